@@ -1,0 +1,121 @@
+package cell
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+)
+
+const (
+	narrowPrecision = 18 // the most digits that always fit Int
+	// WideDecimalBytes is the length of a wider decimal: a little-endian two's-complement integer.
+	WideDecimalBytes = 16
+)
+
+var powersOfTen = func() (powers [schema.MaxPrecision + 1]*big.Int) {
+	for i := range powers {
+		powers[i] = new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(i)), nil)
+	}
+	return powers
+}()
+
+// OfDecimal returns the cell of the decimal whose unscaled value is the 128-bit integer high:low.
+// The caller has checked that it fits the precision. A wide cell owns its bytes.
+func OfDecimal(high int64, low uint64, t *schema.Type) Cell {
+	if t.Precision <= narrowPrecision {
+		return Cell{Int: int64(low)}
+	}
+	wide := binary.LittleEndian.AppendUint64(make([]byte, 0, WideDecimalBytes), low)
+	return Cell{Bytes: binary.LittleEndian.AppendUint64(wide, uint64(high))}
+}
+
+// ParseDecimal reads text such as -12.50 or 1.5e3. It refuses a value that it would have to round.
+func ParseDecimal(text string, t *schema.Type) (Cell, error) {
+	negative, digits, exponent, ok := splitDecimal(text)
+	if !ok {
+		return Cell{}, errs.Invalid("%q is not a decimal number", text)
+	}
+	zeros := exponent + t.Scale
+	switch {
+	case digits == "":
+		return OfDecimal(0, 0, t), nil
+	case zeros < 0:
+		return Cell{}, errs.Invalid("%s has more digits after the point than %s holds", text, t)
+	case len(digits)+zeros > t.Precision:
+		return Cell{}, errs.Invalid("%s is too large for %s", text, t)
+	}
+	unscaled, _ := new(big.Int).SetString(digits, 10) // splitDecimal has checked the digits
+	var magnitude [WideDecimalBytes]byte
+	unscaled.Mul(unscaled, powersOfTen[zeros]).FillBytes(magnitude[:])
+	high, low := int64(binary.BigEndian.Uint64(magnitude[:8])), binary.BigEndian.Uint64(magnitude[8:])
+	if negative {
+		if high, low = ^high, -low; low == 0 {
+			high++
+		}
+	}
+	return OfDecimal(high, low, t), nil
+}
+
+// splitDecimal returns text as digits, with no zero at either end, times a power of ten.
+func splitDecimal(text string) (negative bool, digits string, exponent int, ok bool) {
+	mantissa, power, scientific := strings.Cut(strings.ToLower(text), "e")
+	if scientific {
+		parsed, err := strconv.ParseInt(power, 10, 16)
+		if err != nil {
+			return false, "", 0, false
+		}
+		exponent = int(parsed)
+	}
+	if mantissa, negative = strings.CutPrefix(mantissa, "-"); !negative {
+		mantissa = strings.TrimPrefix(mantissa, "+")
+	}
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	all := whole + fraction
+	digits = strings.TrimRight(all, "0")
+	exponent += len(all) - len(digits) - len(fraction)
+	return negative, strings.TrimLeft(digits, "0"), exponent, all != "" && strings.Trim(all, "0123456789") == ""
+}
+
+// FormatDecimal spells a decimal with all the digits of its scale.
+func FormatDecimal(c *Cell, t *schema.Type) string {
+	digits, negative := strings.CutPrefix(unscaled(c, t).String(), "-")
+	if t.Scale > 0 {
+		digits = strings.Repeat("0", max(0, t.Scale+1-len(digits))) + digits
+		digits = digits[:len(digits)-t.Scale] + "." + digits[len(digits)-t.Scale:]
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
+
+func unscaled(c *Cell, t *schema.Type) *big.Int {
+	if t.Precision <= narrowPrecision {
+		return big.NewInt(c.Int)
+	}
+	high, low := halves(c.Bytes)
+	value := big.NewInt(high)
+	return value.Add(value.Lsh(value, 64), new(big.Int).SetUint64(low))
+}
+
+func validDecimal(t *schema.Type, c *Cell) bool {
+	if t.Precision > narrowPrecision && len(c.Bytes) != WideDecimalBytes {
+		return false
+	}
+	return unscaled(c, t).CmpAbs(powersOfTen[t.Precision]) < 0
+}
+
+func halves(wide []byte) (high int64, low uint64) {
+	return int64(binary.LittleEndian.Uint64(wide[8:])), binary.LittleEndian.Uint64(wide)
+}
+
+func compareWide(a, b []byte) int {
+	aHigh, aLow := halves(a)
+	bHigh, bLow := halves(b)
+	return cmp.Or(cmp.Compare(aHigh, bHigh), cmp.Compare(aLow, bLow))
+}

@@ -1,0 +1,32 @@
+// Package testenv finds what tests need from outside the repository.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Skip skips a test that lacks something, and says what. Under CI, which provides everything, it fails.
+func Skip(t testing.TB, missing string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("needs %s, and CI must run every test", missing)
+	}
+	t.Skipf("needs %s", missing)
+}
+
+// Data returns the path of a file or folder under $CISTERN_TEST_DATA, such as "data/geo".
+func Data(t testing.TB, name string) string {
+	t.Helper()
+	root := os.Getenv("CISTERN_TEST_DATA")
+	if root == "" {
+		Skip(t, "outside data: set CISTERN_TEST_DATA")
+	}
+	path := filepath.Join(root, filepath.FromSlash(name))
+	_, err := os.Stat(path)
+	require.NoError(t, err)
+	return path
+}

@@ -1,0 +1,120 @@
+package schema
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// Partitioner is the rule that sends a partition key to a partition. Each mirrors one of Spark's.
+type Partitioner uint8
+
+// The partitioners.
+const (
+	Range   Partitioner = iota // RangePartitioner: neighbouring keys stay together
+	Hash                       // Dataset.repartition(n, columns)
+	RDDHash                    // the RDD HashPartitioner, on one column that is not binary
+)
+
+// Compression is how a layer's blocks are compressed.
+type Compression uint8
+
+// The compressions.
+const (
+	None Compression = iota // blocks are read in place
+	Zstd                    // smaller for text and blobs, but a read inflates the block
+)
+
+// Operation is what a commit did.
+type Operation uint8
+
+// Rebuild replaces all of a table's rows.
+const Rebuild Operation = 0
+
+var (
+	partitionerNames = enumNames{"range", "hash", "rdd-hash"}
+	compressionNames = enumNames{"none", "zstd"}
+	operationNames   = enumNames{"rebuild"}
+)
+
+func (p Partitioner) String() string { return partitionerNames.name(uint8(p)) }
+func (c Compression) String() string { return compressionNames.name(uint8(c)) }
+func (o Operation) String() string   { return operationNames.name(uint8(o)) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Partitioner) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// MarshalText implements encoding.TextMarshaler.
+func (c Compression) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// MarshalText implements encoding.TextMarshaler.
+func (o Operation) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Partitioner) UnmarshalText(text []byte) error {
+	return partitionerNames.parse((*uint8)(p), text)
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (c *Compression) UnmarshalText(text []byte) error {
+	return compressionNames.parse((*uint8)(c), text)
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (o *Operation) UnmarshalText(text []byte) error {
+	return operationNames.parse((*uint8)(o), text)
+}
+
+type enumNames []string
+
+func (n enumNames) name(value uint8) string {
+	if int(value) >= len(n) {
+		return strconv.Itoa(int(value))
+	}
+	return n[value]
+}
+
+func (n enumNames) parse(value *uint8, text []byte) error {
+	i := slices.Index(n, strings.ToLower(string(text)))
+	if i < 0 {
+		return errs.Invalid("%q is not one of %s", text, strings.Join(n, ", "))
+	}
+	*value = uint8(i)
+	return nil
+}
+
+// Commit describes one version of a table, or a staged write: one that is complete but not published.
+type Commit struct {
+	Version   int64             `json:"version"` // 1, 2, 3...; 0 for a staged write
+	WriteID   string            `json:"write_id"`
+	Operation Operation         `json:"operation"`
+	Time      time.Time         `json:"time"`
+	Rows      int64             `json:"rows"`  // as stored, in all layers
+	Bytes     int64             `json:"bytes"` // of the data files
+	Metadata  map[string]string `json:"metadata,omitempty"`
+}
+
+// Info describes a table at one version.
+type Info struct {
+	Commit
+	TableID      string   `json:"table_id"`
+	Columns      []Column `json:"columns"`
+	Key          []string `json:"key"`
+	PartitionKey []string `json:"partition_key"`
+	Layers       []Layer  `json:"layers"`
+}
+
+// Layer describes the files that one write made.
+type Layer struct {
+	WriteID     string      `json:"write_id"`
+	Partitioner Partitioner `json:"partitioner"`
+	Partitions  int         `json:"partitions"`
+	Compression Compression `json:"compression"`
+	BlockSize   int         `json:"block_size"`
+	Files       int         `json:"files"`
+	Rows        int64       `json:"rows"`
+	Bytes       int64       `json:"bytes"`
+}
