@@ -1,0 +1,214 @@
+package text
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+)
+
+// ParseJSON reads one JSON value, which may be null. A scalar may also be a string that Parse takes.
+// A map is an object, or a list of {"key", "value"}. The result owns its bytes.
+func ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
+	return new(Parser).parseJSON(raw, t)
+}
+
+// NewJSONDecoder returns a decoder for ReadJSON and ObserveJSON.
+func NewJSONDecoder(r io.Reader) *jsontext.Decoder {
+	// A map may repeat a key. Structs and rows notice a repeated name themselves, and more cheaply.
+	return jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true))
+}
+
+func (p *Parser) parseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
+	dec := NewJSONDecoder(bytes.NewBuffer(raw))
+	c, err := p.ReadJSON(dec, t)
+	if errors.Is(err, errs.ErrInvalid) {
+		return cell.Cell{}, err
+	}
+	if err != nil || len(bytes.TrimSpace(raw[dec.InputOffset():])) > 0 {
+		return cell.Cell{}, errs.Invalid("%s is not one JSON value", Quote(raw))
+	}
+	return c, nil
+}
+
+// ReadJSON is ParseJSON for the next value of a stream. It returns the decoder's errors as they are.
+func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, error) {
+	if t.Kind.Nested() {
+		switch kind := dec.PeekKind(); {
+		case kind == '[' && t.Kind != schema.Struct, kind == '{' && t.Kind != schema.List:
+			return p.readNested(dec, t)
+		}
+	}
+	raw, err := dec.ReadValue()
+	if err != nil {
+		return cell.Cell{}, err
+	}
+	switch kind := raw.Kind(); {
+	case kind == 'n':
+		return cell.Cell{Null: true}, nil
+	case kind == '"':
+		return p.Parse(p.keep(Unquote(raw)), t)
+	case t.Kind == schema.String: // a column of mixed values keeps each as it was written
+		return cell.Cell{Bytes: p.keep(raw)}, nil
+	case t.Kind == schema.Bool:
+		return parseBool(raw)
+	case kind == '0' && isNumeric(t.Kind):
+		return numberCell(raw, '.', t)
+	}
+	return cell.Cell{}, notA(raw, t)
+}
+
+func isNumeric(kind schema.Kind) bool {
+	return kind >= schema.Int8 && kind <= schema.Uint64 || kind >= schema.Float32 && kind <= schema.Decimal
+}
+
+// keep copies s into the arena.
+func (p *Parser) keep(s []byte) []byte { return p.adopt(append(p.arena, s...)) }
+
+// Unquote returns the text of a JSON string that a decoder has read. It may share the bytes of raw.
+func Unquote(raw jsontext.Value) []byte {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1]
+	}
+	unquoted, _ := jsontext.AppendUnquote(nil, raw) // the decoder has checked it
+	return unquoted
+}
+
+// EachMember reads an object. For each member it calls read, which must read the value. The name is
+// lent until then.
+func EachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
+	return eachElement(dec, func() error {
+		name, err := dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		return read(Unquote(name))
+	})
+}
+
+// eachElement reads an array or object, calling read until it has read everything between the brackets.
+func eachElement(dec *jsontext.Decoder, read func() error) error {
+	_, err := dec.ReadToken()
+	for err == nil {
+		if kind := dec.PeekKind(); kind == ']' || kind == '}' {
+			_, err = dec.ReadToken()
+			break
+		}
+		err = read()
+	}
+	return err
+}
+
+// nest returns the cell of the nested value that fill encodes.
+func (p *Parser) nest(fill func(*workspace) error) (cell.Cell, error) {
+	if p.depth == len(p.nested) {
+		return cell.Cell{}, errs.Invalid("values nest deeper than the limit of %d", schema.MaxDepth)
+	}
+	w := &p.nested[p.depth]
+	w.encoded = w.encoded[:0]
+	p.depth++
+	err := fill(w)
+	p.depth--
+	if err != nil {
+		return cell.Cell{}, err
+	}
+	return cell.Cell{Bytes: p.keep(w.encoded)}, nil
+}
+
+func (w *workspace) add(field *schema.Column, c cell.Cell) error {
+	if c.Null && !field.Nullable {
+		return errs.Invalid("its %q is null or missing, which its type does not allow", field.Name)
+	}
+	w.encoded = cell.Append(w.encoded, field, &c)
+	return nil
+}
+
+func (p *Parser) readNested(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, error) {
+	return p.nest(func(w *workspace) error {
+		switch {
+		case t.Kind == schema.Struct:
+			return p.readFields(dec, t, w)
+		case t.Kind == schema.List:
+			return eachElement(dec, func() error { return p.readInto(w, dec, &t.Fields[0]) })
+		case dec.PeekKind() == '[':
+			return eachElement(dec, func() error { return p.readFields(dec, t, w) })
+		}
+		return EachMember(dec, func(name []byte) error {
+			key, err := p.Parse(name, &t.Fields[0].Type)
+			if err != nil {
+				return err
+			}
+			w.encoded = cell.Append(w.encoded, &t.Fields[0], &key)
+			return p.readInto(w, dec, &t.Fields[1])
+		})
+	})
+}
+
+func (p *Parser) readInto(w *workspace, dec *jsontext.Decoder, field *schema.Column) error {
+	c, err := p.ReadJSON(dec, &field.Type)
+	if err != nil {
+		return err
+	}
+	return w.add(field, c)
+}
+
+// readFields reads an object that holds the fields of a struct, or the key and value of a map's entry.
+func (p *Parser) readFields(dec *jsontext.Decoder, t *schema.Type, w *workspace) error {
+	if dec.PeekKind() != '{' {
+		raw, err := dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		return errs.Invalid(`%s is not a map's entry, {"key": ..., "value": ...}`, Quote(raw))
+	}
+	w.startFields(t)
+	at := -1
+	err := EachMember(dec, func(name []byte) (err error) {
+		if at, err = w.claim(t, name, at+1); err == nil {
+			w.fields[at], err = p.ReadJSON(dec, &t.Fields[at].Type)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return w.addFields(t)
+}
+
+// startFields, claim and addFields gather a struct's fields, which may come in any order or not at all.
+func (w *workspace) startFields(t *schema.Type) {
+	w.fields, w.seen = w.fields[:0], w.seen[:0]
+	for range t.Fields {
+		w.fields, w.seen = append(w.fields, cell.Cell{Null: true}), append(w.seen, false)
+	}
+}
+
+// claim returns the position of a field, looking first where it is likely to be.
+func (w *workspace) claim(t *schema.Type, name []byte, likely int) (int, error) {
+	for i := range t.Fields {
+		at := (likely + i) % len(t.Fields)
+		if t.Fields[at].Name != string(name) {
+			continue
+		}
+		if w.seen[at] {
+			return 0, errs.Invalid("field %s is given twice", Quote(name))
+		}
+		w.seen[at] = true
+		return at, nil
+	}
+	return 0, errs.Invalid("%s has no field %s", t, Quote(name))
+}
+
+func (w *workspace) addFields(t *schema.Type) error {
+	for i, c := range w.fields {
+		if err := w.add(&t.Fields[i], c); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package text
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+)
+
+// The NaNs that Java and Arrow write. Go's own has a stray low bit.
+const (
+	quietNaN32 = 0x7fc00000
+	quietNaN64 = 0x7ff8000000000000
+)
+
+// numberTraits are the ways in which a number differs from a bare run of digits.
+type numberTraits uint16
+
+const (
+	negative    numberTraits = 1 << iota
+	plus                     // +1
+	fractional               // 1.5
+	scientific               // 1e5
+	nonFinite                // NaN, Infinity
+	grouped                  // 1,000
+	spaced                   // 1 000
+	leadingZero              // 01
+)
+
+// number is the shape of a number's text.
+type number struct {
+	traits          numberTraits
+	whole, fraction int32 // how many digits come before and after the mark
+}
+
+func (n number) has(traits numberTraits) bool { return n.traits&traits != 0 }
+
+// scanNumber reports whether s is a number whose decimal mark is mark, and its shape.
+func scanNumber(s []byte, mark byte) (n number, ok bool) {
+	if len(s) > 0 && s[0] == '-' {
+		n.traits, s = negative, s[1:]
+	} else if len(s) > 0 && s[0] == '+' {
+		n.traits, s = plus, s[1:]
+	}
+	digits := countDigits(s)
+	if digits == 0 && isAnyOf(s, "nan", "inf", "infinity") {
+		return number{traits: nonFinite}, true
+	}
+	zeroFirst := digits > 0 && s[0] == '0'
+	if zeroFirst && digits > 1 {
+		n.traits |= leadingZero
+	}
+	n.whole, s = int32(digits), s[digits:]
+	if len(s) > 3 && s[0] != mark && digits >= 1 && digits <= 3 && !zeroFirst {
+		s = n.scanGroups(s, mark)
+	}
+	if len(s) > 0 && s[0] == mark {
+		digits = countDigits(s[1:])
+		n.traits, n.fraction, s = n.traits|fractional, int32(digits), s[1+digits:]
+	}
+	if len(s) > 1 && s[0]|0x20 == 'e' && !n.has(grouped) {
+		if s = s[1:]; len(s) > 1 && (s[0] == '-' || s[0] == '+') {
+			s = s[1:]
+		}
+		n.traits, s = n.traits|scientific, s[countDigits(s):]
+	}
+	return n, len(s) == 0 && n.whole+n.fraction > 0
+}
+
+var groupSeparators = [][]byte{{','}, {'.'}, {' '}, {'\''}, []byte("\u00a0"), []byte("\u202f"), []byte("\u2019")}
+
+// scanGroups passes over groups of three digits, each after the same separator.
+func (n *number) scanGroups(s []byte, mark byte) (rest []byte) {
+	for _, separator := range groupSeparators {
+		if separator[0] == mark || !bytes.HasPrefix(s, separator) {
+			continue
+		}
+		for bytes.HasPrefix(s, separator) && countDigits(s[len(separator):]) == 3 {
+			n.traits, n.whole, s = n.traits|grouped, n.whole+3, s[len(separator)+3:]
+		}
+		if separator[0] == ' ' {
+			n.traits |= spaced
+		}
+		break
+	}
+	return s
+}
+
+func countDigits(s []byte) int {
+	for i, b := range s {
+		if !isDigit(b) {
+			return i
+		}
+	}
+	return len(s)
+}
+
+// plain respells a scanned number as strconv reads it.
+func (n number) plain(s []byte, mark byte) []byte {
+	if !n.has(grouped) && (mark == '.' || !n.has(fractional)) {
+		return s
+	}
+	plain := make([]byte, 0, len(s))
+	for _, b := range s {
+		if b == mark {
+			plain = append(plain, '.')
+		} else if isDigit(b) || b == '-' || b == '+' || b|0x20 == 'e' {
+			plain = append(plain, b)
+		}
+	}
+	return plain
+}
+
+func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
+	mark := p.DecimalMark
+	if mark == 0 {
+		_, asPoint := scanNumber(s, '.')
+		_, asComma := scanNumber(s, ',')
+		if asPoint && asComma && bytes.IndexByte(s, ',') >= 0 {
+			return cell.Cell{}, errs.Invalid("the comma in %s may be a decimal mark or may group thousands", Quote(s))
+		}
+		if mark = '.'; !asPoint {
+			mark = ','
+		}
+	}
+	return numberCell(s, mark, t)
+}
+
+func numberCell(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
+	n, ok := scanNumber(s, mark)
+	if !ok {
+		return cell.Cell{}, notA(s, t)
+	}
+	switch plain := n.plain(s, mark); t.Kind {
+	case schema.Float32, schema.Float64:
+		return floatCell(plain, t.Kind)
+	case schema.Decimal:
+		return cell.ParseDecimal(string(plain), t)
+	default:
+		// An exponent is refused: 1.23457E+11 is what a spreadsheet leaves of an id that it has rounded.
+		whole, fraction := plain, plain[:0]
+		if n.has(fractional) {
+			whole, fraction, _ = bytes.Cut(plain, []byte{'.'})
+		}
+		if n.has(scientific|nonFinite) || bytes.Count(fraction, []byte{'0'}) != len(fraction) {
+			return cell.Cell{}, notA(s, t)
+		}
+		return integerCell(whole, t.Kind)
+	}
+}
+
+// integerCell converts digits that may follow a sign.
+func integerCell(s []byte, kind schema.Kind) (cell.Cell, error) {
+	var magnitude uint64
+	for _, b := range s {
+		if !isDigit(b) {
+			continue
+		}
+		digit := uint64(b - '0')
+		if magnitude >= math.MaxUint64/10 && magnitude > (math.MaxUint64-digit)/10 {
+			return cell.Cell{}, outOfRange(s, kind)
+		}
+		magnitude = magnitude*10 + digit
+	}
+	value, below := int64(magnitude), magnitude != 0 && s[0] == '-'
+	if below {
+		value = -value
+	}
+	switch {
+	case kind == schema.Uint64 && !below:
+		return cell.OfUint64(magnitude), nil
+	case kind != schema.Uint64 && below == (value < 0) && cell.Fits(value, kind):
+		return cell.Cell{Int: value}, nil
+	}
+	return cell.Cell{}, outOfRange(s, kind)
+}
+
+func floatCell(s []byte, kind schema.Kind) (cell.Cell, error) {
+	bits, nan := 64, cell.Cell{Int: quietNaN64}
+	if kind == schema.Float32 {
+		bits, nan = 32, cell.Cell{Int: quietNaN32}
+	}
+	if last := len(s) - 1; s[last]|0x20 == 'n' { // strconv takes no sign before a NaN, though C prints one
+		return nan, nil
+	}
+	value, err := strconv.ParseFloat(string(s), bits)
+	switch {
+	case err != nil || value == 0 && significantDigits(s) > 0:
+		return cell.Cell{}, outOfRange(s, kind)
+	case kind == schema.Float32:
+		return cell.OfFloat32(float32(value)), nil
+	}
+	return cell.OfFloat64(value), nil
+}
+
+// significantDigits counts a plain number's digits from the first that is not zero to the last.
+func significantDigits(s []byte) int {
+	if exponent := bytes.IndexAny(s, "eE"); exponent >= 0 {
+		s = s[:exponent]
+	}
+	s = bytes.Trim(s, "+-0.")
+	return len(s) - bytes.Count(s, []byte{'.'})
+}

@@ -1,0 +1,348 @@
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"math/bits"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cistern/cistern/schema"
+)
+
+// Place is where a value came from.
+type Place struct {
+	File string
+	Line int64 // 0 if the file has no lines
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s line %d", p.File, p.Line)
+}
+
+// reading is one way in which all of a column's values might be read. Any column can also be read as text.
+type reading uint8
+
+const (
+	asBool reading = iota
+	asPointNumber
+	asCommaNumber
+	asDMY
+	asMDY
+	asYMD
+	asList
+	asStruct
+	readingCount
+)
+
+type readings uint8 // a bit for each reading
+
+const (
+	numberReadings readings = 1<<asPointNumber | 1<<asCommaNumber
+	timeReadings   readings = 1<<asDMY | 1<<asMDY | 1<<asYMD
+)
+
+func (r readings) has(one reading) bool { return r&(1<<one) != 0 }
+
+var (
+	decimalMarks = [readingCount]byte{asPointNumber: '.', asCommaNumber: ','}
+	dateOrders   = [readingCount]DateOrder{asDMY: DMY, asMDY: MDY, asYMD: YMD}
+)
+
+// Survey gathers, in constant space, what the values of one column have in common. Infer then settles its type.
+type Survey struct {
+	given  Spelling
+	values int64
+
+	tried    readings // those that still fit enough values to be worth trying
+	broken   readings // those that some value does not fit
+	hits     [readingCount]int64
+	misfits  [readingCount]witness // the first value that broke each reading
+	numbers  [2]numberFacts        // with a decimal point, and with a comma
+	times    timeFacts
+	element  *Survey
+	fields   map[string]*Survey
+	names    []string // of fields, as they were met
+	budget   *int     // how many more fields the column's surveys may hold
+	overflow bool     // the budget ran out, or values nest too deep
+}
+
+// witness is the first value that showed something.
+type witness struct {
+	quoted string
+	at     Place
+}
+
+func (w *witness) seen() bool { return w.quoted != "" }
+
+func (w *witness) see(value []byte, at Place) {
+	if !w.seen() {
+		*w = witness{Quote(value), at}
+	}
+}
+
+func (w witness) String() string { return fmt.Sprintf("%s (%s)", w.quoted, w.at) }
+
+type numberFacts struct {
+	number                  // every trait seen, and the most digits
+	finite          bool    // some value is more than a word
+	marked          witness // has a mark or a separator
+	markedWithComma bool
+	code            witness // is likelier a label than a quantity
+	pastInt64       witness
+	pastUint64      bool
+	pastFloat       witness // has more digits than a float64 keeps
+	hugeInteger     bool    // and is whole
+}
+
+type timeFacts struct {
+	traits         timeTraits
+	informalJSON   bool
+	swappable      witness // is another date with day and month swapped
+	shortYear      witness
+	nanos          witness
+	zoned, unzoned witness
+	pastTimestamp  witness
+}
+
+// NewSurvey returns a survey that considers only the readings that a spelling allows.
+func NewSurvey(given Spelling) *Survey {
+	budget := schema.MaxColumns
+	s := &Survey{given: given, budget: &budget}
+	for r := range readingCount {
+		otherMark := decimalMarks[r] != 0 && given.DecimalMark != 0 && decimalMarks[r] != given.DecimalMark
+		otherOrder := dateOrders[r] != "" && given.DateOrder != dateOrders[r] && (given.DateOrder != "" || r == asYMD)
+		if !otherMark && !otherOrder {
+			s.tried |= 1 << r
+		}
+	}
+	return s
+}
+
+// Observe takes in a value that is not null. It keeps none of its bytes.
+func (s *Survey) Observe(value []byte, at Place) {
+	if s.tried == 0 {
+		return
+	}
+	value = trim(value)
+	var fits readings
+	if s.tried&numberReadings != 0 {
+		fits = s.tryNumber(value, at)
+	}
+	if fits == 0 && s.tried&timeReadings != 0 {
+		fits = s.tryTime(value, at)
+	}
+	if fits == 0 && isAnyOf(value, "true", "false") {
+		fits = 1 << asBool
+	}
+	s.count(fits, value, at)
+}
+
+func (s *Survey) count(fits readings, value []byte, at Place) {
+	for rest := fits; rest != 0; rest &= rest - 1 {
+		s.hits[bits.TrailingZeros8(uint8(rest))]++
+	}
+	for rest := ^fits &^ s.broken; rest != 0; rest &= rest - 1 {
+		s.misfits[bits.TrailingZeros8(uint8(rest))].see(value, at)
+	}
+	s.broken |= ^fits
+	// A broken reading is followed only while it fits most values, so that a note can name the odd one out.
+	if s.values++; s.values%1024 == 0 {
+		for r := range readingCount {
+			if !s.fitsMost(r) {
+				s.tried &^= 1 << r
+			}
+		}
+	}
+}
+
+func (s *Survey) fitsMost(r reading) bool { return s.hits[r] > 0 && 2*s.hits[r] >= s.values }
+
+func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
+	if digits := countDigits(value); digits == len(value) && digits > 0 && digits <= float64Digits && (value[0] != '0' || digits == 1) {
+		for i := range s.numbers { // the commonest value by far, and the same under either mark
+			s.numbers[i].finite, s.numbers[i].whole = true, max(s.numbers[i].whole, int32(digits))
+		}
+		return s.tried & numberReadings
+	}
+	for r := asPointNumber; r <= asCommaNumber; r++ {
+		if s.tried.has(r) && s.numbers[r-asPointNumber].observe(value, decimalMarks[r], at) {
+			fits |= 1 << r
+		}
+	}
+	return fits
+}
+
+const (
+	float64Digits    = 15 // survive a trip through a float64
+	shortestDigits   = 17 // are enough to spell any float64
+	phoneNumberWidth = 7
+)
+
+func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
+	n, ok := scanNumber(value, mark)
+	if !ok {
+		return false
+	}
+	if n.has(scientific) || n.whole+n.fraction > float64Digits {
+		plain := n.plain(value, mark)
+		if !n.has(scientific | fractional) {
+			f.observeLongInteger(plain, at)
+		} else if _, err := floatCell(plain, schema.Float64); err != nil {
+			return false
+		} else if !n.has(scientific) && significantDigits(plain) > shortestDigits {
+			f.pastFloat.see(value, at)
+		}
+	}
+	if n.has(fractional|grouped) && !f.markedWithComma {
+		f.marked.see(value, at)
+		f.markedWithComma = bytes.IndexByte(value, ',') >= 0
+	}
+	if n.has(leadingZero) || n.has(plus|spaced) && !n.has(fractional|scientific) && n.whole >= phoneNumberWidth {
+		f.code.see(value, at)
+	}
+	f.finite = f.finite || !n.has(nonFinite)
+	f.number = number{f.traits | n.traits, max(f.whole, n.whole), max(f.fraction, n.fraction)}
+	return true
+}
+
+func (f *numberFacts) observeLongInteger(plain []byte, at Place) {
+	c, err := integerCell(plain, schema.Int64)
+	if err != nil {
+		f.pastInt64.see(plain, at)
+		if _, err := integerCell(plain, schema.Uint64); err != nil {
+			f.pastUint64 = true
+		}
+	}
+	if err != nil || c.Int > 1<<53 || c.Int < -1<<53 {
+		f.pastFloat.see(plain, at)
+		f.hugeInteger = true
+	}
+}
+
+func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
+	var found moment
+	for r := asDMY; r <= asYMD; r++ {
+		if !s.tried.has(r) {
+			continue
+		}
+		m, ok := scanTime(value, dateOrders[r])
+		if !m.has(ordered) { // every order reads it alike
+			if found = m; ok {
+				fits = s.tried & timeReadings
+			}
+			break
+		}
+		if ok && fits != 0 && m != found && !m.has(dotted) {
+			s.times.swappable.see(value, at)
+		}
+		if ok {
+			found, fits = m, fits|1<<r
+		}
+	}
+	if fits != 0 {
+		s.times.observe(&found, value, at)
+	}
+	return fits
+}
+
+func (f *timeFacts) observe(m *moment, value []byte, at Place) {
+	const timestampYears = 290_000 // either side of year 0, roughly
+	f.traits |= m.traits
+	if m.has(zoned) {
+		f.zoned.see(value, at)
+	} else {
+		f.unzoned.see(value, at)
+	}
+	if m.has(shortYear) {
+		f.shortYear.see(value, at)
+	}
+	if m.has(nanos) {
+		f.nanos.see(value, at)
+	}
+	if m.year < -timestampYears || m.year > timestampYears {
+		f.pastTimestamp.see(value, at)
+	}
+}
+
+// ObserveJSON takes in the next value of a stream. It returns the decoder's errors as they are.
+func (s *Survey) ObserveJSON(dec *jsontext.Decoder, at Place) error {
+	return s.observeJSON(dec, at, 0)
+}
+
+func (s *Survey) observeJSON(dec *jsontext.Decoder, at Place, depth int) error {
+	switch kind := dec.PeekKind(); {
+	case (kind == '[' || kind == '{') && depth == schema.MaxDepth:
+		s.overflow = true
+		return dec.SkipValue()
+	case kind == '[':
+		s.count(1<<asList, []byte("[...]"), at)
+		if s.element == nil {
+			s.element = s.child()
+		}
+		return eachElement(dec, func() error { return s.element.observeJSON(dec, at, depth+1) })
+	case kind == '{':
+		s.count(1<<asStruct, []byte("{...}"), at)
+		return EachMember(dec, func(name []byte) error {
+			if field := s.field(name); field != nil {
+				return field.observeJSON(dec, at, depth+1)
+			}
+			return dec.SkipValue()
+		})
+	}
+	raw, err := dec.ReadValue()
+	if err == nil && raw.Kind() != 'n' && s.tried != 0 {
+		s.observeScalar(raw, at)
+	}
+	return err
+}
+
+// observeScalar holds to JSON's own types. A string is more than text only if it is a time or a float that
+// JSON has no number for.
+func (s *Survey) observeScalar(raw jsontext.Value, at Place) {
+	var fits readings
+	switch raw.Kind() {
+	case 't', 'f':
+		fits = 1 << asBool
+	case '"':
+		raw = Unquote(raw)
+		if word := string(raw); word != "NaN" && word != "Infinity" && word != "-Infinity" {
+			fits = s.tryTime(raw, at)
+			s.times.informalJSON = s.times.traits&informal != 0
+			break
+		}
+		fallthrough
+	default:
+		if s.numbers[0].observe(raw, '.', at) {
+			fits = 1 << asPointNumber
+		}
+	}
+	s.count(fits, raw, at)
+}
+
+// field returns the survey of a struct's field, or nil if there are too many.
+func (s *Survey) field(name []byte) *Survey {
+	if field := s.fields[string(name)]; field != nil {
+		return field
+	}
+	if *s.budget <= 0 {
+		s.overflow = true
+		return nil
+	}
+	if s.fields == nil {
+		s.fields = map[string]*Survey{}
+	}
+	field := s.child()
+	s.fields[string(name)], s.names = field, append(s.names, string(name))
+	return field
+}
+
+func (s *Survey) child() *Survey {
+	child := NewSurvey(s.given)
+	child.budget = s.budget
+	*s.budget--
+	return child
+}

@@ -1,0 +1,280 @@
+package text
+
+import (
+	"bytes"
+	"strings"
+	"time"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+)
+
+// timeTraits are the ways in which a time differs from a bare date such as 2024-01-31.
+type timeTraits uint8
+
+const (
+	clocked   timeTraits = 1 << iota // has a time of day
+	zoned                            // has an offset from UTC
+	nanos                            // is finer than a microsecond
+	informal                         // its date is not in ISO 8601's form
+	ordered                          // its date was read by a DateOrder
+	shortYear                        // its century is implied
+	dotted                           // 31.01.2024
+)
+
+// moment is a date or time as it was written.
+type moment struct {
+	traits                       timeTraits
+	year, month, day             int
+	hour, minute, second, micros int
+	offset                       int // seconds east of UTC
+}
+
+func (m *moment) has(traits timeTraits) bool { return m.traits&traits != 0 }
+
+// scanTime reports whether s is a date, with or without a time of day, in the given order if it needs one.
+func scanTime(s []byte, order DateOrder) (m moment, ok bool) {
+	c := cursor{s}
+	if !m.scanDate(&c, order) || m.month < 1 || m.month > 12 || m.day < 1 {
+		return m, false
+	}
+	if m.day > 28 && time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC).Day() != m.day {
+		return m, false
+	}
+	if len(c.rest) == 0 {
+		return m, true
+	}
+	if c.take(','); !c.take('T') && !c.take('t') && !c.spaces() {
+		return m, false
+	}
+	return m, m.scanClock(&c) && m.scanZone(&c) && len(c.rest) == 0
+}
+
+func (m *moment) scanDate(c *cursor, order DateOrder) bool {
+	sign := c.sign()
+	first, firstWidth := c.digits()
+	if firstWidth == 0 {
+		return sign == 0 && m.scanNamedDate(c, 0)
+	}
+	separator := c.takeAny("-/. ")
+	second, secondWidth := c.digits()
+	if secondWidth == 0 {
+		return sign == 0 && firstWidth <= 2 && first > 0 && m.scanNamedDate(c, first)
+	}
+	if separator == 0 || separator == ' ' || secondWidth > 2 || !c.take(separator) {
+		return false
+	}
+	third, thirdWidth := c.digits()
+	if firstWidth == 4 || sign != 0 && firstWidth > 4 {
+		if m.year, m.month, m.day = first, second, third; sign < 0 {
+			m.year = -first
+		}
+		if separator != '-' || secondWidth != 2 || thirdWidth != 2 {
+			m.traits |= informal
+		}
+		return thirdWidth <= 2
+	}
+	if m.traits |= informal | ordered; separator == '.' {
+		m.traits |= dotted
+	}
+	if sign != 0 || firstWidth > 2 {
+		return false
+	}
+	switch order {
+	case YMD:
+		m.month, m.day = second, third
+		return thirdWidth <= 2 && m.setYear(first, firstWidth)
+	case MDY:
+		m.month, m.day = first, second
+	default:
+		m.month, m.day = second, first
+	}
+	return m.setYear(third, thirdWidth)
+}
+
+// scanNamedDate reads on from the month of 31-Jan-2024 or, if day is zero, of January 31, 2024.
+func (m *moment) scanNamedDate(c *cursor, day int) bool {
+	c.spaces()
+	if m.month = monthNamed(c.word()); m.month == 0 {
+		return false
+	}
+	skipPunctuation := func() { c.rest = bytes.TrimLeft(c.rest, "-/., ") }
+	if skipPunctuation(); day == 0 {
+		day, _ = c.digits()
+		skipPunctuation()
+	}
+	m.traits, m.day = m.traits|informal, day
+	return m.setYear(c.digits())
+}
+
+func monthNamed(word []byte) int {
+	for month := time.January; month <= time.December && len(word) >= 3; month++ {
+		if name := month.String(); len(word) <= len(name) && strings.EqualFold(string(word), name[:len(word)]) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+func (m *moment) setYear(year, width int) bool {
+	if m.year = year; width == 2 {
+		m.traits |= shortYear
+		m.year = 1969 + (year+31)%100 // POSIX's window
+	}
+	return width == 2 || width == 4
+}
+
+func (m *moment) scanClock(c *cursor) bool {
+	m.traits |= clocked
+	var width int
+	if m.hour, width = c.digits(); width == 0 || width > 2 || !c.take(':') {
+		return false
+	}
+	if m.minute, width = c.digits(); width != 2 {
+		return false
+	}
+	if c.take(':') {
+		if m.second, width = c.digits(); width != 2 || c.takeAny(".,") != 0 && !m.scanFraction(c) {
+			return false
+		}
+	}
+	c.spaces()
+	ahead := *c
+	if half := ahead.word(); isAnyOf(half, "am", "pm") {
+		if m.hour < 1 || m.hour > 12 {
+			return false
+		}
+		if m.hour %= 12; isAnyOf(half, "pm") {
+			m.hour += 12
+		}
+		*c = ahead
+	}
+	return m.hour < 24 && m.minute < 60 && m.second < 60
+}
+
+func (m *moment) scanFraction(c *cursor) bool {
+	width := countDigits(c.rest)
+	for i := range max(width, 6) {
+		switch {
+		case i < 6 && i < width:
+			m.micros = m.micros*10 + int(c.rest[i]-'0')
+		case i < 6:
+			m.micros *= 10
+		case c.rest[i] != '0':
+			m.traits |= nanos
+		}
+	}
+	c.rest = c.rest[width:]
+	return width > 0
+}
+
+func (m *moment) scanZone(c *cursor) bool {
+	if c.spaces(); len(c.rest) == 0 {
+		return true
+	}
+	m.traits |= zoned
+	if name := c.word(); len(name) > 0 {
+		return isAnyOf(name, "z", "utc", "gmt") // other names, such as IST, stand for several zones
+	}
+	sign := c.sign()
+	hours, width := c.digits()
+	minutes := 0
+	if width == 4 {
+		hours, minutes, width = hours/100, hours%100, 2
+	} else if width == 2 && c.take(':') {
+		minutes, width = c.digits()
+	}
+	m.offset = sign * (hours*60 + minutes) * 60
+	return sign != 0 && width == 2 && hours < 24 && minutes < 60
+}
+
+func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
+	m, ok := scanTime(s, p.DateOrder)
+	if p.DateOrder == "" && m.has(ordered) {
+		swapped, swappedOK := scanTime(s, MDY)
+		if ok && swappedOK && swapped != m && !m.has(dotted) {
+			return cell.Cell{}, errs.Invalid("%s may have its day or its month first: write it as YYYY-MM-DD", Quote(s))
+		}
+		if !ok {
+			m, ok = swapped, swappedOK
+		}
+	}
+	switch {
+	case !ok:
+		return cell.Cell{}, errs.Invalid("%s is not a %s such as %s", Quote(s), kind, timeExamples[kind])
+	case m.has(shortYear) && p.DateOrder == "":
+		return cell.Cell{}, errs.Invalid("%s has a two-digit year: write it as YYYY-MM-DD", Quote(s))
+	case m.has(nanos) && !p.DropNanos:
+		return cell.Cell{}, errs.Invalid("%s %w", Quote(s), ErrNanos)
+	case kind != schema.Timestamp && m.offset != 0:
+		return cell.Cell{}, errs.Invalid("%s has a zone, which a %s cannot hold", Quote(s), kind)
+	case kind == schema.Date && m.hour|m.minute|m.second|m.micros != 0:
+		return cell.Cell{}, errs.Invalid("%s has a time of day, which a date cannot hold", Quote(s))
+	}
+	at := time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second-m.offset, m.micros*1000, time.UTC)
+	return cell.OfTime(at, kind)
+}
+
+var timeExamples = map[schema.Kind]string{
+	schema.Date:         "2024-01-31",
+	schema.Timestamp:    "2024-01-31T15:04:05Z",
+	schema.TimestampNTZ: "2024-01-31T15:04:05",
+}
+
+// cursor takes the parts of a time from the front of its text.
+type cursor struct{ rest []byte }
+
+func (c *cursor) take(b byte) bool {
+	if len(c.rest) == 0 || c.rest[0] != b {
+		return false
+	}
+	c.rest = c.rest[1:]
+	return true
+}
+
+// takeAny returns the byte that it took, or 0.
+func (c *cursor) takeAny(set string) byte {
+	for i := range len(set) {
+		if c.take(set[i]) {
+			return set[i]
+		}
+	}
+	return 0
+}
+
+func (c *cursor) sign() int {
+	switch c.takeAny("+-") {
+	case '+':
+		return 1
+	case '-':
+		return -1
+	}
+	return 0
+}
+
+func (c *cursor) spaces() (took bool) {
+	for c.take(' ') {
+		took = true
+	}
+	return took
+}
+
+// digits takes at most nine, so that the value cannot overflow.
+func (c *cursor) digits() (value, width int) {
+	for ; width < min(len(c.rest), 9) && isDigit(c.rest[width]); width++ {
+		value = value*10 + int(c.rest[width]-'0')
+	}
+	c.rest = c.rest[width:]
+	return value, width
+}
+
+func (c *cursor) word() []byte {
+	end := 0
+	for end < len(c.rest) && (c.rest[end]|0x20)-'a' < 26 {
+		end++
+	}
+	word := c.rest[:end]
+	c.rest = c.rest[end:]
+	return word
+}
