@@ -76,6 +76,16 @@ func Compare(a, b *Cell) int {
 	return bytes.Compare(a.Bytes, b.Bytes)
 }
 
+// CompareRows orders two keys of the same columns.
+func CompareRows(a, b Row) int {
+	for i := range a {
+		if order := Compare(&a[i], &b[i]); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
 // CompareAs orders two cells of any type that is not nested, as Spark SQL does: NaN is above every other
 // float and equal to itself, and the two zeros are equal. Neither may be null.
 func CompareAs(t *schema.Type, a, b *Cell) int {

@@ -1,0 +1,188 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/store"
+)
+
+// Verify reads every byte of a version: a number, a staged write's id, or "" for the current one. It checks each
+// checksum, each value, each row's order and partition, and that the indexes and filters lead to every row.
+func Verify(ctx context.Context, st store.Store, version string) error {
+	manifest, err := catalog.Resolve(ctx, st, version)
+	if err != nil {
+		return err
+	}
+	for _, layer := range manifest.Layers {
+		index, err := manifest.LoadLayer(ctx, st, layer)
+		if err != nil {
+			return err
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		for i := range index.Files {
+			group.Go(func() error {
+				file := &index.Files[i]
+				v := verifier{
+					index: index, file: file, row: make(cell.Row, len(index.Schema.Stored)),
+					sweep: sweep{ctx: ctx, store: st, path: format.FilePath(index.WriteID, file.Name), size: int64(file.Size)},
+				}
+				if err := v.checkFile(); err != nil {
+					return fmt.Errorf("%s near byte %d: %w", v.path, v.place, err)
+				}
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// verifier checks one data file.
+type verifier struct {
+	sweep
+	index *format.RangeIndex
+	file  *format.File
+	place uint32 // the offset of the piece being checked
+
+	rows              int64
+	row               cell.Row
+	key, lastKey      []byte // encoded
+	extremes          format.Extremes
+	scratch, inflated []byte
+}
+
+func (v *verifier) checkFile() error {
+	root, err := v.readNode(v.file.Root, false)
+	if err != nil {
+		return err
+	}
+	for i := range root.Len() {
+		if err := v.checkLeaf(root.Child(i)); err != nil {
+			return err
+		}
+		if err := v.checkIndexKey(&root, i); err != nil {
+			return err
+		}
+	}
+	v.place = uint32(v.file.Root.End())
+	footer, err := v.take(v.file.Root.End(), int64(format.FooterBytes))
+	if err != nil {
+		return err
+	}
+	least, greatest := v.extremes.Encode(v.index.Schema.Key)
+	switch {
+	case !bytes.Equal(footer, format.Footer(v.file.Root)):
+		return errs.Corrupt("the footer is wrong")
+	case v.crc != v.file.CRC:
+		return errs.Corrupt("the file as a whole does not match its checksum")
+	case v.rows != int64(v.file.Rows):
+		return errs.Corrupt("the file has %d rows, not %d", v.rows, v.file.Rows)
+	case !bytes.Equal(v.lastKey, v.file.LastKey) || !bytes.Equal(least, v.file.Least) || !bytes.Equal(greatest, v.file.Greatest):
+		return errs.Corrupt("the last key, or a least or greatest value, is not what the range index says")
+	}
+	return v.checkEnd()
+}
+
+func (v *verifier) readNode(e format.Extent, isLeaf bool) (format.Node, error) {
+	v.place = e.Offset
+	data := make([]byte, e.Length)
+	if err := catalog.ReadAt(v.ctx, v.store, v.path, data, int64(e.Offset)); err != nil {
+		return format.Node{}, err
+	}
+	if err := e.Check(data); err != nil {
+		return format.Node{}, err
+	}
+	return format.ParseNode(data, e.Offset, v.index.Schema.Key, isLeaf)
+}
+
+func (v *verifier) checkLeaf(child format.Child) error {
+	leaf, err := v.readNode(child.Extent, true)
+	if err != nil {
+		return err
+	}
+	if leaf.Len() != int(child.Count) {
+		return errs.Corrupt("a leaf has %d blocks, not %d", leaf.Len(), child.Count)
+	}
+	mayContain := leaf.Filter.Audit()
+	for i := range leaf.Len() {
+		if err := v.checkBlock(leaf.Child(i), mayContain); err != nil {
+			return err
+		}
+		if err := v.checkIndexKey(&leaf, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkIndexKey checks that a node holds the last key of the child that has just been read.
+func (v *verifier) checkIndexKey(node *format.Node, child int) error {
+	columns := v.index.Schema.Key
+	v.scratch = node.Keys.Row(child, v.row[:len(columns)], v.scratch[:0])
+	if v.key = key.Append(v.key[:0], v.row[:len(columns)], columns); !bytes.Equal(v.key, v.lastKey) {
+		return errs.Corrupt("an index does not hold its child's last key")
+	}
+	return node.Keys.CheckHeads(len(columns), child)
+}
+
+func (v *verifier) checkBlock(child format.Child, mayContain func(uint64) bool) error {
+	v.place = child.Offset
+	stored, err := v.take(int64(child.Offset), int64(child.Length))
+	if err != nil {
+		return err
+	}
+	if err := child.Check(stored); err != nil {
+		return err
+	}
+	s := v.index.Schema
+	block, err := format.ParseBlock(stored, int(child.Count), s, &v.inflated)
+	for row := 0; err == nil && row < block.Rows(); row++ {
+		v.scratch = block.Row(row, v.row, v.scratch[:0])
+		if err = block.CheckHeads(len(s.Key), row); err == nil {
+			err = v.checkRow(mayContain)
+		}
+	}
+	return err
+}
+
+func (v *verifier) checkRow(mayContain func(uint64) bool) error {
+	s := v.index.Schema
+	for slot := range v.row {
+		if column := &s.Stored[slot]; !v.row[slot].Null && !cell.Valid(&column.Type, &v.row[slot]) {
+			return errs.Corrupt("a value in column %q is not of its type, %s", column.Name, column.Type)
+		}
+	}
+	partitionKey, wholeKey := v.row[:len(s.PartitionKey)], v.row[:len(s.Key)]
+	hash := format.FilterHash(key.Append(v.key[:0], partitionKey, s.Key))
+	v.key = key.Append(v.key[:0], wholeKey, s.Key)
+	var fault string
+	switch {
+	case v.rows == 0 && !bytes.Equal(v.key, v.file.FirstKey):
+		fault = "is not the first key that the range index gives"
+	case bytes.Compare(v.key, v.lastKey) <= 0:
+		fault = "is out of order"
+	case v.index.Partition(partitionKey, v.key, s.Key) != v.file.Partition:
+		fault = "is in the wrong partition"
+	case !mayContain(hash):
+		fault = "is missing from its leaf's filter"
+	default:
+		v.rows++
+		v.extremes.Add(wholeKey)
+		v.key, v.lastKey = v.lastKey, v.key
+		return nil
+	}
+	return errs.Corrupt("the key %s %s", cell.Describe(wholeKey, s.Key), fault)
+}

@@ -1,0 +1,162 @@
+package bind
+
+import (
+	"reflect"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/raw"
+	"github.com/cistern/cistern/schema"
+)
+
+// MaxRows is the most rows that one Decode takes.
+const MaxRows = 256
+
+// Decoder fills Go rows from blocks, a column at a time. It is for one goroutine.
+type Decoder struct {
+	// Slots are the columns that it reads.
+	Slots   []int
+	targets []target
+	shape   shape
+	whole   raw.Field
+
+	ints    [MaxRows + 1]int64
+	cell    cell.Cell
+	scratch []byte
+	lent    []byte // joined key strings of the rows now on loan
+}
+
+type shape uint8
+
+const (
+	structRows shape = iota
+	mapRows
+	listRows
+)
+
+// target is a column on its way to a field.
+type target struct {
+	field   raw.Field
+	goType  reflect.Type
+	direct  direct
+	pointer bool // the field points to the direct type
+	slot    int
+	column  *schema.Column
+	set     setter
+	lent    any // a slice of what the pointer fields of lent rows point to
+}
+
+// NewDecoder binds a struct to its columns, or a map[string]any or []any to the named ones: with none, to all.
+func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, error) {
+	d := &Decoder{whole: raw.FieldOf(row, nil)}
+	var err error
+	switch {
+	case row == mapRowType:
+		d.shape, err = mapRows, d.bindNames(s, names)
+	case row == listRowType:
+		d.shape, err = listRows, d.bindNames(s, names)
+	case !isRecord(row):
+		err = errs.Invalid("a row is a struct, a map[string]any or a []any, not a %s", row)
+	case len(names) > 0:
+		err = errs.Invalid("the fields of %s choose its columns, so none may be named", row)
+	default:
+		err = d.bindStruct(row, s)
+	}
+	for _, t := range d.targets {
+		d.Slots = append(d.Slots, t.slot)
+	}
+	return d, err
+}
+
+func (d *Decoder) bindNames(s *format.Schema, names []string) error {
+	slots := s.Slots
+	if len(names) > 0 {
+		slots = make([]int, len(names))
+	}
+	for i, name := range names {
+		var err error
+		if slots[i], err = s.Slot(name); err != nil {
+			return err
+		}
+	}
+	for _, slot := range slots {
+		d.targets = append(d.targets, target{slot: slot, column: &s.Stored[slot]})
+	}
+	return nil
+}
+
+func (d *Decoder) bindStruct(row reflect.Type, s *format.Schema) error {
+	bindings, err := bindFields(row, s.Columns)
+	for _, b := range bindings {
+		t := target{field: raw.FieldOf(row, b.index), goType: b.typ, slot: s.Slots[b.at], column: &s.Columns[b.at], set: b.set}
+		t.direct = directFor(b.typ, t.column.Type.Kind)
+		// Only a pointer to the very type can be set in place: Go does not convert pointers to pointers.
+		if b.typ.Kind() == reflect.Pointer && (b.typ.Elem().PkgPath() == "" || b.typ.Elem() == timeType) && b.typ.Elem().Name() != "" {
+			t.direct, t.pointer = directFor(b.typ.Elem(), t.column.Type.Kind), true
+		}
+		d.targets = append(d.targets, t)
+	}
+	return err
+}
+
+// Batch is a run of a block's rows and the Go rows that they go to.
+type Batch struct {
+	Block format.Block
+	From  int
+	Rows  int
+	Dst   raw.Records
+	// Lend lets []byte and pointer fields refer to the block and the Decoder, until the next Decode.
+	Lend bool
+}
+
+// Decode sets every bound field of the batch's rows.
+func (d *Decoder) Decode(b *Batch) error {
+	if d.shape != structRows {
+		return d.decodeValues(b)
+	}
+	d.lent = d.lent[:0]
+	for i := range d.targets {
+		t := &d.targets[i]
+		if err := d.fill(t, b); err != nil {
+			return inColumn(t.column, err)
+		}
+	}
+	return nil
+}
+
+// read returns one cell, checked as deeply as reading it needs, and lent until the next.
+func (d *Decoder) read(t *target, block format.Block, row int) (*cell.Cell, error) {
+	d.scratch = block.Cell(t.slot, row, &d.cell, d.scratch[:0])
+	if !d.cell.Null && !cell.Valid(&t.column.Type, &d.cell) {
+		return nil, errs.Corrupt("a value is not of its type, %s", t.column.Type)
+	}
+	return &d.cell, nil
+}
+
+func (d *Decoder) decodeValues(b *Batch) error {
+	for i := range b.Rows {
+		var list []any
+		var named map[string]any
+		if d.shape == listRows {
+			list = make([]any, len(d.targets))
+			*raw.At[[]any](b.Dst, i, &d.whole) = list
+		} else {
+			named = make(map[string]any, len(d.targets))
+			*raw.At[map[string]any](b.Dst, i, &d.whole) = named
+		}
+		for at := range d.targets {
+			t := &d.targets[at]
+			c, err := d.read(t, b.Block, b.From+i)
+			if err != nil {
+				return inColumn(t.column, err)
+			}
+			if value := cell.Value(c, &t.column.Type); list != nil {
+				list[at] = value
+			} else {
+				named[t.column.Name] = value
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package bind
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+)
+
+// A setter overwrites a Go value with a copy of a valid cell.
+type setter func(v reflect.Value, c *cell.Cell) error
+
+func errNull(t reflect.Type) error {
+	return errs.Invalid("a null does not fit a %s: use a pointer", t)
+}
+
+// newSetter checks that a Go type can hold a column type's values. Nulls are checked as they come.
+func newSetter(goType reflect.Type, t *schema.Type) (setter, error) {
+	set, err := newValueSetter(goType, t)
+	nilable := canBeNil(goType)
+	return func(v reflect.Value, c *cell.Cell) error {
+		switch {
+		case !c.Null:
+			return set(v, c)
+		case !nilable:
+			return errNull(goType)
+		}
+		v.SetZero()
+		return nil
+	}, err
+}
+
+func newValueSetter(goType reflect.Type, t *schema.Type) (setter, error) {
+	kind := goType.Kind()
+	switch {
+	case kind == reflect.Interface && goType.NumMethod() == 0,
+		goType == mapRowType && t.Kind == schema.Struct,
+		goType == entriesType && t.Kind == schema.Map,
+		convertsFromValue(goType, t.Kind):
+		return func(v reflect.Value, c *cell.Cell) error {
+			v.Set(reflect.ValueOf(cell.Value(c, t)).Convert(goType))
+			return nil
+		}, nil
+	case kind == reflect.Pointer && goType.Elem().Kind() != reflect.Pointer:
+		set, err := newValueSetter(goType.Elem(), t)
+		return func(v reflect.Value, c *cell.Cell) error {
+			v.Set(reflect.New(goType.Elem()))
+			return set(v.Elem(), c)
+		}, err
+	case isSigned(t.Kind) && isSigned(storedKinds[kind]) && storedKinds[kind] >= t.Kind:
+		return setInteger, nil
+	case isBytes(goType) && (t.Kind == schema.String || t.Kind == schema.Binary):
+		return setBytes, nil
+	case t.Kind == schema.List && (kind == reflect.Slice || kind == reflect.Array):
+		return newListSetter(goType, t)
+	case t.Kind == schema.Map && kind == reflect.Map && goType.Key().Kind() != reflect.Interface:
+		return newMapSetter(goType, t)
+	case t.Kind == schema.Struct && isRecord(goType):
+		return newStructSetter(goType, t)
+	default:
+		return nil, errs.Invalid("a Go %s cannot hold every value of type %s", goType, t)
+	}
+}
+
+// convertsFromValue reports whether converting what cell.Value returns loses nothing.
+func convertsFromValue(goType reflect.Type, kind schema.Kind) bool {
+	switch goType.Kind() {
+	case reflect.Bool, reflect.Uint64, reflect.Float32:
+		return storedKinds[goType.Kind()] == kind
+	case reflect.Uint:
+		return kind == schema.Uint64 && goType.Bits() == 64
+	case reflect.Float64:
+		return kind == schema.Float32 || kind == schema.Float64 || kind >= schema.Int8 && kind <= schema.Int32
+	case reflect.String:
+		return kind == schema.String || kind == schema.Binary || kind == schema.Decimal
+	case reflect.Struct:
+		return isTemporal(kind) && !isRecord(goType)
+	default:
+		return false
+	}
+}
+
+// setInteger checks each value, as a uint32 is stored in an int64 column that other writers may fill.
+func setInteger(v reflect.Value, c *cell.Cell) error {
+	switch {
+	case v.CanInt() && !v.OverflowInt(c.Int):
+		v.SetInt(c.Int)
+	case v.CanUint() && c.Int >= 0 && !v.OverflowUint(uint64(c.Int)):
+		v.SetUint(uint64(c.Int))
+	default:
+		return errs.Invalid("%d does not fit a %s", c.Int, v.Type())
+	}
+	return nil
+}
+
+func setBytes(v reflect.Value, c *cell.Cell) error {
+	if v.Kind() == reflect.Slice {
+		v.SetBytes(make([]byte, len(c.Bytes)))
+	}
+	if v.Len() != len(c.Bytes) {
+		return errs.Invalid("%d bytes do not fit a %s", len(c.Bytes), v.Type())
+	}
+	copy(v.Bytes(), c.Bytes)
+	return nil
+}
+
+// cells splits a valid nested value.
+func cells(src []byte, t *schema.Type) (values []cell.Cell) {
+	for len(src) > 0 {
+		var c cell.Cell
+		src, _ = cell.Next(src, &t.Fields[len(values)%len(t.Fields)], &c)
+		values = append(values, c)
+	}
+	return values
+}
+
+func newListSetter(goType reflect.Type, t *schema.Type) (setter, error) {
+	setElement, err := newSetter(goType.Elem(), &t.Fields[0].Type)
+	return func(v reflect.Value, c *cell.Cell) (err error) {
+		elements := cells(c.Bytes, t)
+		if v.Kind() == reflect.Slice {
+			v.Set(reflect.MakeSlice(goType, len(elements), len(elements)))
+		}
+		if v.Len() != len(elements) {
+			return errs.Invalid("%d elements do not fit a %s", len(elements), goType)
+		}
+		for i := 0; i < len(elements) && err == nil; i++ {
+			err = setElement(v.Index(i), &elements[i])
+		}
+		return err
+	}, err
+}
+
+func newMapSetter(goType reflect.Type, t *schema.Type) (setter, error) {
+	setKey, err := newSetter(goType.Key(), &t.Fields[0].Type)
+	if err != nil {
+		return nil, err
+	}
+	setValue, err := newSetter(goType.Elem(), &t.Fields[1].Type)
+	return func(v reflect.Value, c *cell.Cell) error {
+		parts := cells(c.Bytes, t)
+		v.Set(reflect.MakeMapWithSize(goType, len(parts)/2))
+		key, value := reflect.New(goType.Key()).Elem(), reflect.New(goType.Elem()).Elem()
+		for i := 0; i < len(parts); i += 2 {
+			if err := setKey(key, &parts[i]); err != nil {
+				return err
+			}
+			if err := setValue(value, &parts[i+1]); err != nil {
+				return err
+			}
+			if !key.Comparable() {
+				return errs.Invalid("the key %v cannot be that of a Go map", key)
+			}
+			v.SetMapIndex(key, value)
+		}
+		return nil
+	}, err
+}
+
+// binding is a struct's field and the position of its column.
+type binding struct {
+	field
+	at  int
+	set setter
+}
+
+// bindFields finds the column of each of a struct's fields. An optional field may have none, and is left out.
+func bindFields(goType reflect.Type, columns []schema.Column) (bindings []binding, err error) {
+	fields, err := fieldsOf(goType)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range fields {
+		b := binding{field: f}
+		if b.at, err = schema.Find(columns, f.name); err != nil && f.optional {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", goType, err)
+		}
+		if b.set, err = newSetter(f.typ, &columns[b.at].Type); err != nil {
+			return nil, inColumn(&columns[b.at], err)
+		}
+		bindings = append(bindings, b)
+	}
+	return bindings, nil
+}
+
+func newStructSetter(goType reflect.Type, t *schema.Type) (setter, error) {
+	bindings, err := bindFields(goType, t.Fields)
+	return func(v reflect.Value, c *cell.Cell) error {
+		values := cells(c.Bytes, t)
+		v.SetZero()
+		for _, b := range bindings {
+			if err := b.set(v.FieldByIndex(b.index), &values[b.at]); err != nil {
+				return fmt.Errorf("%s: %w", b.name, err)
+			}
+		}
+		return nil
+	}, err
+}

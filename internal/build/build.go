@@ -1,0 +1,209 @@
+// Package build turns rows in any order into a layer: data files and their range index.
+package build
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/extsort"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+const (
+	// partitionBytes of input make one partition, unless the count is given.
+	partitionBytes = 128 << 20
+	// A hashed layer's sort keys start with the partition or, until the count is known, the hash.
+	partitionTagBytes = 4
+	// sampleShare of the memory budget is for the range sample.
+	sampleShare = 16
+)
+
+// Keep says which of several rows with one key is written.
+type Keep uint8
+
+// The choices.
+const (
+	KeepNone Keep = iota // fail with a *Duplicate
+	KeepFirst
+	KeepLast
+)
+
+// Config describes the layer to build. Its values are valid, and none but Partitions is a default.
+type Config struct {
+	Header      format.Header
+	Partitioner schema.Partitioner
+	Partitions  int // 0 chooses by size
+	Compression schema.Compression
+	BlockSize   int
+	FileSize    int64
+	Keep        Keep
+	Memory      int64
+	TempDir     string
+	OnProgress  func(done, total int64)
+}
+
+// Builder takes rows from one goroutine. After an error, only Close may be called.
+type Builder struct {
+	config  Config
+	schema  *format.Schema
+	store   store.Store
+	sorter  *extsort.Sorter
+	sampler *key.Sampler
+
+	key, value  []byte
+	rows, bytes int64
+
+	mu      sync.Mutex // the rest belong to the goroutines that write partitions
+	created []string
+	merged  int64
+}
+
+// New returns an empty Builder.
+func New(st store.Store, config Config) *Builder {
+	b := &Builder{config: config, schema: config.Header.Schema, store: st}
+	if !b.hashed() && config.Partitions != 1 {
+		b.sampler = key.NewSampler(config.Partitions, config.Memory/sampleShare)
+	}
+	b.sorter = extsort.New(extsort.Config{
+		Memory:   config.Memory - config.Memory/sampleShare,
+		TempDir:  config.TempDir,
+		Postpone: b.hashed() && config.Partitions == 0,
+	})
+	return b
+}
+
+func (b *Builder) hashed() bool { return b.config.Partitioner != schema.Range }
+
+// Add copies a valid row, whose cells are in stored order.
+func (b *Builder) Add(ctx context.Context, row cell.Row) error {
+	partitionKey, keys := len(b.schema.PartitionKey), len(b.schema.Key)
+	sortKey := b.key[:0]
+	if b.hashed() {
+		tag := key.Hash(b.config.Partitioner, row[:partitionKey], b.schema.Key)
+		if b.config.Partitions > 0 {
+			tag = int32(key.HashPartition(tag, b.config.Partitions))
+		}
+		sortKey = binary.BigEndian.AppendUint32(sortKey, uint32(tag))
+	}
+	sortKey = key.Append(sortKey, row[:partitionKey], b.schema.Key)
+	if b.sampler != nil {
+		b.sampler.Add(sortKey)
+	}
+	sortKey = key.Append(sortKey, row[partitionKey:keys], b.schema.Key[partitionKey:])
+
+	b.rows++
+	value := binary.AppendUvarint(b.value[:0], uint64(b.rows))
+	for slot := keys; slot < len(row); slot++ {
+		value = cell.Append(value, &b.schema.Stored[slot], &row[slot])
+	}
+	b.key, b.value = sortKey, value
+	b.bytes += int64(len(sortKey) + len(value))
+	return b.sorter.Add(ctx, sortKey, value)
+}
+
+// Finish writes the data files and then the range index, and returns the finished write.
+func (b *Builder) Finish(ctx context.Context) (catalog.Version, error) {
+	index := &format.RangeIndex{
+		Header: b.config.Header, Router: b.router(), Compression: b.config.Compression, BlockSize: b.config.BlockSize,
+	}
+	err := b.sorter.Finish(ctx, func(sortKey []byte) {
+		hash := int32(binary.BigEndian.Uint32(sortKey))
+		binary.BigEndian.PutUint32(sortKey, uint32(key.HashPartition(hash, index.Partitions)))
+	})
+	if err == nil {
+		index.Files, err = b.writePartitions(ctx, index)
+	}
+	if b.Close(); err != nil {
+		return catalog.Version{}, err
+	}
+	index.Time = catalog.Now()
+	data, err := index.Encode()
+	if err != nil {
+		return catalog.Version{}, err
+	}
+	ref := format.RefTo(format.RangeIndexPath(index.WriteID), data)
+	b.willCreate(ref.Path)
+	return catalog.Staged(index, ref), b.store.Create(ctx, ref.Path, bytes.NewReader(data))
+}
+
+func (b *Builder) router() key.Router {
+	router := key.Router{Partitioner: b.config.Partitioner, Partitions: b.config.Partitions}
+	if router.Partitions == 0 {
+		router.Partitions = int(min(b.bytes/partitionBytes+1, schema.MaxPartitions))
+	}
+	if b.sampler != nil {
+		router.Bounds = b.sampler.Bounds(router.Partitions)
+		router.Partitions = len(router.Bounds) + 1
+	}
+	return router
+}
+
+// writePartitions merges and writes runs of neighbouring partitions in parallel.
+func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex) ([]format.File, error) {
+	// Enough shares to even out the workers' loads, and few enough that seeking in every run stays cheap.
+	shares := make([][]format.File, min(index.Partitions, 16*b.sorter.Workers()))
+	boundary := func(share int) extsort.Boundary {
+		first := share * index.Partitions / len(shares)
+		switch {
+		case first == 0 || first == index.Partitions:
+			return nil
+		case b.hashed():
+			return func(sortKey []byte) bool { return int(binary.BigEndian.Uint32(sortKey)) >= first }
+		default:
+			return func(sortKey []byte) bool { return key.RangePartition(index.Bounds[first-1:first], sortKey) > 0 }
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(b.sorter.Workers())
+	for share := range shares {
+		group.Go(func() error {
+			records, err := b.sorter.Merge(boundary(share), boundary(share+1))
+			if err != nil {
+				return err
+			}
+			files, err := newLayerWriter(ctx, b.store, index, b.config.FileSize, b.willCreate)
+			if err != nil {
+				return err
+			}
+			shares[share], err = files.close(b.copyRows(ctx, records, files))
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(shares...), err
+}
+
+func (b *Builder) willCreate(path string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.created = append(b.created, path)
+}
+
+func (b *Builder) progress(rows int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.merged += rows; b.config.OnProgress != nil {
+		b.config.OnProgress(b.merged, b.rows)
+	}
+}
+
+// Close frees the sort's memory and temporary file. It leaves the store alone.
+func (b *Builder) Close() { b.sorter.Close() }
+
+// Discard deletes what Finish wrote, which no commit may name. The range index goes first, so that an
+// interrupted Discard leaves nothing that could be published.
+func (b *Builder) Discard(ctx context.Context) {
+	slices.Reverse(b.created)
+	catalog.Discard(ctx, b.store, b.created...)
+	b.created = nil
+}

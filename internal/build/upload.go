@@ -1,0 +1,57 @@
+package build
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// uploadBufferBytes lets the next rows be encoded while the store takes the last.
+const uploadBufferBytes = 2 << 20
+
+// upload streams one object at a time to a store. After an error, writes do nothing.
+type upload struct {
+	size int64
+	crc  uint32
+	err  error
+
+	buffer *bufio.Writer
+	pipe   *io.PipeWriter
+	done   chan error
+}
+
+func (u *upload) start(ctx context.Context, st store.Store, path string) {
+	reader, writer := io.Pipe()
+	done := make(chan error, 1)
+	go func() {
+		err := st.Create(ctx, path, reader)
+		reader.CloseWithError(err)
+		done <- err
+	}()
+	if u.buffer == nil {
+		u.buffer = bufio.NewWriterSize(nil, uploadBufferBytes)
+	}
+	u.buffer.Reset(writer)
+	*u = upload{buffer: u.buffer, pipe: writer, done: done}
+}
+
+// write copies data, and returns where it went.
+func (u *upload) write(data []byte) format.Extent {
+	extent := format.Extent{Offset: uint32(u.size), Length: uint32(len(data)), CRC: format.Checksum(0, data)}
+	u.size, u.crc = u.size+int64(len(data)), format.Checksum(u.crc, data)
+	_, u.err = u.buffer.Write(data)
+	return extent
+}
+
+// finish waits until the object is stored or, given a cause, until the store has given it up.
+func (u *upload) finish(cause error) error {
+	if cause == nil {
+		cause = u.buffer.Flush()
+	}
+	u.pipe.CloseWithError(cause)
+	return cmp.Or(<-u.done, cause)
+}

@@ -1,0 +1,183 @@
+// Package catalog loads a table's versions, and holds the one loop that commits new ones.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"strconv"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// Version is a manifest and the reference that led to it. A staged write is shown as the manifest that
+// would publish it, with version 0 and no reference.
+type Version struct {
+	*format.Manifest
+	Ref format.Ref
+}
+
+// ReadAt is Store.ReadAt for an object that the table refers to: absent or short, it means damage.
+func ReadAt(ctx context.Context, st store.Store, path string, p []byte, offset int64) error {
+	return Explain(path, st.ReadAt(ctx, path, p, offset))
+}
+
+// Explain words a failure to read an object that the table refers to.
+func Explain(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return errs.Corrupt("%s is missing: %w", path, fs.ErrNotExist)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errs.Corrupt("%s is cut short", path)
+	default:
+		return err
+	}
+}
+
+func load[T any](ctx context.Context, st store.Store, ref format.Ref, decode func([]byte) (*T, error)) (*T, error) {
+	data := make([]byte, ref.Length)
+	if err := ReadAt(ctx, st, ref.Path, data, 0); err != nil {
+		return nil, err
+	}
+	if format.Checksum(0, data) != ref.CRC {
+		return nil, errs.Corrupt("%s does not match its checksum", ref.Path)
+	}
+	decoded, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref.Path, err)
+	}
+	return decoded, nil
+}
+
+// Pointer returns the reference to the current manifest, and the pointer's tag.
+func Pointer(ctx context.Context, st store.Store) (ref format.Ref, tag string, err error) {
+	data, tag, err := st.Load(ctx, format.PointerPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ref, "", fmt.Errorf("%w: %w", errs.ErrNoTable, err)
+	}
+	if err != nil {
+		return ref, "", err
+	}
+	if ref, err = format.DecodePointer(data); err != nil {
+		return ref, "", fmt.Errorf("%s: %w", format.PointerPath, err)
+	}
+	return ref, tag, nil
+}
+
+// Load reads the manifest that a reference leads to.
+func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) {
+	manifest, err := load(ctx, st, ref, format.DecodeManifest)
+	if err == nil && manifest.Version != ref.Version() {
+		err = errs.Corrupt("%s holds version %d", ref.Path, manifest.Version)
+	}
+	return Version{manifest, ref}, err
+}
+
+// Current reads the version that the pointer names.
+func Current(ctx context.Context, st store.Store) (Version, error) {
+	ref, _, err := Pointer(ctx, st)
+	if err != nil {
+		return Version{}, err
+	}
+	return Load(ctx, st, ref)
+}
+
+// Resolve reads the version with a number, the write with an id, or for "" the current version.
+func Resolve(ctx context.Context, st store.Store, name string) (Version, error) {
+	if format.WriteBase(name) >= 0 {
+		return LoadWrite(ctx, st, name)
+	}
+	if name == "" {
+		return Current(ctx, st)
+	}
+	number, err := strconv.ParseInt(name, 10, 64)
+	if err != nil {
+		return Version{}, errs.Invalid("version %q is neither a number nor a write id", name)
+	}
+	current, err := Current(ctx, st)
+	if err != nil {
+		return Version{}, err
+	}
+	return current.Ancestor(ctx, st, number)
+}
+
+// Ancestor reads an earlier version, or returns v itself.
+func (v Version) Ancestor(ctx context.Context, st store.Store, number int64) (_ Version, err error) {
+	if number < 1 || number > v.Version {
+		return Version{}, fmt.Errorf("%w: %d; the table has versions 1 to %d", errs.ErrNoVersion, number, v.Version)
+	}
+	for err == nil && v.Version != number {
+		nearest := v.Ancestors[0]
+		for _, ancestor := range v.Ancestors {
+			if ancestor.Version() >= number {
+				nearest = ancestor
+			}
+		}
+		v, err = Load(ctx, st, nearest)
+	}
+	return v, err
+}
+
+// History yields v and then each earlier version, down to but not including the one numbered after.
+func (v Version) History(ctx context.Context, st store.Store, after int64) iter.Seq2[Version, error] {
+	return func(yield func(Version, error) bool) {
+		for at := v; at.Version > after && yield(at, nil) && at.Version > after+1; {
+			var err error
+			if at, err = Load(ctx, st, at.Ancestors[0]); err != nil {
+				yield(Version{}, err)
+				return
+			}
+		}
+	}
+}
+
+// LoadLayer reads the range index of one of the version's layers.
+func (v Version) LoadLayer(ctx context.Context, st store.Store, layer format.Layer) (*format.RangeIndex, error) {
+	index, err := load(ctx, st, layer.Ref, format.DecodeRangeIndex)
+	if err != nil {
+		return nil, err
+	}
+	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || !index.Schema.Equal(v.Schema) {
+		return nil, errs.Corrupt("%s is not the layer that version %d describes", layer.Path, v.Version)
+	}
+	return index, nil
+}
+
+// LayerOf returns a manifest's entry for a range index.
+func LayerOf(index *format.RangeIndex, ref format.Ref) format.Layer {
+	described := index.Describe()
+	return format.Layer{Ref: ref, Rows: described.Rows, Bytes: described.Bytes}
+}
+
+// Staged returns the version that shows a finished write.
+func Staged(index *format.RangeIndex, ref format.Ref) Version {
+	return Version{Manifest: &format.Manifest{Header: index.Header, Layers: []format.Layer{LayerOf(index, ref)}}}
+}
+
+// LoadWrite reads a finished write by its id, as if it were staged.
+func LoadWrite(ctx context.Context, st store.Store, writeID string) (Version, error) {
+	if format.WriteBase(writeID) < 0 {
+		return Version{}, errs.Invalid("%q is not a write id", writeID)
+	}
+	path := format.RangeIndexPath(writeID)
+	data, _, err := st.Load(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Version{}, fmt.Errorf("%w: no finished write has the id %s", errs.ErrNoVersion, writeID)
+	}
+	if err != nil {
+		return Version{}, err
+	}
+	index, err := format.DecodeRangeIndex(data)
+	if err != nil {
+		return Version{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if index.WriteID != writeID {
+		return Version{}, errs.Corrupt("%s belongs to the write %s", path, index.WriteID)
+	}
+	return Staged(index, format.RefTo(path, data)), nil
+}

@@ -1,0 +1,72 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// Waivers are the checks that a publisher chooses to pass.
+type Waivers struct {
+	Force        bool // the key and row-loss guards
+	DiscardNewer bool // the conflict with commits made since the write began
+}
+
+// Publish commits a finished rebuild. If a commit already has, it returns that one.
+func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) (Version, error) {
+	if err := write.CheckWritable(); err != nil {
+		return Version{}, err
+	}
+	if write.Operation != schema.Rebuild {
+		return Version{}, errs.Unsupported("write %s has operation %s", write.WriteID, write.Operation)
+	}
+	began := format.WriteBase(write.WriteID)
+	return commit(ctx, st, func(base Version) (Version, error) {
+		if write.TableID != "" && write.TableID != base.TableID || base.Version < began {
+			return Version{}, errs.Conflict("the table was removed or replaced since write %s began", write.WriteID)
+		}
+		for newer, err := range base.History(ctx, st, began) {
+			if err != nil || newer.WriteID == write.WriteID {
+				return newer, err
+			}
+		}
+		if base.Version > began && !waive.DiscardNewer {
+			return Version{}, refuse(write, "another write committed version %d after this one began at version %d, "+
+				"and this one would discard its rows", base.Version, began)
+		}
+		if base.Version > 0 && !waive.Force {
+			return write, guard(base, write)
+		}
+		return write, nil
+	})
+}
+
+// guard refuses the rebuilds that are most often mistakes.
+func guard(base, write Version) error {
+	if !slices.EqualFunc(base.Schema.Key, write.Schema.Key, schema.Column.Equal) {
+		return refuse(write, "it changes the key from (%s) to (%s), which needs force",
+			describeKey(base.Schema.Key), describeKey(write.Schema.Key))
+	}
+	if before, after := base.Commit().Rows, write.Commit().Rows; 2*after < before {
+		return refuse(write, "it would leave %d rows of %d, and losing over half needs force", after, before)
+	}
+	return nil
+}
+
+func refuse(write Version, reason string, args ...any) error {
+	return errs.Conflict("%s; the write stays staged as %s", fmt.Sprintf(reason, args...), write.WriteID)
+}
+
+func describeKey(columns []schema.Column) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = column.Name + " " + column.Type.String()
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+)
+
+// Query selects the rows in a key range that meet every condition.
+type Query struct {
+	// Start is included and End is not. Both may be just the leading columns of a key.
+	Start, End cell.Row
+	// ThroughEnd also includes every key that starts with End.
+	ThroughEnd bool
+	Where      []Condition
+
+	encodedStart, encodedEnd []byte
+	// filtered says that all the range has one partition key, whose hash is known.
+	filtered bool
+	hash     uint64
+}
+
+func (q *Query) prepare(s *format.Schema) {
+	q.encodedStart, q.encodedEnd = key.Append(q.encodedStart[:0], q.Start, s.Key), key.Append(q.encodedEnd[:0], q.End, s.Key)
+	n := len(s.PartitionKey)
+	q.filtered = len(q.Start) >= n && len(q.End) >= n && cell.CompareRows(q.Start[:n], q.End[:n]) == 0
+	if q.filtered {
+		// Encoding a prefix again only writes the bytes that are already there.
+		q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:n], s.Key))
+	}
+}
+
+// seekEnd returns the first of a block's rows that is past the range.
+func (q *Query) seekEnd(b format.Block) int {
+	if q.ThroughEnd {
+		return b.SeekPast(q.End)
+	}
+	return b.Seek(q.End)
+}
+
+// Outcomes is the set of comparison results that meet a Condition.
+type Outcomes uint8
+
+// The results of comparing a row's value with a condition's.
+const (
+	Below Outcomes = 1 << iota
+	Equal
+	Above
+	Null // the row's value is null
+)
+
+// Condition tests one column.
+type Condition struct {
+	Slot   int
+	Type   *schema.Type
+	Accept Outcomes
+	// Values are sorted. A row is Equal if it equals any, Below if it is below all, and otherwise Above.
+	Values []cell.Cell
+}
+
+func (c *Condition) accepts(value *cell.Cell) (bool, error) {
+	switch {
+	case value.Null:
+		return c.Accept&Null != 0, nil
+	case c.Type.Kind == schema.Decimal && cell.IsBytes(c.Type) && len(value.Bytes) != cell.WideDecimalBytes:
+		return false, errs.Corrupt("a value is not of its type, %s", c.Type)
+	}
+	at, found := slices.BinarySearchFunc(c.Values, value, func(v cell.Cell, value *cell.Cell) int { return cell.CompareAs(c.Type, &v, value) })
+	switch {
+	case found:
+		return c.Accept&Equal != 0, nil
+	case at == 0:
+		return c.Accept&Below != 0, nil
+	default:
+		return c.Accept&Above != 0, nil
+	}
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"container/heap"
+	"context"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// Span is a run of one block's rows. The block is lent until the scanner's next call.
+type Span struct {
+	Block    format.Block
+	From, To int
+}
+
+// Scanner yields the rows of queries in turn, each in key order. It can be used again, to save allocating.
+type Scanner struct {
+	version *Version
+	query   *Query
+	waiting []Query
+	cursors []cursor
+	// merging holds the cursors that have rows left. Its first gave pending.
+	merging byKey
+	pending Span // in range and in order, but not yet tested
+
+	value   cell.Cell
+	scratch []byte
+}
+
+// Start begins a scan, which keeps queries.
+func (s *Scanner) Start(v *Version, queries []Query) {
+	s.version, s.waiting, s.merging, s.pending = v, queries, s.merging[:0], Span{}
+}
+
+// Next returns the next rows, at most limit of them. An empty span is the end.
+func (s *Scanner) Next(ctx context.Context, limit int) (Span, error) {
+	for {
+		if s.pending.From == s.pending.To {
+			if ok, err := s.advance(ctx); !ok {
+				return Span{}, err
+			}
+		}
+		span, err := s.take(limit)
+		if err != nil || span.From < span.To {
+			return span, err
+		}
+	}
+}
+
+// Intact must follow the last use of a span: only then do its rows stand.
+func (s *Scanner) Intact() error { return s.merging[0].intact() }
+
+// take returns the first run of pending rows that meet the conditions.
+func (s *Scanner) take(limit int) (Span, error) {
+	p := &s.pending
+	span := Span{p.Block, p.From, p.From}
+	if len(s.query.Where) == 0 {
+		span.To = min(p.To, p.From+limit)
+		p.From = span.To
+		return span, nil
+	}
+	for p.From < p.To && span.To-span.From < limit {
+		meets, err := s.meets(p.From)
+		switch p.From++; {
+		case err != nil:
+			return Span{}, err
+		case meets:
+			span.To = p.From
+		case span.From < span.To:
+			return span, nil
+		default:
+			span.From, span.To = p.From, p.From
+		}
+	}
+	return span, nil
+}
+
+func (s *Scanner) meets(row int) (bool, error) {
+	for i := range s.query.Where {
+		condition := &s.query.Where[i]
+		s.scratch = s.pending.Block.Cell(condition.Slot, row, &s.value, s.scratch[:0])
+		if ok, err := condition.accepts(&s.value); !ok {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// advance makes pending the next rows: those of the lowest cursor that come before any other cursor's.
+func (s *Scanner) advance(ctx context.Context) (bool, error) {
+	var err error
+	if len(s.merging) > 0 {
+		err = s.step(ctx)
+	}
+	for err == nil && len(s.merging) == 0 && len(s.waiting) > 0 {
+		s.query, s.waiting = &s.waiting[0], s.waiting[1:]
+		err = s.open(ctx)
+	}
+	if err != nil || len(s.merging) == 0 {
+		return false, err
+	}
+	c := s.merging[0]
+	end := c.end
+	for _, rival := range s.merging[1:min(3, len(s.merging))] {
+		end = min(end, max(c.block.Seek(rival.key), c.row+1))
+	}
+	s.pending, c.row = Span{c.block, c.row, end}, end
+	return true, nil
+}
+
+// open puts a cursor on the query's first row in each run that has one.
+func (s *Scanner) open(ctx context.Context) error {
+	v, q := s.version, s.query
+	runs := v.layer.runs
+	if q.prepare(v.Schema); q.filtered {
+		runs = [][]file{v.layer.runOf(q.Start[:len(v.Schema.PartitionKey)])}
+	}
+	s.cursors = slices.Grow(s.cursors[:0], len(runs))[:len(runs)]
+	for i, run := range runs {
+		s.cursors[i].reset(run, q)
+		if ok, err := s.cursors[i].nextBlock(ctx, s.query); err != nil {
+			return err
+		} else if ok {
+			s.merging = append(s.merging, &s.cursors[i])
+		}
+	}
+	if len(s.merging) > 1 {
+		for _, c := range s.merging {
+			c.readKey(len(s.version.Schema.Key))
+		}
+		heap.Init(&s.merging)
+	}
+	return nil
+}
+
+// step moves the lowest cursor past the rows that it has given.
+func (s *Scanner) step(ctx context.Context) error {
+	c := s.merging[0]
+	if c.row == c.end {
+		if ok, err := c.nextBlock(ctx, s.query); err != nil {
+			return err
+		} else if !ok {
+			heap.Pop(&s.merging)
+			return nil
+		}
+	}
+	if len(s.merging) > 1 {
+		c.readKey(len(s.version.Schema.Key))
+		heap.Fix(&s.merging, 0)
+	}
+	return nil
+}

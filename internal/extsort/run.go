@@ -1,0 +1,95 @@
+package extsort
+
+import (
+	"fmt"
+	"os"
+	"sync"
+)
+
+const (
+	readBufferBytes = 64 << 10
+	marksPerRun     = 512
+)
+
+// run is a sequence of records, in memory or in part of a file.
+type run struct {
+	memory  []byte
+	file    *spillFile // nil if it is in memory
+	offset  int64
+	size    int64
+	largest int
+	// marks are the starts of some evenly spaced records, to search by.
+	marks []int64
+}
+
+// readBuffer returns how much memory reading the run takes.
+func (r *run) readBuffer() int {
+	if r.file == nil {
+		return 0
+	}
+	return max(readBufferBytes, r.largest)
+}
+
+// mark notes, now and then, that a record starts at an offset.
+func (r *run) mark(offset int64) {
+	if offset*marksPerRun >= int64(len(r.marks))*r.size {
+		r.marks = append(r.marks, offset)
+	}
+}
+
+func (r *run) free() {
+	release(r.memory)
+	r.memory = nil
+}
+
+// spillFile is a temporary file that runs share. It is made on first use.
+type spillFile struct {
+	dir  string
+	size int64
+	once sync.Once
+	file *os.File
+	err  error
+	// named says that the system would not remove the file while it is open.
+	named bool
+}
+
+// reserve returns the offset of space for a run. Only one goroutine calls it.
+func (f *spillFile) reserve(size int64) int64 {
+	f.size += size
+	return f.size - size
+}
+
+func (f *spillFile) writeAt(data []byte, offset int64) error {
+	f.once.Do(func() {
+		// With no name, the file cannot outlive even a killed process.
+		if f.file, f.err = os.CreateTemp(f.dir, "cistern-sort-"); f.err == nil {
+			f.named = os.Remove(f.file.Name()) != nil
+		}
+	})
+	err := f.err
+	if err == nil {
+		_, err = f.file.WriteAt(data, offset)
+	}
+	if err != nil {
+		return fmt.Errorf("sort in the temporary directory: %w", err)
+	}
+	return nil
+}
+
+func (f *spillFile) readAt(data []byte, offset int64) error {
+	if _, err := f.file.ReadAt(data, offset); err != nil {
+		return fmt.Errorf("read sorted rows back from the temporary directory: %w", err)
+	}
+	return nil
+}
+
+func (f *spillFile) close() {
+	if f.file == nil {
+		return
+	}
+	_ = f.file.Close() // its contents no longer matter
+	if f.named {
+		_ = os.Remove(f.file.Name())
+	}
+	f.file = nil
+}

@@ -1,0 +1,93 @@
+package format
+
+import (
+	"errors"
+	"slices"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// A manifest or range index is a magic, the CRC of the rest, and a FlatBuffer. It carries its own CRC
+// because nothing refers to a staged write's range index.
+const envelopeBytes = 8
+
+func seal(magic string, b *flatbuffers.Builder, root flatbuffers.UOffsetT, what string) ([]byte, error) {
+	b.Finish(root)
+	body := b.FinishedBytes()
+	if len(body) > MaxMetadataBytes-envelopeBytes {
+		return nil, errTooLarge(what)
+	}
+	return append(le.AppendUint32([]byte(magic), Checksum(0, body)), body...), nil
+}
+
+func errTooLarge(what string) error {
+	return errs.Invalid("the %s would pass the limit of %d MiB", what, MaxMetadataBytes>>20)
+}
+
+// decoder reads a FlatBuffer that nothing has verified. Its tables may share their parts, so that a few
+// bytes could stand for a vast tree: the budget makes each part that is read pay for the bytes it would take.
+type decoder struct{ budget int }
+
+var errOverBudget = errors.New("it holds more than its size allows")
+
+// unseal checks an envelope, then runs decode, turning the panics of Go's FlatBuffers into an error.
+func unseal[T any](magic string, data []byte, what string, decode func(*decoder, []byte) (*T, error)) (decoded *T, err error) {
+	if len(data) < envelopeBytes || string(data[:len(magic)]) != magic {
+		return nil, errs.Corrupt("this is not a %s", what)
+	}
+	body := slices.Clip(data[envelopeBytes:])
+	if Checksum(0, body) != le.Uint32(data[len(magic):]) {
+		return nil, errs.Corrupt("the %s does not match its checksum", what)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			decoded, err = nil, errs.Corrupt("the %s is malformed: %v", what, cause)
+		}
+	}()
+	return decode(&decoder{budget: 2 * len(body)}, body)
+}
+
+func (d *decoder) spend(bytes int) {
+	if d.budget -= bytes; d.budget < 0 || bytes < 0 {
+		panic(errOverBudget)
+	}
+}
+
+// count pays for the offsets of a vector's elements.
+func (d *decoder) count(length int) int {
+	d.spend(length * flatbuffers.SizeUOffsetT)
+	return length
+}
+
+// bytes pays for a vector, and lends it from the input.
+func (d *decoder) bytes(vector []byte) []byte {
+	d.spend(len(vector))
+	return slices.Clip(vector)
+}
+
+func (d *decoder) text(vector []byte) string { return string(d.bytes(vector)) }
+
+// tables decodes a vector of tables. It grows the result as it goes, so a false length allocates nothing.
+func tables[F, T any](d *decoder, length int, get func(*F, int) bool, convert func(*F) T) []T {
+	var result []T
+	for i := range d.count(length) {
+		var table F
+		get(&table, i)
+		result = append(result, convert(&table))
+	}
+	return result
+}
+
+// vectorOf encodes a vector of tables or strings.
+func vectorOf[T any](b *flatbuffers.Builder, items []T, encode func(*flatbuffers.Builder, T) flatbuffers.UOffsetT) flatbuffers.UOffsetT {
+	offsets := make([]flatbuffers.UOffsetT, 0, len(items))
+	for _, item := range items {
+		if b.Offset() > MaxMetadataBytes {
+			break // seal refuses it; going on could overflow the builder
+		}
+		offsets = append(offsets, encode(b, item))
+	}
+	return b.CreateVectorOfTables(offsets)
+}

@@ -1,0 +1,37 @@
+package format
+
+import (
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+)
+
+// Extremes follows the least and the greatest value of each key column in a file. It starts as nil.
+type Extremes []struct{ least, greatest cell.Cell }
+
+// Add takes a row's key, and copies what it keeps.
+func (e *Extremes) Add(row cell.Row) {
+	first := *e == nil
+	if first {
+		*e = make(Extremes, len(row))
+	}
+	for i := range row {
+		column, value := &(*e)[i], &row[i]
+		above := cell.Compare(value, &column.greatest) > 0
+		if first || above {
+			column.greatest.Int, column.greatest.Bytes = value.Int, append(column.greatest.Bytes[:0], value.Bytes...)
+		}
+		if first || !above && cell.Compare(value, &column.least) < 0 {
+			column.least.Int, column.least.Bytes = value.Int, append(column.least.Bytes[:0], value.Bytes...)
+		}
+	}
+}
+
+// Encode returns them as a File has them.
+func (e *Extremes) Encode(columns []schema.Column) (least, greatest []byte) {
+	for i, column := range *e {
+		least = key.Append(least, cell.Row{column.least}, columns[i:])
+		greatest = key.Append(greatest, cell.Row{column.greatest}, columns[i:])
+	}
+	return least, greatest
+}

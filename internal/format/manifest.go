@@ -1,0 +1,119 @@
+package format
+
+import (
+	"slices"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format/fb"
+	"github.com/cistern/cistern/schema"
+)
+
+const manifestMagic = "CSTM"
+
+// Manifest is one commit.
+type Manifest struct {
+	Header
+	Version   int64
+	Layers    []Layer // oldest first
+	Ancestors []Ref   // at AncestorVersions
+}
+
+// Layer is a manifest's reference to a range index.
+type Layer struct {
+	Ref
+	Rows, Bytes int64
+}
+
+// WriteID returns the id of the write that made the layer.
+func (l *Layer) WriteID() string { return WriteOfRangeIndex(l.Path) }
+
+// AncestorVersions lists the manifests that a version's manifest refers to: its parent, then the parent
+// with its lowest set bit cleared, again and again. Any earlier version is then O(log n) reads away.
+func AncestorVersions(version int64) (versions []int64) {
+	for v := version - 1; v > 0; v &= v - 1 {
+		versions = append(versions, v)
+	}
+	return versions
+}
+
+// Commit describes the manifest. It shares nothing with m.
+func (m *Manifest) Commit() schema.Commit {
+	var rows, bytes int64
+	for _, layer := range m.Layers {
+		rows, bytes = rows+layer.Rows, bytes+layer.Bytes
+	}
+	commit := m.Header.Commit(rows, bytes)
+	commit.Version = m.Version
+	return commit
+}
+
+// Encode returns the manifest's bytes.
+func (m *Manifest) Encode() ([]byte, error) {
+	b := flatbuffers.NewBuilder(0)
+	header, layers, ancestors := m.encode(b), vectorOf(b, m.Layers, encodeLayer), vectorOf(b, m.Ancestors, encodeAncestor)
+	fb.ManifestStart(b)
+	fb.ManifestAddVersion(b, m.Version)
+	fb.ManifestAddRequirements(b, header.requirements)
+	fb.ManifestAddTableId(b, header.tableID)
+	fb.ManifestAddWrite(b, header.write)
+	fb.ManifestAddSchema(b, header.schema)
+	fb.ManifestAddLayers(b, layers)
+	fb.ManifestAddAncestors(b, ancestors)
+	return seal(manifestMagic, b, fb.ManifestEnd(b), "manifest")
+}
+
+func encodeLayer(b *flatbuffers.Builder, layer Layer) flatbuffers.UOffsetT {
+	writeID := b.CreateString(layer.WriteID())
+	fb.LayerStart(b)
+	fb.LayerAddRows(b, layer.Rows)
+	fb.LayerAddBytes(b, layer.Bytes)
+	fb.LayerAddWriteId(b, writeID)
+	fb.LayerAddLength(b, layer.Length)
+	fb.LayerAddCrc32c(b, layer.CRC)
+	return fb.LayerEnd(b)
+}
+
+func encodeAncestor(b *flatbuffers.Builder, ancestor Ref) flatbuffers.UOffsetT {
+	path := b.CreateString(ancestor.Path)
+	fb.AncestorStart(b)
+	fb.AncestorAddPath(b, path)
+	fb.AncestorAddLength(b, ancestor.Length)
+	fb.AncestorAddCrc32c(b, ancestor.CRC)
+	return fb.AncestorEnd(b)
+}
+
+// DecodeManifest checks and decodes a manifest.
+func DecodeManifest(data []byte) (*Manifest, error) {
+	return unseal(manifestMagic, data, "manifest", func(d *decoder, body []byte) (*Manifest, error) {
+		source := fb.GetRootAsManifest(body, 0)
+		header, err := d.header(source)
+		if err != nil {
+			return nil, err
+		}
+		m := &Manifest{Header: header, Version: source.Version()}
+		m.Layers = tables(d, source.LayersLength(), source.Layers, func(l *fb.Layer) Layer {
+			return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes()}
+		})
+		m.Ancestors = tables(d, source.AncestorsLength(), source.Ancestors, func(a *fb.Ancestor) Ref {
+			return Ref{d.text(a.Path()), a.Length(), a.Crc32c()}
+		})
+		return m, m.check()
+	})
+}
+
+func (m *Manifest) check() error {
+	hasVersion := func(ref Ref, version int64) bool { return ref.Version() == version && ref.checkLength() == nil }
+	switch {
+	case m.Version < 1 || m.TableID == "":
+		return errs.Corrupt("the manifest has version %d and table id %q", m.Version, m.TableID)
+	case !slices.EqualFunc(m.Ancestors, AncestorVersions(m.Version), hasVersion):
+		return errs.Corrupt("the manifest's ancestors are not those of version %d", m.Version)
+	case len(m.Layers) != 1:
+		return errs.Corrupt("the manifest has %d layers, and no feature that allows other than one", len(m.Layers))
+	case m.Layers[0].WriteID() == "":
+		return errs.Corrupt("the manifest names the layer %q", m.Layers[0].Path)
+	}
+	return m.Layers[0].checkLength()
+}

@@ -1,0 +1,181 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format/fb"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+)
+
+const rangeIndexMagic = "CSTR"
+
+// RangeIndex is one layer: what a write made.
+type RangeIndex struct {
+	Header
+	key.Router
+	Compression schema.Compression
+	BlockSize   int
+	Files       []File // by partition, then by key
+}
+
+// File describes one data file. Its keys are encoded.
+type File struct {
+	Name              string
+	Partition         int
+	Size, CRC, Rows   uint32
+	FirstKey, LastKey []byte
+	Least, Greatest   []byte // of each key column by itself
+	Root              Extent
+}
+
+// Describe sums up the layer.
+func (x *RangeIndex) Describe() schema.Layer {
+	layer := schema.Layer{
+		WriteID: x.WriteID, Partitioner: x.Partitioner, Partitions: x.Partitions,
+		Compression: x.Compression, BlockSize: x.BlockSize, Files: len(x.Files),
+	}
+	for i := range x.Files {
+		layer.Rows += int64(x.Files[i].Rows)
+		layer.Bytes += int64(x.Files[i].Size)
+	}
+	return layer
+}
+
+// Encode returns the range index's bytes.
+func (x *RangeIndex) Encode() ([]byte, error) {
+	b := flatbuffers.NewBuilder(0)
+	header, bounds, files := x.encode(b), vectorOf(b, x.Bounds, encodeBound), vectorOf(b, x.Files, encodeFile)
+	fb.RangeIndexStart(b)
+	fb.RangeIndexAddRequirements(b, header.requirements)
+	fb.RangeIndexAddTableId(b, header.tableID)
+	fb.RangeIndexAddWrite(b, header.write)
+	fb.RangeIndexAddSchema(b, header.schema)
+	fb.RangeIndexAddPartitions(b, uint32(x.Partitions))
+	fb.RangeIndexAddBounds(b, bounds)
+	fb.RangeIndexAddBlockSize(b, uint32(x.BlockSize))
+	fb.RangeIndexAddFiles(b, files)
+	fb.RangeIndexAddPartitioner(b, fb.Partitioner(x.Partitioner))
+	fb.RangeIndexAddCompression(b, fb.Compression(x.Compression))
+	return seal(rangeIndexMagic, b, fb.RangeIndexEnd(b), "range index")
+}
+
+func encodeBound(b *flatbuffers.Builder, bound []byte) flatbuffers.UOffsetT {
+	encoded := b.CreateByteVector(bound)
+	fb.BoundStart(b)
+	fb.BoundAddKey(b, encoded)
+	return fb.BoundEnd(b)
+}
+
+func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
+	name, first, last := b.CreateString(f.Name), b.CreateByteVector(f.FirstKey), b.CreateByteVector(f.LastKey)
+	least, greatest := b.CreateByteVector(f.Least), b.CreateByteVector(f.Greatest)
+	fb.FileStart(b)
+	fb.FileAddName(b, name)
+	fb.FileAddPartition(b, uint32(f.Partition))
+	fb.FileAddSize(b, f.Size)
+	fb.FileAddCrc32c(b, f.CRC)
+	fb.FileAddRows(b, f.Rows)
+	fb.FileAddFirstKey(b, first)
+	fb.FileAddLastKey(b, last)
+	fb.FileAddLeast(b, least)
+	fb.FileAddGreatest(b, greatest)
+	fb.FileAddRootOffset(b, f.Root.Offset)
+	fb.FileAddRootLength(b, f.Root.Length)
+	fb.FileAddRootCrc32c(b, f.Root.CRC)
+	return fb.FileEnd(b)
+}
+
+// DecodeRangeIndex checks and decodes a range index. Its keys keep data.
+func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
+	return unseal(rangeIndexMagic, data, "range index", func(d *decoder, body []byte) (*RangeIndex, error) {
+		source := fb.GetRootAsRangeIndex(body, 0)
+		header, err := d.header(source)
+		if err != nil {
+			return nil, err
+		}
+		x := &RangeIndex{Header: header, Compression: schema.Compression(source.Compression()), BlockSize: int(source.BlockSize())}
+		x.Partitioner, x.Partitions = schema.Partitioner(source.Partitioner()), int(source.Partitions())
+		x.Bounds = tables(d, source.BoundsLength(), source.Bounds, func(b *fb.Bound) []byte { return d.bytes(b.KeyBytes()) })
+		x.Files = tables(d, source.FilesLength(), source.Files, d.file)
+		if err := x.check(); err != nil {
+			return nil, errs.Corrupt("range index: %s", err.Error()) // not ErrInvalid: the caller did nothing wrong
+		}
+		return x, nil
+	})
+}
+
+func (d *decoder) file(f *fb.File) File {
+	const scalarBytes = 32
+	d.spend(scalarBytes)
+	return File{
+		Name: d.text(f.Name()), Partition: int(f.Partition()), Size: f.Size(), CRC: f.Crc32c(), Rows: f.Rows(),
+		FirstKey: d.bytes(f.FirstKeyBytes()), LastKey: d.bytes(f.LastKeyBytes()),
+		Least: d.bytes(f.LeastBytes()), Greatest: d.bytes(f.GreatestBytes()),
+		Root: Extent{f.RootOffset(), f.RootLength(), f.RootCrc32c()},
+	}
+}
+
+func (x *RangeIndex) check() error {
+	if err := key.CheckPartitioner(x.Partitioner, x.Schema.PartitionKey); err != nil {
+		return err
+	}
+	wantBounds := 0
+	if x.Partitioner == schema.Range {
+		wantBounds = x.Partitions - 1
+	}
+	switch {
+	case x.Partitions < 1 || x.Partitions > schema.MaxPartitions:
+		return fmt.Errorf("%d partitions, outside the limit of 1 to %d", x.Partitions, schema.MaxPartitions)
+	case len(x.Bounds) != wantBounds:
+		return fmt.Errorf("%d bounds for %d %s partitions", len(x.Bounds), x.Partitions, x.Partitioner)
+	case x.Compression > schema.Zstd:
+		return fmt.Errorf("%s is not a compression", x.Compression)
+	}
+	cells := make(cell.Row, len(x.Schema.Key))
+	for i, bound := range x.Bounds {
+		if !key.Decode(cells[:len(x.Schema.PartitionKey)], bound, x.Schema.Key) || i > 0 && bytes.Compare(x.Bounds[i-1], bound) >= 0 {
+			return fmt.Errorf("bound %d is malformed or out of order", i)
+		}
+	}
+	for i := range x.Files {
+		if err := x.checkFile(i, cells); err != nil {
+			return fmt.Errorf("file %q: %w", x.Files[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func (x *RangeIndex) checkFile(i int, cells cell.Row) error {
+	f := &x.Files[i]
+	switch {
+	case leadingNumber(fileNameGrammar, f.Name) != int64(f.Partition) || f.Partition < 0:
+		return fmt.Errorf("not a name for partition %d", f.Partition)
+	case f.Size > MaxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows:
+		return fmt.Errorf("%d bytes and %d rows are outside the limits", f.Size, f.Rows)
+	case f.Root.End()+int64(FooterBytes) != int64(f.Size) || f.Root.Length > maxRawBlockBytes:
+		return errors.New("its root does not end at its footer")
+	case !key.Decode(cells, f.Least, x.Schema.Key) || !key.Decode(cells, f.Greatest, x.Schema.Key):
+		return errors.New("malformed least or greatest values")
+	}
+	for _, encoded := range [][]byte{f.FirstKey, f.LastKey} {
+		if !key.Decode(cells, encoded, x.Schema.Key) ||
+			x.Partition(cells[:len(x.Schema.PartitionKey)], encoded, x.Schema.Key) != f.Partition {
+			return errors.New("its first or last key is malformed or in another partition")
+		}
+	}
+	inOrder := bytes.Compare(f.FirstKey, f.LastKey) <= 0
+	if i > 0 && x.Files[i-1].Partition >= f.Partition {
+		inOrder = inOrder && x.Files[i-1].Partition == f.Partition && bytes.Compare(x.Files[i-1].LastKey, f.FirstKey) < 0
+	}
+	if !inOrder {
+		return errors.New("its keys are out of order")
+	}
+	return nil
+}

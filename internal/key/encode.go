@@ -1,0 +1,62 @@
+// Package key orders keys and places them in partitions, exactly as Spark does.
+package key
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/schema"
+)
+
+var (
+	zero        = []byte{0}
+	escapedZero = []byte{0, 0xff}
+	terminator  = []byte{0, 1}
+)
+
+// Append adds the encoding of a key, or of its leading columns, to dst. Encodings compare bytewise as the
+// keys do, and a prefix of a key encodes to a prefix of its encoding. columns may be longer than key.
+func Append(dst []byte, key cell.Row, columns []schema.Column) []byte {
+	for i := range key {
+		if !isBytes(columns[i].Type.Kind) {
+			dst = binary.BigEndian.AppendUint64(dst, uint64(key[i].Int)^1<<63)
+			continue
+		}
+		rest := key[i].Bytes
+		for at := bytes.IndexByte(rest, 0); at >= 0; at = bytes.IndexByte(rest, 0) {
+			dst = append(append(dst, rest[:at]...), escapedZero...)
+			rest = rest[at+1:]
+		}
+		dst = append(append(dst, rest...), 0, 1)
+	}
+	return dst
+}
+
+// Decode fills key from exactly one encoding of len(key) columns, and reports whether src was one.
+// The cells' bytes may be lent from src.
+func Decode(key cell.Row, src []byte, columns []schema.Column) bool {
+	for i := range key {
+		if !isBytes(columns[i].Type.Kind) {
+			if len(src) < 8 {
+				return false
+			}
+			key[i], src = cell.Cell{Int: int64(binary.BigEndian.Uint64(src) ^ 1<<63)}, src[8:]
+			continue
+		}
+		value, rest, found := bytes.Cut(src, terminator)
+		if !found {
+			return false
+		}
+		if zeros := bytes.Count(value, zero); zeros > 0 {
+			if bytes.Count(value, escapedZero) != zeros {
+				return false
+			}
+			value = bytes.ReplaceAll(value, escapedZero, zero)
+		}
+		key[i], src = cell.Cell{Bytes: value}, rest
+	}
+	return len(src) == 0
+}
+
+func isBytes(kind schema.Kind) bool { return kind == schema.String || kind == schema.Binary }

@@ -1,0 +1,61 @@
+package key
+
+import (
+	"bytes"
+	"math/rand/v2"
+)
+
+const (
+	// Spark SQL samples 100 keys for each partition, a million at most, and triples that for its reservoirs.
+	samplesPerPartition = 300
+	maxSamples          = 3_000_000
+	// assumedPartitions sizes the sample while the partition count is still unknown.
+	assumedPartitions = 200
+	candidateOverhead = 40
+)
+
+// Sampler keeps a uniform sample of partition keys: the reservoir that Spark takes of one input partition.
+// Its seed is fixed, so the same input gives the same bounds.
+type Sampler struct {
+	random             rand.PCG
+	sample             []Candidate
+	capacity           int
+	seen               uint64
+	bytes, budgetBytes int64
+}
+
+// NewSampler sizes a sample for a partition count, 0 if unknown. It shrinks rather than pass budgetBytes.
+func NewSampler(partitions int, budgetBytes int64) *Sampler {
+	return &Sampler{
+		random:      *rand.NewPCG(0x43697374, 0x65726e),
+		capacity:    min(samplesPerPartition*max(partitions, assumedPartitions), maxSamples),
+		budgetBytes: budgetBytes,
+	}
+}
+
+// Add offers one row's encoded partition key, which is copied if it is kept.
+func (s *Sampler) Add(encoded []byte) {
+	s.seen++
+	if len(s.sample) < s.capacity {
+		s.sample = append(s.sample, Candidate{Key: bytes.Clone(encoded)})
+		s.bytes += int64(len(encoded)) + candidateOverhead
+	} else if slot := s.random.Uint64() % s.seen; slot < uint64(len(s.sample)) {
+		s.bytes += int64(len(encoded) - len(s.sample[slot].Key))
+		s.sample[slot].Key = bytes.Clone(encoded)
+	}
+	// Dropping keys at random leaves the sample uniform.
+	for s.bytes > s.budgetBytes && len(s.sample) > 1 {
+		slot, last := s.random.Uint64()%uint64(len(s.sample)), len(s.sample)-1
+		s.bytes -= int64(len(s.sample[slot].Key)) + candidateOverhead
+		s.sample[slot], s.sample[last] = s.sample[last], Candidate{}
+		s.sample, s.capacity = s.sample[:last], last
+	}
+}
+
+// Bounds returns bounds that split the rows about evenly among at most that many partitions.
+func (s *Sampler) Bounds(partitions int) [][]byte {
+	for i := range s.sample {
+		s.sample[i].Weight = float32(float64(s.seen) / float64(len(s.sample)))
+	}
+	return Bounds(s.sample, min(partitions, len(s.sample)))
+}

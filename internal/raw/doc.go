@@ -1,0 +1,3 @@
+// Package raw holds all of the module's unsafe code and assembly. Each function has a portable twin, which
+// the build tag purego selects; docs/performance.md gives what the unsafe forms gain.
+package raw

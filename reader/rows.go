@@ -1,0 +1,111 @@
+package reader
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// Key is a key, or its leading columns: one value for each.
+type Key []any
+
+// Rows reads a table with keys of type K and rows of type R.
+type Rows[K, R any] struct {
+	*binding
+	source *atomic.Pointer[engine.Version]
+	closed error // what to say once source is nil
+}
+
+// binding is what a Rows shares with those that At makes of it.
+type binding struct {
+	columns []string
+	calls   sync.Pool
+}
+
+// Bind checks K and R against the table, which from now on refuses any version that would break them.
+// Bind once and keep the result.
+//
+// K is a scalar, a struct with a field for each key column, or Key. R is a struct, whose fields choose the
+// columns to read, or else map[string]any or []any, which read the named columns or, with none named, all.
+// A field binds to the column that its `cistern` tag or its own name gives; with the tag option "optional"
+// there need be none. A field may be wider than its column. A null needs a field that can be nil.
+func Bind[K, R any](t *Table, columns ...string) (*Rows[K, R], error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	version := t.current.Load()
+	if version == nil {
+		return nil, errTableClosed
+	}
+	if err := new(call[K, R]).bind(version.Schema, columns); err != nil {
+		return nil, err
+	}
+	// Named columns bind one query, often a stranger's, so they do not get to hold the table back.
+	t.bindings[reflect.TypeFor[call[K, R]]()] = func(s *format.Schema) error { return new(call[K, R]).bind(s, nil) }
+	return &Rows[K, R]{&binding{columns: slices.Clone(columns)}, &t.current, errTableClosed}, nil
+}
+
+// At returns a Rows that reads a snapshot's version.
+func (r *Rows[K, R]) At(s *Snapshot) *Rows[K, R] {
+	return &Rows[K, R]{r.binding, &s.open, errSnapshotClosed}
+}
+
+// Get returns the row with a key, and whether there is one.
+func (r *Rows[K, R]) Get(ctx context.Context, key K) (row R, found bool, err error) {
+	c, err := r.begin(ctx)
+	if err != nil {
+		return row, false, err
+	}
+	defer c.end(&err)
+	if found, err = c.read(ctx, key, false); found {
+		row = c.rows[0]
+	}
+	return row, found, err
+}
+
+// View lends the row with a key to fn, and returns whether there is one, and fn's error.
+// With a row of scalars and []byte fields, it allocates nothing.
+func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found bool, err error) {
+	c, err := r.begin(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer c.end(&err)
+	if found, err = c.read(ctx, key, true); !found {
+		return false, err
+	}
+	if err = c.lend(c.rows[:1], fn); err == nil {
+		err = c.lookups[0].Intact()
+	}
+	return true, err
+}
+
+// batchKeys are looked up together: enough to keep the memory system busy, and few enough to stay in cache.
+const batchKeys = 16
+
+// GetMany returns, in the order asked, the row of each key and whether there is one. It is faster than a loop of Get.
+func (r *Rows[K, R]) GetMany(ctx context.Context, keys []K) (_ []R, _ []bool, err error) {
+	c, err := r.begin(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer c.end(&err)
+	rows, found := make([]R, len(keys)), make([]bool, len(keys))
+	for start := 0; start < len(keys); start += batchKeys {
+		lookups, err := c.find(ctx, keys[start:min(start+batchKeys, len(keys))])
+		for i := 0; i < len(lookups) && err == nil; i++ {
+			found[start+i], err = c.collect(&lookups[i], rows[start+i:], false)
+		}
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return rows, found, nil
+}

@@ -1,0 +1,96 @@
+package reader
+
+import (
+	"context"
+	"iter"
+
+	"github.com/cistern/cistern/internal/bind"
+)
+
+// A scan decodes few rows at first, in case the caller stops early, and more as it goes on.
+const firstScanRows = 32
+
+// Scan yields the rows of each query in turn, each in key order. Query{} is every row; no query is no rows.
+// An error is the last thing yielded.
+func (r *Rows[K, R]) Scan(ctx context.Context, queries ...Query) iter.Seq2[R, error] {
+	return func(yield func(R, error) bool) {
+		if err := r.scan(ctx, yield, queries); err != nil {
+			var none R
+			yield(none, err)
+		}
+	}
+}
+
+func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, queries []Query) error {
+	c, err := r.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.release()
+	if err := c.compile(queries); err != nil {
+		return err
+	}
+	for limit := firstScanRows; ; limit = min(2*limit, bind.MaxRows) {
+		// The loop's body runs outside the guard: its rows are copies, and its panics are its own.
+		rows, err := c.nextGuarded(ctx, limit)
+		if len(rows) == 0 {
+			return err
+		}
+		for i := range rows {
+			if !yield(rows[i], nil) {
+				return nil
+			}
+		}
+	}
+}
+
+func (c *call[K, R]) nextGuarded(ctx context.Context, limit int) (_ []R, err error) {
+	c.raise()
+	defer func() { c.lower(recover(), &err) }()
+	return c.next(ctx, limit, false)
+}
+
+// ViewScan lends fn the rows that Scan would yield. It stops at fn's first error, and returns it.
+func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ...Query) (err error) {
+	c, err := r.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.end(&err)
+	if err := c.compile(queries); err != nil {
+		return err
+	}
+	for limit := firstScanRows; ; limit = min(2*limit, bind.MaxRows) {
+		rows, err := c.next(ctx, limit, true)
+		if len(rows) == 0 {
+			return err
+		}
+		err = c.lend(rows, fn)
+		if cut := c.scanner.Intact(); cut != nil {
+			return cut
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// next returns up to limit more rows, lent until it is next called. It returns none at the end, or with an error.
+func (c *call[K, R]) next(ctx context.Context, limit int, lend bool) ([]R, error) {
+	c.clearRows()
+	span, err := c.scanner.Next(ctx, limit)
+	count := span.To - span.From
+	if count == 0 {
+		return nil, err
+	}
+	if len(c.rows) < count {
+		c.rows = make([]R, limit)
+	}
+	c.used = count
+	err = c.decode(span.Block, span.From, c.rows[:count], lend)
+	if cut := c.scanner.Intact(); cut != nil {
+		return nil, cut
+	} else if err != nil {
+		return nil, err
+	}
+	return c.rows[:count], nil
+}

@@ -1,0 +1,196 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Writing whole, aligned pieces of this size lets Linux cache a file in huge pages, which speeds mapped reads.
+const pieceBytes = 2 << 20
+
+var pieces = sync.Pool{New: func() any { return new([pieceBytes]byte) }}
+
+// Create implements Store.
+func (d Dir) Create(ctx context.Context, name string, r io.Reader) error {
+	target, err := d.Path(name)
+	if err != nil {
+		return err
+	}
+	file, err := createWithFolders(target, os.O_EXCL)
+	if err != nil {
+		d.prune(name)
+		return err
+	}
+	if err = fill(ctx, file, r); err == nil {
+		err = d.syncFolders(name)
+	}
+	if err != nil {
+		_ = d.Delete(context.WithoutCancel(ctx), []string{name}) // err says more
+	}
+	return err
+}
+
+func createWithFolders(target string, flag int) (file *os.File, err error) {
+	// Another writer's Delete can prune a folder just after it is made.
+	for range 8 {
+		if err = makeFolder(filepath.Dir(target)); err == nil {
+			file, err = os.OpenFile(target, os.O_RDWR|os.O_CREATE|flag, 0o666)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return file, err
+}
+
+// makeFolder is os.MkdirAll, but each new folder is durable.
+func makeFolder(folder string) error {
+	parent := filepath.Dir(folder)
+	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) || parent == folder {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(parent)
+}
+
+// syncFolders makes an object's whole path durable: whoever made its folders may have died before syncing them.
+func (d Dir) syncFolders(name string) error {
+	for name != "." {
+		name = path.Dir(name)
+		if err := syncFolder(filepath.Join(string(d), filepath.FromSlash(name))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fill copies r into file, makes it durable and closes it.
+func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
+	defer func() {
+		if closeErr := file.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	piece := pieces.Get().(*[pieceBytes]byte)
+	defer pieces.Put(piece)
+	for offset := int64(0); ; offset += pieceBytes {
+		n, readErr := readPiece(r, piece[:])
+		if readErr != nil && !errors.Is(readErr, io.EOF) {
+			return readErr
+		}
+		if _, err := file.Write(piece[:n]); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if readErr != nil {
+			return file.Sync()
+		}
+		startWriteback(file, offset, pieceBytes)
+	}
+}
+
+// readPiece is io.ReadFull, except that a source that was cut off does not look like one that ended.
+func readPiece(r io.Reader, piece []byte) (filled int, err error) {
+	for filled < len(piece) && err == nil {
+		var n int
+		n, err = r.Read(piece[filled:])
+		filled += n
+	}
+	return filled, err
+}
+
+// swapTurn admits one Swap in the process: an fcntl lock belongs to the process, and goes when any of its
+// descriptors for the file is closed.
+var swapTurn = make(chan struct{}, 1)
+
+// Swap implements Store. Swaps of current.json exclude one another by a lock on current.lock.
+func (d Dir) Swap(ctx context.Context, name string, data []byte, tag string) error {
+	err := d.replace(ctx, name, data, tag)
+	switch {
+	case err == nil:
+		return d.syncFolders(name)
+	case errors.Is(err, ErrChanged):
+		return err
+	default:
+		return fmt.Errorf("%w; %w", err, ErrNotApplied)
+	}
+}
+
+func (d Dir) replace(ctx context.Context, name string, data []byte, tag string) error {
+	target, err := d.Path(name)
+	if err != nil {
+		return err
+	}
+	stem := strings.TrimSuffix(target, filepath.Ext(target))
+	unlock, err := lock(ctx, stem+".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	_, current, err := d.Load(ctx, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if current != tag {
+		return ErrChanged
+	}
+	// Under the lock one name will do, and the next swap reuses what a killed one left.
+	temporary, err := createWithFolders(stem+".tmp", os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	if err = fill(ctx, temporary, bytes.NewReader(data)); err == nil {
+		err = os.Rename(temporary.Name(), target)
+	}
+	if err != nil {
+		_ = os.Remove(temporary.Name()) // err says more
+	}
+	return err
+}
+
+func lock(ctx context.Context, name string) (unlock func(), err error) {
+	select {
+	case swapTurn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	file, err := createWithFolders(name, 0)
+	if err != nil {
+		<-swapTurn
+		return nil, err
+	}
+	unlock = func() {
+		_ = file.Close() // nothing was written
+		<-swapTurn
+	}
+	// Polling, unlike a blocking lock, can be cancelled.
+	for {
+		locked, err := tryLock(file)
+		if locked {
+			return unlock, nil
+		}
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			unlock()
+			return nil, &fs.PathError{Op: "lock", Path: name, Err: err}
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+}

@@ -1,0 +1,50 @@
+package writer
+
+import (
+	"fmt"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// Match these with errors.Is.
+var (
+	// ErrInvalid is a bad option or row. It is the same as reader.ErrInvalid.
+	ErrInvalid = errs.ErrInvalid
+	// ErrDuplicateKey is what a *DuplicateKeyError matches.
+	ErrDuplicateKey = errs.ErrDuplicateKey
+	// ErrConflict says that another write committed first, or that a guard refused this one. It stays staged.
+	ErrConflict = errs.ErrConflict
+	// ErrCommitUnknown says that the commit may or may not have landed. Nothing was deleted: look for its write
+	// id in admin.History before writing again.
+	ErrCommitUnknown = errs.ErrCommitUnknown
+	// ErrClosed is a use of a Writer after Commit or Close. It is the same as reader.ErrClosed.
+	ErrClosed = errs.ErrClosed
+)
+
+// RowError is a row that cannot be stored. It matches ErrInvalid.
+type RowError struct {
+	Row    int64  // counted from 1, in the order of Add
+	Column string // empty if the fault is in no one column
+	Err    error
+}
+
+func (e *RowError) Error() string {
+	if e.Column == "" {
+		return fmt.Sprintf("row %d: %v", e.Row, e.Err)
+	}
+	return fmt.Sprintf("row %d, column %q: %v", e.Row, e.Column, e.Err)
+}
+
+func (e *RowError) Unwrap() error { return e.Err }
+
+// DuplicateKeyError is two rows with one key.
+type DuplicateKeyError struct {
+	Key           string // such as: edge_id=42, name="Main"
+	First, Second int64  // counted from 1, in the order of Add
+}
+
+func (e *DuplicateKeyError) Error() string {
+	return fmt.Sprintf("%v (%s) in rows %d and %d", ErrDuplicateKey, e.Key, e.First, e.Second)
+}
+
+func (*DuplicateKeyError) Unwrap() error { return ErrDuplicateKey }

@@ -1,0 +1,152 @@
+// Package writer builds a table from rows in any order, and commits it atomically.
+//
+// Until Commit succeeds, readers see the table as it was, whatever happens to the writing process.
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"unicode/utf8"
+
+	"github.com/cistern/cistern/internal/bind"
+	"github.com/cistern/cistern/internal/build"
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// Writer makes one new version of a table, which replaces all its rows. It is for one goroutine, and must be
+// closed. After any error it can no longer commit.
+type Writer[R any] struct {
+	store   store.Store
+	options Options
+	schema  *format.Schema
+	encode  bind.Encoder[R]
+	builder *build.Builder
+
+	row  cell.Row
+	rows int64
+	err  error
+}
+
+var errFinished = fmt.Errorf("writer is %w", ErrClosed)
+
+// New begins a write. R is a struct, whose exported fields are the columns, or else map[string]any or []any,
+// with Options.Columns. A field's tag gives its column's name and options: `cistern:"day,date"`.
+//
+// The write conflicts with any commit that lands between New and Commit.
+func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R], error) {
+	config, err := options.config(reflect.TypeFor[R]())
+	if err != nil {
+		return nil, err
+	}
+	s := config.Header.Schema
+	encode, err := bind.NewRowEncoder[R](s)
+	if err != nil {
+		return nil, err
+	}
+	base, err := catalog.LoadBase(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	config.Header.TableID, config.Header.WriteID = base.TableID, format.NewWriteID(base.Manifest.Version)
+	return &Writer[R]{
+		store: st, options: options, schema: s, encode: encode, builder: build.New(st, config), row: make(cell.Row, len(s.Stored)),
+	}, nil
+}
+
+// Add copies rows. A row that cannot be stored gives a *RowError.
+func (w *Writer[R]) Add(ctx context.Context, rows ...R) error {
+	if w.err == nil {
+		w.err = ctx.Err()
+	}
+	for i := 0; i < len(rows) && w.err == nil; i++ {
+		w.rows++
+		err := w.encode(rows, i, w.row)
+		if err == nil {
+			err = w.checkRow()
+		}
+		if err == nil {
+			w.err = w.builder.Add(ctx, w.row)
+		} else if inColumn, ok := errors.AsType[*bind.ColumnError](err); ok {
+			w.err = &RowError{w.rows, inColumn.Column, inColumn.Err}
+		} else {
+			w.err = &RowError{Row: w.rows, Err: err}
+		}
+	}
+	return w.err
+}
+
+var (
+	errNullKey = errs.Invalid("it is null or missing, and a key never is")
+	errNull    = errs.Invalid("it is null or missing, and the column is not nullable")
+	errNotUTF8 = errs.Invalid("it is not UTF-8, so the JVM would give it another rdd-hash")
+)
+
+func (w *Writer[R]) checkRow() error {
+	keys, size := len(w.schema.Key), 0
+	for slot := range w.row {
+		c, column := &w.row[slot], &w.schema.Stored[slot]
+		switch {
+		case c.Null && slot < keys:
+			return &bind.ColumnError{Column: column.Name, Err: errNullKey}
+		case c.Null && !column.Nullable:
+			return &bind.ColumnError{Column: column.Name, Err: errNull}
+		case c.Null:
+			*c = cell.Cell{Null: true}
+		case cell.IsBytes(&column.Type):
+			size += len(c.Bytes)
+		default:
+			size += 8
+		}
+		if slot == keys-1 && size > schema.MaxKeyBytes {
+			return errs.Invalid("its key has %d bytes, past the limit of %d", size, schema.MaxKeyBytes)
+		}
+	}
+	if size > schema.MaxRowBytes {
+		return errs.Invalid("it has %d bytes, past the limit of %d MiB", size, schema.MaxRowBytes>>20)
+	}
+	if first := &w.schema.Key[0]; w.options.Partitioner == schema.RDDHash && !utf8.Valid(w.row[0].Bytes) {
+		return &bind.ColumnError{Column: first.Name, Err: errNotUTF8}
+	}
+	return nil
+}
+
+// Commit sorts and writes the rows, and makes them the table's next version, durably.
+//
+// With NoPublish or ErrConflict it returns the staged write, and with ErrCommitUnknown the commit that may have
+// landed. After any other error the table is as it was, and the write's files are gone.
+func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
+	if w.err != nil {
+		return schema.Commit{}, w.err
+	}
+	w.err = errFinished
+	staged, err := w.builder.Finish(ctx)
+	result := staged
+	if err == nil && !w.options.NoPublish {
+		result, err = catalog.Publish(ctx, w.store, staged, catalog.Waivers{Force: w.options.Force})
+	}
+	switch {
+	case err == nil || errors.Is(err, ErrCommitUnknown):
+		return result.Commit(), err
+	case errors.Is(err, ErrConflict):
+		return staged.Commit(), err
+	}
+	w.builder.Discard(ctx)
+	if duplicate, ok := errors.AsType[*build.Duplicate](err); ok {
+		err = (*DuplicateKeyError)(duplicate)
+	}
+	return schema.Commit{}, err
+}
+
+// Close frees the Writer's memory and temporary files, and drops the rows unless Commit was tried.
+func (w *Writer[R]) Close() error {
+	w.err = errFinished
+	w.builder.Close()
+	return nil
+}
