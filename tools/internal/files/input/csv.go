@@ -1,0 +1,224 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
+)
+
+// csvFormat reads delimited text.
+type csvFormat struct {
+	*file
+	preferTabs bool
+
+	layout     csvLayout
+	headerLine int64     // 0 if Options.Names stands in for it
+	names      []string  // up to the last that is not empty
+	columns    []*column // by field; nil for one with no name and no values
+	// quotesAll is set if the header is all in quotes, and bareEmpty if some cell is empty without them. Only
+	// in a file that quotes everything, and so has no other way to write a null, is "" not the empty string.
+	quotesAll, bareEmpty bool
+}
+
+func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
+	err := f.withText(quietPass(pass.ctx), func(r io.Reader) error {
+		sample, err := head(r, sampleBytes)
+		if err == nil {
+			f.layout, err = f.detectLayout(sample)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if f.layout.titles > 0 {
+		notes.addForFile("%s: the header is taken to be line %d, and the lines above it are skipped; "+
+			"--header-line chooses another", f.name, f.layout.start)
+	}
+	columns.habits.CommaSeparated = columns.habits.CommaSeparated || f.layout.delimiter == ','
+	columns.habits.SemicolonSeparated = columns.habits.SemicolonSeparated || f.layout.delimiter == ';'
+	return f.scan(pass,
+		func(s *csvScanner) error { return f.surveyHeader(s, columns, notes) },
+		func(s *csvScanner) error { return f.surveyRow(s, columns, notes) })
+}
+
+// scan calls header, if it is not nil, at the file's first record, and then row at each row of data.
+func (f *csvFormat) scan(pass *pass, header, row func(*csvScanner) error) error {
+	return f.withText(pass, func(r io.Reader) error {
+		s := newCSVScanner(r, f.name, f.layout.delimiter, f.settings.Quoting)
+		for started := false; ; {
+			if ok, err := s.next(); !ok {
+				return err
+			}
+			if s.at.Line < f.layout.start || f.isBlank(s.fields) {
+				continue
+			}
+			if !started && header != nil {
+				if err := header(s); err != nil {
+					return err
+				}
+			}
+			if started = true; s.at.Line == f.headerLine {
+				continue
+			}
+			if err := f.checkWidth(s); err != nil {
+				return err
+			}
+			if err := row(s); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+func (f *csvFormat) isBlank(fields []csvField) bool {
+	return !slices.ContainsFunc(fields, func(field csvField) bool {
+		return len(field.value()) > 0 || field.quoted && !f.quotesAll
+	})
+}
+
+// value returns a field's text without the spaces round it, unless quotes protect them.
+func (f csvField) value() []byte {
+	if last := len(f.text) - 1; f.quoted || last < 0 || f.text[0] > ' ' && f.text[last] > ' ' {
+		return f.text
+	}
+	return bytes.Trim(f.text, " \t")
+}
+
+func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet, notes *notes) error {
+	where := "--names"
+	if f.names = f.settings.Names; f.names == nil {
+		where, f.headerLine, f.quotesAll = s.at.String(), s.at.Line, true
+		for _, field := range s.fields {
+			f.names = append(f.names, string(field.value()))
+			f.quotesAll = f.quotesAll && (field.quoted || len(field.text) == 0)
+		}
+		if _, err := text.Parse(f.names[0], &schema.Type{Kind: schema.Float64}); err == nil {
+			notes.addForFile("%s is taken as the header, though it starts with a number; "+
+				"if the file has none, pass --names", where)
+		}
+	}
+	f.columns = make([]*column, len(f.names))
+	named, err := columns.addDistinct(slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return name == "" }), where)
+	if err != nil {
+		return err
+	}
+	for i, name := range f.names {
+		if name != "" {
+			f.columns[i], named = named[0], named[1:]
+			f.columns[i].Nullable = true
+		}
+	}
+	for len(f.names) > 0 && f.names[len(f.names)-1] == "" {
+		f.names = f.names[:len(f.names)-1]
+	}
+	return nil
+}
+
+// checkWidth lets a row differ from the header only by separators at its end.
+func (f *csvFormat) checkWidth(s *csvScanner) error {
+	have, want := len(s.fields), len(f.names)
+	var fix string
+	switch {
+	case have < want && len(s.pending) == 0 && s.atEOF:
+		fix = "the file is cut off, or ends with a line that is not a row"
+	case have < want:
+		fix = "add the missing separators, or quote a value that has a line break"
+	case have > want && slices.ContainsFunc(s.fields[want:], func(field csvField) bool { return len(field.value()) > 0 }):
+		fix = fmt.Sprintf("quote a value that has a %q in it, or name every column", string(s.delimiter))
+	default:
+		return nil
+	}
+	header := "--names"
+	if f.headerLine > 0 {
+		header = fmt.Sprintf("the header on line %d", f.headerLine)
+		if s.at.Line <= f.headerLine+2 {
+			fix += "; if that is not the header, pass --header-line or --delimiter"
+		}
+	}
+	return errs.Invalid("%s: the row that starts with %s has %d fields, but %s has %d: %s",
+		s.at, text.Quote(s.fields[0].text), have, header, want, fix)
+}
+
+func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (err error) {
+	for i, field := range s.fields[:len(f.names)] {
+		value := field.value()
+		if len(value) == 0 {
+			f.bareEmpty = f.bareEmpty || !field.quoted
+			continue
+		}
+		if f.columns[i] == nil {
+			if f.columns[i], err = f.nameColumn(i, columns, notes); err != nil {
+				return err
+			}
+		}
+		c := f.columns[i]
+		if c.survey.Observe(value, s.at); len(value) < len(field.text) && c.padded.Line == 0 {
+			c.padded = s.at
+		}
+	}
+	return nil
+}
+
+// nameColumn adds a column that has values but no name.
+func (f *csvFormat) nameColumn(i int, columns *columnSet, notes *notes) (*column, error) {
+	name := fmt.Sprintf("column_%d", i+1)
+	for slices.Contains(f.names, name) {
+		name += "_"
+	}
+	notes.addForFile("%s: column %d has no name, so it is called %s", f.name, i+1, name)
+	c, err := columns.meet([]byte(name))
+	if err == nil {
+		c.inFiles, c.Nullable = true, true
+	}
+	return c, err
+}
+
+func (f *csvFormat) read(pass *pass, out *emitter) error {
+	keepEmpty := !f.quotesAll || f.bareEmpty
+	return f.scan(pass, nil, func(s *csvScanner) (err error) {
+		for i, field := range s.fields[:len(f.names)] {
+			c, value := f.columns[i], field.value()
+			if c == nil {
+				continue
+			}
+			kind := c.Type.Kind
+			if c.given && kind == schema.String {
+				value = field.text
+			}
+			switch {
+			case len(value) == 0:
+				out.row[c.at] = cell.Cell{Null: !field.quoted || !keepEmpty || kind != schema.String && kind != schema.Binary}
+			case kind == schema.String: // the scanner has checked its encoding
+				out.row[c.at] = cell.Cell{Bytes: value}
+			default:
+				if out.row[c.at], err = out.parserFor(c).Parse(value, &c.Type); err != nil {
+					return badValue(s.at.String(), c.Name, err)
+				}
+			}
+		}
+		return out.emit()
+	})
+}
+
+// errFound ends a scan that has reached the row that it was looking for.
+var errFound = errors.New("found")
+
+func (f *csvFormat) line(row int64) (line int64) {
+	_ = f.scan(quietPass(context.Background()), nil, func(s *csvScanner) error { // a failure leaves line 0
+		if row--; row > 0 {
+			return nil
+		}
+		line = s.at.Line
+		return errFound
+	})
+	return line
+}

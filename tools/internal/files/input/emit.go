@@ -1,0 +1,80 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/internal/files/text"
+)
+
+// emitter puts rows together and hands them on. A format sets the cells that its file has, then calls emit.
+type emitter struct {
+	row    cell.Row
+	parser text.Parser // owns the bytes of the cells that it makes, until emit
+
+	columns *columnSet
+	add     func(rows ...cell.Row) error
+	rows    []cell.Row // row, as add takes it
+	part    *part
+	count   int64
+}
+
+func newEmitter(columns *columnSet, add func(rows ...cell.Row) error) *emitter {
+	row := make(cell.Row, len(columns.settled))
+	return &emitter{row: row, columns: columns, add: add, rows: []cell.Row{row}}
+}
+
+// startFile sets the cells that are the same for a whole file: its folders' values, and null for what it lacks.
+func (e *emitter) startFile(p *part) error {
+	e.part, p.rows = p, 0
+	for i := range e.row {
+		e.row[i] = cell.Cell{Null: true}
+	}
+	for _, folder := range p.folders {
+		if c := folder.column; folder.value != "" {
+			parser := text.Parser{Spelling: c.spelling}
+			var err error
+			if e.row[c.at], err = parser.Parse([]byte(folder.value), &c.Type); err != nil {
+				return badValue("the folder of "+p.name, c.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// parserFor returns the parser, set to a column's spelling.
+func (e *emitter) parserFor(c *column) *text.Parser {
+	e.parser.Spelling = c.spelling
+	return &e.parser
+}
+
+func (e *emitter) emit() error {
+	e.count++
+	e.part.rows++
+	if e.columns.numbered {
+		e.row[0] = cell.Cell{Int: e.count}
+	}
+	err := e.add(e.rows...)
+	e.parser.Reset()
+	return err
+}
+
+// badValue explains why a value cannot be stored, and what to do.
+func badValue(where, column string, err error) error {
+	fix := fmt.Sprintf("correct it, or choose another type with --type %s=TYPE", column)
+	switch {
+	case errors.Is(err, text.ErrNanos), errors.Is(err, arrowconv.ErrNanos):
+		fix = "pass --drop-nanos to round it down"
+	case errors.Is(err, arrowconv.ErrNotUTF8):
+		fix = fmt.Sprintf("pass --type %s=binary to keep its bytes", column)
+	}
+	return errs.Invalid("%s, column %q: %w; %s", where, column, err, fix)
+}
+
+func notUTF8(at text.Place) error {
+	return errs.Invalid("%s is not UTF-8: save the file as UTF-8, or name its encoding, "+
+		"as in --encoding windows-1252", at)
+}

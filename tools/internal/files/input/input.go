@@ -1,0 +1,212 @@
+// Package input reads the files that a table is built from: Parquet, Arrow IPC, CSV and JSON Lines.
+//
+// Open looks at every file and settles one schema; text is read in full for that, since a column's type may
+// hang on its last value. Read then goes through the files again and lends out one row at a time, so
+// memory does not grow with the input. Errors that the input or the options cause match errs.ErrInvalid.
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
+)
+
+// Source is a set of input files with a settled schema. It is for one goroutine.
+type Source struct {
+	settings settings
+	parts    []*part
+	columns  columnSet
+	notes    notes
+}
+
+// part is one input file.
+type part struct {
+	*file
+	format  format
+	folders []folderValue
+	rows    int64 // that Read has reached
+}
+
+// format reads one file.
+type format interface {
+	// survey tells the set which columns the file has and, for text, shows it every value.
+	survey(pass *pass, columns *columnSet, notes *notes) error
+	// read gives every row to out.
+	read(pass *pass, out *emitter) error
+	// line returns the line on which a row starts, counting both from 1, or 0 if there is none.
+	line(row int64) int64
+}
+
+// Open settles the schema of files and directories, with "-" for Options.Stdin. Columns are matched by name.
+func Open(ctx context.Context, paths []string, opts Options) (*Source, error) {
+	settings, err := opts.check()
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{settings: settings, columns: columnSet{spelling: settings.spelling}}
+	if err := s.settle(ctx, paths); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Source) settle(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return errs.Invalid("no input: name a file or a directory, or - for standard input")
+	}
+	for i, path := range paths {
+		if slices.Contains(paths[:i], path) {
+			return errs.Invalid("%s is given twice", path)
+		}
+		if err := s.addPath(ctx, path); err != nil {
+			return err
+		}
+	}
+	pass := s.newPass(ctx, PhaseSurvey)
+	for _, p := range s.parts {
+		s.columns.startFile(p.name)
+		if err := p.format.survey(pass, &s.columns, &s.notes); err != nil {
+			return err
+		}
+		if err := s.columns.addFolders(p); err != nil {
+			return err
+		}
+		if err := pass.finish(p.file); err != nil {
+			return err
+		}
+	}
+	if len(s.columns.all) == 0 {
+		return errs.Invalid("%s is empty, so it has no columns", s.parts[0].name)
+	}
+	return s.columns.settle(&s.settings, &s.notes)
+}
+
+// Columns returns the schema: the row number if asked for, the files' columns as they were met, then those
+// that only folders name. The caller must not change it.
+func (s *Source) Columns() []schema.Column { return s.columns.settled }
+
+// Notes returns what the user should be told of how the input is read, a sentence each.
+func (s *Source) Notes() []string { return s.notes.list() }
+
+// Read gives every row to add, in input order, with cells in the order of Columns. Rows are lent until add
+// returns. An error from add ends the reading and is returned as it is.
+func (s *Source) Read(ctx context.Context, add func(rows ...cell.Row) error) error {
+	pass := s.newPass(ctx, PhaseRead)
+	out := newEmitter(&s.columns, add)
+	for _, p := range s.parts {
+		if err := out.startFile(p); err != nil {
+			return err
+		}
+		if err := p.format.read(pass, out); err != nil {
+			return err
+		}
+		if err := pass.finish(p.file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Place says where a row that Read gave came from, counting rows from 1: "links.csv line 14308" or
+// "part-0.parquet row 12". It is meant for errors: to find a line, it reads the file again.
+func (s *Source) Place(row int64) string {
+	within := row
+	for _, p := range s.parts {
+		if within < 1 || within > p.rows {
+			within -= p.rows
+			continue
+		}
+		if line := p.format.line(within); line > 0 {
+			return fmt.Sprintf("%s line %d", p.name, line)
+		}
+		return fmt.Sprintf("%s row %d", p.name, within)
+	}
+	return fmt.Sprintf("row %d", row)
+}
+
+// Close removes the temporary copies that were made of pipes and of gzipped Parquet and Arrow files.
+func (s *Source) Close() error {
+	var err error
+	for _, p := range s.parts {
+		err = errors.Join(err, p.dropSpool())
+	}
+	return err
+}
+
+// pass is one trip through the files. It reports progress, and notices when its context ends.
+type pass struct {
+	ctx      context.Context
+	report   func(done int64)
+	finished int64 // the bytes of earlier files
+}
+
+func (s *Source) newPass(ctx context.Context, phase string) *pass {
+	var total int64
+	for _, p := range s.parts {
+		total += p.size
+	}
+	return &pass{ctx: ctx, report: func(done int64) { s.settings.Progress(phase, min(done, total), total) }}
+}
+
+// quietPass is for a look at one file that is no part of the work that progress measures.
+func quietPass(ctx context.Context) *pass { return &pass{ctx: ctx, report: func(int64) {}} }
+
+// reach records how far into the current file the pass is.
+func (p *pass) reach(offset int64) error {
+	p.report(p.finished + offset)
+	return p.ctx.Err()
+}
+
+func (p *pass) finish(f *file) error {
+	p.finished += f.size
+	return p.reach(0)
+}
+
+// track returns r, reporting to the pass as it is read.
+func (p *pass) track(r io.Reader) io.Reader { return &trackedReader{r: r, pass: p} }
+
+type trackedReader struct {
+	r      io.Reader
+	pass   *pass
+	offset int64
+}
+
+func (t *trackedReader) Read(b []byte) (int, error) {
+	if err := t.pass.reach(t.offset); err != nil {
+		return 0, err
+	}
+	n, err := t.r.Read(b)
+	t.offset += int64(n)
+	return n, err
+}
+
+// notes keeps only the first few notes on files: a thousand files may each raise the same one.
+type notes struct {
+	kept    []string
+	ofFiles int
+}
+
+const maxFileNotes = 10
+
+func (n *notes) add(format string, args ...any) {
+	n.kept = append(n.kept, fmt.Sprintf(format, args...))
+}
+
+func (n *notes) addForFile(format string, args ...any) {
+	if n.ofFiles++; n.ofFiles <= maxFileNotes {
+		n.add(format, args...)
+	}
+}
+
+func (n *notes) list() []string {
+	if n.ofFiles <= maxFileNotes {
+		return n.kept
+	}
+	return append(slices.Clip(n.kept), fmt.Sprintf("%d more notes on files are not shown", n.ofFiles-maxFileNotes))
+}

@@ -1,0 +1,76 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+const (
+	arrowFileMagic   = "ARROW1\x00\x00"
+	arrowStreamMagic = "\xff\xff\xff\xff"
+)
+
+func openIPC(_ context.Context, stored *io.SectionReader) (*batches, error) {
+	magic, err := head(io.NewSectionReader(stored, 0, stored.Size()), len(arrowFileMagic))
+	if err != nil {
+		return nil, err
+	}
+	// No message is larger than its file. The default limit would refuse a large batch that is sound.
+	limit := ipc.WithBodySizeLimit(stored.Size())
+	if string(magic) == arrowFileMagic {
+		return openIPCFile(stored, limit)
+	}
+	return openIPCStream(stored, limit)
+}
+
+func openIPCFile(stored *io.SectionReader, limit ipc.Option) (*batches, error) {
+	reader, err := ipc.NewFileReader(stored, limit)
+	if err != nil {
+		return nil, err
+	}
+	taken := 0
+	return &batches{schema: reader.Schema(), next: func() (arrow.RecordBatch, float64, error) {
+		if taken == reader.NumRecords() {
+			return nil, 1, nil
+		}
+		batch, err := reader.RecordBatch(taken)
+		taken++
+		return batch, float64(taken) / float64(reader.NumRecords()), err
+	}}, nil
+}
+
+func openIPCStream(stored *io.SectionReader, limit ipc.Option) (*batches, error) {
+	stream := &exactReader{r: stored}
+	reader, err := ipc.NewReader(stream, limit)
+	if err != nil {
+		return nil, err
+	}
+	return &batches{schema: reader.Schema(), next: func() (arrow.RecordBatch, float64, error) {
+		switch {
+		case reader.Next():
+			return reader.RecordBatch(), float64(stream.offset) / float64(stored.Size()), nil
+		case reader.Err() == nil && stream.offset < stored.Size():
+			return nil, 1, errors.New("more data follows the end of its stream")
+		}
+		return nil, 1, reader.Err()
+	}}, nil
+}
+
+// exactReader fails at the end of its input. Arrow stops at a stream's end marker, but would also take a
+// stream that was cut between two batches for a whole one.
+type exactReader struct {
+	r      io.Reader
+	offset int64
+}
+
+func (e *exactReader) Read(b []byte) (int, error) {
+	n, err := e.r.Read(b)
+	if e.offset += int64(n); errors.Is(err, io.EOF) {
+		err = errors.New("its stream has no end marker")
+	}
+	return n, err
+}
