@@ -1,0 +1,125 @@
+package main
+
+import (
+	"bufio"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/cistern/cistern/schema"
+)
+
+const buildRounds = 5
+
+// emptied returns a prepare step that leaves a directory there and empty.
+func emptied(dir string) func() error {
+	return func() error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777)) }
+}
+
+// buildSorted has both write filters and sync their files. Pebble's writer needs sorted rows; Cistern is not told.
+// The get cases check what the same two calls write.
+func buildSorted(b *bench) (result, error) {
+	if err := b.unload(); err != nil {
+		return result{}, err
+	}
+	keys, dir := intKeys(b.scaled(10_000_000)), filepath.Join(b.dir, "built")
+	d := blobs(keys, appendInt)
+	r, err := b.race(trial{unit: "row", ops: len(keys), rounds: buildRounds, contenders: []contender{
+		{name: "cistern", prepare: emptied(dir), run: func() (uint64, error) {
+			commit, err := d.write(b.ctx, dir)
+			return uint64(commit.Rows), err
+		}},
+		{name: "pebble", prepare: emptied(dir), run: func() (uint64, error) {
+			_, rows, err := writeSSTables(dir, d.pairs, pebbleOptions(pebble.DBCompressionNone))
+			return rows, err
+		}},
+	}})
+	return r, errors.Join(err, os.RemoveAll(dir))
+}
+
+// inputFiles are the command line and unsorted wide rows for it to read.
+type inputFiles struct {
+	dir  string
+	rows int
+}
+
+func (f *inputFiles) Close() error            { return os.RemoveAll(f.dir) }
+func (f *inputFiles) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *inputFiles) cistern(b *bench, args ...string) ([]byte, error) {
+	command := exec.CommandContext(b.ctx, f.path("cistern"), args...)
+	command.Dir = f.dir
+	output, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, exit.Stderr)
+	}
+	return output, err
+}
+
+func loadInputFiles(b *bench) (*inputFiles, error) {
+	return load(b, "input files", func() (*inputFiles, error) {
+		f := &inputFiles{filepath.Join(b.dir, "input"), b.scaled(3_000_000)}
+		if output, err := exec.CommandContext(b.ctx, "go", "build", "-C", "../cistern", "-o", f.path("cistern")).CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("build the command line, from tools/bench: %w: %s", err, output)
+		}
+		if err := f.writeCSV(); err != nil {
+			return nil, err
+		}
+		// Keyed by row number, a table keeps the rows unsorted on their way to Parquet.
+		if _, err := f.cistern(b, "build", "rows.csv", "--type=shape=binary", "--to=numbered", "--row-number=n", "--key=n"); err != nil {
+			return nil, err
+		}
+		_, err := f.cistern(b, "scan", "numbered", "--columns="+wideColumns, "--output=rows.parquet")
+		return f, errors.Join(err, os.RemoveAll(f.path("numbered")))
+	})
+}
+
+const wideColumns = "id,from_node,to_node,length,speed,flags,class,lanes,one_way,updated,name,shape"
+
+func (f *inputFiles) writeCSV() error {
+	file, err := os.Create(f.path("rows.csv"))
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	fmt.Fprintln(out, wideColumns)
+	for w := range wideRows(shuffled(intKeys(f.rows))).rows {
+		fmt.Fprintf(out, "%d,%d,%d,%v,%v,%d,%d,%d,%t,%s,%s,%s\n", w.ID, w.From, w.To, w.Length, w.Speed, w.Flags, w.Class,
+			w.Lanes, w.OneWay, w.Updated.Format(time.RFC3339), w.Name, base64.StdEncoding.EncodeToString(w.Shape))
+	}
+	return errors.Join(out.Flush(), file.Close())
+}
+
+func shuffled(keys []int64) []int64 {
+	seeded(6).Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+	return keys
+}
+
+func buildCSV(b *bench) (result, error)     { return buildFrom(b, "rows.csv", "--type=shape=binary") }
+func buildParquet(b *bench) (result, error) { return buildFrom(b, "rows.parquet") }
+
+func buildFrom(b *bench, input ...string) (result, error) {
+	f, err := loadInputFiles(b)
+	if err != nil {
+		return result{}, err
+	}
+	run := func() (uint64, error) {
+		output, err := f.cistern(b, append([]string{"build", "--to=table", "--key=id", "--json"}, input...)...)
+		var commit schema.Commit
+		if err == nil {
+			err = json.Unmarshal(output, &commit)
+		}
+		if err == nil && commit.Rows != int64(f.rows) {
+			err = fmt.Errorf("built %d rows of %d", commit.Rows, f.rows)
+		}
+		return 0, err
+	}
+	return b.race(trial{unit: "row", ops: f.rows, rounds: 3, contenders: []contender{{name: "cistern", prepare: emptied(f.path("table")), run: run}}})
+}

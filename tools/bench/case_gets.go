@@ -1,0 +1,269 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/reader"
+)
+
+const getsPerRound = 200_000
+
+var errAbsent = errors.New("a key that was written is absent")
+
+// work is a round's keys, as Cistern takes them and, already encoded, as the peers do.
+type work[K any] struct {
+	keys    []K
+	encoded [][]byte
+}
+
+func newWork[K any](n int) *work[K] { return &work[K]{make([]K, n), make([][]byte, n)} }
+
+func (w *work[K]) trial(pick func(*rand.Rand) K, encode func([]byte, K) []byte, contenders ...contender) trial {
+	return trial{unit: "key", ops: len(w.keys), contenders: contenders, draw: func(r *rand.Rand) {
+		for i := range w.keys {
+			w.keys[i] = pick(r)
+			w.encoded[i] = encode(w.encoded[i][:0], w.keys[i])
+		}
+	}}
+}
+
+func uniform[K any](keys []K) func(*rand.Rand) K {
+	return func(r *rand.Rand) K { return keys[r.IntN(len(keys))] }
+}
+
+// viewAll returns a function that views keys, which must be present, and digests their rows.
+func viewAll[K, R any](b *bench, table *reader.Table, digestOf func(*R) uint64) func([]K) (uint64, error) {
+	rows, bindErr := reader.Bind[K, R](table)
+	return func(keys []K) (digest uint64, err error) {
+		if bindErr != nil {
+			return 0, bindErr
+		}
+		use := func(row *R) error {
+			digest = mix(digest, digestOf(row))
+			return nil
+		}
+		for _, key := range keys {
+			if found, err := rows.View(b.ctx, key, use); !found {
+				return 0, errors.Join(err, errAbsent)
+			}
+		}
+		return digest, nil
+	}
+}
+
+func viewer[K, R any](b *bench, table *reader.Table, w *work[K], digestOf func(*R) uint64) contender {
+	view := viewAll[K](b, table, digestOf)
+	return contender{name: "cistern", run: func() (uint64, error) { return view(w.keys) }}
+}
+
+func (v *blobValue) digest() uint64 { return ends(v.Value) }
+
+func (w *work[K]) getBlobs(kv keyValues) (digest uint64) {
+	for _, key := range w.encoded {
+		digest = mix(digest, ends(kv.get(key)))
+	}
+	return digest
+}
+
+func raceBlobs[K any](b *bench, data *keyed[K], pick func(*rand.Rand) K, encode func([]byte, K) []byte) (result, error) {
+	w := newWork[K](b.scaled(getsPerRound))
+	return raceWithFloor(b, data.fixture, w.trial(pick, encode, viewer(b, data.table, w, (*blobValue).digest)), w.getBlobs)
+}
+
+func raceWithFloor(b *bench, f *fixture, t trial, peerRun func(keyValues) uint64) (result, error) {
+	floor, unmap, err := newFloor(f.path("cistern"), t.ops)
+	if err != nil {
+		return result{}, err
+	}
+	t.contenders = append(append(t.contenders, f.peers(peerRun)...), floor)
+	r, err := b.race(t)
+	return r, errors.Join(err, unmap())
+}
+
+func getInt(b *bench) (result, error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	return raceBlobs(b, data, uniform(data.keys), appendInt)
+}
+
+func getZipf(b *bench) (result, error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	n := uint64(len(data.keys))
+	var zipf *rand.Zipf
+	var source *rand.Rand
+	return raceBlobs(b, data, func(r *rand.Rand) int64 {
+		if r != source {
+			source, zipf = r, rand.NewZipf(r, 1.01, 1, n-1)
+		}
+		const scatter = 2654435761 // a prime, so that the hot keys are not neighbours
+		return data.keys[zipf.Uint64()*scatter%n]
+	}, appendInt)
+}
+
+func getString(b *bench) (result, error) { return raceStrings(b, "string keys", 5_000_000, hexKey) }
+func getURL(b *bench) (result, error)    { return raceStrings(b, "URL keys", 5_000_000, urlKey) }
+
+func raceStrings(b *bench, name string, n int, key func(*rand.Rand) string) (result, error) {
+	data, err := loadStrings(b, name, n, key)
+	if err != nil {
+		return result{}, err
+	}
+	// A copy lies beside the round's other keys in memory, as the peers' encoded keys do.
+	return raceBlobs(b, data, func(r *rand.Rand) string { return strings.Clone(uniform(data.keys)(r)) }, appendString)
+}
+
+func getWides(w *work[int64]) func(keyValues) uint64 {
+	return func(kv keyValues) (digest uint64) {
+		var row wideRow[[]byte]
+		for i, key := range w.encoded {
+			row.decode(w.keys[i], kv.get(key))
+			digest = mix(digest, row.digest())
+		}
+		return digest
+	}
+}
+
+func getWide(b *bench) (result, error) {
+	data, err := loadWide(b)
+	if err != nil {
+		return result{}, err
+	}
+	w := newWork[int64](b.scaled(getsPerRound))
+	ours := viewer(b, data.table, w, (*wideRow[[]byte]).digest)
+	return raceWithFloor(b, data.fixture, w.trial(uniform(data.keys), appendInt, ours), getWides(w))
+}
+
+// kept stands for a caller that holds on to a row, so that the compiler cannot spare a peer its copies.
+var kept wideRow[string]
+
+func getTyped(b *bench) (result, error) {
+	data, err := loadWide(b)
+	if err != nil {
+		return result{}, err
+	}
+	rows, err := reader.Bind[int64, wideRow[string]](data.table)
+	if err != nil {
+		return result{}, err
+	}
+	w := newWork[int64](b.scaled(getsPerRound))
+	ours := contender{name: "cistern", run: func() (digest uint64, err error) {
+		for _, key := range w.keys {
+			if kept, _, err = rows.Get(b.ctx, key); err != nil {
+				return 0, err
+			}
+			digest = mix(digest, kept.digest())
+		}
+		return digest, nil
+	}}
+	return raceWithFloor(b, data.fixture, w.trial(uniform(data.keys), appendInt, ours), func(kv keyValues) (digest uint64) {
+		for i, key := range w.encoded {
+			kept.decode(w.keys[i], kv.get(key))
+			kept.Shape = bytes.Clone(kept.Shape)
+			digest = mix(digest, kept.digest())
+		}
+		return digest
+	})
+}
+
+func getComposite(b *bench) (result, error) {
+	data, err := loadTrips(b)
+	if err != nil {
+		return result{}, err
+	}
+	w := newWork[tripKey](b.scaled(getsPerRound))
+	ours := viewer(b, data.table, w, (*trip).digest)
+	return raceWithFloor(b, data.fixture, w.trial(uniform(data.keys), appendTripKey, ours), func(kv keyValues) (digest uint64) {
+		var row trip
+		for _, key := range w.encoded {
+			row.decode(key, kv.get(key))
+			digest = mix(digest, row.digest())
+		}
+		return digest
+	})
+}
+
+func miss(b *bench) (result, error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	rows, err := reader.Bind[int64, blobValue](data.table)
+	if err != nil {
+		return result{}, err
+	}
+	w := newWork[int64](b.scaled(getsPerRound))
+	ours := contender{name: "cistern", run: func() (digest uint64, err error) {
+		use := func(row *blobValue) error {
+			digest = mix(digest, row.digest())
+			return nil
+		}
+		for i := 0; i < len(w.keys) && err == nil; i++ {
+			_, err = rows.View(b.ctx, w.keys[i], use)
+		}
+		return digest, err
+	}}
+	odd := func(r *rand.Rand) int64 { return uniform(data.keys)(r) + 1 }
+	return b.race(w.trial(odd, appendInt, ours, peer("pebble", data.pebble.forMisses(), w.getBlobs), peer("bbolt", data.bolt, w.getBlobs)))
+}
+
+// batch gives the peers, which have no batch call, a loop of gets that copy nothing.
+func batch(b *bench) (result, error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	rows, err := reader.Bind[int64, blobValue](data.table)
+	if err != nil {
+		return result{}, err
+	}
+	w := newWork[int64](b.scaled(getsPerRound))
+	ours := contender{name: "cistern", run: func() (digest uint64, err error) {
+		for keys := range slices.Chunk(w.keys, 32) {
+			got, _, err := rows.GetMany(b.ctx, keys)
+			if err != nil {
+				return 0, err
+			}
+			for i := range got {
+				digest = mix(digest, got[i].digest())
+			}
+		}
+		return digest, nil
+	}}
+	return b.race(w.trial(uniform(data.keys), appendInt, append([]contender{ours}, data.peers(w.getBlobs)...)...))
+}
+
+// threads races two goroutines, which share one Rows and take half the keys each, against one.
+func threads(b *bench) (result, error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	w, view := newWork[int64](b.scaled(4*getsPerRound)), viewAll[int64](b, data.table, (*blobValue).digest)
+	halves := func(goroutines int) func() (uint64, error) {
+		return func() (uint64, error) {
+			var digests [2]uint64
+			var group errgroup.Group
+			group.SetLimit(goroutines)
+			for i, keys := range [][]int64{w.keys[:len(w.keys)/2], w.keys[len(w.keys)/2:]} {
+				group.Go(func() (err error) {
+					digests[i], err = view(keys)
+					return err
+				})
+			}
+			err := group.Wait()
+			return mix(digests[0], digests[1]), err
+		}
+	}
+	return b.race(w.trial(uniform(data.keys), appendInt, contender{name: "cistern", run: halves(2)}, contender{name: "single", run: halves(1)}))
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/cistern/cistern/writer"
+)
+
+// The data is the same in every run; only the keys that are asked for change.
+func seeded(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(1, stream)) }
+
+var noise = sync.OnceValue(func() []byte {
+	pool := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(pool) // it never fails
+	return pool
+})
+
+// randomBytes lends bytes that do not compress, at next to no cost to a timed build.
+func randomBytes(r *rand.Rand, n int) []byte { return noise()[r.IntN(len(noise())-n):][:n] }
+
+type blob[K any] struct {
+	Key   K      `cistern:"key"`
+	Value []byte `cistern:"value"`
+}
+
+type blobValue struct {
+	Value []byte `cistern:"value"`
+}
+
+func blobs[K any](keys []K, encodeKey func([]byte, K) []byte) dataset[blob[K]] {
+	return dataset[blob[K]]{
+		rows: func(yield func(blob[K]) bool) {
+			r := seeded(0)
+			for _, key := range keys {
+				if !yield(blob[K]{key, randomBytes(r, 100)}) {
+					return
+				}
+			}
+		},
+		options: writer.Options{Key: []string{"key"}},
+		encode:  func(row *blob[K], key, _ []byte) (k, v []byte) { return encodeKey(key, row.Key), row.Value },
+	}
+}
+
+// intKeys are even, and spread at random over nearly all the positive integers: the worst case for packing.
+func intKeys(n int) []int64 {
+	r, keys, meanGap := seeded(1), make([]int64, n), float64(math.MaxInt64/4/int64(n))
+	var key int64
+	for i := range keys {
+		key += 2 + 2*int64(r.ExpFloat64()*meanGap)
+		keys[i] = key
+	}
+	return keys
+}
+
+func appendInt(dst []byte, key int64) []byte     { return binary.BigEndian.AppendUint64(dst, uint64(key)) }
+func appendString(dst []byte, key string) []byte { return append(dst, key...) }
+
+func loadInts(b *bench) (*keyed[int64], error) {
+	return loadKeyed(b, "int keys", func() ([]int64, dataset[blob[int64]]) {
+		keys := intKeys(b.scaled(10_000_000))
+		return keys, blobs(keys, appendInt)
+	})
+}
+
+func loadStrings(b *bench, name string, n int, key func(*rand.Rand) string) (*keyed[string], error) {
+	return loadKeyed(b, name, func() ([]string, dataset[blob[string]]) {
+		r, keys := seeded(2), make([]string, b.scaled(n))
+		for i := range keys {
+			keys[i] = key(r)
+		}
+		slices.Sort(keys)
+		keys = slices.Compact(keys)
+		return keys, blobs(keys, appendString)
+	})
+}
+
+func hexKey(r *rand.Rand) string { return fmt.Sprintf("%016x%08x", r.Uint64(), r.Uint32()) }
+
+// urlKey has long stretches that many keys share, both before and between the parts that tell them apart.
+func urlKey(r *rand.Rand) string {
+	sections := [...]string{"articles/local-news", "articles/long-reads", "catalogue/products", "community/questions"}
+	return fmt.Sprintf("https://www.site-%03d.example.com/en-us/%s/%d/%02d/item-%08d.html",
+		int(1000*math.Pow(r.Float64(), 3)), sections[r.IntN(len(sections))], 2020+r.IntN(6), 1+r.IntN(12), r.IntN(1e8))
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"time"
+)
+
+var errUnavailable = errors.New("not available")
+
+// bench is one run's settings, and the data that is loaded now.
+type bench struct {
+	ctx     context.Context
+	log     io.Writer
+	dir     string
+	scale   float64
+	rounds  int
+	profile string
+
+	loadedName string
+	loaded     io.Closer
+}
+
+// scaled sizes a count for this run.
+func (b *bench) scaled(n int) int { return max(200, int(float64(n)*b.scale)) }
+
+// load returns the named data, making it unless the last case used it too. Only one set is in memory at a time.
+func load[D io.Closer](b *bench, name string, create func() (D, error)) (data D, err error) {
+	if b.loadedName == name {
+		return b.loaded.(D), nil
+	}
+	if err := b.unload(); err != nil {
+		return data, err
+	}
+	fmt.Fprintln(b.log, "  loading", name)
+	if data, err = create(); err == nil {
+		b.loadedName, b.loaded = name, data
+	}
+	return data, err
+}
+
+func (b *bench) unload() error {
+	loaded := b.loaded
+	if b.loadedName, b.loaded = "", nil; loaded == nil {
+		return nil
+	}
+	return loaded.Close()
+}
+
+// contender does a round's work and returns a digest of its answers.
+type contender struct {
+	name string
+	run  func() (digest uint64, err error)
+	// prepare, if set, runs untimed before each turn, in place of the warm-up.
+	prepare func() error
+	// unchecked says that it does other work than the rest, as a yardstick.
+	unchecked bool
+}
+
+// trial is a race between contenders, of which Cistern is the first.
+type trial struct {
+	unit       string // what one of ops is
+	ops        int
+	draw       func(*rand.Rand) // chooses the next work
+	rounds     int              // if fewer than the run's
+	contenders []contender
+}
+
+// race gives every contender the same fresh work in each round, in rotating order. Just before its turn each
+// does as much other work untimed, so that it starts with the processor's caches as its own use leaves them.
+func (b *bench) race(t trial) (r result, err error) {
+	r.unit = "ns/" + t.unit
+	r.series = make([]series, len(t.contenders))
+	stop, err := b.startProfile()
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, stop()) }()
+	rounds := b.rounds
+	if t.rounds > 0 {
+		rounds = min(rounds, t.rounds)
+	}
+	for round := range rounds {
+		seed := rand.Uint64()
+		digests := make([]uint64, len(t.contenders))
+		for turn := range t.contenders {
+			i := (round + turn) % len(t.contenders)
+			c, s := t.contenders[i], &r.series[i]
+			if digests[i], err = t.turn(c, seed, s); errors.Join(err, b.ctx.Err()) != nil {
+				return r, fmt.Errorf("%s: %w", c.name, errors.Join(err, b.ctx.Err()))
+			}
+		}
+		for i, c := range t.contenders {
+			if !c.unchecked && digests[i] != digests[0] {
+				return r, fmt.Errorf("%s and %s disagree on the work of seed %d", t.contenders[0].name, c.name, seed)
+			}
+		}
+	}
+	return r, nil
+}
+
+func (t *trial) turn(c contender, seed uint64, s *series) (digest uint64, err error) {
+	draw := func(stream uint64) {
+		if t.draw != nil {
+			t.draw(rand.New(rand.NewPCG(seed, stream)))
+		}
+	}
+	runtime.GC() // no contender pays for another's garbage
+	if draw(0); c.prepare != nil {
+		err = c.prepare()
+	} else {
+		_, err = c.run()
+	}
+	if err != nil {
+		return 0, err
+	}
+	draw(1)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	start := time.Now()
+	pprof.Do(context.Background(), pprof.Labels("contender", c.name), func(context.Context) { digest, err = c.run() })
+	elapsed := time.Since(start)
+	runtime.ReadMemStats(&after)
+	s.name = c.name
+	s.samples = append(s.samples, float64(elapsed)/float64(t.ops))
+	s.allocations = append(s.allocations, float64(after.Mallocs-before.Mallocs)/float64(t.ops))
+	return digest, err
+}
+
+func (b *bench) startProfile() (stop func() error, err error) {
+	if b.profile == "" {
+		return func() error { return nil }, nil
+	}
+	file, err := os.Create(b.profile)
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return file.Close()
+	}, pprof.StartCPUProfile(file)
+}
+
+// mix folds a value into a digest, so that both values and their order count.
+func mix(digest, value uint64) uint64 { return digest*31 + value }
+
+// ends stands for a byte string in a digest. Reading both ends brings all of a short one from memory.
+func ends[T string | []byte](value T) uint64 {
+	if len(value) == 0 {
+		return 0
+	}
+	return uint64(len(value))<<24 | uint64(value[0])<<16 | uint64(value[len(value)/2])<<8 | uint64(value[len(value)-1])
+}

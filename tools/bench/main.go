@@ -1,0 +1,126 @@
+// Command bench measures Cistern against its peers, and checks that they all give the same answers.
+//
+//	go -C tools/bench run . [flags] [CASE...]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+)
+
+// benchCase is one line of work. Cases that share data are neighbours, so that it is built once.
+type benchCase struct {
+	name    string
+	targets map[string]float64 // the ratio to reach, by peer
+	run     func(*bench) (result, error)
+}
+
+type targets = map[string]float64
+
+var getTargets = targets{"pebble": 3, "bbolt": 2}
+
+var cases = []benchCase{
+	{"get-int", getTargets, getInt},
+	{"get-zipf", nil, getZipf},
+	{"miss", targets{"pebble": 3}, miss},
+	{"batch", targets{"bbolt": 3}, batch},
+	{"scan", targets{"pebble": 3, "bbolt": 1.5}, scan},
+	{"threads", targets{"single": 1.8}, threads},
+	{"get-cold", nil, getCold},
+	{"get-string", getTargets, getString},
+	{"get-url", nil, getURL},
+	{"get-wide", getTargets, getWide},
+	{"get-typed", targets{"bbolt": 1.5}, getTyped},
+	{"get-composite", nil, getComposite},
+	{"window", targets{"pebble": 2}, window},
+	{"full-scan", targets{"parquet": 3}, fullScan},
+	{"size", targets{"parquet": 1 / 1.05}, size},
+	{"get-roads", nil, getRoads},
+	{"get-zstd", nil, getZstd},
+	{"build", targets{"pebble": 1.3}, buildSorted},
+	{"build-csv", nil, buildCSV},
+	{"build-parquet", nil, buildParquet},
+	{"growth-build", nil, growthBuild},
+	{"growth-open", nil, growthOpen},
+	{"growth-heap", nil, growthHeap},
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
+	b := &bench{ctx: ctx, log: stderr}
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	asJSON := flags.Bool("json", false, `print {"case", "peer", "ratio"} lines; above 1, Cistern is better`)
+	chart := flags.String("chart", "", "also draw the ratios in this SVG `file`")
+	flags.Float64Var(&b.scale, "scale", 1, "multiply the rows and the work by this")
+	flags.IntVar(&b.rounds, "rounds", 9, "how many interleaved rounds")
+	flags.StringVar(&b.profile, "cpuprofile", "", "write a profile of the last case's rounds to this `file`")
+	parent := flags.String("dir", "", "where to keep the data (default: the temporary directory)")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	chosen, err := choose(flags.Args())
+	if err != nil {
+		return err
+	}
+	if b.scale <= 0 || b.rounds < 1 {
+		return errors.New("--scale and --rounds must be above 0")
+	}
+	if b.dir, err = os.MkdirTemp(*parent, "cistern-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.unload(), os.RemoveAll(b.dir)) }()
+
+	var results []result
+	for _, c := range chosen {
+		fmt.Fprintln(stderr, "running", c.name)
+		r, err := c.run(b)
+		if errors.Is(err, errUnavailable) && len(flags.Args()) == 0 && os.Getenv("CI") == "" {
+			fmt.Fprintf(stderr, "skipped %s: %v\n", c.name, err)
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		r.benchCase = c
+		results = append(results, r)
+	}
+	if *chart != "" {
+		if err := os.WriteFile(*chart, drawChart(results), 0o666); err != nil {
+			return err
+		}
+	}
+	if *asJSON {
+		return printJSON(stdout, results)
+	}
+	return printTable(stdout, results)
+}
+
+func choose(names []string) ([]benchCase, error) {
+	var known []string
+	for _, c := range cases {
+		known = append(known, c.name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("no case %q: the cases are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool {
+		return len(names) > 0 && !slices.Contains(names, c.name)
+	}), nil
+}

@@ -1,0 +1,205 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.etcd.io/bbolt"
+
+	"github.com/cistern/cistern/store"
+)
+
+// pairs yields keys and values in key order, each lent until the next.
+type pairs = iter.Seq2[[]byte, []byte]
+
+// keyValues is a peer at its best: one cursor, made once, that lends its bytes.
+type keyValues interface {
+	// get returns nil for an absent key.
+	get(key []byte) []byte
+	seek(key []byte) (k, v []byte)
+	next() (k, v []byte)
+	Close() error
+}
+
+// pebbleFormat has row blocks, which Pebble searches faster here than the columnar ones of its later formats.
+const pebbleFormat = pebble.FormatFlushableIngestExcises
+
+func pebbleOptions(compression pebble.DBCompressionSettings) *pebble.Options {
+	options := &pebble.Options{
+		CacheSize: 8 << 30, DisableAutomaticCompactions: true, FormatMajorVersion: pebbleFormat, Logger: quietLogger{pebble.DefaultLogger},
+	}
+	for level := range options.Levels {
+		options.Levels[level].FilterPolicy = bloom.FilterPolicy(10)
+	}
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return compression })
+	options.EnsureDefaults()
+	return options
+}
+
+type quietLogger struct{ pebble.Logger }
+
+func (quietLogger) Infof(string, ...any) {}
+
+// writeSSTables writes sorted pairs to durable files of 256 MiB.
+func writeSSTables(dir string, data pairs, options *pebble.Options) (paths []string, rows uint64, err error) {
+	const bottomLevel, fileBytes = 6, 256 << 20
+	var w *sstable.Writer
+	written := 0
+	for key, value := range data {
+		if w == nil {
+			paths = append(paths, filepath.Join(dir, fmt.Sprintf("%d.sst", len(paths))))
+			file, err := vfs.Default.Create(paths[len(paths)-1], vfs.WriteCategoryUnspecified)
+			if err != nil {
+				return nil, 0, err
+			}
+			// As Pebble's own flushes do, let the disk work while the file is written.
+			file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
+			w = sstable.NewWriter(objstorageprovider.NewFileWritable(file), options.MakeWriterOptions(bottomLevel, pebbleFormat.MaxTableFormat()))
+		}
+		if err := w.Set(key, value); err != nil {
+			return nil, 0, errors.Join(err, w.Close())
+		}
+		rows++
+		if written += len(key) + len(value); written >= fileBytes {
+			if err := w.Close(); err != nil {
+				return nil, 0, err
+			}
+			w, written = nil, 0
+		}
+	}
+	if w != nil {
+		err = w.Close()
+	}
+	return paths, rows, err
+}
+
+// createPebble ingests the pairs into the bottom level, so that a read meets one table.
+func createPebble(ctx context.Context, dir string, data pairs, options *pebble.Options) error {
+	paths, _, err := writeSSTables(filepath.Dir(dir), data, options)
+	if err != nil {
+		return err
+	}
+	db, err := pebble.Open(dir, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.Ingest(ctx, paths), db.Close())
+}
+
+type pebblePeer struct {
+	db *pebble.DB
+	// A filter only slows a read of a key that is there, so misses have a cursor of their own.
+	plain, filtered *pebble.Iterator
+}
+
+func openPebble(dir string, options *pebble.Options) (p *pebblePeer, err error) {
+	p = new(pebblePeer)
+	if p.db, err = pebble.Open(dir, options); err != nil {
+		return nil, err
+	}
+	if p.plain, err = p.db.NewIter(nil); err == nil {
+		p.filtered, err = p.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	}
+	return p, err
+}
+
+// forMisses returns the same database, read through its filters.
+func (p *pebblePeer) forMisses() *pebblePeer { return &pebblePeer{plain: p.filtered} }
+
+func (p *pebblePeer) get(key []byte) []byte {
+	if !p.plain.SeekPrefixGE(key) {
+		return nil
+	}
+	return p.plain.Value()
+}
+
+func (p *pebblePeer) seek(key []byte) (k, v []byte) { return p.pair(p.plain.SeekGE(key)) }
+func (p *pebblePeer) next() (k, v []byte)           { return p.pair(p.plain.Next()) }
+
+func (p *pebblePeer) pair(valid bool) (k, v []byte) {
+	if !valid {
+		return nil, nil
+	}
+	return p.plain.Key(), p.plain.Value()
+}
+
+func (p *pebblePeer) Close() error {
+	return errors.Join(p.plain.Close(), p.filtered.Close(), p.db.Close())
+}
+
+var boltBucket = []byte("rows")
+
+// createBolt fills every page, then copies the file as Cistern writes its own, so that it too gets huge pages.
+func createBolt(ctx context.Context, path string, data pairs) error {
+	loading := path + ".loading"
+	db, err := bbolt.Open(loading, 0o666, &bbolt.Options{NoSync: true, NoGrowSync: true, InitialMmapSize: 1 << 30})
+	if err != nil {
+		return err
+	}
+	next, stop := iter.Pull2(data)
+	defer stop()
+	for more := true; more && err == nil; {
+		err = db.Update(func(tx *bbolt.Tx) error {
+			bucket, err := tx.CreateBucketIfNotExists(boltBucket)
+			for i := 0; i < 100_000 && more && err == nil; i++ {
+				var key, value []byte
+				if key, value, more = next(); more {
+					bucket.FillPercent = 1
+					err = bucket.Put(key, bytes.Clone(value))
+				}
+			}
+			return err
+		})
+	}
+	if err = errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	loaded, err := os.Open(loading)
+	if err != nil {
+		return err
+	}
+	return errors.Join(store.Dir(filepath.Dir(path)).Create(ctx, filepath.Base(path), loaded), loaded.Close(), os.Remove(loading))
+}
+
+// boltPeer reads within one long transaction.
+type boltPeer struct {
+	tx     *bbolt.Tx
+	cursor *bbolt.Cursor
+}
+
+func openBolt(path string) (*boltPeer, error) {
+	db, err := bbolt.Open(path, 0o666, &bbolt.Options{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	tx, err := db.Begin(false)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &boltPeer{tx, tx.Bucket(boltBucket).Cursor()}, nil
+}
+
+func (p *boltPeer) get(key []byte) []byte {
+	if found, value := p.cursor.Seek(key); bytes.Equal(found, key) {
+		return value
+	}
+	return nil
+}
+
+func (p *boltPeer) seek(key []byte) (k, v []byte) { return p.cursor.Seek(key) }
+func (p *boltPeer) next() (k, v []byte)           { return p.cursor.Next() }
+
+func (p *boltPeer) Close() error {
+	db := p.tx.DB()
+	return errors.Join(p.tx.Rollback(), db.Close())
+}
