@@ -1,0 +1,195 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/internal/files/input"
+	"github.com/cistern/cistern/writer"
+)
+
+// build is one run of the verb.
+type build struct {
+	*console
+	to     string
+	input  input.Options
+	writer writer.Options
+	asJSON *bool
+}
+
+func newBuild(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "build INPUT... --to TABLE --key COL[,COL...]",
+		Short: "Build a table's next version from files",
+		Long: `Sort the rows of the inputs by key, and commit them in place of all the table's rows. Until the
+commit, and after any failure, the table is as it was.
+
+An INPUT is a Parquet, Arrow IPC, CSV, TSV or JSON Lines file, gzipped or not, a directory of them
+as Spark writes it, or - for standard input. The types of text are inferred from all of it.`,
+		Example: `  cistern build links.csv --to roads --key link_id
+  cistern build gps.csv --to trips --key vehicle_id,timestamp --partitioner hash
+  cistern build links.csv --to roads --key link_id --type 'length=decimal(9,2)' --meta map=2026-01
+  cistern build export/ --to events --key n --row-number n --memory 256MiB`,
+		Args:              takes(1, -1),
+		ValidArgsFunction: completeFiles,
+	}
+	b := &build{console: c}
+	b.addFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		return interruptibly(cmd.Context(), func(ctx context.Context) error { return b.run(ctx, paths) })
+	}
+	return cmd
+}
+
+func (b *build) run(ctx context.Context, paths []string) error {
+	dir, err := tableStore(b.to)
+	if err != nil {
+		return err
+	}
+	if temp := b.writer.TempDir; temp != "" {
+		if info, err := os.Stat(temp); err != nil || !info.IsDir() {
+			return errs.Invalid("--temp-dir %s is not a directory", temp)
+		}
+	}
+	began, absent := time.Now(), absentFolders(b.to)
+	commit, err := b.write(ctx, dir, paths)
+	b.progress.clear()
+	switch {
+	case errors.Is(err, writer.ErrConflict):
+		err = refusal(ctx, dir, b.to, commit.WriteID, admin.PublishOptions{Force: b.writer.Force}, err)
+	case errors.Is(err, writer.ErrCommitUnknown):
+		err = fmt.Errorf("%s: write %s: %w", b.to, commit.WriteID, err)
+	case err != nil:
+		for _, folder := range absent {
+			_ = os.Remove(folder) // it stays if another build has put something in it
+		}
+		return err
+	}
+	if *b.asJSON {
+		return cmp.Or(err, b.printJSON(commit))
+	}
+	if err != nil {
+		return err
+	}
+	b.printf("Built %s of %s in %.1fs: %s.", versionName(commit), b.to, time.Since(began).Seconds(), contents(commit))
+	if commit.Version == 0 {
+		for _, line := range stagedAdvice(b.to, commit.WriteID, "") {
+			b.notef("%s", line)
+		}
+	}
+	return nil
+}
+
+// absentFolders returns the folders that making path would make, innermost first.
+func absentFolders(path string) (absent []string) {
+	for path = filepath.Clean(path); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		absent = append(absent, path)
+	}
+	return absent
+}
+
+func (b *build) write(ctx context.Context, st store.Store, paths []string) (none schema.Commit, _ error) {
+	start, err := holdPointer(ctx, st)
+	if err != nil {
+		return none, err
+	}
+	if slices.Contains(paths, "-") {
+		b.input.Stdin = untilDone(ctx, b.stdin)
+	}
+	b.input.TempDir, b.input.Progress = b.writer.TempDir, b.progress.bytes
+	source, err := input.Open(ctx, paths, b.input)
+	if err != nil {
+		return none, err
+	}
+	defer closeQuietly(source)
+	b.showSchema(source)
+
+	b.writer.Columns = source.Columns()
+	b.writer.OnProgress = func(done, total int64) { b.progress.rows("writing", done, total) }
+	w, err := writer.New[cell.Row](ctx, start, b.writer)
+	if err != nil {
+		return none, aboutTable(b.to, err)
+	}
+	defer closeQuietly(w)
+	start.release()
+
+	if err := source.Read(ctx, func(rows ...cell.Row) error { return w.Add(ctx, rows...) }); err != nil {
+		return none, locate(err, source)
+	}
+	b.progress.rows("sorting", 0, 0)
+	commit, err := w.Commit(ctx)
+	return commit, locate(err, source)
+}
+
+func (b *build) showSchema(source *input.Source) {
+	b.notef("The input has %s:", count(len(source.Columns()), "column"))
+	for _, line := range describeColumns(source.Columns()) {
+		b.notef("%s", line)
+	}
+	for _, note := range source.Notes() {
+		b.notef("note: %s", note)
+	}
+}
+
+// locate respells the writer's complaints about rows with the places that those rows came from.
+func locate(err error, source *input.Source) error {
+	if duplicate, ok := errors.AsType[*writer.DuplicateKeyError](err); ok {
+		return errs.Invalid("duplicate key (%s) at %s and %s: add a column to --key, or keep one of the rows with "+
+			"--on-duplicate first or last", duplicate.Key, source.Place(duplicate.First), source.Place(duplicate.Second))
+	}
+	bad, ok := errors.AsType[*writer.RowError](err)
+	switch {
+	case !ok:
+		return err
+	case bad.Column == "":
+		return errs.Invalid("%s: %w", source.Place(bad.Row), bad.Err)
+	default:
+		return errs.Invalid("%s, column %q: %w", source.Place(bad.Row), bad.Column, bad.Err)
+	}
+}
+
+// heldPointer is a store that shows the pointer as it was when the build started, until it is released.
+// A writer cannot be made before the input has been inspected, which can take long, and a commit that lands
+// meanwhile must conflict like any later one.
+type heldPointer struct {
+	store.Store
+	held    bool
+	pointer []byte
+	tag     string
+	absent  error
+}
+
+func holdPointer(ctx context.Context, st store.Store) (*heldPointer, error) {
+	pointer, tag, err := st.Load(ctx, format.PointerPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return &heldPointer{Store: st, held: true, pointer: pointer, tag: tag, absent: err}, nil
+}
+
+func (h *heldPointer) release() { h.held = false }
+
+func (h *heldPointer) Load(ctx context.Context, name string) ([]byte, string, error) {
+	if h.held && name == format.PointerPath {
+		return slices.Clone(h.pointer), h.tag, h.absent
+	}
+	return h.Store.Load(ctx, name)
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/writer"
+)
+
+func (b *build) addFlags(cmd *cobra.Command) {
+	flags, w := cmd.Flags(), &b.writer
+	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory, which need not exist")
+	flags.StringSliceVar(&w.Key, "key", nil, "the columns `A,B` that identify a row, in the order to sort by")
+	flags.StringSliceVar(&w.PartitionKey, "partition-key", nil, "the first key columns `A,B`, which choose a partition (default the first)")
+	addChoice(cmd, &w.Partitioner, "partitioner", "how keys map to partitions", "range", "hash", "rdd-hash")
+	flags.IntVar(&w.Partitions, "partitions", 0, "make `N` partitions (default one for each 128MiB)")
+	addChoice(cmd, &w.OnDuplicate, "on-duplicate", "which row of a repeated key to keep", duplicateChoices[:]...)
+	addChoice(cmd, &w.Compression, "compression", "of blocks", "none", "zstd")
+	flags.Func("block-size", "fill blocks to `SIZE` (default 16KiB)", sizeInto(&w.BlockSize))
+	flags.Func("memory", "sort within `SIZE`, and spill the rest (default 1GiB)", sizeInto(&w.Memory))
+	flags.StringVar(&w.TempDir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
+	flags.Func("meta", "record `K=V` with the commit; may be repeated", b.addMetadata)
+	flags.BoolVar(&w.NoPublish, "no-publish", false, "leave the write staged, for 'cistern publish'")
+	addForceFlag(cmd, &w.Force)
+	b.asJSON = addJSONFlag(cmd)
+	for _, name := range []string{"to", "key"} {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+	completeFlag(cmd, "to", completeFolders)
+	completeFlag(cmd, "temp-dir", completeFolders)
+	b.addInputFlags(cmd)
+}
+
+func (b *build) addInputFlags(cmd *cobra.Command) {
+	flags, in := cmd.Flags(), &b.input
+	flags.Func("type", "give a column a type, as `COL=TYPE`; may be repeated", b.addType)
+	flags.StringVar(&in.RowNumber, "row-number", "", "add a column `COL` that counts rows from 1, for data with no key")
+	flags.StringVar(&in.Format, "input-format", "", "read as `F`: csv, tsv, jsonl, parquet or arrow (default detected)")
+	flags.StringVar(&in.Encoding, "encoding", "", "decode text as `NAME`, such as windows-1252 (default UTF-8)")
+	flags.StringVar(&in.Delimiter, "delimiter", "", "split CSV at `CHAR`, or at tab (default detected)")
+	flags.StringVar(&in.Quoting, "quoting", "", "read CSV quotes in `STYLE`: double, backslash or none (default double)")
+	flags.IntVar(&in.HeaderLine, "header-line", 0, "take CSV column names from line `N` (default detected)")
+	flags.StringSliceVar(&in.Names, "names", nil, "name the columns `A,B` of CSV that has no header")
+	flags.StringVar(&in.DateOrder, "date-order", "", "read dates such as 01/02/03 in `ORDER`: dmy, mdy or ymd")
+	flags.StringVar(&in.DecimalMark, "decimal-mark", "", "read numbers with the decimal `MARK` . or ,")
+	flags.BoolVar(&in.DropNanos, "drop-nanos", false, "round timestamps down to the microsecond")
+	completeChoices(cmd, "input-format", "csv", "tsv", "jsonl", "parquet", "arrow")
+	completeChoices(cmd, "quoting", "double", "backslash", "none")
+	completeChoices(cmd, "date-order", "dmy", "mdy", "ymd")
+	completeChoices(cmd, "decimal-mark", ".", ",")
+	completeFlag(cmd, "type", completeType)
+}
+
+var duplicateChoices = [...]string{writer.Fail: "error", writer.KeepFirst: "first", writer.KeepLast: "last"}
+
+// addChoice adds a flag for an enumeration, whose values have the names in turn. The first is the default.
+func addChoice[T ~uint8](cmd *cobra.Command, target *T, flag, usage string, names ...string) {
+	usage = fmt.Sprintf("%s: `%s` (default %s)", usage, strings.Join(names, "|"), names[0])
+	cmd.Flags().Func(flag, usage, func(s string) error {
+		at := slices.Index(names, strings.ToLower(s))
+		if at < 0 {
+			return fmt.Errorf("it must be one of %s", strings.Join(names, ", "))
+		}
+		*target = T(at)
+		return nil
+	})
+	completeChoices(cmd, flag, names...)
+}
+
+func sizeInto[N int | int64](target *N) func(string) error {
+	return func(s string) error {
+		bytes, err := humanize.ParseBytes(s)
+		if err != nil || bytes == 0 || bytes > math.MaxInt {
+			return errors.New("write a size such as 4096, 64KiB, 256MiB or 2GB")
+		}
+		*target = N(bytes)
+		return nil
+	}
+}
+
+func (b *build) addMetadata(s string) error {
+	name, value, ok := strings.Cut(s, "=")
+	if !ok || name == "" {
+		return errors.New("write K=V")
+	}
+	return putOnce(&b.writer.Metadata, name, value)
+}
+
+// addType splits at the first = that a type follows: a column's name may hold one, and so may a field's.
+func (b *build) addType(s string) error {
+	err := errors.New("write COL=TYPE, such as price=decimal(9,2)")
+	for at, r := range s {
+		if r != '=' {
+			continue
+		}
+		var t schema.Type
+		if t, err = schema.ParseType(s[at+1:]); err == nil {
+			return putOnce(&b.input.Types, s[:at], t)
+		}
+	}
+	return err
+}
+
+func putOnce[V any](m *map[string]V, name string, value V) error {
+	if _, taken := (*m)[name]; taken {
+		return fmt.Errorf("%q is given twice", name)
+	}
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[name] = value
+	return nil
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+// A completion has nowhere to show an error, so it answers one with no suggestions.
+
+const (
+	wholeWord = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	partWord  = wholeWord | cobra.ShellCompDirectiveNoSpace
+)
+
+var (
+	completeFiles   = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	completeFolders = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+)
+
+func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
+}
+
+func completeChoices(cmd *cobra.Command, flag string, choices ...string) {
+	completeFlag(cmd, flag, cobra.FixedCompletions(choices, wholeWord))
+}
+
+func completeTable(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	}
+	return nil, wholeWord
+}
+
+func completePublish(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) != 1 {
+		return completeTable(cmd, args, typed)
+	}
+	return suggestCommits(cmd.Context(), args, admin.Staged), wholeWord
+}
+
+func completeVersions(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return append(suggestCommits(cmd.Context(), args, admin.History), suggestCommits(cmd.Context(), args, admin.Staged)...), wholeWord
+}
+
+func suggestCommits(ctx context.Context, args []string, list func(context.Context, store.Store) ([]schema.Commit, error)) (words []string) {
+	if len(args) == 0 {
+		return nil
+	}
+	dir, err := tableStore(args[0])
+	if err != nil {
+		return nil
+	}
+	commits, _ := list(ctx, dir)
+	for _, commit := range commits {
+		word := commit.WriteID
+		if commit.Version > 0 {
+			word = strconv.FormatInt(commit.Version, 10)
+		}
+		words = append(words, cobra.CompletionWithDesc(word, commit.Time.Format(time.RFC3339)+", "+contents(commit)))
+	}
+	return words
+}
+
+func completeColumn(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return suggestColumns(cmd, args, ""), wholeWord
+}
+
+func completeCondition(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return suggestColumns(cmd, args, ""), partWord
+}
+
+func completeColumnList(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return suggestColumns(cmd, args, typed[:strings.LastIndexByte(typed, ',')+1]), partWord
+}
+
+// suggestColumns offers each column that can follow a list of others, which is empty or ends with a comma.
+func suggestColumns(cmd *cobra.Command, args []string, list string) (words []string) {
+	if len(args) == 0 {
+		return nil
+	}
+	taken := strings.Split(list, ",")
+	_ = withTable(cmd, args[0], func(_ context.Context, t *table) error {
+		for _, column := range t.info.Columns {
+			if !slices.Contains(taken, column.Name) && output.Printable(column.Name) == column.Name {
+				words = append(words, cobra.CompletionWithDesc(list+column.Name, column.Type.Kind.String()))
+			}
+		}
+		return nil
+	})
+	return words
+}
+
+func completeType(_ *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
+	if column, _, ok := strings.Cut(typed, "="); ok {
+		for kind := schema.Bool; kind < schema.Decimal; kind++ {
+			words = append(words, column+"="+kind.String())
+		}
+	}
+	return words, wholeWord
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/mattn/go-runewidth"
+	"golang.org/x/term"
+
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+// console is a command's standard streams. Text that passes through its methods has its control characters
+// escaped, since much of it comes from files and tables.
+type console struct {
+	stdin    io.Reader
+	stdout   *checkedWriter
+	stderr   io.Writer
+	progress *progress
+}
+
+func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
+	return &console{stdin: stdin, stdout: &checkedWriter{to: stdout}, stderr: stderr, progress: newProgress(stderr)}
+}
+
+// checkedWriter remembers its first failure, so that prints need no check each.
+type checkedWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.to.Write(p)
+	}
+	return n, w.err
+}
+
+// terminalWidth returns the width of the terminal that w is, or 0 if it is none.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok {
+		return 0
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0
+	}
+	return cmp.Or(width, 80) // a terminal need not know its size
+}
+
+// printf writes a line of results.
+func (c *console) printf(format string, args ...any) {
+	fmt.Fprintln(c.stdout, output.Printable(fmt.Sprintf(format, args...)))
+}
+
+// notef writes a line to standard error, in place of any progress bar.
+func (c *console) notef(format string, args ...any) {
+	c.progress.clear()
+	fmt.Fprintln(c.stderr, output.Printable(fmt.Sprintf(format, args...)))
+}
+
+// printJSON writes a value as one line of JSON.
+func (c *console) printJSON(value any) error {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // types are spelled with angle brackets
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	c.printf("%s", strings.TrimSuffix(line.String(), "\n"))
+	return c.stdout.err
+}
+
+// newListing starts a table of results on standard output. It is never cut to the terminal's width, since its
+// ids and paths are there to be copied.
+func (c *console) newListing(columns ...schema.Column) (*output.Writer, error) {
+	return output.New(c.stdout, output.Options{Format: output.Table, Columns: columns})
+}
+
+func listed(name string, kind schema.Kind) schema.Column {
+	return schema.Column{Name: name, Type: schema.Type{Kind: kind}}
+}
+
+// describeColumns returns an indented line for each column.
+func describeColumns(columns []schema.Column) []string {
+	width := 0
+	for _, column := range columns {
+		width = max(width, runewidth.StringWidth(output.Printable(column.Name)))
+	}
+	lines := make([]string, len(columns))
+	for i, column := range columns {
+		lines[i] = fmt.Sprintf("  %s  %s", runewidth.FillRight(output.Printable(column.Name), width), column.Type)
+		if !column.Nullable {
+			lines[i] += " not null"
+		}
+	}
+	return lines
+}
+
+// count spells a number of things: 1 row, 17,446 rows.
+func count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+// contents spells how much a commit holds.
+func contents(commit schema.Commit) string {
+	return count(commit.Rows, "row") + ", " + size(commit.Bytes)
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+const (
+	demoReads     = 200_000 // of each kind, at most
+	demoBatchKeys = 1000
+)
+
+func newDemo(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Build and read a made-up road network, and print the timings",
+		Long: `Make a road network, build a table of it in a temporary directory, read it in several ways, check
+every answer, print what was measured, and remove the table.`,
+		Args: takes(0, 0),
+	}
+	side := cmd.Flags().Int64("grid", 500, "lay out `N` by N junctions")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *side < 2 || *side > 3000 {
+			return errs.Invalid("--grid is %d, but must be from 2 to 3000", *side)
+		}
+		return interruptibly(cmd.Context(), func(ctx context.Context) error { return runDemo(ctx, c, grid(*side)) })
+	}
+	return cmd
+}
+
+// demo is a table of roads, and what it should hold.
+type demo struct {
+	*console
+	city  grid
+	keys  []roadKey // of every road, shuffled
+	store store.Store
+	roads *reader.Rows[roadKey, road]
+}
+
+func runDemo(ctx context.Context, c *console, city grid) (err error) {
+	dir, err := os.MkdirTemp("", "cistern-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	d := &demo{console: c, city: city, keys: city.shuffledKeys(), store: store.Dir(dir)}
+	c.printf("A made-up city: %s and %s, keyed by (from, to).", count(city.junctions(), "junction"), count(len(d.keys), "road"))
+	c.printf("")
+	if err := d.build(ctx); err != nil {
+		return err
+	}
+	if err := d.read(ctx); err != nil {
+		return err
+	}
+	c.printf("")
+	c.printf("Every answer was right. Reads ran on one core, at random keys, with the files in memory.")
+	c.printf("Try your own data:  cistern build FILE --to TABLE --key COLUMN")
+	return nil
+}
+
+func (d *demo) build(ctx context.Context) error {
+	began := time.Now()
+	w, err := writer.New[road](ctx, d.store, writer.Options{Key: []string{"from", "to"}})
+	if err != nil {
+		return err
+	}
+	defer closeQuietly(w)
+	for _, key := range d.keys {
+		if err := w.Add(ctx, d.city.road(key)); err != nil {
+			return err
+		}
+	}
+	commit, err := w.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	d.show("build", time.Since(began), "from shuffled rows: "+contents(commit))
+	began = time.Now()
+	if err := admin.Verify(ctx, d.store, ""); err != nil {
+		return err
+	}
+	d.show("verify", time.Since(began), "every byte and row")
+	return nil
+}
+
+func (d *demo) read(ctx context.Context) error {
+	began := time.Now()
+	t, err := reader.Open(ctx, d.store, nil)
+	if err != nil {
+		return err
+	}
+	defer closeQuietly(t)
+	if d.roads, err = reader.Bind[roadKey, road](t); err != nil {
+		return err
+	}
+	d.show("open", time.Since(began), "three small reads, whatever the table's size")
+
+	keys := d.keys[:min(len(d.keys), demoReads)]
+	got := make([]road, 0, 4*len(keys))
+	for _, step := range []struct {
+		name, detail string
+		read         func(context.Context, []roadKey, []road) ([]road, error)
+		want         func(roadKey) []roadKey
+	}{
+		{"get", "a road, from %s calls", d.getEach, itself},
+		{"batch get", "a road, from %s keys in batches", d.getBatches, itself},
+		{"prefix scan", "a junction's roads, from %s scans", d.scanJunctions, func(k roadKey) []roadKey { return d.city.exits(k.From) }},
+		{"miss", "a road that is not there, from %s calls", d.getAbsent, func(roadKey) []roadKey { return nil }},
+	} {
+		began := time.Now()
+		if got, err = step.read(ctx, keys, got[:0]); err != nil {
+			return err
+		}
+		each := time.Since(began) / time.Duration(len(keys))
+		var want []roadKey
+		for _, key := range keys {
+			want = append(want, step.want(key)...)
+		}
+		if !slices.EqualFunc(got, want, func(r road, key roadKey) bool { return r == d.city.road(key) }) {
+			return &failure{error: fmt.Errorf("%s gave a wrong answer", step.name), code: exitNegative}
+		}
+		d.show(step.name, each, fmt.Sprintf(step.detail, humanize.Comma(int64(len(keys)))))
+	}
+	return nil
+}
+
+func itself(key roadKey) []roadKey { return []roadKey{key} }
+
+func (d *demo) show(step string, took time.Duration, detail string) {
+	value, prefix := humanize.ComputeSI(took.Seconds())
+	d.printf("  %-12s %6.1f %-2s  %s", step, value, prefix+"s", detail)
+}
+
+func (d *demo) getEach(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
+	for _, key := range keys {
+		r, found, err := d.roads.Get(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			got = append(got, r)
+		}
+	}
+	return got, nil
+}
+
+func (d *demo) getBatches(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
+	for batch := range slices.Chunk(keys, demoBatchKeys) {
+		roads, _, err := d.roads.GetMany(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		got = append(got, roads...)
+	}
+	return got, nil
+}
+
+func (d *demo) scanJunctions(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
+	for _, key := range keys {
+		for r, err := range d.roads.Scan(ctx, reader.Query{Prefix: reader.Key{key.From}}) {
+			if err != nil {
+				return nil, err
+			}
+			got = append(got, r)
+		}
+	}
+	return got, nil
+}
+
+func (d *demo) getAbsent(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
+	absent := slices.Clone(keys)
+	for i := range absent {
+		absent[i].From++
+	}
+	return d.getEach(ctx, absent, got)
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+func newExplain(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain TABLE KEY... | --keys FILE",
+		Short: "Show how keys are looked up",
+		Long: `Look up keys, in the order asked, and print a line for each: whether it was found, its partition,
+the bloom filter's verdict, where the bytes came from, the reads that it took, its layer and its file.
+Later keys gain from what earlier ones read. An absent key is no error.`,
+		Example: `  cistern explain roads 42
+  printf '[42]\n[43]\n[-1]\n' | cistern explain roads --keys - --json`,
+		Args:              takes(1, -1),
+		ValidArgsFunction: completeTable,
+	}
+	file, asJSON := addKeysFlag(cmd), addJSONFlag(cmd)
+	addVersionFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withTable(cmd, args[0], func(ctx context.Context, t *table) error {
+			keys := keySource{columns: t.key, args: args[1:], file: *file}
+			if *asJSON {
+				return explainAsJSON(ctx, c, t, keys)
+			}
+			return explainAsTable(ctx, c, t, keys)
+		})
+	}
+	return cmd
+}
+
+func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) error {
+	return explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) (err error) {
+		values := make([]json.RawMessage, len(key))
+		for i := range key {
+			if values[i], err = output.AppendJSON(nil, key[i], &t.key[i].Type); err != nil {
+				return err
+			}
+		}
+		return c.printJSON(struct {
+			Key []json.RawMessage `json:"key"`
+			reader.Explanation
+		}{values, e})
+	})
+}
+
+func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) error {
+	listing, err := c.newListing(listed("key", schema.String), listed("found", schema.Bool), listed("partition", schema.Int64),
+		listed("filter", schema.String), listed("tier", schema.String), listed("requests", schema.Int64),
+		listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String))
+	if err != nil {
+		return err
+	}
+	err = explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
+		return listing.Write([]any{
+			describeKey(key, t.key), e.Found, int64(e.Partition), e.Filter, e.Tier, int64(e.Requests), e.Bytes,
+			e.Layer, path.Base(cmp.Or(e.File, "none")),
+		})
+	})
+	if err != nil {
+		listing.Abandon()
+		return err
+	}
+	return listing.Close()
+}
+
+func explainEach(ctx context.Context, c *console, t *table, keys keySource, show func(reader.Key, reader.Explanation) error) error {
+	for batch, err := range keys.batches(ctx, c.stdin) {
+		if err != nil {
+			return err
+		}
+		for _, key := range batch {
+			explanation, err := t.Explain(ctx, key)
+			if err != nil {
+				return aboutTable(t.name, err)
+			}
+			if err := show(key, explanation); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

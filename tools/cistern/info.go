@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/schema"
+)
+
+func newInfo(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "info TABLE",
+		Short: "Show a table's version, size, key, columns and layers",
+		Example: `  cistern info roads
+  cistern info roads --version 1 --json`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: completeTable,
+	}
+	asJSON := addJSONFlag(cmd)
+	addVersionFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withTable(cmd, args[0], func(_ context.Context, t *table) error {
+			if *asJSON {
+				return c.printJSON(t.info)
+			}
+			printInfo(c, &t.info)
+			return nil
+		})
+	}
+	return cmd
+}
+
+func printInfo(c *console, info *schema.Info) {
+	if info.Version == 0 {
+		c.printf("version        none: this write is staged")
+	} else {
+		c.printf("version        %d", info.Version)
+	}
+	c.printf("written        %s, by a %s", info.Time.Format(time.RFC3339), info.Operation)
+	c.printf("write id       %s", info.WriteID)
+	c.printf("size           %s", contents(info.Commit))
+	c.printf("key            %s", strings.Join(info.Key, ", "))
+	c.printf("partition key  %s", strings.Join(info.PartitionKey, ", "))
+	for _, pair := range metadataPairs(info.Metadata) {
+		c.printf("metadata       %s", pair)
+	}
+	c.printf("columns")
+	for _, line := range describeColumns(info.Columns) {
+		c.printf("%s", line)
+	}
+	c.printf("layers")
+	for _, layer := range info.Layers {
+		c.printf("  %s  %s, %s in %s", layer.WriteID, count(layer.Rows, "row"), size(layer.Bytes), count(layer.Files, "file"))
+		c.printf("    %s, %s blocks, compression %s",
+			count(layer.Partitions, layer.Partitioner.String()+" partition"), size(int64(layer.BlockSize)), layer.Compression)
+	}
+}
+
+func metadataPairs(metadata map[string]string) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(metadata)) {
+		pairs = append(pairs, name+"="+metadata[name])
+	}
+	return pairs
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// interruptibly runs work that has something to clean up. SIGINT or SIGTERM ends its context, and a second
+// one ends the process. Other work is left to die at the first, even while it waits on a pipe.
+func interruptibly(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case received := <-signals:
+			cancel(&failure{error: errors.New("interrupted; nothing was changed"), code: exitSignal + int(received.(syscall.Signal))})
+		case <-ctx.Done():
+		}
+	}()
+	err := work(ctx)
+	if errors.Is(err, context.Canceled) && exitCode(err) != exitUnknown {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// untilDone returns a reader of r that fails once ctx ends, even in the middle of a read that would never return.
+// It reads ahead, so nothing else may read r.
+func untilDone(ctx context.Context, r io.Reader) io.Reader {
+	piped, pipe := io.Pipe()
+	context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(pipe, r)
+		pipe.CloseWithError(err)
+	}()
+	return piped
+}

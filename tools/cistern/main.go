@@ -1,0 +1,67 @@
+// Cistern builds tables from files, and reads and inspects them. The manual is docs/cli.md.
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	signal.Ignore(syscall.SIGPIPE) // a write then fails instead, and the verb can clean up
+	os.Exit(run(context.Background(), os.Args[1:], newConsole(os.Stdin, os.Stdout, os.Stderr)))
+}
+
+// run carries out one command line and returns its exit code.
+func run(ctx context.Context, args []string, c *console) int {
+	root := newRoot(c)
+	root.SetArgs(args)
+	// Whatever fails before a verb starts is a fault in the command line.
+	started := false
+	for _, verb := range root.Commands() {
+		work := verb.RunE
+		verb.RunE = func(cmd *cobra.Command, args []string) error {
+			started = true
+			return work(cmd, args)
+		}
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started && c.stdout.err == nil {
+		err = usageFailure(cmd, err)
+	}
+	return c.report(cmp.Or(err, c.stdout.err))
+}
+
+func newRoot(c *console) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "cistern",
+		Short: "Build tables from files and read them by key",
+		Long: `Cistern keeps a table as immutable sorted files in a directory, and reads rows by key.
+
+Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input;
+3 store failure or damaged table; 4 commit conflict or refusal; 5 commit outcome unknown.`,
+		Example: `  cistern demo
+  cistern build links.csv --to roads --key link_id
+  cistern get roads 42
+  cistern scan roads --where 'lanes>=4' --output wide.parquet`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.AddCommand(newBuild(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
+		newPublish(c), newDemo(c))
+	for _, verb := range root.Commands() {
+		verb.Flags().SortFlags = false
+	}
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	// With nothing to run, cobra would answer an unknown shell with help and success.
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	return root
+}

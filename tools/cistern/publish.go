@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+func newPublish(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "publish TABLE WRITE_ID",
+		Short: "Make a staged write the table's next version",
+		Long: `Commit a write that 'build --no-publish' left staged, or that was refused. The checks are those of
+build. Publishing a write again changes nothing.`,
+		Example: `  cistern versions roads --staged
+  cistern publish roads "$(cistern build links.csv --to roads --key link_id --no-publish --json | jq -r .write_id)"`,
+		Args:              takes(2, 2),
+		ValidArgsFunction: completePublish,
+	}
+	var options admin.PublishOptions
+	addForceFlag(cmd, &options.Force)
+	cmd.Flags().BoolVar(&options.DiscardNewer, "discard-newer", false, "drop the rows of commits made since the write began")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return publish(cmd.Context(), c, args[0], args[1], options, *asJSON)
+	}
+	return cmd
+}
+
+func addForceFlag(cmd *cobra.Command, force *bool) {
+	cmd.Flags().BoolVar(force, "force", false, "commit even if the key changes or over half the rows are lost")
+}
+
+func publish(ctx context.Context, c *console, name, writeID string, options admin.PublishOptions, asJSON bool) error {
+	dir, err := tableStore(name)
+	if err != nil {
+		return err
+	}
+	commit, err := admin.Publish(ctx, dir, writeID, &options)
+	if errors.Is(err, writer.ErrConflict) {
+		return refusal(ctx, dir, name, writeID, options, err)
+	} else if err != nil {
+		return aboutTable(name, err)
+	}
+	dropped, err := overtakers(ctx, dir, writeID, commit.Version)
+	if err != nil { // the commit stands
+		c.notef("note: cannot list the commits that were dropped: %v", err)
+	}
+	if asJSON {
+		return c.printJSON(struct {
+			schema.Commit
+			Dropped []schema.Commit `json:"dropped,omitempty"`
+		}{commit, dropped})
+	}
+	c.printf("Write %s is version %d of %s: %s.", writeID, commit.Version, name, contents(commit))
+	for _, other := range dropped {
+		c.printf("Dropped %s", describeCommit(other))
+	}
+	return nil
+}
+
+// overtakers returns the commits that were made after a write began and before a version, newest first.
+func overtakers(ctx context.Context, st store.Store, writeID string, before int64) ([]schema.Commit, error) {
+	commits, err := admin.History(ctx, st)
+	began := format.WriteBase(writeID)
+	return slices.DeleteFunc(commits, func(c schema.Commit) bool { return c.Version <= began || c.Version >= before }), err
+}
+
+func describeCommit(c schema.Commit) string {
+	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, c.Operation, c.Time.Format(time.RFC3339), count(c.Rows, "row"))
+}
+
+// refusal adds to a refused commit's error how to read the staged write, and the flag that it lacks.
+func refusal(ctx context.Context, st store.Store, name, writeID string, tried admin.PublishOptions, err error) error {
+	f := &failure{error: aboutTable(name, err), code: exitRefused}
+	newer, _ := overtakers(ctx, st, writeID, math.MaxInt64) // without them, the advice is only less exact
+	flags := ""
+	if len(newer) > 0 {
+		flags = " --discard-newer"
+	}
+	if len(newer) == 0 || tried.DiscardNewer || tried.Force {
+		flags += " --force"
+	}
+	f.advice = stagedAdvice(name, writeID, flags)
+	for _, other := range newer {
+		f.advice = append(f.advice, "  which drops "+describeCommit(other))
+	}
+	return f
+}
+
+func stagedAdvice(name, writeID, flags string) []string {
+	return []string{
+		fmt.Sprintf("To read it:     cistern scan %s --version %s", shellWord(name), writeID),
+		fmt.Sprintf("To publish it:  cistern publish %s %s%s", shellWord(name), writeID, flags),
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./:=+,@%-]+$`)
+
+// shellWord quotes s for a POSIX shell, if it needs it.
+func shellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+// rowFlags say which columns get and scan print, how and where.
+type rowFlags struct {
+	columns []string
+	file    string
+	options output.Options
+}
+
+func addRowFlags(cmd *cobra.Command) *rowFlags {
+	f, flags := &rowFlags{}, cmd.Flags()
+	flags.StringSliceVar(&f.columns, "columns", nil, "print only the columns `A,B`, in that order")
+	flags.StringVar(&f.options.Format, "format", "", "print as `F`: "+strings.Join(output.Formats(), ", "))
+	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE`, whose extension can stand for --format")
+	flags.StringVar(&f.options.Geometry, "geometry", "", "take GeoJSON's shapes from the WKT or WKB in `COL` (default geometry)")
+	flags.BoolVar(&f.options.ExactCSV, "exact-csv", false, "put no apostrophe before CSV text that a spreadsheet would run")
+	completeFlag(cmd, "columns", completeColumnList)
+	completeFlag(cmd, "geometry", completeColumn)
+	completeFlag(cmd, "output", completeFiles)
+	completeChoices(cmd, "format", output.Formats()...)
+	return f
+}
+
+type anyRows = reader.Rows[reader.Key, []any]
+
+// A rowProducer reads rows and gives each to emit.
+type rowProducer func(ctx context.Context, rows *anyRows, emit func([]any) error) error
+
+// print writes the rows of a table that produce chooses. total is how many there will be, or 0 if that is unknown.
+func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64, produce rowProducer) error {
+	options, err := f.settle(t.info.Columns, terminalWidth(c.stdout.to) > 0)
+	if err != nil {
+		return err
+	}
+	rows, err := reader.Bind[reader.Key, []any](t.handle, columnNames(options.Columns)...)
+	if err != nil {
+		return err
+	}
+	write := func(ctx context.Context, to io.Writer, width int) error {
+		options.TerminalWidth, options.ArrowStream = width, !f.toFile()
+		w, err := output.New(to, options)
+		if err != nil {
+			return err
+		}
+		defer c.progress.clear()
+		var done int64
+		err = produce(ctx, rows.At(t.Snapshot), func(row []any) error {
+			if done++; done%256 == 0 && f.toFile() && width == 0 {
+				c.progress.rows("writing", done, total)
+			}
+			return w.Write(row)
+		})
+		if err != nil {
+			w.Abandon()
+			return err
+		}
+		if err = w.Close(); err == nil && w.Defused() > 0 {
+			c.notef("note: an apostrophe was put before %s that a spreadsheet would run as a formula; "+
+				"--exact-csv leaves text as it is", count(w.Defused(), "cell"))
+		}
+		return cmp.Or(err, ctx.Err())
+	}
+	if !f.toFile() {
+		return write(ctx, c.stdout, terminalWidth(c.stdout.to))
+	}
+	return interruptibly(ctx, func(ctx context.Context) error {
+		return output.ReplaceFile(f.file, func(file *os.File) error { return write(ctx, file, terminalWidth(file)) })
+	})
+}
+
+func (f *rowFlags) toFile() bool { return f.file != "" && f.file != "-" }
+
+// settle chooses the format and the columns.
+func (f *rowFlags) settle(all []schema.Column, onTerminal bool) (options output.Options, err error) {
+	options = f.options
+	switch options.Format = cmp.Or(strings.ToLower(options.Format), output.FormatOf(f.file)); {
+	case options.Format != "":
+	case options.Geometry != "":
+		options.Format = output.GeoJSON
+	case f.toFile():
+		return options, errs.Invalid("the name %s does not say which format to write: pass --format", f.file)
+	case onTerminal:
+		options.Format = output.Table
+	default:
+		options.Format = output.JSONL
+	}
+	if options.Columns, err = project(all, f.columns); err != nil {
+		return options, fmt.Errorf("--columns: %w", err)
+	}
+	if options.Format != output.GeoJSON {
+		if options.Geometry != "" {
+			return options, errs.Invalid("--geometry is for --format geojson, not %s", options.Format)
+		}
+		return options, nil
+	}
+	at, err := schema.Find(all, cmp.Or(options.Geometry, "geometry"))
+	if err != nil {
+		return options, fmt.Errorf("--geometry must name a column of WKT or WKB: %w", err)
+	}
+	if options.Geometry = all[at].Name; !slices.ContainsFunc(options.Columns, all[at].Equal) {
+		options.Columns = append(options.Columns, all[at])
+	}
+	return options, nil
+}
+
+// project returns the named columns or, with none named, all.
+func project(all []schema.Column, names []string) (chosen []schema.Column, err error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	for _, name := range names {
+		at, err := schema.Find(all, name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(chosen, all[at].Equal) {
+			return nil, errs.Invalid("%q is named twice", name)
+		}
+		chosen = append(chosen, all[at])
+	}
+	return chosen, nil
+}

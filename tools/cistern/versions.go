@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+func newVersions(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "versions TABLE",
+		Short: "List a table's commits or staged writes, newest first",
+		Example: `  cistern versions roads
+  cistern versions roads --staged --json`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: completeTable,
+	}
+	staged := cmd.Flags().Bool("staged", false, "list the finished writes that are not published")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err := tableStore(args[0])
+		if err != nil {
+			return err
+		}
+		list := admin.History
+		if *staged {
+			list = stagedWrites
+		}
+		commits, err := list(cmd.Context(), dir)
+		if err != nil {
+			return aboutTable(args[0], err)
+		}
+		if !*asJSON {
+			return listCommits(c, commits)
+		}
+		for i := 0; i < len(commits) && err == nil; i++ {
+			err = c.printJSON(commits[i])
+		}
+		return err
+	}
+	return cmd
+}
+
+// stagedWrites is admin.Staged, except that a store with neither writes nor commits is no table.
+func stagedWrites(ctx context.Context, st store.Store) ([]schema.Commit, error) {
+	staged, err := admin.Staged(ctx, st)
+	if err == nil && len(staged) == 0 {
+		_, err = admin.History(ctx, st)
+	}
+	return staged, err
+}
+
+func listCommits(c *console, commits []schema.Commit) error {
+	listing, err := c.newListing(listed("version", schema.Int64), listed("time", schema.Timestamp),
+		listed("operation", schema.String), listed("rows", schema.Int64), listed("size", schema.String),
+		listed("write id", schema.String), listed("metadata", schema.String))
+	if err != nil {
+		return err
+	}
+	for _, commit := range commits {
+		var version any = commit.Version
+		if commit.Version == 0 {
+			version = "staged"
+		}
+		err := listing.Write([]any{
+			version, commit.Time.Truncate(time.Second), commit.Operation.String(), commit.Rows, size(commit.Bytes),
+			commit.WriteID, strings.Join(metadataPairs(commit.Metadata), " "),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return listing.Close()
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+)
+
+var (
+	operatorPattern = regexp.MustCompile(`[!<>=]=|<>|[<>=]|(?i)\sin(\s|\()|\sis\s+(not\s+)?null\s*$`)
+	// operatorNames gives package reader's name for the spellings that differ from it, less their spaces.
+	operatorNames = map[string]string{"==": "=", "<>": "!=", "in(": "in", "isnull": "null", "isnotnull": "notnull"}
+)
+
+// parseCondition reads a --where. A column's name needs no quotes, whatever it holds: the condition is split at
+// the last operator that follows one.
+func parseCondition(s string, columns []schema.Column) (reader.Cond, error) {
+	err := errs.Invalid("write COL=V, with one of = != < <= > >=, or 'COL in A,B', 'COL is null' or 'COL is not null'")
+	for _, span := range slices.Backward(operatorPattern.FindAllStringIndex(s, -1)) {
+		var at int
+		if at, err = schema.Find(columns, strings.TrimSpace(s[:span[0]])); err != nil {
+			continue
+		}
+		spelled, operand := strings.ToLower(strings.Join(strings.Fields(s[span[0]:span[1]]), "")), s[span[1]:]
+		cond := reader.Cond{Column: columns[at].Name, Op: spelled}
+		if name, ok := operatorNames[spelled]; ok {
+			cond.Op = name
+		}
+		if spelled == "in(" {
+			operand = "(" + operand
+		}
+		cond.Value, err = parseOperand(cond.Op, strings.TrimSpace(operand), &columns[at].Type)
+		return cond, err
+	}
+	return reader.Cond{}, err
+}
+
+func parseOperand(op, s string, t *schema.Type) (any, error) {
+	switch {
+	case op == "null" || op == "notnull":
+		return nil, nil
+	case t.Kind.Nested():
+		return nil, errs.Invalid("a %s takes only 'is null' and 'is not null'", t.Kind)
+	case op != "in":
+		word, _, _, err := cutValue(s, "")
+		if err != nil {
+			return nil, err
+		}
+		return parseValue(word, t)
+	case strings.HasPrefix(s, "(") && strings.HasSuffix(s, ")"):
+		s = s[1 : len(s)-1]
+	}
+	var values []any
+	for more := true; more; {
+		var word string
+		var err error
+		if word, s, more, err = cutValue(s, ","); err != nil {
+			return nil, err
+		}
+		value, err := parseValue(word, t)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// cutValue takes a value from the start of s, up to the separator if that is not empty. Single or double quotes
+// protect separators and outer spaces; within them, a quote is doubled.
+func cutValue(s, separator string) (value, rest string, more bool, err error) {
+	if s = strings.TrimSpace(s); s == "" || s[0] != '\'' && s[0] != '"' {
+		if separator != "" {
+			s, rest, more = strings.Cut(s, separator)
+		}
+		return strings.TrimSpace(s), rest, more, nil
+	}
+	quote := s[:1]
+	for rest = s; strings.HasPrefix(rest, quote); {
+		part, after, closed := strings.Cut(rest[1:], quote)
+		if !closed {
+			return "", "", false, errs.Invalid("the quote that starts %s is never closed", s)
+		}
+		value, rest = value+quote+part, after
+	}
+	if rest = strings.TrimSpace(rest); rest != "" && (separator == "" || !strings.HasPrefix(rest, separator)) {
+		return "", "", false, errs.Invalid("%q follows a closing quote", rest)
+	}
+	return value[1:], strings.TrimPrefix(rest, separator), rest != "", nil
+}
