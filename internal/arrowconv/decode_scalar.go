@@ -51,13 +51,13 @@ func (d *Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
 	case *array.Duration:
 		return integerReader(values.Values())
 	case *array.Uint64:
-		return totalReader(values.Values(), cell.OfUint64)
+		return func(i int, c *cell.Cell) error { *c = cell.OfUint64(values.Value(i)); return nil }
 	case *array.Float16:
-		return totalReader(values.Values(), ofFloat16)
+		return func(i int, c *cell.Cell) error { *c = ofFloat16(values.Value(i)); return nil }
 	case *array.Float32:
-		return totalReader(values.Values(), cell.OfFloat32)
+		return func(i int, c *cell.Cell) error { *c = cell.OfFloat32(values.Value(i)); return nil }
 	case *array.Float64:
-		return totalReader(values.Values(), cell.OfFloat64)
+		return func(i int, c *cell.Cell) error { *c = cell.OfFloat64(values.Value(i)); return nil }
 	case *array.Date64:
 		return date64Reader(values.Values())
 	case *array.Timestamp:
@@ -96,11 +96,7 @@ func integerReader[T ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint
 	return func(i int, c *cell.Cell) error { *c = cell.Cell{Int: int64(values[i])}; return nil }
 }
 
-// totalReader reads values that all have a cell.
-func totalReader[T any](values []T, cellOf func(T) cell.Cell) valueReader {
-	return func(i int, c *cell.Cell) error { *c = cellOf(values[i]); return nil }
-}
-
+// ofFloat16 works out subnormals itself, since Arrow's conversion gets them wrong.
 func ofFloat16(v float16.Num) cell.Cell {
 	const signBit, smallestNormal = 1 << 15, 1 << 10
 	bits := v.Uint16()

@@ -45,9 +45,25 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 	}
 	columns.habits.CommaSeparated = columns.habits.CommaSeparated || f.layout.delimiter == ','
 	columns.habits.SemicolonSeparated = columns.habits.SemicolonSeparated || f.layout.delimiter == ';'
-	return f.scan(pass,
+	var total text.Place // of the latest row, if it looks like a total
+	err = f.scan(pass,
 		func(s *csvScanner) error { return f.surveyHeader(s, columns, notes) },
-		func(s *csvScanner) error { return f.surveyRow(s, columns, notes) })
+		func(s *csvScanner) error {
+			if total = (text.Place{}); isTotal(s.fields[0].value()) {
+				total = s.at
+			}
+			return f.surveyRow(s, columns, notes)
+		})
+	if total.Line > 0 {
+		notes.addForFile("%s looks like a total, but is read as a row: delete it if it is not one", total)
+	}
+	return err
+}
+
+func isTotal(label []byte) bool {
+	label = bytes.TrimRight(label, "sS:")
+	return len(label) == 5 && bytes.EqualFold(label, []byte("total")) ||
+		len(label) == 11 && bytes.EqualFold(label, []byte("grand total"))
 }
 
 // scan calls header, if it is not nil, at the file's first record, and then row at each row of data.

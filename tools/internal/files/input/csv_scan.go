@@ -94,7 +94,7 @@ func (s *csvScanner) fill() error {
 	filled := copy(s.buffer, s.pending)
 	for filled < len(s.buffer) && !s.atEOF {
 		n, err := s.r.Read(s.buffer[filled:])
-		if filled, s.atEOF = filled+n, err == io.EOF; err != nil && !s.atEOF { //nolint:errorlint // a reader returns io.EOF itself
+		if filled, s.atEOF = filled+n, err == io.EOF; err != nil && !s.atEOF {
 			return err
 		}
 	}

@@ -1,17 +1,21 @@
 package input
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 const (
 	arrowFileMagic   = "ARROW1\x00\x00"
 	arrowStreamMagic = "\xff\xff\xff\xff"
+
+	maxInflatedBytes = 2 << 30 // of one compressed buffer
 )
 
 func openIPC(_ context.Context, stored *io.SectionReader) (*batches, error) {
@@ -19,16 +23,24 @@ func openIPC(_ context.Context, stored *io.SectionReader) (*batches, error) {
 	if err != nil {
 		return nil, err
 	}
-	// No message is larger than its file. The default limit would refuse a large batch that is sound.
-	limit := ipc.WithBodySizeLimit(stored.Size())
-	if string(magic) == arrowFileMagic {
-		return openIPCFile(stored, limit)
+	limits := []ipc.Option{
+		ipc.WithBodySizeLimit(stored.Size()), // the default would refuse a large batch that is sound
+		ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator, max(stored.Size(), maxInflatedBytes)}),
 	}
-	return openIPCStream(stored, limit)
+	if string(magic) == arrowFileMagic {
+		if err := checkFileSchema(stored); err != nil {
+			return nil, err
+		}
+		return openIPCFile(stored, limits)
+	}
+	if err := checkStreamSchema(stored, bytes.HasPrefix(magic, []byte(arrowStreamMagic))); err != nil {
+		return nil, err
+	}
+	return openIPCStream(stored, limits)
 }
 
-func openIPCFile(stored *io.SectionReader, limit ipc.Option) (*batches, error) {
-	reader, err := ipc.NewFileReader(stored, limit)
+func openIPCFile(stored *io.SectionReader, limits []ipc.Option) (*batches, error) {
+	reader, err := ipc.NewFileReader(stored, limits...)
 	if err != nil {
 		return nil, err
 	}
@@ -43,9 +55,9 @@ func openIPCFile(stored *io.SectionReader, limit ipc.Option) (*batches, error) {
 	}}, nil
 }
 
-func openIPCStream(stored *io.SectionReader, limit ipc.Option) (*batches, error) {
+func openIPCStream(stored *io.SectionReader, limits []ipc.Option) (*batches, error) {
 	stream := &exactReader{r: stored}
-	reader, err := ipc.NewReader(stream, limit)
+	reader, err := ipc.NewReader(stream, limits...)
 	if err != nil {
 		return nil, err
 	}

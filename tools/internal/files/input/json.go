@@ -156,7 +156,7 @@ func (l *lineReader) Read(b []byte) (int, error) {
 		at += next
 		l.ends = append(l.ends, l.offset+int64(at))
 	}
-	if l.offset += int64(n); err != io.EOF { //nolint:errorlint // a reader returns io.EOF itself
+	if l.offset += int64(n); err != io.EOF {
 		l.err = err
 	}
 	return n, err

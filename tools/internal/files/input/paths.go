@@ -3,6 +3,7 @@ package input
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -25,7 +26,7 @@ const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 func (s *Source) addPath(ctx context.Context, path string) error {
 	if path == "-" {
 		p := s.addPart("standard input", 0, nil)
-		if err := p.spoolFrom(ctx, s.settings.Stdin); err != nil {
+		if err := p.spoolPipe(ctx, s.settings.Stdin); err != nil {
 			return err
 		}
 		_, err := p.chooseFormat(ctx)
@@ -42,7 +43,7 @@ func (s *Source) addPath(ctx context.Context, path string) error {
 	}
 	p := s.addPart(path, info.Size(), nil)
 	if !info.Mode().IsRegular() {
-		if err := p.spoolPipe(ctx); err != nil {
+		if err := p.spoolNamedPipe(ctx); err != nil {
 			return err
 		}
 	}
@@ -56,12 +57,24 @@ func (s *Source) addPart(name string, size int64, folders []folderValue) *part {
 	return p
 }
 
-func (p *part) spoolPipe(ctx context.Context) error {
+// spoolPipe returns when ctx ends even if r blocks, as a terminal does.
+func (p *part) spoolPipe(ctx context.Context, r io.Reader) error {
+	from, to := io.Pipe()
+	defer from.CloseWithError(nil)
+	defer context.AfterFunc(ctx, func() { to.CloseWithError(ctx.Err()) })()
+	go func() {
+		_, err := io.Copy(to, r)
+		to.CloseWithError(err)
+	}()
+	return p.spoolFrom(ctx, from)
+}
+
+func (p *part) spoolNamedPipe(ctx context.Context) error {
 	pipe, err := os.Open(p.name)
 	if err != nil {
 		return errs.Invalid("%w", err)
 	}
-	return errors.Join(p.spoolFrom(ctx, pipe), pipe.Close())
+	return errors.Join(p.spoolPipe(ctx, pipe), pipe.Close())
 }
 
 func (p *part) chooseFormat(ctx context.Context) (name string, err error) {

@@ -148,18 +148,29 @@ func (s *Survey) inferNumber(h Habits) (t schema.Type, note string, err error) {
 		return stringType, fmt.Sprintf("is text, because as a number %s would not keep its spelling", facts.code), nil
 	}
 	mark, err := s.decimalMark(h)
+	if facts.accounting.seen() && !facts.has(fractional) { // (3) and 3- are as often a footnote or a grade
+		return stringType, facts.accounting.maybeNumber(), nil
+	}
 	if mark == ',' && s.holds(asCommaNumber) {
 		facts = &s.numbers[1]
 		// 1,5 may be a list and 10.200.100.100 an address, unless the rest of the file says otherwise.
 		if s.given.DecimalMark == 0 && (h.CommaSeparated && h.Points || !h.Commas && !h.SemicolonSeparated) {
-			return stringType, fmt.Sprintf("is text; if %s is a number, give its type with --type", facts.marked), nil
+			return stringType, facts.marked.maybeNumber(), nil
 		}
 	}
 	t, note = facts.narrowestType()
-	if note == "" && s.given.DecimalMark == 0 && facts.marked.seen() && (mark == ',' || facts.has(grouped)) {
+	switch {
+	case note != "":
+	case facts.accounting.seen():
+		note = fmt.Sprintf("is read with %s as a negative number", facts.accounting)
+	case s.given.DecimalMark == 0 && facts.marked.seen() && (mark == ',' || facts.has(grouped)):
 		note = fmt.Sprintf("is read with %q as its decimal mark, starting at %s", string(mark), facts.marked)
 	}
 	return t, note, err
+}
+
+func (w witness) maybeNumber() string {
+	return fmt.Sprintf("is text; if %s is a number, give its type with --type", w)
 }
 
 func (f *numberFacts) narrowestType() (t schema.Type, note string) {

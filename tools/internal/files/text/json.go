@@ -58,6 +58,9 @@ func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, err
 	case t.Kind == schema.Bool:
 		return parseBool(raw)
 	case kind == '0' && isNumeric(t.Kind):
+		if value, ok := bareInteger(raw); ok && t.Kind == schema.Int64 {
+			return cell.Cell{Int: value}, nil
+		}
 		return numberCell(raw, '.', t)
 	}
 	return cell.Cell{}, notA(raw, t)

@@ -27,6 +27,8 @@ const (
 	nonFinite                // NaN, Infinity
 	grouped                  // 1,000
 	spaced                   // 1 000
+	accounting               // (1) or 1-
+	typeset                  // with Unicode's minus sign
 	leadingZero              // 01
 )
 
@@ -40,14 +42,10 @@ func (n number) has(traits numberTraits) bool { return n.traits&traits != 0 }
 
 // scanNumber reports whether s is a number whose decimal mark is mark, and its shape.
 func scanNumber(s []byte, mark byte) (n number, ok bool) {
-	if len(s) > 0 && s[0] == '-' {
-		n.traits, s = negative, s[1:]
-	} else if len(s) > 0 && s[0] == '+' {
-		n.traits, s = plus, s[1:]
-	}
+	n.traits, s = cutSign(s)
 	digits := countDigits(s)
 	if digits == 0 && isAnyOf(s, "nan", "inf", "infinity") {
-		return number{traits: nonFinite}, true
+		return number{traits: nonFinite}, !n.has(accounting | typeset)
 	}
 	zeroFirst := digits > 0 && s[0] == '0'
 	if zeroFirst && digits > 1 {
@@ -68,6 +66,25 @@ func scanNumber(s []byte, mark byte) (n number, ok bool) {
 		n.traits, s = n.traits|scientific, s[countDigits(s):]
 	}
 	return n, len(s) == 0 && n.whole+n.fraction > 0
+}
+
+const minusSign = "\u2212"
+
+func cutSign(s []byte) (numberTraits, []byte) {
+	switch last := len(s) - 1; {
+	case last < 1:
+	case s[0] == '-':
+		return negative, s[1:]
+	case s[0] == '+':
+		return plus, s[1:]
+	case s[last] == '-':
+		return negative | accounting, s[:last]
+	case s[0] == '(' && s[last] == ')':
+		return negative | accounting, s[1:last]
+	case bytes.HasPrefix(s, []byte(minusSign)):
+		return negative | typeset, s[len(minusSign):]
+	}
+	return 0, s
 }
 
 var groupSeparators = [][]byte{{','}, {'.'}, {' '}, {'\''}, []byte("\u00a0"), []byte("\u202f"), []byte("\u2019")}
@@ -98,13 +115,31 @@ func countDigits(s []byte) int {
 	return len(s)
 }
 
+// bareInteger is a short cut for the commonest value by far: digits alone, few enough to fit a float64 too.
+func bareInteger(s []byte) (value int64, ok bool) {
+	if len(s) == 0 || len(s) > float64Digits {
+		return 0, false
+	}
+	for _, b := range s {
+		if !isDigit(b) {
+			return 0, false
+		}
+		value = value*10 + int64(b-'0')
+	}
+	return value, true
+}
+
 // plain respells a scanned number as strconv reads it.
 func (n number) plain(s []byte, mark byte) []byte {
-	if !n.has(grouped) && (mark == '.' || !n.has(fractional)) {
+	if !n.has(grouped|accounting|typeset) && (mark == '.' || !n.has(fractional)) {
 		return s
 	}
 	plain := make([]byte, 0, len(s))
-	for _, b := range s {
+	if n.has(negative) {
+		plain = append(plain, '-')
+	}
+	_, unsigned := cutSign(s)
+	for _, b := range unsigned {
 		if b == mark {
 			plain = append(plain, '.')
 		} else if isDigit(b) || b == '-' || b == '+' || b|0x20 == 'e' {

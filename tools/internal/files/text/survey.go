@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/cistern/cistern/schema"
 )
 
@@ -92,6 +90,7 @@ type numberFacts struct {
 	marked          witness // has a mark or a separator
 	markedWithComma bool
 	code            witness // is likelier a label than a quantity
+	accounting      witness
 	pastInt64       witness
 	pastUint64      bool
 	pastFloat       witness // has more digits than a float64 keeps
@@ -162,9 +161,9 @@ func (s *Survey) count(fits readings, value []byte, at Place) {
 func (s *Survey) fitsMost(r reading) bool { return s.hits[r] > 0 && 2*s.hits[r] >= s.values }
 
 func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
-	if digits := countDigits(value); digits == len(value) && digits > 0 && digits <= float64Digits && (value[0] != '0' || digits == 1) {
-		for i := range s.numbers { // the commonest value by far, and the same under either mark
-			s.numbers[i].finite, s.numbers[i].whole = true, max(s.numbers[i].whole, int32(digits))
+	if _, ok := bareInteger(value); ok && (value[0] != '0' || len(value) == 1) {
+		for i := range s.numbers {
+			s.numbers[i].finite, s.numbers[i].whole = true, max(s.numbers[i].whole, int32(len(value)))
 		}
 		return s.tried & numberReadings
 	}
@@ -203,6 +202,9 @@ func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
 	}
 	if n.has(leadingZero) || n.has(plus|spaced) && !n.has(fractional|scientific) && n.whole >= phoneNumberWidth {
 		f.code.see(value, at)
+	}
+	if n.has(accounting) {
+		f.accounting.see(value, at)
 	}
 	f.finite = f.finite || !n.has(nonFinite)
 	f.number = number{f.traits | n.traits, max(f.whole, n.whole), max(f.fraction, n.fraction)}
@@ -266,83 +268,4 @@ func (f *timeFacts) observe(m *moment, value []byte, at Place) {
 	if m.year < -timestampYears || m.year > timestampYears {
 		f.pastTimestamp.see(value, at)
 	}
-}
-
-// ObserveJSON takes in the next value of a stream. It returns the decoder's errors as they are.
-func (s *Survey) ObserveJSON(dec *jsontext.Decoder, at Place) error {
-	return s.observeJSON(dec, at, 0)
-}
-
-func (s *Survey) observeJSON(dec *jsontext.Decoder, at Place, depth int) error {
-	switch kind := dec.PeekKind(); {
-	case (kind == '[' || kind == '{') && depth == schema.MaxDepth:
-		s.overflow = true
-		return dec.SkipValue()
-	case kind == '[':
-		s.count(1<<asList, []byte("[...]"), at)
-		if s.element == nil {
-			s.element = s.child()
-		}
-		return eachElement(dec, func() error { return s.element.observeJSON(dec, at, depth+1) })
-	case kind == '{':
-		s.count(1<<asStruct, []byte("{...}"), at)
-		return EachMember(dec, func(name []byte) error {
-			if field := s.field(name); field != nil {
-				return field.observeJSON(dec, at, depth+1)
-			}
-			return dec.SkipValue()
-		})
-	}
-	raw, err := dec.ReadValue()
-	if err == nil && raw.Kind() != 'n' && s.tried != 0 {
-		s.observeScalar(raw, at)
-	}
-	return err
-}
-
-// observeScalar holds to JSON's own types. A string is more than text only if it is a time or a float that
-// JSON has no number for.
-func (s *Survey) observeScalar(raw jsontext.Value, at Place) {
-	var fits readings
-	switch raw.Kind() {
-	case 't', 'f':
-		fits = 1 << asBool
-	case '"':
-		raw = Unquote(raw)
-		if word := string(raw); word != "NaN" && word != "Infinity" && word != "-Infinity" {
-			fits = s.tryTime(raw, at)
-			s.times.informalJSON = s.times.traits&informal != 0
-			break
-		}
-		fallthrough
-	default:
-		if s.numbers[0].observe(raw, '.', at) {
-			fits = 1 << asPointNumber
-		}
-	}
-	s.count(fits, raw, at)
-}
-
-// field returns the survey of a struct's field, or nil if there are too many.
-func (s *Survey) field(name []byte) *Survey {
-	if field := s.fields[string(name)]; field != nil {
-		return field
-	}
-	if *s.budget <= 0 {
-		s.overflow = true
-		return nil
-	}
-	if s.fields == nil {
-		s.fields = map[string]*Survey{}
-	}
-	field := s.child()
-	s.fields[string(name)], s.names = field, append(s.names, string(name))
-	return field
-}
-
-func (s *Survey) child() *Survey {
-	child := NewSurvey(s.given)
-	child.budget = s.budget
-	*s.budget--
-	return child
 }

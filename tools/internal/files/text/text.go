@@ -70,6 +70,11 @@ func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
 		}
 		return cell.Cell{Bytes: s}, nil
 	}
+	if t.Kind == schema.Int64 {
+		if value, ok := bareInteger(s); ok {
+			return cell.Cell{Int: value}, nil
+		}
+	}
 	s = trim(s)
 	switch t.Kind {
 	case schema.Bool:

@@ -36,7 +36,7 @@ func (m *moment) has(traits timeTraits) bool { return m.traits&traits != 0 }
 // scanTime reports whether s is a date, with or without a time of day, in the given order if it needs one.
 func scanTime(s []byte, order DateOrder) (m moment, ok bool) {
 	c := cursor{s}
-	if !m.scanDate(&c, order) || m.month < 1 || m.month > 12 || m.day < 1 {
+	if !m.scanISODate(&c) && !m.scanDate(&c, order) || m.month < 1 || m.month > 12 || m.day < 1 {
 		return m, false
 	}
 	if m.day > 28 && time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC).Day() != m.day {
@@ -49,6 +49,28 @@ func scanTime(s []byte, order DateOrder) (m moment, ok bool) {
 		return m, false
 	}
 	return m, m.scanClock(&c) && m.scanZone(&c) && len(c.rest) == 0
+}
+
+// scanISODate is a short cut for the usual date. It takes nothing if it fails.
+func (m *moment) scanISODate(c *cursor) bool {
+	s := c.rest
+	if len(s) < len(time.DateOnly) || s[4] != '-' || s[7] != '-' {
+		return false
+	}
+	century, year, month, day := twoDigits(s), twoDigits(s[2:]), twoDigits(s[5:]), twoDigits(s[8:])
+	if century|year|month|day < 0 {
+		return false
+	}
+	m.year, m.month, m.day, c.rest = century*100+year, month, day, s[len(time.DateOnly):]
+	return true
+}
+
+// twoDigits returns the number at the start of s, or -1.
+func twoDigits(s []byte) int {
+	if len(s) < 2 || !isDigit(s[0]) || !isDigit(s[1]) {
+		return -1
+	}
+	return int(s[0]-'0')*10 + int(s[1]-'0')
 }
 
 func (m *moment) scanDate(c *cursor, order DateOrder) bool {
@@ -262,8 +284,11 @@ func (c *cursor) spaces() (took bool) {
 
 // digits takes at most nine, so that the value cannot overflow.
 func (c *cursor) digits() (value, width int) {
-	for ; width < min(len(c.rest), 9) && isDigit(c.rest[width]); width++ {
-		value = value*10 + int(c.rest[width]-'0')
+	for _, b := range c.rest {
+		if !isDigit(b) || width == 9 {
+			break
+		}
+		value, width = value*10+int(b-'0'), width+1
 	}
 	c.rest = c.rest[width:]
 	return value, width
