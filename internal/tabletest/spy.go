@@ -1,0 +1,68 @@
+package tabletest
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+
+	"github.com/cistern/cistern/store"
+)
+
+// Call is one use of a store.
+type Call struct {
+	Number int    // from 0
+	Method string // ReadAt, Load, Swap, Create or Delete
+	Name   string // empty for Delete
+}
+
+// Spy wraps a store to count its calls and interfere with them. Readers cannot map it, so they use ranged reads.
+type Spy struct {
+	store.Store
+	// Intercept, if set, stands in for each call. It runs apply if the call is to reach the store.
+	Intercept func(call Call, apply func() error) error
+	calls     atomic.Int64
+}
+
+// Count returns how many calls are made while fn runs.
+func (s *Spy) Count(fn func()) int {
+	before := s.calls.Load()
+	fn()
+	return int(s.calls.Load() - before)
+}
+
+func (s *Spy) do(method, name string, apply func() error) error {
+	number := int(s.calls.Add(1) - 1)
+	if s.Intercept == nil {
+		return apply()
+	}
+	return s.Intercept(Call{number, method, name}, apply)
+}
+
+// ReadAt implements store.Store.
+func (s *Spy) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
+	return s.do("ReadAt", name, func() error { return s.Store.ReadAt(ctx, name, p, off) })
+}
+
+// Load implements store.Store.
+func (s *Spy) Load(ctx context.Context, name string) (data []byte, tag string, err error) {
+	err = s.do("Load", name, func() (err error) {
+		data, tag, err = s.Store.Load(ctx, name)
+		return err
+	})
+	return data, tag, err
+}
+
+// Swap implements store.Store.
+func (s *Spy) Swap(ctx context.Context, name string, data []byte, tag string) error {
+	return s.do("Swap", name, func() error { return s.Store.Swap(ctx, name, data, tag) })
+}
+
+// Create implements store.Store.
+func (s *Spy) Create(ctx context.Context, name string, r io.Reader) error {
+	return s.do("Create", name, func() error { return s.Store.Create(ctx, name, r) })
+}
+
+// Delete implements store.Store.
+func (s *Spy) Delete(ctx context.Context, names []string) error {
+	return s.do("Delete", "", func() error { return s.Store.Delete(ctx, names) })
+}

@@ -1,0 +1,184 @@
+package reader_test
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/writer"
+)
+
+// model is a table as a sorted slice. It shares no code with the product.
+type model struct {
+	columns []schema.Column
+	key     []int
+	rows    [][]any
+}
+
+func (m *model) load(rows [][]any, keep writer.Duplicates) {
+	m.rows = slices.Clone(rows)
+	if keep == writer.KeepLast {
+		slices.Reverse(m.rows)
+	}
+	order := func(a, b []any) int {
+		for _, at := range m.key {
+			if order := compareValues(a[at], b[at]); order != 0 {
+				return order
+			}
+		}
+		return 0
+	}
+	slices.SortStableFunc(m.rows, order)
+	m.rows = slices.CompactFunc(m.rows, func(a, b []any) bool { return order(a, b) == 0 })
+}
+
+func (m *model) keyOf(row []any) (key reader.Key) {
+	for _, at := range m.key {
+		key = append(key, row[at])
+	}
+	return key
+}
+
+// compareToKey looks at only as many columns as key has.
+func (m *model) compareToKey(row []any, key reader.Key) int {
+	for i, value := range key {
+		if order := compareValues(row[m.key[i]], value); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+func (m *model) get(key reader.Key) []any {
+	if at, found := slices.BinarySearchFunc(m.rows, key, m.compareToKey); found {
+		return m.rows[at]
+	}
+	return nil
+}
+
+func (m *model) scan(queries []reader.Query) (rows [][]any) {
+	for _, q := range queries {
+		from, to := slices.Concat(q.Prefix, q.From), slices.Concat(q.Prefix, q.To)
+		for _, row := range m.rows {
+			inRange := m.compareToKey(row, q.Prefix) == 0 && m.compareToKey(row, from) >= 0 &&
+				(len(q.To) == 0 || m.compareToKey(row, to) < 0)
+			if inRange && !slices.ContainsFunc(q.Where, func(c reader.Cond) bool { return !m.meets(row, c) }) {
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
+
+func (m *model) position(name string) int {
+	return slices.IndexFunc(m.columns, func(c schema.Column) bool { return c.Name == name })
+}
+
+func (m *model) project(row []any, names []string) (values []any) {
+	if row == nil || len(names) == 0 {
+		return row
+	}
+	for _, name := range names {
+		values = append(values, row[m.position(name)])
+	}
+	return values
+}
+
+func (m *model) meets(row []any, c reader.Cond) bool {
+	at := m.position(c.Column)
+	value, compare := row[at], compareValues
+	if m.columns[at].Type.Kind == schema.Decimal {
+		compare = compareDecimals
+	}
+	switch {
+	case value == nil || c.Op == "null":
+		return value == nil && c.Op == "null"
+	case c.Op == "notnull":
+		return true
+	case c.Op == "in":
+		return slices.ContainsFunc(c.Value.([]any), func(other any) bool { return compare(value, other) == 0 })
+	case c.Op == "!=":
+		return compare(value, c.Value) != 0
+	default:
+		return strings.Contains(c.Op, []string{"<", "=", ">"}[compare(value, c.Value)+1])
+	}
+}
+
+func compareDecimals(a, b any) int {
+	unscaled := func(text any) *big.Int {
+		number, _ := new(big.Int).SetString(strings.Replace(text.(string), ".", "", 1), 10)
+		return number
+	}
+	return unscaled(a).Cmp(unscaled(b))
+}
+
+func compareValues(a, b any) int {
+	switch a := a.(type) {
+	case bool:
+		return compareBools(a, b.(bool))
+	case int8:
+		return cmp.Compare(a, b.(int8))
+	case int16:
+		return cmp.Compare(a, b.(int16))
+	case int32:
+		return cmp.Compare(a, b.(int32))
+	case int64:
+		return cmp.Compare(a, b.(int64))
+	case uint64:
+		return cmp.Compare(a, b.(uint64))
+	case float32:
+		return compareValues(float64(a), float64(b.(float32)))
+	case float64:
+		return cmp.Or(compareBools(math.IsNaN(a), math.IsNaN(b.(float64))), cmp.Compare(a, b.(float64)))
+	case string:
+		return strings.Compare(a, b.(string))
+	case []byte:
+		return bytes.Compare(a, b.([]byte))
+	default:
+		return a.(time.Time).Compare(b.(time.Time))
+	}
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
+}
+
+// same is reflect.DeepEqual, but it compares floats by their bits.
+func same(a, b any) bool {
+	switch a := a.(type) {
+	case float32:
+		b, ok := b.(float32)
+		return ok && math.Float32bits(a) == math.Float32bits(b)
+	case float64:
+		b, ok := b.(float64)
+		return ok && math.Float64bits(a) == math.Float64bits(b)
+	case []byte:
+		b, ok := b.([]byte)
+		return ok && bytes.Equal(a, b)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, same)
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, same)
+	case []schema.MapEntry:
+		b, ok := b.([]schema.MapEntry)
+		return ok && slices.EqualFunc(a, b, func(x, y schema.MapEntry) bool { return same(x.Key, y.Key) && same(x.Value, y.Value) })
+	default:
+		return a == b
+	}
+}
