@@ -81,18 +81,23 @@ func (b *build) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	if *b.asJSON {
-		return cmp.Or(err, b.printJSON(commit))
+		err = cmp.Or(err, b.printJSON(commit))
+	} else if err == nil {
+		b.showCommit(commit, time.Since(began))
 	}
-	if err != nil {
-		return err
+	if lost := b.stdout.err; lost != nil && (err == nil || errors.Is(err, lost)) {
+		return fmt.Errorf("%s of %s was built, but cannot be reported: %w", versionName(commit), b.to, lost)
 	}
-	b.printf("Built %s of %s in %.1fs: %s.", versionName(commit), b.to, time.Since(began).Seconds(), contents(commit))
+	return err
+}
+
+func (b *build) showCommit(commit schema.Commit, took time.Duration) {
+	b.printf("Built %s of %s in %.1fs: %s.", versionName(commit), b.to, took.Seconds(), contents(commit))
 	if commit.Version == 0 {
 		for _, line := range stagedAdvice(b.to, commit.WriteID, "") {
 			b.notef("%s", line)
 		}
 	}
-	return nil
 }
 
 // absentFolders returns the folders that making path would make, innermost first.
@@ -121,6 +126,11 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	}
 	defer closeQuietly(source)
 	b.showSchema(source)
+	for _, name := range b.writer.Key { // the writer would blame no file
+		if _, err := schema.Find(source.Columns(), name); err != nil {
+			return none, fmt.Errorf("--key: %s: %w", describeInputs(paths), err)
+		}
+	}
 
 	b.writer.Columns = source.Columns()
 	b.writer.OnProgress = func(done, total int64) { b.progress.rows("writing", done, total) }
@@ -146,6 +156,17 @@ func (b *build) showSchema(source *input.Source) {
 	}
 	for _, note := range source.Notes() {
 		b.notef("note: %s", note)
+	}
+}
+
+func describeInputs(paths []string) string {
+	switch {
+	case len(paths) > 1:
+		return paths[0] + " and " + count(len(paths)-1, "other input")
+	case paths[0] == "-":
+		return "standard input"
+	default:
+		return paths[0]
 	}
 }
 

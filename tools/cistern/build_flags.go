@@ -19,10 +19,10 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory, which need not exist")
 	flags.StringSliceVar(&w.Key, "key", nil, "the columns `A,B` that identify a row, in the order to sort by")
 	flags.StringSliceVar(&w.PartitionKey, "partition-key", nil, "the first key columns `A,B`, which choose a partition (default the first)")
-	addChoice(cmd, &w.Partitioner, "partitioner", "how keys map to partitions", "range", "hash", "rdd-hash")
+	addChoice(cmd, &w.Partitioner, "partitioner", "partition by `RULE`", "range", "hash", "rdd-hash")
 	flags.IntVar(&w.Partitions, "partitions", 0, "make `N` partitions (default one for each 128MiB)")
-	addChoice(cmd, &w.OnDuplicate, "on-duplicate", "which row of a repeated key to keep", duplicateChoices[:]...)
-	addChoice(cmd, &w.Compression, "compression", "of blocks", "none", "zstd")
+	addChoice(cmd, &w.OnDuplicate, "on-duplicate", "settle a repeated key by `RULE`", duplicateChoices[:]...)
+	addChoice(cmd, &w.Compression, "compression", "compress blocks with `CODEC`", "none", "zstd")
 	flags.Func("block-size", "fill blocks to `SIZE` (default 16KiB)", sizeInto(&w.BlockSize))
 	flags.Func("memory", "sort within `SIZE`, and spill the rest (default 1GiB)", sizeInto(&w.Memory))
 	flags.StringVar(&w.TempDir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
@@ -62,7 +62,7 @@ var duplicateChoices = [...]string{writer.Fail: "error", writer.KeepFirst: "firs
 
 // addChoice adds a flag for an enumeration, whose values have the names in turn. The first is the default.
 func addChoice[T ~uint8](cmd *cobra.Command, target *T, flag, usage string, names ...string) {
-	usage = fmt.Sprintf("%s: `%s` (default %s)", usage, strings.Join(names, "|"), names[0])
+	usage = fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(names, ", "), names[0])
 	cmd.Flags().Func(flag, usage, func(s string) error {
 		at := slices.Index(names, strings.ToLower(s))
 		if at < 0 {
