@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -68,7 +69,7 @@ func (r *Rows[K, R]) Get(ctx context.Context, key K) (row R, found bool, err err
 }
 
 // View lends the row with a key to fn, and returns whether there is one, and fn's error.
-// With a row of scalars and []byte fields, it allocates nothing.
+// With a row of bools, numbers, times and []byte fields, it allocates nothing.
 func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found bool, err error) {
 	c, err := r.begin(ctx)
 	if err != nil {
@@ -78,10 +79,9 @@ func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found 
 	if found, err = c.read(ctx, key, true); !found {
 		return false, err
 	}
-	if err = c.lend(c.rows[:1], fn); err == nil {
-		err = c.lookups[0].Intact()
-	}
-	return true, err
+	err = c.lend(c.rows[:1], fn)
+	// If the file was cut meanwhile, fn saw zeros, and its own error is only a symptom.
+	return true, cmp.Or(c.lookups[0].Intact(), err)
 }
 
 // batchKeys are looked up together: enough to keep the memory system busy, and few enough to stay in cache.

@@ -20,6 +20,9 @@ type Dir string
 // Path returns the file that holds an object.
 func (d Dir) Path(name string) (string, error) {
 	local, err := filepath.Localize(name)
+	if name == "." { // a valid path, but the directory itself
+		err = fs.ErrInvalid
+	}
 	if err != nil {
 		return "", fmt.Errorf("object name %q: %w", name, err)
 	}

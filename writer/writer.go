@@ -120,7 +120,8 @@ func (w *Writer[R]) checkRow() error {
 // Commit sorts and writes the rows, and makes them the table's next version, durably.
 //
 // With NoPublish or ErrConflict it returns the staged write, and with ErrCommitUnknown the commit that may have
-// landed. After any other error the table is as it was, and the write's files are gone.
+// landed. After any other error the table is as it was, and the write's files are gone unless the store is
+// out of reach.
 func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if w.err != nil {
 		return schema.Commit{}, w.err
@@ -136,6 +137,13 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 		return result.Commit(), err
 	case errors.Is(err, ErrConflict):
 		return staged.Commit(), err
+	case staged.Manifest != nil:
+		// Once its range index exists anyone can publish the write, and then its files must stay.
+		if published, found, findErr := catalog.FindPublished(ctx, w.store, staged.WriteID); found {
+			return published.Commit(), nil
+		} else if findErr != nil {
+			return schema.Commit{}, fmt.Errorf("%w; the files of write %s were kept", err, staged.WriteID)
+		}
 	}
 	w.builder.Discard(ctx)
 	if duplicate, ok := errors.AsType[*build.Duplicate](err); ok {

@@ -50,7 +50,7 @@ func directFor(t reflect.Type, kind schema.Kind) direct {
 		return directString
 	case goKind == reflect.Slice && t.Elem() == reflect.TypeFor[byte]() && isText:
 		return directBytes
-	case t == timeType && isTemporal(kind):
+	case goKind == reflect.Struct && !isRecord(t) && isTemporal(kind):
 		return directTime
 	default:
 		return reflected

@@ -34,6 +34,9 @@ func newSetter(goType reflect.Type, t *schema.Type) (setter, error) {
 
 func newValueSetter(goType reflect.Type, t *schema.Type) (setter, error) {
 	kind := goType.Kind()
+	if set := scalarSetter(goType, t.Kind); set != nil {
+		return set, nil
+	}
 	switch {
 	case kind == reflect.Interface && goType.NumMethod() == 0,
 		goType == mapRowType && t.Kind == schema.Struct,
@@ -64,22 +67,36 @@ func newValueSetter(goType reflect.Type, t *schema.Type) (setter, error) {
 	}
 }
 
-// convertsFromValue reports whether converting what cell.Value returns loses nothing.
-func convertsFromValue(goType reflect.Type, kind schema.Kind) bool {
-	switch goType.Kind() {
-	case reflect.Bool, reflect.Uint64, reflect.Float32:
-		return storedKinds[goType.Kind()] == kind
-	case reflect.Uint:
-		return kind == schema.Uint64 && goType.Bits() == 64
-	case reflect.Float64:
-		return kind == schema.Float32 || kind == schema.Float64 || kind >= schema.Int8 && kind <= schema.Int32
-	case reflect.String:
-		return kind == schema.String || kind == schema.Binary || kind == schema.Decimal
-	case reflect.Struct:
-		return isTemporal(kind) && !isRecord(goType)
+// scalarSetter returns a setter that allocates nothing, if the Go type is a bool, float or uint64 that loses
+// none of the kind's values.
+func scalarSetter(goType reflect.Type, kind schema.Kind) setter {
+	var set func(v reflect.Value, stored int64)
+	switch goKind := goType.Kind(); {
+	case goKind == reflect.Bool && kind == schema.Bool:
+		set = func(v reflect.Value, stored int64) { v.SetBool(stored != 0) }
+	case storedKinds[goKind] == schema.Uint64 && kind == schema.Uint64 && goType.Bits() == 64:
+		set = func(v reflect.Value, stored int64) { v.SetUint(cell.Uint64(stored)) }
+	case (goKind == reflect.Float32 || goKind == reflect.Float64) && kind == schema.Float32:
+		set = func(v reflect.Value, stored int64) { v.SetFloat(float64(cell.Float32(stored))) }
+	case goKind == reflect.Float64 && kind == schema.Float64:
+		set = func(v reflect.Value, stored int64) { v.SetFloat(cell.Float64(stored)) }
+	case goKind == reflect.Float64 && kind >= schema.Int8 && kind <= schema.Int32:
+		set = func(v reflect.Value, stored int64) { v.SetFloat(float64(stored)) }
 	default:
-		return false
+		return nil
 	}
+	return func(v reflect.Value, c *cell.Cell) error {
+		set(v, c.Int)
+		return nil
+	}
+}
+
+// convertsFromValue reports whether a type is a string or a time that what cell.Value returns converts to.
+func convertsFromValue(goType reflect.Type, kind schema.Kind) bool {
+	if goType.Kind() == reflect.String {
+		return kind == schema.String || kind == schema.Binary || kind == schema.Decimal
+	}
+	return goType.Kind() == reflect.Struct && !isRecord(goType) && isTemporal(kind)
 }
 
 // setInteger checks each value, as a uint32 is stored in an int64 column that other writers may fill.

@@ -31,10 +31,8 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) 
 		if write.TableID != "" && write.TableID != base.TableID || base.Version < began {
 			return Version{}, errs.Conflict("the table was removed or replaced since write %s began", write.WriteID)
 		}
-		for newer, err := range base.History(ctx, st, began) {
-			if err != nil || newer.WriteID == write.WriteID {
-				return newer, err
-			}
+		if published, found, err := base.commitOf(ctx, st, write.WriteID); found || err != nil {
+			return published, err
 		}
 		if base.Version > began && !waive.DiscardNewer {
 			return Version{}, refuse(write, "another write committed version %d after this one began at version %d, "+
@@ -45,6 +43,27 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) 
 		}
 		return write, nil
 	})
+}
+
+// commitOf looks among v and its ancestors for the one that published a write.
+func (v Version) commitOf(ctx context.Context, st store.Store, writeID string) (_ Version, found bool, _ error) {
+	for version, err := range v.History(ctx, st, format.WriteBase(writeID)) {
+		if err != nil || version.WriteID == writeID {
+			return version, err == nil, err
+		}
+	}
+	return Version{}, false, nil
+}
+
+// FindPublished returns the commit that published a write, if there is one. It outlasts ctx.
+func FindPublished(ctx context.Context, st store.Store, writeID string) (_ Version, found bool, _ error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	defer cancel()
+	base, err := LoadBase(ctx, st)
+	if err != nil {
+		return Version{}, false, err
+	}
+	return base.commitOf(ctx, st, writeID)
 }
 
 // guard refuses the rebuilds that are most often mistakes.

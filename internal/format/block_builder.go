@@ -21,7 +21,6 @@ type BlockBuilder struct {
 	maxRows int
 	rows    int
 	size    int // the most that the block can need
-	held    int // string bytes in the builder
 }
 
 // NewBlockBuilder returns a builder of blocks of at most limit bytes. The first keys of columns are the key.
@@ -57,7 +56,7 @@ func (b *BlockBuilder) Add(row cell.Row) bool {
 	if b.rows > 0 && (size > b.limit || held > maxBuilderStringBytes) {
 		return false
 	}
-	b.rows, b.size, b.held = b.rows+1, size, held
+	b.rows, b.size = b.rows+1, size
 	return true
 }
 
@@ -77,6 +76,6 @@ func (b *BlockBuilder) Finish(buffer []byte) (block Block, front int) {
 		out = b.columns[slot].appendStrings(out, slot)
 		b.columns[slot].reset()
 	}
-	b.rows, b.size, b.held = 0, 0, 0
+	b.rows, b.size = 0, 0
 	return append(out, make([]byte, slackBytes)...), front
 }

@@ -82,6 +82,7 @@ func (n *Node) Child(i int) Child {
 // NodeBuilder gathers children, in key order, into nodes.
 type NodeBuilder struct {
 	keys     *BlockBuilder
+	keyBytes int // of every child's strings, none shared: one more key can end a common prefix
 	children []byte
 	hashes   []uint64
 	scratch  []byte
@@ -102,7 +103,7 @@ func (b *NodeBuilder) Size() int {
 
 // Full reports that the node may have no room for another child.
 func (b *NodeBuilder) Full() bool {
-	return b.keys.rows == b.keys.maxRows || b.keys.held+schema.MaxKeyBytes > maxBuilderStringBytes
+	return b.keys.rows == b.keys.maxRows || b.keyBytes+schema.MaxKeyBytes > maxBuilderStringBytes
 }
 
 // AddPartitionKey puts a FilterHash in a leaf's filter. Equal ones come together, and count once.
@@ -115,6 +116,9 @@ func (b *NodeBuilder) AddPartitionKey(hash uint64) {
 // AddChild copies a reference, and the last key under it, into a node that is not Full.
 func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row) {
 	b.keys.Add(lastKey)
+	for i := range lastKey {
+		b.keyBytes += len(lastKey[i].Bytes)
+	}
 	b.children = le.AppendUint16(le.AppendUint16(child.append(b.children), child.Count), child.Front)
 }
 
@@ -127,7 +131,7 @@ func (b *NodeBuilder) Finish(buffer []byte) []byte {
 	lines, children := filterLines(len(b.hashes)), b.Len()
 	b.scratch, _ = b.keys.Finish(b.scratch)
 	node := append(append(appendFilter(buffer[:0], b.hashes), b.children...), b.scratch...)
-	b.children, b.hashes = b.children[:0], b.hashes[:0]
+	b.children, b.hashes, b.keyBytes = b.children[:0], b.hashes[:0], 0
 	return le.AppendUint32(le.AppendUint32(node, uint32(lines)), uint32(children))
 }
 
