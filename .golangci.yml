@@ -22,6 +22,11 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # A deferred Close frees a handle or a file that was only read. Code that writes checks its own Close.
+      - linters: [errcheck]
+        source: '^\s*defer (\w+\.Close|os\.RemoveAll)\('
 formatters:
   enable: [gofumpt, goimports]
   settings:

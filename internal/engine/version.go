@@ -39,7 +39,7 @@ func Open(ctx context.Context, st store.Store, manifest catalog.Version, previou
 	if previous != nil && previous.Schema.Equal(v.Schema) {
 		v.Schema = previous.Schema
 	}
-	v.pins.init(v.layer.close)
+	v.init(v.layer.close)
 	return v, nil
 }
 

@@ -1,0 +1,114 @@
+package admin_test
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/writer"
+)
+
+// forgery is a data file of one block, as a faulty writer might make it: every checksum is right.
+type forgery struct {
+	keys       []string
+	value      int64
+	unfiltered string // a key to leave out of the filter
+	leafKey    string
+	rootKey    string
+	editBlock  func([]byte) []byte
+	editEntry  func(*format.File)
+	trailing   string
+}
+
+// Under rdd-hash a one-letter key goes by its code, so a, c, e and g share partition 1 of 2.
+func soundFile() forgery {
+	return forgery{keys: []string{"a", "c", "g"}, leafKey: "g", rootKey: "g", editBlock: bytes.Clone, editEntry: func(*format.File) {}}
+}
+
+func (f forgery) encode(s *format.Schema, entry *format.File) (data []byte) {
+	put := func(piece []byte) format.Extent {
+		data = append(data, piece...)
+		return format.Extent{Offset: uint32(len(data) - len(piece)), Length: uint32(len(piece)), CRC: format.Checksum(0, piece)}
+	}
+	keyOf := func(text string) cell.Row { return cell.Row{{Bytes: []byte(text)}} }
+	block, leaf, root := format.NewBlockBuilder(s.Stored, 1, 1024), format.NewNodeBuilder(s.Key), format.NewNodeBuilder(s.Key)
+	for _, text := range f.keys {
+		if block.Add(append(keyOf(text), cell.Cell{Int: f.value})); text != f.unfiltered {
+			leaf.AddPartitionKey(format.FilterHash(key.Append(nil, keyOf(text), s.Key)))
+		}
+	}
+	encoded, _ := block.Finish(nil)
+	leaf.AddChild(format.Child{Extent: put(f.editBlock(encoded)), Count: uint16(len(f.keys))}, keyOf(f.leafKey))
+	root.AddChild(format.Child{Extent: put(leaf.Finish(nil)), Count: 1}, keyOf(f.rootKey))
+	entry.Root = put(root.Finish(nil))
+	put(format.Footer(entry.Root))
+	entry.Size, entry.CRC, entry.Rows = uint32(len(data)), format.Checksum(0, data), uint32(len(f.keys))
+	f.editEntry(entry)
+	return append(data, f.trailing...)
+}
+
+func (f forgery) verify(t *testing.T) error {
+	dir := tabletest.DirToDamage(t)
+	options := writer.Options{Key: []string{"k"}, Columns: tabletest.Columns(t, "k", "string", "v", "int8"), Partitioner: schema.RDDHash, Partitions: 2}
+	tabletest.Write(t, dir, options, []any{"a", 0}, []any{"g", 0})
+	layout := tabletest.Inspect(t, dir)
+	require.NoError(t, os.WriteFile(layout.Files[0].Path, f.encode(layout.Index.Schema, &layout.Index.Files[0]), 0o666))
+	layout.Reseal(t, dir)
+	return admin.Verify(t.Context(), dir, "")
+}
+
+func TestVerifyCatchesWhatChecksumsCannot(t *testing.T) {
+	require.NoError(t, soundFile().verify(t))
+	for _, test := range []struct {
+		message string
+		spoil   func(*forgery)
+	}{
+		{`k="c" is out of order`, func(f *forgery) { f.keys = []string{"a", "e", "c", "g"} }},
+		{`k="c" is out of order`, func(f *forgery) { f.keys = []string{"a", "c", "c", "g"} }},
+		{`k="b" is in the wrong partition`, func(f *forgery) { f.keys[1] = "b" }},
+		{`k="c" is missing from its leaf's filter`, func(f *forgery) { f.unfiltered = "c" }},
+		{"is not the first key", func(f *forgery) { f.keys = f.keys[1:] }},
+		{"does not hold its child's last key", func(f *forgery) { f.leafKey = "c" }},
+		{"does not hold its child's last key", func(f *forgery) { f.rootKey = "i" }},
+		{`column "v" is not of its type`, func(f *forgery) { f.value = 128 }},
+		{"the head of a key string", func(f *forgery) {
+			f.editBlock = func(b []byte) []byte { return bytes.Replace(b, []byte("\x00\x00\x00c"), []byte("\x00\x00\x00d"), 1) }
+		}},
+		{"3 rows, not 4", func(f *forgery) { f.editEntry = func(e *format.File) { e.Rows++ } }},
+		{"as a whole does not match", func(f *forgery) { f.editEntry = func(e *format.File) { e.CRC++ } }},
+		{"least or greatest", func(f *forgery) { f.editEntry = func(e *format.File) { e.Greatest = e.Least } }},
+		{"the last key", func(f *forgery) { f.editEntry = func(e *format.File) { e.LastKey = e.FirstKey } }},
+		{"goes on past its", func(f *forgery) { f.trailing = "x" }},
+	} {
+		f := soundFile()
+		test.spoil(&f)
+		err := f.verify(t)
+		require.ErrorIs(t, err, reader.ErrCorrupt, test.message)
+		require.ErrorContains(t, err, test.message)
+	}
+}
+
+func TestVerifyReadsAFileLargerThanItsWindow(t *testing.T) {
+	dir, items := tabletest.DirToDamage(t), tabletest.Items(900, strings.Repeat("x", 10_000))
+	for i := range items {
+		items[i].Text += strings.Repeat("y", i)
+	}
+	tabletest.Write(t, dir, tabletest.ByID(), items...)
+	require.NoError(t, admin.Verify(t.Context(), dir, ""))
+
+	file := tabletest.Inspect(t, dir).Files[0]
+	require.Greater(t, len(file.Data), 8<<20)
+	file.Data[8<<20]++
+	require.NoError(t, os.WriteFile(file.Path, file.Data, 0o666))
+	require.ErrorIs(t, admin.Verify(t.Context(), dir, ""), reader.ErrCorrupt)
+}

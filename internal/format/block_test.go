@@ -1,0 +1,166 @@
+package format_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+// sampleTable has every encoding, and ancestors. Its key ends in a string or in an integer.
+func sampleTable(t testing.TB, compression schema.Compression, endsInString bool) (store.Dir, tabletest.Layout) {
+	options := writer.Options{
+		Key: []string{"name", "n"}, Compression: compression, Partitions: 2, BlockSize: 512, Metadata: map[string]string{"a": "b"},
+		Columns: tabletest.Columns(t, "n", "int64", "name", "string", "kind", "string", "text", "binary", "list", "list<decimal(20,2)>", "f", "float64"),
+	}
+	if endsInString {
+		slices.Reverse(options.Key)
+	}
+	var rows [][]any
+	for i := range 60 {
+		row := []any{i * i / 40 * 10, fmt.Sprint("street ", i), []string{"primary", "service"}[i%2], fmt.Sprint(i * i), nil, nil}
+		if i%7 == 0 {
+			row[3], row[4], row[5] = nil, []any{"1.5", nil}, float64(i)
+		}
+		rows = append(rows, row)
+	}
+	dir := tabletest.Dir(t)
+	for range 4 {
+		tabletest.Write(t, dir, options, rows...)
+	}
+	return dir, tabletest.Inspect(t, dir)
+}
+
+// sampleLayouts returns tables of both keys, plain and compressed. Even positions share a schema, as do odd ones.
+func sampleLayouts(f *testing.F) (layouts []tabletest.Layout) {
+	for _, compression := range []schema.Compression{schema.None, schema.Zstd} {
+		for _, endsInString := range []bool{false, true} {
+			_, layout := sampleTable(f, compression, endsInString)
+			layouts = append(layouts, layout)
+		}
+	}
+	return layouts
+}
+
+// useBlock calls every accessor and search. None may panic or leave the block, whatever its bytes.
+func useBlock(t *testing.T, b format.Block, columns []schema.Column, keys int) {
+	slots, ints, row := make([]int, len(columns)), make([]int64, b.Rows()), make(cell.Row, len(columns))
+	for slot := range columns {
+		if slots[slot] = slot; !cell.IsBytes(&columns[slot].Type) {
+			b.Ints(slot, 0, ints)
+			require.Equal(t, ints[len(ints)-1], b.Int(slot, len(ints)-1))
+		}
+	}
+	b.PrefetchPacked(slots, 0, b.Rows())
+	for at := b.Rows() - 1; at >= 0; at -= 1 + b.Rows()/64 {
+		b.Row(at, row, nil)
+		b.PrefetchStrings(slots, at)
+		_ = b.CheckHeads(keys, at) // either answer may be right
+		search(t, b, row[:keys])
+		for slot := range keys {
+			row[slot].Int++
+			row[slot].Bytes = row[slot].Bytes[:len(row[slot].Bytes)/2]
+			search(t, b, row[:keys])
+		}
+	}
+}
+
+func search(t *testing.T, b format.Block, key cell.Row) {
+	for n := range len(key) + 1 {
+		if first, past := b.Seek(key[:n]), b.SeekPast(key[:n]); min(first, past) < 0 || max(first, past) > b.Rows() {
+			t.Fatalf("a search of %d rows gave %d and %d", b.Rows(), first, past)
+		}
+	}
+	if at := b.Candidate(key); at >= b.Rows() {
+		t.Fatalf("row %d of %d is a candidate", at, b.Rows())
+	} else if at >= 0 {
+		b.Confirm(key, at)
+	}
+}
+
+func FuzzBlock(f *testing.F) {
+	layouts, compressed := sampleLayouts(f), 0
+	for i, layout := range layouts {
+		for _, child := range layout.Files[0].Blocks {
+			stored := layout.Files[0].Bytes(child.Extent)
+			if f.Add(stored, child.Count, uint8(i)); format.IsCompressed(stored) {
+				compressed++
+			}
+		}
+	}
+	require.Positive(f, compressed)
+	var buffer []byte
+	f.Fuzz(func(t *testing.T, stored []byte, rows uint16, which uint8) {
+		s := layouts[which%2].Index.Schema
+		if block, err := format.ParseBlock(slices.Clip(stored), int(rows), s, &buffer); err != nil {
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+		} else {
+			useBlock(t, slices.Clip(block), s.Stored, len(s.Key))
+		}
+	})
+}
+
+func FuzzNode(f *testing.F) {
+	layouts := sampleLayouts(f)
+	for i, layout := range layouts {
+		file, root := layout.Files[0], layout.Index.Files[0].Root
+		f.Add(file.Bytes(root), root.Offset, false, uint8(i))
+		f.Add(file.Bytes(file.Leaves[0].Extent), file.Leaves[0].Offset, true, uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, offset uint32, isLeaf bool, which uint8) {
+		key := layouts[which%2].Index.Schema.Key
+		node, err := format.ParseNode(slices.Clip(data), offset, key, isLeaf)
+		if err != nil {
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			return
+		}
+		require.Equal(t, node.Keys.Rows(), node.Len())
+		require.LessOrEqual(t, node.Child(node.Len()-1).End(), int64(offset))
+		useBlock(t, slices.Clip(node.Keys), key, len(key))
+		if isLeaf {
+			for _, hash := range []uint64{0, format.FilterHash(data), ^uint64(0)} {
+				node.Filter.Prefetch(hash)
+				require.Equal(t, node.Filter.Audit()(hash), node.Filter.MayContain(hash))
+			}
+		}
+	})
+}
+
+func TestACompressedBlockCannotDeclareAnyLength(t *testing.T) {
+	_, layout := sampleTable(t, schema.Zstd, false)
+	child := layout.Files[0].Blocks[0]
+	stored := layout.Files[0].Bytes(child.Extent)
+	require.True(t, format.IsCompressed(stored))
+	length := binary.LittleEndian.Uint32(stored[4:])
+	for declared, message := range map[uint32]string{1: "does not inflate", length - 1: "inflate", length + 1: "inflates to", 1 << 31: "past the limit"} {
+		binary.LittleEndian.PutUint32(stored[4:], declared)
+		_, err := format.ParseBlock(stored, int(child.Count), layout.Index.Schema, new([]byte))
+		require.ErrorIs(t, err, reader.ErrCorrupt)
+		require.ErrorContains(t, err, message)
+	}
+}
+
+// A long partition key that repeats takes no room in a builder, but is stored for each child once another joins it.
+func TestAFullNodeIsSmallEnoughToRead(t *testing.T) {
+	const readersLimit = 65 << 20
+	builder := format.NewNodeBuilder(tabletest.Columns(t, "name", "string", "n", "int64"))
+	for _, letter := range []byte("ab") {
+		name := bytes.Repeat([]byte{letter}, schema.MaxKeyBytes-8)
+		for i := int64(0); i < 20_000 && !builder.Full(); i++ {
+			builder.AddChild(format.Child{}, cell.Row{{Bytes: name}, {Int: i}})
+		}
+	}
+	require.Less(t, builder.Size(), readersLimit)
+	require.True(t, builder.Full())
+}

@@ -1,0 +1,131 @@
+package format_test
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/format/fb"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+)
+
+const envelopeBytes = 8
+
+// resealed returns a copy of a manifest or range index whose own checksum is right.
+func resealed(data []byte) []byte {
+	if data = slices.Clone(data); len(data) >= envelopeBytes {
+		binary.LittleEndian.PutUint32(data[4:], format.Checksum(0, data[envelopeBytes:]))
+	}
+	return data
+}
+
+// refused reports whether there is an error, which must blame the table and not the caller.
+func refused(t *testing.T, err error) bool {
+	if err != nil {
+		require.True(t, errors.Is(err, reader.ErrCorrupt) || errors.Is(err, reader.ErrUnsupported), err)
+		require.NotErrorIs(t, err, reader.ErrInvalid)
+	}
+	return err != nil
+}
+
+type encoder interface{ Encode() ([]byte, error) }
+
+func encode(t testing.TB, object encoder) []byte {
+	data, err := object.Encode()
+	require.NoError(t, err)
+	return data
+}
+
+// fuzzMetadata requires that whatever decodes also encodes, to bytes that decode to the same.
+func fuzzMetadata[T encoder](f *testing.F, decode func([]byte) (T, error), seed func(tabletest.Layout) T) {
+	for _, layout := range sampleLayouts(f) {
+		f.Add(encode(f, seed(layout)))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if first, err := decode(resealed(data)); !refused(t, err) {
+			second, err := decode(encode(t, first))
+			require.NoError(t, err)
+			require.Equal(t, first, second)
+		}
+	})
+}
+
+func FuzzManifest(f *testing.F) {
+	fuzzMetadata(f, format.DecodeManifest, func(l tabletest.Layout) *format.Manifest { return l.Manifest.Manifest })
+}
+
+func FuzzRangeIndex(f *testing.F) {
+	fuzzMetadata(f, format.DecodeRangeIndex, func(l tabletest.Layout) *format.RangeIndex { return l.Index })
+}
+
+func FuzzPointer(f *testing.F) {
+	dir, _ := sampleTable(f, schema.None, false)
+	f.Add(tabletest.ReadFile(f, tabletest.Path(f, dir, format.PointerPath)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if first, err := format.DecodePointer(data); !refused(t, err) {
+			require.NotContains(t, first.Path, "..")
+			second, err := format.DecodePointer(format.EncodePointer(first))
+			require.NoError(t, err)
+			require.Equal(t, first, second)
+		}
+	})
+}
+
+func TestANewerFormatVersionIsUnsupported(t *testing.T) {
+	_, layout := sampleTable(t, schema.None, false)
+	raise := func(data []byte, required *fb.Requirements) []byte {
+		const versionSlot = 4 // the first field's place in a vtable
+		table := required.Table()
+		table.Bytes[int(table.Pos)+int(table.Offset(versionSlot))]++
+		require.EqualValues(t, format.Version+1, required.FormatVersion())
+		return resealed(data)
+	}
+	manifest, index := encode(t, layout.Manifest), encode(t, layout.Index)
+	_, err := format.DecodeManifest(raise(manifest, fb.GetRootAsManifest(manifest[envelopeBytes:], 0).Requirements(nil)))
+	require.ErrorIs(t, err, reader.ErrUnsupported)
+	_, err = format.DecodeRangeIndex(raise(index, fb.GetRootAsRangeIndex(index[envelopeBytes:], 0).Requirements(nil)))
+	require.ErrorIs(t, err, reader.ErrUnsupported)
+}
+
+func TestUnsoundRangeIndexesAreRefused(t *testing.T) {
+	dir, _ := sampleTable(t, schema.None, false)
+	for message, spoil := range map[string]func(*format.RangeIndex){
+		"not a name for partition": func(x *format.RangeIndex) { x.Files[0].Name = "../../0-a.cst" },
+		"malformed write id":       func(x *format.RangeIndex) { x.WriteID = ".." },
+		"outside the limit of 1":   func(x *format.RangeIndex) { x.Partitions = schema.MaxPartitions + 1 },
+		"0 bounds for 2":           func(x *format.RangeIndex) { x.Bounds = nil },
+		"bound 0 is malformed":     func(x *format.RangeIndex) { x.Bounds[0] = []byte("a") },
+		"keys are out of order":    func(x *format.RangeIndex) { slices.Reverse(x.Files) },
+		"in another partition":     func(x *format.RangeIndex) { x.Files[0].LastKey = x.Files[1].FirstKey },
+		"does not end at its":      func(x *format.RangeIndex) { x.Files[0].Root.Offset++ },
+	} {
+		index := tabletest.Inspect(t, dir).Index
+		spoil(index)
+		_, err := format.DecodeRangeIndex(encode(t, index))
+		require.True(t, refused(t, err), message)
+		require.ErrorContains(t, err, message)
+	}
+}
+
+func TestUnsoundManifestsAreRefused(t *testing.T) {
+	dir, _ := sampleTable(t, schema.None, false)
+	for message, spoil := range map[string]func(*format.Manifest){
+		"ancestors are not those": func(m *format.Manifest) { m.Ancestors[0].Path = "../" + m.Ancestors[0].Path },
+		"has 0 layers":            func(m *format.Manifest) { m.Layers = nil },
+		"names the layer":         func(m *format.Manifest) { m.Layers[0].Path = "elsewhere" },
+		"past the limit":          func(m *format.Manifest) { m.Layers[0].Length = format.MaxMetadataBytes + 1 },
+		"has version 0":           func(m *format.Manifest) { m.Version = 0 },
+	} {
+		manifest := tabletest.Inspect(t, dir).Manifest.Manifest
+		spoil(manifest)
+		_, err := format.DecodeManifest(encode(t, manifest))
+		require.True(t, refused(t, err), message)
+		require.ErrorContains(t, err, message)
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !race && !purego
+
+package reader_test
+
+const allocationsAreExact = true

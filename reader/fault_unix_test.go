@@ -1,0 +1,136 @@
+//go:build unix
+
+package reader_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+)
+
+type payload struct {
+	ID   int64  `cistern:"id"`
+	Data []byte `cistern:"data"`
+}
+
+// openChecked returns a mapped table of one file, all of whose blocks have passed their checksums.
+func openChecked(t *testing.T, count int) (_ *reader.Rows[int64, payload], written []payload, _ tabletest.File) {
+	for i := range count {
+		written = append(written, payload{int64(i * i), fmt.Appendf(nil, "%050d", i)})
+	}
+	dir := tabletest.DirToDamage(t)
+	tabletest.Write(t, dir, tabletest.ByID(), written...)
+	rows := tabletest.Bind[int64, payload](t, tabletest.Open(t, dir, nil))
+	scanned, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+	require.NoError(t, err)
+	require.Equal(t, written, scanned)
+	return rows, written, tabletest.Inspect(t, dir).Files[0]
+}
+
+// eachCut tries lengths that leave zeros in a file's only page, and lengths that take whole pages away.
+func eachCut(t *testing.T, test func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func())) {
+	for _, count := range []int{20, 3000} {
+		for _, percent := range []int{0, 1, 10, 50, 90, 99} {
+			t.Run(fmt.Sprintf("%d rows to %d percent", count, percent), func(t *testing.T) {
+				rows, written, file := openChecked(t, count)
+				test(t, rows, written, func() { require.NoError(t, os.Truncate(file.Path, int64(len(file.Data)*percent/100))) })
+			})
+		}
+	}
+}
+
+func TestAFileCutWhileOpenGivesErrors(t *testing.T) {
+	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func()) {
+		cut()
+		for _, key := range []int64{0, 2, written[len(written)/2].ID, written[len(written)-1].ID} {
+			_, found, err := rows.Get(t.Context(), key)
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			require.False(t, found)
+			_, _, err = rows.GetMany(t.Context(), []int64{key})
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			_, err = rows.View(t.Context(), key, func(*payload) error { return errors.New("a row was lent") })
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			for _, query := range []reader.Query{{Prefix: reader.Key{key}}, {From: reader.Key{key}}} {
+				scanned, err := tabletest.Collect(rows.Scan(t.Context(), query))
+				require.ErrorIs(t, err, reader.ErrCorrupt)
+				require.Empty(t, scanned)
+			}
+		}
+	})
+}
+
+func TestAFileCutInsideAViewGivesAnError(t *testing.T) {
+	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func()) {
+		last := written[len(written)-1]
+		_, err := rows.View(t.Context(), last.ID, func(row *payload) error {
+			if cut(); !bytes.Equal(row.Data, last.Data) {
+				return errors.New("the callback cannot make sense of the bytes")
+			}
+			return nil
+		})
+		require.ErrorIs(t, err, reader.ErrCorrupt)
+		assert.False(t, debug.SetPanicOnFault(false), "the goroutine's setting must be put back")
+	})
+}
+
+func TestAFileCutInsideAScanGivesAnError(t *testing.T) {
+	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], _ []payload, cut func()) {
+		var sum byte
+		require.ErrorIs(t, rows.ViewScan(t.Context(), func(row *payload) error {
+			cut()
+			sum += row.Data[0]
+			return nil
+		}, reader.Query{}), reader.ErrCorrupt)
+	})
+	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func()) {
+		var failure error
+		for row, err := range rows.Scan(t.Context(), reader.Query{}) {
+			if failure = err; err == nil {
+				require.Equal(t, written[0], row)
+				written = written[1:]
+				cut()
+			}
+		}
+		require.ErrorIs(t, failure, reader.ErrCorrupt)
+	})
+}
+
+func TestWritingToLentBytesGivesAnError(t *testing.T) {
+	rows, written, _ := openChecked(t, 20)
+	_, err := rows.View(t.Context(), 0, func(row *payload) error {
+		row.Data[0] = 'x'
+		return nil
+	})
+	require.ErrorContains(t, err, "wrote to lent bytes")
+	row, _, err := rows.Get(t.Context(), 0)
+	require.NoError(t, err)
+	assert.Equal(t, written[0], row)
+}
+
+func TestACallersPanicIsItsOwn(t *testing.T) {
+	rows, _, _ := openChecked(t, 20)
+	var missing *payload
+	for _, fail := range []func(*payload) error{
+		func(*payload) error { panic("the caller's") },
+		func(row *payload) error { return fmt.Errorf("%d", row.Data[1000]) },
+		func(*payload) error { return fmt.Errorf("%d", missing.ID) },
+	} {
+		assert.Panics(t, func() { _, _ = rows.View(t.Context(), 0, fail) })
+		assert.Panics(t, func() { _ = rows.ViewScan(t.Context(), fail, reader.Query{}) })
+		assert.Panics(t, func() {
+			for row, err := range rows.Scan(t.Context(), reader.Query{}) {
+				require.NoError(t, errors.Join(err, fail(&row)))
+			}
+		})
+	}
+	assert.False(t, debug.SetPanicOnFault(false))
+}

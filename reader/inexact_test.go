@@ -1,0 +1,6 @@
+//go:build race || purego
+
+package reader_test
+
+// The race detector makes sync.Pool drop items, and purego reaches fields through reflection.
+const allocationsAreExact = false

@@ -1,0 +1,312 @@
+package reader_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+type itemRows = reader.Rows[int64, tabletest.Item]
+
+func commitText(t *testing.T, dir store.Dir, text string) {
+	options := tabletest.ByID()
+	options.BlockSize, options.Partitions, options.Memory = 256, 2, 1<<20
+	tabletest.Write(t, dir, options, tabletest.Items(100, text)...)
+}
+
+func servedText(t *testing.T, rows *itemRows) string {
+	t.Helper()
+	row, _, err := rows.Get(t.Context(), 0)
+	require.NoError(t, err)
+	return row.Text
+}
+
+func TestOpenSaysWhatIsMissing(t *testing.T) {
+	dir := tabletest.Dir(t)
+	_, err := reader.Open(t.Context(), dir+"/absent", nil)
+	require.ErrorIs(t, err, reader.ErrNoTable)
+	assert.NoDirExists(t, string(dir)+"/absent")
+
+	commitText(t, dir, "one")
+	for version, want := range map[string]error{
+		"0": reader.ErrNoVersion, "2": reader.ErrNoVersion, "-1": reader.ErrNoVersion,
+		fmt.Sprintf("1-%032d", 0): reader.ErrNoVersion, "latest": reader.ErrInvalid, "../1": reader.ErrInvalid,
+	} {
+		_, err = reader.Open(t.Context(), dir, &reader.Options{Version: version})
+		require.ErrorIs(t, err, want, version)
+	}
+}
+
+func TestRequestsPerLookup(t *testing.T) {
+	dir := tabletest.Dir(t)
+	options := tabletest.ByID()
+	options.BlockSize = 256
+	items := tabletest.Items(4000, "")
+	for i := range items {
+		items[i].Text = strconv.Itoa(i)
+	}
+	tabletest.Write(t, dir, options, items...)
+
+	spy := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+		assert.Contains(t, []string{"Load", "ReadAt"}, call.Method, "readers never write")
+		return apply()
+	}}
+	var table *reader.Table
+	assert.Equal(t, 3, spy.Count(func() { table = tabletest.Open(t, spy, nil) }))
+	assert.Equal(t, 1, spy.Count(func() { require.NoError(t, table.Refresh(t.Context())) }))
+	snapshot := tabletest.Snapshot(t, table)
+	explain := func(key int) (e reader.Explanation) {
+		requests := spy.Count(func() {
+			var err error
+			e, err = snapshot.Explain(t.Context(), reader.Key{key})
+			require.NoError(t, err)
+		})
+		require.Equal(t, requests, e.Requests)
+		require.Equal(t, key%2 == 0, e.Found)
+		return e
+	}
+	assert.Equal(t, reader.Explanation{Layer: snapshot.Info().WriteID, Filter: "unused", Tier: "store"}, explain(-1))
+	assert.Equal(t, 3, explain(0).Requests, "an untouched file")
+	assert.Equal(t, 2, explain(7000).Requests, "another leaf")
+	assert.Equal(t, 1, explain(7002).Requests, "the same leaf")
+
+	verdicts := map[string]int{}
+	for key := 1; key < 7998; key += 2 {
+		verdicts[explain(key).Filter]++
+	}
+	assert.Less(t, verdicts["maybe"], 80, "about 1 absent key in 100 should pass the filter")
+	assert.Equal(t, 3999, verdicts["maybe"]+verdicts["absent"])
+	assert.Equal(t, verdicts["maybe"], spy.Count(func() {
+		rows := tabletest.Bind[int, struct{}](t, table)
+		for key := 1; key < 7998; key += 2 {
+			found, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{Prefix: reader.Key{key}}))
+			require.NoError(t, err)
+			require.Empty(t, found)
+		}
+	}), "scans use the filter too")
+}
+
+func TestAMappedBlockIsCheckedOnce(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	snapshot := tabletest.Snapshot(t, tabletest.Open(t, dir, nil))
+	for _, want := range []int{3, 0} {
+		e, err := snapshot.Explain(t.Context(), reader.Key{0})
+		require.NoError(t, err)
+		assert.Equal(t, want, e.Requests)
+		assert.Equal(t, "mmap", e.Tier)
+	}
+}
+
+func TestRefreshMovesTheTableButNotSnapshotsOrPins(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	table, pinned := tabletest.Open(t, dir, nil), tabletest.Open(t, dir, &reader.Options{Version: "1"})
+	rows, snapshot := tabletest.Bind[int64, tabletest.Item](t, table), tabletest.Snapshot(t, table)
+	commitText(t, dir, "two")
+	assert.Equal(t, "one", servedText(t, rows))
+
+	require.NoError(t, errors.Join(table.Refresh(t.Context()), table.Refresh(t.Context()), pinned.Refresh(t.Context())))
+	assert.Equal(t, "two", servedText(t, rows))
+	assert.Equal(t, reader.Stats{Version: 2, Swaps: 1}, table.Stats())
+	assert.Equal(t, reader.Stats{Version: 1}, pinned.Stats())
+
+	require.NoError(t, table.Close())
+	assert.Equal(t, "one", servedText(t, rows.At(snapshot)), "a snapshot outlives its table")
+	if runtime.GOOS == "linux" {
+		assert.Len(t, tabletest.Mappings(t, dir), 1, "only the snapshot's file")
+	}
+	require.NoError(t, snapshot.Close())
+	_, _, getErr := rows.Get(t.Context(), 0)
+	_, _, snapshotGetErr := rows.At(snapshot).Get(t.Context(), 0)
+	_, scanErr := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+	_, snapshotErr := table.Snapshot()
+	for _, err := range []error{getErr, snapshotGetErr, scanErr, snapshotErr, table.Refresh(t.Context()), bindError[int, []any](table)} {
+		require.ErrorIs(t, err, reader.ErrClosed)
+	}
+}
+
+func TestAScanKeepsItsVersionThroughSwapAndClose(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	table := tabletest.Open(t, dir, nil)
+	var got []tabletest.Item
+	for row, err := range tabletest.Bind[int64, tabletest.Item](t, table).Scan(t.Context(), reader.Query{}) {
+		require.NoError(t, err)
+		if got = append(got, row); len(got) == 1 {
+			commitText(t, dir, "two")
+			require.NoError(t, errors.Join(table.Refresh(t.Context()), table.Close()))
+		}
+	}
+	assert.Equal(t, tabletest.Items(100, "one"), got)
+}
+
+func TestPollingFindsNewVersions(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	swaps := make(chan string, 1)
+	table := tabletest.Open(t, dir, &reader.Options{Poll: time.Millisecond, OnSwap: func(from, to schema.Commit, err error) {
+		swaps <- fmt.Sprint(from.Version, to.Version, err)
+	}})
+	commitText(t, dir, "two")
+	select {
+	case swap := <-swaps:
+		assert.Equal(t, "1 2 <nil>", swap)
+	case <-time.After(time.Minute):
+		t.Fatal("the table did not move")
+	}
+	assert.Equal(t, "two", servedText(t, tabletest.Bind[int64, tabletest.Item](t, table)))
+}
+
+func TestARefusedVersionIsReportedOnceAndTheOldOneServes(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	var swaps []string
+	table := tabletest.Open(t, dir, &reader.Options{Poll: -1, OnSwap: func(from, to schema.Commit, err error) {
+		swaps = append(swaps, fmt.Sprint(from.Version, to.Version, err != nil))
+	}})
+	rows := tabletest.Bind[int64, tabletest.Item](t, table)
+	checkRefused := func(kind error) {
+		for range 2 {
+			require.ErrorIs(t, table.Refresh(t.Context()), kind)
+		}
+		require.ErrorIs(t, table.Stats().SwapError, kind)
+		assert.Equal(t, "one", servedText(t, rows))
+	}
+
+	options := tabletest.ByID()
+	options.Force = true
+	tabletest.Write(t, dir, options, struct {
+		ID int64 `cistern:"id"`
+	}{})
+	checkRefused(reader.ErrInvalid)
+
+	commitText(t, dir, "three")
+	require.NoError(t, os.Remove(tabletest.Path(t, dir, tabletest.Inspect(t, dir).Manifest.Layers[0].Path)))
+	checkRefused(reader.ErrCorrupt)
+
+	options.Columns = tabletest.Columns(t, "added", "bool", "text", "string", "id", "int32")
+	tabletest.Write(t, dir, options, []any{true, "four", 0})
+	require.NoError(t, table.Refresh(t.Context()))
+	assert.Equal(t, "four", servedText(t, rows), "columns bind by name")
+	assert.Equal(t, reader.Stats{Version: 4, Swaps: 1}, table.Stats())
+	assert.Equal(t, []string{"1 2 true", "1 3 true", "1 4 false"}, swaps)
+}
+
+func TestReadsRaceSwapsAndClose(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "0")
+	table := tabletest.Open(t, dir, &reader.Options{Poll: time.Millisecond})
+	rows := tabletest.Bind[int64, tabletest.Item](t, table)
+	ctx := t.Context()
+	var keys []int64
+	for _, item := range tabletest.Items(100, "") {
+		keys = append(keys, item.ID)
+	}
+	var group sync.WaitGroup
+	var completed atomic.Int64
+	for _, read := range []func() ([]tabletest.Item, error){
+		func() ([]tabletest.Item, error) { return tabletest.Collect(rows.Scan(ctx, reader.Query{})) },
+		func() ([]tabletest.Item, error) {
+			got, _, err := rows.GetMany(ctx, keys)
+			return got, err
+		},
+		func() (got []tabletest.Item, _ error) {
+			snapshot, err := table.Snapshot()
+			if err != nil {
+				return nil, err
+			}
+			defer snapshot.Close()
+			for i := 0; i < len(keys) && err == nil; i++ {
+				_, err = rows.At(snapshot).View(ctx, keys[i], func(row *tabletest.Item) error {
+					got = append(got, *row)
+					return nil
+				})
+			}
+			return got, err
+		},
+	} {
+		for range 2 {
+			group.Go(func() {
+				got, err := read()
+				for ; err == nil; got, err = read() {
+					assert.True(t, len(got) > 0 && slices.Equal(tabletest.Items(100, got[0].Text), got), "one version, whole: %v", got)
+					completed.Add(1)
+					runtime.Gosched()
+				}
+				assert.ErrorIs(t, err, reader.ErrClosed)
+			})
+		}
+	}
+	for version := range 12 {
+		commitText(t, dir, strconv.Itoa(version+1))
+		require.NoError(t, table.Refresh(ctx))
+	}
+	require.NoError(t, table.Close())
+	group.Wait()
+	assert.Positive(t, completed.Load())
+	assert.EqualValues(t, 12, table.Stats().Swaps)
+}
+
+func TestCallersStopReads(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	table := tabletest.Open(t, dir, nil)
+	rows := tabletest.Bind[int64, tabletest.Item](t, table)
+
+	errEnough, lent := errors.New("enough"), 0
+	stop := func(*tabletest.Item) error {
+		lent++
+		return errEnough
+	}
+	require.ErrorIs(t, rows.ViewScan(t.Context(), stop, reader.Query{}), errEnough)
+	_, err := rows.View(t.Context(), 0, stop)
+	require.ErrorIs(t, err, errEnough)
+	for row, err := range rows.Scan(t.Context(), reader.Query{}, reader.Query{}) {
+		require.NoError(t, err)
+		if stop(&row) != nil {
+			break
+		}
+	}
+	assert.Equal(t, 3, lent)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	scanErr := rows.ViewScan(ctx, func(*tabletest.Item) error {
+		cancel()
+		return nil
+	}, reader.Query{})
+	_, _, getErr := rows.Get(ctx, 0)
+	_, _, manyErr := rows.GetMany(ctx, []int64{0})
+	_, openErr := reader.Open(ctx, dir, nil)
+	for _, err := range []error{scanErr, getErr, manyErr, openErr, table.Refresh(ctx)} {
+		require.ErrorIs(t, err, context.Canceled)
+	}
+	require.NoError(t, table.Stats().SwapError)
+	assert.Equal(t, "one", servedText(t, rows), "a context bounds a call, never the handle")
+}
+
+func TestATableSurvivesAChangeOfWorkingDirectory(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	t.Chdir(string(dir))
+	rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, store.Dir("."), nil))
+	t.Chdir(t.TempDir())
+	assert.Equal(t, "one", servedText(t, rows))
+}
