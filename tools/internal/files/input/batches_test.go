@@ -52,7 +52,7 @@ func encode(t testing.TB, format string, batch arrow.RecordBatch, props ...parqu
 	case "parquet":
 		w, err = pqarrow.NewFileWriter(batch.Schema(), &out, parquet.NewWriterProperties(props...), pqarrow.DefaultWriterProps())
 	case "arrow":
-		w, err = ipc.NewFileWriter(&out, ipc.WithSchema(batch.Schema()), ipc.WithZstd())
+		w, err = ipc.NewFileWriter(&out, ipc.WithSchema(batch.Schema()))
 	default:
 		w = ipc.NewWriter(&out, ipc.WithSchema(batch.Schema()))
 	}
@@ -104,6 +104,21 @@ func TestDamageAnywhere(t *testing.T) {
 			content[i] ^= 0x55
 		}
 	}
+}
+
+func TestCompressedArrow(t *testing.T) {
+	batch := batchOf(t, strings.Repeat(`{"n":7}`, 1000), field("n", arrow.PrimitiveTypes.Int64))
+	var out bytes.Buffer
+	w := ipc.NewWriter(&out, ipc.WithSchema(batch.Schema()), ipc.WithLZ4())
+	require.NoError(t, w.Write(batch))
+	require.NoError(t, w.Close())
+	assert.Len(t, mustLoad(t, input.Options{Stdin: bytes.NewReader(out.Bytes())}, "-").rows, 1000)
+
+	// A buffer's inflated size comes just before the magic of its LZ4 frame.
+	lz4Magic := "\x04\x22\x4d\x18"
+	sized := func(size uint64) string { return string(binary.LittleEndian.AppendUint64(nil, size)) + lz4Magic }
+	damaged := strings.Replace(out.String(), sized(8000), sized(1<<40), 1)
+	requireRefused(t, "claims a buffer of 1099511627776 bytes", input.Options{Stdin: strings.NewReader(damaged)}, "-")
 }
 
 func TestTypesOverrideASchema(t *testing.T) {

@@ -91,15 +91,12 @@ func (s *csvScanner) fill() error {
 	if size := min(max(readSize, 2*kept), maxRowText+1); size > len(s.buffer) {
 		s.buffer = make([]byte, size)
 	}
-	filled := copy(s.buffer, s.pending)
-	for filled < len(s.buffer) && !s.atEOF {
-		n, err := s.r.Read(s.buffer[filled:])
-		if filled, s.atEOF = filled+n, err == io.EOF; err != nil && !s.atEOF {
-			return err
-		}
+	copy(s.buffer, s.pending)
+	n, err := readUpTo(s.r, s.buffer[kept:])
+	if s.pending, s.atEOF = s.buffer[:kept+n], errors.Is(err, io.EOF); s.atEOF {
+		return nil
 	}
-	s.pending = s.buffer[:filled]
-	return nil
+	return err
 }
 
 // scanRecord splits the record at the start of src into fields, and returns where the next one starts.

@@ -135,6 +135,16 @@ func (f *file) dropSpool() error {
 // head returns the first bytes of a stream: fewer than size only if that is all of it.
 func head(r io.Reader, size int) ([]byte, error) { return io.ReadAll(io.LimitReader(r, int64(size))) }
 
+// readUpTo fills b unless it meets an error. Unlike io.ReadFull, it does not take an early end for damage.
+func readUpTo(r io.Reader, b []byte) (filled int, err error) {
+	for filled < len(b) && err == nil {
+		var n int
+		n, err = r.Read(b[filled:])
+		filled += n
+	}
+	return filled, err
+}
+
 const sniffSize = 512
 
 // detect returns the file's format, or "" if it is empty. Parquet and Arrow are left decompressed.

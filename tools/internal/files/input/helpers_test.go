@@ -110,6 +110,7 @@ func inTempDir(t testing.TB, files ...string) {
 func put(t testing.TB, name, content string) string {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
+	require.NoError(t, os.RemoveAll(name)) // truncating it would make some file systems flush
 	require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
 	return name
 }

@@ -139,12 +139,15 @@ type lineReader struct {
 	err      error
 }
 
+// maxJSONRead bounds the line ends that are held at once, and how far a long row overshoots its limit.
+const maxJSONRead = 4 << 20
+
 func (l *lineReader) Read(b []byte) (int, error) {
-	if l.offset-l.rowStart > maxRowText+readSize {
+	if l.offset-l.rowStart > maxRowText {
 		l.err = errs.Invalid("%s: the row is longer than the limit of %d MiB", l.at, schema.MaxRowBytes>>20)
 		return 0, l.err
 	}
-	n, err := l.r.Read(b[:min(len(b), readSize)])
+	n, err := readUpTo(l.r, b[:min(len(b), maxJSONRead)])
 	if l.passed > 0 {
 		l.ends, l.passed = slices.Delete(l.ends, 0, l.passed), 0
 	}
@@ -156,7 +159,7 @@ func (l *lineReader) Read(b []byte) (int, error) {
 		at += next
 		l.ends = append(l.ends, l.offset+int64(at))
 	}
-	if l.offset += int64(n); err != io.EOF {
+	if l.offset += int64(n); !errors.Is(err, io.EOF) {
 		l.err = err
 	}
 	return n, err
