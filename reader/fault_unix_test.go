@@ -15,6 +15,7 @@ import (
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
 )
 
 type payload struct {
@@ -133,4 +134,27 @@ func TestACallersPanicIsItsOwn(t *testing.T) {
 		})
 	}
 	assert.False(t, debug.SetPanicOnFault(false))
+}
+
+// Zeros fail a condition, so a merge could pass over the cut file's rows and go on yielding another's.
+func TestAMergedScanSkipsNoRowsBeforeItsError(t *testing.T) {
+	var written []payload
+	for i := range 40 {
+		written = append(written, payload{int64(i), fmt.Appendf(nil, "%050d", i)})
+	}
+	options := tabletest.ByID()
+	options.Partitioner, options.Partitions = schema.RDDHash, 2
+	dir := tabletest.DirToDamage(t)
+	tabletest.Write(t, dir, options, written...)
+	odd := tabletest.Inspect(t, dir).Files[1]
+	rows := tabletest.Bind[int64, payload](t, tabletest.Open(t, dir, nil))
+	var failure error
+	for row, err := range rows.Scan(t.Context(), reader.Query{Where: []reader.Cond{{Column: "data", Op: ">=", Value: "0"}}}) {
+		if failure = err; err == nil {
+			require.Equal(t, written[0], row)
+			written = written[1:]
+			require.NoError(t, os.Truncate(odd.Path, int64(bytes.Index(odd.Data, []byte("00000")))))
+		}
+	}
+	require.ErrorIs(t, failure, reader.ErrCorrupt)
 }

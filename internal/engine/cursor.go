@@ -108,12 +108,14 @@ func (c *cursor) intact() error {
 	return c.file.intact()
 }
 
-// readKey copies or borrows the current row's key.
-func (c *cursor) readKey(columns int) {
+// readKey copies or borrows the current row's key. Another cursor's rows may come next, and they stand only if
+// this key, and the rows that were passed over before it, came from an intact file.
+func (c *cursor) readKey(columns int) error {
 	if len(c.key) != columns {
 		c.key = make(cell.Row, columns)
 	}
 	c.scratch = c.block.Row(c.row, c.key, c.scratch[:0])
+	return c.intact()
 }
 
 // byKey is a heap of cursors.

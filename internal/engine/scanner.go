@@ -128,7 +128,9 @@ func (s *Scanner) open(ctx context.Context) error {
 	}
 	if len(s.merging) > 1 {
 		for _, c := range s.merging {
-			c.readKey(len(s.version.Schema.Key))
+			if err := c.readKey(len(s.version.Schema.Key)); err != nil {
+				return err
+			}
 		}
 		heap.Init(&s.merging)
 	}
@@ -147,7 +149,9 @@ func (s *Scanner) step(ctx context.Context) error {
 		}
 	}
 	if len(s.merging) > 1 {
-		c.readKey(len(s.version.Schema.Key))
+		if err := c.readKey(len(s.version.Schema.Key)); err != nil {
+			return err
+		}
 		heap.Fix(&s.merging, 0)
 	}
 	return nil
