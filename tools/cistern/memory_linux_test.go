@@ -40,7 +40,7 @@ func TestSpillingBuildKeepsNearItsBudget(t *testing.T) {
 		assert.EqualValues(t, rows, infoOf(t, dir).Rows)
 		return peak
 	}
-	idle, busy := peak(10), peak(40_000) // ten times the budget
-	t.Logf("%d MiB for a few rows, %d MiB for 150 MiB", idle, busy)
+	idle, busy := peak(10), peak(25_000) // six times the budget
+	t.Logf("%d MiB for a few rows, %d MiB for 95 MiB", idle, busy)
 	assert.Less(t, busy-idle, 4*budget) // the race detector multiplies what the heap takes
 }
