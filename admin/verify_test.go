@@ -48,8 +48,8 @@ func (f forgery) encode(s *format.Schema, entry *format.File) (data []byte) {
 		}
 	}
 	encoded, _ := block.Finish(nil)
-	leaf.AddChild(format.Child{Extent: put(f.editBlock(encoded)), Count: uint16(len(f.keys))}, keyOf(f.leafKey))
-	root.AddChild(format.Child{Extent: put(leaf.Finish(nil)), Count: 1}, keyOf(f.rootKey))
+	leaf.AddChild(format.Child{Extent: put(f.editBlock(encoded)), Count: uint16(len(f.keys))}, keyOf(f.leafKey), 0)
+	root.AddChild(format.Child{Extent: put(leaf.Finish(nil)), Count: 1}, keyOf(f.rootKey), 0)
 	entry.Root = put(root.Finish(nil))
 	put(format.Footer(entry.Root))
 	entry.Size, entry.CRC, entry.Rows = uint32(len(data)), format.Checksum(0, data), uint32(len(f.keys))

@@ -23,8 +23,8 @@ type call[K, R any] struct {
 	decoder *bind.Decoder
 
 	key     [1]K
+	finder  engine.Finder
 	lookups []engine.Lookup
-	batch   bind.Batch
 	// rows are zero, except for the first used of them.
 	rows []R
 	used int
@@ -59,10 +59,12 @@ func (c *call[K, R]) bind(s *format.Schema, columns []string) (err error) {
 	if c.encode, err = bind.NewKeyEncoder[K](s); err != nil {
 		return err
 	}
-	if c.decoder, err = bind.NewDecoder(reflect.TypeFor[R](), s, columns); err == nil {
-		c.schema = s
+	if c.decoder, err = bind.NewDecoder(reflect.TypeFor[R](), s, columns); err != nil {
+		return err
 	}
-	return err
+	c.schema, c.finder.Slots, c.scanner.Slots = s, c.decoder.ValueSlots, c.decoder.Slots
+	c.reserveLookups(1)
+	return nil
 }
 
 // acquire returns a call that pins the version being served, until release.
@@ -116,59 +118,52 @@ func (c *call[K, R]) end(err *error) {
 	c.lower(recover(), err)
 }
 
-func (c *call[K, R]) find(ctx context.Context, keys []K) ([]engine.Lookup, error) {
-	for len(c.lookups) < len(keys) {
+func (c *call[K, R]) reserveLookups(n int) {
+	for len(c.lookups) < n {
 		c.lookups = append(c.lookups, engine.Lookup{Key: make(cell.Row, len(c.schema.Key))})
 	}
+}
+
+func (c *call[K, R]) findAll(ctx context.Context, keys []K) ([]engine.Lookup, error) {
+	c.reserveLookups(len(keys))
 	lookups := c.lookups[:len(keys)]
 	for i := range lookups {
 		if err := c.encode(keys, i, lookups[i].Key); err != nil {
 			return nil, err
 		}
 	}
-	return lookups, c.version.Find(ctx, lookups, c.decoder.Slots)
+	return lookups, c.finder.FindAll(ctx, c.version, lookups)
 }
 
-func (c *call[K, R]) findOne(ctx context.Context, key K) (*engine.Lookup, error) {
+func (c *call[K, R]) find(ctx context.Context, key K) (*engine.Lookup, error) {
+	lookup := &c.lookups[0]
 	c.key[0] = key
-	lookups, err := c.find(ctx, c.key[:])
-	if err != nil {
+	if err := c.encode(c.key[:], 0, lookup.Key); err != nil {
 		return nil, err
 	}
-	return &lookups[0], nil
+	return lookup, c.finder.Find(ctx, c.version, lookup)
 }
 
 // read puts the row with a key in rows[0].
 func (c *call[K, R]) read(ctx context.Context, key K, lend bool) (found bool, err error) {
-	lookup, err := c.findOne(ctx, key)
+	lookup, err := c.find(ctx, key)
 	if err != nil {
 		return false, err
 	}
-	c.used = 1
-	return c.collect(lookup, c.rows, lend)
+	if lookup.Block != nil {
+		c.used = 1
+	}
+	return c.collect(lookup, c.rows[:1], lend)
 }
 
-// collect puts a lookup's row, if it has one, in dst[0].
+// collect puts a lookup's row, if it has one, in the first of the rows that are still to be filled.
 func (c *call[K, R]) collect(lookup *engine.Lookup, dst []R, lend bool) (found bool, err error) {
 	if lookup.Block != nil {
-		err = c.decode(lookup.Block, lookup.Row, dst[:1], lend)
+		batch := bind.Batch{Block: lookup.Block, From: lookup.Row, Rows: 1, Dst: raw.RecordsOf(dst), Lend: lend}
+		err = c.decoder.DecodeRow(&batch, lookup.Key, len(dst)-1)
 	}
 	if cut := lookup.Intact(); cut != nil {
 		err = cut
 	}
 	return lookup.Block != nil && err == nil, err
-}
-
-func (c *call[K, R]) decode(block format.Block, from int, dst []R, lend bool) error {
-	c.batch = bind.Batch{Block: block, From: from, Rows: len(dst), Dst: raw.RecordsOf(dst), Lend: lend}
-	return c.decoder.Decode(&c.batch)
-}
-
-func (c *call[K, R]) lend(rows []R, fn func(*R) error) (err error) {
-	c.inCallersCode = true
-	for i := 0; i < len(rows) && err == nil; i++ {
-		err = fn(&rows[i])
-	}
-	c.inCallersCode = false
-	return err
 }

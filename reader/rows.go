@@ -1,7 +1,6 @@
 package reader
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -79,9 +78,13 @@ func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found 
 	if found, err = c.read(ctx, key, true); !found {
 		return false, err
 	}
-	err = c.lend(c.rows[:1], fn)
-	// If the file was cut meanwhile, fn saw zeros, and its own error is only a symptom.
-	return true, cmp.Or(c.lookups[0].Intact(), err)
+	c.inCallersCode = true
+	err = fn(&c.rows[0])
+	c.inCallersCode = false
+	if cut := c.lookups[0].Intact(); cut != nil {
+		return true, cut // fn saw zeros, and its own error is only a symptom
+	}
+	return true, err
 }
 
 // batchKeys are looked up together: enough to keep the memory system busy, and few enough to stay in cache.
@@ -96,7 +99,7 @@ func (r *Rows[K, R]) GetMany(ctx context.Context, keys []K) (_ []R, _ []bool, er
 	defer c.end(&err)
 	rows, found := make([]R, len(keys)), make([]bool, len(keys))
 	for start := 0; start < len(keys); start += batchKeys {
-		lookups, err := c.find(ctx, keys[start:min(start+batchKeys, len(keys))])
+		lookups, err := c.findAll(ctx, keys[start:min(start+batchKeys, len(keys))])
 		for i := 0; i < len(lookups) && err == nil; i++ {
 			found[start+i], err = c.collect(&lookups[i], rows[start+i:], false)
 		}

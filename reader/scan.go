@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/cistern/cistern/internal/bind"
+	"github.com/cistern/cistern/internal/raw"
 )
 
 // A scan decodes few rows at first, in case the caller stops early, and more as it goes on.
@@ -30,12 +31,13 @@ func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, querie
 	if err := c.compile(queries); err != nil {
 		return err
 	}
-	for limit := firstScanRows; ; limit = min(2*limit, bind.MaxRows) {
+	for seen := 0; ; {
 		// The loop's body runs outside the guard: its rows are copies, and its panics are its own.
-		rows, err := c.nextGuarded(ctx, limit)
+		rows, err := c.nextGuarded(ctx, seen)
 		if len(rows) == 0 {
 			return err
 		}
+		seen += len(rows)
 		for i := range rows {
 			if !yield(rows[i], nil) {
 				return nil
@@ -44,14 +46,27 @@ func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, querie
 	}
 }
 
-func (c *call[K, R]) nextGuarded(ctx context.Context, limit int) (_ []R, err error) {
+func (c *call[K, R]) nextGuarded(ctx context.Context, seen int) (_ []R, err error) {
 	c.raise()
 	defer func() { c.lower(recover(), &err) }()
-	return c.next(ctx, limit, false)
+	return c.next(ctx, seen, false)
 }
 
 // ViewScan lends fn the rows that Scan would yield. It stops at fn's first error, and returns it.
-func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ...Query) (err error) {
+func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ...Query) error {
+	return r.ViewBatches(ctx, func(rows []R) error {
+		for i := range rows {
+			if err := fn(&rows[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, queries...)
+}
+
+// ViewBatches is ViewScan with up to a few hundred rows at a time. It is the fastest way through many rows,
+// since a call for each costs more than reading one of its columns.
+func (r *Rows[K, R]) ViewBatches(ctx context.Context, fn func([]R) error, queries ...Query) (err error) {
 	c, err := r.begin(ctx)
 	if err != nil {
 		return err
@@ -60,12 +75,15 @@ func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ..
 	if err := c.compile(queries); err != nil {
 		return err
 	}
-	for limit := firstScanRows; ; limit = min(2*limit, bind.MaxRows) {
-		rows, err := c.next(ctx, limit, true)
+	for seen := 0; ; {
+		rows, err := c.next(ctx, seen, true)
 		if len(rows) == 0 {
 			return err
 		}
-		err = c.lend(rows, fn)
+		seen += len(rows)
+		c.inCallersCode = true
+		err = fn(rows[:len(rows):len(rows)])
+		c.inCallersCode = false
 		if cut := c.scanner.Intact(); cut != nil {
 			return cut
 		} else if err != nil {
@@ -74,8 +92,9 @@ func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ..
 	}
 }
 
-// next returns up to limit more rows, lent until it is next called. It returns none at the end, or with an error.
-func (c *call[K, R]) next(ctx context.Context, limit int, lend bool) ([]R, error) {
+// next returns more rows, lent until it is next called. It returns none at the end, or with an error.
+func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, error) {
+	limit := min(max(firstScanRows, seen/4), bind.MaxRows)
 	c.clearRows()
 	span, err := c.scanner.Next(ctx, limit)
 	count := span.To - span.From
@@ -83,10 +102,10 @@ func (c *call[K, R]) next(ctx context.Context, limit int, lend bool) ([]R, error
 		return nil, err
 	}
 	if len(c.rows) < count {
-		c.rows = make([]R, limit)
+		c.rows = make([]R, min(2*count, bind.MaxRows))
 	}
 	c.used = count
-	err = c.decode(span.Block, span.From, c.rows[:count], lend)
+	err = c.decoder.Decode(&bind.Batch{Block: span.Block, From: span.From, Rows: count, Dst: raw.RecordsOf(c.rows), Lend: lend})
 	if cut := c.scanner.Intact(); cut != nil {
 		return nil, cut
 	} else if err != nil {

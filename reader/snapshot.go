@@ -69,7 +69,7 @@ func (s *Snapshot) Explain(ctx context.Context, key Key) (_ Explanation, err err
 		return Explanation{}, err
 	}
 	defer c.end(&err)
-	lookup, err := c.findOne(ctx, key)
+	lookup, err := c.find(ctx, key)
 	if err != nil {
 		return Explanation{}, err
 	}

@@ -19,6 +19,8 @@ import (
 
 // Options set up a Table. Zero values are the defaults.
 type Options struct {
+	// Cache holds the blocks that cannot be read in place. By default the table has one of its own, of 64 MiB.
+	Cache *Cache
 	// Version pins the table to a version number, or to a staged write's id. By default it follows the pointer.
 	Version string
 	// Poll is how often to look for a new version: each second by default, and if negative only on Refresh.
@@ -27,6 +29,15 @@ type Options struct {
 	// With an error, from is still served, and to is empty if it could not be read.
 	OnSwap func(from, to schema.Commit, err error)
 }
+
+// Cache keeps blocks that are compressed, or come from a store that is not a directory, ready to read.
+// Tables may share one.
+type Cache struct{ blocks *engine.Cache }
+
+// NewCache returns a Cache that holds at most that many bytes, and takes memory only as it fills.
+func NewCache(bytes int64) *Cache { return &Cache{engine.NewCache(bytes)} }
+
+const defaultCacheBytes = 64 << 20
 
 // Stats say what a Table is serving.
 type Stats struct {
@@ -68,11 +79,14 @@ func Open(ctx context.Context, st store.Store, options *Options) (*Table, error)
 		refreshing: make(chan struct{}, 1),
 		bindings:   map[reflect.Type]func(*format.Schema) error{},
 	}
+	if t.options.Cache == nil || t.options.Cache.blocks == nil {
+		t.options.Cache = NewCache(defaultCacheBytes)
+	}
 	manifest, err := catalog.Resolve(ctx, st, t.options.Version)
 	if err != nil {
 		return nil, err
 	}
-	version, err := engine.Open(ctx, st, manifest, nil)
+	version, err := engine.Open(ctx, st, manifest, t.options.Cache.blocks, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +164,7 @@ func (t *Table) openNewer(ctx context.Context, old *engine.Version) (next *engin
 	if err != nil {
 		return nil, to, err
 	}
-	next, err = engine.Open(ctx, t.store, manifest, old)
+	next, err = engine.Open(ctx, t.store, manifest, t.options.Cache.blocks, old)
 	return next, manifest.Commit(), err
 }
 

@@ -68,7 +68,8 @@ func TestRequestsPerLookup(t *testing.T) {
 		return apply()
 	}}
 	var table *reader.Table
-	assert.Equal(t, 3, spy.Count(func() { table = tabletest.Open(t, spy, nil) }))
+	uncached := &reader.Options{Poll: -1, Cache: reader.NewCache(0)}
+	assert.Equal(t, 3, spy.Count(func() { table = tabletest.Open(t, spy, uncached) }))
 	assert.Equal(t, 1, spy.Count(func() { require.NoError(t, table.Refresh(t.Context())) }))
 	snapshot := tabletest.Snapshot(t, table)
 	explain := func(key int) (e reader.Explanation) {

@@ -13,18 +13,21 @@ import (
 // MaxRows is the most rows that one Decode takes.
 const MaxRows = 256
 
-// Decoder fills Go rows from blocks, a column at a time. It is for one goroutine.
+// Decoder fills Go rows from blocks. It is for one goroutine.
 type Decoder struct {
-	// Slots are the columns that it reads.
-	Slots   []int
-	targets []target
-	shape   shape
-	whole   raw.Field
+	// Slots are the columns that it reads, and ValueSlots those of them that are not in the key.
+	Slots, ValueSlots []int
+	targets           []target
+	// stringSlots are copied even into a lent row, and ownedSlots into any other.
+	stringSlots, ownedSlots []int
+	shape                   shape
+	whole                   raw.Field
 
-	ints    [MaxRows + 1]int64
-	cell    cell.Cell
-	scratch []byte
-	lent    []byte // joined key strings of the rows now on loan
+	cells      cell.Row // by slot
+	scratch    []byte
+	lent       []byte // joined key strings of the rows now on loan
+	copies     arena
+	ints, ends [MaxRows + 1]int64
 }
 
 type shape uint8
@@ -49,7 +52,7 @@ type target struct {
 
 // NewDecoder binds a struct to its columns, or a map[string]any or []any to the named ones: with none, to all.
 func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, error) {
-	d := &Decoder{whole: raw.FieldOf(row, nil)}
+	d := &Decoder{whole: raw.FieldOf(row, nil), cells: make(cell.Row, len(s.Stored))}
 	var err error
 	switch {
 	case row == mapRowType:
@@ -64,7 +67,15 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 		err = d.bindStruct(row, s)
 	}
 	for _, t := range d.targets {
-		d.Slots = append(d.Slots, t.slot)
+		if d.Slots = append(d.Slots, t.slot); t.slot >= len(s.Key) {
+			d.ValueSlots = append(d.ValueSlots, t.slot)
+		}
+		if t.direct == directString {
+			d.stringSlots = append(d.stringSlots, t.slot)
+		}
+		if t.direct == directString || t.direct == directBytes {
+			d.ownedSlots = append(d.ownedSlots, t.slot)
+		}
 	}
 	return d, err
 }
@@ -106,11 +117,11 @@ type Batch struct {
 	From  int
 	Rows  int
 	Dst   raw.Records
-	// Lend lets []byte and pointer fields refer to the block and the Decoder, until the next Decode.
+	// Lend lets []byte and pointer fields refer to the block and the Decoder, until it is next used.
 	Lend bool
 }
 
-// Decode sets every bound field of the batch's rows.
+// Decode sets every bound field of the batch's rows, a column at a time.
 func (d *Decoder) Decode(b *Batch) error {
 	if d.shape != structRows {
 		return d.decodeValues(b)
@@ -127,11 +138,12 @@ func (d *Decoder) Decode(b *Batch) error {
 
 // read returns one cell, checked as deeply as reading it needs, and lent until the next.
 func (d *Decoder) read(t *target, block format.Block, row int) (*cell.Cell, error) {
-	d.scratch = block.Cell(t.slot, row, &d.cell, d.scratch[:0])
-	if !d.cell.Null && !cell.Valid(&t.column.Type, &d.cell) {
+	c := &d.cells[t.slot]
+	d.scratch = block.Cell(t.slot, row, c, d.scratch[:0])
+	if !c.Null && !cell.Valid(&t.column.Type, c) {
 		return nil, errs.Corrupt("a value is not of its type, %s", t.column.Type)
 	}
-	return &d.cell, nil
+	return c, nil
 }
 
 func (d *Decoder) decodeValues(b *Batch) error {
@@ -140,10 +152,10 @@ func (d *Decoder) decodeValues(b *Batch) error {
 		var named map[string]any
 		if d.shape == listRows {
 			list = make([]any, len(d.targets))
-			*raw.At[[]any](b.Dst, i, &d.whole) = list
+			*raw.At[[]any](b.Dst, i, d.whole) = list
 		} else {
 			named = make(map[string]any, len(d.targets))
-			*raw.At[map[string]any](b.Dst, i, &d.whole) = named
+			*raw.At[map[string]any](b.Dst, i, d.whole) = named
 		}
 		for at := range d.targets {
 			t := &d.targets[at]

@@ -104,7 +104,7 @@ func NewKeyEncoder[K any](s *format.Schema) (Encoder[K], error) {
 func listKeyEncoder[K any](s *format.Schema) Encoder[K] {
 	whole := raw.FieldOf(reflect.TypeFor[K](), nil)
 	return func(keys []K, i int, dst cell.Row) error {
-		values := *raw.At[[]any](raw.RecordsOf(keys), i, &whole)
+		values := *raw.At[[]any](raw.RecordsOf(keys), i, whole)
 		if len(values) != len(dst) {
 			return errs.Invalid("the key has the columns %q, and %d values were given", format.Names(s.Key), len(values))
 		}
@@ -147,32 +147,32 @@ func encodeFields(sources []source, r raw.Records, i int, dst cell.Row) (err err
 		s, c := &sources[slot], &dst[slot]
 		switch s.direct {
 		case directBool:
-			*c = cell.OfBool(*raw.At[bool](r, i, &s.field))
+			*c = cell.OfBool(*raw.At[bool](r, i, s.field))
 		case directInt8:
-			*c = cell.Cell{Int: int64(*raw.At[int8](r, i, &s.field))}
+			*c = cell.Cell{Int: int64(*raw.At[int8](r, i, s.field))}
 		case directInt16:
-			*c = cell.Cell{Int: int64(*raw.At[int16](r, i, &s.field))}
+			*c = cell.Cell{Int: int64(*raw.At[int16](r, i, s.field))}
 		case directInt32:
-			*c = cell.Cell{Int: int64(*raw.At[int32](r, i, &s.field))}
+			*c = cell.Cell{Int: int64(*raw.At[int32](r, i, s.field))}
 		case directInt64:
-			*c = cell.Cell{Int: *raw.At[int64](r, i, &s.field)}
+			*c = cell.Cell{Int: *raw.At[int64](r, i, s.field)}
 		case directInt:
-			*c = cell.Cell{Int: int64(*raw.At[int](r, i, &s.field))}
+			*c = cell.Cell{Int: int64(*raw.At[int](r, i, s.field))}
 		case directUint64:
-			*c = cell.OfUint64(*raw.At[uint64](r, i, &s.field))
+			*c = cell.OfUint64(*raw.At[uint64](r, i, s.field))
 		case directFloat32:
-			*c = cell.OfFloat32(*raw.At[float32](r, i, &s.field))
+			*c = cell.OfFloat32(*raw.At[float32](r, i, s.field))
 		case directFloat64:
-			*c = cell.OfFloat64(*raw.At[float64](r, i, &s.field))
+			*c = cell.OfFloat64(*raw.At[float64](r, i, s.field))
 		case directString:
-			*c = cell.Cell{Bytes: raw.Bytes(*raw.At[string](r, i, &s.field))}
+			*c = cell.Cell{Bytes: raw.Bytes(*raw.At[string](r, i, s.field))}
 		case directBytes:
-			value := *raw.At[[]byte](r, i, &s.field)
+			value := *raw.At[[]byte](r, i, s.field)
 			*c = cell.Cell{Bytes: value, Null: value == nil && s.column.Nullable}
 		case directTime:
-			*c, err = cell.OfTime(*raw.At[time.Time](r, i, &s.field), s.column.Type.Kind)
+			*c, err = cell.OfTime(*raw.At[time.Time](r, i, s.field), s.column.Type.Kind)
 		default:
-			*c, err = toCell(raw.Value(r, i, &s.field), s.column)
+			*c, err = toCell(raw.Value(r, i, s.field), s.column)
 		}
 		if err != nil {
 			return inColumn(s.column, err)

@@ -23,7 +23,7 @@ func (d *Decoder) fill(t *target, b *Batch) error {
 	case directBytes:
 		d.fillBytes(t, b)
 	case directString:
-		fillStrings(t, b)
+		d.fillStrings(t, b)
 	default:
 		ints := d.ints[:b.Rows]
 		b.Block.Ints(t.slot, b.From, ints)
@@ -36,7 +36,7 @@ func (d *Decoder) fillReflected(t *target, b *Batch) error {
 	for i := range b.Rows {
 		c, err := d.read(t, b.Block, b.From+i)
 		if err == nil {
-			err = t.set(raw.Value(b.Dst, i, &t.field), c)
+			err = t.set(raw.Value(b.Dst, i, t.field), c)
 		}
 		if err != nil {
 			return err
@@ -47,14 +47,12 @@ func (d *Decoder) fillReflected(t *target, b *Batch) error {
 
 // places returns where a batch's values go: the fields themselves or, for pointer fields, a slice that it
 // points them into. A null's field is set to nil, and its place goes unused.
-func places[T any](t *target, b *Batch) (raw.Records, *raw.Field) {
+func places[T any](t *target, b *Batch) (raw.Records, raw.Field) {
 	if !t.pointer {
-		return b.Dst, &t.field
+		return b.Dst, t.field
 	}
-	return pointInto[T](t, b), &wholeRecord
+	return pointInto[T](t, b), raw.Field{}
 }
-
-var wholeRecord raw.Field
 
 func pointInto[T any](t *target, b *Batch) raw.Records {
 	var values []T
@@ -70,7 +68,7 @@ func pointInto[T any](t *target, b *Batch) raw.Records {
 		if nulls && b.Block.Null(t.slot, b.From+i) {
 			pointer = nil
 		}
-		*raw.At[*T](b.Dst, i, &t.field) = pointer
+		*raw.At[*T](b.Dst, i, t.field) = pointer
 	}
 	return raw.RecordsOf(values)
 }
@@ -122,34 +120,56 @@ func fillIntegers[T int8 | int16 | int32 | int64 | int](t *target, b *Batch, int
 	}
 }
 
-func joined(prefix, suffix []byte) []byte {
-	value := make([]byte, len(prefix)+len(suffix))
-	copy(value[copy(value, prefix):], suffix)
-	return value
+// spans returns where a batch's strings are in the block, and asks for their bytes.
+func (d *Decoder) spans(t *target, b *Batch) (prefix []byte, starts, ends []int64) {
+	starts, ends = b.Block.Spans(t.slot, b.From, d.ints[:], d.ends[:b.Rows])
+	const maxPrefetchBytes = 4 << 10
+	if first, last := int(starts[0]), int(ends[b.Rows-1]); first < last {
+		raw.Prefetch(b.Block, first, min(last, first+maxPrefetchBytes))
+	}
+	prefix = b.Block.Prefix(t.slot)
+	if !b.Lend || t.direct == directString {
+		total := len(prefix) * b.Rows
+		for i, start := range starts {
+			total += int(ends[i] - start)
+		}
+		d.copies.expect(total, 0)
+	}
+	return prefix, starts, ends[:len(starts)]
 }
 
-func fillStrings(t *target, b *Batch) {
+func (d *Decoder) fillStrings(t *target, b *Batch) {
 	dst, field := places[string](t, b)
-	prefix := b.Block.Prefix(t.slot)
-	for i := range b.Rows {
-		*raw.At[string](dst, i, field) = raw.String(joined(prefix, b.Block.Suffix(t.slot, b.From+i)))
+	prefix, starts, ends := d.spans(t, b)
+	for i, start := range starts {
+		*raw.At[string](dst, i, field) = raw.String(d.copies.join(prefix, b.Block[start:ends[i]]))
 	}
 }
 
 func (d *Decoder) fillBytes(t *target, b *Batch) {
-	prefix, nulls := b.Block.Prefix(t.slot), b.Block.HasNulls(t.slot)
-	for i := range b.Rows {
-		value := b.Block.Suffix(t.slot, b.From+i)
-		switch {
-		case nulls && b.Block.Null(t.slot, b.From+i):
-			value = nil
-		case !b.Lend:
-			value = joined(prefix, value)
-		case len(prefix) > 0:
-			start := len(d.lent)
-			d.lent = append(append(d.lent, prefix...), value...)
-			value = d.lent[start:len(d.lent):len(d.lent)]
+	block, dst, field := b.Block, b.Dst, t.field
+	prefix, starts, ends := d.spans(t, b)
+	switch {
+	case !b.Lend:
+		for i, start := range starts {
+			*raw.At[[]byte](dst, i, field) = d.copies.join(prefix, block[start:ends[i]])
 		}
-		*raw.At[[]byte](b.Dst, i, &t.field) = value
+	case len(prefix) == 0:
+		for i, start := range starts {
+			*raw.At[[]byte](dst, i, field) = block[start:ends[i]:ends[i]]
+		}
+	default:
+		for i, start := range starts {
+			at := len(d.lent)
+			d.lent = append(append(d.lent, prefix...), block[start:ends[i]]...)
+			*raw.At[[]byte](dst, i, field) = d.lent[at:len(d.lent):len(d.lent)]
+		}
+	}
+	if block.HasNulls(t.slot) {
+		for i := range starts {
+			if block.Null(t.slot, b.From+i) {
+				*raw.At[[]byte](dst, i, field) = nil
+			}
+		}
 	}
 }

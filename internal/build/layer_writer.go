@@ -106,17 +106,15 @@ func (w *layerWriter) endBlock(endFile bool) error {
 	block, front := w.block.Finish(w.encoded)
 	stored := []byte(block)
 	if w.encoded = block; w.compressor != nil {
-		if stored = w.compressor.Compress(block); format.IsCompressed(stored) {
-			front = 0
-		}
+		stored = w.compressor.Compress(block)
 	}
 	key.Decode(w.lastCells, w.lastKey, w.schema.Key)
-	w.leaf.AddChild(format.Child{Extent: w.out.write(stored), Count: uint16(rows), Front: uint16(front)}, w.lastCells)
+	w.leaf.AddChild(format.Child{Extent: w.out.write(stored), Count: uint16(rows)}, w.lastCells, front)
 
 	endFile = endFile || w.out.size >= w.fileSize || w.file.Rows > format.MaxFileRows-format.MaxBlockRows
 	if endFile || w.leaf.Full() || w.leaf.Size() >= min(blocksPerLeafSize*w.index.BlockSize, maxLeafBytes) {
 		blocks := w.leaf.Len()
-		w.root.AddChild(format.Child{Extent: w.writeNode(w.leaf), Count: uint16(blocks)}, w.lastCells)
+		w.root.AddChild(format.Child{Extent: w.writeNode(w.leaf), Count: uint16(blocks)}, w.lastCells, 0)
 	}
 	if endFile || w.root.Full() {
 		return w.endFile()

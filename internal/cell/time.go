@@ -10,28 +10,32 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-var earliest, latest = time.UnixMicro(math.MinInt64), time.UnixMicro(math.MaxInt64).Add(time.Microsecond - 1)
+const (
+	microsPerSecond = 1_000_000
+	// Every time within safeSeconds of 1970 is a timestamp; those of the next second out may be.
+	safeSeconds = math.MaxInt64/microsPerSecond - 1
+)
 
 // OfTime returns the cell of a time as a date, timestamp or timestamp_ntz. A date or a timestamp_ntz is
 // what a clock in the time's own zone shows. Times round down, to the day or the microsecond.
 func OfTime(v time.Time, kind schema.Kind) (Cell, error) {
-	shown := v
+	seconds := v.Unix()
 	if kind != schema.Timestamp {
 		_, offset := v.Zone()
-		shown = v.Add(time.Duration(offset) * time.Second)
+		seconds += int64(offset)
 	}
+	stored := seconds*microsPerSecond + int64(v.Nanosecond()/1000)
+	fits := seconds >= -safeSeconds && seconds <= safeSeconds || time.UnixMicro(stored).Unix() == seconds
 	if kind == schema.Date {
-		days := shown.Unix() / secondsPerDay
-		if shown.Unix()%secondsPerDay < 0 {
-			days--
+		if stored = seconds / secondsPerDay; seconds%secondsPerDay < 0 {
+			stored--
 		}
-		if Fits(days, kind) {
-			return Cell{Int: days}, nil
-		}
-	} else if !shown.Before(earliest) && !shown.After(latest) {
-		return Cell{Int: shown.UnixMicro()}, nil
+		fits = Fits(stored, kind)
 	}
-	return Cell{}, errs.Invalid("%s is outside the range of a %s", v, kind)
+	if !fits {
+		return Cell{}, errs.Invalid("%s is outside the range of a %s", v, kind)
+	}
+	return Cell{Int: stored}, nil
 }
 
 // Time undoes OfTime, in UTC.

@@ -1,22 +1,22 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
 )
 
 // cursor walks the blocks of one run of files that fall within a query's range.
 type cursor struct {
-	files []file // not yet opened
-	file  *file
-	root  *root
-	leaf  *leaf
-	// leafAt and blockAt are positions in root and leaf. The range ends in endBlock, if leaf has that many.
-	leafAt, blockAt, endBlock int
-	seeking, ended            bool
+	files           []file // not yet opened
+	file            *file
+	root            *root
+	leaf            *leaf
+	leafAt, blockAt int // positions in root and leaf
+	blocks          int // met so far
+	ended           bool
 
 	block    format.Block
 	row, end int // the rows of block that are still to come
@@ -27,16 +27,17 @@ type cursor struct {
 	scratch []byte
 }
 
-func (c *cursor) reset(run []file, q *Query) {
-	*c = cursor{files: filesFrom(run, q.encodedStart), seeking: true, reads: c.reads, key: c.key, scratch: c.scratch}
+func (c *cursor) reset(r *run, q *Query) {
+	c.files = r.from(q.encodedStart, key.Word(q.encodedStart))
+	c.file, c.root, c.leaf, c.blocks, c.ended = nil, nil, nil, 0, false
 }
+
+// shortScanBlocks are read as a lookup would read them. Only a scan that goes on past them is likely to be long.
+const shortScanBlocks = 4
 
 // nextBlock moves to the next block that has rows in range, and reports whether there is one.
 func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 	for !c.ended {
-		if err := ctx.Err(); err != nil {
-			return false, err
-		}
 		if c.blockAt++; c.leaf == nil || c.blockAt == c.leaf.Len() {
 			if ok, err = c.nextLeaf(ctx, q); err != nil {
 				return false, err
@@ -44,19 +45,16 @@ func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 				break
 			}
 		}
-		if c.block, err = c.file.loadBlock(ctx, c.leaf, c.blockAt, &c.reads); err != nil {
+		if c.block = c.file.resident(c.leaf, c.blockAt); c.block == nil {
+			if c.block, err = c.file.loadBlock(ctx, c.leaf, c.blockAt, &c.reads, c.blocks < shortScanBlocks); err != nil {
+				return false, err
+			}
+		}
+		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		if c.seeking || c.blockAt == 0 {
-			c.endBlock = q.seekEnd(c.leaf.Keys) // while the block's front is on its way
-		}
-		if c.row, c.end = 0, c.block.Rows(); c.seeking {
-			c.row, c.seeking = c.block.Seek(q.Start), false
-		}
-		if c.blockAt >= c.endBlock {
-			c.end, c.ended = q.seekEnd(c.block), true
-		}
-		if c.row < c.end {
+		c.row, c.end = q.rowsIn(c.block, c.blocks == 0)
+		if c.blocks, c.ended = c.blocks+1, c.end < c.block.Rows(); c.row < c.end {
 			return true, nil
 		}
 	}
@@ -76,7 +74,7 @@ func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
 	if q.filtered {
 		c.leaf.Filter.Prefetch(q.hash)
 	}
-	if c.blockAt = 0; c.seeking {
+	if c.blockAt = 0; c.blocks == 0 {
 		c.blockAt = c.leaf.Keys.Seek(q.Start)
 	}
 	// The leaf's last key is not below the range. If the partition key is not here, it is not further on.
@@ -87,15 +85,14 @@ func (c *cursor) nextFile(ctx context.Context, q *Query) (ok bool, err error) {
 	if err := c.intact(); err != nil || len(c.files) == 0 {
 		return false, err
 	}
-	first := c.files[0].FirstKey
-	if order := bytes.Compare(first[:min(len(first), len(q.encodedEnd))], q.encodedEnd); order > 0 || order == 0 && !q.ThroughEnd {
+	next := &c.files[0]
+	if q.endsBefore(next.FirstKey) {
 		return false, nil
 	}
-	next := &c.files[0]
 	if c.root, err = next.loadRoot(ctx, &c.reads); err != nil {
 		return false, err
 	}
-	if c.file, c.files, c.leafAt = next, c.files[1:], 0; c.seeking {
+	if c.file, c.files, c.leafAt = next, c.files[1:], 0; c.blocks == 0 {
 		c.leafAt = c.root.Keys.Seek(q.Start)
 	}
 	return true, nil

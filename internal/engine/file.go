@@ -14,13 +14,15 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/raw"
+	"github.com/cistern/cistern/schema"
 )
 
 // file is one data file.
 type file struct {
 	*format.File
-	layer *layer
-	root  atomic.Pointer[root]
+	layer     *layer
+	firstWord uint64 // the key.Word of its first key
+	root      atomic.Pointer[root]
 
 	mu     sync.Mutex
 	mapped mmap.MMap // written under mu, before root is set
@@ -35,7 +37,19 @@ type leaf struct {
 	format.Node
 	// inPlace has a bit for each block that is checked, mapped and not compressed.
 	inPlace []atomic.Uint32
+	// cached is nil if every block can be read in place.
+	cached []atomic.Pointer[cachedBlock]
 }
+
+// access says how a reader moves through a file.
+type access bool
+
+const (
+	// scattered reads load no more than they need, and keep what they load in the cache.
+	scattered access = true
+	// sequential reads let the system read ahead, and leave the cache as it is.
+	sequential access = false
+)
 
 // Reads is what one lookup or scan has had to load, and the memory that it loads blocks into.
 type Reads struct {
@@ -104,12 +118,14 @@ func (f *file) errNoMagic() error {
 }
 
 // read returns the checked bytes of an extent: in the mapping if there is one, and else in buffer's memory.
-func (f *file) read(ctx context.Context, e format.Extent, buffer *[]byte, reads *Reads) ([]byte, error) {
+func (f *file) read(ctx context.Context, e format.Extent, buffer *[]byte, reads *Reads, how access) ([]byte, error) {
 	reads.Requests++
 	reads.Bytes += int64(e.Length)
 	var data []byte
 	if f.mapped != nil {
-		data = f.mapped[e.Offset:e.End():e.End()]
+		if data = f.mapped[e.Offset:e.End():e.End()]; how == scattered {
+			willNeed(f.mapped, e)
+		}
 	} else {
 		*buffer = slices.Grow((*buffer)[:0], int(e.Length))[:e.Length]
 		if err := catalog.ReadAt(ctx, f.layer.store, f.path(), *buffer, int64(e.Offset)); err != nil {
@@ -129,7 +145,7 @@ func (f *file) at(e format.Extent, err error) error {
 }
 
 func (f *file) readNode(ctx context.Context, e format.Extent, isLeaf bool, reads *Reads) (format.Node, error) {
-	data, err := f.read(ctx, e, new([]byte), reads)
+	data, err := f.read(ctx, e, new([]byte), reads, scattered)
 	if err != nil {
 		return format.Node{}, err
 	}
@@ -164,7 +180,11 @@ func (f *file) loadLeaf(ctx context.Context, r *root, i int, reads *Reads) (*lea
 	if err != nil {
 		return nil, err
 	}
-	r.leaves[i].CompareAndSwap(nil, &leaf{node, make([]atomic.Uint32, (node.Len()+31)/32)})
+	l := &leaf{Node: node, inPlace: make([]atomic.Uint32, (node.Len()+31)/32)}
+	if f.mapped == nil || f.layer.index.Compression != schema.None {
+		l.cached = make([]atomic.Pointer[cachedBlock], node.Len())
+	}
+	r.leaves[i].CompareAndSwap(nil, l)
 	return r.leaves[i].Load(), nil
 }
 
@@ -172,28 +192,42 @@ func (f *file) errLastKey() error {
 	return errs.Corrupt("an index in %s ends before the last key that is recorded for it", f.path())
 }
 
-// loadBlock returns a leaf's i-th block, with its front on the way into the processor's cache.
-// Unless it is mapped, the block is lent until reads is next used.
-func (f *file) loadBlock(ctx context.Context, l *leaf, i int, reads *Reads) (format.Block, error) {
+// resident returns a leaf's i-th block if it is checked and in memory, and starts loading its front.
+func (f *file) resident(l *leaf, i int) (block format.Block) {
+	if i>>5 < len(l.inPlace) && l.inPlace[i>>5].Load()>>(i&31)&1 != 0 {
+		block = format.Block(f.mapped[l.Offset(i):])
+	} else if i >= len(l.cached) {
+		return nil
+	} else if cached := l.cached[i].Load(); cached != nil {
+		block = cached.use()
+	} else {
+		return nil
+	}
+	raw.Prefetch(block, 0, l.Front)
+	return block
+}
+
+// loadBlock reads and checks a leaf's i-th block. Unless it is mapped, the block is lent until reads is next used.
+func (f *file) loadBlock(ctx context.Context, l *leaf, i int, reads *Reads, how access) (format.Block, error) {
 	if i >= l.Len() {
 		return nil, f.errLastKey()
 	}
-	child, bit := l.Child(i), uint32(1)<<(i&31)
-	if l.inPlace[i>>5].Load()&bit != 0 {
-		block := f.mapped[child.Offset:child.End():child.End()]
-		raw.Prefetch(block, 0, min(int(child.Front), maxFrontBytes))
-		return format.Block(block), nil
-	}
-	stored, err := f.read(ctx, child.Extent, &reads.stored, reads)
+	child := l.Child(i)
+	stored, err := f.read(ctx, child.Extent, &reads.stored, reads, how)
 	if err != nil {
 		return nil, err
 	}
 	block, err := format.ParseBlock(stored, int(child.Count), f.layer.index.Schema, &reads.inflated)
-	if err == nil && f.mapped != nil && !format.IsCompressed(stored) {
-		l.inPlace[i>>5].Or(bit)
+	if err == nil {
+		err = f.intact() // before anything is kept for other readers
 	}
-	return block, f.at(child.Extent, err)
+	switch {
+	case err != nil:
+		return nil, f.at(child.Extent, err)
+	case f.mapped != nil && !format.IsCompressed(stored):
+		l.inPlace[i>>5].Or(1 << (i & 31))
+	case how == scattered && l.cached != nil:
+		f.layer.cache.add(&l.cached[i], block)
+	}
+	return block, nil
 }
-
-// maxFrontBytes is where prefetching all of a front starts to cost more than a search's few misses.
-const maxFrontBytes = 2048

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"bytes"
+	"math/bits"
+	"sort"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
@@ -15,50 +17,63 @@ type layer struct {
 	index *format.RangeIndex
 	store store.Store
 	dir   *store.Dir // set if files can be mapped
+	cache *Cache
 	files []file
-	// runs are the sequences of files that are in key order: one for each partition if it is hashed, else one.
-	runs [][]file
+	// runs has one for each partition if the layer is hashed, and else just one.
+	runs []run
 }
 
-func newLayer(st store.Store, index *format.RangeIndex) *layer {
-	l := &layer{index: index, store: st, files: make([]file, len(index.Files))}
+// run is a sequence of files in key order.
+type run struct {
+	files []file
+	// lastWords has the key.Word of each file's last key, which settles nearly every comparison.
+	lastWords []uint64
+}
+
+func newLayer(st store.Store, index *format.RangeIndex, cache *Cache) *layer {
+	l := &layer{index: index, store: st, cache: cache, files: make([]file, len(index.Files)), runs: make([]run, 1)}
 	if dir, ok := st.(store.Dir); ok {
 		l.dir = &dir
 	}
-	for i := range l.files {
-		l.files[i].File, l.files[i].layer = &index.Files[i], l
+	if index.Partitioner != schema.Range {
+		l.runs = make([]run, index.Partitions)
 	}
-	if index.Partitioner == schema.Range {
-		l.runs = [][]file{l.files}
-		return l
-	}
-	l.runs = make([][]file, index.Partitions)
+	lastWords := make([]uint64, len(l.files))
 	for i := range l.files {
-		run := &l.runs[l.files[i].Partition]
-		*run = l.files[i-len(*run) : i+1]
+		f := &l.files[i]
+		f.File, f.layer = &index.Files[i], l
+		f.firstWord, lastWords[i] = key.Word(f.FirstKey), key.Word(f.LastKey)
+		r := &l.runs[f.Partition%len(l.runs)]
+		start := i - len(r.files)
+		*r = run{l.files[start : i+1], lastWords[start : i+1]}
 	}
 	return l
 }
 
 // runOf returns the only run that can hold a whole partition key.
-func (l *layer) runOf(partitionKey cell.Row) []file {
+func (l *layer) runOf(partitionKey cell.Row) *run {
 	if len(l.runs) == 1 {
-		return l.runs[0]
+		return &l.runs[0]
 	}
-	return l.runs[key.HashPartition(key.Hash(l.index.Partitioner, partitionKey, l.index.Schema.Key), len(l.runs))]
+	return l.hashedRun(partitionKey)
 }
 
-// filesFrom drops the files of a run that end before an encoded key.
-func filesFrom(run []file, encoded []byte) []file {
-	lo, hi := 0, len(run)
-	for lo < hi {
-		if mid := int(uint(lo+hi) >> 1); bytes.Compare(run[mid].LastKey, encoded) < 0 {
-			lo = mid + 1
-		} else {
-			hi = mid
-		}
+func (l *layer) hashedRun(partitionKey cell.Row) *run {
+	return &l.runs[key.HashPartition(key.Hash(l.index.Partitioner, partitionKey, l.index.Schema.Key), len(l.runs))]
+}
+
+// from drops the files that end before an encoded key, whose key.Word is given.
+func (r *run) from(encoded []byte, word uint64) []file {
+	words, at := r.lastWords, 0
+	for n := len(words); n > 0; n >>= 1 { // with no branch to mispredict
+		_, below := bits.Sub64(words[at+n>>1], word, 0)
+		at += (n - n>>1) & -int(below)
 	}
-	return run[lo:]
+	files := r.files[at:]
+	if len(files) == 0 || words[at] != word {
+		return files
+	}
+	return files[sort.Search(len(files), func(i int) bool { return bytes.Compare(files[i].LastKey, encoded) >= 0 }):]
 }
 
 func (l *layer) close() {

@@ -9,27 +9,59 @@ import (
 	"github.com/cistern/cistern/internal/key"
 )
 
-// Lookup is the search for one key. It can be used again, to save allocating.
+// Lookup is the search for one key. Using it again saves allocating, and lets it learn whether keys tend to be there.
 type Lookup struct {
 	// Key is the caller's to fill.
 	Key cell.Row
 	// Block holds the row, or is nil if the key is absent. It is lent until the Lookup is next used.
 	Block format.Block
 	Row   int
-	Reads Reads
 
-	encoded []byte
-	hash    uint64
-	file    *file
-	leaf    *leaf
-	passed  bool // the filter
+	file         *file
+	leaf         *leaf
+	rows         format.Range
+	encoded      []byte
+	partitionKey int // its length in encoded
+	hash         uint64
+	hits         int // in a row
+	passed       bool
+	stringsLeft  bool
+
+	Reads Reads
 }
 
-// Find looks up keys, and starts loading the given columns of their rows. Each step waits on memory that the
-// step before has asked for, so every key takes one step before any takes the next, and the waits overlap.
-func (v *Version) Find(ctx context.Context, lookups []Lookup, slots []int) error {
+// After trustedHits, a lookup goes straight to any block that is in memory. The filter would cost each hit a
+// cache miss, and save an absent key only two.
+const trustedHits = 4
+
+// Finder looks up keys for one goroutine.
+type Finder struct {
+	// Slots are the columns, outside the key, to start loading for each row that is found.
+	Slots []int
+	lines format.Lines
+}
+
+// Find looks up one key.
+func (f *Finder) Find(ctx context.Context, v *Version, l *Lookup) error {
+	if err := l.findLeaf(ctx, v.layer); l.leaf == nil {
+		return err
+	}
+	if err := l.findBlock(ctx); l.Block == nil {
+		return err
+	}
+	l.findRange()
+	if f.findRow(l); l.Block != nil {
+		f.findStrings(l)
+		l.confirm()
+	}
+	return nil
+}
+
+// FindAll looks up several keys. Each step waits on memory that the step before has asked for, so every key
+// takes one step before any takes the next, and the waits overlap.
+func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) error {
 	for i := range lookups {
-		if err := v.layer.findLeaf(ctx, &lookups[i]); err != nil {
+		if err := lookups[i].findLeaf(ctx, v.layer); err != nil {
 			return err
 		}
 	}
@@ -40,62 +72,95 @@ func (v *Version) Find(ctx context.Context, lookups []Lookup, slots []int) error
 			}
 		}
 	}
-	for i := range lookups {
-		if l := &lookups[i]; l.Block != nil {
-			l.findRow(slots)
-		}
-	}
-	for i := range lookups {
-		if l := &lookups[i]; l.Block != nil {
-			l.Block.PrefetchStrings(slots, l.Row)
-		}
-	}
-	for i := range lookups {
-		if l := &lookups[i]; l.Block != nil && !l.Block.Confirm(l.Key, l.Row) {
-			l.Block = nil
+	for _, step := range [...]func(*Lookup){(*Lookup).findRange, f.findRow, f.findStrings, (*Lookup).confirm} {
+		for i := range lookups {
+			if l := &lookups[i]; l.Block != nil {
+				step(l)
+			}
 		}
 	}
 	return nil
 }
 
-func (y *layer) findLeaf(ctx context.Context, l *Lookup) error {
+func (l *Lookup) findLeaf(ctx context.Context, y *layer) (err error) {
 	l.Block, l.file, l.leaf, l.passed = nil, nil, nil, false
 	s := y.index.Schema
 	partitionKey := l.Key[:len(s.PartitionKey)]
 	l.encoded = key.Append(l.encoded[:0], partitionKey, s.Key)
-	l.hash = format.FilterHash(l.encoded)
-	l.encoded = key.Append(l.encoded, l.Key[len(partitionKey):], s.Key[len(partitionKey):])
-
-	files := filesFrom(y.runOf(partitionKey), l.encoded)
-	if len(files) == 0 || bytes.Compare(l.encoded, files[0].FirstKey) < 0 {
+	if l.partitionKey = len(l.encoded); len(partitionKey) < len(l.Key) {
+		l.encoded = key.Append(l.encoded, l.Key[len(partitionKey):], s.Key[len(partitionKey):])
+	}
+	word := key.Word(l.encoded)
+	files := y.runOf(partitionKey).from(l.encoded, word)
+	if len(files) == 0 || word <= files[0].firstWord && bytes.Compare(l.encoded, files[0].FirstKey) < 0 {
+		l.hits = 0
 		return nil
 	}
 	l.file = &files[0]
-	root, err := l.file.loadRoot(ctx, &l.Reads)
-	if err != nil {
-		return err
+	root := l.file.root.Load()
+	if root == nil {
+		if root, err = l.file.loadRoot(ctx, &l.Reads); err != nil {
+			return err
+		}
 	}
-	if l.leaf, err = l.file.loadLeaf(ctx, root, root.Keys.Seek(l.Key), &l.Reads); err != nil {
-		return err
-	}
-	l.leaf.Filter.Prefetch(l.hash)
-	return nil
-}
-
-func (l *Lookup) findBlock(ctx context.Context) (err error) {
-	at := l.leaf.Keys.Seek(l.Key) // while the filter's line is on its way
-	if l.passed = l.leaf.Filter.MayContain(l.hash); l.passed {
-		l.Block, err = l.file.loadBlock(ctx, l.leaf, at, &l.Reads)
+	if l.leaf, err = l.file.loadLeaf(ctx, root, root.Keys.Seek(l.Key), &l.Reads); err == nil && l.hits < trustedHits {
+		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
+		l.leaf.Filter.Prefetch(l.hash)
 	}
 	return err
 }
 
-func (l *Lookup) findRow(slots []int) {
-	if l.Row = l.Block.Candidate(l.Key); l.Row < 0 {
-		l.Block = nil
+func (l *Lookup) findBlock(ctx context.Context) (err error) {
+	trusting := l.hits >= trustedHits
+	if !trusting && !l.passesFilter() {
+		return nil
+	}
+	at := l.leaf.Keys.Seek(l.Key)
+	if l.Block = l.file.resident(l.leaf, at); l.Block != nil {
+		return nil
+	}
+	if trusting {
+		if l.hash = format.FilterHash(l.encoded[:l.partitionKey]); !l.passesFilter() {
+			return nil
+		}
+	}
+	l.Block, err = l.file.loadBlock(ctx, l.leaf, at, &l.Reads, scattered)
+	return err
+}
+
+func (l *Lookup) passesFilter() bool {
+	if l.passed = l.leaf.Filter.MayContain(l.hash); !l.passed {
+		l.hits = 0
+	}
+	return l.passed
+}
+
+// findRange searches a composite key's first column, which is in the block's front, and asks for the second.
+func (l *Lookup) findRange() {
+	if l.rows = l.Block.All(); len(l.Key) > 1 {
+		l.rows = l.Block.Narrow(l.rows, l.Key[:1])
+		l.Block.PrefetchColumn(1, l.rows.Lo, l.rows.Hi)
+	}
+}
+
+func (f *Finder) findRow(l *Lookup) {
+	if l.Row = l.Block.Candidate(l.rows, l.Key); l.Row < 0 {
+		l.Block, l.hits = nil, 0
 		return
 	}
-	l.Block.PrefetchPacked(slots, l.Row, l.Row+1)
+	l.stringsLeft = l.Block.PrefetchRow(f.Slots, l.Row, &f.lines)
+}
+
+func (f *Finder) findStrings(l *Lookup) {
+	if l.stringsLeft {
+		l.Block.PrefetchStrings(f.Slots, l.Row)
+	}
+}
+
+func (l *Lookup) confirm() {
+	if l.hits = min(l.hits+1, trustedHits); !l.Block.Confirm(l.Key, l.Row) {
+		l.Block, l.hits = nil, 0
+	}
 }
 
 // Intact must follow the last use of a lookup's result, found or not: only then does the result stand.
@@ -114,7 +179,7 @@ type Route struct {
 	PassedFilter bool
 }
 
-// Route describes a finished lookup.
+// Route describes the first search of a new Lookup.
 func (v *Version) Route(l *Lookup) Route {
 	index := v.layer.index
 	route := Route{

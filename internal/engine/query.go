@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -19,6 +20,7 @@ type Query struct {
 	Where      []Condition
 
 	encodedStart, encodedEnd []byte
+	shared                   int // how many leading columns Start and End agree on
 	// filtered says that all the range has one partition key, whose hash is known.
 	filtered bool
 	hash     uint64
@@ -26,20 +28,35 @@ type Query struct {
 
 func (q *Query) prepare(s *format.Schema) {
 	q.encodedStart, q.encodedEnd = key.Append(q.encodedStart[:0], q.Start, s.Key), key.Append(q.encodedEnd[:0], q.End, s.Key)
+	for q.shared = 0; q.shared < min(len(q.Start), len(q.End)) && cell.Compare(&q.Start[q.shared], &q.End[q.shared]) == 0; {
+		q.shared++
+	}
 	n := len(s.PartitionKey)
-	q.filtered = len(q.Start) >= n && len(q.End) >= n && cell.CompareRows(q.Start[:n], q.End[:n]) == 0
-	if q.filtered {
+	if q.filtered = q.shared >= n; q.filtered {
 		// Encoding a prefix again only writes the bytes that are already there.
 		q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:n], s.Key))
 	}
 }
 
-// seekEnd returns the first of a block's rows that is past the range.
-func (q *Query) seekEnd(b format.Block) int {
-	if q.ThroughEnd {
-		return b.SeekPast(q.End)
+// endsBefore reports whether an encoded key is past the range.
+func (q *Query) endsBefore(encoded []byte) bool {
+	order := bytes.Compare(encoded[:min(len(encoded), len(q.encodedEnd))], q.encodedEnd)
+	return order > 0 || order == 0 && !q.ThroughEnd
+}
+
+// rowsIn returns the rows of a block that are in range. Only the first block of a scan can have rows before it.
+func (q *Query) rowsIn(b format.Block, isFirst bool) (from, to int) {
+	r := b.Narrow(b.All(), q.Start[:q.shared])
+	if q.shared > 0 && q.shared < max(len(q.Start), len(q.End)) {
+		b.PrefetchColumn(q.shared, r.Lo, r.Hi)
 	}
-	return b.Seek(q.End)
+	if isFirst {
+		r.Lo = b.SeekIn(r, q.Start)
+	}
+	if q.ThroughEnd {
+		return r.Lo, b.Narrow(r, q.End).Hi
+	}
+	return r.Lo, b.SeekIn(r, q.End)
 }
 
 // Outcomes is the set of comparison results that meet a Condition.

@@ -17,6 +17,9 @@ type Span struct {
 
 // Scanner yields the rows of queries in turn, each in key order. It can be used again, to save allocating.
 type Scanner struct {
+	// Slots are the columns that the caller reads.
+	Slots []int
+
 	version *Version
 	query   *Query
 	waiting []Query
@@ -28,6 +31,8 @@ type Scanner struct {
 	value   cell.Cell
 	scratch []byte
 }
+
+const prefetchRows = 32
 
 // Start begins a scan, which keeps queries.
 func (s *Scanner) Start(v *Version, queries []Query) {
@@ -106,6 +111,11 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 	for _, rival := range s.merging[1:min(3, len(s.merging))] {
 		end = min(end, max(c.block.Seek(rival.key), c.row+1))
 	}
+	if c.blocks == 1 && len(s.merging) == 1 { // the processor foresees the reads of later blocks by itself
+		for _, slot := range s.Slots {
+			c.block.PrefetchColumn(slot, c.row, min(end, c.row+prefetchRows))
+		}
+	}
 	s.pending, c.row = Span{c.block, c.row, end}, end
 	return true, nil
 }
@@ -115,11 +125,11 @@ func (s *Scanner) open(ctx context.Context) error {
 	v, q := s.version, s.query
 	runs := v.layer.runs
 	if q.prepare(v.Schema); q.filtered {
-		runs = [][]file{v.layer.runOf(q.Start[:len(v.Schema.PartitionKey)])}
+		runs = []run{*v.layer.runOf(q.Start[:len(v.Schema.PartitionKey)])}
 	}
 	s.cursors = slices.Grow(s.cursors[:0], len(runs))[:len(runs)]
-	for i, run := range runs {
-		s.cursors[i].reset(run, q)
+	for i := range runs {
+		s.cursors[i].reset(&runs[i], q)
 		if ok, err := s.cursors[i].nextBlock(ctx, s.query); err != nil {
 			return err
 		} else if ok {

@@ -30,12 +30,12 @@ type Version struct {
 
 // Open reads a version's range index. The caller owns the result until it calls Release.
 // previous is the version that it will replace, or nil.
-func Open(ctx context.Context, st store.Store, manifest catalog.Version, previous *Version) (*Version, error) {
+func Open(ctx context.Context, st store.Store, manifest catalog.Version, cache *Cache, previous *Version) (*Version, error) {
 	index, err := manifest.LoadLayer(ctx, st, manifest.Layers[0])
 	if err != nil {
 		return nil, err
 	}
-	v := &Version{Schema: manifest.Schema, Manifest: manifest, layer: newLayer(st, index)}
+	v := &Version{Schema: manifest.Schema, Manifest: manifest, layer: newLayer(st, index, cache)}
 	if previous != nil && previous.Schema.Equal(v.Schema) {
 		v.Schema = previous.Schema
 	}

@@ -3,6 +3,8 @@ package extsort
 import (
 	"bytes"
 	"sort"
+
+	"github.com/cistern/cistern/internal/key"
 )
 
 // A Boundary divides sorted keys: it is false up to some key and true from there on.
@@ -134,7 +136,7 @@ func (c *cursor) next() bool {
 	size := recordSize(c.unread)
 	c.record, c.unread = c.unread[:size], c.unread[size:]
 	c.key = recordKey(c.record)
-	c.word = wordOf(c.key)
+	c.word = key.Word(c.key)
 	return true
 }
 

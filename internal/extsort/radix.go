@@ -2,9 +2,10 @@ package extsort
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/cistern/cistern/internal/key"
 )
 
 // entry stands for a record while its buffer is sorted.
@@ -45,9 +46,9 @@ func (s *radixSort) key(e entry) []byte { return recordKey(s.data[e.offset:]) }
 func (s *radixSort) sortFrom(group []entry, depth int) {
 	longest := 0
 	for i := range group {
-		key := s.key(group[i])
-		longest = max(longest, len(key))
-		group[i].word = wordOf(key[min(depth, len(key)):])
+		whole := s.key(group[i])
+		longest = max(longest, len(whole))
+		group[i].word = key.Word(whole[min(depth, len(whole)):])
 	}
 	if longest <= depth {
 		slices.SortStableFunc(group, func(a, b entry) int { return len(s.key(a)) - len(s.key(b)) })
@@ -106,14 +107,4 @@ func (s *radixSort) insertionSort(group []entry) {
 		}
 		group[at] = moving
 	}
-}
-
-// wordOf returns the first eight bytes, padded with zeros, as a number that orders as they do.
-func wordOf(key []byte) uint64 {
-	if len(key) >= 8 {
-		return binary.BigEndian.Uint64(key)
-	}
-	var padded [8]byte
-	copy(padded[:], key)
-	return binary.BigEndian.Uint64(padded[:])
 }

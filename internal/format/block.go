@@ -11,39 +11,51 @@ const (
 	blockHeaderBytes = 4
 	descriptorBytes  = 24
 	// slackBytes end every block, so that any packed value is one 8-byte load.
-	slackBytes = 8
-	headBytes  = 4
+	slackBytes        = 8
+	headBytes         = 4
+	prefixLengthBytes = 2
+	runEndBytes       = 2
 	// maxShiftedWidth is the widest code that one load holds at any bit position; 64 needs no shift.
 	maxShiftedWidth = 56
+	// slopeShift is the number of fraction bits in a string column's mean length.
+	slopeShift = 8
 )
 
-// encoding says what a column's packed integers mean.
+// encoding says what a column's packed codes mean.
 type encoding uint8
 
 const (
-	encodingInts       encoding = iota // the values themselves
-	encodingStrings                    // where each value starts in the block, and where the last ends
-	encodingDictionary                 // where each value's start and end are, in a table of them
-	encodingKeyStrings                 // as encodingStrings, less a common prefix, and with heads to search
+	encodingInts       encoding = iota // values: base + step*code
+	encodingDictionary                 // likewise, where each string's start and end are, in a table of them
+	encodingStrings                    // how far each string starts from where the mean length would put it
+	encodingKeyStrings                 // likewise, less a common prefix, and with heads to search
 
 	hasNullsFlag = 0x80
 )
 
 var le = binary.LittleEndian
 
-// descriptor locates one column's packed integers: value = base + step*code.
+// masks has the low bits set for each width. It spares the hot paths a variable shift.
+var masks = func() (m [256]uint64) {
+	for width := range m {
+		m[width] = 1<<width - 1
+	}
+	return m
+}()
+
+// descriptor locates one column's entries: one for each row or, in a key column, for each run of equal rows.
 type descriptor [descriptorBytes]byte
 
 func (d *descriptor) base() int64        { return int64(le.Uint64(d[0:])) }
 func (d *descriptor) step() uint64       { return le.Uint64(d[8:]) }
-func (d *descriptor) at() int            { return int(le.Uint32(d[16:])) }
-func (d *descriptor) width() int         { return int(d[20]) }
+func (d *descriptor) at() uint           { return uint(le.Uint32(d[16:])) }
+func (d *descriptor) width() uint8       { return d[20] }
 func (d *descriptor) encoding() encoding { return encoding(d[21] &^ hasNullsFlag) }
 func (d *descriptor) hasNulls() bool     { return d[21]&hasNullsFlag != 0 }
-func (d *descriptor) prefixBytes() int   { return int(le.Uint16(d[22:])) }
+func (d *descriptor) entries() int       { return int(le.Uint16(d[22:])) }
 
-// Block is an uncompressed block that has passed ParseBlock. Its methods take a column's slot and a row's
-// position, and lend bytes from the block.
+// Block is an uncompressed block that has passed ParseBlock, and may have other bytes after it.
+// Its methods take a column's slot and a row's position, and lend bytes from the block.
 type Block []byte
 
 // Rows returns how many rows the block holds.
@@ -53,90 +65,115 @@ func (b Block) descriptor(slot int) *descriptor {
 	return (*descriptor)(b[blockHeaderBytes+slot*descriptorBytes:])
 }
 
-// code reads the i-th code of an array whose width is not 0.
-func code(packed []byte, width, i int) uint64 {
-	bit := uint(i * width)
-	return le.Uint64(packed[bit>>3:]) >> (bit & 7) & (^uint64(0) >> (-width & 63))
+// packed is an array of codes within a block.
+type packed struct {
+	start, width uint // in bits
+	mask         uint64
 }
 
-// value reads the i-th packed integer. With no bits to store it, the code is i: a constant or an even series.
-func (b Block) value(d *descriptor, i int) int64 {
-	c := uint64(i)
-	if width := d.width(); width != 0 {
-		c = code(b[d.at():], width, i)
+func (d *descriptor) packed() packed { return packed{8 * d.at(), uint(d.width()), masks[d.width()]} }
+
+func (b Block) bits(bit uint, mask uint64) uint64 { return raw.Load64(b, bit>>3) >> (bit & 7) & mask }
+
+func (b Block) code(p packed, i int) uint64 { return b.bits(p.start+uint(i)*p.width, p.mask) }
+
+// value returns an entry of an integer or dictionary column.
+func (b Block) value(d *descriptor, p packed, i int) int64 {
+	c := b.code(p, i)
+	if p.width == 0 { // a constant, or an even series
+		c = uint64(i)
 	}
 	return d.base() + int64(d.step()*c)
 }
 
-// Int returns a value of an integer column. That of a null is arbitrary.
-func (b Block) Int(slot, row int) int64 { return b.value(b.descriptor(slot), row) }
+// expected returns the least that the i-th string offset can be.
+func (d *descriptor) expected(i int) int64 { return d.base() + int64(d.step()*uint64(i)>>slopeShift) }
 
-// Ints fills dst with the values of an integer column from a row on.
-func (b Block) Ints(slot, from int, dst []int64) {
-	d := b.descriptor(slot)
-	base, step, width := d.base(), d.step(), uint(d.width())
-	if width == 0 {
-		for i := range dst {
-			dst[i] = base + int64(step*uint64(from+i))
-		}
-		return
+// span returns where an entry of a string column starts and ends.
+func (b Block) span(d *descriptor, i int) (start, end int64) {
+	p := d.packed()
+	if d.encoding() == encodingDictionary {
+		pair := le.Uint64(b[b.value(d, p, i):])
+		return int64(uint32(pair)), int64(pair >> 32)
 	}
-	packed, mask, bit := b[d.at():], ^uint64(0)>>(-width&63), uint(from)*width
-	for i := range dst {
-		dst[i] = base + int64(step*(le.Uint64(packed[bit>>3:])>>(bit&7)&mask))
-		bit += width
+	return d.expected(i) + int64(b.code(p, i)), d.expected(i+1) + int64(b.code(p, i+1))
+}
+
+func (b Block) suffix(d *descriptor, i int) []byte {
+	start, end := b.span(d, i)
+	return b[start:end:end]
+}
+
+// A key column has these before its codes: run ends, if it has runs; then for strings the prefix, the heads
+// and the prefix's length.
+
+func (d *descriptor) headsAt() uint { return d.at() - prefixLengthBytes - headBytes*uint(d.entries()) }
+
+func (b Block) prefix(d *descriptor) []byte {
+	if d.encoding() != encodingKeyStrings {
+		return nil
 	}
+	end := d.headsAt()
+	return b[end-uint(le.Uint16(b[d.at()-prefixLengthBytes:])) : end]
+}
+
+func (d *descriptor) heads() packed {
+	return packed{8 * d.headsAt(), 8 * headBytes, 1<<(8*headBytes) - 1}
+}
+
+// runEnds holds the row after each run's last.
+func (b Block) runEnds(d *descriptor) packed {
+	end := d.at()
+	if d.encoding() == encodingKeyStrings {
+		end = d.headsAt() - uint(len(b.prefix(d)))
+	}
+	return packed{8 * (end - runEndBytes*uint(d.entries())), 8 * runEndBytes, 1<<(8*runEndBytes) - 1}
+}
+
+func (b Block) hasRuns(d *descriptor) bool { return d.entries() != b.Rows() }
+
+// entry returns the entry that holds a row's value.
+func (b Block) entry(d *descriptor, row int) int {
+	if !b.hasRuns(d) {
+		return row
+	}
+	return b.runOf(d, row)
+}
+
+func (b Block) runOf(d *descriptor, row int) int {
+	return b.seekCode(b.runEnds(d), 0, d.entries(), uint64(row)+1)
+}
+
+func bitmapBytes(bits int) int { return (bits + 7) >> 3 }
+
+func (d *descriptor) nullByte(row int) uint { return d.at() - uint(bitmapBytes(d.entries())-row>>3) }
+
+func (b Block) null(d *descriptor, row int) bool {
+	return d.hasNulls() && b[d.nullByte(row)]>>(row&7)&1 != 0
 }
 
 // HasNulls reports whether any row of a column is null.
 func (b Block) HasNulls(slot int) bool { return b.descriptor(slot).hasNulls() }
 
 // Null reports whether a value is null.
-func (b Block) Null(slot, row int) bool {
-	d := b.descriptor(slot)
-	return d.hasNulls() && b[d.at()-bitmapBytes(b.Rows())+row>>3]>>(row&7)&1 != 0
-}
-
-func bitmapBytes(bits int) int { return (bits + 7) >> 3 }
+func (b Block) Null(slot, row int) bool { return b.null(b.descriptor(slot), row) }
 
 // Prefix returns what all of a key column's strings start with. Other columns have none.
-func (b Block) Prefix(slot int) []byte {
-	d := b.descriptor(slot)
-	if d.prefixBytes() == 0 {
-		return nil
-	}
-	end := d.at() - headBytes*b.Rows()
-	return b[end-d.prefixBytes() : end]
-}
-
-// Suffix returns a value of a string column, after its Prefix. That of a null is empty.
-func (b Block) Suffix(slot, row int) []byte {
-	start, end := b.span(b.descriptor(slot), row)
-	return b[start:end:end]
-}
-
-func (b Block) span(d *descriptor, row int) (start, end int) {
-	first := b.value(d, row)
-	if d.encoding() == encodingDictionary {
-		pair := le.Uint64(b[first:])
-		return int(uint32(pair)), int(pair >> 32)
-	}
-	return int(first), int(b.value(d, row+1))
-}
+func (b Block) Prefix(slot int) []byte { return b.prefix(b.descriptor(slot)) }
 
 // Cell reads any value into c. A key string that has a prefix is joined at the end of scratch, which is returned.
 func (b Block) Cell(slot, row int, c *cell.Cell, scratch []byte) []byte {
 	d := b.descriptor(slot)
-	switch {
-	case b.Null(slot, row):
+	switch i, prefix := b.entry(d, row), b.prefix(d); {
+	case b.null(d, row):
 		*c = cell.Cell{Null: true}
 	case d.encoding() == encodingInts:
-		*c = cell.Cell{Int: b.value(d, row)}
-	case d.prefixBytes() == 0:
-		*c = cell.Cell{Bytes: b.Suffix(slot, row)}
+		*c = cell.Cell{Int: b.value(d, d.packed(), i)}
+	case len(prefix) == 0:
+		*c = cell.Cell{Bytes: b.suffix(d, i)}
 	default:
 		start := len(scratch)
-		scratch = append(append(scratch, b.Prefix(slot)...), b.Suffix(slot, row)...)
+		scratch = append(append(scratch, prefix...), b.suffix(d, i)...)
 		*c = cell.Cell{Bytes: scratch[start:len(scratch):len(scratch)]}
 	}
 	return scratch
@@ -150,35 +187,15 @@ func (b Block) Row(row int, dst cell.Row, scratch []byte) []byte {
 	return scratch
 }
 
-// maxPrefetchBytes is about as much as a core can have on its way at once.
-const maxPrefetchBytes = 1024
-
-// PrefetchPacked starts loading the packed integers of some rows: for a string column, where its bytes are.
-func (b Block) PrefetchPacked(slots []int, from, to int) {
+// Values reads a row's value in each of some slots, none of them a key's, into dst[slot]. It is faster than Cell
+// by leaving alone what a cell's type does not use, and what a null does not.
+func (b Block) Values(slots []int, row int, dst cell.Row) {
 	for _, slot := range slots {
-		d := b.descriptor(slot)
-		if width := d.width(); width != 0 {
-			start := d.at() + from*width>>3
-			raw.Prefetch(b, start, min(d.at()+to*width>>3+slackBytes, start+maxPrefetchBytes))
-		}
-		if d.hasNulls() {
-			at := d.at() - bitmapBytes(b.Rows()) + from>>3
-			raw.Prefetch(b, at, at)
-		}
-	}
-}
-
-// PrefetchStrings starts loading the bytes of a row's strings. It reads what PrefetchPacked loads.
-func (b Block) PrefetchStrings(slots []int, row int) {
-	for _, slot := range slots {
-		switch d := b.descriptor(slot); d.encoding() {
-		case encodingInts:
-		case encodingDictionary:
-			at := int(b.value(d, row))
-			raw.Prefetch(b, at, at+8)
-		default:
-			start, end := b.span(d, row)
-			raw.Prefetch(b, start, min(end, start+maxPrefetchBytes))
+		d, c := b.descriptor(slot), &dst[slot]
+		if c.Null = b.null(d, row); d.encoding() == encodingInts {
+			c.Int = b.value(d, d.packed(), row)
+		} else {
+			c.Bytes = b.suffix(d, row)
 		}
 	}
 }

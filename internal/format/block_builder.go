@@ -1,8 +1,6 @@
 package format
 
 import (
-	"math"
-
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 )
@@ -32,7 +30,7 @@ func NewBlockBuilder(columns []schema.Column, keys, limit int) *BlockBuilder {
 		maxRows: min(MaxBlockRows, maxBuilderCells/len(columns)),
 	}
 	for slot := range columns {
-		b.columns[slot].plain = plainEncoding(&columns[slot], slot < keys)
+		b.columns[slot].plain, b.columns[slot].mayHaveRuns = plainEncoding(&columns[slot], slot < keys), slot < keys-1
 		b.columns[slot].reset()
 	}
 	return b
@@ -68,8 +66,8 @@ func (b *BlockBuilder) Finish(buffer []byte) (block Block, front int) {
 	for slot := range b.columns {
 		b.columns[slot].plan(b.rows)
 		out = b.columns[slot].appendArrays(out, slot)
-		if slot == 0 || slot < b.keys && len(out) <= maxPrefetchBytes {
-			front = min(len(out), math.MaxUint16)
+		if slot == 0 || slot < b.keys && len(out) <= maxPrefetchBytes/2 {
+			front = len(out)
 		}
 	}
 	for slot := range b.columns {

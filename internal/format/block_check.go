@@ -32,7 +32,7 @@ func checkBlock(b Block, rows int, columns []schema.Column, keys int) error {
 		return errs.Corrupt("a block has %d rows of %d columns, not %d of %d", b.Rows(), stored, rows, len(columns))
 	}
 	for slot := range columns {
-		if err := b.checkColumn(b.descriptor(slot), &columns[slot], slot < keys); err != nil {
+		if err := b.checkColumn(b.descriptor(slot), &columns[slot], slot < keys, slot < keys-1); err != nil {
 			return errs.Corrupt("column %q of a block: %w", columns[slot].Name, err)
 		}
 	}
@@ -42,36 +42,30 @@ func checkBlock(b Block, rows int, columns []schema.Column, keys int) error {
 // BlockOverhead returns the bytes that a block of that many columns takes besides its values.
 func BlockOverhead(columns int) int { return blockHeaderBytes + columns*descriptorBytes + slackBytes }
 
-func (b Block) checkColumn(d *descriptor, column *schema.Column, isKey bool) error {
-	rows, enc, width := b.Rows(), d.encoding(), d.width()
-	want := plainEncoding(column, isKey)
-	if enc != want && (enc != encodingDictionary || want != encodingStrings) {
-		return fmt.Errorf("encoding %d does not suit its type", enc)
-	}
-	count, before := rows, 0
+func (b Block) checkColumn(d *descriptor, column *schema.Column, isKey, mayHaveRuns bool) error {
+	enc, width, codes := d.encoding(), int64(d.width()), int64(d.entries())
 	if enc == encodingStrings || enc == encodingKeyStrings {
-		count++
+		codes++
 	}
-	if enc == encodingKeyStrings {
-		before = d.prefixBytes() + headBytes*rows
-	} else if d.hasNulls() {
-		before = bitmapBytes(rows)
-	}
-	switch {
+	switch want := plainEncoding(column, isKey); {
+	case enc != want && (enc != encodingDictionary || want != encodingStrings):
+		return fmt.Errorf("encoding %d does not suit its type", enc)
 	case d.hasNulls() && !column.Nullable:
 		return errors.New("it has nulls, but is not nullable")
-	case d.prefixBytes() != 0 && enc != encodingKeyStrings:
-		return errors.New("it has a prefix, but is not a key string")
-	case width > maxShiftedWidth && width != 64, width != 0 && d.step() == 0:
+	case d.entries() == 0 || d.entries() > b.Rows() || b.hasRuns(d) && !mayHaveRuns:
+		return fmt.Errorf("%d entries for %d rows", d.entries(), b.Rows())
+	case width > maxShiftedWidth && width != 64, enc == encodingInts && width != 0 && d.step() == 0:
 		return fmt.Errorf("width %d with step %d", width, d.step())
-	case d.at() < before || d.at() > len(b)-slackBytes-bitmapBytes(count*width):
-		return fmt.Errorf("its array at %d is out of bounds", d.at())
+	case int64(d.at())+(codes*width+7)/8 > int64(len(b)-slackBytes) || int(d.at()) < b.bytesBeforeCodes(d):
+		return fmt.Errorf("its arrays at %d are out of bounds", d.at())
+	case b.hasRuns(d) && !b.runsCoverRows(d):
+		return errors.New("its runs are out of order, or do not end with the block")
 	case enc == encodingInts:
 		return nil
 	case enc == encodingDictionary:
 		return b.checkDictionary(d)
 	default:
-		return b.checkOffsets(d, count)
+		return b.checkOffsets(d)
 	}
 }
 
@@ -86,10 +80,37 @@ func plainEncoding(column *schema.Column, isKey bool) encoding {
 	}
 }
 
-func (b Block) checkOffsets(d *descriptor, count int) error {
-	previous := int64(0)
-	for i := range count {
-		offset := b.value(d, i)
+func (b Block) bytesBeforeCodes(d *descriptor) (n int) {
+	if d.hasNulls() {
+		n += bitmapBytes(d.entries())
+	}
+	if b.hasRuns(d) {
+		n += runEndBytes * d.entries()
+	}
+	if d.encoding() == encodingKeyStrings {
+		if n += headBytes*d.entries() + prefixLengthBytes; d.at() >= prefixLengthBytes {
+			n += int(le.Uint16(b[d.at()-prefixLengthBytes:]))
+		}
+	}
+	return n
+}
+
+func (b Block) runsCoverRows(d *descriptor) bool {
+	ends, previous := b.runEnds(d), uint64(0)
+	for entry := range d.entries() {
+		end := b.code(ends, entry)
+		if end <= previous {
+			return false
+		}
+		previous = end
+	}
+	return previous == uint64(b.Rows())
+}
+
+func (b Block) checkOffsets(d *descriptor) error {
+	p, previous := d.packed(), int64(0)
+	for i := range d.entries() + 1 {
+		offset := d.expected(i) + int64(b.code(p, i))
 		if offset < previous || offset > int64(len(b)) {
 			return fmt.Errorf("string offset %d is out of order or out of bounds", i)
 		}
@@ -100,10 +121,10 @@ func (b Block) checkOffsets(d *descriptor, count int) error {
 
 func (b Block) checkDictionary(d *descriptor) error {
 	for row := range b.Rows() {
-		if at := b.value(d, row); at < 0 || at > int64(len(b)-8) {
+		if at := b.value(d, d.packed(), row); at < 0 || at > int64(len(b)-8) {
 			return fmt.Errorf("row %d points outside the block", row)
 		}
-		if start, end := b.span(d, row); start < 0 || start > end || end > len(b) {
+		if start, end := b.span(d, row); start > end || end > int64(len(b)) {
 			return fmt.Errorf("the dictionary entry of row %d is out of bounds", row)
 		}
 	}
@@ -113,9 +134,10 @@ func (b Block) checkDictionary(d *descriptor) error {
 // CheckHeads checks that the heads of a row's key strings, which only searches read, agree with the strings.
 func (b Block) CheckHeads(keys, row int) error {
 	for slot := range keys {
-		d := b.descriptor(slot)
-		if d.encoding() == encodingKeyStrings && le.Uint32(b[d.at()-headBytes*(b.Rows()-row):]) != head(b.Suffix(slot, row)) {
-			return errs.Corrupt("the head of a key string does not match the string")
+		if d := b.descriptor(slot); d.encoding() == encodingKeyStrings {
+			if i := b.entry(d, row); b.code(d.heads(), i) != uint64(head(b.suffix(d, i))) {
+				return errs.Corrupt("the head of a key string does not match the string")
+			}
 		}
 	}
 	return nil

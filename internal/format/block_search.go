@@ -9,45 +9,84 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 )
 
+// Range is the rows from Lo up to Hi that agree on the first Depth key columns. Within it, the next is sorted.
+// An empty range stands at the place where such rows would be.
+type Range struct{ Lo, Hi, Depth int }
+
+// All returns the range of every row.
+func (b Block) All() Range { return Range{Hi: b.Rows()} }
+
+// Narrow returns the part of a range that starts with prefix, whose first r.Depth columns it already does.
+func (b Block) Narrow(r Range, prefix cell.Row) Range {
+	for ; r.Depth < len(prefix) && r.Lo < r.Hi; r.Depth++ {
+		d := b.descriptor(r.Depth)
+		if !b.hasRuns(d) {
+			r.Lo, r.Hi = b.equalEntries(d, r.Lo, r.Hi, &prefix[r.Depth])
+			continue
+		}
+		first, last := 0, d.entries()-1
+		if r.Depth > 0 {
+			first, last = b.runOf(d, r.Lo), b.runOf(d, r.Hi-1)
+		}
+		first, last = b.equalEntries(d, first, last+1, &prefix[r.Depth])
+		r.Lo, r.Hi = b.runStart(d, first, r), b.runStart(d, last, r)
+	}
+	return r
+}
+
+// runStart returns a run's first row, or the nearest end of a range.
+func (b Block) runStart(d *descriptor, entry int, r Range) int {
+	if entry == 0 {
+		return r.Lo
+	}
+	return min(max(int(b.code(b.runEnds(d), entry-1)), r.Lo), r.Hi)
+}
+
 // Seek returns the first row whose key is not below key, which may be just the leading columns.
-func (b Block) Seek(key cell.Row) int {
-	if len(key) == 0 {
-		return 0
-	}
+func (b Block) Seek(key cell.Row) int { return b.SeekIn(b.All(), key) }
+
+// SeekIn is Seek for a key that starts as a range does.
+func (b Block) SeekIn(r Range, key cell.Row) int {
 	last := len(key) - 1
-	lo, hi := b.equalRange(key[:last])
-	if d := b.descriptor(last); d.encoding() == encodingInts {
-		lo, _ = b.seekInt(d, lo, hi, key[last].Int)
-		return lo
+	if r.Depth < last {
+		r = b.Narrow(r, key[:last])
 	}
-	lo, _ = b.equalStrings(last, lo, hi, key[last].Bytes)
-	return lo
+	if r.Depth > last || r.Lo == r.Hi {
+		return r.Lo
+	}
+	if d := b.descriptor(last); d.encoding() == encodingInts && !b.hasRuns(d) {
+		row, _ := b.seekInt(d, r.Lo, r.Hi, key[last].Int)
+		return row
+	}
+	return b.Narrow(r, key).Lo
 }
 
-// SeekPast returns the first row whose key is above key and does not start with it.
-func (b Block) SeekPast(key cell.Row) int {
-	_, hi := b.equalRange(key)
-	return hi
-}
-
-// Candidate returns the only row that can have a whole key, or -1. Where it can, it leaves the bytes of the
-// last key column untouched, so that they can be loaded along with the rest of the row; Confirm compares them.
-func (b Block) Candidate(key cell.Row) int {
+// Candidate returns the only row of a range that can have a whole key, or -1. Where it can, it leaves the bytes
+// of the last key column untouched and only asks for them, so that they load along with the rest of the row;
+// Confirm compares them.
+func (b Block) Candidate(r Range, key cell.Row) int {
 	last := len(key) - 1
-	lo, hi := b.equalRange(key[:last])
-	if d := b.descriptor(last); d.encoding() == encodingInts {
-		if row, found := b.seekInt(d, lo, hi, key[last].Int); found {
+	if r.Depth < last {
+		r = b.Narrow(r, key[:last])
+	}
+	if r.Lo == r.Hi {
+		return -1
+	}
+	d := b.descriptor(last) // the last key column never has runs
+	if d.encoding() == encodingInts {
+		if row, found := b.seekInt(d, r.Lo, r.Hi, key[last].Int); found {
 			return row
 		}
 		return -1
 	}
-	lo, hi, suffix := b.equalHeads(last, lo, hi, key[last].Bytes)
+	lo, hi, suffix := b.equalHeads(d, r.Lo, r.Hi, key[last].Bytes)
 	if hi-lo > 1 {
-		lo, hi = b.equalSuffixes(last, lo, hi, suffix)
+		lo, hi = b.equalSuffixes(d, lo, hi, suffix)
 	}
 	if lo == hi {
 		return -1
 	}
+	b.prefetchStrings(d, lo, hi)
 	return lo
 }
 
@@ -55,53 +94,16 @@ func (b Block) Candidate(key cell.Row) int {
 func (b Block) Confirm(key cell.Row, row int) bool {
 	last := len(key) - 1
 	d := b.descriptor(last)
-	return d.encoding() == encodingInts || bytes.Equal(b.Suffix(last, row), key[last].Bytes[d.prefixBytes():])
+	return d.encoding() == encodingInts || bytes.Equal(b.suffix(d, row), key[last].Bytes[len(b.prefix(d)):])
 }
 
-// equalRange returns the rows that start with prefix, or the empty range where they would be.
-// Among rows that agree on the columns before it, each key column is sorted.
-func (b Block) equalRange(prefix cell.Row) (lo, hi int) {
-	hi = b.Rows()
-	for slot := 0; slot < len(prefix) && lo < hi; slot++ {
-		if d := b.descriptor(slot); d.encoding() == encodingInts {
-			lo, hi = b.equalInts(d, lo, hi, prefix[slot].Int)
-		} else {
-			lo, hi = b.equalStrings(slot, lo, hi, prefix[slot].Bytes)
-		}
+// equalEntries returns the entries in [lo, hi), which is sorted and not empty, that equal target.
+func (b Block) equalEntries(d *descriptor, lo, hi int, target *cell.Cell) (int, int) {
+	if d.encoding() != encodingInts {
+		lo, hi, suffix := b.equalHeads(d, lo, hi, target.Bytes)
+		return b.equalSuffixes(d, lo, hi, suffix)
 	}
-	return lo, hi
-}
-
-// seekInt returns the first row in [lo, hi) that is not below target, or hi, and whether it is equal.
-func (b Block) seekInt(d *descriptor, lo, hi int, target int64) (row int, found bool) {
-	if target < d.base() || lo == hi {
-		return lo, false
-	}
-	want, exact := uint64(target-d.base()), true
-	switch step := d.step(); {
-	case step == 0 && want == 0:
-		return lo, true
-	case step == 0:
-		return hi, false
-	case step > 1:
-		quotient := want / step
-		if exact = quotient*step == want; !exact {
-			quotient++
-		}
-		want = quotient
-	}
-	width := d.width()
-	if width == 0 {
-		row = int(min(max(want, uint64(lo)), uint64(hi)))
-		return row, exact && row < hi && uint64(row) == want
-	}
-	packed := b[d.at():]
-	row = seekCode(packed, width, lo, hi, want)
-	return row, exact && row < hi && code(packed, width, row) == want
-}
-
-func (b Block) equalInts(d *descriptor, lo, hi int, target int64) (int, int) {
-	lo, found := b.seekInt(d, lo, hi, target)
+	lo, found := b.seekInt(d, lo, hi, target.Int)
 	switch {
 	case !found:
 		return lo, lo
@@ -110,67 +112,98 @@ func (b Block) equalInts(d *descriptor, lo, hi int, target int64) (int, int) {
 	case d.width() == 0:
 		return lo, lo + 1
 	default:
-		return lo, endOfRun(b[d.at():], d.width(), lo, hi)
+		return lo, b.endOfEqual(d.packed(), lo, hi)
 	}
 }
 
-// seekCode bisects sorted codes, of which there is at least one, for the first that is not below want.
-// A random key would mispredict half of the branches, so it has none.
-func seekCode(packed []byte, width, lo, hi int, want uint64) int {
-	for n := hi - lo; n > 1; {
+// seekInt returns the first entry in [lo, hi) that is not below target, or hi, and whether it is equal.
+func (b Block) seekInt(d *descriptor, lo, hi int, target int64) (entry int, found bool) {
+	if target < d.base() {
+		return lo, false
+	}
+	want, exact := uint64(target-d.base()), true
+	switch step := d.step(); {
+	case step > 1:
+		quotient := want / step
+		if exact = quotient*step == want; !exact {
+			quotient++
+		}
+		want = quotient
+	case step == 0 && want == 0:
+		return lo, true
+	case step == 0:
+		return hi, false
+	}
+	p := d.packed()
+	if p.width == 0 {
+		entry = int(min(max(want, uint64(lo)), uint64(hi)))
+		return entry, exact && entry < hi && uint64(entry) == want
+	}
+	entry = b.seekCode(p, lo, hi, want)
+	return entry, exact && entry < hi && b.code(p, entry) == want
+}
+
+// below returns all ones if the code at a bit is below want, and else zero.
+func (b Block) below(bit uint, mask, want uint64) uint {
+	_, borrow := bits.Sub64(b.bits(bit, mask), want, 0)
+	return -uint(borrow)
+}
+
+// seekCode returns the first of some sorted codes, of which there is at least one, that is not below want.
+// A random key would mispredict half of a bisection's branches, so it has none.
+func (b Block) seekCode(p packed, lo, hi int, want uint64) int {
+	// before is the bit of the code before lo. Moving it with lo keeps a multiplication out of the wait.
+	at, before := uint(lo), p.start+uint(lo-1)*p.width
+	for n := uint(hi - lo); n > 1; {
 		half := n >> 1
-		_, below := bits.Sub64(code(packed, width, lo+half-1), want, 0)
-		lo += half & -int(below)
-		n -= half
+		stride := half * p.width
+		move := b.below(before+stride, p.mask, want)
+		at, before, n = at+half&move, before+stride&move, n-half
 	}
-	_, below := bits.Sub64(code(packed, width, lo), want, 0)
-	return lo + int(below)
+	return int(at - b.below(before+p.width, p.mask, want))
 }
 
-// endOfRun returns the end of the equal codes that start at lo.
-func endOfRun(packed []byte, width, lo, hi int) int {
-	run := code(packed, width, lo)
-	if lo+1 == hi || code(packed, width, lo+1) != run {
+// endOfEqual returns the end of the equal codes that start at lo.
+func (b Block) endOfEqual(p packed, lo, hi int) int {
+	value := b.code(p, lo)
+	if lo+1 == hi || b.code(p, lo+1) != value {
 		return lo + 1
 	}
-	if run == ^uint64(0) {
+	if value == ^uint64(0) {
 		return hi
 	}
-	return seekCode(packed, width, lo+1, hi, run+1)
-}
-
-func (b Block) equalStrings(slot, lo, hi int, target []byte) (int, int) {
-	lo, hi, suffix := b.equalHeads(slot, lo, hi, target)
-	return b.equalSuffixes(slot, lo, hi, suffix)
+	return b.seekCode(p, lo+1, hi, value+1)
 }
 
 // equalHeads narrows [lo, hi) by the column's prefix and heads alone, and returns target less the prefix.
-func (b Block) equalHeads(slot, lo, hi int, target []byte) (_, _ int, suffix []byte) {
-	prefix := b.Prefix(slot)
+func (b Block) equalHeads(d *descriptor, lo, hi int, target []byte) (_, _ int, suffix []byte) {
+	prefix := b.prefix(d)
 	switch order := bytes.Compare(target[:min(len(prefix), len(target))], prefix); {
-	case order < 0 || lo == hi:
+	case order < 0:
 		return lo, lo, nil
 	case order > 0:
 		return hi, hi, nil
 	}
-	const width = 8 * headBytes
 	suffix = target[len(prefix):]
-	heads, want := b[b.descriptor(slot).at()-headBytes*b.Rows():], uint64(head(suffix))
-	if lo = seekCode(heads, width, lo, hi, want); lo == hi || code(heads, width, lo) != want {
+	heads, want := d.heads(), uint64(head(suffix))
+	if lo = b.seekCode(heads, lo, hi, want); lo == hi || b.code(heads, lo) != want {
 		return lo, lo, nil
 	}
-	return lo, endOfRun(heads, width, lo, hi), suffix
+	return lo, b.endOfEqual(heads, lo, hi), suffix
 }
 
-func (b Block) equalSuffixes(slot, lo, hi int, suffix []byte) (int, int) {
-	skipped, found := sort.Find(hi-lo, func(i int) int { return bytes.Compare(suffix, b.Suffix(slot, lo+i)) })
+func (b Block) equalSuffixes(d *descriptor, lo, hi int, suffix []byte) (int, int) {
+	if hi-lo > 1 {
+		b.prefetchStrings(d, lo, hi)
+	}
+	skipped, found := sort.Find(hi-lo, func(i int) int { return bytes.Compare(suffix, b.suffix(d, lo+i)) })
 	if lo += skipped; !found {
 		return lo, lo
 	}
-	if lo+1 == hi || !bytes.Equal(b.Suffix(slot, lo+1), suffix) {
+	if lo+1 == hi || !bytes.Equal(b.suffix(d, lo+1), suffix) {
 		return lo, lo + 1
 	}
-	return lo, lo + sort.Search(hi-lo, func(i int) bool { return !bytes.Equal(b.Suffix(slot, lo+i), suffix) })
+	return lo, lo + sort.Search(hi-lo, func(i int) bool { return !bytes.Equal(b.suffix(d, lo+i), suffix) })
 }
 
 // head returns the first four bytes, padded with zeros, as a number that orders as they do.

@@ -29,7 +29,11 @@ func sampleTable(t testing.TB, compression schema.Compression, endsInString bool
 	}
 	var rows [][]any
 	for i := range 60 {
-		row := []any{i * i / 40 * 10, fmt.Sprint("street ", i), []string{"primary", "service"}[i%2], fmt.Sprint(i * i), nil, nil}
+		n, name := i*i, fmt.Sprint("street ", i/5*(i/5))
+		if endsInString { // so that the first key column has runs either way
+			n, name = i/8*(i/8)<<20+i/8, fmt.Sprint("street ", i)
+		}
+		row := []any{n, name, []string{"primary", "service"}[i%2], fmt.Sprint(i * i), nil, nil}
 		if i%7 == 0 {
 			row[3], row[4], row[5] = nil, []any{"1.5", nil}, float64(i)
 		}
@@ -53,19 +57,26 @@ func sampleLayouts(f *testing.F) (layouts []tabletest.Layout) {
 	return layouts
 }
 
-// useBlock calls every accessor and search. None may panic or leave the block, whatever its bytes.
+// useBlock calls every accessor and search. None may panic or leave the block, whatever its bytes, and the
+// ways of reading a value must agree.
 func useBlock(t *testing.T, b format.Block, columns []schema.Column, keys int) {
-	slots, ints, row := make([]int, len(columns)), make([]int64, b.Rows()), make(cell.Row, len(columns))
-	for slot := range columns {
-		if slots[slot] = slot; !cell.IsBytes(&columns[slot].Type) {
-			b.Ints(slot, 0, ints)
-			require.Equal(t, ints[len(ints)-1], b.Int(slot, len(ints)-1))
-		}
+	row, values := make(cell.Row, len(columns)), make(cell.Row, len(columns))
+	var valueSlots []int
+	for slot := keys; slot < len(columns); slot++ {
+		valueSlots = append(valueSlots, slot)
 	}
-	b.PrefetchPacked(slots, 0, b.Rows())
-	for at := b.Rows() - 1; at >= 0; at -= 1 + b.Rows()/64 {
+	for at := b.Rows() - 1; at >= 0; at -= 1 + b.Rows()/16 {
 		b.Row(at, row, nil)
-		b.PrefetchStrings(slots, at)
+		b.PrefetchRow(valueSlots, at, new(format.Lines))
+		b.PrefetchStrings(valueSlots, at)
+		b.Values(valueSlots, at, values)
+		for slot := range columns {
+			b.PrefetchColumn(slot, at, b.Rows())
+			if inColumn := readAsColumn(b, slot, at, cell.IsBytes(&columns[slot].Type)); !row[slot].Null {
+				require.Zero(t, cell.Compare(&row[slot], &inColumn))
+				require.True(t, slot < keys || cell.Compare(&row[slot], &values[slot]) == 0)
+			}
+		}
 		_ = b.CheckHeads(keys, at) // either answer may be right
 		search(t, b, row[:keys])
 		for slot := range keys {
@@ -76,13 +87,25 @@ func useBlock(t *testing.T, b format.Block, columns []schema.Column, keys int) {
 	}
 }
 
+// readAsColumn reads a value as one of a batch that goes on to the block's end.
+func readAsColumn(b format.Block, slot, row int, isBytes bool) cell.Cell {
+	from := row / 2
+	room := make([]int64, b.Rows()-from+1)
+	if !isBytes {
+		b.Ints(slot, from, room[:b.Rows()-from])
+		return cell.Cell{Int: room[row-from]}
+	}
+	starts, ends := b.Spans(slot, from, room, make([]int64, b.Rows()-from))
+	return cell.Cell{Bytes: slices.Concat(b.Prefix(slot), b[starts[row-from]:ends[row-from]])}
+}
+
 func search(t *testing.T, b format.Block, key cell.Row) {
 	for n := range len(key) + 1 {
-		if first, past := b.Seek(key[:n]), b.SeekPast(key[:n]); min(first, past) < 0 || max(first, past) > b.Rows() {
-			t.Fatalf("a search of %d rows gave %d and %d", b.Rows(), first, past)
+		if first, r := b.Seek(key[:n]), b.Narrow(b.All(), key[:n]); min(first, r.Lo) < 0 || r.Lo > r.Hi || max(first, r.Hi) > b.Rows() {
+			t.Fatalf("a search of %d rows gave %d and %v", b.Rows(), first, r)
 		}
 	}
-	if at := b.Candidate(key); at >= b.Rows() {
+	if at := b.Candidate(b.All(), key); at >= b.Rows() {
 		t.Fatalf("row %d of %d is a candidate", at, b.Rows())
 	} else if at >= 0 {
 		b.Confirm(key, at)
@@ -158,7 +181,7 @@ func TestAFullNodeIsSmallEnoughToRead(t *testing.T) {
 	for _, letter := range []byte("ab") {
 		name := bytes.Repeat([]byte{letter}, schema.MaxKeyBytes-8)
 		for i := int64(0); i < 20_000 && !builder.Full(); i++ {
-			builder.AddChild(format.Child{}, cell.Row{{Bytes: name}, {Int: i}})
+			builder.AddChild(format.Child{}, cell.Row{{Bytes: name}, {Int: i}}, 0)
 		}
 	}
 	require.Less(t, builder.Size(), readersLimit)

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	childBytes   = 16
-	trailerBytes = 8
+	// Offsets, which every read needs, have an array to themselves; the rest is read once for each child.
+	offsetBytes  = 4
+	detailBytes  = 10
+	trailerBytes = 12
 )
 
 // Extent refers to a run of a data file's bytes.
@@ -31,7 +33,6 @@ func (e Extent) Check(data []byte) error {
 type Child struct {
 	Extent
 	Count uint16 // a block's rows, or a leaf's blocks
-	Front uint16 // how much of a block to prefetch
 }
 
 // Node is a root or a leaf, read in place.
@@ -39,8 +40,10 @@ type Node struct {
 	// Keys holds the last key under each child.
 	Keys Block
 	// Filter is empty in a root.
-	Filter   Filter
-	children []byte
+	Filter Filter
+	// Front is how much of a leaf's blocks is worth prefetching.
+	Front            int
+	offsets, details []byte
 }
 
 // ParseNode checks a node that starts at an offset of its file, and keeps data.
@@ -51,11 +54,15 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 	body := len(data) - trailerBytes
 	lines, children := int64(le.Uint32(data[body:])), int64(le.Uint32(data[body+4:]))
 	filterEnd := lines * LineBytes
-	childrenEnd := filterEnd + children*childBytes
+	offsetsEnd := filterEnd + children*offsetBytes
+	childrenEnd := offsetsEnd + children*detailBytes
 	if childrenEnd > int64(body) || (lines > 0) != isLeaf {
 		return Node{}, errs.Corrupt("an index of %d bytes declares %d filter lines and %d children", len(data), lines, children)
 	}
-	n := Node{Filter: data[:filterEnd], children: data[filterEnd:childrenEnd], Keys: data[childrenEnd:body]}
+	n := Node{
+		Filter: data[:filterEnd], offsets: data[filterEnd:offsetsEnd], details: data[offsetsEnd:childrenEnd],
+		Keys: data[childrenEnd:body], Front: int(min(le.Uint32(data[body+8:]), 2*maxPrefetchBytes)),
+	}
 	if err := checkBlock(n.Keys, int(children), key, len(key)); err != nil {
 		return Node{}, err
 	}
@@ -71,21 +78,25 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 }
 
 // Len returns how many children the node has: at least one.
-func (n *Node) Len() int { return len(n.children) / childBytes }
+func (n *Node) Len() int { return len(n.offsets) / offsetBytes }
+
+// Offset returns where the i-th child starts.
+func (n *Node) Offset(i int) uint32 { return le.Uint32(n.offsets[i*offsetBytes:]) }
 
 // Child returns the i-th reference.
 func (n *Node) Child(i int) Child {
-	c := (*[childBytes]byte)(n.children[i*childBytes:])
-	return Child{Extent{le.Uint32(c[0:]), le.Uint32(c[4:]), le.Uint32(c[8:])}, le.Uint16(c[12:]), le.Uint16(c[14:])}
+	detail := n.details[i*detailBytes:]
+	return Child{Extent{n.Offset(i), le.Uint32(detail), le.Uint32(detail[4:])}, le.Uint16(detail[8:])}
 }
 
 // NodeBuilder gathers children, in key order, into nodes.
 type NodeBuilder struct {
-	keys     *BlockBuilder
-	keyBytes int // of every child's strings, none shared: one more key can end a common prefix
-	children []byte
-	hashes   []uint64
-	scratch  []byte
+	keys             *BlockBuilder
+	keyBytes         int // of every child's strings, none shared: one more key can end a common prefix
+	offsets, details []byte
+	front            int
+	hashes           []uint64
+	scratch          []byte
 }
 
 // NewNodeBuilder returns a builder for a table with this key.
@@ -98,7 +109,7 @@ func (b *NodeBuilder) Len() int { return b.keys.rows }
 
 // Size returns the most bytes that the node can need so far.
 func (b *NodeBuilder) Size() int {
-	return filterLines(len(b.hashes))*LineBytes + len(b.children) + b.keys.size + trailerBytes
+	return filterLines(len(b.hashes))*LineBytes + b.Len()*(offsetBytes+detailBytes) + b.keys.size + trailerBytes
 }
 
 // Full reports that the node may have no room for another child.
@@ -114,25 +125,27 @@ func (b *NodeBuilder) AddPartitionKey(hash uint64) {
 }
 
 // AddChild copies a reference, and the last key under it, into a node that is not Full.
-func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row) {
+// front is that of a block, or 0 for a leaf.
+func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
 	b.keys.Add(lastKey)
 	for i := range lastKey {
 		b.keyBytes += len(lastKey[i].Bytes)
 	}
-	b.children = le.AppendUint16(le.AppendUint16(child.append(b.children), child.Count), child.Front)
-}
-
-func (e Extent) append(dst []byte) []byte {
-	return le.AppendUint32(le.AppendUint32(le.AppendUint32(dst, e.Offset), e.Length), e.CRC)
+	b.offsets = le.AppendUint32(b.offsets, child.Offset)
+	b.details = le.AppendUint16(le.AppendUint32(le.AppendUint32(b.details, child.Length), child.CRC), child.Count)
+	b.front = max(b.front, front)
 }
 
 // Finish encodes the node into buffer's memory, and starts the next.
 func (b *NodeBuilder) Finish(buffer []byte) []byte {
-	lines, children := filterLines(len(b.hashes)), b.Len()
+	trailer := []int{filterLines(len(b.hashes)), b.Len(), b.front}
 	b.scratch, _ = b.keys.Finish(b.scratch)
-	node := append(append(appendFilter(buffer[:0], b.hashes), b.children...), b.scratch...)
-	b.children, b.hashes, b.keyBytes = b.children[:0], b.hashes[:0], 0
-	return le.AppendUint32(le.AppendUint32(node, uint32(lines)), uint32(children))
+	node := append(append(append(appendFilter(buffer[:0], b.hashes), b.offsets...), b.details...), b.scratch...)
+	b.offsets, b.details, b.hashes, b.front, b.keyBytes = b.offsets[:0], b.details[:0], b.hashes[:0], 0, 0
+	for _, field := range trailer {
+		node = le.AppendUint32(node, uint32(field))
+	}
+	return node
 }
 
 // Magic ends every data file. Its last byte is not 0, which is what a mapping shows past a cut.
@@ -142,4 +155,9 @@ const Magic = "CISTERN\n"
 const FooterBytes = 16 + len(Magic)
 
 // Footer returns the footer of a data file with that root.
-func Footer(root Extent) []byte { return append(le.AppendUint32(root.append(nil), Version), Magic...) }
+func Footer(root Extent) (footer []byte) {
+	for _, field := range []uint32{root.Offset, root.Length, root.CRC, Version} {
+		footer = le.AppendUint32(footer, field)
+	}
+	return append(footer, Magic...)
+}

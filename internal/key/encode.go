@@ -60,3 +60,13 @@ func Decode(key cell.Row, src []byte, columns []schema.Column) bool {
 }
 
 func isBytes(kind schema.Kind) bool { return kind == schema.String || kind == schema.Binary }
+
+// Word returns the first eight bytes, padded with zeros, as a number that orders as they do.
+func Word(encoded []byte) uint64 {
+	if len(encoded) >= 8 {
+		return binary.BigEndian.Uint64(encoded)
+	}
+	var padded [8]byte
+	copy(padded[:], encoded)
+	return binary.BigEndian.Uint64(padded[:])
+}

@@ -35,12 +35,12 @@ func FieldOf(record reflect.Type, index []int) Field {
 }
 
 // At returns the address of a field of record i. T must have the field's underlying type, and i be in range.
-func At[T any](r Records, i int, f *Field) *T {
+func At[T any](r Records, i int, f Field) *T {
 	return (*T)(unsafe.Add(r.first, uintptr(i)*r.size+f.offset))
 }
 
 // Value returns a field of record i, settable.
-func Value(r Records, i int, f *Field) reflect.Value {
+func Value(r Records, i int, f Field) reflect.Value {
 	return reflect.NewAt(f.typ, unsafe.Pointer(At[byte](r, i, f))).Elem()
 }
 

@@ -17,12 +17,12 @@ type Field struct{ index []int }
 func FieldOf(_ reflect.Type, index []int) Field { return Field{index} }
 
 // At returns the address of a field of record i. T must have the field's underlying type, and i be in range.
-func At[T any](r Records, i int, f *Field) *T {
+func At[T any](r Records, i int, f Field) *T {
 	return Value(r, i, f).Addr().Convert(reflect.TypeFor[*T]()).Interface().(*T)
 }
 
 // Value returns a field of record i, settable.
-func Value(r Records, i int, f *Field) reflect.Value {
+func Value(r Records, i int, f Field) reflect.Value {
 	value := r.slice.Index(i)
 	for _, member := range f.index {
 		value = value.Field(member)

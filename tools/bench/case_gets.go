@@ -86,8 +86,11 @@ func raceWithFloor(b *bench, f *fixture, t trial, peerRun func(keyValues) uint64
 	return r, errors.Join(err, unmap())
 }
 
-func getInt(b *bench) (result, error) {
-	data, err := loadInts(b)
+func getInt(b *bench) (result, error)    { return raceInts(b, loadInts) }
+func getHashed(b *bench) (result, error) { return raceInts(b, loadHashes) }
+
+func raceInts(b *bench, load func(*bench) (*keyed[int64], error)) (result, error) {
+	data, err := load(b)
 	if err != nil {
 		return result{}, err
 	}
@@ -213,8 +216,8 @@ func miss(b *bench) (result, error) {
 		}
 		return digest, err
 	}}
-	odd := func(r *rand.Rand) int64 { return uniform(data.keys)(r) + 1 }
-	return b.race(w.trial(odd, appendInt, ours, peer("pebble", data.pebble.forMisses(), w.getBlobs), peer("bbolt", data.bolt, w.getBlobs)))
+	absent := func(r *rand.Rand) int64 { return uniform(data.keys)(r) + 1 }
+	return b.race(w.trial(absent, appendInt, ours, peer("pebble", data.pebble.forMisses(), w.getBlobs), peer("bbolt", data.bolt, w.getBlobs)))
 }
 
 // batch gives the peers, which have no batch call, a loop of gets that copy nothing.

@@ -116,8 +116,12 @@ func fullScan(b *bench) (result, error) {
 	}
 	return b.race(trial{unit: "row", ops: int(data.commit.Rows), contenders: []contender{
 		{name: "cistern", run: func() (sum uint64, err error) {
-			err = rows.ViewScan(b.ctx, func(row *seconds) error {
-				sum += uint64(row.Seconds)
+			err = rows.ViewBatches(b.ctx, func(batch []seconds) error {
+				var part uint64
+				for _, row := range batch {
+					part += uint64(row.Seconds)
+				}
+				sum += part
 				return nil
 			}, reader.Query{})
 			return sum, err

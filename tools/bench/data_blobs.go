@@ -47,12 +47,15 @@ func blobs[K any](keys []K, encodeKey func([]byte, K) []byte) dataset[blob[K]] {
 	}
 }
 
-// intKeys are even, and spread at random over nearly all the positive integers: the worst case for packing.
-func intKeys(n int) []int64 {
-	r, keys, meanGap := seeded(1), make([]int64, n), float64(math.MaxInt64/4/int64(n))
+// intKeys are ids with random gaps between them, a thousand on average.
+func intKeys(n int) []int64 { return spacedKeys(n, 1000) }
+
+// spacedKeys leaves the integer after each key free, to be asked for as an absent one.
+func spacedKeys(n int, meanGap float64) []int64 {
+	r, keys := seeded(1), make([]int64, n)
 	var key int64
 	for i := range keys {
-		key += 2 + 2*int64(r.ExpFloat64()*meanGap)
+		key += 2 + int64(r.ExpFloat64()*meanGap)
 		keys[i] = key
 	}
 	return keys
@@ -64,6 +67,15 @@ func appendString(dst []byte, key string) []byte { return append(dst, key...) }
 func loadInts(b *bench) (*keyed[int64], error) {
 	return loadKeyed(b, "int keys", func() ([]int64, dataset[blob[int64]]) {
 		keys := intKeys(b.scaled(10_000_000))
+		return keys, blobs(keys, appendInt)
+	})
+}
+
+// loadHashes spreads keys over half of the positive integers, as hashes are: the worst case for packing.
+func loadHashes(b *bench) (*keyed[int64], error) {
+	return loadKeyed(b, "hashed keys", func() ([]int64, dataset[blob[int64]]) {
+		n := b.scaled(10_000_000)
+		keys := spacedKeys(n, math.MaxInt64/2/float64(n))
 		return keys, blobs(keys, appendInt)
 	})
 }

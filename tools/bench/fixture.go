@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -84,7 +85,13 @@ func newFixture[R any](b *bench, d dataset[R]) (f *fixture, err error) {
 	if err := f.open(b.ctx); err != nil {
 		return nil, err
 	}
-	return f, f.warm(b.ctx)
+	if err := f.warm(b.ctx); err != nil {
+		return nil, err
+	}
+	if err := lockMemory(); err != nil {
+		fmt.Fprintln(b.log, "  memory is not locked, so figures suffer if this host pages out idle data:", err)
+	}
+	return f, nil
 }
 
 func (f *fixture) open(ctx context.Context) (err error) {

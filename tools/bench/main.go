@@ -34,6 +34,7 @@ var cases = []benchCase{
 	{"scan", targets{"pebble": 3, "bbolt": 1.5}, scan},
 	{"threads", targets{"single": 1.8}, threads},
 	{"get-cold", nil, getCold},
+	{"get-hashed", nil, getHashed},
 	{"get-string", getTargets, getString},
 	{"get-url", nil, getURL},
 	{"get-wide", getTargets, getWide},

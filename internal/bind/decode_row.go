@@ -1,0 +1,76 @@
+package bind
+
+import (
+	"time"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/raw"
+)
+
+// DecodeRow is Decode for a batch of one row whose key is known. It sets plain fields with none of a column's
+// loops. later is how many more rows will go to the same caller, whose copies may share an allocation with its own.
+func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
+	if d.shape != structRows {
+		return d.decodeValues(b)
+	}
+	b.Block.Values(d.ValueSlots, b.From, d.cells)
+	d.lent = d.lent[:0]
+	copied, toCopy := d.ownedSlots, 0
+	if b.Lend {
+		copied = d.stringSlots
+	}
+	for _, slot := range copied {
+		if slot < len(key) {
+			toCopy += len(key[slot].Bytes)
+		} else {
+			toCopy += len(d.cells[slot].Bytes)
+		}
+	}
+	d.copies.expect(toCopy, later)
+	dst := b.Dst
+	for i := range d.targets {
+		t := &d.targets[i]
+		c, direct := &d.cells[t.slot], t.direct
+		if t.slot < len(key) {
+			c = &key[t.slot]
+		}
+		if t.pointer || c.Null {
+			direct = reflected
+		}
+		switch direct {
+		case directBool:
+			*raw.At[bool](dst, 0, t.field) = c.Int != 0
+		case directInt8:
+			*raw.At[int8](dst, 0, t.field) = int8(c.Int)
+		case directInt16:
+			*raw.At[int16](dst, 0, t.field) = int16(c.Int)
+		case directInt32:
+			*raw.At[int32](dst, 0, t.field) = int32(c.Int)
+		case directInt64:
+			*raw.At[int64](dst, 0, t.field) = c.Int
+		case directInt:
+			*raw.At[int](dst, 0, t.field) = int(c.Int)
+		case directUint64:
+			*raw.At[uint64](dst, 0, t.field) = cell.Uint64(c.Int)
+		case directFloat32:
+			*raw.At[float32](dst, 0, t.field) = cell.Float32(c.Int)
+		case directFloat64:
+			*raw.At[float64](dst, 0, t.field) = cell.Float64(c.Int)
+		case directTime:
+			*raw.At[time.Time](dst, 0, t.field) = cell.Time(c.Int, t.column.Type.Kind)
+		case directString:
+			*raw.At[string](dst, 0, t.field) = raw.String(d.copies.join(nil, c.Bytes))
+		case directBytes:
+			value := c.Bytes
+			if !b.Lend || value == nil { // a caller's empty key may be nil
+				value = d.copies.join(nil, value)
+			}
+			*raw.At[[]byte](dst, 0, t.field) = value[:len(value):len(value)]
+		default:
+			if err := d.fill(t, b); err != nil {
+				return inColumn(t.column, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package format
+
+import "github.com/cistern/cistern/internal/raw"
+
+// Ints fills dst with the values of an integer column from a row on. Those of nulls are arbitrary.
+func (b Block) Ints(slot, from int, dst []int64) {
+	d := b.descriptor(slot)
+	p, base, step := d.packed(), d.base(), d.step()
+	switch {
+	case b.hasRuns(d):
+		b.eachRun(d, from, len(dst), func(entry, lo, hi int) {
+			value := b.value(d, p, entry)
+			for i := range dst[lo:hi] {
+				dst[lo+i] = value
+			}
+		})
+	case p.width == 0:
+		for i := range dst {
+			dst[i] = base + int64(step*uint64(from+i))
+		}
+	default:
+		b.unpack(p, from, dst, base, step)
+	}
+}
+
+// unpack sets dst[i] to base + step*code.
+func (b Block) unpack(p packed, from int, dst []int64, base int64, step uint64) {
+	bit, shift := p.start+uint(from)*p.width, p.width&63
+	// Narrow codes come four to a load.
+	for ; 4*p.width <= maxShiftedWidth && len(dst) >= 4; dst, bit = dst[4:], bit+4*p.width {
+		word := raw.Load64(b, bit>>3) >> (bit & 7)
+		dst[0] = base + int64(step*(word&p.mask))
+		word >>= shift
+		dst[1] = base + int64(step*(word&p.mask))
+		word >>= shift
+		dst[2] = base + int64(step*(word&p.mask))
+		word >>= shift
+		dst[3] = base + int64(step*(word&p.mask))
+	}
+	for i := range dst {
+		dst[i] = base + int64(step*b.bits(bit, p.mask))
+		bit += p.width
+	}
+}
+
+// eachRun visits the runs that cover some rows, with the part of those rows, counted from 0, that each covers.
+func (b Block) eachRun(d *descriptor, from, rows int, visit func(entry, lo, hi int)) {
+	ends := b.runEnds(d)
+	for entry, lo := b.runOf(d, from), 0; lo < rows; entry++ {
+		hi := min(int(b.code(ends, entry))-from, rows)
+		visit(entry, lo, hi)
+		lo = hi
+	}
+}
+
+// Spans says where in the block a string column's values start and end, after their Prefix, from a row on.
+// It fills one of starts and ends for each row, using room for one more in starts.
+func (b Block) Spans(slot, from int, room, ends []int64) (_, _ []int64) {
+	d := b.descriptor(slot)
+	starts := room[:len(ends)]
+	switch {
+	case b.hasRuns(d):
+		b.eachRun(d, from, len(ends), func(entry, lo, hi int) {
+			start, end := b.span(d, entry)
+			for i := lo; i < hi; i++ {
+				starts[i], ends[i] = start, end
+			}
+		})
+	case d.encoding() == encodingDictionary:
+		for i := range ends {
+			starts[i], ends[i] = b.span(d, from+i)
+		}
+	default:
+		offsets := room[:len(ends)+1]
+		p, base, slope := d.packed(), d.base(), d.step()
+		for i := range offsets {
+			offsets[i] = base + int64(slope*uint64(from+i)>>slopeShift+b.code(p, from+i))
+		}
+		ends = offsets[1:]
+	}
+	return starts, ends
+}

@@ -1,0 +1,30 @@
+//go:build (amd64 || arm64) && !purego
+
+package raw
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// Prefetch asks the processor to start loading the cache lines of b[from:to]. It is only a hint: it never
+// faults, so the bounds need not be in range.
+func Prefetch(b []byte, from, to int) {
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	prefetch(start+uintptr(from), start+uintptr(to))
+}
+
+func prefetch(from, to uintptr)
+
+// PrefetchEach is Prefetch of the line at each offset, in one call.
+func PrefetchEach(b []byte, offsets []uint32) {
+	prefetchEach(uintptr(unsafe.Pointer(unsafe.SliceData(b))), offsets)
+}
+
+//go:noescape
+func prefetchEach(start uintptr, offsets []uint32)
+
+// Load64 reads 8 little-endian bytes that the caller knows to be within b.
+func Load64(b []byte, at uint) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:])
+}

@@ -1,0 +1,14 @@
+//go:build !(amd64 || arm64) || purego
+
+package raw
+
+import "encoding/binary"
+
+// Prefetch does nothing here: it is only a hint.
+func Prefetch([]byte, int, int) {}
+
+// PrefetchEach does nothing either.
+func PrefetchEach([]byte, []uint32) {}
+
+// Load64 reads 8 little-endian bytes.
+func Load64(b []byte, at uint) uint64 { return binary.LittleEndian.Uint64(b[at:]) }
