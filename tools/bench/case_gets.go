@@ -12,7 +12,7 @@ import (
 	"github.com/cistern/cistern/reader"
 )
 
-const getsPerRound = 200_000
+const getsPerRound = 100_000
 
 var errAbsent = errors.New("a key that was written is absent")
 
@@ -77,13 +77,8 @@ func raceBlobs[K any](b *bench, data *keyed[K], pick func(*rand.Rand) K, encode 
 }
 
 func raceWithFloor(b *bench, f *fixture, t trial, peerRun func(keyValues) uint64) (result, error) {
-	floor, unmap, err := newFloor(f.path("cistern"), t.ops)
-	if err != nil {
-		return result{}, err
-	}
-	t.contenders = append(append(t.contenders, f.peers(peerRun)...), floor)
-	r, err := b.race(t)
-	return r, errors.Join(err, unmap())
+	t.contenders = append(append(t.contenders, f.peers(peerRun)...), f.cisternPages.floor(t.ops))
+	return b.race(t)
 }
 
 func getInt(b *bench) (result, error)    { return raceInts(b, loadInts) }
@@ -252,7 +247,7 @@ func threads(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	w, view := newWork[int64](b.scaled(4*getsPerRound)), viewAll[int64](b, data.table, (*blobValue).digest)
+	w, view := newWork[int64](b.scaled(2*getsPerRound)), viewAll[int64](b, data.table, (*blobValue).digest)
 	halves := func(goroutines int) func() (uint64, error) {
 		return func() (uint64, error) {
 			var digests [2]uint64

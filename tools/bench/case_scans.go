@@ -22,7 +22,7 @@ func scan(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	w := newWork[int64](b.scaled(30_000))
+	w := newWork[int64](b.scaled(15_000))
 	ours := contender{name: "cistern", run: func() (digest uint64, _ error) {
 		var left int
 		use := func(row *blob[int64]) error {
@@ -68,7 +68,7 @@ func window(b *bench) (result, error) {
 		return result{}, err
 	}
 	type span struct{ from, to tripKey }
-	w := newWork[span](b.scaled(100_000))
+	w := newWork[span](b.scaled(getsPerRound))
 	ours := contender{name: "cistern", run: func() (digest uint64, err error) {
 		use := func(row *trip) error {
 			digest = mix(digest, row.digest())

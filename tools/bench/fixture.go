@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -57,9 +56,10 @@ func (d *dataset[R]) write(ctx context.Context, dir string) (schema.Commit, erro
 
 // fixture is one dataset in Cistern, Pebble and bbolt.
 type fixture struct {
-	dir           string
-	commit        schema.Commit
-	pebbleOptions *pebble.Options
+	dir                     string
+	commit                  schema.Commit
+	pebbleOptions           *pebble.Options
+	cisternPages, boltPages pages
 
 	table  *reader.Table
 	pebble *pebblePeer
@@ -79,19 +79,19 @@ func newFixture[R any](b *bench, d dataset[R]) (f *fixture, err error) {
 	if err := createPebble(b.ctx, f.path("pebble"), d.pairs, f.pebbleOptions); err != nil {
 		return nil, err
 	}
-	if err := createBolt(b.ctx, f.path("bbolt"), d.pairs); err != nil {
+	if err := createBolt(f.path("bbolt"), d.pairs); err != nil {
+		return nil, err
+	}
+	if f.cisternPages, err = holdInMemory(b, f.path("cistern/data/*/*.cst")); err != nil {
+		return nil, err
+	}
+	if f.boltPages, err = holdInMemory(b, f.path("bbolt")); err != nil {
 		return nil, err
 	}
 	if err := f.open(b.ctx); err != nil {
 		return nil, err
 	}
-	if err := f.warm(b.ctx); err != nil {
-		return nil, err
-	}
-	if err := lockMemory(); err != nil {
-		fmt.Fprintln(b.log, "  memory is not locked, so figures suffer if this host pages out idle data:", err)
-	}
-	return f, nil
+	return f, f.warm(b.ctx)
 }
 
 func (f *fixture) open(ctx context.Context) (err error) {
@@ -130,7 +130,7 @@ func countRows(ctx context.Context, table *reader.Table) (count int64, err error
 }
 
 func (f *fixture) closeAll() error {
-	return errors.Join(f.table.Close(), f.pebble.Close(), f.bolt.Close())
+	return errors.Join(f.table.Close(), f.pebble.Close(), f.bolt.Close(), f.cisternPages.release(), f.boltPages.release())
 }
 
 func (f *fixture) Close() error { return errors.Join(f.closeAll(), os.RemoveAll(f.dir)) }

@@ -69,7 +69,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	asJSON := flags.Bool("json", false, `print {"case", "peer", "ratio"} lines; above 1, Cistern is better`)
 	chart := flags.String("chart", "", "also draw the ratios in this SVG `file`")
 	flags.Float64Var(&b.scale, "scale", 1, "multiply the rows and the work by this")
-	flags.IntVar(&b.rounds, "rounds", 9, "how many interleaved rounds")
+	flags.IntVar(&b.rounds, "rounds", 21, "how many interleaved rounds")
 	flags.StringVar(&b.profile, "cpuprofile", "", "write a profile of the last case's rounds to this `file`")
 	parent := flags.String("dir", "", "where to keep the data (default: the temporary directory)")
 	if err := flags.Parse(args); err != nil {

@@ -14,6 +14,3 @@ func dropFromPageCache(path string) error {
 	}
 	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED), file.Close())
 }
-
-// lockMemory keeps every contender's data in memory while the others run: some hosts page out whatever is idle.
-func lockMemory() error { return unix.Mlockall(unix.MCL_CURRENT | unix.MCL_ONFAULT) }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -15,8 +14,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.etcd.io/bbolt"
-
-	"github.com/cistern/cistern/store"
 )
 
 // pairs yields keys and values in key order, each lent until the next.
@@ -139,10 +136,9 @@ func (p *pebblePeer) Close() error {
 
 var boltBucket = []byte("rows")
 
-// createBolt fills every page, then copies the file as Cistern writes its own, so that it too gets huge pages.
-func createBolt(ctx context.Context, path string, data pairs) error {
-	loading := path + ".loading"
-	db, err := bbolt.Open(loading, 0o666, &bbolt.Options{NoSync: true, NoGrowSync: true, InitialMmapSize: 1 << 30})
+// createBolt fills every page.
+func createBolt(path string, data pairs) error {
+	db, err := bbolt.Open(path, 0o666, &bbolt.Options{NoSync: true, NoGrowSync: true, InitialMmapSize: 1 << 30})
 	if err != nil {
 		return err
 	}
@@ -161,14 +157,7 @@ func createBolt(ctx context.Context, path string, data pairs) error {
 			return err
 		})
 	}
-	if err = errors.Join(err, db.Close()); err != nil {
-		return err
-	}
-	loaded, err := os.Open(loading)
-	if err != nil {
-		return err
-	}
-	return errors.Join(store.Dir(filepath.Dir(path)).Create(ctx, filepath.Base(path), loaded), loaded.Close(), os.Remove(loading))
+	return errors.Join(err, db.Close())
 }
 
 // boltPeer reads within one long transaction.
