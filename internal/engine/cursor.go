@@ -75,7 +75,7 @@ func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
 		c.leaf.Filter.Prefetch(q.hash)
 	}
 	if c.blockAt = 0; c.blocks == 0 {
-		c.blockAt = c.leaf.Keys.Seek(q.Start)
+		c.blockAt = c.leaf.Seek(q.Start)
 	}
 	// The leaf's last key is not below the range. If the partition key is not here, it is not further on.
 	return !q.filtered || c.leaf.Filter.MayContain(q.hash), nil
@@ -93,7 +93,7 @@ func (c *cursor) nextFile(ctx context.Context, q *Query) (ok bool, err error) {
 		return false, err
 	}
 	if c.file, c.files, c.leafAt = next, c.files[1:], 0; c.blocks == 0 {
-		c.leafAt = c.root.Keys.Seek(q.Start)
+		c.leafAt = c.root.Seek(q.Start)
 	}
 	return true, nil
 }

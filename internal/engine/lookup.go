@@ -103,7 +103,7 @@ func (l *Lookup) findLeaf(ctx context.Context, y *layer) (err error) {
 			return err
 		}
 	}
-	if l.leaf, err = l.file.loadLeaf(ctx, root, root.Keys.Seek(l.Key), &l.Reads); err == nil && l.hits < trustedHits {
+	if l.leaf, err = l.file.loadLeaf(ctx, root, root.Seek(l.Key), &l.Reads); err == nil && l.hits < trustedHits {
 		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
 		l.leaf.Filter.Prefetch(l.hash)
 	}
@@ -115,7 +115,7 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 	if !trusting && !l.passesFilter() {
 		return nil
 	}
-	at := l.leaf.Keys.Seek(l.Key)
+	at := l.leaf.Seek(l.Key)
 	if l.Block = l.file.resident(l.leaf, at); l.Block != nil {
 		return nil
 	}

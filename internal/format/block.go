@@ -62,7 +62,7 @@ type Block []byte
 func (b Block) Rows() int { return int(le.Uint16(b)) }
 
 func (b Block) descriptor(slot int) *descriptor {
-	return (*descriptor)(b[blockHeaderBytes+slot*descriptorBytes:])
+	return (*descriptor)(raw.Array24(b, blockHeaderBytes+slot*descriptorBytes))
 }
 
 // packed is an array of codes within a block.

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/raw"
 )
 
 // Range is the rows from Lo up to Hi that agree on the first Depth key columns. Within it, the next is sorted.
@@ -178,18 +179,29 @@ func (b Block) endOfEqual(p packed, lo, hi int) int {
 // equalHeads narrows [lo, hi) by the column's prefix and heads alone, and returns target less the prefix.
 func (b Block) equalHeads(d *descriptor, lo, hi int, target []byte) (_, _ int, suffix []byte) {
 	prefix := b.prefix(d)
-	switch order := bytes.Compare(target[:min(len(prefix), len(target))], prefix); {
-	case order < 0:
-		return lo, lo, nil
-	case order > 0:
+	if len(target) < len(prefix) || string(target[:len(prefix)]) != string(prefix) {
+		if bytes.Compare(target, prefix) < 0 {
+			return lo, lo, nil
+		}
 		return hi, hi, nil
 	}
 	suffix = target[len(prefix):]
-	heads, want := d.heads(), uint64(head(suffix))
-	if lo = b.seekCode(heads, lo, hi, want); lo == hi || b.code(heads, lo) != want {
+	heads, want := d.heads(), head(suffix)
+	if lo = b.seekHead(d.headsAt(), lo, hi, want); lo == hi || b.code(heads, lo) != uint64(want) {
 		return lo, lo, nil
 	}
 	return lo, b.endOfEqual(heads, lo, hi), suffix
+}
+
+// seekHead is seekCode with no bits to shift, which makes each step a third shorter.
+func (b Block) seekHead(heads uint, lo, hi int, want uint32) int {
+	below := func(at uint) uint { return uint((int64(uint32(raw.Load64(b, at))) - int64(want)) >> 63) }
+	before := heads + uint(lo-1)*headBytes
+	for n := uint(hi - lo); n > 1; n -= n >> 1 {
+		stride := n >> 1 * headBytes
+		before += stride & below(before+stride)
+	}
+	return int((before+headBytes-heads)/headBytes - below(before+headBytes))
 }
 
 func (b Block) equalSuffixes(d *descriptor, lo, hi int, suffix []byte) (int, int) {

@@ -43,6 +43,7 @@ type Node struct {
 	Filter Filter
 	// Front is how much of a leaf's blocks is worth prefetching.
 	Front            int
+	guide            guide
 	offsets, details []byte
 }
 
@@ -74,6 +75,7 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 		}
 		previousEnd = child.End()
 	}
+	n.guide = newGuide(n.Keys)
 	return n, nil
 }
 

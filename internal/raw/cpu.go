@@ -28,3 +28,8 @@ func prefetchEach(start uintptr, offsets []uint32)
 func Load64(b []byte, at uint) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:])
 }
+
+// Array24 lends 24 bytes that the caller knows to be within b.
+func Array24(b []byte, at int) *[24]byte {
+	return (*[24]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))
+}

@@ -1,0 +1,66 @@
+package format
+
+import (
+	"math/bits"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/raw"
+)
+
+// guide predicts where a first key column's value is in a node, from a straight line through its ends. It is
+// measured against every child, so the answer is sure to be in the range that it gives: a few rows where keys are
+// evenly spread, which spares a search most of its steps and cache misses, and at worst all of them.
+type guide struct {
+	first, last int64
+	scale       uint64 // children for each unit of the key, as a binary fraction
+	before      int
+	after       int
+	// codes are set in the usual case that each is simply a child's value less the first.
+	codes packed
+}
+
+func newGuide(keys Block) guide {
+	d, n := keys.descriptor(0), keys.Rows()
+	if d.encoding() != encodingInts {
+		return guide{after: n}
+	}
+	values := make([]int64, n)
+	keys.Ints(0, 0, values)
+	g := guide{first: values[0], last: max(values[0], values[n-1])}
+	if span := uint64(g.last - g.first); span >= uint64(n) {
+		g.scale, _ = bits.Div64(uint64(n-1), 0, span)
+	}
+	if d.step() == 1 && d.base() == g.first && !keys.hasRuns(d) {
+		g.codes = d.packed()
+	}
+	for i, v := range values {
+		g.before, g.after = max(g.before, g.guess(v)-i), max(g.after, i+1-g.guess(v))
+	}
+	return g
+}
+
+func (g *guide) guess(v int64) int {
+	child, _ := bits.Mul64(uint64(min(max(v, g.first), g.last)-g.first), g.scale)
+	return int(child)
+}
+
+// Seek returns the first child whose last key is not below key, which may be just the leading columns.
+func (n *Node) Seek(key cell.Row) int {
+	if len(key) == 0 {
+		return 0
+	}
+	g, target := &n.guide, key[0].Int
+	guess := g.guess(target)
+	if len(n.Filter) > 0 { // leaves' offsets are too many to stay in cache
+		raw.Prefetch(n.offsets, guess*offsetBytes, guess*offsetBytes)
+	}
+	lo, hi := max(guess-g.before, 0), min(guess+g.after, n.Len())
+	if g.codes.width == 0 || target <= g.first {
+		return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
+	}
+	want := uint64(target - g.first)
+	if lo = n.Keys.seekCode(g.codes, lo, hi, want); len(key) == 1 || lo == hi || n.Keys.code(g.codes, lo) != want {
+		return lo
+	}
+	return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
+}
