@@ -37,8 +37,7 @@ func buildSorted(b *bench) (result, error) {
 			return uint64(commit.Rows), err
 		}},
 		{name: "pebble", prepare: emptied(dir), run: func() (uint64, error) {
-			_, rows, err := writeSSTables(dir, d.pairs, pebbleOptions(pebble.DBCompressionNone))
-			return rows, err
+			return writeSSTable(filepath.Join(dir, "rows.sst"), d.pairs, pebbleOptions(pebble.DBCompressionNone))
 		}},
 	}})
 	return r, errors.Join(err, os.RemoveAll(dir))

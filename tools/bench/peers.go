@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
-	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -28,15 +26,15 @@ type keyValues interface {
 	Close() error
 }
 
-// pebbleFormat has row blocks, which Pebble searches faster here than the columnar ones of its later formats.
-const pebbleFormat = pebble.FormatFlushableIngestExcises
+const pebbleFormat = pebble.FormatNewest
 
+// pebbleOptions are the fastest that were found: columnar blocks of 32 KiB under one index, all in the cache.
 func pebbleOptions(compression pebble.DBCompressionSettings) *pebble.Options {
 	options := &pebble.Options{
 		CacheSize: 8 << 30, DisableAutomaticCompactions: true, FormatMajorVersion: pebbleFormat, Logger: quietLogger{pebble.DefaultLogger},
 	}
 	for level := range options.Levels {
-		options.Levels[level].FilterPolicy = bloom.FilterPolicy(10)
+		options.Levels[level] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 32 << 10, IndexBlockSize: 16 << 20}
 	}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return compression })
 	options.EnsureDefaults()
@@ -47,50 +45,35 @@ type quietLogger struct{ pebble.Logger }
 
 func (quietLogger) Infof(string, ...any) {}
 
-// writeSSTables writes sorted pairs to durable files of 256 MiB.
-func writeSSTables(dir string, data pairs, options *pebble.Options) (paths []string, rows uint64, err error) {
-	const bottomLevel, fileBytes = 6, 256 << 20
-	var w *sstable.Writer
-	written := 0
+// writeSSTable writes sorted pairs to one durable file. With several, a cursor would often have to change files.
+func writeSSTable(path string, data pairs, options *pebble.Options) (rows uint64, err error) {
+	file, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return 0, err
+	}
+	// As Pebble's own flushes do, let the disk work while the file is written.
+	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
+	const bottomLevel = 6
+	w := sstable.NewWriter(objstorageprovider.NewFileWritable(file), options.MakeWriterOptions(bottomLevel, pebbleFormat.MaxTableFormat()))
 	for key, value := range data {
-		if w == nil {
-			paths = append(paths, filepath.Join(dir, fmt.Sprintf("%d.sst", len(paths))))
-			file, err := vfs.Default.Create(paths[len(paths)-1], vfs.WriteCategoryUnspecified)
-			if err != nil {
-				return nil, 0, err
-			}
-			// As Pebble's own flushes do, let the disk work while the file is written.
-			file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
-			w = sstable.NewWriter(objstorageprovider.NewFileWritable(file), options.MakeWriterOptions(bottomLevel, pebbleFormat.MaxTableFormat()))
-		}
 		if err := w.Set(key, value); err != nil {
-			return nil, 0, errors.Join(err, w.Close())
+			return 0, errors.Join(err, w.Close())
 		}
 		rows++
-		if written += len(key) + len(value); written >= fileBytes {
-			if err := w.Close(); err != nil {
-				return nil, 0, err
-			}
-			w, written = nil, 0
-		}
 	}
-	if w != nil {
-		err = w.Close()
-	}
-	return paths, rows, err
+	return rows, w.Close()
 }
 
 // createPebble ingests the pairs into the bottom level, so that a read meets one table.
 func createPebble(ctx context.Context, dir string, data pairs, options *pebble.Options) error {
-	paths, _, err := writeSSTables(filepath.Dir(dir), data, options)
-	if err != nil {
+	if _, err := writeSSTable(dir+".sst", data, options); err != nil {
 		return err
 	}
 	db, err := pebble.Open(dir, options)
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.Ingest(ctx, paths), db.Close())
+	return errors.Join(db.Ingest(ctx, []string{dir + ".sst"}), db.Close())
 }
 
 type pebblePeer struct {
