@@ -151,7 +151,7 @@ func (b *Builder) router() key.Router {
 // writePartitions merges and writes runs of neighbouring partitions in parallel.
 func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex) ([]format.File, error) {
 	// Enough shares to even out the workers' loads, and few enough that seeking in every run stays cheap.
-	shares := make([][]format.File, min(index.Partitions, 16*b.sorter.Workers()))
+	shares := make([][]format.File, min(index.Partitions, 16*b.sorter.Merges()))
 	boundary := func(share int) extsort.Boundary {
 		first := share * index.Partitions / len(shares)
 		switch {
@@ -164,7 +164,7 @@ func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex)
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(b.sorter.Workers())
+	group.SetLimit(b.sorter.Merges())
 	for share := range shares {
 		group.Go(func() error {
 			records, err := b.sorter.Merge(boundary(share), boundary(share+1))

@@ -64,7 +64,7 @@ func (w *layerWriter) add(row cell.Row) error {
 	w.key = key.Append(w.key[:0], row[:partitionKey], w.schema.Key)
 	partition, partitionKeyBytes := w.partition, len(w.key)
 	if !bytes.Equal(w.key, w.lastKey[:w.partitionKey]) {
-		partition, w.hash = w.index.Partition(row[:partitionKey], w.key, w.schema.Key), format.FilterHash(w.key)
+		partition, w.hash = w.partitionOf(row[:partitionKey], w.key), format.FilterHash(w.key)
 	}
 	w.key = key.Append(w.key, row[partitionKey:keys], w.schema.Key[partitionKey:])
 	if partition < w.partition || partition == w.partition && bytes.Compare(w.key, w.lastKey) <= 0 {
@@ -90,6 +90,15 @@ func (w *layerWriter) add(row cell.Row) error {
 	w.extremes.Add(row[:keys])
 	w.key, w.lastKey, w.partitionKey, w.partition = w.lastKey, w.key, partitionKeyBytes, partition
 	return nil
+}
+
+// partitionOf spares most rows of a range partition the search of its bounds. One that belongs further back
+// is caught as out of order.
+func (w *layerWriter) partitionOf(partitionKey cell.Row, encoded []byte) int {
+	if bounds := w.index.Bounds; w.index.Partitioner == schema.Range && (w.partition == len(bounds) || bytes.Compare(encoded, bounds[w.partition]) <= 0) {
+		return w.partition
+	}
+	return w.index.Partition(partitionKey, encoded, w.schema.Key)
 }
 
 func (w *layerWriter) startFile(partition int) {

@@ -10,8 +10,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// uploadBufferBytes lets the next rows be encoded while the store takes the last.
-const uploadBufferBytes = 2 << 20
+// uploadBufferBytes lets the next rows be encoded while the store takes the last, and stays in a core's cache.
+const uploadBufferBytes = 512 << 10
 
 // upload streams one object at a time to a store. After an error, writes do nothing.
 type upload struct {

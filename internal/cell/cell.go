@@ -70,7 +70,7 @@ func Fits(v int64, kind schema.Kind) bool {
 
 // Compare orders two cells of one key type.
 func Compare(a, b *Cell) int {
-	if a.Int != b.Int {
+	if len(a.Bytes)|len(b.Bytes) == 0 {
 		return cmp.Compare(a.Int, b.Int)
 	}
 	return bytes.Compare(a.Bytes, b.Bytes)

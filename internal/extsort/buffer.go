@@ -23,6 +23,7 @@ type buffer struct {
 	largest  int
 	last     int  // where the last record starts
 	unsorted bool // some key is below the one before it
+	marks    marks
 }
 
 // hasRoom also counts what sorting a record needs, which for tiny records is the greater.
@@ -49,6 +50,7 @@ func (b *buffer) add(key, value []byte) {
 		b.unsorted = bytes.Compare(key, recordKey(b.data[b.last:])) < 0
 	}
 	b.last = len(b.data)
+	b.marks.note(int64(b.last), int64(cap(b.data)))
 	data := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint16(b.data, uint16(len(key))), uint32(len(value)))
 	b.data = append(append(data, key...), value...)
 	b.records++

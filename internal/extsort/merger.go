@@ -5,13 +5,14 @@ import (
 	"sort"
 
 	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/raw"
 )
 
 // A Boundary divides sorted keys: it is false up to some key and true from there on.
 type Boundary func(key []byte) bool
 
 // Merge returns the records from one boundary up to another, by key and then in the order that they came.
-// A nil boundary is the start or the end. Up to Workers merges may run at once.
+// A nil boundary is the start or the end. Several may run at once.
 func (s *Sorter) Merge(from, to Boundary) (*Merger, error) { return newMerger(s.runs, from, to) }
 
 // Merger yields records in order.
@@ -85,6 +86,8 @@ func (m *Merger) Record() (key, value []byte) {
 // Err returns what ended the merge early.
 func (m *Merger) Err() error { return m.err }
 
+const prefetchDistance = 512
+
 // cursor reads part of one run.
 type cursor struct {
 	word        uint64 // the key's first eight bytes, which settle most comparisons
@@ -136,6 +139,8 @@ func (c *cursor) next() bool {
 	size := recordSize(c.unread)
 	c.record, c.unread = c.unread[:size], c.unread[size:]
 	c.key = recordKey(c.record)
+	// The processor follows only a few runs by itself.
+	raw.Prefetch(c.record, prefetchDistance, prefetchDistance+min(size, prefetchDistance))
 	c.word = key.Word(c.key)
 	return true
 }

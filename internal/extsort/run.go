@@ -18,8 +18,17 @@ type run struct {
 	offset  int64
 	size    int64
 	largest int
-	// marks are the starts of some evenly spaced records, to search by.
-	marks []int64
+	marks   marks
+}
+
+// marks are the starts of some evenly spaced records, to search by.
+type marks []int64
+
+// note is told where each record of a run of about that size starts.
+func (m *marks) note(offset, size int64) {
+	if offset*marksPerRun >= int64(len(*m))*size {
+		*m = append(*m, offset)
+	}
 }
 
 // readBuffer returns how much memory reading the run takes.
@@ -28,13 +37,6 @@ func (r *run) readBuffer() int {
 		return 0
 	}
 	return max(readBufferBytes, r.largest)
-}
-
-// mark notes, now and then, that a record starts at an offset.
-func (r *run) mark(offset int64) {
-	if offset*marksPerRun >= int64(len(r.marks))*r.size {
-		r.marks = append(r.marks, offset)
-	}
 }
 
 func (r *run) free() {

@@ -1,6 +1,6 @@
 // Package extsort sorts records by key, stably, on every core and within a memory budget.
 //
-// Records fill a buffer. A worker sorts each full buffer into a run, which stays in memory while half the
+// Records fill a buffer. A worker sorts each full buffer into a run, which stays in memory while the
 // budget lasts and otherwise goes to a temporary file. Any key range of all the runs can then be merged.
 package extsort
 
@@ -49,8 +49,7 @@ type Sorter struct {
 func New(config Config) *Sorter {
 	workers := int(min(int64(runtime.GOMAXPROCS(0)), max(2, config.Memory/workerMemory)))
 	s := &Sorter{
-		Config: config,
-		// Half the budget is one buffer being filled, and for each worker a buffer and at most as much to sort it.
+		Config:      config,
 		bufferBytes: int(min(config.Memory/2/int64(2*workers+1), maxBufferBytes)),
 		idle:        make(chan *worker, workers),
 		spill:       &spillFile{dir: config.TempDir},
@@ -63,8 +62,9 @@ func New(config Config) *Sorter {
 	return s
 }
 
-// Workers returns how many merges may run at once within the budget.
-func (s *Sorter) Workers() int { return len(s.workers) }
+// Merges returns how many merges may run at once within the budget. It is one more than the cores that it uses,
+// to keep them busy while a merge waits for its output to be stored.
+func (s *Sorter) Merges() int { return len(s.workers) + 1 }
 
 // Add copies a record. Its key is shorter than 64 KiB.
 func (s *Sorter) Add(ctx context.Context, key, value []byte) error {
@@ -95,7 +95,7 @@ func (s *Sorter) flush(ctx context.Context) error {
 	w.buffer, s.filling = s.filling, w.buffer
 	r := &run{size: int64(len(w.buffer.data)), largest: w.buffer.largest}
 	s.runs = append(s.runs, r)
-	if s.resident+r.size <= s.Memory/2 {
+	if s.resident+r.size <= s.Memory-s.workingMemory() {
 		s.resident += r.size
 	} else {
 		r.file, r.offset = s.spill, s.spill.reserve(r.size)
@@ -152,9 +152,12 @@ func (s *Sorter) each(ctx context.Context, n int, job func(context.Context, *wor
 	return group.Wait()
 }
 
-// mergeBudget is one merge's share of the half of the budget that sorting no longer needs, less room for
-// whatever consumes it.
-func (s *Sorter) mergeBudget() int64 { return s.Memory / 4 / int64(len(s.workers)) }
+// workingMemory is one buffer being filled, and for each worker a buffer and at most as much to sort it.
+// The rest of the budget, at least half, holds runs.
+func (s *Sorter) workingMemory() int64 { return int64(s.bufferBytes) * int64(2*len(s.workers)+1) }
+
+// mergeBudget is one merge's share of the memory that sorting no longer needs, less room for whatever consumes it.
+func (s *Sorter) mergeBudget() int64 { return s.workingMemory() / 2 / int64(s.Merges()) }
 
 func readBuffers(runs []*run) (total int64) {
 	for _, r := range runs {

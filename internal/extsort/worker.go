@@ -25,15 +25,13 @@ type worker struct {
 func (w *worker) store(r *run, sorted bool) (err error) {
 	data := w.buffer.data
 	if !sorted || !w.buffer.unsorted {
-		for offset := 0; sorted && offset < len(data); offset += recordSize(data[offset:]) {
-			r.mark(int64(offset))
-		}
-		if r.file != nil {
+		if r.marks = w.buffer.marks; r.file != nil {
 			return r.file.writeAt(data, r.offset)
 		}
 		r.memory, w.buffer = data, buffer{}
 		return nil
 	}
+	r.marks = nil
 	out := runWriter{run: r, pending: w.pending[:0]}
 	if r.file == nil {
 		if r.memory, err = allocate(len(data)); err != nil {
@@ -105,7 +103,7 @@ type runWriter struct {
 }
 
 func (o *runWriter) add(record []byte) error {
-	o.run.mark(o.written + int64(len(o.pending)))
+	o.run.marks.note(o.written+int64(len(o.pending)), o.run.size)
 	if o.run.file == nil {
 		o.written += int64(copy(o.run.memory[o.written:], record))
 		return nil

@@ -30,7 +30,7 @@ func NewBlockBuilder(columns []schema.Column, keys, limit int) *BlockBuilder {
 		maxRows: min(MaxBlockRows, maxBuilderCells/len(columns)),
 	}
 	for slot := range columns {
-		b.columns[slot].plain, b.columns[slot].mayHaveRuns = plainEncoding(&columns[slot], slot < keys), slot < keys-1
+		b.columns[slot] = columnBuilder{plain: plainEncoding(&columns[slot], slot < keys), mayHaveRuns: slot < keys-1, patience: limit / 8}
 		b.columns[slot].reset()
 	}
 	return b

@@ -14,6 +14,8 @@ const dictionaryOffsetBytes = 4
 type columnBuilder struct {
 	plain       encoding
 	mayHaveRuns bool
+	// After patience bytes of strings with no repeat, a dictionary is unlikely to pay, and is no longer looked for.
+	patience int
 
 	values   []int64 // a row's integer, or its number in strings
 	nullRows []int
@@ -37,7 +39,11 @@ func (c *columnBuilder) add(value *cell.Cell) (size int) {
 	case c.plain == encodingKeyStrings:
 		size = c.addKeyString(value.Bytes)
 	case c.plain == encodingStrings:
-		c.addString(c.strings.add(value.Bytes), value.Bytes)
+		if len(c.values) == c.strings.count() && c.plainBytes > c.patience {
+			c.addString(c.strings.append(value.Bytes), value.Bytes)
+		} else {
+			c.addString(c.strings.add(value.Bytes), value.Bytes)
+		}
 		rows := len(c.values)
 		size = min(c.offsetsBytes(rows, c.plainBytes)+c.plainBytes, dictionaryBytes(rows, c.strings.count(), len(c.strings.data)))
 	default:
@@ -126,7 +132,8 @@ func (c *columnBuilder) truncate(rows int) {
 func (c *columnBuilder) reset() {
 	c.strings.reset()
 	*c = columnBuilder{
-		plain: c.plain, mayHaveRuns: c.mayHaveRuns, values: c.values[:0], nullRows: c.nullRows[:0], strings: c.strings,
+		plain: c.plain, mayHaveRuns: c.mayHaveRuns, patience: c.patience,
+		values: c.values[:0], nullRows: c.nullRows[:0], strings: c.strings,
 		columnPlan: columnPlan{runEnds: c.runEnds[:0], runValues: c.runValues[:0], offsets: c.offsets[:0]},
 	}
 }

@@ -17,6 +17,10 @@ func (e *Extremes) Add(row cell.Row) {
 	}
 	for i := range row {
 		column, value := &(*e)[i], &row[i]
+		if len(value.Bytes)|len(column.greatest.Bytes) == 0 && !first {
+			column.least.Int, column.greatest.Int = min(column.least.Int, value.Int), max(column.greatest.Int, value.Int)
+			continue
+		}
 		above := cell.Compare(value, &column.greatest) > 0
 		if first || above {
 			column.greatest.Int, column.greatest.Bytes = value.Int, append(column.greatest.Bytes[:0], value.Bytes...)

@@ -60,13 +60,15 @@ func appendFilter(dst []byte, hashes []uint64) []byte {
 	if lines == 0 {
 		return dst
 	}
-	bits := bloom.New(uint(lines*lineBits), filterProbes).BitSet()
+	words := bloom.New(uint(lines*lineBits), filterProbes).BitSet().Words()
 	for _, hash := range hashes {
-		for _, position := range probes(hash, lines) {
-			bits.Set(uint(position))
+		line := (*[lineBits / 64]uint64)(words[lineOf(hash, lines)*lineBits/64:])
+		for range filterProbes {
+			hash *= probeMultiplier
+			line[hash>>(probeShift+6)] |= 1 << (hash >> probeShift & 63)
 		}
 	}
-	for _, word := range bits.Words() {
+	for _, word := range words {
 		dst = le.AppendUint64(dst, word)
 	}
 	return dst

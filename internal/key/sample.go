@@ -2,6 +2,7 @@ package key
 
 import (
 	"bytes"
+	"math/bits"
 	"math/rand/v2"
 )
 
@@ -10,7 +11,7 @@ const (
 	samplesPerPartition = 300
 	maxSamples          = 3_000_000
 	// assumedPartitions sizes the sample while the partition count is still unknown.
-	assumedPartitions = 200
+	assumedPartitions = 64
 	candidateOverhead = 40
 )
 
@@ -39,17 +40,22 @@ func (s *Sampler) Add(encoded []byte) {
 	if len(s.sample) < s.capacity {
 		s.sample = append(s.sample, Candidate{Key: bytes.Clone(encoded)})
 		s.bytes += int64(len(encoded)) + candidateOverhead
-	} else if slot := s.random.Uint64() % s.seen; slot < uint64(len(s.sample)) {
+	} else if slot := s.below(s.seen); slot < uint64(len(s.sample)) {
 		s.bytes += int64(len(encoded) - len(s.sample[slot].Key))
 		s.sample[slot].Key = bytes.Clone(encoded)
 	}
 	// Dropping keys at random leaves the sample uniform.
 	for s.bytes > s.budgetBytes && len(s.sample) > 1 {
-		slot, last := s.random.Uint64()%uint64(len(s.sample)), len(s.sample)-1
+		slot, last := s.below(uint64(len(s.sample))), len(s.sample)-1
 		s.bytes -= int64(len(s.sample[slot].Key)) + candidateOverhead
 		s.sample[slot], s.sample[last] = s.sample[last], Candidate{}
 		s.sample, s.capacity = s.sample[:last], last
 	}
+}
+
+func (s *Sampler) below(n uint64) uint64 {
+	scaled, _ := bits.Mul64(s.random.Uint64(), n)
+	return scaled
 }
 
 // Bounds returns bounds that split the rows about evenly among at most that many partitions.

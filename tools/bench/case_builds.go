@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/cistern/cistern/schema"
 )
 
@@ -37,7 +35,7 @@ func buildSorted(b *bench) (result, error) {
 			return uint64(commit.Rows), err
 		}},
 		{name: "pebble", prepare: emptied(dir), run: func() (uint64, error) {
-			return writeSSTable(filepath.Join(dir, "rows.sst"), d.pairs, pebbleOptions(pebble.DBCompressionNone))
+			return writeSSTable(filepath.Join(dir, "rows.sst"), d.pairs, pebbleOptions(pebbleToWrite))
 		}},
 	}})
 	return r, errors.Join(err, os.RemoveAll(dir))

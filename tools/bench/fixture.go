@@ -69,7 +69,7 @@ type fixture struct {
 func (f *fixture) path(contender string) string { return filepath.Join(f.dir, contender) }
 
 func newFixture[R any](b *bench, d dataset[R]) (f *fixture, err error) {
-	f = &fixture{pebbleOptions: pebbleOptions(pebble.DBCompressionNone)}
+	f = &fixture{pebbleOptions: pebbleOptions(pebbleToRead)}
 	if f.dir, err = os.MkdirTemp(b.dir, ""); err != nil {
 		return nil, err
 	}

@@ -26,17 +26,18 @@ type keyValues interface {
 	Close() error
 }
 
-const pebbleFormat = pebble.FormatNewest
+// Pebble reads its columnar blocks faster, and writes its row blocks faster, so each case gets the better.
+const pebbleToRead, pebbleToWrite = pebble.FormatNewest, pebble.FormatFlushableIngestExcises
 
-// pebbleOptions are the fastest that were found: columnar blocks of 32 KiB under one index, all in the cache.
-func pebbleOptions(compression pebble.DBCompressionSettings) *pebble.Options {
+// pebbleOptions are the fastest that were found: uncompressed blocks of 32 KiB under one index, all in the cache.
+func pebbleOptions(format pebble.FormatMajorVersion) *pebble.Options {
 	options := &pebble.Options{
-		CacheSize: 8 << 30, DisableAutomaticCompactions: true, FormatMajorVersion: pebbleFormat, Logger: quietLogger{pebble.DefaultLogger},
+		CacheSize: 8 << 30, DisableAutomaticCompactions: true, FormatMajorVersion: format, Logger: quietLogger{pebble.DefaultLogger},
 	}
 	for level := range options.Levels {
 		options.Levels[level] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 32 << 10, IndexBlockSize: 16 << 20}
 	}
-	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return compression })
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	options.EnsureDefaults()
 	return options
 }
@@ -54,7 +55,7 @@ func writeSSTable(path string, data pairs, options *pebble.Options) (rows uint64
 	// As Pebble's own flushes do, let the disk work while the file is written.
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: options.BytesPerSync})
 	const bottomLevel = 6
-	w := sstable.NewWriter(objstorageprovider.NewFileWritable(file), options.MakeWriterOptions(bottomLevel, pebbleFormat.MaxTableFormat()))
+	w := sstable.NewWriter(objstorageprovider.NewFileWritable(file), options.MakeWriterOptions(bottomLevel, options.FormatMajorVersion.MaxTableFormat()))
 	for key, value := range data {
 		if err := w.Set(key, value); err != nil {
 			return 0, errors.Join(err, w.Close())
