@@ -26,7 +26,8 @@ type Options struct {
 	// Poll is how often to look for a new version: each second by default, and if negative only on Refresh.
 	Poll time.Duration
 	// OnSwap is told of each move to a new version, and of each new reason why one failed.
-	// With an error, from is still served, and to is empty if it could not be read.
+	// With an error, from is still served, and to is empty if it could not be read. It may use the Table, and
+	// Close does not wait for it.
 	OnSwap func(from, to schema.Commit, err error)
 }
 

@@ -275,3 +275,23 @@ func TestAFailingWriterSparesAWriteThatAnotherPublished(t *testing.T) {
 	assert.EqualValues(t, 2, tabletest.Write(t, st, tabletest.ByID(), newRows...).Version)
 	assert.Equal(t, newRows, served(t, dir))
 }
+
+func TestACommitAfterTheGivenBaseConflicts(t *testing.T) {
+	dir, options := tabletest.Dir(t), tabletest.ByID()
+	tabletest.Write(t, dir, options, tabletest.Items(10, "first")...)
+
+	options.Base = new(int64(0))
+	staged, err := tabletest.TryWrite(t.Context(), dir, options, tabletest.Items(2, "stale")...)
+	require.ErrorIs(t, err, writer.ErrConflict)
+	refused, ok := errors.AsType[*writer.RefusedError](err)
+	require.True(t, ok)
+	require.Equal(t, staged.WriteID, refused.WriteID)
+	require.True(t, refused.NeedsDiscardNewer && refused.NeedsForce, "it also loses over half the rows")
+
+	options.Base = new(int64(2))
+	_, err = writer.New[tabletest.Item](t.Context(), dir, options)
+	require.ErrorIs(t, err, writer.ErrInvalid)
+
+	options.Base = new(int64(1))
+	require.EqualValues(t, 2, tabletest.Write(t, dir, options, tabletest.Items(10, "second")...).Version)
+}

@@ -3,6 +3,7 @@ package writer
 import (
 	"fmt"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 )
 
@@ -20,6 +21,10 @@ var (
 	// ErrClosed is a use of a Writer after Commit or Close. It is the same as reader.ErrClosed.
 	ErrClosed = errs.ErrClosed
 )
+
+// RefusedError is an ErrConflict that admin.Publish can waive. Its fields are WriteID, and NeedsForce and
+// NeedsDiscardNewer, which say what options that takes.
+type RefusedError = catalog.Refusal
 
 // RowError is a row that cannot be stored. It matches ErrInvalid.
 type RowError struct {

@@ -56,6 +56,9 @@ type Options struct {
 
 	// Metadata is recorded with the commit.
 	Metadata map[string]string
+	// Base is the version, or 0 for no table, that was current when work on the rows began. Any later commit
+	// is a conflict. By default it is the version that New finds.
+	Base *int64
 	// NoPublish leaves the write staged: readable by its id, and ready for admin.Publish.
 	NoPublish bool
 	// Force commits a rebuild that changes the key or loses over half the rows.

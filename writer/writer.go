@@ -4,6 +4,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,13 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	config.Header.TableID, config.Header.WriteID = base.TableID, format.NewWriteID(base.Manifest.Version)
+	began := *cmp.Or(options.Base, &base.Manifest.Version)
+	if began < 0 || began > base.Manifest.Version {
+		return nil, errs.Invalid("the base is version %d, but the table is at version %d", began, base.Manifest.Version)
+	}
+	if config.Header.WriteID = format.NewWriteID(began); began > 0 {
+		config.Header.TableID = base.TableID
+	}
 	return &Writer[R]{
 		store: st, options: options, schema: s, encode: encode, builder: build.New(st, config), row: make(cell.Row, len(s.Stored)),
 	}, nil

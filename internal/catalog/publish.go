@@ -34,14 +34,7 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) 
 		if published, found, err := base.commitOf(ctx, st, write.WriteID); found || err != nil {
 			return published, err
 		}
-		if base.Version > began && !waive.DiscardNewer {
-			return Version{}, refuse(write, "another write committed version %d after this one began at version %d, "+
-				"and this one would discard its rows", base.Version, began)
-		}
-		if base.Version > 0 && !waive.Force {
-			return write, guard(base, write)
-		}
-		return write, nil
+		return write, check(base, write, waive)
 	})
 }
 
@@ -66,21 +59,49 @@ func FindPublished(ctx context.Context, st store.Store, writeID string) (_ Versi
 	return base.commitOf(ctx, st, writeID)
 }
 
-// guard refuses the rebuilds that are most often mistakes.
-func guard(base, write Version) error {
-	if !slices.EqualFunc(base.Schema.Key, write.Schema.Key, schema.Column.Equal) {
-		return refuse(write, "it changes the key from (%s) to (%s), which needs force",
+// check refuses a rebuild that would discard newer commits, and those that are most often mistakes.
+func check(base, write Version, waive Waivers) error {
+	refusal := Refusal{WriteID: write.WriteID}
+	if began := format.WriteBase(write.WriteID); base.Version > began {
+		refusal.NeedsDiscardNewer = true
+		refusal.add(waive.DiscardNewer, "another write committed version %d after this one began at version %d, "+
+			"and this one would discard its rows", base.Version, began)
+	}
+	if base.Version > 0 && !slices.EqualFunc(base.Schema.Key, write.Schema.Key, schema.Column.Equal) {
+		refusal.NeedsForce = true
+		refusal.add(waive.Force, "it changes the key from (%s) to (%s), which needs force",
 			describeKey(base.Schema.Key), describeKey(write.Schema.Key))
 	}
 	if before, after := base.Commit().Rows, write.Commit().Rows; 2*after < before {
-		return refuse(write, "it would leave %d rows of %d, and losing over half needs force", after, before)
+		refusal.NeedsForce = true
+		refusal.add(waive.Force, "it would leave %d rows of %d, and losing over half needs force", after, before)
+	}
+	if len(refusal.reasons) > 0 {
+		return &refusal
 	}
 	return nil
 }
 
-func refuse(write Version, reason string, args ...any) error {
-	return errs.Conflict("%s; the write stays staged as %s", fmt.Sprintf(reason, args...), write.WriteID)
+// Refusal is a conflict that the publisher can waive. It matches ErrConflict.
+type Refusal struct {
+	WriteID string
+	// What it would take to publish the write now, including what was already waived.
+	NeedsForce, NeedsDiscardNewer bool
+
+	reasons []string
 }
+
+func (r *Refusal) add(waived bool, reason string, args ...any) {
+	if !waived {
+		r.reasons = append(r.reasons, fmt.Sprintf(reason, args...))
+	}
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("%v: %s; the write stays staged as %s", errs.ErrConflict, strings.Join(r.reasons, "; "), r.WriteID)
+}
+
+func (*Refusal) Unwrap() error { return errs.ErrConflict }
 
 func describeKey(columns []schema.Column) string {
 	parts := make([]string, len(columns))

@@ -8,15 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/files/input"
@@ -71,7 +71,7 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	b.progress.clear()
 	switch {
 	case errors.Is(err, writer.ErrConflict):
-		err = refusal(ctx, dir, b.to, commit.WriteID, admin.PublishOptions{Force: b.writer.Force}, err)
+		err = refusal(ctx, dir, b.to, err)
 	case errors.Is(err, writer.ErrCommitUnknown):
 		err = fmt.Errorf("%s: write %s: %w", b.to, commit.WriteID, err)
 	case err != nil:
@@ -111,11 +111,22 @@ func absentFolders(path string) (absent []string) {
 	return absent
 }
 
+const leastHeapLimit = 192 << 20
+
 func (b *build) write(ctx context.Context, st store.Store, paths []string) (none schema.Commit, _ error) {
-	start, err := holdPointer(ctx, st)
+	// Inspecting the input can take long, and a commit that lands meanwhile must conflict like any later one.
+	base, err := catalog.LoadBase(ctx, st)
 	if err != nil {
-		return none, err
+		return none, aboutTable(b.to, err)
 	}
+	b.writer.Base = &base.Manifest.Version
+	if b.writer.Memory > 0 {
+		// The sort's memory is outside Go's heap. This keeps the garbage of reading wide files in proportion to it.
+		before := debug.SetMemoryLimit(-1)
+		debug.SetMemoryLimit(min(before, max(b.writer.Memory/4*3, leastHeapLimit)))
+		defer debug.SetMemoryLimit(before)
+	}
+
 	if slices.Contains(paths, "-") {
 		b.input.Stdin = untilDone(ctx, b.stdin)
 	}
@@ -134,12 +145,11 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 
 	b.writer.Columns = source.Columns()
 	b.writer.OnProgress = func(done, total int64) { b.progress.rows("writing", done, total) }
-	w, err := writer.New[cell.Row](ctx, start, b.writer)
+	w, err := writer.New[cell.Row](ctx, st, b.writer)
 	if err != nil {
 		return none, aboutTable(b.to, err)
 	}
 	defer closeQuietly(w)
-	start.release()
 
 	if err := source.Read(ctx, func(rows ...cell.Row) error { return w.Add(ctx, rows...) }); err != nil {
 		return none, locate(err, source)
@@ -185,32 +195,4 @@ func locate(err error, source *input.Source) error {
 	default:
 		return errs.Invalid("%s, column %q: %w", source.Place(bad.Row), bad.Column, bad.Err)
 	}
-}
-
-// heldPointer is a store that shows the pointer as it was when the build started, until it is released.
-// A writer cannot be made before the input has been inspected, which can take long, and a commit that lands
-// meanwhile must conflict like any later one.
-type heldPointer struct {
-	store.Store
-	held    bool
-	pointer []byte
-	tag     string
-	absent  error
-}
-
-func holdPointer(ctx context.Context, st store.Store) (*heldPointer, error) {
-	pointer, tag, err := st.Load(ctx, format.PointerPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return &heldPointer{Store: st, held: true, pointer: pointer, tag: tag, absent: err}, nil
-}
-
-func (h *heldPointer) release() { h.held = false }
-
-func (h *heldPointer) Load(ctx context.Context, name string) ([]byte, string, error) {
-	if h.held && name == format.PointerPath {
-		return slices.Clone(h.pointer), h.tag, h.absent
-	}
-	return h.Store.Load(ctx, name)
 }

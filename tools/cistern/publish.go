@@ -51,7 +51,7 @@ func publish(ctx context.Context, c *console, name, writeID string, options admi
 	}
 	commit, err := admin.Publish(ctx, dir, writeID, &options)
 	if errors.Is(err, writer.ErrConflict) {
-		return refusal(ctx, dir, name, writeID, options, err)
+		return refusal(ctx, dir, name, err)
 	} else if err != nil {
 		return aboutTable(name, err)
 	}
@@ -83,18 +83,22 @@ func describeCommit(c schema.Commit) string {
 	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, c.Operation, c.Time.Format(time.RFC3339), count(c.Rows, "row"))
 }
 
-// refusal adds to a refused commit's error how to read the staged write, and the flag that it lacks.
-func refusal(ctx context.Context, st store.Store, name, writeID string, tried admin.PublishOptions, err error) error {
+// refusal adds to a refused commit's error how to read the staged write, and the flags that would publish it.
+func refusal(ctx context.Context, st store.Store, name string, err error) error {
 	f := &failure{error: aboutTable(name, err), code: exitRefused}
-	newer, _ := overtakers(ctx, st, writeID, math.MaxInt64) // without them, the advice is only less exact
-	flags := ""
-	if len(newer) > 0 {
-		flags = " --discard-newer"
+	refused, canBeWaived := errors.AsType[*writer.RefusedError](err)
+	if !canBeWaived {
+		return f
 	}
-	if len(newer) == 0 || tried.DiscardNewer || tried.Force {
+	flags := ""
+	if refused.NeedsDiscardNewer {
+		flags += " --discard-newer"
+	}
+	if refused.NeedsForce {
 		flags += " --force"
 	}
-	f.advice = stagedAdvice(name, writeID, flags)
+	f.advice = stagedAdvice(name, refused.WriteID, flags)
+	newer, _ := overtakers(ctx, st, refused.WriteID, math.MaxInt64) // without them, the advice is only less exact
 	for _, other := range newer {
 		f.advice = append(f.advice, "  which drops "+describeCommit(other))
 	}
