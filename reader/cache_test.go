@@ -39,8 +39,9 @@ func (c cachedTable) get(t *testing.T, ids ...int64) int {
 	return c.Count(func() {
 		for _, id := range ids {
 			item, _, err := c.rows.Get(t.Context(), id)
-			assert.NoError(t, err)
-			assert.Equal(t, fmt.Sprint(id, c.text), item.Text)
+			if assert.NoError(t, err) {
+				assert.Equal(t, fmt.Sprint(id, c.text), item.Text)
+			}
 		}
 	})
 }

@@ -32,8 +32,13 @@ func (c *cursor) reset(r *run, q *Query) {
 	c.file, c.root, c.leaf, c.blocks, c.ended = nil, nil, nil, 0, false
 }
 
-// shortScanBlocks are read as a lookup would read them. Only a scan that goes on past them is likely to be long.
-const shortScanBlocks = 4
+// access reads the first few blocks as a lookup would. Only a scan that goes on past them is likely to be long.
+func (c *cursor) access() access {
+	if c.blocks < 4 {
+		return scattered
+	}
+	return sequential
+}
 
 // nextBlock moves to the next block that has rows in range, and reports whether there is one.
 func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
@@ -46,7 +51,7 @@ func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 			}
 		}
 		if c.block = c.file.resident(c.leaf, c.blockAt); c.block == nil {
-			if c.block, err = c.file.loadBlock(ctx, c.leaf, c.blockAt, &c.reads, c.blocks < shortScanBlocks); err != nil {
+			if c.block, err = c.file.loadBlock(ctx, c.leaf, c.blockAt, &c.reads, c.access()); err != nil {
 				return false, err
 			}
 		}

@@ -35,10 +35,10 @@ func (c *columnBuilder) add(value *cell.Cell) (size int) {
 	if value.Null {
 		c.nullRows = append(c.nullRows, len(c.values))
 	}
-	switch {
-	case c.plain == encodingKeyStrings:
+	switch c.plain {
+	case encodingKeyStrings:
 		size = c.addKeyString(value.Bytes)
-	case c.plain == encodingStrings:
+	case encodingStrings:
 		if len(c.values) == c.strings.count() && c.plainBytes > c.patience {
 			c.addString(c.strings.append(value.Bytes), value.Bytes)
 		} else {
