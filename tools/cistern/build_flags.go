@@ -48,13 +48,9 @@ func (b *build) addInputFlags(cmd *cobra.Command) {
 	flags.StringVar(&in.Quoting, "quoting", "", "read CSV quotes in `STYLE`: double, backslash or none (default double)")
 	flags.IntVar(&in.HeaderLine, "header-line", 0, "take CSV column names from line `N` (default detected)")
 	flags.StringSliceVar(&in.Names, "names", nil, "name the columns `A,B` of CSV that has no header")
-	flags.StringVar(&in.DateOrder, "date-order", "", "read dates such as 01/02/03 in `ORDER`: dmy, mdy or ymd")
-	flags.StringVar(&in.DecimalMark, "decimal-mark", "", "read numbers with the decimal `MARK` . or ,")
-	flags.BoolVar(&in.DropNanos, "drop-nanos", false, "round timestamps down to the microsecond")
+	addSpellingFlags(cmd, in)
 	completeChoices(cmd, "input-format", "csv", "tsv", "jsonl", "parquet", "arrow")
 	completeChoices(cmd, "quoting", "double", "backslash", "none")
-	completeChoices(cmd, "date-order", "dmy", "mdy", "ymd")
-	completeChoices(cmd, "decimal-mark", ".", ",")
 	completeFlag(cmd, "type", completeType)
 }
 

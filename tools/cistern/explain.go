@@ -25,11 +25,11 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeTable,
 	}
-	file, asJSON := addKeysFlag(cmd), addJSONFlag(cmd)
+	file, asJSON, spelling := addKeysFlag(cmd), addJSONFlag(cmd), addKeySpelling(cmd)
 	addVersionFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withTable(cmd, args[0], func(ctx context.Context, t *table) error {
-			keys := keySource{columns: t.key, args: args[1:], file: *file}
+			keys := keySource{columns: t.key, args: args[1:], file: *file, spelling: *spelling}
 			if *asJSON {
 				return explainAsJSON(ctx, c, t, keys)
 			}

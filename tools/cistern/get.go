@@ -22,11 +22,11 @@ Rows print as a table on a terminal, and otherwise as JSON Lines.`,
 		ValidArgsFunction: completeTable,
 	}
 	file := addKeysFlag(cmd)
-	flags := addRowFlags(cmd)
+	flags, spelling := addRowFlags(cmd), addKeySpelling(cmd)
 	addVersionFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withTable(cmd, args[0], func(ctx context.Context, t *table) error {
-			return get(ctx, c, t, keySource{columns: t.key, args: args[1:], file: *file}, flags)
+			return get(ctx, c, t, keySource{columns: t.key, args: args[1:], file: *file, spelling: *spelling}, flags)
 		})
 	}
 	return cmd

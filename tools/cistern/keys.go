@@ -31,6 +31,7 @@ type keySource struct {
 	prefixes bool            // fewer values than columns will do
 	args     []string
 	file     string
+	spelling text.Spelling
 }
 
 // batches yields the keys in order, each batch lent until the next. An error is the last thing yielded.
@@ -85,7 +86,7 @@ func (s keySource) readLines(r io.Reader, name string, yield func([]reader.Key, 
 }
 
 func (s keySource) parseArgs() (reader.Key, error) {
-	return s.parse(len(s.args), func(i int, t *schema.Type) (cell.Cell, error) { return text.Parse(s.args[i], t) })
+	return s.parse(len(s.args), func(i int, t *schema.Type) (cell.Cell, error) { return s.spelling.Parse(s.args[i], t) })
 }
 
 func (s keySource) parseLine(line []byte) (reader.Key, error) {
@@ -93,7 +94,7 @@ func (s keySource) parseLine(line []byte) (reader.Key, error) {
 	if err := json.Unmarshal(line, &values); err != nil || values == nil {
 		return nil, errs.Invalid("%s is not a JSON array: write [%s] on each line", text.Quote(line), s.names())
 	}
-	return s.parse(len(values), func(i int, t *schema.Type) (cell.Cell, error) { return text.ParseJSON(values[i], t) })
+	return s.parse(len(values), func(i int, t *schema.Type) (cell.Cell, error) { return s.spelling.ParseJSON(values[i], t) })
 }
 
 func (s keySource) parse(given int, value func(int, *schema.Type) (cell.Cell, error)) (reader.Key, error) {
@@ -140,8 +141,8 @@ func describeKey(key reader.Key, columns []schema.Column) string {
 }
 
 // parseValue reads a value on the command line as the Go value that package reader takes.
-func parseValue(s string, t *schema.Type) (any, error) {
-	parsed, err := text.Parse(s, t)
+func parseValue(s string, t *schema.Type, spelling text.Spelling) (any, error) {
+	parsed, err := spelling.Parse(s, t)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 // scanFlags choose a scan's rows.
@@ -18,6 +19,7 @@ type scanFlags struct {
 	start, end *string // nil if not given, since the empty string is a bound too
 	where      []string
 	limit      uint64
+	spelling   *text.Spelling
 }
 
 func newScan(c *console) *cobra.Command {
@@ -45,6 +47,7 @@ Rows print as a table on a terminal, and otherwise as JSON Lines.`,
 	completeFlag(cmd, "prefixes", completeFiles)
 	completeFlag(cmd, "where", completeCondition)
 	rows := addRowFlags(cmd)
+	f.spelling = addKeySpelling(cmd)
 	addVersionFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !flags.Changed("limit") {
@@ -59,7 +62,7 @@ func (f *scanFlags) scan(ctx context.Context, c *console, t *table, prefix []str
 	where := make([]reader.Cond, len(f.where))
 	for i, condition := range f.where {
 		var err error
-		if where[i], err = parseCondition(condition, t.info.Columns); err != nil {
+		if where[i], err = parseCondition(condition, t.info.Columns, *f.spelling); err != nil {
 			return fmt.Errorf("--where %q: %w", condition, err)
 		}
 	}
@@ -67,7 +70,7 @@ func (f *scanFlags) scan(ctx context.Context, c *console, t *table, prefix []str
 	if len(prefix) == 0 && len(where) == 0 && f.prefixFile == "" && f.start == nil && f.end == nil {
 		total = int64(min(uint64(t.info.Rows), f.limit))
 	}
-	prefixes := keySource{columns: t.key, prefixes: true, args: prefix, file: f.prefixFile}
+	prefixes := keySource{columns: t.key, prefixes: true, args: prefix, file: f.prefixFile, spelling: *f.spelling}
 	return flags.print(ctx, c, t, total, func(ctx context.Context, rows *anyRows, emit func([]any) error) error {
 		left := f.limit
 		for queries, err := range f.queries(t, prefixes.batches(ctx, c.stdin), where) {
@@ -96,8 +99,8 @@ func (f *scanFlags) queries(t *table, batches iter.Seq2[[]reader.Key, error], wh
 			for i := 0; i < len(prefixes) && err == nil; i++ {
 				q := &queries[i]
 				q.Prefix, q.Where = prefixes[i], where
-				if q.From, err = parseBound(t, q.Prefix, "--start", f.start); err == nil {
-					q.To, err = parseBound(t, q.Prefix, "--end", f.end)
+				if q.From, err = f.parseBound(t, q.Prefix, "--start", f.start); err == nil {
+					q.To, err = f.parseBound(t, q.Prefix, "--end", f.end)
 				}
 			}
 			if !yield(queries, err) {
@@ -107,7 +110,7 @@ func (f *scanFlags) queries(t *table, batches iter.Seq2[[]reader.Key, error], wh
 	}
 }
 
-func parseBound(t *table, prefix reader.Key, flag string, bound *string) (reader.Key, error) {
+func (f *scanFlags) parseBound(t *table, prefix reader.Key, flag string, bound *string) (reader.Key, error) {
 	if bound == nil {
 		return nil, nil
 	}
@@ -115,7 +118,7 @@ func parseBound(t *table, prefix reader.Key, flag string, bound *string) (reader
 		return nil, errs.Invalid("%s bounds the key column after the prefix, but %s is the whole key", flag, describeKey(prefix, t.key))
 	}
 	column := &t.key[len(prefix)]
-	value, err := parseValue(*bound, &column.Type)
+	value, err := parseValue(*bound, &column.Type, *f.spelling)
 	if err != nil {
 		return nil, fmt.Errorf("%s bounds key column %q: %w", flag, column.Name, err)
 	}

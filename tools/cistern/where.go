@@ -8,6 +8,7 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 var (
@@ -18,7 +19,7 @@ var (
 
 // parseCondition reads a --where. A column's name needs no quotes, whatever it holds: the condition is split at
 // the last operator that follows one.
-func parseCondition(s string, columns []schema.Column) (reader.Cond, error) {
+func parseCondition(s string, columns []schema.Column, spelling text.Spelling) (reader.Cond, error) {
 	err := errs.Invalid("write COL=V, with one of = != < <= > >=, or 'COL in A,B', 'COL is null' or 'COL is not null'")
 	for _, span := range slices.Backward(operatorPattern.FindAllStringIndex(s, -1)) {
 		var at int
@@ -33,13 +34,13 @@ func parseCondition(s string, columns []schema.Column) (reader.Cond, error) {
 		if spelled == "in(" {
 			operand = "(" + operand
 		}
-		cond.Value, err = parseOperand(cond.Op, strings.TrimSpace(operand), &columns[at].Type)
+		cond.Value, err = parseOperand(cond.Op, strings.TrimSpace(operand), &columns[at].Type, spelling)
 		return cond, err
 	}
 	return reader.Cond{}, err
 }
 
-func parseOperand(op, s string, t *schema.Type) (any, error) {
+func parseOperand(op, s string, t *schema.Type, spelling text.Spelling) (any, error) {
 	switch {
 	case op == "null" || op == "notnull":
 		return nil, nil
@@ -50,7 +51,7 @@ func parseOperand(op, s string, t *schema.Type) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return parseValue(word, t)
+		return parseValue(word, t, spelling)
 	case strings.HasPrefix(s, "(") && strings.HasSuffix(s, ")"):
 		s = s[1 : len(s)-1]
 	}
@@ -61,7 +62,7 @@ func parseOperand(op, s string, t *schema.Type) (any, error) {
 		if word, s, more, err = cutValue(s, ","); err != nil {
 			return nil, err
 		}
-		value, err := parseValue(word, t)
+		value, err := parseValue(word, t, spelling)
 		if err != nil {
 			return nil, err
 		}

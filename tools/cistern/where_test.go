@@ -10,6 +10,7 @@ import (
 
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 var oddColumns = []schema.Column{
@@ -31,7 +32,7 @@ func TestParseCondition(t *testing.T) {
 		`s in "a,b" , '', c d,e`: {Column: "s", Op: "in", Value: []any{"a,b", "", "c d", "e"}},
 		"tags IS  NOT NULL":      {Column: "tags", Op: "notnull"},
 	} {
-		got, err := parseCondition(s, oddColumns)
+		got, err := parseCondition(s, oddColumns, text.Spelling{})
 		require.NoError(t, err, s)
 		assert.Equal(t, want, got, s)
 	}
@@ -39,7 +40,7 @@ func TestParseCondition(t *testing.T) {
 		"n": "write COL=V", "x=a=b": `no column "x"`, "n=300": "outside the range", "n in 1,,2": "int8",
 		"s='a": "never closed", "s='a' b": "follows a closing quote", "tags=[]": "takes only",
 	} {
-		_, err := parseCondition(s, oddColumns)
+		_, err := parseCondition(s, oddColumns, text.Spelling{})
 		require.ErrorIs(t, err, reader.ErrInvalid, s)
 		assert.ErrorContains(t, err, complaint, s)
 	}
@@ -50,14 +51,14 @@ func FuzzParseCondition(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if cond, err := parseCondition(s, oddColumns); err != nil {
+		if cond, err := parseCondition(s, oddColumns, text.Spelling{}); err != nil {
 			require.ErrorIs(t, err, reader.ErrInvalid)
 		} else {
 			require.Contains(t, strings.Fields("= != < <= > >= in null notnull"), cond.Op)
 		}
 		if utf8.ValidString(s) { // any text can be given in quotes
 			quoted := "'" + strings.ReplaceAll(s, "'", "''") + "'"
-			cond, err := parseCondition("s in "+quoted+","+quoted, oddColumns)
+			cond, err := parseCondition("s in "+quoted+","+quoted, oddColumns, text.Spelling{})
 			require.NoError(t, err)
 			require.Equal(t, []any{s, s}, cond.Value)
 		}

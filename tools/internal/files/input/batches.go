@@ -22,8 +22,9 @@ type batchFormat struct {
 
 // batches is an open Parquet or Arrow file.
 type batches struct {
-	schema *arrow.Schema
-	note   string
+	schema  *arrow.Schema
+	note    string
+	scratch *file // if not nil, may have a spool to drop
 	// next returns a batch, lent until the next call, or nil at the end; and the share of the file that is done.
 	next func() (batch arrow.RecordBatch, done float64, err error)
 }
@@ -50,6 +51,9 @@ func (f *batchFormat) withBatches(ctx context.Context, use func(*batches) error)
 		})
 		if err != nil {
 			return err
+		}
+		if opened.scratch != nil {
+			defer func() { _ = opened.scratch.dropSpool() }() // only a failure leaves one
 		}
 		return use(opened)
 	})

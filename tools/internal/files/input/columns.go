@@ -18,7 +18,8 @@ type column struct {
 	declared   *schema.Type // by Parquet and Arrow files
 	declaredBy string
 	problem    error      // why it needs --type
-	padded     text.Place // of the first CSV value with spaces round it
+	trimmed    text.Place // of the first CSV value whose spaces are taken for layout
+	padded     text.Place // of the first that keeps them
 	inFiles    bool       // and not only in the names of folders
 	files      int        // how many have it
 	lastFile   int
@@ -214,9 +215,15 @@ func (c *column) settle(habits text.Habits, notes *notes) (err error) {
 	if err != nil {
 		return errs.Invalid("column %q: %w", c.Name, err)
 	}
-	if c.padded.Line > 0 && !c.given && c.Type.Kind == schema.String {
+	if c.given || c.Type.Kind != schema.String {
+		return nil
+	}
+	if c.padded.Line > 0 {
+		notes.add("column %q has spaces round values, first at %s; they are kept as part of the text", c.Name, c.padded)
+	}
+	if c.trimmed.Line > 0 {
 		notes.add("column %q has spaces round values with no quotes, first at %s; they are dropped, "+
-			"unless you pass --type %[1]s=string", c.Name, c.padded)
+			"unless you pass --type %[1]s=string", c.Name, c.trimmed)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type csvFormat struct {
 	// quotesAll is set if the header is all in quotes, and bareEmpty if some cell is empty without them. Only
 	// in a file that quotes everything, and so has no other way to write a null, is "" not the empty string.
 	quotesAll, bareEmpty bool
+	spaced               bool // spaces round values are layout, and no part of them
 }
 
 func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
@@ -46,18 +48,26 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 	columns.habits.CommaSeparated = columns.habits.CommaSeparated || f.layout.delimiter == ','
 	columns.habits.SemicolonSeparated = columns.habits.SemicolonSeparated || f.layout.delimiter == ';'
 	var total text.Place // of the latest row, if it looks like a total
+	var label []byte     // the first value of the latest row that does not
 	err = f.scan(pass,
-		func(s *csvScanner) error { return f.surveyHeader(s, columns, notes) },
+		func(s *csvScanner) error { return f.surveyHeader(s, columns) },
 		func(s *csvScanner) error {
 			if total = (text.Place{}); isTotal(s.fields[0].value()) {
 				total = s.at
+			} else {
+				label = append(label[:0], s.fields[0].value()...)
 			}
 			return f.surveyRow(s, columns, notes)
 		})
-	if total.Line > 0 {
-		notes.addForFile("%s looks like a total, but is read as a row: delete it if it is not one", total)
+	if err != nil || total.Line == 0 {
+		return err
 	}
-	return err
+	if c := f.columns[0]; c != nil && text.IsNumberOrTime(label) {
+		c.problem = errs.Invalid("%s looks like a total, which would turn column %q into text: delete the line, "+
+			"or pass --type %[2]s=string to read it as a row", total, c.Name)
+	}
+	notes.addForFile("%s looks like a total, but is read as a row: delete it if it is not one", total)
+	return nil
 }
 
 func isTotal(label []byte) bool {
@@ -109,7 +119,7 @@ func (f csvField) value() []byte {
 	return bytes.Trim(f.text, " \t")
 }
 
-func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet, notes *notes) error {
+func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet) error {
 	where := "--names"
 	if f.names = f.settings.Names; f.names == nil {
 		where, f.headerLine, f.quotesAll = s.at.String(), s.at.Line, true
@@ -117,10 +127,7 @@ func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet, notes *notes
 			f.names = append(f.names, string(field.value()))
 			f.quotesAll = f.quotesAll && (field.quoted || len(field.text) == 0)
 		}
-		if _, err := text.Parse(f.names[0], &schema.Type{Kind: schema.Float64}); err == nil {
-			notes.addForFile("%s is taken as the header, though it starts with a number; "+
-				"if the file has none, pass --names", where)
-		}
+		f.spaced = spacesSeparators(s.fields)
 	}
 	f.columns = make([]*column, len(f.names))
 	named, err := columns.addDistinct(slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return name == "" }), where)
@@ -165,6 +172,9 @@ func (f *csvFormat) checkWidth(s *csvScanner) error {
 }
 
 func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (err error) {
+	if f.headerLine > 0 && f.repeatsHeader(s.fields) {
+		return errs.Invalid("%s repeats the header: delete it, or pass --header-line %d to read it as a row", s.at, f.headerLine)
+	}
 	for i, field := range s.fields[:len(f.names)] {
 		value := field.value()
 		if len(value) == 0 {
@@ -177,8 +187,13 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 			}
 		}
 		c := f.columns[i]
-		if c.survey.Observe(value, s.at); len(value) < len(field.text) && c.padded.Line == 0 {
-			c.padded = s.at
+		if c.survey.Observe(value, s.at); len(value) == len(field.text) {
+			continue
+		}
+		if f.spaced {
+			c.trimmed = cmp.Or(c.trimmed, s.at)
+		} else {
+			c.padded = cmp.Or(c.padded, s.at)
 		}
 	}
 	return nil
@@ -207,7 +222,7 @@ func (f *csvFormat) read(pass *pass, out *emitter) error {
 				continue
 			}
 			kind := c.Type.Kind
-			if c.given && kind == schema.String {
+			if kind == schema.String && (c.given || !f.spaced) {
 				value = field.text
 			}
 			switch {

@@ -15,9 +15,10 @@ const (
 // csvLayout is how a file is separated and where its table starts.
 type csvLayout struct {
 	delimiter byte
-	start     int64 // the line of the header or, without one, of the first row
-	titles    int   // how many lines with text are passed over above it
-	support   int   // how many sampled records agree with it
+	start     int64     // the line of the header or, without one, of the first row
+	titles    int       // how many lines with text are passed over above it
+	records   []outline // the sample, from the first title
+	support   int       // how many sampled records agree with it
 }
 
 // outline is the shape of a record that is not blank.
@@ -25,6 +26,7 @@ type outline struct {
 	line          int64
 	width, filled int
 	first         byte // of the first field; 0 if that is empty
+	values        [][]byte
 }
 
 // detectLayout chooses the delimiter under which the start of a file looks most like a table.
@@ -50,7 +52,9 @@ func (f *csvFormat) detectLayout(sample []byte) (csvLayout, error) {
 			best = layout
 		}
 	}
-	return best, nil
+	err := f.checkHeader(best)
+	best.records = nil // the layout is kept for every file
+	return best, err
 }
 
 // declaredDelimiter reads a first line such as sep=; which Excel understands.
@@ -63,8 +67,8 @@ func declaredDelimiter(sample []byte) (byte, bool) {
 }
 
 func (f *csvFormat) layoutWith(delimiter byte, sample []byte, from int64) csvLayout {
-	layout := csvLayout{delimiter: delimiter, start: from}
 	records := f.outlines(delimiter, sample, from)
+	layout := csvLayout{delimiter: delimiter, start: from, records: records}
 	if len(records) == 0 {
 		return layout
 	}
@@ -96,7 +100,8 @@ func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records
 		}
 		r := outline{line: scanner.at.Line, width: len(scanner.fields)}
 		for i, field := range scanner.fields {
-			if value := bytes.TrimSpace(field.text); len(value) > 0 {
+			value := bytes.TrimSpace(field.text)
+			if r.values = append(r.values, bytes.Clone(value)); len(value) > 0 {
 				if r.filled++; i == 0 {
 					r.first = value[0]
 				}

@@ -28,6 +28,7 @@ func isDelimiter(b byte) bool { return b < utf8.RuneSelf && b != '"' && b != '\r
 type csvField struct {
 	text   []byte
 	quoted bool
+	padded bool // has spaces outside its quotes
 }
 
 // csvScanner splits text into records. encoding/csv would not do: it cannot tell "" from nothing, rewrites
@@ -112,6 +113,7 @@ func (s *csvScanner) scanRecord(src []byte) (int, error) {
 			if at, err = s.scanQuoted(src, at+1); err != nil {
 				return 0, err
 			}
+			s.fields[len(s.fields)-1].padded = src[start] != '"' || src[at-1] != '"'
 		} else {
 			for at < len(src) && !s.stops[src[at]] {
 				at++

@@ -87,6 +87,14 @@ func TestCSVKeepsText(t *testing.T) {
 		{content: ",v\n0,a\n1,b\n", want: "v:string column_1:int64\n\"a\" 0\n\"b\" 1"},
 		{content: `a,b` + "\n" + `"x \"y\" \\ \z",""`, opts: input.Options{Quoting: "backslash"}, want: "a:string b:string\n" + `"x \"y\" \\ \\z" ""`},
 		{content: "a\tb\n\"Al\" Y\t1\n", opts: input.Options{Quoting: "none"}, want: "a:string b:int64\n" + `"\"Al\" Y" 1`},
+		{content: "k,v\n 1 ,  x \n2, \n ,y\n", want: "k:int64 v:string\n1 \"  x \"\n2 \" \"\n<nil> \"y\""},
+		{content: "land,2023,2024\nFiji,1,2\n", want: "land:string 2023:int64 2024:int64\n\"Fiji\" 1 2"},
+		{content: "id,10\n1,2\n", want: "id:int64 10:int64\n1 2"},
+		{content: "1,2\n3,4\n", opts: input.Options{HeaderLine: 1}, want: "1:int64 2:int64\n3 4"},
+		{content: "tags\na;b\nc;d\n", opts: input.Options{HeaderLine: 1}, want: "tags:string\n\"a;b\"\n\"c;d\""},
+		{content: "Our staff\na,b,c\nx,y,z\n", want: "a:string b:string c:string\n\"x\" \"y\" \"z\""},
+		{content: "k,n\n1,2\nTotal,2\n", opts: typed(t, "k=string"), want: "k:string n:int64\n\"1\" 2\n\"Total\" 2"},
+		{content: "\"a\", \"b\"\n\"x\", 02\n", want: "a:string b:string\n\"x\" \"02\""},
 		{content: "a,b\n", want: "a:string b:string"},
 		{content: "m,l\n" + `"[{""key"":1,""value"":""AP8=""}]",[]`, opts: typed(t, "m=map<int8,binary>", "l=list<date>"), want: "m:map<int8,binary> l:list<date>\n[{1 [0 255]}] []"},
 	} {
@@ -98,7 +106,7 @@ func TestCSVNotes(t *testing.T) {
 	inTempDir(t)
 	for content, want := range map[string]string{
 		"name,n\na,1\nTotal:,1\n": "t.csv line 3 looks like a total",
-		"1,2\n3,4\n":              "if the file has none, pass --names",
+		"k,v\n1, x\n":             "first at t.csv line 2; they are kept",
 		"n\n1\n2\nn/a\n":          `column "n" is text, because "n/a" (t.csv line 4) is not a number`,
 	} {
 		assert.Contains(t, mustLoad(t, input.Options{}, put(t, "t.csv", content)).notes, want)
@@ -109,22 +117,30 @@ func TestCSVRefused(t *testing.T) {
 	inTempDir(t)
 	whole := gzipped(t, tripsCSV)
 	for content, want := range map[string]string{
-		"":                               "t.csv is empty",
-		"a,b\n1,\"x\ny":                  "t.csv line 2, field 2: a quote is never closed",
-		"a,b,c\n\"1\n\",2,3\n4,5":        `t.csv line 4: the row that starts with "4" has 2 fields, but the header on line 1 has 3: the file is cut off`,
-		"a,b\n1,2\n3\n4,5\n":             "t.csv line 3: the row that starts with \"3\" has 1 fields",
-		"a,b\n1,2\n3,4,5\n":              "quote a value that has a \",\" in it",
-		"a,b\n1,\"x \\\"y\\\"\"\n":       "--quoting backslash",
-		"a,b,a\n":                        `t.csv line 1: columns 1 and 3 are both named "a"`,
-		"a,b\n1,x\n2,caf\xe9\n":          "t.csv line 3 is not UTF-8",
-		"\ufeffa,b\n2,caf\xe9\n":         "t.csv line 2 is not UTF-8",
-		"a\x00,\x00b\x00":                "--encoding utf-16le",
-		"d\n01/02/2024\n":                `column "d": "01/02/2024" (t.csv line 2) may have its day or its month first`,
-		"PK\x03\x04":                     "save it as CSV",
-		whole[:len(whole)-4]:             "t.csv is cut off or is not valid gzip",
-		whole[:5]:                        "t.csv is cut off or is not valid gzip",
-		strings.Repeat("a,", 20_000):     "more columns than the limit",
-		numbered("c%d,", 4097) + "end\n": "more columns than the limit",
+		"":                                "t.csv is empty",
+		"a,b\n1,\"x\ny":                   "t.csv line 2, field 2: a quote is never closed",
+		"a,b,c\n\"1\n\",2,3\n4,5":         `t.csv line 4: the row that starts with "4" has 2 fields, but the header on line 1 has 3: the file is cut off`,
+		"a,b\n1,2\n3\n4,5\n":              "t.csv line 3: the row that starts with \"3\" has 1 fields",
+		"a,b\n1,2\n3,4,5\n":               "quote a value that has a \",\" in it",
+		"a,b\n1,\"x \\\"y\\\"\"\n":        "--quoting backslash",
+		"1,2\n3,4\n":                      `t.csv line 1 has "1" where a column's name should be: pass --names`,
+		"a,2024-01-02\nb,2024-01-03\n":    `t.csv line 1 has "2024-01-02" where a column's name`,
+		"id,n,,,\n1,a,x,y,z\n2,b,x,y,z\n": `t.csv line 2 has "1" where a column's name`,
+		"price\n1,5\n2,5\n3,25\n":         `t.csv line 2 has "1" where a column's name`,
+		"tags\na;b;c\nd;e;f\n":            "pass --header-line 2 or --header-line 1",
+		"full name\nDoe, J\nRoe, R\n":     "pass --header-line 2 or --header-line 1",
+		"a,b\n1,2\na,b\n3,4\n":            "t.csv line 3 repeats the header",
+		"k,n\n1,2\nTotal,2\n":             `t.csv line 3 looks like a total, which would turn column "k" into text`,
+		"a,b,a\n":                         `t.csv line 1: columns 1 and 3 are both named "a"`,
+		"a,b\n1,x\n2,caf\xe9\n":           "t.csv line 3 is not UTF-8",
+		"\ufeffa,b\n2,caf\xe9\n":          "t.csv line 2 is not UTF-8",
+		"a\x00,\x00b\x00":                 "--encoding utf-16le",
+		"d\n01/02/2024\n":                 `column "d": "01/02/2024" (t.csv line 2) may have its day or its month first`,
+		"PK\x03\x04":                      "save it as CSV",
+		whole[:len(whole)-4]:              "t.csv is cut off or is not valid gzip",
+		whole[:5]:                         "t.csv is cut off or is not valid gzip",
+		strings.Repeat("a,", 20_000):      "more columns than the limit",
+		numbered("c%d,", 4097) + "end\n":  "more columns than the limit",
 	} {
 		requireRefused(t, want, input.Options{}, put(t, "t.csv", content))
 	}
@@ -148,7 +164,7 @@ func TestCSVAgreesWithAWriter(t *testing.T) {
 	var content strings.Builder
 	var want [][]any
 	w := csv.NewWriter(&content)
-	require.NoError(t, w.Write([]string{"a", "b"}))
+	require.NoError(t, w.Write([]string{"x", "y"}))
 	for i := range 30_000 {
 		record := []string{"a", "b"}
 		for range random.IntN(12) {
@@ -161,7 +177,7 @@ func TestCSVAgreesWithAWriter(t *testing.T) {
 		want = append(want, []any{record[0], record[1]})
 	}
 	w.Flush()
-	got := mustLoad(t, typed(t, "a=string", "b=string"), put(t, filepath.Join(t.TempDir(), "t.csv"), content.String()))
+	got := mustLoad(t, input.Options{}, put(t, filepath.Join(t.TempDir(), "t.csv"), content.String()))
 	require.Equal(t, want, got.rows)
 }
 

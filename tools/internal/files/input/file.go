@@ -105,18 +105,25 @@ func (f *file) damaged(format string, err error) error {
 
 // spoolFrom replaces the file's bytes with a temporary copy of r.
 func (f *file) spoolFrom(ctx context.Context, r io.Reader) error {
-	spool, err := os.CreateTemp(f.settings.TempDir, "cistern-input-*")
+	copied := file{name: f.name, settings: f.settings}
+	err := copied.startSpool()
 	if err != nil {
 		return fmt.Errorf("copying %s: %w", f.name, err)
 	}
-	// Where an open file can be unlinked, not even a kill leaves it behind.
-	copied := file{name: f.name, settings: f.settings, spool: spool, linked: os.Remove(spool.Name()) != nil}
 	pass := &pass{ctx: ctx, report: func(done int64) { f.settings.Progress(PhaseCopy, done, 0) }}
-	if copied.size, err = io.Copy(spool, pass.track(r)); err != nil && !errors.Is(err, errs.ErrInvalid) {
+	if copied.size, err = io.Copy(copied.spool, pass.track(r)); err != nil && !errors.Is(err, errs.ErrInvalid) {
 		err = fmt.Errorf("copying %s: %w", f.name, err)
 	}
 	err = errors.Join(err, f.dropSpool())
 	*f = copied
+	return err
+}
+
+func (f *file) startSpool() (err error) {
+	if f.spool, err = os.CreateTemp(f.settings.TempDir, "cistern-input-*"); err == nil {
+		// Where an open file can be unlinked, not even a kill leaves it behind.
+		f.size, f.linked = 0, os.Remove(f.spool.Name()) != nil
+	}
 	return err
 }
 
@@ -215,7 +222,7 @@ func (f *file) formatOf(start []byte) (string, error) {
 func newFormat(name string, f *file) format {
 	switch name {
 	case formatParquet:
-		return &batchFormat{file: f, title: "Parquet", open: openParquet}
+		return &batchFormat{file: f, title: "Parquet", open: f.openParquet}
 	case formatArrow:
 		return &batchFormat{file: f, title: "Arrow IPC", open: openIPC}
 	case formatJSON:

@@ -51,6 +51,12 @@ type settings struct {
 	spelling  text.Spelling
 }
 
+// Spelling returns what the options say of how dates and numbers are written.
+func (o Options) Spelling() (text.Spelling, error) {
+	s, err := o.check()
+	return s.spelling, err
+}
+
 func (o Options) check() (settings, error) {
 	s := settings{Options: o, encoding: encoding.Nop}
 	for _, choice := range []struct {

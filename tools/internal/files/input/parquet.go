@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	parquetfile "github.com/apache/arrow-go/v18/parquet/file"
@@ -21,7 +22,7 @@ const (
 	maxBatchRows = 1024 // a dictionary can make rows far larger than the row group's size suggests
 )
 
-func openParquet(ctx context.Context, stored *io.SectionReader) (*batches, error) {
+func (f *file) openParquet(ctx context.Context, stored *io.SectionReader) (*batches, error) {
 	props := parquet.NewReaderProperties(nil)
 	props.BufferedStreamEnabled = true // or a column's whole chunk is read at once
 	props.PageStreamingEnabled = true
@@ -51,7 +52,8 @@ func openParquet(ctx context.Context, stored *io.SectionReader) (*batches, error
 	if err != nil {
 		return nil, err
 	}
-	rows := &parquetRows{file: groups, meta: meta}
+	rows := &parquetRows{file: groups, meta: meta, scratch: file{name: f.name, settings: f.settings}}
+	opened.scratch = &rows.scratch
 	opened.next = func() (arrow.RecordBatch, float64, error) {
 		batch, err := rows.next(ctx)
 		return batch, float64(rows.taken) / float64(max(1, meta.NumRows)), err
@@ -97,45 +99,69 @@ func rebuildSchema(meta *metadata.FileMetaData) error {
 
 // parquetRows reads one row group after another, in batches sized for each, and checks their row counts.
 type parquetRows struct {
-	file   *pqarrow.FileReader
-	meta   *metadata.FileMetaData
-	group  pqarrow.RecordReader
-	opened int   // row groups
-	taken  int64 // rows
-	due    int64 // by the end of the open group
+	file    *pqarrow.FileReader
+	meta    *metadata.FileMetaData
+	scratch file                 // spools the columns of a wide group
+	bands   []array.RecordReader // of the open group
+	batch   arrow.RecordBatch
+	opened  int   // row groups
+	taken   int64 // rows
+	due     int64 // by the end of the open group
 }
 
-func (r *parquetRows) next(ctx context.Context) (arrow.RecordBatch, error) {
-	for r.group == nil || !r.group.Next() {
-		if r.group != nil {
-			if err := r.group.Err(); err != nil {
-				return nil, err
-			}
-			r.group.Release()
-			r.group = nil
+func (r *parquetRows) next(ctx context.Context) (_ arrow.RecordBatch, err error) {
+	if r.batch != nil {
+		r.batch.Release()
+	}
+	for {
+		if r.batch, err = nextAcross(r.bands); err != nil {
+			return nil, err
+		}
+		if r.batch != nil {
+			r.taken += r.batch.NumRows()
+			return r.batch, nil
 		}
 		if r.taken != r.due {
 			return nil, fmt.Errorf("%d rows were read where its footer promises %d", r.taken, r.due)
 		}
-		if r.opened == r.meta.NumRowGroups() {
-			return nil, nil
+		if err := r.closeGroup(); err != nil || r.opened == r.meta.NumRowGroups() {
+			return nil, err
 		}
 		if err := r.openGroup(ctx); err != nil {
 			return nil, err
 		}
 	}
-	r.taken += r.group.RecordBatch().NumRows()
-	return r.group.RecordBatch(), nil
 }
 
-func (r *parquetRows) openGroup(ctx context.Context) (err error) {
-	group := r.meta.RowGroup(r.opened)
+func (r *parquetRows) openGroup(ctx context.Context) error {
+	index, group := r.opened, r.meta.RowGroup(r.opened)
 	r.opened++
 	if r.due += group.NumRows(); group.NumRows() == 0 {
 		return nil
 	}
 	rowBytes := max(1, group.TotalByteSize()/group.NumRows())
 	r.file.Props.BatchSize = min(max(1, batchBytes/rowBytes), maxBatchRows)
-	r.group, err = r.file.GetRecordReader(ctx, nil, []int{r.opened - 1})
+	bands, err := columnBands(group)
+	if err != nil {
+		return err
+	}
+	last := len(bands) - 1
+	if last > 0 {
+		if err := r.openCopies(ctx, index, bands[:last]); err != nil {
+			return err
+		}
+	}
+	direct, err := r.file.GetRecordReader(ctx, bands[last], []int{index})
+	if err == nil {
+		r.bands = append(r.bands, direct)
+	}
 	return err
+}
+
+func (r *parquetRows) closeGroup() error {
+	for _, band := range r.bands {
+		band.Release()
+	}
+	r.bands = nil
+	return r.scratch.dropSpool()
 }

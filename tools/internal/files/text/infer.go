@@ -146,6 +146,10 @@ func (s *Survey) inferNumber(h Habits) (t schema.Type, note string, err error) {
 		return stringType, "", nil
 	case facts.code.seen():
 		return stringType, fmt.Sprintf("is text, because as a number %s would not keep its spelling", facts.code), nil
+	case facts.exponent.seen() && !facts.has(fractional|signedPower|nonFinite): // no program prints floats only so
+		return stringType, facts.exponent.maybeNumber(), nil
+	case facts.addresses == s.values:
+		return stringType, facts.marked.maybeNumber(), nil
 	}
 	mark, err := s.decimalMark(h)
 	if facts.accounting.seen() && !facts.has(fractional) { // (3) and 3- are as often a footnote or a grade
@@ -186,7 +190,7 @@ func (f *numberFacts) narrowestType() (t schema.Type, note string) {
 	case !f.has(scientific|nonFinite) && f.whole+f.fraction <= schema.MaxPrecision:
 		t = schema.DecimalOf(schema.MaxPrecision, int(f.fraction))
 		return t, fmt.Sprintf("is a decimal, because float64 would round %s", f.pastFloat)
-	case f.hugeInteger:
+	case f.neverFloat:
 		return stringType, fmt.Sprintf("is text, because float64 would round %s", f.pastFloat)
 	}
 	return schema.Type{Kind: schema.Float64}, fmt.Sprintf("is float64, which rounds %s", f.pastFloat)

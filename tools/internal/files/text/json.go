@@ -14,8 +14,8 @@ import (
 
 // ParseJSON reads one JSON value, which may be null. A scalar may also be a string that Parse takes.
 // A map is an object, or a list of {"key", "value"}. The result owns its bytes.
-func ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
-	return new(Parser).parseJSON(raw, t)
+func (sp Spelling) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
+	return (&Parser{Spelling: sp}).parseJSON(raw, t)
 }
 
 // NewJSONDecoder returns a decoder for ReadJSON and ObserveJSON.

@@ -24,6 +24,7 @@ const (
 	plus                     // +1
 	fractional               // 1.5
 	scientific               // 1e5
+	signedPower              // 1e+05
 	nonFinite                // NaN, Infinity
 	grouped                  // 1,000
 	spaced                   // 1 000
@@ -61,7 +62,7 @@ func scanNumber(s []byte, mark byte) (n number, ok bool) {
 	}
 	if len(s) > 1 && s[0]|0x20 == 'e' && !n.has(grouped) {
 		if s = s[1:]; len(s) > 1 && (s[0] == '-' || s[0] == '+') {
-			s = s[1:]
+			n.traits, s = n.traits|signedPower, s[1:]
 		}
 		n.traits, s = n.traits|scientific, s[countDigits(s):]
 	}
@@ -154,8 +155,10 @@ func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
 	if mark == 0 {
 		_, asPoint := scanNumber(s, '.')
 		_, asComma := scanNumber(s, ',')
-		if asPoint && asComma && bytes.IndexByte(s, ',') >= 0 {
-			return cell.Cell{}, errs.Invalid("the comma in %s may be a decimal mark or may group thousands", Quote(s))
+		// A point is the usual mark, but an integer has no use for one: 1.000 is as likely a thousand.
+		if asPoint && asComma && (bytes.IndexByte(s, ',') >= 0 || t.Kind <= schema.Uint64 && bytes.IndexByte(s, '.') >= 0) {
+			return cell.Cell{}, errs.Invalid("the mark in %s may be a decimal mark or may group thousands: "+
+				"pass --decimal-mark . or --decimal-mark ,", Quote(s))
 		}
 		if mark = '.'; !asPoint {
 			mark = ','
@@ -223,7 +226,7 @@ func floatCell(s []byte, kind schema.Kind) (cell.Cell, error) {
 	}
 	value, err := strconv.ParseFloat(string(s), bits)
 	switch {
-	case err != nil || value == 0 && significantDigits(s) > 0:
+	case err != nil || value == 0 && len(significand(s)) > 0:
 		return cell.Cell{}, outOfRange(s, kind)
 	case kind == schema.Float32:
 		return cell.OfFloat32(float32(value)), nil
@@ -231,11 +234,27 @@ func floatCell(s []byte, kind schema.Kind) (cell.Cell, error) {
 	return cell.OfFloat64(value), nil
 }
 
-// significantDigits counts a plain number's digits from the first that is not zero to the last.
-func significantDigits(s []byte) int {
+// significand returns a plain number from its first digit that is not zero to its last.
+func significand(s []byte) []byte {
 	if exponent := bytes.IndexAny(s, "eE"); exponent >= 0 {
 		s = s[:exponent]
 	}
-	s = bytes.Trim(s, "+-0.")
-	return len(s) - bytes.Count(s, []byte{'.'})
+	return bytes.Trim(s, "+-0.")
+}
+
+// appendDigits appends the digits of a plain number's significand.
+func appendDigits(to, s []byte) []byte {
+	whole, fraction, _ := bytes.Cut(significand(s), []byte{'.'})
+	return append(append(to, whole...), fraction...)
+}
+
+// printsAs reports whether a float has these significant digits, when printed to as many or to the fewest.
+func printsAs(value float64, digits []byte) bool {
+	var printed, kept [32]byte
+	for _, precision := range [...]int{-1, len(digits) - 1} {
+		if bytes.Equal(digits, appendDigits(kept[:0], strconv.AppendFloat(printed[:0], value, 'e', precision, 64))) {
+			return true
+		}
+	}
+	return false
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"math/bits"
+	"net/netip"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -94,7 +96,9 @@ type numberFacts struct {
 	pastInt64       witness
 	pastUint64      bool
 	pastFloat       witness // has more digits than a float64 keeps
-	hugeInteger     bool    // and is whole
+	neverFloat      bool    // and cannot have been printed from one
+	exponent        witness // in text other than JSON, where 12E3 may be a label
+	addresses       int64   // how many are like 192.168.100.200
 }
 
 type timeFacts struct {
@@ -140,6 +144,18 @@ func (s *Survey) Observe(value []byte, at Place) {
 	s.count(fits, value, at)
 }
 
+// IsNumberOrTime reports whether a value is one in any spelling. A word such as NaN is not.
+func IsNumberOrTime(value []byte) bool {
+	if !bytes.ContainsAny(value, "0123456789") {
+		return false
+	}
+	_, point := scanNumber(value, '.')
+	_, comma := scanNumber(value, ',')
+	_, dayFirst := scanTime(value, DMY)
+	_, monthFirst := scanTime(value, MDY)
+	return point || comma || dayFirst || monthFirst
+}
+
 func (s *Survey) count(fits readings, value []byte, at Place) {
 	for rest := fits; rest != 0; rest &= rest - 1 {
 		s.hits[bits.TrailingZeros8(uint8(rest))]++
@@ -170,6 +186,9 @@ func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
 	for r := asPointNumber; r <= asCommaNumber; r++ {
 		if s.tried.has(r) && s.numbers[r-asPointNumber].observe(value, decimalMarks[r], at) {
 			fits |= 1 << r
+			if facts := &s.numbers[r-asPointNumber]; facts.has(scientific) { // first true at the value that made it so
+				facts.exponent.see(value, at)
+			}
 		}
 	}
 	return fits
@@ -190,10 +209,13 @@ func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
 		plain := n.plain(value, mark)
 		if !n.has(scientific | fractional) {
 			f.observeLongInteger(plain, at)
-		} else if _, err := floatCell(plain, schema.Float64); err != nil {
+		} else if !f.observeLongFloat(plain, n, at) {
 			return false
-		} else if !n.has(scientific) && significantDigits(plain) > shortestDigits {
-			f.pastFloat.see(value, at)
+		}
+	}
+	if n.has(grouped) && mark == ',' && n.whole > 9 {
+		if _, err := netip.ParseAddr(string(value)); err == nil {
+			f.addresses++
 		}
 	}
 	if n.has(fractional|grouped) && !f.markedWithComma {
@@ -211,6 +233,24 @@ func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
 	return true
 }
 
+// observeLongFloat reports whether a number is within the range of a float64.
+func (f *numberFacts) observeLongFloat(plain []byte, n number, at Place) bool {
+	c, err := floatCell(plain, schema.Float64)
+	if err != nil {
+		return false
+	}
+	var buffer [32]byte
+	digits := appendDigits(buffer[:0], plain)
+	changed := len(digits) > float64Digits && !printsAs(cell.Float64(c.Int), digits)
+	long := len(digits) > shortestDigits
+	if changed && long || !n.has(scientific) && (changed || long) {
+		f.pastFloat.see(plain, at)
+	}
+	// Some runtimes print a float's last digit loosely, but none prints so many.
+	f.neverFloat = f.neverFloat || changed && long
+	return true
+}
+
 func (f *numberFacts) observeLongInteger(plain []byte, at Place) {
 	c, err := integerCell(plain, schema.Int64)
 	if err != nil {
@@ -221,7 +261,7 @@ func (f *numberFacts) observeLongInteger(plain []byte, at Place) {
 	}
 	if err != nil || c.Int > 1<<53 || c.Int < -1<<53 {
 		f.pastFloat.see(plain, at)
-		f.hugeInteger = true
+		f.neverFloat = true
 	}
 }
 

@@ -39,8 +39,8 @@ type Spelling struct {
 
 // Parse reads a value in any spelling that input takes. Binary is base64 and a nested value is JSON.
 // The result is never null, and owns its bytes.
-func Parse(s string, t *schema.Type) (cell.Cell, error) {
-	return new(Parser).Parse([]byte(s), t)
+func (sp Spelling) Parse(s string, t *schema.Type) (cell.Cell, error) {
+	return (&Parser{Spelling: sp}).Parse([]byte(s), t)
 }
 
 // Parser reads many values without allocating for each. Its cells are lent until Reset.
@@ -62,7 +62,7 @@ type workspace struct {
 // Reset takes back the bytes of every cell returned so far.
 func (p *Parser) Reset() { p.arena = p.arena[:0] }
 
-// Parse is like the function Parse, but a string's cell shares the bytes of s.
+// Parse is like Spelling.Parse, but a string's cell shares the bytes of s.
 func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
 	if t.Kind == schema.String {
 		if !utf8.Valid(s) {

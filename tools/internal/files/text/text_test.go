@@ -16,6 +16,8 @@ import (
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
+var unaided text.Spelling
+
 func typeOf(t testing.TB, name string) *schema.Type {
 	t.Helper()
 	parsed, err := schema.ParseType(name)
@@ -79,7 +81,7 @@ func TestParse(t *testing.T) {
 		{"map<int8,bool>", `[{"value": true, "key": 2}, {"key": 1}]`, "[{2 true} {1 <nil>}]"},
 	} {
 		typ := typeOf(t, c.typ)
-		got, err := text.Parse(c.text, typ)
+		got, err := unaided.Parse(c.text, typ)
 		require.NoError(t, err, "%s %q", c.typ, c.text)
 		assert.Equal(t, c.want, show(got, typ), "%s %q", c.typ, c.text)
 	}
@@ -119,7 +121,7 @@ func TestParseRefuses(t *testing.T) {
 		{"struct<a:int8>", `{"a": 1, "a": 2}`, "given twice"},
 		{"map<int8,int8>", `[1]`, "not a map's entry"},
 	} {
-		_, err := text.Parse(c.text, typeOf(t, c.typ))
+		_, err := unaided.Parse(c.text, typeOf(t, c.typ))
 		require.ErrorIs(t, err, errs.ErrInvalid, "%s %q", c.typ, c.text)
 		assert.ErrorContains(t, err, c.want, "%s %q", c.typ, c.text)
 	}
@@ -137,12 +139,12 @@ func TestParseJSON(t *testing.T) {
 		{"list<bool>", `"[true]"`, "[true]"},
 	} {
 		typ := typeOf(t, c.typ)
-		got, err := text.ParseJSON([]byte(c.raw), typ)
+		got, err := unaided.ParseJSON([]byte(c.raw), typ)
 		require.NoError(t, err, c.raw)
 		assert.Equal(t, c.want, show(got, typ))
 	}
 	for _, raw := range []string{"", "1 2", "20240101", "true", `"\ud800"`} {
-		_, err := text.ParseJSON([]byte(raw), typeOf(t, "date"))
+		_, err := unaided.ParseJSON([]byte(raw), typeOf(t, "date"))
 		require.ErrorIs(t, err, errs.ErrInvalid, raw)
 	}
 }
@@ -169,7 +171,7 @@ func TestConvert(t *testing.T) {
 		{from: "list<int8>", text: `[]`, to: "int8", problem: "does not convert"},
 	} {
 		from, to := typeOf(t, c.from), typeOf(t, c.to)
-		value, err := text.Parse(c.text, from)
+		value, err := unaided.Parse(c.text, from)
 		require.NoError(t, err)
 		got, err := new(text.Parser).Convert(value, from, to)
 		if c.problem != "" {
@@ -194,7 +196,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		for _, typ := range types {
-			if got, err := text.Parse(s, typ); err != nil {
+			if got, err := unaided.Parse(s, typ); err != nil {
 				require.ErrorIs(t, err, errs.ErrInvalid)
 			} else {
 				require.True(t, !got.Null && cell.Valid(typ, &got), typ)
@@ -202,17 +204,17 @@ func FuzzParse(f *testing.F) {
 		}
 		// Where the standard library takes the text too, the two agree.
 		if want, err := strconv.ParseInt(s, 10, 64); err == nil {
-			got, err := text.Parse(s, &schema.Type{Kind: schema.Int64})
+			got, err := unaided.Parse(s, &schema.Type{Kind: schema.Int64})
 			require.NoError(t, err)
 			require.Equal(t, want, got.Int)
 		}
 		if want, err := strconv.ParseFloat(s, 64); err == nil && !math.IsNaN(want) {
-			if got, err := text.Parse(s, &schema.Type{Kind: schema.Float64}); err == nil {
+			if got, err := unaided.Parse(s, &schema.Type{Kind: schema.Float64}); err == nil {
 				require.Equal(t, cell.OfFloat64(want), got)
 			}
 		}
 		if want, err := time.Parse(time.RFC3339, s); err == nil {
-			if got, err := text.Parse(s, &schema.Type{Kind: schema.Timestamp}); err == nil {
+			if got, err := unaided.Parse(s, &schema.Type{Kind: schema.Timestamp}); err == nil {
 				require.Equal(t, want.UnixMicro(), got.Int)
 			}
 		}

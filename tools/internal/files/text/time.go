@@ -216,7 +216,7 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 	if p.DateOrder == "" && m.has(ordered) {
 		swapped, swappedOK := scanTime(s, MDY)
 		if ok && swappedOK && swapped != m && !m.has(dotted) {
-			return cell.Cell{}, errs.Invalid("%s may have its day or its month first: write it as YYYY-MM-DD", Quote(s))
+			return cell.Cell{}, errs.Invalid("%s may have its day or its month first: write it as YYYY-MM-DD, or pass --date-order", Quote(s))
 		}
 		if !ok {
 			m, ok = swapped, swappedOK
@@ -226,7 +226,7 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 	case !ok:
 		return cell.Cell{}, errs.Invalid("%s is not a %s such as %s", Quote(s), kind, timeExamples[kind])
 	case m.has(shortYear) && p.DateOrder == "":
-		return cell.Cell{}, errs.Invalid("%s has a two-digit year: write it as YYYY-MM-DD", Quote(s))
+		return cell.Cell{}, errs.Invalid("%s has a two-digit year: write it as YYYY-MM-DD, or pass --date-order", Quote(s))
 	case m.has(nanos) && !p.DropNanos:
 		return cell.Cell{}, errs.Invalid("%s %w", Quote(s), ErrNanos)
 	case kind != schema.Timestamp && m.offset != 0:
