@@ -20,7 +20,8 @@ type Query struct {
 	Where []Cond
 }
 
-// Cond compares a column with a value, as Spark SQL would: a null meets only the Op "null", and NaN is equal
+// Cond compares a column with a value, which is first converted as a writer would store it: a time rounds down to
+// the column's unit, and a float to its width. As in Spark SQL, a null meets only the Op "null", and NaN is equal
 // to itself and above every other number.
 type Cond struct {
 	Column string

@@ -27,8 +27,8 @@ type binding struct {
 	calls   sync.Pool
 }
 
-// Bind checks K and R against the table, which from now on refuses any version that would break them.
-// Bind once and keep the result.
+// Bind checks K and R against the table, which from now on refuses any version that would break the two
+// types; named columns do not hold it back. Bind once and keep the result.
 //
 // K is a scalar, a struct with a field for each key column, or Key. R is a struct, whose fields choose the
 // columns to read, or else map[string]any or []any, which read the named columns or, with none named, all.

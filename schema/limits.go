@@ -63,10 +63,10 @@ func (v *validator) checkType(t Type, depth int) error {
 		return fmt.Errorf("%s needs a precision of 1 to %d and a scale of 0 to the precision", t, MaxPrecision)
 	case t.Kind != Decimal && (t.Precision != 0 || t.Scale != 0):
 		return fmt.Errorf("%s takes no precision or scale", t.Kind)
-	case t.Kind == List && len(t.Fields) != 1:
-		return errors.New("a list has exactly one element type")
-	case t.Kind == Map && (len(t.Fields) != 2 || t.Fields[0].Nullable):
-		return errors.New("a map has a key type, never null, and a value type")
+	case t.Kind == List && (len(t.Fields) != 1 || t.Fields[0].Name != "element"):
+		return errors.New("a list has exactly one element type, named element")
+	case t.Kind == Map && (len(t.Fields) != 2 || t.Fields[0].Nullable || t.Fields[0].Name != "key" || t.Fields[1].Name != "value"):
+		return errors.New("a map has a key type, never null, and a value type, named key and value")
 	case t.Kind.Nested() && depth == MaxDepth:
 		return errTooDeep
 	case t.Kind.Nested():

@@ -25,3 +25,5 @@ func syncFolder(name string) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+func rename(from, to string) error { return os.Rename(from, to) }

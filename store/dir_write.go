@@ -125,7 +125,10 @@ func (d Dir) Swap(ctx context.Context, name string, data []byte, tag string) err
 	err := d.replace(ctx, name, data, tag)
 	switch {
 	case err == nil:
-		return d.syncFolders(name)
+		if err := d.syncFolders(name); err != nil {
+			return fmt.Errorf("%w: %w", ErrNotDurable, err)
+		}
+		return nil
 	case errors.Is(err, ErrChanged):
 		return err
 	default:
@@ -158,7 +161,7 @@ func (d Dir) replace(ctx context.Context, name string, data []byte, tag string) 
 		return err
 	}
 	if err = fill(ctx, temporary, bytes.NewReader(data)); err == nil {
-		err = os.Rename(temporary.Name(), target)
+		err = rename(temporary.Name(), target)
 	}
 	if err != nil {
 		_ = os.Remove(temporary.Name()) // err says more

@@ -34,4 +34,6 @@ var (
 	ErrChanged = errors.New("the object has changed")
 	// ErrNotApplied marks a failure of Swap that surely changed nothing, and never will.
 	ErrNotApplied = errors.New("nothing was changed")
+	// ErrNotDurable marks a Swap that readers can see, but that a power cut may undo.
+	ErrNotDurable = errors.New("the change is visible, but could not be synced")
 )

@@ -295,3 +295,16 @@ func TestACommitAfterTheGivenBaseConflicts(t *testing.T) {
 	options.Base = new(int64(1))
 	require.EqualValues(t, 2, tabletest.Write(t, dir, options, tabletest.Items(10, "second")...).Version)
 }
+
+func TestACommitThatCannotBeSyncedIsNotCalledDone(t *testing.T) {
+	spy := &tabletest.Spy{Store: tabletest.Dir(t), Intercept: func(call tabletest.Call, apply func() error) error {
+		if err := apply(); err != nil || call.Method != "Swap" {
+			return err
+		}
+		return store.ErrNotDurable
+	}}
+	commit, err := tabletest.TryWrite(t.Context(), spy, tabletest.ByID(), tabletest.Items(3, "a")...)
+	require.ErrorIs(t, err, writer.ErrCommitUnknown)
+	require.EqualValues(t, 1, commit.Version)
+	require.Equal(t, tabletest.Items(3, "a"), tabletest.ReadAll[tabletest.Item](t, spy, ""))
+}

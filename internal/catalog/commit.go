@@ -105,6 +105,9 @@ func swap(ctx context.Context, st store.Store, base Base, manifest format.Ref) (
 		if err == nil || attempt == 0 && errors.Is(err, store.ErrNotApplied) {
 			return err == nil, err
 		}
+		if errors.Is(err, store.ErrNotDurable) {
+			break // reading it back would show only what memory holds
+		}
 		// Even a refusal proves nothing: a client may have retried a swap that had landed.
 		if winner, decided := successor(ctx, st, base); decided {
 			return winner == manifest, nil

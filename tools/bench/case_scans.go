@@ -102,9 +102,14 @@ func window(b *bench) (result, error) {
 	return b.race(t)
 }
 
+// fullScan reads the Parquet file of the size case, and one that is three times as large and as fast as can be.
 func fullScan(b *bench) (result, error) {
 	data, file, err := loadTripsParquet(b)
 	if err != nil {
+		return result{}, err
+	}
+	plain := data.path("plain.parquet")
+	if err := writePlainParquet(plain, data.commit.Rows); err != nil {
 		return result{}, err
 	}
 	type seconds struct {
@@ -127,6 +132,7 @@ func fullScan(b *bench) (result, error) {
 			return sum, err
 		}},
 		{name: "parquet", run: func() (uint64, error) { return sumParquetColumn(file, "secs") }},
+		{name: "parquet-plain", run: func() (uint64, error) { return sumParquetColumn(plain, "secs") }},
 	}})
 }
 

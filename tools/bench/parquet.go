@@ -122,11 +122,21 @@ func loadTripsParquet(b *bench) (data *keyed[tripKey], path string, err error) {
 		}
 		break
 	}
+	return data, path, writeParquetFile(path, batches, encodings)
+}
+
+// writePlainParquet trades size for speed: with no encoding or compression, a read is little more than a copy.
+func writePlainParquet(path string, rows int64) error {
+	plain := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Uncompressed), parquet.WithDictionaryDefault(false)}
+	return writeParquetFile(path, tripBatches(trips(int(rows)).rows), plain)
+}
+
+func writeParquetFile(path string, batches iter.Seq[arrow.RecordBatch], properties []parquet.WriterProperty) error {
 	out, err := os.Create(path)
 	if err != nil {
-		return nil, "", err
+		return err
 	}
-	return data, path, writeParquet(out, batches, encodings) // it closes out
+	return writeParquet(out, batches, properties) // it closes out
 }
 
 // sumParquetColumn uses Arrow's fastest way in: one column's own reader, over a mapped file, with no Arrow arrays.

@@ -202,6 +202,8 @@ func (s *Survey) inferTime() (kind schema.Kind, note string) {
 		return schema.String, ""
 	case f.shortYear.seen() && s.given.DateOrder == "":
 		return schema.String, fmt.Sprintf("is text; if %s is a date, pass --date-order dmy, mdy or ymd", f.shortYear)
+	case f.traits&(versionLike|clocked) == versionLike && s.given.DateOrder == "":
+		return schema.String, "is text, as its values may be version numbers; if they are dates, pass --date-order ymd"
 	case f.nanos.seen() && !s.given.DropNanos:
 		return schema.String, fmt.Sprintf("is text, because %s %v; --drop-nanos rounds it down", f.nanos, ErrNanos)
 	case f.zoned.seen() && f.unzoned.seen():

@@ -14,13 +14,14 @@ import (
 type timeTraits uint8
 
 const (
-	clocked   timeTraits = 1 << iota // has a time of day
-	zoned                            // has an offset from UTC
-	nanos                            // is finer than a microsecond
-	informal                         // its date is not in ISO 8601's form
-	ordered                          // its date was read by a DateOrder
-	shortYear                        // its century is implied
-	dotted                           // 31.01.2024
+	clocked     timeTraits = 1 << iota // has a time of day
+	zoned                              // has an offset from UTC
+	nanos                              // is finer than a microsecond
+	informal                           // its date is not in ISO 8601's form
+	ordered                            // its date was read by a DateOrder
+	shortYear                          // its century is implied
+	dotted                             // 31.01.2024
+	versionLike                        // 2024.1.1
 )
 
 // moment is a date or time as it was written.
@@ -94,6 +95,9 @@ func (m *moment) scanDate(c *cursor, order DateOrder) bool {
 		}
 		if separator != '-' || secondWidth != 2 || thirdWidth != 2 {
 			m.traits |= informal
+		}
+		if separator == '.' && secondWidth+thirdWidth < 4 {
+			m.traits |= versionLike
 		}
 		return thirdWidth <= 2
 	}
