@@ -62,8 +62,10 @@ func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
 			*raw.At[string](dst, 0, t.field) = raw.String(d.copies.join(nil, c.Bytes))
 		case directBytes:
 			value := c.Bytes
-			if !b.Lend || value == nil { // a caller's empty key may be nil
+			if !b.Lend {
 				value = d.copies.join(nil, value)
+			} else if t.slot < len(key) {
+				value = d.lendKey(value)
 			}
 			*raw.At[[]byte](dst, 0, t.field) = value[:len(value):len(value)]
 		default:
@@ -73,4 +75,13 @@ func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
 		}
 	}
 	return nil
+}
+
+// lendKey copies bytes of the caller's key, which it may change while it has the row. The copy is never nil.
+func (d *Decoder) lendKey(value []byte) []byte {
+	if len(value) == 0 {
+		return []byte{}
+	}
+	d.lent = append(d.lent, value...)
+	return d.lent[len(d.lent)-len(value):]
 }
