@@ -29,8 +29,9 @@ type call[K, R any] struct {
 	rows []R
 	used int
 
-	queries []engine.Query
-	scanner engine.Scanner
+	queries  []engine.Query
+	operands []byte // the strings of queries
+	scanner  engine.Scanner
 }
 
 // guard turns a fault in mapped memory into an error. It covers only the goroutine that raises it.

@@ -39,9 +39,16 @@ var operators = map[string]engine.Outcomes{
 // compile checks every query before any row is read, and starts the scanner on them.
 func (c *call[K, R]) compile(queries []Query) error {
 	c.queries = slices.Grow(c.queries[:0], len(queries))[:len(queries)]
+	c.operands = c.operands[:0]
 	for i := range queries {
-		if err := queries[i].compile(&c.queries[i], c.schema); err != nil {
+		q := &c.queries[i]
+		if err := queries[i].compile(q, c.schema); err != nil {
 			return err
+		}
+		c.keep(q.Start)
+		c.keep(q.End)
+		for j := range q.Where {
+			c.keep(q.Where[j].Values)
 		}
 	}
 	c.scanner.Start(c.version, c.queries)
@@ -74,6 +81,16 @@ func bound(dst cell.Row, prefix, rest Key, s *format.Schema) (cell.Row, error) {
 		return dst, err
 	}
 	return dst, bind.Operands(dst[len(prefix):], rest, s.Key[len(prefix):])
+}
+
+// keep copies the bytes that cells borrow from a query, since the caller's code runs, and may change them, during a scan.
+func (c *call[K, R]) keep(cells []cell.Cell) {
+	for i := range cells {
+		if n := len(cells[i].Bytes); n > 0 {
+			c.operands = append(c.operands, cells[i].Bytes...)
+			cells[i].Bytes = c.operands[len(c.operands)-n:]
+		}
+	}
 }
 
 func (c Cond) compile(dst *engine.Condition, s *format.Schema) (err error) {

@@ -1,12 +1,14 @@
 package reader_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/writer"
 )
 
@@ -28,5 +30,29 @@ func TestALentRowDoesNotShareTheCallersKey(t *testing.T) {
 		})
 		require.NoError(t, err)
 		require.True(t, found)
+	}
+}
+
+func TestAScanDoesNotShareTheCallersBytes(t *testing.T) {
+	dir := tabletest.Dir(t)
+	var hops []hop
+	for i := range 1000 {
+		hops = append(hops, hop{[]byte{"ab"[i%2]}, fmt.Appendf(nil, "%04d", i)})
+	}
+	tabletest.Write(t, dir, writer.Options{Key: []string{"from", "to"}, BlockSize: 256}, hops...)
+	rows := tabletest.Bind[reader.Key, hop](t, tabletest.Open(t, dir, nil))
+	buffer := []byte("a")
+	for _, query := range []reader.Query{
+		{Prefix: reader.Key{buffer}},
+		{Where: []reader.Cond{{Column: "from", Op: "=", Value: buffer}}},
+	} {
+		counts := map[string]int{}
+		buffer[0] = 'a'
+		for row, err := range rows.Scan(t.Context(), query) {
+			require.NoError(t, err)
+			counts[string(row.From)]++
+			buffer[0] = 'b'
+		}
+		assert.Equal(t, map[string]int{"a": 500}, counts)
 	}
 }
