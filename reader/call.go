@@ -77,6 +77,7 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 	if c == nil {
 		c = &call[K, R]{home: r.binding, stripe: engine.NextStripe(), rows: make([]R, 1)}
 	}
+	last := c.version
 	for {
 		// A version that cannot be pinned has already been replaced.
 		if c.version = r.source.Load(); c.version == nil {
@@ -85,13 +86,26 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 			break
 		}
 	}
-	if c.schema != c.version.Schema {
-		if err := c.bind(c.version.Schema, r.columns); err != nil {
-			c.release()
+	if c.version != last {
+		if err := c.move(); err != nil {
+			c.version.Unpin(c.stripe) // half bound, it does not go back in the pool
 			return nil, err
 		}
 	}
 	return c, nil
+}
+
+// move readies the call for another version. A busy call never leaves the pool, so what it still points to in
+// the last one would keep all of that version's indexes in memory.
+func (c *call[K, R]) move() error {
+	c.scanner = engine.Scanner{Slots: c.scanner.Slots}
+	for i := range c.lookups {
+		c.lookups[i].Forget()
+	}
+	if c.schema == c.version.Schema {
+		return nil
+	}
+	return c.bind(c.version.Schema, c.home.columns)
 }
 
 func (c *call[K, R]) release() {

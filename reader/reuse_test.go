@@ -1,14 +1,19 @@
 package reader_test
 
 import (
+	"context"
 	"fmt"
+	"runtime"
+	"strings"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
 )
 
@@ -55,4 +60,40 @@ func TestAScanDoesNotShareTheCallersBytes(t *testing.T) {
 		}
 		assert.Equal(t, map[string]int{"a": 500}, counts)
 	}
+}
+
+// watchedStore notes each buffer that a range index's files are read into.
+type watchedStore struct {
+	store.Store
+	buffers []weak.Pointer[byte]
+}
+
+func (s *watchedStore) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
+	if strings.HasSuffix(name, ".cst") {
+		s.buffers = append(s.buffers, weak.Make(&p[0]))
+	}
+	return s.Store.ReadAt(ctx, name, p, off)
+}
+
+func TestABusyReaderLetsAnOldVersionsIndexesGo(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that every read gets the same working memory
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	watched := &watchedStore{Store: dir}
+	table := tabletest.Open(t, watched, nil)
+	rows := tabletest.Bind[int64, tabletest.Item](t, table)
+	_, _, err := rows.GetMany(t.Context(), []int64{0, 2})
+	require.NoError(t, err)
+	_, err = tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+	require.NoError(t, err)
+	root := watched.buffers[0]
+
+	commitText(t, dir, "two")
+	require.NoError(t, table.Refresh(t.Context()))
+	for range 4 {
+		require.Equal(t, "two", servedText(t, rows))
+		runtime.GC()
+	}
+	assert.Nil(t, root.Value())
+	runtime.KeepAlive(rows)
 }

@@ -163,6 +163,9 @@ func (l *Lookup) confirm() {
 	}
 }
 
+// Forget drops the last result, and with it all that refers to its version.
+func (l *Lookup) Forget() { l.Block, l.file, l.leaf = nil, nil, nil }
+
 // Intact must follow the last use of a lookup's result, found or not: only then does the result stand.
 func (l *Lookup) Intact() error {
 	if l.file == nil {
