@@ -97,3 +97,19 @@ func TestABusyReaderLetsAnOldVersionsIndexesGo(t *testing.T) {
 	assert.Nil(t, root.Value())
 	runtime.KeepAlive(rows)
 }
+
+func TestARefusedVersionsRangeIndexIsNotRead(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitText(t, dir, "one")
+	spy := &tabletest.Spy{Store: dir}
+	table := tabletest.Open(t, spy, nil)
+	tabletest.Bind[int64, tabletest.Item](t, table)
+	type bare struct {
+		ID int64 `cistern:"id"`
+	}
+	options := tabletest.ByID()
+	options.Force = true
+	tabletest.Write(t, dir, options, bare{1})
+	calls := spy.Count(func() { require.ErrorIs(t, table.Refresh(t.Context()), reader.ErrInvalid) })
+	assert.Equal(t, 2, calls, "the pointer and the manifest")
+}

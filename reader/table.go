@@ -165,26 +165,40 @@ func (t *Table) openNewer(ctx context.Context, old *engine.Version) (next *engin
 	if err != nil {
 		return nil, to, err
 	}
-	next, err = engine.Open(ctx, t.store, manifest, t.options.Cache.blocks, old)
+	// A refused version comes up at every poll, and its range index may be large.
+	t.mu.Lock()
+	err = t.checkBindings(manifest)
+	t.mu.Unlock()
+	if err == nil {
+		next, err = engine.Open(ctx, t.store, manifest, t.options.Cache.blocks, old)
+	}
 	return next, manifest.Commit(), err
+}
+
+// checkBindings reports whether a version suits every Bind so far. The caller holds mu.
+func (t *Table) checkBindings(manifest catalog.Version) error {
+	var broken error
+	for _, check := range t.bindings {
+		// The same one each time, whatever the map's order, so that it is reported once.
+		if err := check(manifest.Schema); err != nil && (broken == nil || err.Error() < broken.Error()) {
+			broken = err
+		}
+	}
+	if broken != nil {
+		return fmt.Errorf("version %d does not suit the bound types: %w", manifest.Version, broken)
+	}
+	return nil
 }
 
 // swap serves next in place of old, and releases whichever is left over.
 func (t *Table) swap(old, next *engine.Version) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var broken error
-	for _, check := range t.bindings {
-		// The same one each time, whatever the map's order, so that it is reported once.
-		if err := check(next.Schema); err != nil && (broken == nil || err.Error() < broken.Error()) {
-			broken = err
-		}
-	}
-	switch {
-	case broken != nil:
+	if err := t.checkBindings(next.Manifest); err != nil { // a Bind may have come while next was opened
 		next.Release()
-		return fmt.Errorf("version %d does not suit the bound types: %w", next.Manifest.Version, broken)
-	case !t.current.CompareAndSwap(old, next):
+		return err
+	}
+	if !t.current.CompareAndSwap(old, next) {
 		next.Release()
 		return errTableClosed
 	}
