@@ -65,7 +65,8 @@ type Table struct {
 var errTableClosed = fmt.Errorf("table is %w", ErrClosed)
 
 // Open reads the pointer, the manifest and the range index, and nothing else, whatever the table's size.
-// The files of a store.Dir are mapped into memory as they are needed. options may be nil.
+// The files of a store.Dir are mapped into memory as they are needed, up to 32,768 in a process; any more are
+// read through the Cache. options may be nil.
 func Open(ctx context.Context, st store.Store, options *Options) (*Table, error) {
 	if dir, ok := st.(store.Dir); ok { // files open later, perhaps from another working directory
 		absolute, err := filepath.Abs(string(dir))

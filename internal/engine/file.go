@@ -25,8 +25,16 @@ type file struct {
 	root      atomic.Pointer[root]
 
 	mu     sync.Mutex
+	opened bool      // whether to map it is settled
 	mapped mmap.MMap // written under mu, before root is set
 }
+
+// Linux allows a process 65,530 mappings by default, and Go's runtime dies if it cannot make its own.
+// Past maxMappings, a file is read by ranges like those of any other store.
+var (
+	maxMappings int32 = 1 << 15
+	mappings    atomic.Int32
+)
 
 type root struct {
 	format.Node
@@ -70,7 +78,7 @@ func (f *file) mapping() []byte {
 func (f *file) mapOnce() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.mapped != nil || f.layer.dir == nil {
+	if f.opened || f.layer.dir == nil {
 		return nil
 	}
 	name, err := f.layer.dir.Path(f.path())
@@ -89,9 +97,13 @@ func (f *file) mapOnce() error {
 	if info.Size() != int64(f.Size) {
 		return errs.Corrupt("%s has %d bytes, not %d", f.path(), info.Size(), f.Size)
 	}
-	if f.mapped, err = mmap.MapRegion(opened, int(f.Size), mmap.RDONLY, 0, 0); err != nil {
+	if mappings.Add(1) > maxMappings {
+		mappings.Add(-1)
+	} else if f.mapped, err = mmap.MapRegion(opened, int(f.Size), mmap.RDONLY, 0, 0); err != nil {
+		mappings.Add(-1)
 		return fmt.Errorf("map %s: %w", name, err)
 	}
+	f.opened = true
 	return nil
 }
 
@@ -100,6 +112,7 @@ func (f *file) unmap() {
 	defer f.mu.Unlock()
 	if f.mapped != nil {
 		_ = f.mapped.Unmap() // it fails only for memory that is not a mapping
+		mappings.Add(-1)
 	}
 }
 

@@ -192,7 +192,7 @@ func (v *Version) Route(l *Lookup) Route {
 		PassedFilter: l.passed,
 	}
 	if l.file != nil {
-		route.File = l.file.path()
+		route.File, route.Mapped = l.file.path(), l.file.mapping() != nil
 	}
 	return route
 }
