@@ -113,3 +113,19 @@ func TestARefusedVersionsRangeIndexIsNotRead(t *testing.T) {
 	calls := spy.Count(func() { require.ErrorIs(t, table.Refresh(t.Context()), reader.ErrInvalid) })
 	assert.Equal(t, 2, calls, "the pointer and the manifest")
 }
+
+func TestABatchDoesNotKeepTheBuffersOfLargeRows(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	watched := &watchedStore{Store: tabletest.Dir(t)}
+	tabletest.Write(t, watched, tabletest.ByID(), tabletest.Items(3, strings.Repeat("x", 2<<20))...)
+	rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, watched, nil))
+	_, _, err := rows.GetMany(t.Context(), []int64{0, 2, 4})
+	require.NoError(t, err)
+	lastBlock := watched.buffers[len(watched.buffers)-1]
+	for range 4 {
+		servedText(t, rows)
+		runtime.GC()
+	}
+	assert.True(t, lastBlock.Value() == nil, "the buffer is still held")
+	runtime.KeepAlive(rows)
+}

@@ -102,6 +102,7 @@ func (r *Rows[K, R]) GetMany(ctx context.Context, keys []K) (_ []R, _ []bool, er
 		lookups, err := c.findAll(ctx, keys[start:min(start+batchKeys, len(keys))])
 		for i := 0; i < len(lookups) && err == nil; i++ {
 			found[start+i], err = c.collect(&lookups[i], rows[start+i:], false)
+			lookups[i].Trim() // or a pooled call could hold batchKeys of the largest rows, outside any budget
 		}
 		if err == nil {
 			err = ctx.Err()

@@ -166,6 +166,16 @@ func (l *Lookup) confirm() {
 // Forget drops the last result, and with it all that refers to its version.
 func (l *Lookup) Forget() { l.Block, l.file, l.leaf = nil, nil, nil }
 
+// maxKeptBytes is the most that Trim leaves a Lookup to load blocks into.
+const maxKeptBytes = 1 << 20
+
+// Trim drops the last result if it took large buffers, and them with it.
+func (l *Lookup) Trim() {
+	if cap(l.Reads.stored)+cap(l.Reads.inflated) > maxKeptBytes {
+		l.Block, l.Reads.stored, l.Reads.inflated = nil, nil, nil
+	}
+}
+
 // Intact must follow the last use of a lookup's result, found or not: only then does the result stand.
 func (l *Lookup) Intact() error {
 	if l.file == nil {
