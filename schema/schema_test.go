@@ -91,3 +91,11 @@ func TestInfoSurvivesJSON(t *testing.T) {
 	assert.Equal(t, want, got)
 	require.ErrorContains(t, new(schema.Compression).UnmarshalText([]byte("gzip")), "not one of none, zstd")
 }
+
+func TestListAndMapFieldsHaveFixedNames(t *testing.T) {
+	item := schema.Column{Name: "item", Type: schema.Type{Kind: schema.Bool}}
+	other := schema.Column{Name: "other", Type: item.Type}
+	for _, nested := range []schema.Type{{Kind: schema.List, Fields: []schema.Column{item}}, {Kind: schema.Map, Fields: []schema.Column{item, other}}} {
+		require.ErrorContains(t, schema.Validate([]schema.Column{{Name: "c", Type: nested}}), "named")
+	}
+}
