@@ -174,9 +174,7 @@ func (c *call[K, R]) read(ctx context.Context, key K, lend bool) (found bool, er
 // collect puts a lookup's row, if it has one, in the first of the rows that are still to be filled.
 func (c *call[K, R]) collect(lookup *engine.Lookup, dst []R, lend bool) (found bool, err error) {
 	if lookup.Block != nil {
-		var batch bind.Batch // a literal would be built aside and copied, which stalls
-		batch.Block, batch.From, batch.Rows, batch.Dst, batch.Lend = lookup.Block, lookup.Row, 1, raw.RecordsOf(dst), lend
-		err = c.decoder.DecodeRow(&batch, lookup.Key, len(dst)-1)
+		err = c.decoder.DecodeRow(new(bind.Batch).Set(lookup.Block, lookup.Row, 1, raw.RecordsOf(dst), lend), lookup.Key, len(dst)-1)
 	}
 	if cut := lookup.Intact(); cut != nil {
 		err = cut

@@ -96,8 +96,7 @@ func (r *Rows[K, R]) ViewBatches(ctx context.Context, fn func([]R) error, querie
 func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, error) {
 	limit := min(max(firstScanRows, seen/4), bind.MaxRows)
 	c.clearRows()
-	span, err := c.scanner.Next(ctx, limit)
-	count := span.To - span.From
+	block, from, count, err := c.scanner.Next(ctx, limit)
 	if count == 0 {
 		return nil, err
 	}
@@ -105,7 +104,7 @@ func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, error)
 		c.rows = make([]R, min(2*count, bind.MaxRows))
 	}
 	c.used = count
-	err = c.decoder.Decode(&bind.Batch{Block: span.Block, From: span.From, Rows: count, Dst: raw.RecordsOf(c.rows), Lend: lend})
+	err = c.decoder.Decode(new(bind.Batch).Set(block, from, count, raw.RecordsOf(c.rows), lend))
 	if cut := c.scanner.Intact(); cut != nil {
 		return nil, cut
 	} else if err != nil {

@@ -121,12 +121,21 @@ type Batch struct {
 	Lend bool
 }
 
+// Set fills a batch field by field. A literal would be built aside and copied, which stalls the processor.
+func (b *Batch) Set(block format.Block, from, rows int, dst raw.Records, lend bool) *Batch {
+	b.Block, b.From, b.Rows, b.Dst, b.Lend = block, from, rows, dst, lend
+	return b
+}
+
 // Decode sets every bound field of the batch's rows, a column at a time.
 func (d *Decoder) Decode(b *Batch) error {
 	if d.shape != structRows {
 		return d.decodeValues(b)
 	}
 	d.lent = d.lent[:0]
+	for _, slot := range d.ownedSlots {
+		b.Block.PrefetchData(slot, b.From, b.From+b.Rows)
+	}
 	for i := range d.targets {
 		t := &d.targets[i]
 		if err := d.fill(t, b); err != nil {

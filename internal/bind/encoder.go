@@ -115,7 +115,21 @@ func listKeyEncoder[K any](s *format.Schema) Encoder[K] {
 // Operands fills dst with the Operand of each value, for the column in the same place.
 func Operands(dst cell.Row, values []any, columns []schema.Column) (err error) {
 	for i, value := range values {
-		if dst[i], err = Operand(value, &columns[i]); err != nil {
+		c, kind := &dst[i], columns[i].Type.Kind
+		c.Bytes, c.Null = nil, false
+		// The usual types need no reflection.
+		if v, ok := value.(int64); ok && isSigned(kind) {
+			c.Int = v
+		} else if v, ok := value.(int); ok && isSigned(kind) {
+			c.Int = int64(v)
+		} else if v, ok := value.(time.Time); ok && isTemporal(kind) {
+			var converted cell.Cell
+			converted, err = cell.OfTime(v, kind)
+			c.Int = converted.Int
+		} else {
+			*c, err = Operand(value, &columns[i])
+		}
+		if err != nil {
 			return inColumn(&columns[i], err)
 		}
 	}

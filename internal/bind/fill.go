@@ -120,13 +120,9 @@ func fillIntegers[T int8 | int16 | int32 | int64 | int](t *target, b *Batch, int
 	}
 }
 
-// spans returns where a batch's strings are in the block, and asks for their bytes.
+// spans returns where a batch's strings are in the block.
 func (d *Decoder) spans(t *target, b *Batch) (prefix []byte, starts, ends []int64) {
 	starts, ends = b.Block.Spans(t.slot, b.From, d.ints[:], d.ends[:b.Rows])
-	const maxPrefetchBytes = 4 << 10
-	if first, last := int(starts[0]), int(ends[b.Rows-1]); first < last {
-		raw.Prefetch(b.Block, first, min(last, first+maxPrefetchBytes))
-	}
 	prefix = b.Block.Prefix(t.slot)
 	if !b.Lend || t.direct == directString {
 		total := len(prefix) * b.Rows

@@ -24,23 +24,8 @@ func Cell(value any, column *schema.Column) (cell.Cell, error) {
 // Operand is Cell for a value that is only compared with a column: an integer past a narrow column's range
 // is simply equal to none of its values.
 func Operand(value any, column *schema.Column) (cell.Cell, error) {
-	kind := column.Type.Kind
-	if isSigned(kind) {
+	if isSigned(column.Type.Kind) {
 		column = &widestSigned
-	}
-	switch v := value.(type) { // the usual ones, without reflection
-	case int64:
-		if isSigned(kind) {
-			return cell.Cell{Int: v}, nil
-		}
-	case int:
-		if isSigned(kind) {
-			return cell.Cell{Int: int64(v)}, nil
-		}
-	case time.Time:
-		if isTemporal(kind) {
-			return cell.OfTime(v, kind)
-		}
 	}
 	c, err := Cell(value, column)
 	if err == nil && c.Null {

@@ -9,10 +9,10 @@ import (
 	"github.com/cistern/cistern/internal/format"
 )
 
-// Span is a run of one block's rows. The block is lent until the scanner's next call.
-type Span struct {
-	Block    format.Block
-	From, To int
+// span is a run of one block's rows.
+type span struct {
+	block    format.Block
+	from, to int
 }
 
 // Scanner yields the rows of queries in turn, each in key order. It can be used again, to save allocating.
@@ -26,7 +26,7 @@ type Scanner struct {
 	cursors []cursor
 	// merging holds the cursors that have rows left. Its first gave pending.
 	merging byKey
-	pending Span // in range and in order, but not yet tested
+	pending span // in range and in order, but not yet tested
 
 	value   cell.Cell
 	scratch []byte
@@ -36,56 +36,54 @@ const prefetchRows = 32
 
 // Start begins a scan, which keeps queries.
 func (s *Scanner) Start(v *Version, queries []Query) {
-	s.version, s.waiting, s.merging, s.pending = v, queries, s.merging[:0], Span{}
+	s.version, s.waiting, s.merging, s.pending = v, queries, s.merging[:0], span{}
 }
 
-// Next returns the next rows, at most limit of them. An empty span is the end.
-func (s *Scanner) Next(ctx context.Context, limit int) (Span, error) {
-	for {
-		if s.pending.From == s.pending.To {
+// Next returns the next rows, at most limit of them, as a run of a block that is lent until the next call.
+// No rows is the end.
+func (s *Scanner) Next(ctx context.Context, limit int) (block format.Block, from, rows int, err error) {
+	for rows == 0 && err == nil {
+		if s.pending.from == s.pending.to {
 			if ok, err := s.advance(ctx); !ok {
-				return Span{}, err
+				return nil, 0, 0, err
 			}
 		}
-		span, err := s.take(limit)
-		if err != nil || span.From < span.To {
-			return span, err
-		}
+		from, rows, err = s.take(limit)
 	}
+	return s.pending.block, from, rows, err
 }
 
-// Intact must follow the last use of a span: only then do its rows stand.
+// Intact must follow the last use of what Next returned: only then do its rows stand.
 func (s *Scanner) Intact() error { return s.merging[0].intact() }
 
 // take returns the first run of pending rows that meet the conditions.
-func (s *Scanner) take(limit int) (Span, error) {
+func (s *Scanner) take(limit int) (from, rows int, err error) {
 	p := &s.pending
-	span := Span{p.Block, p.From, p.From}
-	if len(s.query.Where) == 0 {
-		span.To = min(p.To, p.From+limit)
-		p.From = span.To
-		return span, nil
+	if from = p.from; len(s.query.Where) == 0 {
+		rows = min(p.to-from, limit)
+		p.from += rows
+		return from, rows, nil
 	}
-	for p.From < p.To && span.To-span.From < limit {
-		meets, err := s.meets(p.From)
-		switch p.From++; {
+	for p.from < p.to && rows < limit {
+		meets, err := s.meets(p.from)
+		switch p.from++; {
 		case err != nil:
-			return Span{}, err
+			return 0, 0, err
 		case meets:
-			span.To = p.From
-		case span.From < span.To:
-			return span, nil
+			rows++
+		case rows > 0:
+			return from, rows, nil
 		default:
-			span.From, span.To = p.From, p.From
+			from = p.from
 		}
 	}
-	return span, nil
+	return from, rows, nil
 }
 
 func (s *Scanner) meets(row int) (bool, error) {
 	for i := range s.query.Where {
 		condition := &s.query.Where[i]
-		s.scratch = s.pending.Block.Cell(condition.Slot, row, &s.value, s.scratch[:0])
+		s.scratch = s.pending.block.Cell(condition.Slot, row, &s.value, s.scratch[:0])
 		if ok, err := condition.accepts(&s.value); !ok {
 			return false, err
 		}
@@ -116,7 +114,7 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 			c.block.PrefetchColumn(slot, c.row, min(end, c.row+prefetchRows))
 		}
 	}
-	s.pending, c.row = Span{c.block, c.row, end}, end
+	s.pending.block, s.pending.from, s.pending.to, c.row = c.block, c.row, end, end
 	return true, nil
 }
 

@@ -72,9 +72,17 @@ func (b Block) Spans(slot, from int, room, ends []int64) (_, _ []int64) {
 		}
 	default:
 		offsets := room[:len(ends)+1]
-		p, base, slope := d.packed(), d.base(), d.step()
-		for i := range offsets {
-			offsets[i] = base + int64(slope*uint64(from+i)>>slopeShift+b.code(p, from+i))
+		base, slope := d.base(), d.step()
+		line := slope * uint64(from)
+		if d.width() == 0 {
+			for i := range offsets {
+				offsets[i], line = base+int64(line>>slopeShift), line+slope
+			}
+		} else {
+			b.unpack(d.packed(), from, offsets, base, 1)
+			for i := range offsets {
+				offsets[i], line = offsets[i]+int64(line>>slopeShift), line+slope
+			}
 		}
 		ends = offsets[1:]
 	}

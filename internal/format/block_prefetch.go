@@ -89,3 +89,11 @@ func (b Block) prefetchStrings(d *descriptor, lo, hi int) {
 		raw.Prefetch(b, int(start), int(end))
 	}
 }
+
+// PrefetchData starts loading about where a string column keeps the bytes of some rows.
+func (b Block) PrefetchData(slot, from, to int) {
+	if d := b.descriptor(slot); d.encoding() >= encodingStrings && !b.hasRuns(d) {
+		start := int(d.expected(from))
+		raw.Prefetch(b, start, min(int(d.expected(to))+int(d.packed().mask), start+4*maxPrefetchBytes))
+	}
+}

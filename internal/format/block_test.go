@@ -72,6 +72,7 @@ func useBlock(t *testing.T, b format.Block, columns []schema.Column, keys int) {
 		b.Values(valueSlots, at, values)
 		for slot := range columns {
 			b.PrefetchColumn(slot, at, b.Rows())
+			b.PrefetchData(slot, at, b.Rows())
 			if inColumn := readAsColumn(b, slot, at, cell.IsBytes(&columns[slot].Type)); !row[slot].Null {
 				require.Zero(t, cell.Compare(&row[slot], &inColumn))
 				require.True(t, slot < keys || cell.Compare(&row[slot], &values[slot]) == 0)
@@ -151,6 +152,14 @@ func FuzzNode(f *testing.F) {
 		require.Equal(t, node.Keys.Rows(), node.Len())
 		require.LessOrEqual(t, node.Child(node.Len()-1).End(), int64(offset))
 		useBlock(t, slices.Clip(node.Keys), key, len(key))
+		last := make(cell.Row, len(key))
+		node.Keys.Row(node.Len()/2, last, nil)
+		for _, nudge := range []int64{0, 1, -2, 1 << 62} {
+			last[0].Int += nudge
+			for n := range len(key) + 1 {
+				require.LessOrEqual(t, uint(node.Seek(last[:n])), uint(node.Len()))
+			}
+		}
 		if isLeaf {
 			for _, hash := range []uint64{0, format.FilterHash(data), ^uint64(0)} {
 				node.Filter.Prefetch(hash)

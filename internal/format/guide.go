@@ -17,12 +17,19 @@ type guide struct {
 	after       int
 	// codes are set in the usual case that each is simply a child's value less the first.
 	codes packed
+	// Strings are too uneven for a line. For them it keeps where the heads are, and the prefix.
+	heads  uint
+	prefix string
 }
 
 func newGuide(keys Block) guide {
 	d, n := keys.descriptor(0), keys.Rows()
 	if d.encoding() != encodingInts {
-		return guide{after: n}
+		g := guide{after: n}
+		if !keys.hasRuns(d) {
+			g.heads, g.prefix = d.headsAt(), string(keys.prefix(d))
+		}
+		return g
 	}
 	values := make([]int64, n)
 	keys.Ints(0, 0, values)
@@ -50,6 +57,9 @@ func (n *Node) Seek(key cell.Row) int {
 		return 0
 	}
 	g, target := &n.guide, key[0].Int
+	if g.heads != 0 {
+		return n.seekString(key)
+	}
 	guess := g.guess(target)
 	if len(n.Filter) > 0 { // leaves' offsets are too many to stay in cache
 		raw.Prefetch(n.offsets, guess*offsetBytes, guess*offsetBytes)
@@ -63,4 +73,15 @@ func (n *Node) Seek(key cell.Row) int {
 		return lo
 	}
 	return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
+}
+
+func (n *Node) seekString(key cell.Row) int {
+	target, r := key[0].Bytes, n.Keys.All()
+	if prefix := n.guide.prefix; len(target) >= len(prefix) && string(target[:len(prefix)]) == prefix {
+		want := head(target[len(prefix):])
+		if r.Lo = n.Keys.seekHead(n.guide.heads, 0, n.Len(), want); r.Lo == r.Hi || le.Uint32(n.Keys[n.guide.heads+uint(r.Lo)*headBytes:]) != want {
+			return r.Lo
+		}
+	}
+	return n.Keys.SeekIn(r, key)
 }
