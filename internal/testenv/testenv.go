@@ -3,6 +3,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -16,6 +17,26 @@ func Skip(t testing.TB, missing string) {
 		t.Fatalf("needs %s, and CI must run every test", missing)
 	}
 	t.Skipf("needs %s", missing)
+}
+
+// Need skips a test unless programs are on PATH.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Skip(t, program+" on PATH")
+		}
+	}
+}
+
+// mustFake reports whether a fake has to stand in for a server, and says so. Under CI none may.
+func mustFake(t testing.TB, server string) bool {
+	t.Helper()
+	if _, err := exec.LookPath(server); err == nil || os.Getenv("CI") != "" {
+		return false
+	}
+	t.Logf("%s is not on PATH: using an in-process fake", server)
+	return true
 }
 
 // Data returns the path of a file or folder under $CISTERN_TEST_DATA, such as "data/geo".

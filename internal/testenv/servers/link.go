@@ -1,0 +1,119 @@
+package servers
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	linkBufferBytes = 128 << 10
+	// linkWindow is how many reads may be on their way to the server.
+	linkWindow = 256
+	// A sleep shorter than leastSleep is put off until the debt has grown, and time lost up to mostCredit, as by
+	// oversleeping, is made up.
+	leastSleep = 500 * time.Microsecond
+	mostCredit = 2 * time.Millisecond
+)
+
+// Link is a TCP proxy that stands for a network. Opening a connection costs nothing.
+type Link struct {
+	Addr string // host:port
+
+	target         string
+	delay          time.Duration
+	bytesPerSecond int64
+	stop           context.CancelFunc
+	group          sync.WaitGroup
+}
+
+// StartLink forwards to a host:port. It adds delay to each round trip, and caps each direction of each connection
+// at bytesPerSecond, unless that is 0.
+func StartLink(target string, delay time.Duration, bytesPerSecond int64) (*Link, error) {
+	listener, err := listen()
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	l := &Link{Addr: listener.Addr().String(), target: target, delay: delay, bytesPerSecond: bytesPerSecond, stop: stop}
+	l.group.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			l.group.Go(func() { l.serve(ctx, client) })
+		}
+	})
+	return l, nil
+}
+
+// Stop closes every connection.
+func (l *Link) Stop() {
+	l.stop()
+	l.group.Wait()
+}
+
+type packet struct {
+	data []byte
+	due  time.Time
+}
+
+// serve puts the whole delay on the way to the server, so that replies, the bulk of the bytes, need no queue.
+func (l *Link) serve(ctx context.Context, client net.Conn) {
+	server, err := net.Dial("tcp", l.target)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })
+
+	packets := make(chan packet, linkWindow)
+	l.group.Go(func() {
+		defer close(packets)
+		l.drain(client, func(data []byte) error {
+			packets <- packet{bytes.Clone(data), time.Now().Add(l.delay)}
+			return nil
+		})
+	})
+	l.group.Go(func() {
+		defer hangUp()
+		for p := range packets {
+			if ctx.Err() == nil {
+				time.Sleep(time.Until(p.due))
+				_, _ = server.Write(p.data) // the read of a broken connection fails too
+			}
+		}
+	})
+	l.drain(server, func(data []byte) error {
+		_, err := client.Write(data)
+		return err
+	})
+}
+
+// drain lends deliver what a connection sends, no faster than the cap.
+func (l *Link) drain(from net.Conn, deliver func([]byte) error) {
+	buffer := make([]byte, linkBufferBytes)
+	var free time.Time // when the bytes so far will have crossed
+	for {
+		n, err := from.Read(buffer)
+		if l.bytesPerSecond > 0 {
+			now := time.Now()
+			if now.Sub(free) > mostCredit {
+				free = now
+			}
+			free = free.Add(time.Duration(int64(n) * int64(time.Second) / l.bytesPerSecond))
+			if debt := free.Sub(now); debt >= leastSleep {
+				time.Sleep(debt)
+			}
+		}
+		if err != nil || deliver(buffer[:n]) != nil {
+			return
+		}
+	}
+}
