@@ -1,4 +1,4 @@
-// Package store is where a table's objects live. Dir keeps them in a directory.
+// Package store is where a table's objects live. Dir keeps them in a directory, and package s3store in S3.
 package store
 
 import (
@@ -18,7 +18,7 @@ type Store interface {
 	// Swap replaces an object, atomically and durably, if it still has the tag; the tag "" creates it if it is
 	// absent. Otherwise it returns ErrChanged. After any error but ErrNotApplied the swap may yet have happened.
 	Swap(ctx context.Context, name string, data []byte, tag string) error
-	// Create durably writes a new object. It never replaces one, and leaves none behind if it fails.
+	// Create durably writes a new object. It never replaces one (fs.ErrExist), and leaves none behind if it fails.
 	Create(ctx context.Context, name string, r io.Reader) error
 	// List yields the names that start with prefix, in no set order. An error ends it.
 	List(ctx context.Context, prefix string) iter.Seq2[string, error]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,6 +25,8 @@ func StoreContract(t *testing.T, newStore func(*testing.T) store.Store) {
 		"absent objects":  checkAbsent,
 		"ranged reads":    checkRanges,
 		"create":          checkCreate,
+		"large objects":   checkLarge,
+		"names":           checkNames,
 		"swap":            checkSwap,
 		"racing swaps":    checkRacingSwaps,
 		"list and delete": checkListAndDelete,
@@ -43,7 +46,9 @@ func checkAbsent(t *testing.T, st store.Store) {
 	_, _, err := st.Load(t.Context(), "a/b")
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.ErrorIs(t, st.ReadAt(t.Context(), "a/b", make([]byte, 1), 0), fs.ErrNotExist)
+	require.ErrorIs(t, st.ReadAt(t.Context(), "a/b", nil, 0), fs.ErrNotExist)
 	require.NoError(t, st.Delete(t.Context(), []string{"a/b"}))
+	require.NoError(t, st.Delete(t.Context(), nil))
 	assert.Empty(t, Objects(t, st, ""))
 }
 
@@ -59,20 +64,65 @@ func checkRanges(t *testing.T, st store.Store) {
 		for _, offset := range []int{size - 4, size, size + 1} {
 			require.ErrorIs(t, st.ReadAt(t.Context(), name, piece, int64(offset)), io.ErrUnexpectedEOF)
 		}
+		require.ErrorIs(t, st.ReadAt(t.Context(), name, make([]byte, size+1), 0), io.ErrUnexpectedEOF)
+		require.NoError(t, st.ReadAt(t.Context(), name, nil, 0))
+		require.Error(t, st.ReadAt(t.Context(), name, piece, -1))
 	}
 }
 
 func checkCreate(t *testing.T, st store.Store) {
 	require.NoError(t, st.Create(t.Context(), "a/b", strings.NewReader("first")))
-	require.Error(t, st.Create(t.Context(), "a/b", strings.NewReader("second")))
+	for _, again := range []string{"first", "second"} {
+		require.ErrorIs(t, st.Create(t.Context(), "a/b", strings.NewReader(again)), fs.ErrExist)
+	}
 	text, _ := load(t, st, "a/b")
 	assert.Equal(t, "first", text)
 
 	require.NoError(t, st.Create(t.Context(), "empty", strings.NewReader("")))
+	require.ErrorIs(t, st.ReadAt(t.Context(), "empty", make([]byte, 1), 0), io.ErrUnexpectedEOF)
 	for _, cause := range []error{errors.New("the source failed"), io.ErrUnexpectedEOF} {
 		require.ErrorIs(t, st.Create(t.Context(), "c/d", io.MultiReader(strings.NewReader("some"), iotest.ErrReader(cause))), cause)
 	}
 	assert.Equal(t, []string{"a/b", "empty"}, Objects(t, st, ""))
+}
+
+// Noise returns bytes that repeat nowhere.
+func Noise(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return data
+}
+
+// checkLarge is for stores that upload in parts.
+func checkLarge(t *testing.T, st store.Store) {
+	data := Noise(11 << 20)
+	require.NoError(t, st.Create(t.Context(), "large", iotest.DataErrReader(bytes.NewReader(data))))
+	require.ErrorIs(t, st.Create(t.Context(), "large", bytes.NewReader(data[1:])), fs.ErrExist)
+	read := make([]byte, len(data))
+	require.NoError(t, st.ReadAt(t.Context(), "large", read, 0))
+	assert.True(t, bytes.Equal(data, read))
+
+	cut := io.MultiReader(bytes.NewReader(data), iotest.ErrReader(io.ErrUnexpectedEOF))
+	require.ErrorIs(t, st.Create(t.Context(), "cut", cut), io.ErrUnexpectedEOF)
+	assert.Equal(t, []string{"large"}, Objects(t, st, ""))
+}
+
+func checkNames(t *testing.T, st store.Store) {
+	for _, name := range []string{"", ".", "../a", "a/../b", "/a", "a/", "a//b", "a\x00"} {
+		_, _, loadErr := st.Load(t.Context(), name)
+		for _, err := range []error{
+			loadErr, st.ReadAt(t.Context(), name, make([]byte, 1), 0), st.Delete(t.Context(), []string{name}),
+			st.Create(t.Context(), name, strings.NewReader("x")), st.Swap(t.Context(), name, nil, ""),
+		} {
+			require.Error(t, err, "%q", name)
+			require.NotErrorIs(t, err, fs.ErrNotExist, "%q", name)
+		}
+	}
+	const odd = "a b/c+d%20=é&.x"
+	require.NoError(t, st.Create(t.Context(), odd, strings.NewReader("x")))
+	assert.Equal(t, []string{odd}, Objects(t, st, ""))
+	require.NoError(t, st.Delete(t.Context(), []string{odd}))
+	assert.Empty(t, Objects(t, st, ""))
 }
 
 func checkSwap(t *testing.T, st store.Store) {
@@ -86,7 +136,10 @@ func checkSwap(t *testing.T, st store.Store) {
 	assert.Equal(t, "second", text)
 
 	require.NoError(t, st.Delete(t.Context(), []string{"current.json"}))
-	require.ErrorIs(t, swap("gone", second), store.ErrChanged)
+	err := swap("gone", second)
+	require.ErrorIs(t, err, store.ErrChanged)
+	require.NotErrorIs(t, err, store.ErrNotApplied, "a commit would give up, where it should look at the winner")
+	assert.Empty(t, Objects(t, st, "current.json"))
 }
 
 // Increment adds 1, n times, to the number in current.json. A swap that is not exclusive loses some.

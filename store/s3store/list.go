@@ -1,0 +1,101 @@
+package s3store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// deleteBatch is the most keys that S3 deletes in one request.
+const deleteBatch = 1000
+
+// List implements store.Store. It skips keys that are not valid names, such as the folder markers of other tools.
+func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for token := (*string)(nil); ; {
+			page, err := s.listPage(ctx, prefix, token)
+			if err != nil {
+				yield("", s.about("list", prefix, err))
+				return
+			}
+			for _, object := range page.Contents {
+				name, inside := strings.CutPrefix(aws.ToString(object.Key), s.prefix)
+				if inside && strings.HasPrefix(name, prefix) && isName(name) && !yield(name, nil) {
+					return
+				}
+			}
+			if !aws.ToBool(page.IsTruncated) {
+				return
+			}
+			token = page.NextContinuationToken
+		}
+	}
+}
+
+func (s *Store) listPage(ctx context.Context, prefix string, token *string) (page *s3.ListObjectsV2Output, err error) {
+	// A page can take as long as a write, when S3 has many deleted keys to pass over.
+	err = s.retry(ctx, policy{s.writes.patience, s.reads.persistence}, func(a *attempt) (err error) {
+		page, err = s.client.ListObjectsV2(a.ctx, &s3.ListObjectsV2Input{
+			Bucket: &s.bucket, Prefix: s.key(prefix), ContinuationToken: token,
+		}, s.options...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if next := aws.ToString(page.NextContinuationToken); aws.ToBool(page.IsTruncated) && (next == "" || next == aws.ToString(token)) {
+		return nil, errors.New("the server cut a listing short, and gave no way to go on")
+	}
+	return page, nil
+}
+
+// Delete implements store.Store. It deletes in batches of 1,000, in order, and stops at the first with a failure.
+func (s *Store) Delete(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if err := checkName(name); err != nil {
+			return s.about("delete", name, err)
+		}
+	}
+	for batch := range slices.Chunk(names, deleteBatch) {
+		if err := s.deleteAll(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) deleteAll(ctx context.Context, names []string) error {
+	left := make([]types.ObjectIdentifier, len(names))
+	for i, name := range names {
+		left[i].Key = s.key(name)
+	}
+	err := s.retry(ctx, s.writes, func(a *attempt) error {
+		reply, err := s.client.DeleteObjects(a.ctx, &s3.DeleteObjectsInput{
+			Bucket: &s.bucket, Delete: &types.Delete{Objects: left, Quiet: new(true)},
+		}, s.options...)
+		if err != nil {
+			return err
+		}
+		failed := slices.DeleteFunc(reply.Errors, func(e types.Error) bool { return aws.ToString(e.Code) == "NoSuchKey" })
+		if len(failed) == 0 {
+			return nil
+		}
+		left = make([]types.ObjectIdentifier, len(failed))
+		for i := range failed {
+			left[i].Key = failed[i].Key
+		}
+		return explainRefusal(http.StatusOK, aws.ToString(failed[0].Code), aws.ToString(failed[0].Message), "")
+	})
+	if err != nil && len(left) > 1 {
+		err = fmt.Errorf("and %d more: %w", len(left)-1, err)
+	}
+	return s.about("delete", strings.TrimPrefix(aws.ToString(left[0].Key), s.prefix), err)
+}

@@ -1,0 +1,179 @@
+package s3store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// partBytes is the least that S3 takes. With its mostParts, that allows 48 GiB, and a data file is under 4.
+	partBytes = 5 << 20
+	mostParts = 10_000
+	// partsInFlight are sent while one more is filled.
+	partsInFlight = 2
+	// smallBytes are read before a part's buffer is taken.
+	smallBytes = 64 << 10
+)
+
+type partBuffer = [partBytes]byte
+
+var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}
+
+// Create implements store.Store. It holds at most 15 MiB of the object, and 64 KiB for one smaller than that.
+// If the object exists, the error matches fs.ErrExist.
+func (s *Store) Create(ctx context.Context, name string, r io.Reader) error {
+	err := s.prepareWrite(ctx, name)
+	if err == nil {
+		err = s.newWrite(name).create(ctx, r)
+	}
+	if refused(err, http.StatusPreconditionFailed) {
+		err = fs.ErrExist
+	}
+	return s.about("create", name, err)
+}
+
+func (w *write) create(ctx context.Context, r io.Reader) error {
+	head, ended, err := fill(r, make([]byte, 0, smallBytes))
+	if err != nil {
+		return err
+	}
+	if ended {
+		return w.put(ctx, head, "")
+	}
+	first, ended, err := fill(r, append(takePart(), head...))
+	if err == nil && !ended {
+		return w.multipart(ctx, first, r)
+	}
+	defer freePart(first)
+	if err != nil {
+		return err
+	}
+	return w.put(ctx, first, "")
+}
+
+func takePart() []byte     { return partBuffers.Get().(*partBuffer)[:0] }
+func freePart(part []byte) { partBuffers.Put((*partBuffer)(part[:partBytes])) }
+
+// fill reads into the rest of buffer's capacity. Unlike io.ReadFull, it tells a source that was cut off from one that ended.
+func fill(r io.Reader, buffer []byte) (_ []byte, ended bool, err error) {
+	for len(buffer) < cap(buffer) && err == nil {
+		var n int
+		n, err = r.Read(buffer[len(buffer):cap(buffer)])
+		buffer = buffer[:len(buffer)+n]
+	}
+	if errors.Is(err, io.EOF) {
+		return buffer, true, nil
+	}
+	return buffer, false, err
+}
+
+// multipart uploads a full first part, which it frees, and then the rest.
+func (w *write) multipart(ctx context.Context, first []byte, rest io.Reader) error {
+	id, err := w.beginUpload(ctx)
+	if err != nil {
+		freePart(first)
+		return err
+	}
+	parts, err := w.sendParts(ctx, id, first, rest)
+	if err == nil {
+		err = w.land(ctx, func(a *attempt) error {
+			_, err := w.client.CompleteMultipartUpload(a.ctx, &s3.CompleteMultipartUploadInput{
+				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, IfNoneMatch: new("*"),
+				MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+			}, w.options...)
+			return err
+		})
+	}
+	if err != nil {
+		w.abortUpload(ctx, id)
+	}
+	return err
+}
+
+func (w *write) beginUpload(ctx context.Context) (id *string, err error) {
+	// Some servers honour If-None-Match on a PUT, as the probe saw, but not at the end of a multipart upload.
+	if _, err := w.markOf(ctx, w.name); err == nil {
+		return nil, fs.ErrExist
+	}
+	err = w.retry(ctx, w.writes, func(a *attempt) error {
+		upload, err := w.client.CreateMultipartUpload(a.ctx, &s3.CreateMultipartUploadInput{
+			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata,
+		}, w.options...)
+		if err == nil {
+			id = upload.UploadId
+		}
+		return err
+	})
+	return id, err
+}
+
+func (w *write) sendParts(ctx context.Context, id *string, first []byte, rest io.Reader) (parts []types.CompletedPart, _ error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(partsInFlight)
+	var mu sync.Mutex
+	send := func(number int32, part []byte) {
+		group.Go(func() error {
+			defer freePart(part)
+			etag, err := w.sendPart(ctx, id, number, part)
+			mu.Lock()
+			defer mu.Unlock()
+			parts = append(parts, types.CompletedPart{PartNumber: &number, ETag: etag})
+			return err
+		})
+	}
+	send(1, first)
+	var readErr error
+	for number, ended := int32(2), false; !ended && readErr == nil; number++ {
+		var part []byte
+		part, ended, readErr = fill(rest, takePart())
+		if readErr = cmp.Or(readErr, ctx.Err()); len(part) > 0 && number > mostParts {
+			readErr = fmt.Errorf("its size is past the limit of %d parts of %d MiB", mostParts, partBytes>>20)
+		}
+		if readErr == nil && len(part) > 0 {
+			send(number, part)
+		} else {
+			freePart(part)
+		}
+	}
+	// A part that is still on its way could outlive an abort.
+	err := cmp.Or(group.Wait(), readErr)
+	slices.SortFunc(parts, func(a, b types.CompletedPart) int { return cmp.Compare(*a.PartNumber, *b.PartNumber) })
+	return parts, err
+}
+
+func (w *write) sendPart(ctx context.Context, id *string, number int32, part []byte) (etag *string, err error) {
+	digest := contentMD5(part)
+	err = w.retry(ctx, w.writes, func(a *attempt) error {
+		reply, err := w.client.UploadPart(a.ctx, &s3.UploadPartInput{
+			Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, PartNumber: &number, Body: newBody(a, part), ContentMD5: digest,
+		}, w.options...)
+		if err == nil {
+			etag = reply.ETag
+		}
+		return err
+	})
+	return etag, err
+}
+
+// abortUpload outlasts ctx. If it fails, the parts are left to the bucket's lifecycle rule.
+func (w *write) abortUpload(ctx context.Context, id *string) {
+	ctx, cancel := outlast(ctx)
+	defer cancel()
+	_ = w.retry(ctx, w.reads, func(a *attempt) error {
+		_, err := w.client.AbortMultipartUpload(a.ctx, &s3.AbortMultipartUploadInput{
+			Bucket: &w.bucket, Key: w.key(w.name), UploadId: id,
+		}, w.options...)
+		return err
+	})
+}
