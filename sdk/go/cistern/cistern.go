@@ -1,0 +1,80 @@
+// Package cistern opens a table by its URL, so that where it lives is one setting.
+//
+// It links the AWS SDK. A program that reads only directories can do without, by calling reader.Open on a store.Dir.
+package cistern
+
+import (
+	"context"
+	neturl "net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/store/s3store"
+)
+
+// Options are the settings of Open. The zero value is the defaults.
+type Options struct {
+	Reader reader.Options
+}
+
+// Open opens the table at a URL that Store accepts. The options may be nil.
+func Open(ctx context.Context, url string, options *Options) (*reader.Table, error) {
+	st, err := Store(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	if options == nil {
+		options = new(Options)
+	}
+	return reader.Open(ctx, st, &options.Reader)
+}
+
+// A scheme has two letters or more: one is a Windows drive.
+var urlStart = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
+
+// Store returns the store at a directory's path, a file:// URL, or an s3:// or s3a:// URL as s3store.Open takes it.
+// The table need not exist yet. For anything else the error matches reader.ErrInvalid.
+func Store(ctx context.Context, url string) (store.Store, error) {
+	start := urlStart.FindStringSubmatch(url)
+	if start == nil {
+		return directory(url)
+	}
+	switch scheme := strings.ToLower(start[1]); scheme {
+	case "file":
+		return fileURL(url)
+	case "s3", "s3a":
+		st, err := s3store.Open(ctx, url)
+		if err != nil {
+			return nil, err
+		}
+		return st, nil
+	default: // the rest of the URL may hold a password
+		return nil, errs.Invalid("a table cannot be at a URL that starts with %s://: give a directory, or s3://BUCKET/PREFIX", scheme)
+	}
+}
+
+func fileURL(url string) (store.Store, error) {
+	u, err := neturl.Parse(url)
+	if err != nil || u.User != nil || u.Host != "" && u.Host != "localhost" || u.Path == "" || strings.ContainsAny(url, "?#") {
+		return nil, errs.Invalid("a file URL is file:///ABSOLUTE/PATH, with any %%, ? or # in the path escaped")
+	}
+	if drive := u.Path[1:]; strings.HasSuffix(filepath.VolumeName(drive), ":") {
+		u.Path = drive
+	}
+	return directory(filepath.FromSlash(u.Path))
+}
+
+func directory(path string) (store.Store, error) {
+	if path == "" {
+		return nil, errs.Invalid("the table's name is empty: give a directory, or s3://BUCKET/PREFIX")
+	}
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return nil, errs.Invalid("%s is a file, but a table is a directory", path)
+	}
+	return store.Dir(path), nil
+}
