@@ -1,84 +1,64 @@
-// Package admin inspects, checks and publishes a table's versions. Its errors are those of packages reader
-// and writer.
+// Package admin inspects and checks a table's versions, publishes and rolls them back, and deletes the old ones.
+// Its errors are those of packages reader and writer.
+//
+// A call that commits and fails with ErrCommitUnknown returns the commit that may have landed: look for its write
+// id in History. After any other error it has committed nothing, unless it says otherwise. Options may be nil.
 package admin
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
-// History returns the table's commits, newest first.
-func History(ctx context.Context, st store.Store) ([]schema.Commit, error) {
-	current, err := catalog.Current(ctx, st)
-	if err != nil {
-		return nil, err
-	}
-	var commits []schema.Commit
-	for version, err := range current.History(ctx, st, 0) {
-		if err != nil {
-			return nil, err
-		}
-		commits = append(commits, version.Commit())
-	}
-	return commits, nil
-}
-
-// Staged returns the finished writes that no commit has published, newest first.
-func Staged(ctx context.Context, st store.Store) ([]schema.Commit, error) {
-	commits, err := History(ctx, st)
-	if err != nil && !errors.Is(err, errs.ErrNoTable) {
-		return nil, err
-	}
-	published := make(map[string]bool, len(commits))
-	for _, commit := range commits {
-		published[commit.WriteID] = true
-	}
-	var staged []schema.Commit
-	for path, err := range st.List(ctx, format.DataPrefix) {
-		if err != nil {
-			return nil, err
-		}
-		writeID := format.WriteOfRangeIndex(path)
-		if writeID == "" || published[writeID] {
-			continue
-		}
-		// A range index that is gone, or not whole, is that of a write that failed or has yet to finish.
-		if write, err := catalog.LoadWrite(ctx, st, writeID); err == nil {
-			staged = append(staged, write.Commit())
-		} else if !errors.Is(err, errs.ErrCorrupt) && !errors.Is(err, errs.ErrNoVersion) {
-			return nil, err
-		}
-	}
-	slices.SortFunc(staged, func(a, b schema.Commit) int { return b.Time.Compare(a.Time) })
-	return staged, nil
-}
-
-// PublishOptions waive Publish's checks.
+// PublishOptions waive Publish's checks. Neither passes a hold, or revives a write that has expired.
 type PublishOptions struct {
 	// Force publishes a write that changes the key or loses over half the rows.
 	Force bool
-	// DiscardNewer publishes a write although others were committed after it began. Their rows stop being served.
+	// DiscardNewer publishes a write although the rows changed after it began. Those rows stop being served.
 	DiscardNewer bool
 }
 
-// Publish makes a staged write the table's next version. If a commit has already published it, Publish returns
-// that commit and changes nothing. With ErrCommitUnknown it returns the commit that may have landed.
-// options may be nil.
+// Publish makes a staged write the table's next version. If a retained commit has already published it, Publish
+// returns that commit and changes nothing.
 func Publish(ctx context.Context, st store.Store, writeID string, options *PublishOptions) (schema.Commit, error) {
 	write, err := catalog.LoadWrite(ctx, st, writeID)
 	if err != nil {
 		return schema.Commit{}, err
 	}
-	version, err := catalog.Publish(ctx, st, write, catalog.Waivers(*cmp.Or(options, &PublishOptions{})))
-	if err != nil && !errors.Is(err, errs.ErrCommitUnknown) {
+	return describe(catalog.Publish(ctx, st, write, catalog.Waivers(*cmp.Or(options, &PublishOptions{}))))
+}
+
+// RollbackOptions steer Rollback.
+type RollbackOptions struct {
+	// From, unless 0, makes the rollback conflict if the rows have changed since that version. With it, a retry
+	// cannot go back twice, and a fix that has just landed is not undone.
+	From int64
+	// To is the version to restore. By default it is the one whose rows were served before the current rows first
+	// were. So a second rollback goes further back, and never to what the first rejected.
+	To int64
+	// Hold also holds the table, in the same commit.
+	Hold bool
+}
+
+// Rollback commits a new version with an earlier one's rows, columns, key and metadata. It copies no data. It
+// passes a hold, and leaves it in place. If no version to restore is retained, the error is ErrNoVersion.
+func Rollback(ctx context.Context, st store.Store, options *RollbackOptions) (schema.Commit, error) {
+	options = cmp.Or(options, &RollbackOptions{})
+	return describe(catalog.Rollback(ctx, st, options.From, options.To, options.Hold))
+}
+
+// SetHold holds or releases a table. While it is held only a rollback can change its rows: other writes are refused
+// and stay staged, and GC lets nothing expire. If the table is already as asked, SetHold returns the current commit.
+func SetHold(ctx context.Context, st store.Store, held bool) (schema.Commit, error) {
+	return describe(catalog.SetHold(ctx, st, held))
+}
+
+func describe(version catalog.Version, err error) (schema.Commit, error) {
+	if version.Manifest == nil {
 		return schema.Commit{}, err
 	}
 	return version.Commit(), err

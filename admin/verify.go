@@ -2,8 +2,11 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -18,11 +21,19 @@ import (
 
 // Verify reads every byte of a version: a number, a staged write's id, or "" for the current one. It checks each
 // checksum, each value, each row's order and partition, and that the indexes and filters lead to every row.
+// A version that is collected meanwhile gives ErrNoVersion, not ErrCorrupt.
 func Verify(ctx context.Context, st store.Store, version string) error {
 	manifest, err := catalog.Resolve(ctx, st, version)
 	if err != nil {
 		return err
 	}
+	if err = verify(ctx, st, manifest); errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(catalog.CheckKept(ctx, st, manifest), err)
+	}
+	return err
+}
+
+func verify(ctx context.Context, st store.Store, manifest catalog.Version) error {
 	for _, layer := range manifest.Layers {
 		index, err := manifest.LoadLayer(ctx, st, layer)
 		if err != nil {

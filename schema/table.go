@@ -31,13 +31,22 @@ const (
 // Operation is what a commit did.
 type Operation uint8
 
-// Rebuild replaces all of a table's rows.
-const Rebuild Operation = 0
+// The operations.
+const (
+	Rebuild  Operation = iota // replaces all the rows
+	Rollback                  // serves an earlier version's rows again
+	Hold                      // freezes the table: only a rollback may change its rows, and nothing expires
+	Release                   // ends a hold
+	Collect                   // lets old versions and abandoned writes be deleted
+)
+
+// ChangesRows reports whether a commit with this operation may serve other rows than the one before it.
+func (o Operation) ChangesRows() bool { return o != Hold && o != Release && o != Collect }
 
 var (
 	partitionerNames = enumNames{"range", "hash", "rdd-hash"}
 	compressionNames = enumNames{"none", "zstd"}
-	operationNames   = enumNames{"rebuild"}
+	operationNames   = enumNames{"rebuild", "rollback", "hold", "release", "collect"}
 )
 
 func (p Partitioner) String() string { return partitionerNames.name(uint8(p)) }
@@ -95,6 +104,12 @@ type Commit struct {
 	Rows      int64             `json:"rows"`  // as stored, in all layers
 	Bytes     int64             `json:"bytes"` // of the data files
 	Metadata  map[string]string `json:"metadata,omitempty"`
+
+	// Restored is, for a rollback, the version whose rows it serves again.
+	Restored int64 `json:"restored,omitempty"`
+	// Held and OldestVersion are the table's hold and its oldest retained version, as this commit left them.
+	Held          bool  `json:"held"`
+	OldestVersion int64 `json:"oldest_version,omitempty"`
 }
 
 // Info describes a table at one version.

@@ -29,13 +29,13 @@ func (d Dir) Create(ctx context.Context, name string, r io.Reader) error {
 	file, err := createWithFolders(target, os.O_EXCL)
 	if err != nil {
 		d.prune(name)
-		return err
+		return fmt.Errorf("%w; %w", err, ErrNotApplied)
 	}
 	if err = fill(ctx, file, r); err == nil {
 		err = d.syncFolders(name)
 	}
-	if err != nil {
-		_ = d.Delete(context.WithoutCancel(ctx), []string{name}) // err says more
+	if err != nil && d.Delete(context.WithoutCancel(ctx), []string{name}) == nil {
+		return fmt.Errorf("%w; %w", err, ErrNotApplied)
 	}
 	return err
 }

@@ -32,7 +32,7 @@ const MaxLoadBytes = 256 << 20
 var (
 	// ErrChanged says that an object no longer has the tag that Swap was given.
 	ErrChanged = errors.New("the object has changed")
-	// ErrNotApplied marks a failure of Swap that surely changed nothing, and never will.
+	// ErrNotApplied marks a failure of Swap or Create that surely changed nothing, and never will.
 	ErrNotApplied = errors.New("nothing was changed")
 	// ErrNotDurable marks a Swap that readers can see, but that a power cut may undo.
 	ErrNotDurable = errors.New("the change is visible, but could not be synced")

@@ -63,15 +63,22 @@ func (f fault) strike(t *testing.T, step int) bool {
 	before := tabletest.Objects(t, dir, "")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var struck, deleted atomic.Bool
+	var struck, deleted, staging atomic.Bool
 	spy := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
 		if call.Method == "Delete" {
 			deleted.Store(true)
 		}
+		if strings.HasSuffix(call.Name, "range.index") {
+			staging.Store(true)
+		}
 		if call.Number < step || call.Number > step && !f.lasts {
 			return apply()
 		}
-		if struck.Store(true); f.applied && call.Number == step {
+		if struck.Store(true); f.cancels && staging.Load() {
+			cancel()
+			return apply() // the call's own context outlasts the caller's
+		}
+		if f.applied && call.Number == step {
 			_ = apply()
 		}
 		if f.cancels {
@@ -91,7 +98,7 @@ func (f fault) strike(t *testing.T, step int) bool {
 		require.EqualValues(t, 2, commit.Version)
 		require.Len(t, tabletest.Objects(t, dir, ""), len(before)+4, "step %d", step)
 	case errors.Is(err, writer.ErrCommitUnknown):
-		require.True(t, f.lasts || f.cancels, "a passing fault must be seen through")
+		require.True(t, f.lasts, "a passing fault must be seen through")
 		require.False(t, deleted.Load(), "step %d", step)
 		require.Equal(t, f.applied, slices.Equal(newRows, served(t, dir)))
 		require.NoError(t, admin.Verify(t.Context(), dir, commit.WriteID))
@@ -101,11 +108,25 @@ func (f fault) strike(t *testing.T, step int) bool {
 	default:
 		require.True(t, errors.Is(err, errInjected) || f.cancels && errors.Is(err, context.Canceled), "step %d: %v", step, err)
 		require.Equal(t, oldRows, served(t, dir), "step %d", step)
-		if !f.lasts {
+		if staging.Load() {
+			require.False(t, f.cancels, "a cancelled write is either deleted or committed")
+			require.ErrorContains(t, err, "staged")
+			publishWhatIsStaged(t, dir)
+		} else if !f.lasts {
 			require.Equal(t, before, tabletest.Objects(t, dir, ""), "step %d", step)
 		}
 	}
 	return struck.Load()
+}
+
+func publishWhatIsStaged(t *testing.T, dir store.Dir) {
+	staged, err := admin.Staged(t.Context(), dir)
+	require.NoError(t, err)
+	for _, write := range staged {
+		_, err := admin.Publish(t.Context(), dir, write.WriteID, nil)
+		require.NoError(t, err)
+		require.Equal(t, newRows, served(t, dir))
+	}
 }
 
 // onFirst returns a store that lets a test stand in for the first call of a method on a name with that ending.
@@ -134,13 +155,15 @@ func TestALostReplyIsSettledUnderLaterCommits(t *testing.T) {
 	}
 }
 
-func TestASwapThatSurelyFailedLeavesNothing(t *testing.T) {
+func TestASwapThatSurelyFailedLeavesTheWriteStaged(t *testing.T) {
 	dir := oldTable(t)
-	before := tabletest.Objects(t, dir, "")
 	st := onFirst(dir, "Swap", "", func(func() error) error { return store.ErrNotApplied })
-	_, err := tabletest.TryWrite(t.Context(), st, tabletest.ByID(), newRows...)
+	staged, err := tabletest.TryWrite(t.Context(), st, tabletest.ByID(), newRows...)
 	require.ErrorIs(t, err, store.ErrNotApplied)
-	assert.Equal(t, before, tabletest.Objects(t, dir, ""))
+	require.ErrorContains(t, err, "stays staged as "+staged.WriteID)
+	assert.Equal(t, oldRows, served(t, dir))
+	assert.Len(t, tabletest.Objects(t, dir, "manifests/"), 1)
+	assert.Equal(t, newRows, tabletest.ReadAll[tabletest.Item](t, dir, staged.WriteID))
 }
 
 func TestALoserAtTheSwapStaysStaged(t *testing.T) {
@@ -260,20 +283,6 @@ func TestAFailedWriterNeverCommits(t *testing.T) {
 	require.ErrorIs(t, err, writer.ErrClosed)
 	_, err = reader.Open(t.Context(), dir, nil)
 	require.ErrorIs(t, err, reader.ErrNoTable)
-}
-
-// A finished write is staged, so anyone may publish it before its writer does.
-func TestAFailingWriterSparesAWriteThatAnotherPublished(t *testing.T) {
-	dir := oldTable(t)
-	st := onFirst(dir, "Create", ".manifest", func(func() error) error {
-		staged, err := admin.Staged(t.Context(), dir)
-		require.NoError(t, err)
-		_, err = admin.Publish(t.Context(), dir, staged[0].WriteID, nil)
-		require.NoError(t, err)
-		return errInjected
-	})
-	assert.EqualValues(t, 2, tabletest.Write(t, st, tabletest.ByID(), newRows...).Version)
-	assert.Equal(t, newRows, served(t, dir))
 }
 
 func TestACommitAfterTheGivenBaseConflicts(t *testing.T) {

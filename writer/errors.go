@@ -13,7 +13,8 @@ var (
 	ErrInvalid = errs.ErrInvalid
 	// ErrDuplicateKey is what a *DuplicateKeyError matches.
 	ErrDuplicateKey = errs.ErrDuplicateKey
-	// ErrConflict says that another write committed first, or that a guard refused this one. It stays staged.
+	// ErrConflict says that the rows changed first, that the table is held, or that a guard refused the write: then
+	// it is a *RefusedError, and the write stays staged. Or else the table was replaced, or the write has expired.
 	ErrConflict = errs.ErrConflict
 	// ErrCommitUnknown says that the commit may or may not have landed. Nothing was deleted: look for its write
 	// id in admin.History before writing again.
@@ -22,8 +23,8 @@ var (
 	ErrClosed = errs.ErrClosed
 )
 
-// RefusedError is an ErrConflict that admin.Publish can waive. Its fields are WriteID, and NeedsForce and
-// NeedsDiscardNewer, which say what options that takes.
+// RefusedError is an ErrConflict after which admin.Publish can still commit the write. Its fields are WriteID;
+// NeedsForce and NeedsDiscardNewer, which say what options that takes; and NeedsRelease, if the table is held.
 type RefusedError = catalog.Refusal
 
 // RowError is a row that cannot be stored. It matches ErrInvalid.

@@ -56,8 +56,8 @@ type Options struct {
 
 	// Metadata is recorded with the commit.
 	Metadata map[string]string
-	// Base is the version, or 0 for no table, that was current when work on the rows began. Any later commit
-	// is a conflict. By default it is the version that New finds.
+	// Base is the version, or 0 for no table, that was current when work on the rows began. Any later change
+	// of rows is a conflict. By default it is the version that New finds.
 	Base *int64
 	// NoPublish leaves the write staged: readable by its id, and ready for admin.Publish.
 	NoPublish bool

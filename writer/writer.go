@@ -40,7 +40,7 @@ var errFinished = fmt.Errorf("writer is %w", ErrClosed)
 // New begins a write. R is a struct, whose exported fields are the columns, or else map[string]any or []any,
 // with Options.Columns. A field's tag gives its column's name and options: `cistern:"day,date"`.
 //
-// The write conflicts with any commit that lands between New and Commit.
+// The write conflicts with any commit that changes the rows between New and Commit.
 func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R], error) {
 	config, err := options.config(reflect.TypeFor[R]())
 	if err != nil {
@@ -55,9 +55,9 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	began := *cmp.Or(options.Base, &base.Manifest.Version)
-	if began < 0 || began > base.Manifest.Version {
-		return nil, errs.Invalid("the base is version %d, but the table is at version %d", began, base.Manifest.Version)
+	began, err := beginning(base.Manifest, options.Base)
+	if err != nil {
+		return nil, err
 	}
 	if config.Header.WriteID = format.NewWriteID(began); began > 0 {
 		config.Header.TableID = base.TableID
@@ -65,6 +65,20 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	return &Writer[R]{
 		store: st, options: options, schema: s, encode: encode, builder: build.New(st, config), row: make(cell.Row, len(s.Stored)),
 	}, nil
+}
+
+// beginning returns the version for a write's id: the latest that has the rows which the caller started from.
+func beginning(current *format.Manifest, base *int64) (int64, error) {
+	switch began := *cmp.Or(base, &current.Version); {
+	case began < 0 || began > current.Version:
+		return 0, errs.Invalid("the base is version %d, but the table is at version %d", began, current.Version)
+	case began >= current.RowsVersion:
+		return current.Version, nil
+	case began < current.Watermark:
+		return 0, errs.Conflict("the rows have changed since version %d, and collection has passed it", began)
+	default:
+		return began, nil
+	}
 }
 
 // Add copies rows. A row that cannot be stored gives a *RowError.
@@ -126,37 +140,41 @@ func (w *Writer[R]) checkRow() error {
 
 // Commit sorts and writes the rows, and makes them the table's next version, durably.
 //
-// With NoPublish or ErrConflict it returns the staged write, and with ErrCommitUnknown the commit that may have
-// landed. After any other error the table is as it was, and the write's files are gone unless the store is
-// out of reach.
+// Once every row is written the write is staged, and anyone may publish it. A failure before then deletes its
+// files, unless the store is out of reach. From then on Commit deletes none of them, and outlasts ctx by up to
+// 30 seconds in order to finish. It returns the staged write with NoPublish or an error, except that with
+// ErrCommitUnknown it returns the commit that may have landed. After any other error it has committed nothing.
 func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if w.err != nil {
 		return schema.Commit{}, w.err
 	}
 	w.err = errFinished
-	staged, err := w.builder.Finish(ctx)
-	result := staged
-	if err == nil && !w.options.NoPublish {
-		result, err = catalog.Publish(ctx, w.store, staged, catalog.Waivers{Force: w.options.Force})
-	}
-	switch {
-	case err == nil || errors.Is(err, ErrCommitUnknown):
-		return result.Commit(), err
-	case errors.Is(err, ErrConflict):
-		return staged.Commit(), err
-	case staged.Manifest != nil:
-		// Once its range index exists anyone can publish the write, and then its files must stay.
-		if published, found, findErr := catalog.FindPublished(ctx, w.store, staged.WriteID); found {
-			return published.Commit(), nil
-		} else if findErr != nil {
-			return schema.Commit{}, fmt.Errorf("%w; the files of write %s were kept", err, staged.WriteID)
-		}
-	}
-	w.builder.Discard(ctx)
+	index, err := w.builder.WriteFiles(ctx)
 	if duplicate, ok := errors.AsType[*build.Duplicate](err); ok {
 		err = (*DuplicateKeyError)(duplicate)
 	}
-	return schema.Commit{}, err
+	if err != nil {
+		return schema.Commit{}, err
+	}
+
+	// To stop now would leave files that can be neither deleted nor served.
+	ctx, cancel := catalog.Linger(ctx)
+	defer cancel()
+	staged, err := w.builder.Stage(ctx, index)
+	if err != nil {
+		return schema.Commit{}, err
+	}
+	if w.options.NoPublish {
+		return staged.Commit(), nil
+	}
+	switch published, err := catalog.Publish(ctx, w.store, staged, catalog.Waivers{Force: w.options.Force}); {
+	case err == nil || errors.Is(err, ErrCommitUnknown):
+		return published.Commit(), err
+	case errors.Is(err, ErrConflict):
+		return staged.Commit(), err
+	default:
+		return staged.Commit(), fmt.Errorf("%w; the write stays staged as %s", err, staged.WriteID)
+	}
 }
 
 // Close frees the Writer's memory and temporary files, and drops the rows unless Commit was tried.

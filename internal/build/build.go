@@ -3,8 +3,11 @@ package build
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -111,8 +114,8 @@ func (b *Builder) Add(ctx context.Context, row cell.Row) error {
 	return b.sorter.Add(ctx, sortKey, value)
 }
 
-// Finish writes the data files and then the range index, and returns the finished write.
-func (b *Builder) Finish(ctx context.Context) (catalog.Version, error) {
+// WriteFiles writes the data files, and returns their range index for Stage. If it fails, it deletes them.
+func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 	index := &format.RangeIndex{
 		Header: b.config.Header, Router: b.router(), Compression: b.config.Compression, BlockSize: b.config.BlockSize,
 	}
@@ -123,17 +126,30 @@ func (b *Builder) Finish(ctx context.Context) (catalog.Version, error) {
 	if err == nil {
 		index.Files, err = b.writePartitions(ctx, index)
 	}
-	if b.Close(); err != nil {
-		return catalog.Version{}, err
+	b.Close()
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		catalog.Discard(ctx, b.store, b.created...)
+		return nil, err
 	}
+	return index, nil
+}
+
+// Stage writes the range index. Whoever sees that may publish the write, so after a failure the data files are
+// deleted only if nobody ever will.
+func (b *Builder) Stage(ctx context.Context, index *format.RangeIndex) (catalog.Version, error) {
 	index.Time = catalog.Now()
 	data, err := index.Encode()
-	if err != nil {
-		return catalog.Version{}, err
+	if err == nil {
+		ref := format.RefTo(format.RangeIndexPath(index.WriteID), data)
+		if err = b.store.Create(ctx, ref.Path, bytes.NewReader(data)); err == nil {
+			return catalog.Staged(index, ref), nil
+		}
+		if !errors.Is(err, store.ErrNotApplied) {
+			return catalog.Version{}, fmt.Errorf("%w; write %s may be staged, so its files were kept", err, index.WriteID)
+		}
 	}
-	ref := format.RefTo(format.RangeIndexPath(index.WriteID), data)
-	b.willCreate(ref.Path)
-	return catalog.Staged(index, ref), b.store.Create(ctx, ref.Path, bytes.NewReader(data))
+	catalog.Discard(ctx, b.store, b.created...)
+	return catalog.Version{}, err
 }
 
 func (b *Builder) router() key.Router {
@@ -199,11 +215,3 @@ func (b *Builder) progress(rows int64) {
 
 // Close frees the sort's memory and temporary file. It leaves the store alone.
 func (b *Builder) Close() { b.sorter.Close() }
-
-// Discard deletes what Finish wrote, which no commit may name. The range index goes first, so that an
-// interrupted Discard leaves nothing that could be published.
-func (b *Builder) Discard(ctx context.Context) {
-	slices.Reverse(b.created)
-	catalog.Discard(ctx, b.store, b.created...)
-	b.created = nil
-}

@@ -10,61 +10,75 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
 const (
 	swapAttempts = 4
 	swapBackoff  = 20 * time.Millisecond
-	// settleTimeout bounds the reads that learn a swap's outcome, which go on after the caller gives up.
+	// settleTimeout bounds the work that goes on after the caller gives up, such as learning a swap's outcome.
 	settleTimeout = 30 * time.Second
 )
-
-// Base is the version that a commit builds on. A table with no pointer is at version 0.
-type Base struct {
-	Version
-	tag string
-}
-
-// LoadBase reads the current version for a writer.
-func LoadBase(ctx context.Context, st store.Store) (Base, error) {
-	ref, tag, err := Pointer(ctx, st)
-	if errors.Is(err, errs.ErrNoTable) {
-		return Base{Version: Version{Manifest: new(format.Manifest)}}, nil
-	}
-	if err != nil {
-		return Base{}, err
-	}
-	version, err := Load(ctx, st, ref)
-	if err != nil {
-		return Base{}, err
-	}
-	return Base{version, tag}, version.CheckWritable()
-}
 
 // Now returns the time as the format stores it.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
-// A change makes the next manifest from a base: its write, schema and layers. If the table already has the
-// change, it returns that version, with its reference, and nothing is committed.
+// A change makes the next manifest from a base, by way of follow. If the table already has the change, it returns
+// that version, with its reference, and nothing is committed.
 type change func(base Version) (Version, error)
 
-// commit applies a change to the current version, again on each new base, until it lands or fails.
-// With ErrCommitUnknown it returns the version that may have landed.
+// follow starts the manifest after v, with v's state and the rows of source: v, an earlier version or a staged write.
+// Every attempt at every commit comes through here, so none names an object that a collector may delete.
+func (v Version) follow(operation schema.Operation, source Version) (Version, error) {
+	if reason := v.expiry(source); reason != "" {
+		return Version{}, errs.Conflict("%s", reason)
+	}
+	if err := source.CheckWritable(); err != nil {
+		return Version{}, err
+	}
+	next := &format.Manifest{Header: source.Header, State: v.State, Version: v.Version + 1, Layers: source.Layers}
+	next.Operation, next.TableID = operation, v.TableID
+	if v.Version == 0 {
+		next.TableID = format.NewTableID()
+	}
+	if source.Version > 0 {
+		next.WriteID = format.NewWriteID(v.Version)
+	}
+	if operation.ChangesRows() {
+		next.RowsVersion = next.Version
+	}
+	wanted := format.AncestorVersions(next.Version)
+	next.Ancestors = slices.DeleteFunc(append([]format.Ref{v.Ref}, v.Ancestors...), func(ref format.Ref) bool {
+		return !slices.Contains(wanted, ref.Version())
+	})
+	return Version{Manifest: next}, nil
+}
+
+// commit applies a change to the current version, again on each new base, until it lands or fails. Every base is
+// of the table that the first was of. With ErrCommitUnknown it returns the version that may have landed.
 func commit(ctx context.Context, st store.Store, apply change) (Version, error) {
+	base, err := LoadBase(ctx, st)
+	if err != nil {
+		return Version{}, err
+	}
 	for {
-		base, err := LoadBase(ctx, st)
+		next, err := outrunCollectors(ctx, st, &base, func(base Version) (Version, error) {
+			if err := base.CheckWritable(); err != nil {
+				return Version{}, err
+			}
+			return apply(base)
+		})
 		if err != nil {
 			return Version{}, err
 		}
-		next, err := apply(base.Version)
-		if err != nil || next.Ref.Path != "" {
-			return next, err
+		if next.Ref.Path != "" {
+			return next, nil
 		}
-		if next, err = writeManifest(ctx, st, base.Version, *next.Manifest); err != nil {
+		if next.Ref, err = writeManifest(ctx, st, next.Manifest); err != nil {
 			return Version{}, err
 		}
-		won, err := swap(ctx, st, base, next.Ref)
+		won, err := swap(ctx, st, &base, next.Ref)
 		if won || errors.Is(err, errs.ErrCommitUnknown) {
 			return next, err
 		}
@@ -75,29 +89,33 @@ func commit(ctx context.Context, st store.Store, apply change) (Version, error) 
 	}
 }
 
-func writeManifest(ctx context.Context, st store.Store, base Version, next format.Manifest) (Version, error) {
-	next.Version, next.Time, next.TableID = base.Version+1, Now(), base.TableID
-	if base.Version == 0 {
-		next.TableID = format.NewTableID()
-	}
-	wanted := format.AncestorVersions(next.Version)
-	next.Ancestors = slices.DeleteFunc(append([]format.Ref{base.Ref}, base.Ancestors...), func(ref format.Ref) bool {
-		return !slices.Contains(wanted, ref.Version())
+// amend is commit for a change that needs a table to be there.
+func amend(ctx context.Context, st store.Store, apply change) (Version, error) {
+	return commit(ctx, st, func(base Version) (Version, error) {
+		if base.Version == 0 {
+			return Version{}, fmt.Errorf("%w: there is no %s", errs.ErrNoTable, format.PointerPath)
+		}
+		return apply(base)
 	})
-	data, err := next.Encode()
-	if err != nil {
-		return Version{}, err
-	}
-	ref := format.RefTo(format.NewManifestPath(next.Version), data)
-	if err := st.Create(ctx, ref.Path, bytes.NewReader(data)); err != nil {
-		Discard(ctx, st, ref.Path) // only the reply may have been lost
-		return Version{}, err
-	}
-	return Version{&next, ref}, nil
 }
 
-// swap moves the pointer from base to a manifest. With no error and no win, another commit came first.
-func swap(ctx context.Context, st store.Store, base Base, manifest format.Ref) (won bool, err error) {
+func writeManifest(ctx context.Context, st store.Store, manifest *format.Manifest) (format.Ref, error) {
+	manifest.Time = Now()
+	data, err := manifest.Encode()
+	if err != nil {
+		return format.Ref{}, err
+	}
+	ref := format.RefTo(format.NewManifestPath(manifest.Version), data)
+	if err := st.Create(ctx, ref.Path, bytes.NewReader(data)); err != nil {
+		Discard(ctx, st, ref.Path) // only the reply may have been lost
+		return format.Ref{}, err
+	}
+	return ref, nil
+}
+
+// swap moves the pointer from base to a manifest. With no error and no win, another commit came first, and base
+// is now the current version.
+func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) (won bool, err error) {
 	pointer := format.EncodePointer(manifest)
 	for attempt := range swapAttempts {
 		time.Sleep(swapBackoff * time.Duration(attempt))
@@ -109,24 +127,41 @@ func swap(ctx context.Context, st store.Store, base Base, manifest format.Ref) (
 			break // reading it back would show only what memory holds
 		}
 		// Even a refusal proves nothing: a client may have retried a swap that had landed.
-		if winner, decided := successor(ctx, st, base); decided {
+		current, winner, readErr := successor(ctx, st, base.Version)
+		if readErr == nil {
+			*base = current
 			return winner == manifest, nil
+		}
+		if errors.Is(readErr, errUnknowable) {
+			err = readErr
+			break
 		}
 	}
 	return false, fmt.Errorf("%w: look for version %d in the table's history before you write again: %w",
 		errs.ErrCommitUnknown, manifest.Version(), err)
 }
 
-// successor returns the manifest that followed base, which alone decides a swap from base.
-func successor(ctx context.Context, st store.Store, base Base) (winner format.Ref, decided bool) {
+var errUnknowable = errors.New("the commit that would tell is gone")
+
+// successor returns the manifest that followed base, which alone decides a swap from base. If there is none yet,
+// that is an error like any failure to read it.
+func successor(ctx context.Context, st store.Store, base Version) (current Base, winner format.Ref, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
-	current, err := Current(ctx, st)
-	if err != nil {
-		return winner, false
+	if current, err = loadCurrent(ctx, st); err != nil {
+		return current, winner, err
 	}
-	next, err := current.Ancestor(ctx, st, base.Manifest.Version+1)
-	return next.Ref, err == nil
+	next, err := outrunCollectors(ctx, st, &current, func(current Version) (Version, error) {
+		switch deciding := base.Version + 1; {
+		case base.Version > 0 && current.TableID != base.TableID:
+			return Version{}, fmt.Errorf("%w: the table was removed or replaced", errUnknowable)
+		case deciding < current.Oldest:
+			return Version{}, fmt.Errorf("%w: %s", errUnknowable, current.expiryOf(deciding))
+		default:
+			return current.Ancestor(ctx, st, deciding)
+		}
+	})
+	return current, next.Ref, err
 }
 
 // Discard deletes objects that nothing refers to. It outlasts ctx, and a failure only leaves garbage.
@@ -134,4 +169,14 @@ func Discard(ctx context.Context, st store.Store, paths ...string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
 	_ = st.Delete(ctx, paths)
+}
+
+// Linger returns a context that ends a while after ctx does, for work that is better finished than abandoned.
+func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(settleTimeout, cancel) })
+	return lingering, func() {
+		stop()
+		cancel()
+	}
 }

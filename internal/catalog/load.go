@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"strconv"
 
 	"github.com/cistern/cistern/internal/errs"
@@ -78,15 +77,6 @@ func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) 
 	return Version{manifest, ref}, err
 }
 
-// Current reads the version that the pointer names.
-func Current(ctx context.Context, st store.Store) (Version, error) {
-	ref, _, err := Pointer(ctx, st)
-	if err != nil {
-		return Version{}, err
-	}
-	return Load(ctx, st, ref)
-}
-
 // Resolve reads the version with a number, the write with an id, or for "" the current version.
 func Resolve(ctx context.Context, st store.Store, name string) (Version, error) {
 	if format.WriteBase(name) >= 0 {
@@ -99,41 +89,7 @@ func Resolve(ctx context.Context, st store.Store, name string) (Version, error) 
 	if err != nil {
 		return Version{}, errs.Invalid("version %q is neither a number nor a write id", name)
 	}
-	current, err := Current(ctx, st)
-	if err != nil {
-		return Version{}, err
-	}
-	return current.Ancestor(ctx, st, number)
-}
-
-// Ancestor reads an earlier version, or returns v itself.
-func (v Version) Ancestor(ctx context.Context, st store.Store, number int64) (_ Version, err error) {
-	if number < 1 || number > v.Version {
-		return Version{}, fmt.Errorf("%w: %d; the table has versions 1 to %d", errs.ErrNoVersion, number, v.Version)
-	}
-	for err == nil && v.Version != number {
-		nearest := v.Ancestors[0]
-		for _, ancestor := range v.Ancestors {
-			if ancestor.Version() >= number {
-				nearest = ancestor
-			}
-		}
-		v, err = Load(ctx, st, nearest)
-	}
-	return v, err
-}
-
-// History yields v and then each earlier version, down to but not including the one numbered after.
-func (v Version) History(ctx context.Context, st store.Store, after int64) iter.Seq2[Version, error] {
-	return func(yield func(Version, error) bool) {
-		for at := v; at.Version > after && yield(at, nil) && at.Version > after+1; {
-			var err error
-			if at, err = Load(ctx, st, at.Ancestors[0]); err != nil {
-				yield(Version{}, err)
-				return
-			}
-		}
-	}
+	return ReadCurrent(ctx, st, func(current Version) (Version, error) { return current.Ancestor(ctx, st, number) })
 }
 
 // LoadLayer reads the range index of one of the version's layers.

@@ -15,14 +15,11 @@ import (
 // Waivers are the checks that a publisher chooses to pass.
 type Waivers struct {
 	Force        bool // the key and row-loss guards
-	DiscardNewer bool // the conflict with commits made since the write began
+	DiscardNewer bool // the conflict with commits that changed the rows since the write began
 }
 
 // Publish commits a finished rebuild. If a commit already has, it returns that one.
 func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) (Version, error) {
-	if err := write.CheckWritable(); err != nil {
-		return Version{}, err
-	}
 	if write.Operation != schema.Rebuild {
 		return Version{}, errs.Unsupported("write %s has operation %s", write.WriteID, write.Operation)
 	}
@@ -34,38 +31,38 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) 
 		if published, found, err := base.commitOf(ctx, st, write.WriteID); found || err != nil {
 			return published, err
 		}
-		return write, check(base, write, waive)
+		next, err := base.follow(schema.Rebuild, write)
+		if err != nil {
+			return Version{}, err
+		}
+		return next, check(base, write, waive)
 	})
 }
 
-// commitOf looks among v and its ancestors for the one that published a write.
+// commitOf looks among v and its retained ancestors for the one that published a write.
 func (v Version) commitOf(ctx context.Context, st store.Store, writeID string) (_ Version, found bool, _ error) {
-	for version, err := range v.History(ctx, st, format.WriteBase(writeID)) {
-		if err != nil || version.WriteID == writeID {
-			return version, err == nil, err
-		}
+	began := format.WriteBase(writeID)
+	if v.RowsVersion <= began {
+		return Version{}, false, nil
 	}
-	return Version{}, false, nil
+	since, err := v.History(ctx, st, began)
+	if i := slices.IndexFunc(since, func(version Version) bool { return version.WriteID == writeID }); i >= 0 {
+		return since[i], true, nil
+	}
+	return Version{}, false, err
 }
 
-// FindPublished returns the commit that published a write, if there is one. It outlasts ctx.
-func FindPublished(ctx context.Context, st store.Store, writeID string) (_ Version, found bool, _ error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
-	defer cancel()
-	base, err := LoadBase(ctx, st)
-	if err != nil {
-		return Version{}, false, err
-	}
-	return base.commitOf(ctx, st, writeID)
-}
-
-// check refuses a rebuild that would discard newer commits, and those that are most often mistakes.
+// check refuses a rebuild of a held table, one that would discard newer rows, and those that are most often mistakes.
 func check(base, write Version, waive Waivers) error {
 	refusal := Refusal{WriteID: write.WriteID}
-	if began := format.WriteBase(write.WriteID); base.Version > began {
+	if base.Held {
+		refusal.NeedsRelease = true
+		refusal.add(false, "the table is held")
+	}
+	if began := format.WriteBase(write.WriteID); base.RowsVersion > began {
 		refusal.NeedsDiscardNewer = true
-		refusal.add(waive.DiscardNewer, "another write committed version %d after this one began at version %d, "+
-			"and this one would discard its rows", base.Version, began)
+		refusal.add(waive.DiscardNewer, "version %d changed the rows after this write began at version %d, "+
+			"and this one would discard its rows", base.RowsVersion, began)
 	}
 	if base.Version > 0 && !slices.EqualFunc(base.Schema.Key, write.Schema.Key, schema.Column.Equal) {
 		refusal.NeedsForce = true
@@ -82,11 +79,11 @@ func check(base, write Version, waive Waivers) error {
 	return nil
 }
 
-// Refusal is a conflict that the publisher can waive. It matches ErrConflict.
+// Refusal is a conflict that a waiver, or the release of a hold, would end. It matches ErrConflict.
 type Refusal struct {
 	WriteID string
 	// What it would take to publish the write now, including what was already waived.
-	NeedsForce, NeedsDiscardNewer bool
+	NeedsForce, NeedsDiscardNewer, NeedsRelease bool
 
 	reasons []string
 }

@@ -15,9 +15,19 @@ const manifestMagic = "CSTM"
 // Manifest is one commit.
 type Manifest struct {
 	Header
+	State
 	Version   int64
+	Restored  int64   // in a rollback, the version whose rows it serves again
 	Layers    []Layer // oldest first
 	Ancestors []Ref   // at AncestorVersions
+}
+
+// State is what each commit carries forward from its parent, but for the part that it is there to change.
+type State struct {
+	RowsVersion int64 // the latest version that changed the rows
+	Oldest      int64 // earlier versions have expired
+	Watermark   int64 // writes that began at an earlier version can no longer be published
+	Held        bool
 }
 
 // Layer is a manifest's reference to a range index.
@@ -45,7 +55,7 @@ func (m *Manifest) Commit() schema.Commit {
 		rows, bytes = rows+layer.Rows, bytes+layer.Bytes
 	}
 	commit := m.Header.Commit(rows, bytes)
-	commit.Version = m.Version
+	commit.Version, commit.Restored, commit.Held, commit.OldestVersion = m.Version, m.Restored, m.Held, m.Oldest
 	return commit
 }
 
@@ -55,12 +65,17 @@ func (m *Manifest) Encode() ([]byte, error) {
 	header, layers, ancestors := m.encode(b), vectorOf(b, m.Layers, encodeLayer), vectorOf(b, m.Ancestors, encodeAncestor)
 	fb.ManifestStart(b)
 	fb.ManifestAddVersion(b, m.Version)
+	fb.ManifestAddRowsVersion(b, m.RowsVersion)
+	fb.ManifestAddOldestVersion(b, m.Oldest)
+	fb.ManifestAddWatermark(b, m.Watermark)
+	fb.ManifestAddRestoredVersion(b, m.Restored)
 	fb.ManifestAddRequirements(b, header.requirements)
 	fb.ManifestAddTableId(b, header.tableID)
 	fb.ManifestAddWrite(b, header.write)
 	fb.ManifestAddSchema(b, header.schema)
 	fb.ManifestAddLayers(b, layers)
 	fb.ManifestAddAncestors(b, ancestors)
+	fb.ManifestAddHeld(b, m.Held)
 	return seal(manifestMagic, b, fb.ManifestEnd(b), "manifest")
 }
 
@@ -92,7 +107,8 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		m := &Manifest{Header: header, Version: source.Version()}
+		m := &Manifest{Header: header, Version: source.Version(), Restored: source.RestoredVersion()}
+		m.State = State{source.RowsVersion(), source.OldestVersion(), source.Watermark(), source.Held()}
 		m.Layers = tables(d, source.LayersLength(), source.Layers, func(l *fb.Layer) Layer {
 			return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes()}
 		})
@@ -110,6 +126,10 @@ func (m *Manifest) check() error {
 		return errs.Corrupt("the manifest has version %d and table id %q", m.Version, m.TableID)
 	case !slices.EqualFunc(m.Ancestors, AncestorVersions(m.Version), hasVersion):
 		return errs.Corrupt("the manifest's ancestors are not those of version %d", m.Version)
+	case m.Watermark < 0 || m.Watermark > m.Version || m.Oldest < 1 || m.Oldest > max(m.Watermark, 1):
+		return errs.Corrupt("version %d has the watermark %d and retains versions from %d", m.Version, m.Watermark, m.Oldest)
+	case m.RowsVersion < 1 || m.RowsVersion > m.Version || m.Restored < 0 || m.Restored >= m.Version:
+		return errs.Corrupt("version %d has the rows of version %d and restores version %d", m.Version, m.RowsVersion, m.Restored)
 	case len(m.Layers) != 1:
 		return errs.Corrupt("the manifest has %d layers, and no feature that allows other than one", len(m.Layers))
 	case m.Layers[0].WriteID() == "":

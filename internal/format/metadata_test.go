@@ -116,11 +116,15 @@ func TestUnsoundRangeIndexesAreRefused(t *testing.T) {
 func TestUnsoundManifestsAreRefused(t *testing.T) {
 	dir, _ := sampleTable(t, schema.None, false)
 	for message, spoil := range map[string]func(*format.Manifest){
-		"ancestors are not those": func(m *format.Manifest) { m.Ancestors[0].Path = "../" + m.Ancestors[0].Path },
-		"has 0 layers":            func(m *format.Manifest) { m.Layers = nil },
-		"names the layer":         func(m *format.Manifest) { m.Layers[0].Path = "elsewhere" },
-		"past the limit":          func(m *format.Manifest) { m.Layers[0].Length = format.MaxMetadataBytes + 1 },
-		"has version 0":           func(m *format.Manifest) { m.Version = 0 },
+		"ancestors are not those":   func(m *format.Manifest) { m.Ancestors[0].Path = "../" + m.Ancestors[0].Path },
+		"has 0 layers":              func(m *format.Manifest) { m.Layers = nil },
+		"names the layer":           func(m *format.Manifest) { m.Layers[0].Path = "elsewhere" },
+		"past the limit":            func(m *format.Manifest) { m.Layers[0].Length = format.MaxMetadataBytes + 1 },
+		"has the watermark 9":       func(m *format.Manifest) { m.Watermark = 9 },
+		"retains versions from 2":   func(m *format.Manifest) { m.Oldest, m.Watermark = 2, 1 },
+		"has the rows of version 0": func(m *format.Manifest) { m.RowsVersion = 0 },
+		"restores version 9":        func(m *format.Manifest) { m.Restored = 9 },
+		"has version 0":             func(m *format.Manifest) { m.Version = 0 },
 	} {
 		manifest := tabletest.Inspect(t, dir).Manifest.Manifest
 		spoil(manifest)

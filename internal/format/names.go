@@ -10,17 +10,24 @@ import (
 // PointerPath names the only object that is ever replaced.
 const PointerPath = "current.json"
 
-// DataPrefix starts the path of every layer's objects.
-const DataPrefix = "data/"
+// The prefixes of every layer's objects, and of every manifest.
+const (
+	DataPrefix     = "data/"
+	ManifestPrefix = "manifests/"
+)
 
-const idPattern = `(0|[1-9][0-9]{0,17})-[0-9a-f]{32}`
+const (
+	idPattern       = `(0|[1-9][0-9]{0,17})-[0-9a-f]{32}`
+	fileNamePattern = `(0|[1-9][0-9]{0,4})-[0-9a-z]{1,64}\.cst`
+)
 
 var (
 	tableIDGrammar        = regexp.MustCompile(`^[0-9a-f]{32}$`)
 	writeIDGrammar        = regexp.MustCompile(`^` + idPattern + `$`)
 	manifestPathGrammar   = regexp.MustCompile(`^manifests/` + idPattern + `\.manifest$`)
 	rangeIndexPathGrammar = regexp.MustCompile(`^data/(` + idPattern + `)/range\.index$`)
-	fileNameGrammar       = regexp.MustCompile(`^(0|[1-9][0-9]{0,4})-[0-9a-z]{1,64}\.cst$`)
+	fileNameGrammar       = regexp.MustCompile(`^` + fileNamePattern + `$`)
+	dataPathGrammar       = regexp.MustCompile(`^data/` + idPattern + `/(?:range\.index|` + fileNamePattern + `)$`)
 )
 
 func randomHex(bytes int) string {
@@ -36,7 +43,7 @@ func NewTableID() string { return randomHex(16) }
 func NewWriteID(version int64) string { return fmt.Sprintf("%d-%s", version, randomHex(16)) }
 
 // NewManifestPath names one attempt to commit a version.
-func NewManifestPath(version int64) string { return "manifests/" + NewWriteID(version) + ".manifest" }
+func NewManifestPath(version int64) string { return ManifestPrefix + NewWriteID(version) + ".manifest" }
 
 // NewFileName names a data file of a partition.
 func NewFileName(partition int) string { return fmt.Sprintf("%d-%s.cst", partition, randomHex(8)) }
@@ -56,6 +63,11 @@ func WriteOfRangeIndex(path string) string {
 		return match[1]
 	}
 	return ""
+}
+
+// PathVersion returns the version in the path of a manifest, range index or data file, or -1 for any other path.
+func PathVersion(path string) int64 {
+	return max(leadingNumber(manifestPathGrammar, path), leadingNumber(dataPathGrammar, path))
 }
 
 func leadingNumber(grammar *regexp.Regexp, name string) int64 {

@@ -80,7 +80,7 @@ func (b *build) run(ctx context.Context, paths []string) error {
 		}
 		return err
 	}
-	if *b.asJSON {
+	if *b.asJSON && commit.WriteID != "" {
 		err = cmp.Or(err, b.printJSON(commit))
 	} else if err == nil {
 		b.showCommit(commit, time.Since(began))

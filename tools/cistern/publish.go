@@ -72,11 +72,13 @@ func publish(ctx context.Context, c *console, name, writeID string, options admi
 	return nil
 }
 
-// overtakers returns the commits that were made after a write began and before a version, newest first.
+// overtakers returns the commits that changed the rows after a write began and before a version, newest first.
 func overtakers(ctx context.Context, st store.Store, writeID string, before int64) ([]schema.Commit, error) {
 	commits, err := admin.History(ctx, st)
 	began := format.WriteBase(writeID)
-	return slices.DeleteFunc(commits, func(c schema.Commit) bool { return c.Version <= began || c.Version >= before }), err
+	return slices.DeleteFunc(commits, func(c schema.Commit) bool {
+		return c.Version <= began || c.Version >= before || !c.Operation.ChangesRows()
+	}), err
 }
 
 func describeCommit(c schema.Commit) string {
@@ -98,6 +100,9 @@ func refusal(ctx context.Context, st store.Store, name string, err error) error 
 		flags += " --force"
 	}
 	f.advice = stagedAdvice(name, refused.WriteID, flags)
+	if refused.NeedsRelease {
+		f.advice = slices.Insert(f.advice, 1, "To release:     cistern release "+shellWord(name))
+	}
 	newer, _ := overtakers(ctx, st, refused.WriteID, math.MaxInt64) // without them, the advice is only less exact
 	for _, other := range newer {
 		f.advice = append(f.advice, "  which drops "+describeCommit(other))

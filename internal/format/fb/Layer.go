@@ -6,7 +6,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// / A reference to data/WRITE_ID/range.index.
+/// A reference to data/WRITE_ID/range.index.
 type Layer struct {
 	_tab flatbuffers.Table
 }

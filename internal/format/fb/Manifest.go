@@ -100,7 +100,7 @@ func (rcv *Manifest) Schema(obj *Schema) *Schema {
 	return nil
 }
 
-// / Oldest first.
+/// Oldest first.
 func (rcv *Manifest) Layers(obj *Layer, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(14))
 	if o != 0 {
@@ -121,8 +121,8 @@ func (rcv *Manifest) LayersLength() int {
 	return 0
 }
 
-// / Oldest first.
-// / Newest first; the first is the parent.
+/// Oldest first.
+/// Newest first; the first is the parent.
 func (rcv *Manifest) Ancestors(obj *Ancestor, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(16))
 	if o != 0 {
@@ -143,9 +143,77 @@ func (rcv *Manifest) AncestorsLength() int {
 	return 0
 }
 
-// / Newest first; the first is the parent.
+/// Newest first; the first is the parent.
+/// The latest version, up to this one, that changed the rows.
+func (rcv *Manifest) RowsVersion() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(18))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 1
+}
+
+/// The latest version, up to this one, that changed the rows.
+func (rcv *Manifest) MutateRowsVersion(n int64) bool {
+	return rcv._tab.MutateInt64Slot(18, n)
+}
+
+/// Earlier versions have expired.
+func (rcv *Manifest) OldestVersion() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(20))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 1
+}
+
+/// Earlier versions have expired.
+func (rcv *Manifest) MutateOldestVersion(n int64) bool {
+	return rcv._tab.MutateInt64Slot(20, n)
+}
+
+/// Writes that began at an earlier version can no longer be published.
+func (rcv *Manifest) Watermark() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(22))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+/// Writes that began at an earlier version can no longer be published.
+func (rcv *Manifest) MutateWatermark(n int64) bool {
+	return rcv._tab.MutateInt64Slot(22, n)
+}
+
+func (rcv *Manifest) Held() bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(24))
+	if o != 0 {
+		return rcv._tab.GetBool(o + rcv._tab.Pos)
+	}
+	return false
+}
+
+func (rcv *Manifest) MutateHeld(n bool) bool {
+	return rcv._tab.MutateBoolSlot(24, n)
+}
+
+/// In a rollback, the version whose rows it serves again.
+func (rcv *Manifest) RestoredVersion() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+/// In a rollback, the version whose rows it serves again.
+func (rcv *Manifest) MutateRestoredVersion(n int64) bool {
+	return rcv._tab.MutateInt64Slot(26, n)
+}
+
 func ManifestStart(builder *flatbuffers.Builder) {
-	builder.StartObject(7)
+	builder.StartObject(12)
 }
 func ManifestAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -173,6 +241,21 @@ func ManifestAddAncestors(builder *flatbuffers.Builder, ancestors flatbuffers.UO
 }
 func ManifestStartAncestorsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(4, numElems, 4)
+}
+func ManifestAddRowsVersion(builder *flatbuffers.Builder, rowsVersion int64) {
+	builder.PrependInt64Slot(7, rowsVersion, 1)
+}
+func ManifestAddOldestVersion(builder *flatbuffers.Builder, oldestVersion int64) {
+	builder.PrependInt64Slot(8, oldestVersion, 1)
+}
+func ManifestAddWatermark(builder *flatbuffers.Builder, watermark int64) {
+	builder.PrependInt64Slot(9, watermark, 0)
+}
+func ManifestAddHeld(builder *flatbuffers.Builder, held bool) {
+	builder.PrependBoolSlot(10, held, false)
+}
+func ManifestAddRestoredVersion(builder *flatbuffers.Builder, restoredVersion int64) {
+	builder.PrependInt64Slot(11, restoredVersion, 0)
 }
 func ManifestEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

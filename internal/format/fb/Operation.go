@@ -7,15 +7,27 @@ import "strconv"
 type Operation byte
 
 const (
-	OperationRebuild Operation = 0
+	OperationRebuild  Operation = 0
+	OperationRollback Operation = 1
+	OperationHold     Operation = 2
+	OperationRelease  Operation = 3
+	OperationCollect  Operation = 4
 )
 
 var EnumNamesOperation = map[Operation]string{
-	OperationRebuild: "Rebuild",
+	OperationRebuild:  "Rebuild",
+	OperationRollback: "Rollback",
+	OperationHold:     "Hold",
+	OperationRelease:  "Release",
+	OperationCollect:  "Collect",
 }
 
 var EnumValuesOperation = map[string]Operation{
-	"Rebuild": OperationRebuild,
+	"Rebuild":  OperationRebuild,
+	"Rollback": OperationRollback,
+	"Hold":     OperationHold,
+	"Release":  OperationRelease,
+	"Collect":  OperationCollect,
 }
 
 func (v Operation) String() string {

@@ -1,0 +1,109 @@
+package admin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// Difference is how two versions or staged writes differ, as far as their manifests tell.
+type Difference struct {
+	// From and To have each side's rows, bytes and metadata.
+	From schema.Commit `json:"from"`
+	To   schema.Commit `json:"to"`
+	// SameFiles says that both are made of the same files, and so have the same rows. Others may have too.
+	SameFiles bool `json:"same_files"`
+
+	// Columns are matched by name. One has changed if its type has, or whether it is nullable.
+	Added   []schema.Column         `json:"added,omitempty"`
+	Removed []schema.Column         `json:"removed,omitempty"`
+	Changed []Change[schema.Column] `json:"changed,omitempty"`
+	// Each of these lists column names, and is nil if both sides agree. Order is of the columns that both have.
+	Order        *Change[[]string] `json:"order,omitempty"`
+	Key          *Change[[]string] `json:"key,omitempty"`
+	PartitionKey *Change[[]string] `json:"partition_key,omitempty"`
+}
+
+// Change is a value on each side of a Difference.
+type Change[T any] struct {
+	From T `json:"from"`
+	To   T `json:"to"`
+}
+
+// Diff compares two versions, each a number or a staged write's id, and reads no rows. If to is "" it is the
+// commit that made the current rows. If from is "" it is the version whose rows to replaced or, for a write's id,
+// the current one.
+func Diff(ctx context.Context, st store.Store, from, to string) (Difference, error) {
+	after, err := resolveOr(ctx, st, to, func(current catalog.Version) (catalog.Version, error) {
+		return current.RowsOrigin(ctx, st, current.Version)
+	})
+	if err != nil {
+		return Difference{}, err
+	}
+	before, err := resolveOr(ctx, st, from, func(current catalog.Version) (catalog.Version, error) {
+		if after.Version == 0 {
+			return current, nil
+		}
+		return current.RowsBefore(ctx, st, after)
+	})
+	if err != nil {
+		return Difference{}, err
+	}
+	d := Difference{
+		From: before.Commit(), To: after.Commit(), SameFiles: slices.Equal(before.Layers, after.Layers),
+		Key:          changeOfNames(before.Schema.Key, after.Schema.Key),
+		PartitionKey: changeOfNames(before.Schema.PartitionKey, after.Schema.PartitionKey),
+	}
+	d.compareColumns(before.Schema.Columns, after.Schema.Columns)
+	return d, nil
+}
+
+func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(catalog.Version) (catalog.Version, error)) (catalog.Version, error) {
+	if name != "" {
+		return catalog.Resolve(ctx, st, name)
+	}
+	return catalog.ReadCurrent(ctx, st, byDefault)
+}
+
+func (d *Difference) compareColumns(before, after []schema.Column) {
+	var keptBefore, keptAfter []schema.Column
+	keptBefore, d.Removed = splitByPresence(before, byName(after))
+	old := byName(before)
+	keptAfter, d.Added = splitByPresence(after, old)
+	for _, column := range keptAfter {
+		if !column.Equal(old[column.Name]) {
+			d.Changed = append(d.Changed, Change[schema.Column]{old[column.Name], column})
+		}
+	}
+	d.Order = changeOfNames(keptBefore, keptAfter)
+}
+
+func byName(columns []schema.Column) map[string]schema.Column {
+	named := make(map[string]schema.Column, len(columns))
+	for _, column := range columns {
+		named[column.Name] = column
+	}
+	return named
+}
+
+func splitByPresence(columns []schema.Column, others map[string]schema.Column) (present, absent []schema.Column) {
+	for _, column := range columns {
+		if _, ok := others[column.Name]; ok {
+			present = append(present, column)
+		} else {
+			absent = append(absent, column)
+		}
+	}
+	return present, absent
+}
+
+func changeOfNames(before, after []schema.Column) *Change[[]string] {
+	if from, to := format.Names(before), format.Names(after); !slices.Equal(from, to) {
+		return &Change[[]string]{from, to}
+	}
+	return nil
+}

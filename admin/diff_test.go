@@ -1,0 +1,51 @@
+package admin_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/writer"
+)
+
+func TestDiffFindsEachChangeOfShape(t *testing.T) {
+	dir := tabletest.Dir(t)
+	old := tabletest.Columns(t, "a", "int64", "b", "int64", "gone", "bool", "wider", "int8")
+	next := tabletest.Columns(t, "b", "int64", "a", "int64", "wider", "int16", "new", "string")
+	from := tabletest.Write(t, dir, writer.Options{Key: []string{"a", "b"}, Columns: old}, []any{1, 2, true, 3})
+	to := tabletest.Write[[]any](t, dir, writer.Options{Key: []string{"b", "a"}, Columns: next, NoPublish: true})
+
+	d, err := admin.Diff(t.Context(), dir, "", to.WriteID)
+	require.NoError(t, err)
+	assert.Equal(t, admin.Difference{
+		From: from, To: to, Added: next[3:], Removed: old[2:3],
+		Changed:      []admin.Change[schema.Column]{{From: old[3], To: next[2]}},
+		Order:        &admin.Change[[]string]{From: []string{"a", "b", "wider"}, To: []string{"b", "a", "wider"}},
+		Key:          &admin.Change[[]string]{From: []string{"a", "b"}, To: []string{"b", "a"}},
+		PartitionKey: &admin.Change[[]string]{From: []string{"a"}, To: []string{"b"}},
+	}, d)
+}
+
+func TestDiffIsByDefaultOfTheLastChangeOfRows(t *testing.T) {
+	dir := tabletest.Dir(t)
+	first := commit(t, dir, "one")
+	_, err := admin.Diff(t.Context(), dir, "", "")
+	require.ErrorIs(t, err, reader.ErrNoVersion)
+
+	setHold(t, dir, true)
+	setHold(t, dir, false)
+	second := commit(t, dir, "two")
+	hold := setHold(t, dir, true)
+	d, err := admin.Diff(t.Context(), dir, "", "")
+	require.NoError(t, err)
+	assert.Equal(t, admin.Difference{From: first, To: second}, d)
+
+	d, err = admin.Diff(t.Context(), dir, "4", "5")
+	require.NoError(t, err)
+	assert.Equal(t, admin.Difference{From: second, To: hold, SameFiles: true}, d)
+}

@@ -1,0 +1,189 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// Collection is what may be deleted, and why.
+type Collection struct {
+	format.State          // the table's, once the collection is committed
+	Commit       *Version // nil if the table needed none
+	Expired      int64    // how many versions the commit expires
+	Garbage      []string // sorted; no later commit can name any of it
+}
+
+// Collect commits a new oldest version and watermark, if that is of any use, and returns what they let be deleted.
+// A dry run commits nothing, and its garbage must not be deleted. With ErrCommitUnknown there is only the Commit.
+func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun bool) (Collection, error) {
+	// Listing comes first, so that no name is judged by the manifest of a table that was here before its own.
+	paths, err := List(ctx, st, format.DataPrefix, format.ManifestPrefix)
+	if err != nil {
+		return Collection{}, err
+	}
+	var plan Collection
+	var needsCommit bool
+	remembered := &rememberingStore{Store: st}
+	version, err := amend(ctx, st, func(base Version) (_ Version, err error) {
+		if plan, err = planCollection(ctx, remembered, base, retain, paths); err != nil {
+			return Version{}, err
+		}
+		if needsCommit = !dryRun && (plan.State != base.State || startsClock(base, paths)); !needsCommit {
+			return base, nil
+		}
+		next, err := base.follow(schema.Collect, base)
+		if err == nil {
+			next.State = plan.State
+		}
+		return next, err
+	})
+	if err != nil {
+		plan = Collection{}
+	}
+	if needsCommit && version.Manifest != nil {
+		plan.Commit = &version
+	}
+	return plan, err
+}
+
+// List returns the sorted paths under some prefixes.
+func List(ctx context.Context, st store.Store, prefixes ...string) ([]string, error) {
+	listings, err := ReadEach(ctx, prefixes, func(ctx context.Context, prefix string) (paths []string, _ error) {
+		for path, err := range st.List(ctx, prefix) {
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, path)
+		}
+		return paths, nil
+	})
+	return slices.Sorted(slices.Values(slices.Concat(listings...))), err
+}
+
+// startsClock reports whether a write began at the current version. Only a later commit's time can show such a
+// write to be old, and on an idle table there would never be one.
+func startsClock(base Version, paths []string) bool {
+	prefix := fmt.Sprintf("%s%d-", format.DataPrefix, base.Version)
+	return !base.Held && slices.ContainsFunc(paths, func(path string) bool {
+		return strings.HasPrefix(path, prefix) && format.PathVersion(path) == base.Version
+	})
+}
+
+func planCollection(ctx context.Context, st store.Store, base Version, retain time.Duration, paths []string) (Collection, error) {
+	history, err := base.History(ctx, st, 0)
+	if err != nil {
+		return Collection{}, err
+	}
+	for _, version := range history {
+		if err := version.CheckWritable(); err != nil {
+			return Collection{}, fmt.Errorf("%s: %w", version.Ref.Path, err)
+		}
+	}
+	plan := Collection{State: base.State}
+	if !base.Held {
+		plan.Watermark = max(base.Watermark, watermark(history, retain))
+		plan.Oldest = oldestToRetain(history, plan.Watermark)
+	}
+	plan.Expired = plan.Oldest - base.Oldest
+	needed, err := namedBy(ctx, st, history[:base.Version-plan.Oldest+1])
+	if err != nil {
+		return Collection{}, err
+	}
+	newest := int64(-1)
+	for _, path := range paths {
+		if version := format.PathVersion(path); version >= 0 && version < plan.Watermark && !needed[path] {
+			plan.Garbage, newest = append(plan.Garbage, path), max(newest, version)
+		}
+	}
+	// A higher watermark that frees nothing is not worth a commit: each would be the reason for the next.
+	if plan.Expired == 0 && newest < base.Watermark {
+		plan.State = base.State
+	}
+	return plan, nil
+}
+
+// watermark returns the version that was current one retention period ago, or 0.
+func watermark(history []Version, retain time.Duration) (mark int64) {
+	if retain == 0 {
+		return history[0].Version + 1 // the collection's own, whatever the clocks say
+	}
+	now := Now()
+	for _, version := range slices.Backward(history) {
+		switch age := now.Sub(version.Time); {
+		case age >= retain:
+			mark = version.Version
+		case age > -retain:
+			return mark // later commits are younger still, even if a slow clock dated them
+		}
+		// A date far in the future says nothing, and must not stop collection until it comes.
+	}
+	return mark
+}
+
+// oldestToRetain returns the version at the watermark or, as they cost only their manifests, the first in the run
+// before it with the same layers. So the commit that made the rows outlives any holds and collections after it.
+func oldestToRetain(history []Version, watermark int64) int64 {
+	at := min(int(max(history[0].Version-watermark, 0)), len(history)-1)
+	for at+1 < len(history) && slices.Equal(history[at+1].Layers, history[at].Layers) {
+		at++
+	}
+	return history[at].Version
+}
+
+// namedBy returns the path of every object that the versions need.
+func namedBy(ctx context.Context, st store.Store, versions []Version) (map[string]bool, error) {
+	type use struct {
+		version Version
+		layer   format.Layer
+	}
+	var uses []use
+	needed := map[string]bool{}
+	for _, version := range versions {
+		needed[version.Ref.Path] = true
+		for _, layer := range version.Layers {
+			if !needed[layer.Path] {
+				needed[layer.Path], uses = true, append(uses, use{version, layer})
+			}
+		}
+	}
+	indexes, err := ReadEach(ctx, uses, func(ctx context.Context, u use) (*format.RangeIndex, error) {
+		return u.version.LoadLayer(ctx, st, u.layer)
+	})
+	for _, index := range indexes {
+		if err := index.CheckWritable(); err != nil {
+			return nil, fmt.Errorf("%s: %w", format.RangeIndexPath(index.WriteID), err)
+		}
+		for i := range index.Files {
+			needed[format.FilePath(index.WriteID, index.Files[i].Name)] = true
+		}
+	}
+	return needed, err
+}
+
+// rememberingStore reads each manifest and range index once. Without it, a collection that had to read them all
+// again on each new base might never get ahead of a busy table's writers.
+type rememberingStore struct {
+	store.Store
+	pieces sync.Map
+}
+
+func (r *rememberingStore) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
+	piece := fmt.Sprint(name, " ", off, len(p))
+	if known, ok := r.pieces.Load(piece); ok {
+		copy(p, known.([]byte))
+		return nil
+	}
+	err := r.Store.ReadAt(ctx, name, p, off)
+	if err == nil {
+		r.pieces.Store(piece, slices.Clone(p))
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// Base is a version that was current, with what it takes to commit the next one.
+type Base struct {
+	Version
+	tag string
+}
+
+// loadCurrent reads the pointer and its manifest, which a collector may delete in between if the pointer moves.
+func loadCurrent(ctx context.Context, st store.Store) (Base, error) {
+	var tried format.Ref
+	var missing error
+	for {
+		ref, tag, err := Pointer(ctx, st)
+		if err != nil {
+			return Base{}, err
+		}
+		if ref == tried {
+			return Base{}, missing
+		}
+		version, err := Load(ctx, st, ref)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return Base{version, tag}, err
+		}
+		tried, missing = ref, err
+	}
+}
+
+// Current reads the version that the pointer names.
+func Current(ctx context.Context, st store.Store) (Version, error) {
+	current, err := loadCurrent(ctx, st)
+	return current.Version, err
+}
+
+// LoadBase reads the current version for a writer. A table with no pointer is at version 0.
+func LoadBase(ctx context.Context, st store.Store) (Base, error) {
+	base, err := loadCurrent(ctx, st)
+	switch {
+	case errors.Is(err, errs.ErrNoTable):
+		return Base{Version: Version{Manifest: &format.Manifest{State: format.State{Oldest: 1}}}}, nil
+	case err != nil:
+		return Base{}, err
+	default:
+		return base, base.CheckWritable()
+	}
+}
+
+// ReadCurrent runs read on the current version, and again on a newer one whenever a collector deletes what it needs.
+func ReadCurrent[T any](ctx context.Context, st store.Store, read func(current Version) (T, error)) (result T, _ error) {
+	current, err := loadCurrent(ctx, st)
+	if err != nil {
+		return result, err
+	}
+	return outrunCollectors(ctx, st, &current, read)
+}
+
+// outrunCollectors runs read on base, which it moves on for as long as expiry may explain a missing object.
+func outrunCollectors[T any](ctx context.Context, st store.Store, base *Base, read func(Version) (T, error)) (T, error) {
+	for {
+		result, err := read(base.Version)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return result, err
+		}
+		current, loadErr := loadCurrent(ctx, st)
+		if loadErr != nil {
+			return result, loadErr
+		}
+		if current.TableID != base.TableID || current.Oldest <= base.Oldest {
+			return result, err
+		}
+		*base = current
+	}
+}

@@ -1,0 +1,130 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// parallelReads of small objects hide a remote store's round trips.
+const parallelReads = 32
+
+// ReadEach calls read for several items at once, and returns the results in the items' order.
+func ReadEach[I, T any](ctx context.Context, items []I, read func(context.Context, I) (T, error)) ([]T, error) {
+	results := make([]T, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			results[i], err = read(ctx, item)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// Ancestor reads an earlier version that v retains, or returns v itself.
+func (v Version) Ancestor(ctx context.Context, st store.Store, number int64) (_ Version, err error) {
+	if number < 1 || number > v.Version {
+		return Version{}, fmt.Errorf("%w: %d; the table has versions %d to %d", errs.ErrNoVersion, number, v.Oldest, v.Version)
+	}
+	if number < v.Oldest {
+		return Version{}, fmt.Errorf("%w: %s", errs.ErrNoVersion, v.expiryOf(number))
+	}
+	for err == nil && v.Version != number {
+		nearest := v.Ancestors[0]
+		for _, ancestor := range v.Ancestors {
+			if ancestor.Version() >= number {
+				nearest = ancestor
+			}
+		}
+		v, err = Load(ctx, st, nearest)
+	}
+	return v, err
+}
+
+// History returns the versions that v retains, newest first, down to but not including the one numbered after.
+// It follows every ancestor at once, so n versions take O(log n) rounds of reads.
+func (v Version) History(ctx context.Context, st store.Store, after int64) (history []Version, err error) {
+	if v.Version <= after {
+		return nil, nil
+	}
+	wanted := map[int64]bool{}
+	for round := []Version{v}; len(round) > 0; {
+		history = append(history, round...)
+		var refs []format.Ref
+		for _, version := range round {
+			for _, ref := range version.Ancestors {
+				if number := ref.Version(); number > after && number >= v.Oldest && !wanted[number] {
+					wanted[number], refs = true, append(refs, ref)
+				}
+			}
+		}
+		round, err = ReadEach(ctx, refs, func(ctx context.Context, ref format.Ref) (Version, error) { return Load(ctx, st, ref) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(history, func(a, b Version) int { return cmp.Compare(b.Version, a.Version) })
+	return history, nil
+}
+
+// RowsOrigin reads the commit that made the rows of a version or, if v no longer retains that, the oldest that has them.
+func (v Version) RowsOrigin(ctx context.Context, st store.Store, number int64) (Version, error) {
+	version, err := v.Ancestor(ctx, st, number)
+	if err != nil {
+		return Version{}, err
+	}
+	return version.Ancestor(ctx, st, max(version.RowsVersion, v.Oldest))
+}
+
+// RowsBefore reads the version whose rows were replaced by those of another.
+func (v Version) RowsBefore(ctx context.Context, st store.Store, other Version) (Version, error) {
+	if other.RowsVersion == 1 {
+		return Version{}, fmt.Errorf("%w: the table had no rows before those of version 1", errs.ErrNoVersion)
+	}
+	return v.RowsOrigin(ctx, st, other.RowsVersion-1)
+}
+
+// CheckKept returns ErrNoVersion if a version or a write has expired, so that its files may be gone.
+func CheckKept(ctx context.Context, st store.Store, source Version) error {
+	current, err := Current(ctx, st)
+	if errors.Is(err, errs.ErrNoTable) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if reason := current.expiry(source); reason != "" {
+		return fmt.Errorf("%w: %s", errs.ErrNoVersion, reason)
+	}
+	return nil
+}
+
+// expiry says why, as of v, a collector may delete the files of a version or a staged write. It is empty if none may.
+func (v Version) expiry(source Version) string {
+	switch began := format.WriteBase(source.WriteID); {
+	case source.Version == 0 && began < v.Watermark:
+		return fmt.Sprintf("write %s has expired: it began at version %d, and collection keeps only the writes begun at %d or later",
+			source.WriteID, began, v.Watermark)
+	case source.Version > 0 && source.Version < v.Oldest:
+		return v.expiryOf(source.Version)
+	default:
+		return ""
+	}
+}
+
+func (v Version) expiryOf(number int64) string {
+	return fmt.Sprintf("version %d has expired: the oldest that the table retains is %d", number, v.Oldest)
+}
