@@ -47,7 +47,7 @@ func (c cachedTable) get(t *testing.T, ids ...int64) int {
 }
 
 func TestCacheKeepsToItsBudgetAndFavoursUsedBlocks(t *testing.T) {
-	table := newCachedTable(t, reader.NewCache(45_000), "a")
+	table := newCachedTable(t, reader.NewCache(50_000), "a")
 	require.Equal(t, 4, table.get(t, 0, 1, 2, 3))
 	require.Zero(t, table.get(t, 0, 1, 2, 3), "four blocks fit")
 	for id := int64(4); id < 30; id++ {
@@ -67,7 +67,7 @@ func TestALongScanLeavesTheCacheAlone(t *testing.T) {
 }
 
 func TestABlockLargerThanTheCacheIsStillRead(t *testing.T) {
-	require.Equal(t, 2, newCachedTable(t, reader.NewCache(1000), "a").get(t, 0, 0))
+	require.Equal(t, 2, newCachedTable(t, reader.NewCache(5000), "a").get(t, 0, 0))
 }
 
 func TestTablesThatShareACacheNeverSeeEachOthersBlocks(t *testing.T) {

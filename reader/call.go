@@ -17,6 +17,7 @@ type call[K, R any] struct {
 	guard
 	home   *binding
 	stripe engine.Stripe
+	tally  engine.Tally
 
 	schema  *format.Schema // what encode and decoder are bound to
 	encode  bind.Encoder[K]
@@ -76,6 +77,7 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 	c, _ := r.calls.Get().(*call[K, R])
 	if c == nil {
 		c = &call[K, R]{home: r.binding, stripe: engine.NextStripe(), rows: make([]R, 1)}
+		c.finder.Tally, c.scanner.Tally = &c.tally, &c.tally
 	}
 	last := c.version
 	for {
@@ -98,7 +100,7 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 // move readies the call for another version. A busy call never leaves the pool, so what it still points to in
 // the last one would keep all of that version's indexes in memory.
 func (c *call[K, R]) move() error {
-	c.scanner = engine.Scanner{Slots: c.scanner.Slots}
+	c.scanner = engine.Scanner{Slots: c.scanner.Slots, Tally: &c.tally}
 	for i := range c.lookups {
 		c.lookups[i].Forget()
 	}
@@ -109,6 +111,7 @@ func (c *call[K, R]) move() error {
 }
 
 func (c *call[K, R]) release() {
+	c.version.Report(c.stripe, &c.tally)
 	c.version.Unpin(c.stripe)
 	c.clearRows()
 	c.home.calls.Put(c)
@@ -137,17 +140,6 @@ func (c *call[K, R]) reserveLookups(n int) {
 	for len(c.lookups) < n {
 		c.lookups = append(c.lookups, engine.Lookup{Key: make(cell.Row, len(c.schema.Key))})
 	}
-}
-
-func (c *call[K, R]) findAll(ctx context.Context, keys []K) ([]engine.Lookup, error) {
-	c.reserveLookups(len(keys))
-	lookups := c.lookups[:len(keys)]
-	for i := range lookups {
-		if err := c.encode(keys, i, lookups[i].Key); err != nil {
-			return nil, err
-		}
-	}
-	return lookups, c.finder.FindAll(ctx, c.version, lookups)
 }
 
 func (c *call[K, R]) find(ctx context.Context, key K) (*engine.Lookup, error) {

@@ -64,15 +64,36 @@ func (w *workload) check(t *testing.T) tabletest.Layout {
 	require.EqualValues(t, len(w.rows), commit.Rows)
 	layout := tabletest.Inspect(t, dir)
 	checkBlockSizes(t, layout)
-	overEachSource(t, dir, func(t *testing.T, st store.Store) {
-		names := w.projection()
-		rows := tabletest.Bind[reader.Key, []any](t, tabletest.Open(t, st, nil), names...)
-		w.checkLookups(t, rows, names)
-		for range 8 {
-			w.checkScan(t, rows, names, []reader.Query{w.query(), w.query(), w.query()}[:w.IntN(4)])
-		}
-		w.checkScan(t, rows, names, []reader.Query{{}})
-	})
+	ranged := &tabletest.Spy{Store: dir}
+	for _, source := range []struct {
+		name    string
+		store   store.Store
+		options reader.Options
+	}{
+		{"mmap", dir, reader.Options{}},
+		{"ranged", ranged, reader.Options{}},
+		{"tiny cache", ranged, reader.Options{Cache: reader.NewCache(w.Int64N(20_000))}},
+		{"faulty shared cache", ranged, reader.Options{Cache: reader.NewCache(8000), Shared: &mapCache{faulty: true}}},
+		{"mirror", ranged, reader.Options{MirrorDir: string(tabletest.DirToDamage(t))}},
+	} {
+		t.Run(source.name, func(t *testing.T) {
+			names := w.projection()
+			rows := tabletest.Bind[reader.Key, []any](t, tabletest.Open(t, source.store, &source.options), names...)
+			steps := []func(){
+				func() { w.checkLookups(t, rows, names) },
+				func() { rows.Prefetch(w.probe(), w.probe()) },
+				func() { w.checkScan(t, rows, names, []reader.Query{{}}) },
+			}
+			for range 8 {
+				steps = append(steps, func() {
+					w.checkScan(t, rows, names, []reader.Query{w.query(), w.query(), w.query()}[:w.IntN(4)])
+				})
+			}
+			for _, i := range w.Perm(len(steps)) { // any may find the caches cold
+				steps[i]()
+			}
+		})
+	}
 	return layout
 }
 

@@ -36,7 +36,7 @@ var operators = map[string]engine.Outcomes{
 	"null": engine.Null, "notnull": engine.Below | engine.Equal | engine.Above,
 }
 
-// compile checks every query before any row is read, and starts the scanner on them.
+// compile checks every query before any row is read.
 func (c *call[K, R]) compile(queries []Query) error {
 	c.queries = slices.Grow(c.queries[:0], len(queries))[:len(queries)]
 	c.operands = c.operands[:0]
@@ -51,7 +51,6 @@ func (c *call[K, R]) compile(queries []Query) error {
 			c.keep(q.Where[j].Values)
 		}
 	}
-	c.scanner.Start(c.version, c.queries)
 	return nil
 }
 

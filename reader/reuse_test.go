@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"weak"
 
@@ -65,12 +66,15 @@ func TestAScanDoesNotShareTheCallersBytes(t *testing.T) {
 // watchedStore notes each buffer that a range index's files are read into.
 type watchedStore struct {
 	store.Store
+	mu      sync.Mutex
 	buffers []weak.Pointer[byte]
 }
 
 func (s *watchedStore) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
 	if strings.HasSuffix(name, ".cst") {
+		s.mu.Lock()
 		s.buffers = append(s.buffers, weak.Make(&p[0]))
+		s.mu.Unlock()
 	}
 	return s.Store.ReadAt(ctx, name, p, off)
 }
@@ -118,14 +122,17 @@ func TestABatchDoesNotKeepTheBuffersOfLargeRows(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	watched := &watchedStore{Store: tabletest.Dir(t)}
 	tabletest.Write(t, watched, tabletest.ByID(), tabletest.Items(3, strings.Repeat("x", 2<<20))...)
-	rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, watched, nil))
-	_, _, err := rows.GetMany(t.Context(), []int64{0, 2, 4})
-	require.NoError(t, err)
+	table := tabletest.Open(t, watched, &reader.Options{Cache: reader.NewCache(3 << 20), Poll: -1})
+	rows := tabletest.Bind[int64, tabletest.Item](t, table)
+	for range 2 { // fetched, and then cached
+		_, _, err := rows.GetMany(t.Context(), []int64{4, 4})
+		require.NoError(t, err)
+	}
 	lastBlock := watched.buffers[len(watched.buffers)-1]
 	for range 4 {
 		servedText(t, rows)
 		runtime.GC()
 	}
-	assert.True(t, lastBlock.Value() == nil, "the buffer is still held")
+	assert.Nil(t, lastBlock.Value(), "the buffer is still held")
 	runtime.KeepAlive(rows)
 }

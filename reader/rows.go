@@ -18,7 +18,8 @@ type Key []any
 type Rows[K, R any] struct {
 	*binding
 	source *atomic.Pointer[engine.Version]
-	closed error // what to say once source is nil
+	closed error  // what to say once source is nil
+	table  *Table // nil at a snapshot
 }
 
 // binding is what a Rows shares with those that At makes of it.
@@ -46,30 +47,48 @@ func Bind[K, R any](t *Table, columns ...string) (*Rows[K, R], error) {
 	}
 	// Named columns bind one query, often a stranger's, so they do not get to hold the table back.
 	t.bindings[reflect.TypeFor[call[K, R]]()] = func(s *format.Schema) error { return new(call[K, R]).bind(s, nil) }
-	return &Rows[K, R]{&binding{columns: slices.Clone(columns)}, &t.current, errTableClosed}, nil
+	return &Rows[K, R]{&binding{columns: slices.Clone(columns)}, &t.current, errTableClosed, t}, nil
 }
 
 // At returns a Rows that reads a snapshot's version.
 func (r *Rows[K, R]) At(s *Snapshot) *Rows[K, R] {
-	return &Rows[K, R]{r.binding, &s.open, errSnapshotClosed}
+	return &Rows[K, R]{r.binding, &s.open, errSnapshotClosed, nil}
 }
 
 // Get returns the row with a key, and whether there is one.
 func (r *Rows[K, R]) Get(ctx context.Context, key K) (row R, found bool, err error) {
+	var again retry
+	for {
+		if found, err = r.get(ctx, key, &row); err == nil || !again.mends(ctx, r.table, err) {
+			return row, found, err
+		}
+	}
+}
+
+func (r *Rows[K, R]) get(ctx context.Context, key K, row *R) (found bool, err error) {
 	c, err := r.begin(ctx)
 	if err != nil {
-		return row, false, err
+		return false, err
 	}
 	defer c.end(&err)
 	if found, err = c.read(ctx, key, false); found {
-		row = c.rows[0]
+		*row = c.rows[0]
 	}
-	return row, found, err
+	return found, err
 }
 
 // View lends the row with a key to fn, and returns whether there is one, and fn's error.
 // With a row of bools, numbers, times and []byte fields, it allocates nothing.
 func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found bool, err error) {
+	var again retry
+	for {
+		if found, err = r.view(ctx, key, fn); err == nil || found || !again.mends(ctx, r.table, err) {
+			return found, err
+		}
+	}
+}
+
+func (r *Rows[K, R]) view(ctx context.Context, key K, fn func(*R) error) (found bool, err error) {
 	c, err := r.begin(ctx)
 	if err != nil {
 		return false, err
@@ -85,31 +104,4 @@ func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found 
 		return true, cut // fn saw zeros, and its own error is only a symptom
 	}
 	return true, err
-}
-
-// batchKeys are looked up together: enough to keep the memory system busy, and few enough to stay in cache.
-const batchKeys = 16
-
-// GetMany returns, in the order asked, the row of each key and whether there is one. It is faster than a loop of Get.
-func (r *Rows[K, R]) GetMany(ctx context.Context, keys []K) (_ []R, _ []bool, err error) {
-	c, err := r.begin(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer c.end(&err)
-	rows, found := make([]R, len(keys)), make([]bool, len(keys))
-	for start := 0; start < len(keys); start += batchKeys {
-		lookups, err := c.findAll(ctx, keys[start:min(start+batchKeys, len(keys))])
-		for i := 0; i < len(lookups) && err == nil; i++ {
-			found[start+i], err = c.collect(&lookups[i], rows[start+i:], false)
-			lookups[i].Trim() // or a pooled call could hold batchKeys of the largest rows, outside any budget
-		}
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	return rows, found, nil
 }

@@ -12,35 +12,42 @@ import (
 const firstScanRows = 32
 
 // Scan yields the rows of each query in turn, each in key order. Query{} is every row; no query is no rows.
-// An error is the last thing yielded.
+// An error is the last thing yielded. What the queries need from a store is fetched together, and ahead.
 func (r *Rows[K, R]) Scan(ctx context.Context, queries ...Query) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
-		if err := r.scan(ctx, yield, queries); err != nil {
+		var again retry
+		seen, err := r.scan(ctx, yield, queries)
+		for err != nil && seen == 0 && again.mends(ctx, r.table, err) {
+			seen, err = r.scan(ctx, yield, queries)
+		}
+		if err != nil {
 			var none R
 			yield(none, err)
 		}
 	}
 }
 
-func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, queries []Query) error {
+func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, queries []Query) (seen int, _ error) {
 	c, err := r.acquire(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer c.release()
 	if err := c.compile(queries); err != nil {
-		return err
+		return 0, err
 	}
-	for seen := 0; ; {
+	c.scanner.Start(c.version, c.queries)
+	defer c.scanner.Stop()
+	for {
 		// The loop's body runs outside the guard: its rows are copies, and its panics are its own.
 		rows, err := c.nextGuarded(ctx, seen)
 		if len(rows) == 0 {
-			return err
+			return seen, err
 		}
 		seen += len(rows)
 		for i := range rows {
 			if !yield(rows[i], nil) {
-				return nil
+				return seen, nil
 			}
 		}
 	}
@@ -66,28 +73,39 @@ func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ..
 
 // ViewBatches is ViewScan with up to a few hundred rows at a time. It is the fastest way through many rows,
 // since a call for each costs more than reading one of its columns.
-func (r *Rows[K, R]) ViewBatches(ctx context.Context, fn func([]R) error, queries ...Query) (err error) {
+func (r *Rows[K, R]) ViewBatches(ctx context.Context, fn func([]R) error, queries ...Query) error {
+	var again retry
+	seen, err := r.viewBatches(ctx, fn, queries)
+	for err != nil && seen == 0 && again.mends(ctx, r.table, err) {
+		seen, err = r.viewBatches(ctx, fn, queries)
+	}
+	return err
+}
+
+func (r *Rows[K, R]) viewBatches(ctx context.Context, fn func([]R) error, queries []Query) (seen int, err error) {
 	c, err := r.begin(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer c.end(&err)
 	if err := c.compile(queries); err != nil {
-		return err
+		return 0, err
 	}
-	for seen := 0; ; {
+	c.scanner.Start(c.version, c.queries)
+	defer c.scanner.Stop()
+	for {
 		rows, err := c.next(ctx, seen, true)
 		if len(rows) == 0 {
-			return err
+			return seen, err
 		}
 		seen += len(rows)
 		c.inCallersCode = true
 		err = fn(rows[:len(rows):len(rows)])
 		c.inCallersCode = false
 		if cut := c.scanner.Intact(); cut != nil {
-			return cut
+			return seen, cut
 		} else if err != nil {
-			return err
+			return seen, err
 		}
 	}
 }

@@ -53,18 +53,23 @@ type Explanation struct {
 	File string `json:"file"`
 	// Filter is the verdict of the leaf's bloom filter: "maybe", "absent", or "unused" if there was no File.
 	Filter string `json:"filter"`
-	// Tier is where the bytes came from: "mmap" or "store".
+	// Tier is the farthest place that bytes came from: "mmap", "memory", "shared" or "store".
 	Tier string `json:"tier"`
-	// Requests and Bytes count the roots, leaves and blocks that had to be read and checked. A mapped one
-	// that is not compressed counts only on first use.
-	Requests int   `json:"requests"`
-	Bytes    int64 `json:"bytes"`
+	// Requests counts the roots, leaves and blocks that were read from the store, or that are mapped and had
+	// to be checked. SharedHits counts those that came from the shared cache, and Bytes is the size of both.
+	Requests   int   `json:"requests"`
+	SharedHits int   `json:"shared_hits"`
+	Bytes      int64 `json:"bytes"`
+}
+
+// begin starts a call that reads no columns, with new working memory.
+func (s *Snapshot) begin(ctx context.Context) (*call[Key, struct{}], error) {
+	return (&Rows[Key, struct{}]{binding: new(binding)}).At(s).begin(ctx)
 }
 
 // Explain looks up a key and says how.
 func (s *Snapshot) Explain(ctx context.Context, key Key) (_ Explanation, err error) {
-	rows := &Rows[Key, struct{}]{binding: new(binding)}
-	c, err := rows.At(s).begin(ctx)
+	c, err := s.begin(ctx)
 	if err != nil {
 		return Explanation{}, err
 	}
@@ -76,15 +81,37 @@ func (s *Snapshot) Explain(ctx context.Context, key Key) (_ Explanation, err err
 	route := s.version.Route(lookup)
 	e := Explanation{
 		Found: lookup.Block != nil, Partition: route.Partition, Layer: route.Layer, File: route.File,
-		Filter: "absent", Tier: "store", Requests: lookup.Reads.Requests, Bytes: lookup.Reads.Bytes,
+		Filter: "absent", Tier: route.Tier.String(),
+		Requests: lookup.Reads.Requests, SharedHits: lookup.Reads.SharedHits, Bytes: lookup.Reads.Bytes,
 	}
 	if route.File == "" {
 		e.Filter = "unused"
 	} else if route.PassedFilter {
 		e.Filter = "maybe"
 	}
-	if route.Mapped {
-		e.Tier = "mmap"
-	}
 	return e, lookup.Intact()
+}
+
+// Warm loads the indexes and blocks of the queries' key ranges, whatever their conditions. They reach the shared
+// cache, if there is one, by the time that the table is closed; Stats tells of any that it refused. Up to half the
+// Cache keeps them too. A mapped file's pages are read and checked.
+func (s *Snapshot) Warm(ctx context.Context, queries ...Query) error {
+	return s.warm(ctx, queries, false)
+}
+
+// WarmIndexes is Warm without the blocks. After it, a key costs at most one read of the store.
+func (s *Snapshot) WarmIndexes(ctx context.Context, queries ...Query) error {
+	return s.warm(ctx, queries, true)
+}
+
+func (s *Snapshot) warm(ctx context.Context, queries []Query, indexesOnly bool) (err error) {
+	c, err := s.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.end(&err)
+	if err := c.compile(queries); err != nil {
+		return err
+	}
+	return s.version.Warm(ctx, c.queries, indexesOnly)
 }

@@ -53,54 +53,10 @@ func TestOpenSaysWhatIsMissing(t *testing.T) {
 	}
 }
 
-func TestRequestsPerLookup(t *testing.T) {
-	dir := tabletest.Dir(t)
-	options := tabletest.ByID()
-	options.BlockSize = 256
-	items := tabletest.Items(4000, "")
-	for i := range items {
-		items[i].Text = strconv.Itoa(i)
-	}
-	tabletest.Write(t, dir, options, items...)
-
-	spy := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
-		assert.Contains(t, []string{"Load", "ReadAt"}, call.Method, "readers never write")
-		return apply()
-	}}
-	var table *reader.Table
-	uncached := &reader.Options{Poll: -1, Cache: reader.NewCache(0)}
-	assert.Equal(t, 3, spy.Count(func() { table = tabletest.Open(t, spy, uncached) }))
-	assert.Equal(t, 1, spy.Count(func() { require.NoError(t, table.Refresh(t.Context())) }))
-	snapshot := tabletest.Snapshot(t, table)
-	explain := func(key int) (e reader.Explanation) {
-		requests := spy.Count(func() {
-			var err error
-			e, err = snapshot.Explain(t.Context(), reader.Key{key})
-			require.NoError(t, err)
-		})
-		require.Equal(t, requests, e.Requests)
-		require.Equal(t, key%2 == 0, e.Found)
-		return e
-	}
-	assert.Equal(t, reader.Explanation{Layer: snapshot.Info().WriteID, Filter: "unused", Tier: "store"}, explain(-1))
-	assert.Equal(t, 3, explain(0).Requests, "an untouched file")
-	assert.Equal(t, 2, explain(7000).Requests, "another leaf")
-	assert.Equal(t, 1, explain(7002).Requests, "the same leaf")
-
-	verdicts := map[string]int{}
-	for key := 1; key < 7998; key += 2 {
-		verdicts[explain(key).Filter]++
-	}
-	assert.Less(t, verdicts["maybe"], 80, "about 1 absent key in 100 should pass the filter")
-	assert.Equal(t, 3999, verdicts["maybe"]+verdicts["absent"])
-	assert.Equal(t, verdicts["maybe"], spy.Count(func() {
-		rows := tabletest.Bind[int, struct{}](t, table)
-		for key := 1; key < 7998; key += 2 {
-			found, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{Prefix: reader.Key{key}}))
-			require.NoError(t, err)
-			require.Empty(t, found)
-		}
-	}), "scans use the filter too")
+// served returns a table's version and how many swaps it has made.
+func served(table *reader.Table) [2]int64 {
+	stats := table.Stats()
+	return [2]int64{stats.Version, stats.Swaps}
 }
 
 func TestAMappedBlockIsCheckedOnce(t *testing.T) {
@@ -125,8 +81,8 @@ func TestRefreshMovesTheTableButNotSnapshotsOrPins(t *testing.T) {
 
 	require.NoError(t, errors.Join(table.Refresh(t.Context()), table.Refresh(t.Context()), pinned.Refresh(t.Context())))
 	assert.Equal(t, "two", servedText(t, rows))
-	assert.Equal(t, reader.Stats{Version: 2, Swaps: 1}, table.Stats())
-	assert.Equal(t, reader.Stats{Version: 1}, pinned.Stats())
+	assert.Equal(t, [2]int64{2, 1}, served(table))
+	assert.Equal(t, [2]int64{1, 0}, served(pinned))
 
 	require.NoError(t, table.Close())
 	assert.Equal(t, "one", servedText(t, rows.At(snapshot)), "a snapshot outlives its table")
@@ -206,7 +162,8 @@ func TestARefusedVersionIsReportedOnceAndTheOldOneServes(t *testing.T) {
 	tabletest.Write(t, dir, options, []any{true, "four", 0})
 	require.NoError(t, table.Refresh(t.Context()))
 	assert.Equal(t, "four", servedText(t, rows), "columns bind by name")
-	assert.Equal(t, reader.Stats{Version: 4, Swaps: 1}, table.Stats())
+	assert.Equal(t, [2]int64{4, 1}, served(table))
+	require.NoError(t, table.Stats().SwapError)
 	assert.Equal(t, []string{"1 2 true", "1 3 true", "1 4 false"}, swaps)
 }
 

@@ -1,68 +1,141 @@
 package engine
 
 import (
-	"container/list"
 	"sync"
 	"sync/atomic"
-
-	"github.com/cistern/cistern/internal/format"
 )
 
-// Cache bounds the memory of blocks that cannot be read in place: compressed ones, and those of a store that is
-// not mapped. Each leaf points straight at its cached blocks, so a hit takes no lock and no hashing; the Cache
-// only chooses which to let go, oldest first, passing once over any that has been used.
+// Cache bounds the memory of the pieces that cannot be read in place: compressed blocks, and all of a file that
+// is not mapped. Each root and leaf points straight at its cached children, so a hit takes no lock and no hashing.
+// The Cache only chooses which to let go: the oldest, passing over each as many times as it has been used, and
+// over any that still leads to others.
 type Cache struct {
 	budget int64
 
-	mu    sync.Mutex
-	bytes int64
-	queue list.List // of *cachedBlock
+	mu     sync.Mutex
+	bytes  int64
+	pieces int
+	oldest *piece // of a ring
 }
 
-// cachedBlock is never changed, and the collector frees it, so a reader needs no pin to go on using it.
-type cachedBlock struct {
-	block format.Block
-	home  *atomic.Pointer[cachedBlock]
-	used  atomic.Bool
+// residence is a piece's place in the Cache, whose lock guards all but size.
+type residence struct {
+	size           int64
+	previous, next *piece
+	dependents     int
 }
 
-// entryOverhead is about what a cachedBlock and its place in the queue take.
-const entryOverhead = 96
+const (
+	pieceOverhead = 384 // what the allocator takes for a piece
+	pointerBytes  = 8
+)
 
-func (b *cachedBlock) size() int64 { return int64(cap(b.block)) + entryOverhead }
+// heat is whether a piece has been used, how often again (at most maxUses), and a row that was read from it.
+type heat struct{ bits atomic.Uint32 }
+
+const (
+	maxUses  = 3
+	usedFlag = 4
+	rowShift = 3
+)
+
+func (h *heat) touch(row int) {
+	// A hot piece is not written to, or its line would pass between cores. Updates lost to races do not matter.
+	if bits := h.bits.Load(); bits == 0 {
+		h.set(row, 0)
+	} else if bits&maxUses != maxUses {
+		h.set(row, int(bits&maxUses)+1)
+	}
+}
+
+func (h *heat) set(row, uses int) { h.bits.Store(uint32(row<<rowShift | usedFlag | uses)) }
+
+func (h *heat) get() (row, uses int, used bool) {
+	bits := h.bits.Load()
+	return int(bits >> rowShift), int(bits & maxUses), bits != 0
+}
+
+// cool spends one use, if there is one.
+func (h *heat) cool() bool {
+	row, uses, _ := h.get()
+	if uses > 0 {
+		h.set(row, uses-1)
+	}
+	return uses > 0
+}
 
 // NewCache returns a Cache of at most that many bytes.
-func NewCache(bytes int64) *Cache { return &Cache{budget: bytes} }
+func NewCache(bytes int64) *Cache { return &Cache{budget: max(bytes, 0)} }
 
-func (b *cachedBlock) use() format.Block {
-	if !b.used.Load() { // writing on every hit would pass the line between cores
-		b.used.Store(true)
-	}
-	return b.block
-}
-
-// add puts a copy of a checked block in its home.
-func (c *Cache) add(home *atomic.Pointer[cachedBlock], block format.Block) {
-	if int64(len(block))+entryOverhead > c.budget {
-		return
-	}
-	added := &cachedBlock{block: append(format.Block(nil), block...), home: home}
+// Bytes returns how much the cache holds.
+func (c *Cache) Bytes() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !home.CompareAndSwap(nil, added) {
+	return c.bytes
+}
+
+// add puts a piece in its home, if it fits along with the pieces that lead to it, and they are still here.
+func (c *Cache) add(p *piece) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	needed := p.size
+	for above := p.parent; above != nil && above.mapped == nil; above = above.parent {
+		if needed += above.size; above.next == nil {
+			return
+		}
+	}
+	if needed > c.budget || p.parent == nil && p.file.uncached.Load() || !p.home().CompareAndSwap(nil, p) {
 		return
 	}
-	c.queue.PushBack(added)
-	c.bytes += added.size()
-	// Readers may mark blocks as fast as this clears them, so there is only one round of second chances.
-	for chances := c.queue.Len(); c.bytes > c.budget; chances-- {
-		oldest := c.queue.Front()
-		if b := oldest.Value.(*cachedBlock); chances > 0 && b.used.Swap(false) {
-			c.queue.MoveToBack(oldest)
+	if p.parent != nil {
+		p.parent.dependents++
+	}
+	c.bytes += p.size
+	// Readers may warm pieces as fast as this cools them, so the chances run out.
+	for chances := maxUses * c.pieces; c.bytes > c.budget; chances-- {
+		if c.oldest.dependents > 0 || chances > 0 && c.oldest.heat.cool() {
+			c.oldest = c.oldest.next
 		} else {
-			c.queue.Remove(oldest)
-			b.home.Store(nil)
-			c.bytes -= b.size()
+			c.remove(c.oldest)
 		}
+	}
+	if c.pieces++; c.oldest == nil {
+		c.oldest, p.previous = p, p
+	}
+	p.previous, p.next = c.oldest.previous, c.oldest
+	p.previous.next, p.next.previous = p, p
+}
+
+func (c *Cache) remove(p *piece) {
+	p.home().CompareAndSwap(p, nil)
+	if p.parent != nil {
+		p.parent.dependents--
+	}
+	p.previous.next, p.next.previous = p.next, p.previous
+	if c.pieces--; c.pieces == 0 {
+		c.oldest = nil
+	} else if c.oldest == p {
+		c.oldest = p.next
+	}
+	p.previous, p.next = nil, nil
+	c.bytes -= p.size
+}
+
+// dropRoot lets go of all that has been loaded of a file.
+func (c *Cache) dropRoot(f *file) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.drop(f.root.Swap(nil))
+}
+
+func (c *Cache) drop(p *piece) {
+	if p == nil {
+		return
+	}
+	for i := range p.children {
+		c.drop(p.children[i].Load())
+	}
+	if p.next != nil {
+		c.remove(p)
 	}
 }

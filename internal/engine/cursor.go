@@ -5,15 +5,12 @@ import (
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/internal/key"
 )
 
 // cursor walks the blocks of one run of files that fall within a query's range.
 type cursor struct {
 	files           []file // not yet opened
-	file            *file
-	root            *root
-	leaf            *leaf
+	root, leaf      *piece
 	leafAt, blockAt int // positions in root and leaf
 	blocks          int // met so far
 	ended           bool
@@ -21,23 +18,19 @@ type cursor struct {
 	block    format.Block
 	row, end int // the rows of block that are still to come
 	reads    Reads
+	tally    *Tally
+	ahead
 
 	// key is that of row, while cursors are being merged.
 	key     cell.Row
 	scratch []byte
 }
 
-func (c *cursor) reset(r *run, q *Query) {
-	c.files = r.from(q.encodedStart, key.Word(q.encodedStart))
-	c.file, c.root, c.leaf, c.blocks, c.ended = nil, nil, nil, 0, false
-}
-
-// access reads the first few blocks as a lookup would. Only a scan that goes on past them is likely to be long.
-func (c *cursor) access() access {
-	if c.blocks < 4 {
-		return scattered
-	}
-	return sequential
+// reset starts the cursor as one of several that are to be merged.
+func (c *cursor) reset(r *run, q *Query, cursors int) {
+	c.files = q.filesOf(r)
+	c.root, c.leaf, c.blocks, c.ended, c.reads.how = nil, nil, 0, false, scattered
+	c.cursors = cursors
 }
 
 // nextBlock moves to the next block that has rows in range, and reports whether there is one.
@@ -50,15 +43,19 @@ func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 				break
 			}
 		}
-		if c.block = c.file.resident(c.leaf, c.blockAt); c.block == nil {
-			if c.block, err = c.file.loadBlock(ctx, c.leaf, c.blockAt, &c.reads, c.access()); err != nil {
+		var cached *piece
+		if c.block, cached = c.leaf.resident(c.blockAt); c.block == nil {
+			if c.block, cached, err = c.loadBlock(ctx, q); err != nil {
 				return false, err
 			}
 		}
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		c.row, c.end = q.rowsIn(c.block, c.blocks == 0)
+		c.tally.count(c.leaf, &c.reads)
+		if c.row, c.end = q.rowsIn(c.block, c.blocks == 0); cached != nil {
+			cached.heat.touch(c.row)
+		}
 		if c.blocks, c.ended = c.blocks+1, c.end < c.block.Rows(); c.row < c.end {
 			return true, nil
 		}
@@ -73,7 +70,7 @@ func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
 			return false, err
 		}
 	}
-	if c.leaf, err = c.file.loadLeaf(ctx, c.root, c.leafAt, &c.reads); err != nil {
+	if c.leaf, err = c.loadLeaf(ctx); err != nil {
 		return false, err
 	}
 	if q.filtered {
@@ -83,7 +80,7 @@ func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
 		c.blockAt = c.leaf.Seek(q.Start)
 	}
 	// The leaf's last key is not below the range. If the partition key is not here, it is not further on.
-	return !q.filtered || c.leaf.Filter.MayContain(q.hash), nil
+	return !q.filtered || c.leaf.mayContain(q.hash), nil
 }
 
 func (c *cursor) nextFile(ctx context.Context, q *Query) (ok bool, err error) {
@@ -94,20 +91,23 @@ func (c *cursor) nextFile(ctx context.Context, q *Query) (ok bool, err error) {
 	if q.endsBefore(next.FirstKey) {
 		return false, nil
 	}
+	if c.fetched > 0 && next.root.Load() == nil {
+		c.gatherFiles(ctx, q)
+	}
 	if c.root, err = next.loadRoot(ctx, &c.reads); err != nil {
 		return false, err
 	}
-	if c.file, c.files, c.leafAt = next, c.files[1:], 0; c.blocks == 0 {
+	if c.files, c.leafAt = c.files[1:], 0; c.blocks == 0 {
 		c.leafAt = c.root.Seek(q.Start)
 	}
 	return true, nil
 }
 
 func (c *cursor) intact() error {
-	if c.file == nil {
+	if c.root == nil {
 		return nil
 	}
-	return c.file.intact()
+	return c.root.intact()
 }
 
 // readKey copies or borrows the current row's key. Another cursor's rows may come next, and they stand only if

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"bytes"
+	"context"
 	"math/bits"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
@@ -15,12 +18,21 @@ import (
 // layer is an open range index.
 type layer struct {
 	index *format.RangeIndex
-	store store.Store
-	dir   *store.Dir // set if files can be mapped
-	cache *Cache
 	files []file
 	// runs has one for each partition if the layer is hashed, and else just one.
 	runs []run
+
+	source   *Source
+	ref      format.Ref
+	dir      *store.Dir // set if the store's own files can be mapped
+	versions int        // that have it open; guarded by the source's mu
+	mirrored atomic.Int32
+	// life ends when the layer closes, and with it any fetch.
+	life context.Context
+	end  context.CancelFunc
+
+	mu      sync.Mutex
+	flights map[address]*flight
 }
 
 // run is a sequence of files in key order.
@@ -30,9 +42,13 @@ type run struct {
 	lastWords []uint64
 }
 
-func newLayer(st store.Store, index *format.RangeIndex, cache *Cache) *layer {
-	l := &layer{index: index, store: st, cache: cache, files: make([]file, len(index.Files)), runs: make([]run, 1)}
-	if dir, ok := st.(store.Dir); ok {
+func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *layer {
+	l := &layer{
+		index: index, files: make([]file, len(index.Files)), runs: make([]run, 1),
+		source: s, ref: ref, versions: 1, flights: map[address]*flight{},
+	}
+	l.life, l.end = context.WithCancel(context.Background())
+	if dir, ok := s.Store.(store.Dir); ok && s.MirrorDir == "" {
 		l.dir = &dir
 	}
 	if index.Partitioner != schema.Range {
@@ -50,16 +66,16 @@ func newLayer(st store.Store, index *format.RangeIndex, cache *Cache) *layer {
 	return l
 }
 
-// runOf returns the only run that can hold a whole partition key.
-func (l *layer) runOf(partitionKey cell.Row) *run {
+// runOf returns the position of the only run that can hold a whole partition key.
+func (l *layer) runOf(partitionKey cell.Row) int {
 	if len(l.runs) == 1 {
-		return &l.runs[0]
+		return 0
 	}
 	return l.hashedRun(partitionKey)
 }
 
-func (l *layer) hashedRun(partitionKey cell.Row) *run {
-	return &l.runs[key.HashPartition(key.Hash(l.index.Partitioner, partitionKey, l.index.Schema.Key), len(l.runs))]
+func (l *layer) hashedRun(partitionKey cell.Row) int {
+	return key.HashPartition(key.Hash(l.index.Partitioner, partitionKey, l.index.Schema.Key), len(l.runs))
 }
 
 // from drops the files that end before an encoded key, whose key.Word is given.
@@ -78,6 +94,7 @@ func (r *run) from(encoded []byte, word uint64) []file {
 
 func (l *layer) close() {
 	for i := range l.files {
-		l.files[i].unmap()
+		l.files[i].close()
 	}
+	l.end()
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
@@ -16,9 +17,11 @@ type Lookup struct {
 	// Block holds the row, or is nil if the key is absent. It is lent until the Lookup is next used.
 	Block format.Block
 	Row   int
+	// Cold says that FindAll has left the key to FindCold.
+	Cold bool
 
 	file         *file
-	leaf         *leaf
+	leaf, cached *piece
 	rows         format.Range
 	encoded      []byte
 	partitionKey int // its length in encoded
@@ -38,38 +41,48 @@ const trustedHits = 4
 type Finder struct {
 	// Slots are the columns, outside the key, to start loading for each row that is found.
 	Slots []int
+	Tally *Tally
 	lines format.Lines
 }
 
 // Find looks up one key.
 func (f *Finder) Find(ctx context.Context, v *Version, l *Lookup) error {
+	l.Reads.later = false
 	if err := l.findLeaf(ctx, v.layer); l.leaf == nil {
 		return err
 	}
-	if err := l.findBlock(ctx); l.Block == nil {
-		return err
+	err := l.findBlock(ctx)
+	if f.Tally.count(l.leaf, &l.Reads); l.Block != nil {
+		f.findInBlock(l)
 	}
+	return err
+}
+
+func (f *Finder) findInBlock(l *Lookup) {
 	l.findRange()
 	if f.findRow(l); l.Block != nil {
 		f.findStrings(l)
 		l.confirm()
 	}
-	return nil
 }
 
-// FindAll looks up several keys. Each step waits on memory that the step before has asked for, so every key
-// takes one step before any takes the next, and the waits overlap.
+// FindAll looks up those of several keys that need no fetch. Each step waits on memory that the step before has
+// asked for, so every key takes one step before any takes the next, and the waits overlap.
 func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) error {
 	for i := range lookups {
-		if err := lookups[i].findLeaf(ctx, v.layer); err != nil {
+		l := &lookups[i]
+		l.Cold, l.Reads.later = false, true
+		if err := l.findLeaf(ctx, v.layer); err != nil && !l.postpone(err) {
 			return err
 		}
 	}
 	for i := range lookups {
-		if l := &lookups[i]; l.leaf != nil {
-			if err := l.findBlock(ctx); err != nil {
-				return err
-			}
+		if l := &lookups[i]; l.leaf == nil {
+			continue
+		} else if err := l.findBlock(ctx); err == nil {
+			f.Tally.count(l.leaf, &l.Reads)
+		} else if !l.postpone(err) {
+			return err
 		}
 	}
 	for _, step := range [...]func(*Lookup){(*Lookup).findRange, f.findRow, f.findStrings, (*Lookup).confirm} {
@@ -82,7 +95,39 @@ func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) erro
 	return nil
 }
 
-func (l *Lookup) findLeaf(ctx context.Context, y *layer) (err error) {
+func (l *Lookup) postpone(err error) bool {
+	l.Cold, l.Reads.wanted = errors.Is(err, errCold), place{}
+	return l.Cold
+}
+
+// FindCold looks up many keys, fetching for all at once. It calls done for each, in no set order, with the result in l.
+func (f *Finder) FindCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
+	probes := make([]probe, 0, len(keys))
+	for i := range keys {
+		if l.Key = keys[i]; l.route(v.layer) {
+			probes = append(probes, l.probe())
+			probes[len(probes)-1].id = i
+		} else if err := done(i); err != nil {
+			return err
+		}
+	}
+	g := gatherer{layer: v.layer, reached: func(p *probe) error {
+		l.Key, l.leaf, l.cached, l.Block, l.Reads.waited = p.key, p.leaf, p.cached, p.block, p.waited
+		if f.Tally.count(l.leaf, &l.Reads); l.Block != nil {
+			f.findInBlock(l)
+		}
+		return done(p.id)
+	}}
+	return g.run(ctx, probes)
+}
+
+// probe returns the way on from a route.
+func (l *Lookup) probe() probe {
+	return probe{file: l.file, key: l.Key, filtered: true, hash: format.FilterHash(l.encoded[:l.partitionKey])}
+}
+
+// route finds the only file that can hold the key, and reports whether there is one.
+func (l *Lookup) route(y *layer) bool {
 	l.Block, l.file, l.leaf, l.passed = nil, nil, nil, false
 	s := y.index.Schema
 	partitionKey := l.Key[:len(s.PartitionKey)]
@@ -91,19 +136,26 @@ func (l *Lookup) findLeaf(ctx context.Context, y *layer) (err error) {
 		l.encoded = key.Append(l.encoded, l.Key[len(partitionKey):], s.Key[len(partitionKey):])
 	}
 	word := key.Word(l.encoded)
-	files := y.runOf(partitionKey).from(l.encoded, word)
+	files := y.runs[y.runOf(partitionKey)].from(l.encoded, word)
 	if len(files) == 0 || word <= files[0].firstWord && bytes.Compare(l.encoded, files[0].FirstKey) < 0 {
 		l.hits = 0
-		return nil
+		return false
 	}
 	l.file = &files[0]
+	return true
+}
+
+func (l *Lookup) findLeaf(ctx context.Context, y *layer) (err error) {
+	if !l.route(y) {
+		return nil
+	}
 	root := l.file.root.Load()
 	if root == nil {
 		if root, err = l.file.loadRoot(ctx, &l.Reads); err != nil {
 			return err
 		}
 	}
-	if l.leaf, err = l.file.loadLeaf(ctx, root, root.Seek(l.Key), &l.Reads); err == nil && l.hits < trustedHits {
+	if l.leaf, err = root.loadLeaf(ctx, root.Seek(l.Key), &l.Reads); err == nil && l.hits < trustedHits {
 		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
 		l.leaf.Filter.Prefetch(l.hash)
 	}
@@ -116,7 +168,7 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 		return nil
 	}
 	at := l.leaf.Seek(l.Key)
-	if l.Block = l.file.resident(l.leaf, at); l.Block != nil {
+	if l.Block, l.cached = l.leaf.resident(at); l.Block != nil {
 		return nil
 	}
 	if trusting {
@@ -124,12 +176,12 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 			return nil
 		}
 	}
-	l.Block, err = l.file.loadBlock(ctx, l.leaf, at, &l.Reads, scattered)
+	l.Block, l.cached, err = l.leaf.loadBlock(ctx, at, &l.Reads)
 	return err
 }
 
 func (l *Lookup) passesFilter() bool {
-	if l.passed = l.leaf.Filter.MayContain(l.hash); !l.passed {
+	if l.passed = l.leaf.mayContain(l.hash); !l.passed {
 		l.hits = 0
 	}
 	return l.passed
@@ -144,7 +196,10 @@ func (l *Lookup) findRange() {
 }
 
 func (f *Finder) findRow(l *Lookup) {
-	if l.Row = l.Block.Candidate(l.rows, l.Key); l.Row < 0 {
+	if l.Row = l.Block.Candidate(l.rows, l.Key); l.cached != nil {
+		l.cached.heat.touch(max(l.Row, 0))
+	}
+	if l.Row < 0 {
 		l.Block, l.hits = nil, 0
 		return
 	}
@@ -164,31 +219,31 @@ func (l *Lookup) confirm() {
 }
 
 // Forget drops the last result, and with it all that refers to its version.
-func (l *Lookup) Forget() { l.Block, l.file, l.leaf = nil, nil, nil }
+func (l *Lookup) Forget() { l.Block, l.file, l.leaf, l.cached = nil, nil, nil, nil }
 
 // maxKeptBytes is the most that Trim leaves a Lookup to load blocks into.
 const maxKeptBytes = 1 << 20
 
 // Trim drops the last result if it took large buffers, and them with it.
 func (l *Lookup) Trim() {
-	if cap(l.Reads.stored)+cap(l.Reads.inflated) > maxKeptBytes {
-		l.Block, l.Reads.stored, l.Reads.inflated = nil, nil, nil
+	if cap(l.Reads.inflated) > maxKeptBytes || l.cached != nil && cap(l.cached.block) > maxKeptBytes {
+		l.Block, l.cached, l.Reads.inflated = nil, nil, nil
 	}
 }
 
 // Intact must follow the last use of a lookup's result, found or not: only then does the result stand.
 func (l *Lookup) Intact() error {
-	if l.file == nil {
+	if l.leaf == nil {
 		return nil
 	}
-	return l.file.intact()
+	return l.leaf.intact()
 }
 
 // Route is the way that a lookup went.
 type Route struct {
 	Partition    int
 	Layer, File  string // File is empty if the key is outside every file's range
-	Mapped       bool
+	Tier         Tier   // the farthest that it needed
 	PassedFilter bool
 }
 
@@ -198,11 +253,19 @@ func (v *Version) Route(l *Lookup) Route {
 	route := Route{
 		Partition:    index.Partition(l.Key[:len(v.Schema.PartitionKey)], l.encoded, v.Schema.Key),
 		Layer:        index.WriteID,
-		Mapped:       v.layer.dir != nil,
+		Tier:         Memory,
 		PassedFilter: l.passed,
 	}
 	if l.file != nil {
-		route.File, route.Mapped = l.file.path(), l.file.mapping() != nil
+		route.File = l.file.path()
+	}
+	switch {
+	case l.leaf != nil && l.leaf.mapped != nil, l.leaf == nil && v.layer.dir != nil:
+		route.Tier = Mapped
+	case l.Reads.Requests > 0:
+		route.Tier = Store
+	case l.Reads.SharedHits > 0:
+		route.Tier = Shared
 	}
 	return route
 }

@@ -26,16 +26,41 @@ type Query struct {
 	hash     uint64
 }
 
-func (q *Query) prepare(s *format.Schema) {
+// prepare must come before any other use. It returns the runs that can have rows in range.
+func (q *Query) prepare(v *Version) []run {
+	s := v.Schema
 	q.encodedStart, q.encodedEnd = key.Append(q.encodedStart[:0], q.Start, s.Key), key.Append(q.encodedEnd[:0], q.End, s.Key)
 	for q.shared = 0; q.shared < min(len(q.Start), len(q.End)) && cell.Compare(&q.Start[q.shared], &q.End[q.shared]) == 0; {
 		q.shared++
 	}
 	n := len(s.PartitionKey)
-	if q.filtered = q.shared >= n; q.filtered {
-		// Encoding a prefix again only writes the bytes that are already there.
-		q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:n], s.Key))
+	if q.filtered = q.shared >= n; !q.filtered {
+		return v.layer.runs
 	}
+	// Encoding a prefix again only writes the bytes that are already there.
+	q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:n], s.Key))
+	return v.layer.runs[v.layer.runOf(q.Start[:n]):][:1]
+}
+
+// filesOf drops the files of a run that end before the range.
+func (q *Query) filesOf(r *run) []file { return r.from(q.encodedStart, key.Word(q.encodedStart)) }
+
+// appendProbe adds the way to the range's first row in the first of some files, if it can have one.
+func (q *Query) appendProbe(probes []probe, files []file) []probe {
+	if len(files) == 0 || q.endsBefore(files[0].FirstKey) {
+		return probes
+	}
+	return append(probes, probe{file: &files[0], key: q.Start, query: q, filtered: q.filtered, hash: q.hash})
+}
+
+// endIn returns the first row of a block that is past the range. In an index, that is the last child to read.
+func (q *Query) endIn(b format.Block) int { return q.endWithin(b, b.All()) }
+
+func (q *Query) endWithin(b format.Block, r format.Range) int {
+	if q.ThroughEnd {
+		return b.Narrow(r, q.End).Hi
+	}
+	return b.SeekIn(r, q.End)
 }
 
 // endsBefore reports whether an encoded key is past the range.
@@ -53,10 +78,7 @@ func (q *Query) rowsIn(b format.Block, isFirst bool) (from, to int) {
 	if isFirst {
 		r.Lo = b.SeekIn(r, q.Start)
 	}
-	if q.ThroughEnd {
-		return r.Lo, b.Narrow(r, q.End).Hi
-	}
-	return r.Lo, b.SeekIn(r, q.End)
+	return r.Lo, q.endWithin(b, r)
 }
 
 // Outcomes is the set of comparison results that meet a Condition.

@@ -3,6 +3,7 @@ package engine
 import (
 	"container/heap"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -19,11 +20,14 @@ type span struct {
 type Scanner struct {
 	// Slots are the columns that the caller reads.
 	Slots []int
+	Tally *Tally
 
 	version *Version
 	query   *Query
 	waiting []Query
 	cursors []cursor
+	// gathered is how many of the cursors to come have had their first blocks asked for.
+	gathered int
 	// merging holds the cursors that have rows left. Its first gave pending.
 	merging byKey
 	pending span // in range and in order, but not yet tested
@@ -37,6 +41,16 @@ const prefetchRows = 32
 // Start begins a scan, which keeps queries.
 func (s *Scanner) Start(v *Version, queries []Query) {
 	s.version, s.waiting, s.merging, s.pending = v, queries, s.merging[:0], span{}
+	s.gathered = 0
+}
+
+// Stop must follow a scan. It ends any reading ahead.
+func (s *Scanner) Stop() {
+	for i := range s.cursors {
+		if s.cursors[i].fetched > 0 {
+			s.cursors[i].stop()
+		}
+	}
 }
 
 // Next returns the next rows, at most limit of them, as a run of a block that is lent until the next call.
@@ -120,15 +134,11 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 
 // open puts a cursor on the query's first row in each run that has one.
 func (s *Scanner) open(ctx context.Context) error {
-	v, q := s.version, s.query
-	runs := v.layer.runs
-	if q.prepare(v.Schema); q.filtered {
-		runs = []run{*v.layer.runOf(q.Start[:len(v.Schema.PartitionKey)])}
-	}
+	s.Stop()
+	runs := s.query.prepare(s.version)
 	s.cursors = slices.Grow(s.cursors[:0], len(runs))[:len(runs)]
 	for i := range runs {
-		s.cursors[i].reset(&runs[i], q)
-		if ok, err := s.cursors[i].nextBlock(ctx, s.query); err != nil {
+		if ok, err := s.openCursor(ctx, &s.cursors[i], runs[i:]); err != nil {
 			return err
 		} else if ok {
 			s.merging = append(s.merging, &s.cursors[i])
@@ -143,6 +153,35 @@ func (s *Scanner) open(ctx context.Context) error {
 		heap.Init(&s.merging)
 	}
 	return nil
+}
+
+// openCursor starts on the first of the query's remaining runs. If that needs a fetch, the cursors to come are likely
+// to as well, so their blocks are fetched with it.
+func (s *Scanner) openCursor(ctx context.Context, c *cursor, runs []run) (bool, error) {
+	c.reset(&runs[0], s.query, len(s.cursors))
+	c.tally, c.reads.later = s.Tally, s.gathered == 0 && len(runs)+len(s.waiting) > 1
+	ok, err := c.nextBlock(ctx, s.query)
+	if c.reads.later = false; err != nil && errors.Is(err, errCold) {
+		s.gather(ctx, runs)
+		c.reset(&runs[0], s.query, len(s.cursors))
+		c.reads.wanted, c.reads.waited = place{}, true
+		ok, err = c.nextBlock(ctx, s.query)
+	}
+	s.gathered = max(s.gathered-1, 0)
+	return ok, err
+}
+
+func (s *Scanner) gather(ctx context.Context, runs []run) {
+	var probes []probe
+	q, waiting := s.query, s.waiting
+	for width := s.version.layer.gatherWidth(); s.gathered < width && len(runs)+len(waiting) > 0; s.gathered++ {
+		if len(runs) == 0 {
+			q, waiting = &waiting[0], waiting[1:]
+			runs = q.prepare(s.version)
+		}
+		probes, runs = q.appendProbe(probes, q.filesOf(&runs[0])), runs[1:]
+	}
+	s.version.layer.gatherStarts(ctx, probes)
 }
 
 // step moves the lowest cursor past the rows that it has given.

@@ -2,21 +2,24 @@
 //
 //	key -> range index -> root -> leaf (filter, index) -> block -> row
 //
-// Files, roots and leaves load on first use. A directory's files are mapped, and each piece is checked once
-// and then read in place; other stores give each piece by a ranged read. Callers hold a pin for as long as
-// they use anything that the engine lends, and run under a guard that passes panics to Version.Fault.
+// Roots, leaves and blocks, the pieces of a file, load on first use. The files of a directory or a mirror are
+// mapped, and each piece is checked once and then read in place. Any other piece is fetched:
+//
+//	Cache -> SharedCache -> a ranged read of the store
+//
+// Callers hold a pin for as long as they use anything that the engine lends, and run under a guard that passes
+// panics to Version.Fault.
 package engine
 
 import (
 	"context"
-	"reflect"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
-	"github.com/cistern/cistern/store"
 )
 
 // Version is an open version of a table. It is safe for concurrent use.
@@ -26,20 +29,21 @@ type Version struct {
 	Schema   *format.Schema
 	Manifest catalog.Version
 	layer    *layer
+	source   *Source
 }
 
 // Open reads a version's range index. The caller owns the result until it calls Release.
 // previous is the version that it will replace, or nil.
-func Open(ctx context.Context, st store.Store, manifest catalog.Version, cache *Cache, previous *Version) (*Version, error) {
-	index, err := manifest.LoadLayer(ctx, st, manifest.Layers[0])
+func (s *Source) Open(ctx context.Context, manifest catalog.Version, previous *Version) (*Version, error) {
+	l, err := s.openLayer(ctx, manifest, manifest.Layers[0])
 	if err != nil {
 		return nil, err
 	}
-	v := &Version{Schema: manifest.Schema, Manifest: manifest, layer: newLayer(st, index, cache)}
+	v := &Version{Schema: manifest.Schema, Manifest: manifest, layer: l, source: s}
 	if previous != nil && previous.Schema.Equal(v.Schema) {
 		v.Schema = previous.Schema
 	}
-	v.init(v.layer.close)
+	v.init(func() { s.releaseLayer(l) })
 	return v, nil
 }
 
@@ -60,16 +64,28 @@ func (v *Version) Info() schema.Info {
 func (v *Version) Fault(cause any, inCallersCode bool) error {
 	if fault, ok := cause.(interface{ Addr() uintptr }); ok {
 		for i := range v.layer.files {
-			f := &v.layer.files[i]
-			if mapped := f.mapping(); fault.Addr()-reflect.ValueOf(mapped).Pointer() < uintptr(len(mapped)) {
-				return errs.Corrupt("memory fault in %s: it was cut short while open, its disk failed, "+
-					"or a callback wrote to lent bytes", f.path())
+			if f := &v.layer.files[i]; f.holds(fault.Addr()) {
+				return f.mappingFailed(errs.Corrupt("memory fault in %s: it was cut short while open, its disk failed, "+
+					"or a callback wrote to lent bytes", f.path()))
 			}
 		}
 	}
 	// A checked block cannot make a read go out of bounds, unless its bytes have changed since.
-	if failure, ok := cause.(runtime.Error); ok && !inCallersCode && v.layer.dir != nil {
+	if failure, ok := cause.(runtime.Error); ok && !inCallersCode && (v.layer.dir != nil || v.source.MirrorDir != "") {
 		return errs.Corrupt("a data file changed while it was open: %w", failure)
 	}
 	return nil
+}
+
+// guarded runs work that has a goroutine of its own, and so is not under a caller's guard.
+func (v *Version) guarded(work func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err = v.Fault(cause, false); err == nil {
+				panic(cause)
+			}
+		}
+	}()
+	return work()
 }

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+)
+
+// carryWidth leaves half of a table's requests to its callers.
+const carryWidth = maxRequests / 2
+
+// hotSet is the encoded keys that stand for what a version has been reading. Keys, unlike blocks, mean the same in
+// a version with other files and another partitioning.
+type hotSet struct {
+	// read has a key that was read from each block, by the block's uses.
+	read [maxUses + 1][][]byte
+	// ends has the first and last keys of the blocks that were used again, since in the new version their rows
+	// may straddle two.
+	ends [maxUses + 1][][]byte
+
+	columns []schema.Column
+	limit   int
+	row     cell.Row
+	scratch []byte
+}
+
+// Carry loads what old has been reading, hottest first, until ctx ends or half the cache is used: old is still
+// serving from the other half. Any failure only ends it early.
+func (v *Version) Carry(ctx context.Context, old *Version) {
+	if v.layer == old.layer || !slices.EqualFunc(v.Schema.Key, old.Schema.Key, sameType) || !old.Retain() {
+		return
+	}
+	allowance := v.source.Cache.budget / 2
+	hot := &hotSet{
+		columns: old.Schema.Key, row: make(cell.Row, len(old.Schema.Key)),
+		limit: int(allowance / int64(max(v.layer.index.BlockSize, 1))),
+	}
+	err := old.guarded(func() error {
+		hot.collect(old.layer)
+		return nil
+	})
+	if old.Release(); err == nil {
+		_ = v.guarded(func() error { return v.load(ctx, hot, allowance) })
+	}
+}
+
+func sameType(a, b schema.Column) bool { return a.Type.Kind == b.Type.Kind }
+
+func (h *hotSet) collect(l *layer) {
+	for i := range l.files {
+		if root := l.files[i].root.Load(); root != nil {
+			for j := range root.children {
+				if leaf := root.children[j].Load(); leaf != nil {
+					h.collectLeaf(leaf)
+				}
+			}
+		}
+	}
+}
+
+func (h *hotSet) collectLeaf(leaf *piece) {
+	blocks := 0
+	for i := range leaf.Len() {
+		block, cached := leaf.resident(i)
+		if block == nil {
+			continue
+		}
+		if cached == nil { // all that is known of a mapped block is that it has been read, and the leaf has a key
+			h.add(&h.read[0], leaf.Keys, i)
+		} else if row, uses, used := cached.heat.get(); !used {
+			continue
+		} else if h.add(&h.read[uses], block, row); uses > 0 {
+			h.add(&h.ends[uses], block, 0)
+			h.add(&h.ends[uses], block, block.Rows()-1)
+		}
+		blocks++
+	}
+	if _, uses, _ := leaf.heat.get(); blocks == 0 && uses > 0 { // its filter has been answering
+		h.add(&h.read[uses], leaf.Keys, leaf.Len()/2)
+	}
+}
+
+func (h *hotSet) add(keys *[][]byte, block format.Block, row int) {
+	if len(*keys) < h.limit {
+		h.scratch = block.Row(min(row, block.Rows()-1), h.row, h.scratch[:0])
+		*keys = append(*keys, key.Append(nil, h.row, h.columns))
+	}
+}
+
+func (v *Version) load(ctx context.Context, hot *hotSet, allowance int64) error {
+	g, width := gatherer{layer: v.layer}, min(max(v.layer.gatherWidth()/2, 1), carryWidth)
+	var lookup Lookup
+	for _, keys := range []*[maxUses + 1][][]byte{&hot.read, &hot.ends} {
+		for uses, hottest := range slices.Backward(keys[:]) {
+			if g.reached = nil; keys == &hot.read {
+				g.reached = func(p *probe) error {
+					if p.cached != nil {
+						if _, _, used := p.cached.heat.get(); !used {
+							p.cached.heat.set(p.block.Seek(p.key), uses)
+						}
+					}
+					return nil
+				}
+			}
+			for batch := range slices.Chunk(hottest, width) {
+				probes := make([]probe, 0, len(batch))
+				for _, encoded := range batch {
+					lookup.Key = make(cell.Row, len(v.Schema.Key))
+					if key.Decode(lookup.Key, encoded, v.Schema.Key) && lookup.route(v.layer) {
+						// Unfiltered: if the key is gone, its neighbours are still likely to be hot.
+						probes = append(probes, probe{file: lookup.file, key: lookup.Key})
+					}
+				}
+				if err := g.run(ctx, probes); err != nil || g.loaded >= allowance || ctx.Err() != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

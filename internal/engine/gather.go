@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// At most maxGathering pieces, each counted as a leaf at least, are on their way for one call.
+const (
+	maxGathering   = 1024
+	gatheringBytes = 64 << 10
+)
+
+// probe is the way down one file to the block that can hold a key, or in which a query starts.
+type probe struct {
+	file  *file
+	key   cell.Row
+	query *Query
+	// filtered says that the leaf's filter may end the probe.
+	filtered bool
+	hash     uint64
+	id       int // the caller's
+
+	root, leaf, cached *piece
+	block              format.Block
+	waited             bool
+}
+
+// gatherer takes many probes down at once. Each goes on as soon as its own piece arrives, and neighbours are
+// asked for together. Only the calling goroutine touches mapped memory.
+type gatherer struct {
+	layer *layer
+	// reached is told of each probe that has its block, or that the filter has ended. The block is lent.
+	reached func(*probe) error
+	// spare is how much more the probes of queries may read past their first blocks.
+	spare int64
+	// loaded is the size in memory of all that has been fetched or checked.
+	loaded int64
+
+	reads   Reads
+	waits   []wait
+	waitOf  map[address]int
+	due     [2][]int // waits not yet asked for: blocks, then roots and leaves
+	extras  []want
+	pending int64 // the weight of those asked for
+}
+
+type wait struct {
+	place
+	probes []*probe
+}
+
+func (w *wait) weight() int64 { return max(int64(w.extent().Length), gatheringBytes) }
+
+// gatherWidth is how many probes may load pieces that must stay in the cache until they are used: each brings at
+// worst a leaf and a block or two, and all may fill a quarter of it.
+func (l *layer) gatherWidth() int {
+	return int(min(l.source.Cache.budget/4/int64(6*max(l.index.BlockSize, 1)), maxGathering))
+}
+
+// run returns when every probe has been reached, or at the first error.
+func (g *gatherer) run(ctx context.Context, probes []probe) error {
+	g.reads.later, g.waitOf, g.waits = true, map[address]int{}, g.waits[:0]
+	for i := range probes {
+		if err := g.advance(ctx, &probes[i]); err != nil {
+			return err
+		}
+	}
+	arrivals := make(chan arrival, min(len(probes), maxGathering))
+	for len(g.waitOf) > 0 {
+		if err := g.ask(ctx, arrivals); err != nil {
+			return err
+		}
+		for more := true; more; more = len(arrivals) > 0 {
+			select {
+			case a := <-arrivals:
+				if err := g.arrive(ctx, a); err != nil {
+					return err
+				}
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// ask puts blocks first, since they let go of the leaves that their probes hold.
+func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
+	wants := g.extras
+	for i := range g.due {
+		for ; len(g.due[i]) > 0 && g.pending < maxGathering*gatheringBytes; g.due[i] = g.due[i][1:] {
+			id := g.due[i][0]
+			g.pending += g.waits[id].weight()
+			wants = append(wants, want{place: g.waits[id].place, arrivals: arrivals, id: id})
+		}
+	}
+	g.extras = nil
+	return g.layer.request(ctx, wants)
+}
+
+func (g *gatherer) arrive(ctx context.Context, a arrival) error {
+	if a.err != nil {
+		return a.err
+	}
+	w := g.waits[a.id]
+	g.waits[a.id] = wait{}
+	g.pending, g.loaded = g.pending-w.weight(), g.loaded+a.piece.size
+	delete(g.waitOf, w.address())
+	for _, p := range w.probes {
+		switch p.waited = true; {
+		case p.root == nil:
+			p.root = a.piece
+		case p.leaf == nil:
+			p.leaf = a.piece
+		default:
+			p.block, p.cached = a.piece.block, a.piece
+		}
+		if err := g.advance(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *gatherer) advance(ctx context.Context, p *probe) error {
+	err := p.descend(ctx, &g.reads)
+	if g.loaded, g.reads.Bytes = g.loaded+g.reads.Bytes, 0; errors.Is(err, errCold) {
+		g.await(p, g.reads.wanted)
+		return nil
+	}
+	if err == nil && g.reached != nil {
+		err = g.reached(p)
+	}
+	p.root, p.leaf, p.cached, p.block = nil, nil, nil, nil
+	return err
+}
+
+func (p *probe) descend(ctx context.Context, reads *Reads) (err error) {
+	if p.root == nil {
+		if p.root, err = p.file.loadRoot(ctx, reads); err != nil {
+			return err
+		}
+	}
+	if p.leaf == nil {
+		if p.leaf, err = p.root.loadLeaf(ctx, p.root.Seek(p.key), reads); err != nil {
+			return err
+		}
+	}
+	if p.block != nil || p.filtered && !p.leaf.mayContain(p.hash) {
+		return nil
+	}
+	at := p.leaf.Seek(p.key)
+	if p.block, p.cached = p.leaf.resident(at); p.block == nil {
+		p.block, p.cached, err = p.leaf.loadBlock(ctx, at, reads)
+	}
+	return err
+}
+
+func (g *gatherer) await(p *probe, wanted place) {
+	id, known := g.waitOf[wanted.address()]
+	if !known {
+		id = len(g.waits)
+		g.waitOf[wanted.address()], g.waits = id, append(g.waits, wait{place: wanted})
+		if wanted.isBlock() {
+			g.due[0] = append(g.due[0], id)
+		} else {
+			g.due[1] = append(g.due[1], id)
+		}
+	}
+	g.waits[id].probes = append(g.waits[id].probes, p)
+	if p.query == nil || !wanted.isBlock() {
+		return
+	}
+	last := p.query.endIn(p.leaf.Keys)
+	end := p.leaf.spanEnd(wanted.index, last, min(p.leaf.firstSpanBytes(last), g.spare))
+	g.extras = slices.Grow(g.extras, end-wanted.index)
+	for i := wanted.index + 1; i < end; i++ {
+		g.extras, g.spare = append(g.extras, want{place: p.leaf.child(i)}), g.spare-int64(p.leaf.Child(i).Length)
+	}
+}
+
+// gatherStarts loads the first blocks that some cursors will need. They meet any error for themselves, in its turn.
+func (l *layer) gatherStarts(ctx context.Context, probes []probe) {
+	if len(probes) > 1 {
+		g := gatherer{layer: l, spare: l.source.Cache.budget / 4}
+		_ = g.run(ctx, probes)
+	}
+}

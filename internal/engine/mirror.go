@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+)
+
+const (
+	mirrorFiles      = 4 // at once
+	mirrorChunkBytes = 4 << 20
+	firstMirrorPause = time.Second
+	maxMirrorPause   = 10 * time.Minute
+
+	// Only files with this ending are ever deleted, so a mirror in the wrong directory harms nothing.
+	mirrorSuffix = ".cistern-mirror"
+)
+
+// ErrMirror marks the failure of a mirrored file, which is read from the store from then on.
+var ErrMirror = errors.New("in the mirror's copy")
+
+// mirror keeps a local copy of the layer's files for as long as it is open.
+func (l *layer) mirror(tableID string) {
+	s := l.source
+	defer s.background.Done()
+	ctx, cancel := context.WithCancel(s.life)
+	defer cancel()
+	defer context.AfterFunc(l.life, cancel)()
+	folder := filepath.Join(s.MirrorDir, cmp.Or(tableID, "staged"))
+	defer s.sweep(folder)
+
+	s.sweep(folder)
+	for i := range l.files {
+		// A copy has its name only once it is whole, and each piece is checked when it is first read.
+		_ = l.files[i].adopt(folder)
+	}
+	for pause := firstMirrorPause; ; pause = min(2*pause, maxMirrorPause) {
+		var again <-chan time.Time
+		if err := l.download(ctx, folder); err != nil && ctx.Err() == nil {
+			s.failed(Mapped, fmt.Errorf("mirror: %w", err))
+			again = time.After(pause)
+		}
+		select {
+		case <-again:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// sweep deletes the copies of layers that are not open, an earlier process's among them.
+func (s *Source) sweep(folder string) {
+	entries, _ := os.ReadDir(folder) // a download will say what is wrong with it
+	kept := map[string]bool{s.partialPrefix: true}
+	s.mu.Lock()
+	for _, l := range s.layers {
+		kept[l.index.WriteID] = s.life.Err() == nil
+	}
+	kept[s.lastWrite] = true
+	s.mu.Unlock()
+	for _, entry := range entries {
+		if write, _, _ := strings.Cut(entry.Name(), "."); strings.HasSuffix(entry.Name(), mirrorSuffix) && !kept[write] {
+			_ = os.Remove(filepath.Join(folder, entry.Name())) // the next sweep tries again
+		}
+	}
+}
+
+func (f *file) copyName(folder string) string {
+	return filepath.Join(folder, f.layer.index.WriteID+"."+f.Name+mirrorSuffix)
+}
+
+func (l *layer) download(ctx context.Context, folder string) error {
+	// The bucket may be private, so the copy is.
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(mirrorFiles)
+	for i := 0; i < len(l.files) && ctx.Err() == nil; i++ {
+		f := &l.files[i]
+		f.mu.Lock()
+		settled := f.settled
+		if f.mu.Unlock(); !settled {
+			group.Go(func() error { return f.download(ctx, folder) })
+		}
+	}
+	return group.Wait()
+}
+
+func (f *file) download(ctx context.Context, folder string) error {
+	partial, err := os.CreateTemp(folder, f.layer.source.partialPrefix+".*"+mirrorSuffix)
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(f.copyTo(ctx, partial), partial.Close()); err == nil {
+		err = os.Rename(partial.Name(), f.copyName(folder))
+	}
+	if err != nil {
+		_ = os.Remove(partial.Name()) // err says more
+		return err
+	}
+	return f.adopt(folder)
+}
+
+func (f *file) copyTo(ctx context.Context, dst *os.File) (err error) {
+	var chunk []byte
+	var crc uint32
+	for at, size := int64(0), int64(f.Size); at < size; at += mirrorChunkBytes {
+		if chunk, err = f.read(ctx, chunk, at, min(at+mirrorChunkBytes, size)); err != nil {
+			return err
+		}
+		if _, err := dst.Write(chunk); err != nil {
+			return err
+		}
+		crc = format.Checksum(crc, chunk)
+	}
+	if crc != f.CRC {
+		return errs.Corrupt("%s does not match its checksum", f.path())
+	}
+	return dst.Sync()
+}
+
+// adopt maps the file's copy, and has readers start again from its root.
+func (f *file) adopt(folder string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.settled {
+		return nil
+	}
+	if err := f.mapFrom(f.copyName(folder)); f.mapped == nil {
+		return err
+	}
+	f.mirror = f.copyName(folder)
+	f.uncached.Store(true)
+	f.layer.source.Cache.dropRoot(f)
+	f.layer.mirrored.Add(1)
+	return nil
+}
+
+// mappingFailed takes an error in reading mapped bytes. If they are a mirror's, it gives up that copy.
+func (f *file) mappingFailed(err error) error {
+	s := f.layer.source
+	if s.MirrorDir == "" {
+		return err
+	}
+	err = fmt.Errorf("%w: %w", ErrMirror, err)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.mirror != "" {
+		_ = os.Remove(f.mirror) // or else the next process gives it up too
+		f.mirror = ""
+		f.uncached.Store(false)
+		f.layer.mirrored.Add(-1)
+		s.failed(Mapped, err)
+	}
+	if root := f.root.Load(); root != nil && root.mapped != nil {
+		s.Cache.dropRoot(f)
+	}
+	return err
+}

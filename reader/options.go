@@ -1,0 +1,72 @@
+package reader
+
+import (
+	"context"
+	"time"
+
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/schema"
+)
+
+// Options set up a Table. Zero values are the defaults.
+type Options struct {
+	// Cache holds what cannot be read in place. By default the table has one of its own, of 64 MiB.
+	Cache *Cache
+	// Shared is asked for what Cache lacks, before the store is, and is given what the store returns.
+	// The table does not close it.
+	Shared SharedCache
+	// MirrorDir is a local directory to copy the table's files to, in the background. Each is mapped as it
+	// arrives, and deleted once no open version has it. Those of the last version stay for the next Open.
+	// Tables may share a directory, but each handle of one table needs its own.
+	MirrorDir string
+	// Version pins the table to a version number, or to a staged write's id. By default it follows the pointer.
+	Version string
+	// Poll is how often to look for a new version: each second by default, and if negative only on Refresh.
+	Poll time.Duration
+	// Warm is the longest that a swap waits while the new version loads what the old one has been reading:
+	// 10 seconds by default. If it is negative, a new version starts cold.
+	Warm time.Duration
+	// OnSwap is told of each move to a new version, and of each new reason why one failed.
+	// With an error, from is still served, and to is empty if it could not be read. It may use the Table, and
+	// Close does not wait for it.
+	OnSwap func(from, to schema.Commit, err error)
+	// OnFetch is told of each read of Shared, and of a data file in the store, from many goroutines.
+	// Readers wait for it, and it must not use the Table.
+	OnFetch func(Fetch)
+}
+
+const (
+	defaultCacheBytes = 64 << 20
+	defaultPoll       = time.Second
+	defaultWarm       = 10 * time.Second
+)
+
+// Cache keeps compressed blocks, and the indexes and blocks of files that are not mapped, ready to read.
+// Tables may share one.
+type Cache struct{ pieces *engine.Cache }
+
+// NewCache returns a Cache that holds at most that many bytes, and takes memory only as it fills.
+func NewCache(bytes int64) *Cache { return &Cache{engine.NewCache(bytes)} }
+
+// SharedCache is a cache that processes share, such as package rediscache's. What a key holds never changes, and
+// keys are unique across tables. Every value is checked, and an error or a wrong value counts as a miss.
+//
+// It must be safe for concurrent use, and return promptly even when its server does not: reads wait for Get,
+// and Table.Close for Set.
+type SharedCache interface {
+	// Get returns a value for each key, or nil. The table copies them.
+	Get(ctx context.Context, keys []string) ([][]byte, error)
+	// Set stores values, which are lent until it returns.
+	Set(ctx context.Context, keys []string, values [][]byte) error
+}
+
+func (o *Options) source() engine.Config {
+	config := engine.Config{Shared: o.Shared, MirrorDir: o.MirrorDir, Cache: engine.NewCache(defaultCacheBytes)}
+	if o.Cache != nil && o.Cache.pieces != nil {
+		config.Cache = o.Cache.pieces
+	}
+	if onFetch := o.OnFetch; onFetch != nil {
+		config.OnFetch = func(f engine.Fetch) { onFetch(Fetch{f.Tier.String(), f.Bytes, f.Time, f.Err}) }
+	}
+	return config
+}

@@ -1,0 +1,71 @@
+package reader
+
+import (
+	"time"
+
+	"github.com/cistern/cistern/internal/engine"
+)
+
+// Stats say what a Table is serving, and where its bytes have come from since it was opened.
+type Stats struct {
+	Version int64
+	// Committed is when that version was made, by its writer's clock.
+	Committed time.Time
+	// Staleness is how long ago the pointer was last seen to name that version. It stays near Options.Poll while
+	// all is well, and grows while the store is out of reach or a new version is refused. A pinned table has none.
+	Staleness time.Duration
+	Swaps     int64
+	// SwapError is why the last look for a new version failed, or nil if it did not.
+	SwapError error
+
+	// Mapped has the Hits of mapped files, and the Errors of the mirror.
+	Mapped TierStats
+	// Memory has Hits, and as Misses the reads that had to wait for Shared or Store. Both it and Mapped count
+	// keys, and the blocks of scans, once their call has ended.
+	Memory TierStats
+	// Shared counts roots, leaves and blocks as Hits and Misses. Its Errors include failed writes and wrong values.
+	Shared TierStats
+	// Store has the requests for data files, including those of the mirror, and no Hits or Misses.
+	Store TierStats
+
+	// CacheBytes is what the Cache holds, of all the tables that share it.
+	CacheBytes int64
+	// MirroredFiles of the version's Files are read from the mirror.
+	MirroredFiles, Files int
+}
+
+// TierStats are the counters of one place that bytes come from.
+type TierStats struct {
+	Hits, Misses int64
+	// Requests are reads, with the Bytes that they returned and the Time that they took in all.
+	Requests, Bytes int64
+	Time            time.Duration
+	Errors          int64
+	LastError       error
+}
+
+// Fetch is one read of the shared cache or the store.
+type Fetch struct {
+	Tier  string // "shared" or "store"
+	Bytes int64
+	Time  time.Duration
+	Err   error
+}
+
+// Stats returns the table's counters. It works after Close too.
+func (t *Table) Stats() Stats {
+	t.mu.Lock()
+	stats, confirmed := t.stats, t.confirmed
+	t.mu.Unlock()
+	if t.options.Version == "" {
+		stats.Staleness = time.Since(confirmed)
+	}
+	if version := t.current.Load(); version != nil {
+		stats.MirroredFiles, stats.Files = version.Mirrored()
+	}
+	tiers := t.source.Tiers()
+	stats.Mapped, stats.Memory = TierStats(tiers[engine.Mapped]), TierStats(tiers[engine.Memory])
+	stats.Shared, stats.Store = TierStats(tiers[engine.Shared]), TierStats(tiers[engine.Store])
+	stats.CacheBytes = t.source.Cache.Bytes()
+	return stats
+}
