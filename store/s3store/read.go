@@ -119,7 +119,7 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 		if err != nil {
 			return err
 		}
-		defer reply.Body.Close()
+		defer discard(reply)
 		return read(reply, &watched{Reader: reply.Body, attempt: a})
 	})
 	if f, ok := errors.AsType[*failure](err); ok && f.code == "AccessDenied" {

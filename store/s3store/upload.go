@@ -30,13 +30,13 @@ type partBuffer = [partBytes]byte
 
 var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}
 
-// Create implements store.Store. It holds at most 15 MiB of the object, and 64 KiB for one smaller than that.
-// If the object exists, the error matches fs.ErrExist.
+// Create implements store.Store. It holds at most 15 MiB of the object at a time, and an object under 64 KiB takes
+// only that much.
 func (s *Store) Create(ctx context.Context, name string, r io.Reader) error {
-	err := s.prepareWrite(ctx, name)
-	if err == nil {
-		err = s.newWrite(name).create(ctx, r)
+	if err := s.prepareWrite(ctx, name); err != nil {
+		return s.about("create", name, err)
 	}
+	err := s.newWrite(name).create(ctx, r)
 	if refused(err, http.StatusPreconditionFailed) {
 		err = fs.ErrExist
 	}

@@ -98,8 +98,12 @@ func contentMD5(data []byte) *string {
 // Swap implements store.Store. When its reply is lost it looks whether it landed, and can tell unless another
 // swap has followed.
 func (s *Store) Swap(ctx context.Context, name string, data []byte, tag string) error {
+	notApplied := func(err error) error { return s.about("swap", name, fmt.Errorf("%w; %w", err, store.ErrNotApplied)) }
+	if err := s.prepareWrite(ctx, name); err != nil {
+		return notApplied(err)
+	}
 	w := s.newWrite(name)
-	err := s.prepareSwap(ctx, name, tag)
+	err := s.checkReplaceable(ctx, name, tag)
 	if err == nil {
 		err = w.put(ctx, data, tag)
 	}
@@ -107,19 +111,20 @@ func (s *Store) Swap(ctx context.Context, name string, data []byte, tag string) 
 	case errors.Is(err, fs.ErrNotExist), refused(err, http.StatusPreconditionFailed):
 		err = store.ErrChanged
 	case err != nil && !w.inDoubt:
-		err = fmt.Errorf("%w; %w", err, store.ErrNotApplied)
+		return notApplied(err)
 	}
 	return s.about("swap", name, err)
 }
 
-func (s *Store) prepareSwap(ctx context.Context, name, tag string) error {
-	if err := s.prepareWrite(ctx, name); err != nil || tag == "" {
-		return err
-	}
-	if tag == noTag {
+func (s *Store) checkReplaceable(ctx context.Context, name, tag string) error {
+	switch tag {
+	case "":
+		return nil
+	case noTag:
 		return fmt.Errorf("the server gave no ETag, so the object cannot be replaced safely: %w", errors.ErrUnsupported)
 	}
 	// Some releases of MinIO let If-Match create a missing object, which would revive a deleted table.
+	// Unlike a HEAD, a GET tells that from a missing bucket.
 	return s.get(ctx, name, nil, func(_ *s3.GetObjectOutput, body io.Reader) error {
 		_, _ = io.CopyN(io.Discard, body, progressBytes) // to keep the connection
 		return nil

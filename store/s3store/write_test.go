@@ -91,8 +91,9 @@ func TestALostRefusalIsStillARefusal(t *testing.T) {
 func TestAnUploadDoesNotReplaceWhatAppearedMeanwhile(t *testing.T) {
 	r := newRig(t, testenv.MinIO(t))
 	r.Inject(servers.Fault(func(w http.ResponseWriter, request *http.Request, forward http.Handler) {
-		assert.NoError(t, storeIn(r.bucket).Create(t.Context(), "new", strings.NewReader("theirs")))
-		forward.ServeHTTP(w, request)
+		if assert.NoError(t, storeIn(r.bucket).Create(t.Context(), "new", strings.NewReader("theirs"))) {
+			forward.ServeHTTP(w, request)
+		}
 	}).When(isComplete))
 	require.ErrorIs(t, r.Create(t.Context(), "new", bytes.NewReader(make([]byte, partBytes+1))), fs.ErrExist)
 	r.requireStored(t, "new", []byte("theirs"))
@@ -213,8 +214,9 @@ func TestACommitFindsItselfBehindAnother(t *testing.T) {
 	r.Inject(servers.Fault(func(_ http.ResponseWriter, request *http.Request, forward http.Handler) {
 		forward.ServeHTTP(httptest.NewRecorder(), request)
 		_, err := tabletest.TryWrite(t.Context(), storeIn(r.bucket), tabletest.ByID(), tabletest.Items(9, "theirs")...)
-		assert.NoError(t, err)
-		panic(http.ErrAbortHandler)
+		if assert.NoError(t, err) {
+			panic(http.ErrAbortHandler)
+		}
 	}).Times(1).When(func(request *http.Request) bool {
 		return request.Method == http.MethodPut && path.Base(request.URL.Path) == "current.json"
 	}))
