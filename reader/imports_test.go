@@ -31,3 +31,21 @@ func TestOnlyOnePackageIsUnsafe(t *testing.T) {
 	assert.Equal(t, []string{module + "internal/raw"}, goList(t, "-e", "-tags=", "-f", ifUnsafe, "../..."))
 	assert.Empty(t, goList(t, "-e", "-tags=purego", "-f", ifUnsafe, "../..."))
 }
+
+func TestEachServiceHasOnePackage(t *testing.T) {
+	const imports = `{{range .Imports}}{{$.ImportPath}}>{{.}} {{end}}`
+	importers := map[string]bool{}
+	for _, edge := range goList(t, "-e", "-f", imports, "../...") {
+		from, to, _ := strings.Cut(strings.TrimPrefix(edge, module), ">")
+		if strings.HasPrefix(from, "internal/testenv") {
+			continue
+		}
+		assert.NotContains(t, to, "internal/testenv", from)
+		for _, library := range []string{"github.com/aws/", "github.com/redis/"} {
+			if strings.HasPrefix(to, library) {
+				importers[from+" "+library] = true
+			}
+		}
+	}
+	assert.Equal(t, map[string]bool{"store/s3store github.com/aws/": true, "reader/rediscache github.com/redis/": true}, importers)
+}

@@ -1,0 +1,92 @@
+// Package rediscache is a reader.SharedCache in Redis, a single server or a cluster.
+//
+// Redis is only a cache. Every call has a short deadline and is never retried. After three failures in a row, calls
+// to that server fail at once, until it answers promptly again. The other servers of a cluster go on serving.
+package rediscache
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redis/rueidis"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+const (
+	keyPrefix = "cistern:"
+	// mostValueBytes keeps out values that would hold up every reply behind them.
+	mostValueBytes = 1 << 20
+	// assumedValueBytes stands for the size of a value that has not come yet.
+	assumedValueBytes = 32 << 10
+)
+
+// Cache is safe for concurrent use, and tables may share one.
+type Cache struct {
+	settings settings
+	routes   atomic.Pointer[routes]
+	explored chan struct{} // closed once routes is first set
+	stale    chan struct{} // asks for new routes
+
+	ctx     context.Context // ends at Close
+	stop    context.CancelFunc
+	closing sync.RWMutex // calls start goroutines under it, so that Close waits for them all
+	group   sync.WaitGroup
+}
+
+// Open returns the cache at redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or rediss:// for TLS. It fails only
+// if the URL is malformed: it connects in the background, and keeps trying. The query may set:
+//
+//	ttl=24h        how long an entry lasts; reading it does not extend that
+//	timeout=100ms  how long a call may take, plus 1 ms for each 32 KiB on its way, up to a second more
+//	addr=HOST:PORT another node to ask for a cluster's layout; it may be repeated
+func Open(url string) (*Cache, error) {
+	settings, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cache{settings: settings, explored: make(chan struct{}), stale: make(chan struct{}, 1)}
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	c.group.Go(c.followRoutes)
+	return c, nil
+}
+
+// Close ends the cache's connections and calls. Later calls fail with reader.ErrClosed.
+func (c *Cache) Close() error {
+	c.closing.Lock()
+	c.stop()
+	c.closing.Unlock()
+	c.group.Wait()
+	return nil
+}
+
+// Get returns a value for each key, which the caller owns, or nil where there is none. With an error it still
+// returns those that it got.
+func (c *Cache) Get(ctx context.Context, keys []string) ([][]byte, error) {
+	requests := make([]request, len(keys))
+	for i, key := range keys {
+		requests[i] = request{index: i, key: keyPrefix + key, bytes: assumedValueBytes}
+	}
+	values := make([][]byte, len(keys))
+	return values, c.call(ctx, reading, requests, func(index int, reply rueidis.RedisResult) (err error) {
+		if values[index], err = reply.AsBytes(); err == nil && values[index] == nil {
+			values[index] = []byte{}
+		}
+		return err
+	})
+}
+
+// Set stores a copy of each value, but skips those over 1 MiB.
+func (c *Cache) Set(ctx context.Context, keys []string, values [][]byte) error {
+	if len(keys) != len(values) {
+		return errs.Invalid("%d keys have %d values", len(keys), len(values))
+	}
+	requests := make([]request, 0, len(keys))
+	for i, value := range values {
+		if len(value) <= mostValueBytes {
+			requests = append(requests, request{index: i, key: keyPrefix + keys[i], bytes: len(value), value: value})
+		}
+	}
+	return c.call(ctx, writing, requests, func(_ int, reply rueidis.RedisResult) error { return reply.Error() })
+}

@@ -1,0 +1,135 @@
+package rediscache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// A taker is given the reply to one of a call's keys, on the caller's goroutine.
+type taker func(index int, reply rueidis.RedisResult) error
+
+// call sends requests to their servers, and passes take each reply that comes in time.
+func (c *Cache) call(ctx context.Context, use use, requests []request, take taker) error {
+	if err := ctx.Err(); err != nil || len(requests) == 0 {
+		return err
+	}
+	if err := await(ctx, c.explored); err != nil {
+		return err
+	}
+	batches, err := c.routes.Load().split(use, requests)
+	for link := range batches {
+		if err := await(ctx, link.tried); err != nil {
+			return err
+		}
+	}
+	done := make(chan *exchange, len(batches))
+	started, deadline, startErr := c.start(use, batches, done)
+	return c.explain(ctx, cmp.Or(c.collect(ctx, done, started, deadline, take), startErr, err))
+}
+
+// collect delivers exchanges as they finish. It keeps the deadline itself: the client can overstay it, as when it dials.
+func (c *Cache) collect(ctx context.Context, done <-chan *exchange, count int, deadline time.Time, take taker) (err error) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for range count {
+		select {
+		case finished := <-done:
+			err = cmp.Or(err, c.deliver(finished, take))
+		case <-ctx.Done():
+			if len(done) == 0 {
+				return cmp.Or(err, errLate)
+			}
+			err = cmp.Or(err, c.deliver(<-done, take))
+		}
+	}
+	return err
+}
+
+// await waits for a first attempt to connect, so that a process's first calls can hit.
+func await(ctx context.Context, tried <-chan struct{}) error {
+	select {
+	case <-tried:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// start runs an exchange with each server that is up. They outlive a caller that gives up, so that the breakers
+// see only what the servers did.
+func (c *Cache) start(use use, batches map[*link][]request, done chan<- *exchange) (started int, deadline time.Time, err error) {
+	c.closing.RLock()
+	defer c.closing.RUnlock()
+	if c.ctx.Err() != nil {
+		return 0, deadline, errs.ErrClosed
+	}
+	for link, requests := range batches {
+		conn, down := link.connection()
+		if down != nil {
+			err = down
+			continue
+		}
+		e := conn.prepare(use, requests)
+		if started++; e.deadline.After(deadline) {
+			deadline = e.deadline
+		}
+		c.group.Go(func() {
+			conn.run(e)
+			done <- e
+		})
+	}
+	return started, deadline, err
+}
+
+func (c *Cache) deliver(e *exchange, take taker) (first error) {
+	for i, reply := range e.replies {
+		err := take(e.indexes[i], reply)
+		if err == nil || rueidis.IsRedisNil(err) {
+			continue
+		}
+		if refusal, ok := rueidis.IsRedisErr(err); ok {
+			if _, moved := refusal.IsMoved(); moved {
+				c.markStale()
+			}
+		}
+		if first == nil {
+			first = fmt.Errorf("%s: %w", e.addr, plain(err))
+		}
+	}
+	return first
+}
+
+var errLate = errors.New("no reply in time")
+
+// plain keeps the cache's own deadlines from passing for the caller's.
+func plain(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errLate
+	}
+	return err
+}
+
+// explain keeps only an error's words, less the password, which a server may quote.
+func (c *Cache) explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case c.ctx.Err() != nil:
+		return fmt.Errorf("redis: %w", errs.ErrClosed)
+	}
+	text := err.Error()
+	if password := c.settings.password; password != "" {
+		text = strings.ReplaceAll(text, password, "[hidden]")
+	}
+	return errors.New("redis: " + text)
+}

@@ -1,0 +1,136 @@
+package rediscache
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	leastConnectTimeout = time.Second
+	socketBufferBytes   = 256 << 10
+	// A call's deadline allows for the bytes ahead of it, and its own, to move at this rate, up to mostAllowance.
+	slowestBytesPerSecond = 32 << 20
+	mostAllowance         = time.Second
+	// failuresToTrip in a row end a connection.
+	failuresToTrip = 3
+)
+
+// A use is what a connection carries. GETs have their own, so that they neither queue behind SETs nor fail with them.
+type use int
+
+const (
+	reading use = iota
+	writing
+	uses
+)
+
+type request struct {
+	index int // in the call
+	key   string
+	bytes int
+	value []byte // borrowed
+}
+
+// connection is a pipelining client of one server. Its context ends when it is given up, and says why.
+type connection struct {
+	rueidis.Client
+	settings *settings
+	addr     string
+	ctx      context.Context
+	giveUp   context.CancelCauseFunc
+	queued   atomic.Int64 // bytes
+	failures atomic.Int32
+}
+
+// connect returns a connection that must be closed.
+func (s *settings) connect(ctx context.Context, addr string) (*connection, error) {
+	c := &connection{settings: s, addr: addr}
+	c.ctx, c.giveUp = context.WithCancelCause(ctx)
+	// The deadline ends the whole connection, so that it covers the handshake, and is lifted after it.
+	late := time.AfterFunc(s.connectTimeout(), func() { c.giveUp(errLate) })
+	defer late.Stop()
+	var err error
+	c.Client, err = rueidis.NewClient(rueidis.ClientOption{
+		InitAddress: []string{addr}, Username: s.user, Password: s.password, SelectDB: s.database, TLSConfig: s.tls,
+		DialCtxFn: c.dial, Dialer: net.Dialer{Timeout: s.connectTimeout()},
+		ForceSingleClient: true, AlwaysPipelining: true, PipelineMultiplex: -1, BlockingPipeline: -1,
+		DisableCache: true, DisableRetry: true,
+		ReadBufferEachConn: socketBufferBytes, WriteBufferEachConn: socketBufferBytes,
+	})
+	if err != nil {
+		c.giveUp(plain(err))
+		return nil, context.Cause(c.ctx)
+	}
+	return c, nil
+}
+
+func (s *settings) connectTimeout() time.Duration { return max(leastConnectTimeout, s.timeout) }
+
+// dial opens a socket that closes when the connection is given up, which fails all that wait on it at once.
+func (c *connection) dial(_ context.Context, addr string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
+	socket, err := dialer.DialContext(c.ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
+	if config != nil {
+		return tls.Client(socket, config), nil
+	}
+	return socket, nil
+}
+
+func (c *connection) close() {
+	c.giveUp(nil)
+	c.Close()
+}
+
+// ping checks that the server is quick enough to be of use.
+func (c *connection) ping() error {
+	ctx, cancel := context.WithTimeout(c.ctx, c.settings.timeout)
+	defer cancel()
+	return plain(c.Do(ctx, c.B().Ping().Build()).NonRedisError())
+}
+
+// exchange is the part of a call that goes to one server.
+type exchange struct {
+	addr     string
+	indexes  []int
+	commands []rueidis.Completed
+	bytes    int64
+	deadline time.Time
+	replies  []rueidis.RedisResult
+}
+
+// prepare copies the requests' values, since the client may send them after their call has returned.
+func (c *connection) prepare(use use, requests []request) *exchange {
+	e := &exchange{addr: c.addr, indexes: make([]int, len(requests)), commands: make([]rueidis.Completed, len(requests))}
+	for i, r := range requests {
+		e.indexes[i], e.bytes = r.index, e.bytes+int64(r.bytes)
+		if use == reading {
+			e.commands[i] = c.B().Get().Key(r.key).Build()
+		} else {
+			e.commands[i] = c.B().Set().Key(r.key).Value(string(r.value)).Px(c.settings.ttl).Build()
+		}
+	}
+	allowance := time.Duration(c.queued.Add(e.bytes)) * (time.Second / slowestBytesPerSecond)
+	e.deadline = time.Now().Add(c.settings.timeout + min(allowance, mostAllowance))
+	return e
+}
+
+// run sends a prepared exchange. A refusal, such as a full server's, is a prompt answer and no failure.
+func (c *connection) run(e *exchange) {
+	defer c.queued.Add(-e.bytes)
+	ctx, cancel := context.WithDeadline(c.ctx, e.deadline)
+	defer cancel()
+	e.replies = c.DoMulti(ctx, e.commands...)
+	if err := e.replies[len(e.replies)-1].NonRedisError(); err == nil {
+		c.failures.Store(0)
+	} else if c.failures.Add(1) >= failuresToTrip {
+		c.giveUp(plain(err))
+	}
+}

@@ -1,0 +1,123 @@
+package rediscache
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	slots = 16384
+	// knownToAsk nodes are asked besides the seeds, which may all have left the cluster.
+	knownToAsk = 3
+)
+
+// share is a run of slots, and the server that has them. A single server has them all.
+type share struct {
+	first, last int64
+	addr        string
+}
+
+// askAny asks several servers for the layout at once, and returns the first answer.
+func (s *settings) askAny(ctx context.Context, known []string) (shares []share, err error) {
+	addrs := slices.Concat(s.seeds, known[:min(len(known), knownToAsk)])
+	slices.Sort(addrs)
+	ctx, cancel := context.WithTimeout(ctx, s.connectTimeout())
+	defer cancel()
+	var group sync.WaitGroup
+	var mu sync.Mutex
+	for _, addr := range slices.Compact(addrs) {
+		group.Go(func() {
+			answer, askErr := s.ask(ctx, addr)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case shares != nil:
+			case askErr != nil:
+				err = fmt.Errorf("%s: %w", addr, plain(askErr))
+			default:
+				shares, err = answer, nil
+				cancel()
+			}
+		})
+	}
+	group.Wait()
+	return shares, err
+}
+
+func (s *settings) ask(ctx context.Context, addr string) (shares []share, _ error) {
+	conn, err := s.connect(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.close()
+	runs, err := conn.Do(ctx, conn.B().ClusterSlots().Build()).ToArray()
+	// A server that is no cluster refuses, and only the URL's own host can be that.
+	if _, refused := rueidis.IsRedisErr(err); refused && addr == s.seeds[0] && !strings.HasPrefix(err.Error(), "NOAUTH") {
+		return []share{{0, slots - 1, addr}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		if share, ok := parseShare(run, addr); ok {
+			shares = append(shares, share)
+		}
+	}
+	if shares == nil {
+		return nil, errNoOwner
+	}
+	return shares, nil
+}
+
+// parseShare reads [first, last, [host, port, ...], replicas...]. No host means that of the server that was asked.
+func parseShare(run rueidis.RedisMessage, asked string) (_ share, ok bool) {
+	fields, _ := run.ToArray()
+	if len(fields) < 3 {
+		return share{}, false
+	}
+	primary, _ := fields[2].ToArray()
+	if len(primary) < 2 {
+		return share{}, false
+	}
+	host, _ := primary[0].ToString()
+	if host == "" {
+		host, _, _ = net.SplitHostPort(asked)
+	}
+	first, firstErr := fields[0].AsInt64()
+	last, lastErr := fields[1].AsInt64()
+	port, portErr := primary[1].AsInt64()
+	ok = firstErr == nil && lastErr == nil && portErr == nil && host != "?"
+	return share{first, last, net.JoinHostPort(host, strconv.FormatInt(port, 10))}, ok
+}
+
+var crcTable = func() (table [256]uint16) {
+	for i := range table {
+		crc := uint16(i) << 8
+		for range 8 {
+			crc = crc<<1 ^ (crc>>15)*0x1021
+		}
+		table[i] = crc
+	}
+	return table
+}()
+
+// slotOf is the CRC-16 (XMODEM) of a key, or of its {tag}, by which a cluster places it.
+func slotOf(key string) uint16 {
+	if _, rest, ok := strings.Cut(key, "{"); ok {
+		if tag, _, ok := strings.Cut(rest, "}"); ok && tag != "" {
+			key = tag
+		}
+	}
+	var crc uint16
+	for i := range len(key) {
+		crc = crc<<8 ^ crcTable[byte(crc>>8)^key[i]]
+	}
+	return crc % slots
+}

@@ -1,0 +1,151 @@
+package rediscache_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/internal/testenv/servers"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
+)
+
+const skipped = "is skipped until it recovers"
+
+// requireTrips makes a call, which must fail, until it fails without waiting for the server.
+func requireTrips(t *testing.T, call func() error) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		err := call()
+		return assert.Error(t, err) && strings.Contains(err.Error(), skipped)
+	}, time.Minute, time.Millisecond)
+}
+
+func get(t *testing.T, cache *rediscache.Cache, keys ...string) func() error {
+	return func() error {
+		_, err := cache.Get(t.Context(), keys)
+		return err
+	}
+}
+
+func set(t *testing.T, cache *rediscache.Cache) func() error {
+	keys, values := blocks("set", 3)
+	return func() error { return cache.Set(t.Context(), keys, values) }
+}
+
+func TestAnOutageIsSkippedAndThenRecoveredFrom(t *testing.T) {
+	for name, outage := range map[string]struct{ begin, end func(*servers.Redis) error }{
+		"killed": {
+			func(r *servers.Redis) error { r.Stop(); return nil },
+			func(r *servers.Redis) error { return r.Restart(t.Context()) },
+		},
+		"paused": {(*servers.Redis).Pause, (*servers.Redis).Resume},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := testenv.RedisServer(t, "")
+			require.NoError(t, outage.begin(server))
+			cache := open(t, server.URL())
+			require.ErrorContains(t, get(t, cache, "a")(), server.Addr)
+			require.NoError(t, outage.end(server))
+			requireWorksSoon(t, cache)
+
+			require.NoError(t, outage.begin(server))
+			requireTrips(t, get(t, cache, "a"))
+			requireTrips(t, set(t, cache))
+			require.NoError(t, outage.end(server))
+			requireWorksSoon(t, cache)
+		})
+	}
+}
+
+func TestAServerThatStaysSlowStaysSkipped(t *testing.T) {
+	link, err := servers.StartLink(testenv.RedisServer(t, "").Addr, 50*time.Millisecond, 0)
+	require.NoError(t, err)
+	t.Cleanup(link.Stop)
+	call := get(t, open(t, "redis://"+link.Addr+"?timeout=10ms"), "a")
+	requireTrips(t, call)
+	for start := time.Now(); time.Since(start) < time.Second; time.Sleep(time.Millisecond) {
+		require.ErrorContains(t, call(), skipped)
+	}
+}
+
+func TestStalledSetsDoNotHoldUpGets(t *testing.T) {
+	server := testenv.RedisServer(t, "")
+	cache := open(t, server.URL()+"?timeout=300ms")
+	requireWorksSoon(t, cache)
+	do(t, server, "CLIENT", "PAUSE", "600000", "WRITE")
+	requireTrips(t, set(t, cache))
+	assert.Eventually(t, func() bool { return set(t, cache)() != nil && get(t, cache, "a")() == nil }, time.Minute, time.Millisecond)
+}
+
+func TestCloseEndsCallsAndGoroutines(t *testing.T) {
+	server := testenv.RedisServer(t, "")
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	connected := open(t, server.URL()+"?timeout=1h")
+	requireWorksSoon(t, connected)
+	require.NoError(t, server.Pause())
+	for _, cache := range []*rediscache.Cache{connected, open(t, server.URL()+"?timeout=1h")} {
+		done := make(chan error)
+		go func() { done <- get(t, cache, "a")() }()
+		time.Sleep(20 * time.Millisecond)
+		require.NoError(t, cache.Close())
+		require.ErrorIs(t, <-done, reader.ErrClosed)
+	}
+}
+
+func TestACluster(t *testing.T) {
+	cluster := testenv.RedisCluster(t, "hunter2")
+	keys, values := blocks("a", 90)
+	keys[0], keys[1] = "a {tag} picks the slot", "an empty {} one does {not}"
+	require.NoError(t, open(t, cluster.URL()+patient).Set(t.Context(), keys, values))
+	onLast := int(do(t, cluster[2], "DBSIZE").(int64))
+	require.Positive(t, onLast)
+	requireHitsSoon := func(t *testing.T, cache *rediscache.Cache, want int, message string) {
+		t.Helper()
+		require.Eventually(t, func() bool {
+			got, err := cache.Get(t.Context(), keys)
+			return hits(t, values, got) == want && strings.Contains(fmt.Sprint(err), message)
+		}, time.Minute, 10*time.Millisecond)
+	}
+
+	t.Run("is shared", func(t *testing.T) { checkSharing(t, cluster.URL()+patient) })
+
+	t.Run("follows a slot that moves", func(t *testing.T) {
+		cache := open(t, cluster.URL()+patient)
+		requireWorksSoon(t, cache)
+		var key, slot string
+		for i := 0; key == "" || do(t, cluster[0], "CLUSTER", "COUNTKEYSINSLOT", slot) != int64(0); i++ {
+			if _, err := cluster[0].Do(t.Context(), "GET", fmt.Sprint("cistern:", i)); err == nil {
+				key, slot = fmt.Sprint(i), fmt.Sprint(do(t, cluster[0], "CLUSTER", "KEYSLOT", fmt.Sprint("cistern:", i)))
+			}
+		}
+		heir := do(t, cluster[1], "CLUSTER", "MYID").(string)
+		for _, i := range []int{1, 0, 2} {
+			do(t, cluster[i], "CLUSTER", "SETSLOT", slot, "NODE", heir)
+		}
+		require.ErrorContains(t, get(t, cache, key)(), "MOVED")
+		require.Eventually(t, func() bool { return get(t, cache, key)() == nil }, time.Minute, 10*time.Millisecond)
+	})
+
+	t.Run("skips only a hung node", func(t *testing.T) {
+		cache := open(t, cluster.URL())
+		requireWorksSoon(t, cache)
+		require.NoError(t, cluster[2].Pause())
+		requireHitsSoon(t, cache, len(keys)-onLast, cluster[2].Addr+" "+skipped)
+		require.NoError(t, cluster[2].Resume())
+		requireHitsSoon(t, cache, len(keys), "")
+	})
+
+	t.Run("is found by another seed", func(t *testing.T) {
+		cluster[2].Stop()
+		got, err := open(t, cluster[2].URL()+patient+"&addr="+cluster[1].Addr).Get(t.Context(), keys)
+		require.ErrorContains(t, err, skipped)
+		assert.Equal(t, len(keys)-onLast, hits(t, values, got))
+	})
+}
