@@ -3,7 +3,9 @@ package servers
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -104,8 +106,10 @@ func StartMinIO(ctx context.Context) (*MinIO, error) {
 		}
 		client := m.Client(func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
 		m.process, err = launch(ctx, cmd, func(ctx context.Context, _ int) error {
-			_, err := client.ListBuckets(ctx, nil)
-			return err
+			if _, err := client.ListBuckets(ctx, nil); err != nil {
+				return err
+			}
+			return m.checkHealth(ctx)
 		})
 		return err
 	})
@@ -113,6 +117,23 @@ func StartMinIO(ctx context.Context) (*MinIO, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+// checkHealth fails until MinIO has loaded its buckets and users. It answers requests before that.
+func (m *MinIO) checkHealth(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, m.Endpoint()+"/minio/health/cluster", nil)
+	if err != nil {
+		return err
+	}
+	request.Close = true
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	if reply.StatusCode != http.StatusOK {
+		err = fmt.Errorf("its health is %s", reply.Status)
+	}
+	return errors.Join(err, reply.Body.Close())
 }
 
 // Stop kills the server and removes its data.
