@@ -13,6 +13,7 @@ import (
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/sdk/go/cistern"
 )
 
@@ -79,4 +80,25 @@ func TestWhatIsNoPlaceForATable(t *testing.T) {
 		_, err = cistern.Open(t.Context(), url, nil)
 		require.ErrorIs(t, err, reader.ErrInvalid, url)
 	}
+}
+
+func TestReadOnlyReadersShareRedisAndOutliveIt(t *testing.T) {
+	bucket, proxy := testenv.MinIO(t).Proxied(t)
+	bucket.Setenv(t)
+	write(t, bucket.URL("t"), "text")
+	bucket.Restrict(t, "s3:GetObject").Setenv(t)
+	redis := testenv.RedisServer(t, "")
+	shared, err := rediscache.Open(redis.URL() + "?timeout=1m")
+	require.NoError(t, err)
+	defer shared.Close()
+	requests := func() int {
+		options := &cistern.Options{Reader: reader.Options{Shared: shared, Poll: -1}}
+		return proxy.Count(func() { assert.Equal(t, "text", read(t, bucket.URL("t"), options)) })
+	}
+
+	cold := requests()
+	assert.Greater(t, cold, 3)
+	assert.Equal(t, 3, requests(), "only opening reads S3")
+	redis.Stop()
+	assert.Equal(t, cold, requests())
 }
