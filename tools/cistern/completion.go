@@ -53,6 +53,17 @@ func completeVersions(cmd *cobra.Command, args []string, _ string) ([]string, co
 	return append(suggestCommits(cmd.Context(), args, admin.History), suggestCommits(cmd.Context(), args, admin.Staged)...), wholeWord
 }
 
+func completeVersionNumbers(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return suggestCommits(cmd.Context(), args, admin.History), wholeWord
+}
+
+func completeDiff(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) != 1 && len(args) != 2 {
+		return completeTable(cmd, args, typed)
+	}
+	return completeVersions(cmd, args, typed)
+}
+
 func suggestCommits(ctx context.Context, args []string, list func(context.Context, store.Store) ([]schema.Commit, error)) (words []string) {
 	if len(args) == 0 {
 		return nil

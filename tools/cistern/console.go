@@ -96,12 +96,16 @@ func describeColumns(columns []schema.Column) []string {
 	}
 	lines := make([]string, len(columns))
 	for i, column := range columns {
-		lines[i] = fmt.Sprintf("  %s  %s", runewidth.FillRight(output.Printable(column.Name), width), column.Type)
-		if !column.Nullable {
-			lines[i] += " not null"
-		}
+		lines[i] = fmt.Sprintf("  %s  %s", runewidth.FillRight(output.Printable(column.Name), width), describeType(column))
 	}
 	return lines
+}
+
+func describeType(column schema.Column) string {
+	if column.Nullable {
+		return column.Type.String()
+	}
+	return column.Type.String() + " not null"
 }
 
 // count spells a number of things: 1 row, 17,446 rows.

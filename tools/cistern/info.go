@@ -41,8 +41,14 @@ func printInfo(c *console, info *schema.Info) {
 	} else {
 		c.printf("version        %d", info.Version)
 	}
-	c.printf("written        %s, by a %s", info.Time.Format(time.RFC3339), info.Operation)
+	c.printf("written        %s, by a %s", info.Time.Format(time.RFC3339), describeOperation(info.Commit))
 	c.printf("write id       %s", info.WriteID)
+	if info.Version > 0 {
+		c.printf("oldest version %d", info.OldestVersion)
+	}
+	if info.Held {
+		c.printf("held           yes: only a rollback can change the rows")
+	}
 	c.printf("size           %s", contents(info.Commit))
 	c.printf("key            %s", strings.Join(info.Key, ", "))
 	c.printf("partition key  %s", strings.Join(info.PartitionKey, ", "))

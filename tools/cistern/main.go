@@ -54,7 +54,7 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.AddCommand(newBuild(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
-		newPublish(c), newDemo(c))
+		newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newDemo(c))
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false
 	}

@@ -82,7 +82,7 @@ func overtakers(ctx context.Context, st store.Store, writeID string, before int6
 }
 
 func describeCommit(c schema.Commit) string {
-	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, c.Operation, c.Time.Format(time.RFC3339), count(c.Rows, "row"))
+	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, describeOperation(c), c.Time.Format(time.RFC3339), count(c.Rows, "row"))
 }
 
 // refusal adds to a refused commit's error how to read the staged write, and the flags that would publish it.

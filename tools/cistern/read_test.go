@@ -179,6 +179,10 @@ func TestFailedWriteToStdoutIsAnError(t *testing.T) {
 		{"info", dir},
 		{"versions", dir, "--json"},
 		{"verify", dir},
+		{"hold", dir},
+		{"release", dir, "--json"},
+		{"gc", dir},
+		{"diff", dir, "1", "1"},
 		{"--help"},
 		{"build", writeFile(t, "trips.csv", tripsCSV), "--to", dir, "--key", "bus,at"},
 	} {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 func newVersions(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "versions TABLE",
-		Short: "List a table's commits or staged writes, newest first",
+		Short: "List a table's retained commits or staged writes, newest first",
 		Example: `  cistern versions roads
   cistern versions roads --staged --json`,
 		Args:              takes(1, 1),
@@ -56,6 +57,13 @@ func stagedWrites(ctx context.Context, st store.Store) ([]schema.Commit, error) 
 	return staged, err
 }
 
+func describeOperation(commit schema.Commit) string {
+	if commit.Restored > 0 {
+		return fmt.Sprintf("%s to %d", commit.Operation, commit.Restored)
+	}
+	return commit.Operation.String()
+}
+
 func listCommits(c *console, commits []schema.Commit) error {
 	listing, err := c.newListing(listed("version", schema.Int64), listed("time", schema.Timestamp),
 		listed("operation", schema.String), listed("rows", schema.Int64), listed("size", schema.String),
@@ -69,7 +77,7 @@ func listCommits(c *console, commits []schema.Commit) error {
 			version = "staged"
 		}
 		err := listing.Write([]any{
-			version, commit.Time.Truncate(time.Second), commit.Operation.String(), commit.Rows, size(commit.Bytes),
+			version, commit.Time.Truncate(time.Second), describeOperation(commit), commit.Rows, size(commit.Bytes),
 			commit.WriteID, strings.Join(metadataPairs(commit.Metadata), " "),
 		})
 		if err != nil {

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+// commitTo makes one commit to the table that a TABLE argument names. An interrupt waits for the outcome.
+func commitTo(ctx context.Context, name string, work func(context.Context, store.Store) (schema.Commit, error)) (commit schema.Commit, _ error) {
+	st, err := tableStore(name)
+	if err != nil {
+		return commit, err
+	}
+	err = interruptibly(ctx, func(ctx context.Context) error {
+		if commit, err = work(ctx, st); errors.Is(err, writer.ErrCommitUnknown) {
+			err = fmt.Errorf("write %s: %w", commit.WriteID, err)
+		}
+		return aboutTable(name, err)
+	})
+	return commit, err
+}
+
+// reportCommit prints a commit or a sentence about it. If that fails, the error says that the commit stands.
+func (c *console) reportCommit(commit schema.Commit, asJSON bool, sentence string) (err error) {
+	if asJSON {
+		err = c.printJSON(commit)
+	} else {
+		c.printf("%s", sentence)
+		err = c.stdout.err
+	}
+	if err != nil {
+		return fmt.Errorf("version %d is committed, but cannot be reported: %w", commit.Version, err)
+	}
+	return nil
+}

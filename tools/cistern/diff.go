@@ -1,0 +1,98 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/errs"
+)
+
+func newDiff(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff TABLE [[V1] V2]",
+		Short: "Compare two versions' columns, key, rows and size",
+		Long: `Show how V2 differs from V1, without reading any rows. Each is a version's number or a staged
+write's id. With only V2, show what it changed or, if it is staged, would change. With neither, show
+the last change of rows.`,
+		Example: `  cistern diff roads
+  cistern diff roads 1 2 --json
+  cistern diff roads "$(cistern build links.csv --to roads --key link_id --no-publish --json | jq -r .write_id)"`,
+		Args:              takes(1, 3),
+		ValidArgsFunction: completeDiff,
+	}
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		st, err := tableStore(args[0])
+		if err != nil {
+			return err
+		}
+		if slices.Contains(args, "") {
+			return errs.Invalid("a version is empty: give a number or a staged write's id")
+		}
+		var versions [2]string
+		copy(versions[3-len(args):], args[1:])
+		d, err := admin.Diff(cmd.Context(), st, versions[0], versions[1])
+		if err != nil {
+			return aboutTable(args[0], err)
+		}
+		if *asJSON {
+			return c.printJSON(d)
+		}
+		printDiff(c, &d)
+		return nil
+	}
+	return cmd
+}
+
+func printDiff(c *console, d *admin.Difference) {
+	line := func(label, text string) { c.printf("%-14s %s", label, text) }
+	amounts := func(from, to int64, spell func(int64) string) string {
+		switch {
+		case from == to:
+			return spell(from) + ", unchanged"
+		case from < to:
+			return spell(from) + " -> " + spell(to) + " (+" + spell(to-from) + ")"
+		default:
+			return spell(from) + " -> " + spell(to) + " (-" + spell(from-to) + ")"
+		}
+	}
+	names := func(label string, change *admin.Change[[]string]) {
+		if change != nil {
+			line(label, strings.Join(change.From, ", ")+" -> "+strings.Join(change.To, ", "))
+		}
+	}
+	line("from", versionName(d.From))
+	line("to", versionName(d.To))
+	line("rows", amounts(d.From.Rows, d.To.Rows, humanize.Comma))
+	line("size", amounts(d.From.Bytes, d.To.Bytes, size))
+	if d.SameFiles {
+		line("files", "the same, so every row is too")
+	}
+	names("key", d.Key)
+	names("partition key", d.PartitionKey)
+	names("column order", d.Order)
+	for _, column := range d.Removed {
+		line("removed", column.Name+" "+describeType(column))
+	}
+	for _, column := range d.Added {
+		line("added", column.Name+" "+describeType(column))
+	}
+	for _, change := range d.Changed {
+		line("changed", change.To.Name+" "+describeType(change.From)+" -> "+describeType(change.To))
+	}
+	if !maps.Equal(d.From.Metadata, d.To.Metadata) {
+		line("metadata", describeMetadata(d.From.Metadata)+" -> "+describeMetadata(d.To.Metadata))
+	}
+}
+
+func describeMetadata(metadata map[string]string) string {
+	if len(metadata) == 0 {
+		return "none"
+	}
+	return strings.Join(metadataPairs(metadata), " ")
+}

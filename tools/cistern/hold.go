@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+func newHold(c *console) *cobra.Command {
+	return setsHold(c, true, "held", &cobra.Command{
+		Use:   "hold TABLE",
+		Short: "Stop a table's rows from changing, except by a rollback",
+		Long: `Until 'cistern release', builds are refused and stay staged, and 'cistern gc' lets nothing expire.
+No flag passes a hold. Holding a held table changes nothing.`,
+		Example: `  cistern hold roads
+  cistern hold roads --json`,
+	})
+}
+
+// setsHold completes the command of hold or release.
+func setsHold(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), completeTable
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		commit, err := commitTo(cmd.Context(), args[0], func(ctx context.Context, st store.Store) (schema.Commit, error) {
+			return admin.SetHold(ctx, st, held)
+		})
+		if err != nil {
+			return err
+		}
+		return c.reportCommit(commit, *asJSON, fmt.Sprintf("At version %d, %s is %s.", commit.Version, args[0], state))
+	}
+	return cmd
+}
