@@ -52,7 +52,8 @@ func Rollback(ctx context.Context, st store.Store, options *RollbackOptions) (sc
 }
 
 // SetHold holds or releases a table. While it is held only a rollback can change its rows: other writes are refused
-// and stay staged, and GC lets nothing expire. If the table is already as asked, SetHold returns the current commit.
+// and stay staged, and GC lets nothing expire. Their retention starts at the release. If the table is already as asked,
+// SetHold returns the current commit.
 func SetHold(ctx context.Context, st store.Store, held bool) (schema.Commit, error) {
 	return describe(catalog.SetHold(ctx, st, held))
 }

@@ -35,8 +35,8 @@ func textAt(t *testing.T, st store.Store, version string) string {
 	return tabletest.ReadAll[tabletest.Item](t, st, version)[0].Text
 }
 
-func staged(t *testing.T, dir store.Dir) []schema.Commit {
-	writes, err := admin.Staged(t.Context(), dir)
+func staged(t *testing.T, st store.Store) []schema.Commit {
+	writes, err := admin.Staged(t.Context(), st)
 	require.NoError(t, err)
 	return writes
 }

@@ -122,6 +122,41 @@ func TestAWriteOnAnIdleTableExpiresAWeekAfterItIsFirstSeen(t *testing.T) {
 	assert.Nil(t, gcAt(t, dir, 200*day).Commit)
 }
 
+func TestAWriteThatAHoldKeptWaitingLastsAWeekFromTheRelease(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitAt(t, dir, 0)
+	write := stage(t, dir, 4, "waiting")
+	at(t, day, func(t *testing.T) { setHold(t, dir, true) })
+	at(t, 30*day, func(t *testing.T) { setHold(t, dir, false) })
+	gcAt(t, dir, 36*day)
+	assert.Equal(t, []schema.Commit{write}, staged(t, dir))
+	gcAt(t, dir, 37*day)
+	assert.Empty(t, staged(t, dir))
+}
+
+func TestManyVersionsTakeFewRoundTrips(t *testing.T) {
+	const versions, roundTrip = 64, 20 * time.Millisecond
+	dir := tabletest.Dir(t)
+	for range versions {
+		commit(t, dir, "published")
+		stage(t, dir, 4, "staged")
+	}
+	synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
+		remote := &tabletest.Spy{Store: dir, Intercept: func(_ tabletest.Call, apply func() error) error {
+			time.Sleep(roundTrip)
+			return apply()
+		}}
+		roundTrips := func(fn func()) int {
+			began := time.Now()
+			fn()
+			return int(time.Since(began) / roundTrip)
+		}
+		assert.LessOrEqual(t, roundTrips(func() { assert.Len(t, history(t, remote), versions) }), 8)
+		assert.LessOrEqual(t, roundTrips(func() { assert.Len(t, staged(t, remote), versions) }), 10)
+		assert.LessOrEqual(t, roundTrips(func() { assert.EqualValues(t, versions-1, gc(t, remote, 0).Expired) }), 17)
+	})
+}
+
 func TestOneWrongClockNeitherEmptiesNorStopsCollection(t *testing.T) {
 	slow := tabletest.Dir(t)
 	commitAt(t, slow, 50*day, 99*day, 0)

@@ -118,6 +118,7 @@ func watermark(history []Version, retain time.Duration) (mark int64) {
 	now := Now()
 	for _, version := range slices.Backward(history) {
 		switch age := now.Sub(version.Time); {
+		case version.Held: // what a hold kept waiting ages from the release, so there is time to publish it
 		case age >= retain:
 			mark = version.Version
 		case age > -retain:
