@@ -1,0 +1,55 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const defaultSeeds = 60
+
+var (
+	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate")
+	onlySeed = flag.Uint64("seed", 0, "simulate only this seed, and log every store call")
+)
+
+func TestSimulation(t *testing.T) {
+	seen := coverage{}
+	if *onlySeed != 0 {
+		run := simulate(t, *onlySeed, seen)
+		t.Log("\n" + strings.Join(run.trace, "\n"))
+		require.NoError(t, run.violation)
+		return
+	}
+	for seed := uint64(1); seed <= *seeds && !t.Failed(); seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			if violation := simulate(t, seed, seen).violation; violation != nil {
+				t.Fatalf("with -seed %d: %v", seed, violation)
+			}
+		})
+	}
+	t.Log(seen)
+	if t.Failed() || *seeds < defaultSeeds {
+		return
+	}
+	for _, event := range []string{
+		"rebuild", "rollback", "hold", "release", "collect", "read", "wrong clock", "commit refused", "commit outcome unknown",
+		"no such version", "Swap lost reply", "Swap late", "Swap retried", "Swap crash after", "Create late", "Delete failed", "List failed",
+	} {
+		assert.Positive(t, seen[event], "no seed met: %s", event)
+	}
+}
+
+func TestASeedAlwaysRunsTheSame(t *testing.T) {
+	for seed := uint64(1); seed <= *seeds/10; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			first := simulate(t, seed, coverage{}).trace
+			require.NotEmpty(t, first)
+			require.Equal(t, first, simulate(t, seed, coverage{}).trace)
+		})
+	}
+}
