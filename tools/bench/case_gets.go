@@ -97,16 +97,20 @@ func getZipf(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	n := uint64(len(data.keys))
-	var zipf *rand.Zipf
+	return raceBlobs(b, data, zipf(data.keys, 1.01), appendInt)
+}
+
+func zipf(keys []int64, exponent float64) func(*rand.Rand) int64 {
+	n := uint64(len(keys))
+	var ranks *rand.Zipf
 	var source *rand.Rand
-	return raceBlobs(b, data, func(r *rand.Rand) int64 {
+	return func(r *rand.Rand) int64 {
 		if r != source {
-			source, zipf = r, rand.NewZipf(r, 1.01, 1, n-1)
+			source, ranks = r, rand.NewZipf(r, exponent, 1, n-1)
 		}
 		const scatter = 2654435761 // a prime, so that the hot keys are not neighbours
-		return data.keys[zipf.Uint64()*scatter%n]
-	}, appendInt)
+		return keys[ranks.Uint64()*scatter%n]
+	}
 }
 
 func getString(b *bench) (result, error) { return raceStrings(b, "string keys", 5_000_000, hexKey) }

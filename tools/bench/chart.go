@@ -6,7 +6,10 @@ import (
 	"math"
 )
 
-var peerColours = map[string]string{"pebble": "#2f6fb3", "bbolt": "#d9822b", "parquet": "#3b8f5a", "parquet-plain": "#3b8f5a"}
+var peerColours = map[string]string{
+	"pebble": "#2f6fb3", "bbolt": "#d9822b", "parquet": "#3b8f5a", "parquet-plain": "#3b8f5a",
+	"redis": "#b3362f", "download": "#7a5ba6",
+}
 
 // drawChart draws a bar for each comparison with another product, on a logarithmic axis from parity.
 func drawChart(results []result) []byte {

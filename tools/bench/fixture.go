@@ -64,6 +64,7 @@ type fixture struct {
 	table  *reader.Table
 	pebble *pebblePeer
 	bolt   *boltPeer
+	remote *remote // nil until a case needs it
 }
 
 func (f *fixture) path(contender string) string { return filepath.Join(f.dir, contender) }
@@ -133,7 +134,12 @@ func (f *fixture) closeAll() error {
 	return errors.Join(f.table.Close(), f.pebble.Close(), f.bolt.Close(), f.cisternPages.release(), f.boltPages.release())
 }
 
-func (f *fixture) Close() error { return errors.Join(f.closeAll(), os.RemoveAll(f.dir)) }
+func (f *fixture) Close() (err error) {
+	if f.remote != nil {
+		err = f.remote.Close()
+	}
+	return errors.Join(err, f.closeAll(), os.RemoveAll(f.dir))
+}
 
 // peers makes a contender of Pebble and of bbolt.
 func (f *fixture) peers(run func(keyValues) uint64) []contender {

@@ -28,6 +28,10 @@ func TestContendersAgree(t *testing.T) {
 		compared[c.Case+" "+c.Peer] = true
 	}
 	for _, c := range cases {
+		if strings.Contains(stderr.String(), "skipped "+c.name+":") { // never under CI
+			t.Logf("skipped %s", c.name)
+			continue
+		}
 		for peer := range c.targets {
 			require.True(t, compared[c.name+" "+peer], "no line for %s against %s", c.name, peer)
 		}

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/redis/rueidis"
+
+	"github.com/cistern/cistern/internal/testenv/servers"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/store"
+)
+
+// A download of the whole table takes ten seconds.
+const downloadRounds = 3
+
+// firstRow times a service's start: from nothing to its first row.
+func firstRow(b *bench) (result, error) {
+	data, err := loadRemoteInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	r, w, dir := data.remote, newWork[int64](1), filepath.Join(b.dir, "downloaded")
+	ours := contender{name: "cistern", prepare: r.closeTable, run: func() (uint64, error) {
+		if err := r.reopen(b.ctx, reader.Options{}); err != nil {
+			return 0, err
+		}
+		return viewer(b, r.table, w, (*blobValue).digest).run()
+	}}
+	download := contender{name: "download", prepare: emptied(dir), run: func() (uint64, error) {
+		if err := r.download(b.ctx, func(name string, body io.Reader) error { return saveAs(filepath.Join(dir, name), body) }); err != nil {
+			return 0, err
+		}
+		table, err := reader.Open(b.ctx, store.Dir(dir), nil)
+		if err != nil {
+			return 0, err
+		}
+		defer table.Close()
+		return viewer(b, table, w, (*blobValue).digest).run()
+	}}
+	t := w.trial(uniform(data.keys), appendInt, ours, download)
+	t.unit, t.rounds = "start", downloadRounds
+	result, err := b.race(t)
+	return result, errors.Join(err, os.RemoveAll(dir))
+}
+
+// saveAs does not sync: a copy that can be downloaded again need not.
+func saveAs(path string, body io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, body)
+	return errors.Join(err, file.Close())
+}
+
+// coldBatch races 100 scattered keys against just one, each on a table that has only been opened.
+func coldBatch(b *bench) (result, error) {
+	data, err := loadRemoteInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	r, w := data.remote, newWork[int64](100)
+	var rows *reader.Rows[int64, blobValue]
+	reopen := func() (err error) {
+		if err = r.reopen(b.ctx, reader.Options{}); err == nil {
+			rows, err = reader.Bind[int64, blobValue](r.table)
+		}
+		return err
+	}
+	get := func(keys []int64) func() (uint64, error) {
+		return func() (digest uint64, _ error) {
+			got, _, err := rows.GetMany(b.ctx, keys)
+			for i := range got {
+				digest = mix(digest, got[i].digest())
+			}
+			if err == nil && digest != (&work[int64]{encoded: w.encoded[:len(keys)]}).getBlobs(data.bolt) {
+				err = errors.New("the rows are not bbolt's")
+			}
+			return digest, err
+		}
+	}
+	t := w.trial(uniform(data.keys), appendInt,
+		contender{name: "cistern", prepare: reopen, run: get(w.keys)},
+		contender{name: "single", prepare: reopen, run: get(w.keys[:1]), unchecked: true})
+	t.unit, t.ops = "call", 1
+	return b.race(t)
+}
+
+// coldScan races reading every row against a download that does nothing with its bytes.
+func coldScan(b *bench) (result, error) {
+	data, err := loadRemoteInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	var want uint64
+	for key, value := data.bolt.seek(nil); key != nil; key, value = data.bolt.next() {
+		want = mix(want, ends(value))
+	}
+	r := data.remote
+	reopen := func() error { return r.reopen(b.ctx, reader.Options{}) }
+	scan := func() (digest uint64, _ error) {
+		rows, err := reader.Bind[int64, blobValue](r.table)
+		if err != nil {
+			return 0, err
+		}
+		err = rows.ViewScan(b.ctx, func(row *blobValue) error {
+			digest = mix(digest, row.digest())
+			return nil
+		}, reader.Query{})
+		return digest, err
+	}
+	download := func() (uint64, error) {
+		return want, r.download(b.ctx, func(_ string, body io.Reader) error {
+			_, err := io.Copy(io.Discard, body)
+			return err
+		})
+	}
+	return b.race(trial{unit: "row", ops: len(data.keys), rounds: downloadRounds, contenders: []contender{
+		{name: "cistern", prepare: reopen, run: scan}, {name: "download", prepare: r.closeTable, run: download},
+	}})
+}
+
+// cachedGet has the whole table in the memory cache, and every row in a Redis on loopback.
+func cachedGet(b *bench) (_ result, err error) {
+	if err := needProgram("redis-server"); err != nil {
+		return result{}, err
+	}
+	data, err := loadRemoteInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	r := data.remote
+	if err := r.reopen(b.ctx, reader.Options{Cache: reader.NewCache(4 * data.commit.Bytes)}); err != nil {
+		return result{}, err
+	}
+	defer func() { err = errors.Join(err, r.closeTable()) }()
+	snapshot, err := r.table.Snapshot()
+	if err == nil {
+		err = errors.Join(snapshot.Warm(b.ctx, reader.Query{}), snapshot.Close())
+	}
+	if err != nil {
+		return result{}, err
+	}
+	server, err := servers.StartRedis(b.ctx, "")
+	if err != nil {
+		return result{}, err
+	}
+	defer server.Stop()
+	// A lone caller is fastest with no pipeline between it and the socket.
+	redis, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
+	if err != nil {
+		return result{}, err
+	}
+	defer redis.Close()
+	if err := fillRedis(b, redis, data.keys); err != nil {
+		return result{}, err
+	}
+
+	w := newWork[int64](b.scaled(getsPerRound / 4))
+	fromRedis := contender{name: "redis", run: func() (digest uint64, _ error) {
+		for _, key := range w.encoded {
+			value, err := redis.Do(b.ctx, redis.B().Get().Key(rueidis.BinaryString(key)).Build()).AsBytes()
+			if err != nil {
+				return 0, err
+			}
+			digest = mix(digest, ends(value))
+		}
+		return digest, nil
+	}}
+	result, err := b.race(w.trial(uniform(data.keys), appendInt,
+		viewer(b, r.table, w, (*blobValue).digest), peer("pebble", data.pebble, w.getBlobs), fromRedis))
+	if err == nil && r.table.Stats().Memory.Misses > 0 {
+		err = errors.New("some rows were not in the cache")
+	}
+	return result, err
+}
+
+func fillRedis(b *bench, redis rueidis.Client, keys []int64) error {
+	const perCommand = 1000
+	var pairs []string
+	d, left := blobs(keys, appendInt), len(keys)
+	for key, value := range d.pairs {
+		pairs = append(pairs, string(key), string(value))
+		if left--; left%perCommand == 0 {
+			if err := redis.Do(b.ctx, redis.B().Arbitrary("MSET").Args(slices.Clone(pairs)...).Build()).Error(); err != nil {
+				return err
+			}
+			pairs = pairs[:0]
+		}
+	}
+	return nil
+}
