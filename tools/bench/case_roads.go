@@ -94,8 +94,15 @@ func getRoads(b *bench) (result, error) {
 	return raceRoads(b, data, data.table, getsPerRound)
 }
 
-// getZstd reads real text, which compresses, against peers that have nothing to inflate.
-func getZstd(b *bench) (result, error) {
+// getZstd reads real text, which compresses, against peers that have nothing to inflate. It all fits in the cache.
+func getZstd(b *bench) (result, error) { return raceZstd(b, nil) }
+
+// getZstdMiss has no cache, as if the table were far larger than it: each get inflates a block.
+func getZstdMiss(b *bench) (result, error) {
+	return raceZstd(b, &reader.Options{Cache: reader.NewCache(0)})
+}
+
+func raceZstd(b *bench, options *reader.Options) (result, error) {
 	data, d, err := loadRoads(b)
 	if err != nil {
 		return result{}, err
@@ -104,7 +111,7 @@ func getZstd(b *bench) (result, error) {
 	if _, err := d.write(b.ctx, data.path("zstd")); err != nil {
 		return result{}, err
 	}
-	table, err := reader.Open(b.ctx, store.Dir(data.path("zstd")), nil)
+	table, err := reader.Open(b.ctx, store.Dir(data.path("zstd")), options)
 	if err != nil {
 		return result{}, err
 	}

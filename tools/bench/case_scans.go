@@ -102,7 +102,7 @@ func window(b *bench) (result, error) {
 	return b.race(t)
 }
 
-// fullScan reads the Parquet file of the size case, and one that is three times as large and as fast as can be.
+// fullScan reads the Parquet file of the size case, and one with no compression or encoding, which is the fastest.
 func fullScan(b *bench) (result, error) {
 	data, file, err := loadTripsParquet(b)
 	if err != nil {

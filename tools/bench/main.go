@@ -51,6 +51,7 @@ var cases = []benchCase{
 	{"size", targets{"parquet": 1 / 1.05}, size},
 	{"get-roads", nil, getRoads},
 	{"get-zstd", nil, getZstd},
+	{"get-zstd-miss", nil, getZstdMiss},
 	{"build", targets{"pebble": 1.3}, buildSorted},
 	{"build-csv", nil, buildCSV},
 	{"build-parquet", nil, buildParquet},
