@@ -134,6 +134,44 @@ func TestAWriteThatAHoldKeptWaitingLastsAWeekFromTheRelease(t *testing.T) {
 	assert.Empty(t, staged(t, dir))
 }
 
+func TestAHoldProtectsAWriteThatACollectorHadAlreadyDated(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitAt(t, dir, 0)
+	write := stage(t, dir, 4, "waiting")
+	require.NotNil(t, gcAt(t, dir, day).Commit)
+	at(t, 2*day, func(t *testing.T) { setHold(t, dir, true) })
+	at(t, 30*day, func(t *testing.T) { setHold(t, dir, false) })
+	gcAt(t, dir, 36*day)
+	assert.Equal(t, []schema.Commit{write}, staged(t, dir))
+	gcAt(t, dir, 37*day)
+	assert.Empty(t, staged(t, dir))
+}
+
+func TestHoldsDoNotStopCollectionForGood(t *testing.T) {
+	frequent := tabletest.Dir(t)
+	for when := time.Duration(0); when < 30*day; when += 3 * day {
+		commitAt(t, frequent, when)
+		at(t, when+day, func(t *testing.T) { setHold(t, frequent, true) })
+		at(t, when+2*day, func(t *testing.T) { setHold(t, frequent, false) })
+	}
+	assert.EqualValues(t, 19, gcAt(t, frequent, 30*day).OldestVersion, "the commit of day 18, a week before the hold of day 25")
+
+	misdated := tabletest.Dir(t)
+	commitAt(t, misdated, 0)
+	at(t, day, func(t *testing.T) { setHold(t, misdated, true) })
+	at(t, 9000*day, func(t *testing.T) { setHold(t, misdated, false) })
+	commitAt(t, misdated, 3*day)
+	assert.EqualValues(t, 4, gcAt(t, misdated, 30*day).OldestVersion)
+}
+
+func TestACommitFromASlowClockDoesNotExpireWhatItReplaced(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commitAt(t, dir, 50*day, 0)
+	assert.EqualValues(t, 1, gcAt(t, dir, 100*day).OldestVersion)
+	commitAt(t, dir, 101*day, 101*day-time.Minute)
+	assert.EqualValues(t, 4, gcAt(t, dir, 108*day).OldestVersion, "a little skew is no reason to wait")
+}
+
 func TestManyVersionsTakeFewRoundTrips(t *testing.T) {
 	const versions, roundTrip = 64, 20 * time.Millisecond
 	dir := tabletest.Dir(t)

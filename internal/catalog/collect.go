@@ -110,23 +110,39 @@ func planCollection(ctx context.Context, st store.Store, base Version, retain ti
 	return plan, nil
 }
 
-// watermark returns the version that was current one retention period ago, or 0.
+// watermark returns the version that was current at the cutoff, or 0.
 func watermark(history []Version, retain time.Duration) (mark int64) {
 	if retain == 0 {
 		return history[0].Version + 1 // the collection's own, whatever the clocks say
 	}
 	now := Now()
+	cutoff := cutoff(history, now, retain)
+	var marked time.Time
 	for _, version := range slices.Backward(history) {
-		switch age := now.Sub(version.Time); {
-		case version.Held: // what a hold kept waiting ages from the release, so there is time to publish it
-		case age >= retain:
-			mark = version.Version
-		case age > -retain:
-			return mark // later commits are younger still, even if a slow clock dated them
+		switch {
+		case version.Time.Sub(now) >= retain: // a fast clock, which must not stop collection until its date comes
+		case marked.Sub(version.Time) >= retain: // a slow clock, so the commit may be new
+		case version.Time.After(cutoff):
+			return mark // later commits are younger still, whatever their dates
+		default:
+			mark, marked = version.Version, version.Time
 		}
-		// A date far in the future says nothing, and must not stop collection until it comes.
 	}
 	return mark
+}
+
+// cutoff is one period ago or, after a hold that ended since, one period before the hold. So there is a whole period
+// to publish what it kept waiting.
+func cutoff(history []Version, now time.Time, retain time.Duration) time.Time {
+	from, justReleased := now, false
+	for _, version := range history {
+		if !version.Held {
+			justReleased = now.Sub(version.Time).Abs() < retain
+		} else if justReleased && version.Time.Before(from) {
+			from = version.Time
+		}
+	}
+	return from.Add(-retain)
 }
 
 // oldestToRetain returns the version at the watermark or, as they cost only their manifests, the first in the run
