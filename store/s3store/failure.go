@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go"
@@ -85,10 +86,11 @@ func explainRefusal(status int, code, message, requestID string) *failure {
 		cause, f.kind = "access is denied", fs.ErrPermission
 	case "RequestTimeTooSkewed": // the SDK corrects its clock by the reply
 		cause, f.passing = "this host's clock is wrong", true
-	case "SlowDown", "SlowDownRead", "SlowDownWrite":
-		cause, f.passing = "the server is throttling requests", true
 	case "RequestTimeout", "BadDigest", "InternalError":
 		f.passing = true
+	}
+	if _, throttled := retry.DefaultThrottleErrorCodes[code]; throttled || strings.HasPrefix(code, "SlowDown") {
+		cause, f.passing = "the server is throttling requests", true
 	}
 	switch status {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[string, error
 				return
 			}
 			for _, object := range page.Contents {
-				name, inside := strings.CutPrefix(aws.ToString(object.Key), s.prefix)
+				name, inside := strings.CutPrefix(listedKey(page, object), s.prefix)
 				if inside && strings.HasPrefix(name, prefix) && isName(name) && !yield(name, nil) {
 					return
 				}
@@ -40,11 +41,21 @@ func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[string, error
 	}
 }
 
+// listedKey decodes a key, unless the server ignored the request to encode it. One that is malformed gives "".
+func listedKey(page *s3.ListObjectsV2Output, object types.Object) string {
+	key := aws.ToString(object.Key)
+	if page.EncodingType == types.EncodingTypeUrl {
+		key, _ = url.QueryUnescape(key)
+	}
+	return key
+}
+
 func (s *Store) listPage(ctx context.Context, prefix string, token *string) (page *s3.ListObjectsV2Output, err error) {
 	// A page can take as long as a write, when S3 has many deleted keys to pass over.
 	err = s.retry(ctx, policy{s.writes.patience, s.reads.persistence}, func(a *attempt) (err error) {
 		page, err = s.client.ListObjectsV2(a.ctx, &s3.ListObjectsV2Input{
 			Bucket: &s.bucket, Prefix: s.key(prefix), ContinuationToken: token,
+			EncodingType: types.EncodingTypeUrl, // XML cannot hold every key
 		}, s.options...)
 		return err
 	})

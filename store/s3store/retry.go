@@ -119,6 +119,13 @@ func (s *Store) try(ctx context.Context, patience time.Duration, isRetry bool, s
 	default:
 		f := explain(err, region)
 		f.text = redact(f.text, credentials.SessionToken, credentials.SecretAccessKey, credentials.AccessKeyID)
+		// The SDK signs with a role's token up to the instant that, by this host's clock, it expires.
+		if f.code == "ExpiredToken" && credentials.CanExpire {
+			if cache, ok := s.credentials.(*aws.CredentialsCache); ok {
+				cache.Invalidate()
+			}
+			f.passing = true
+		}
 		return f
 	}
 }

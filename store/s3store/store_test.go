@@ -83,6 +83,16 @@ func TestAPrefixIsAFolder(t *testing.T) {
 	require.ErrorIs(t, err, reader.ErrInvalid)
 }
 
+func TestAPrefixMayHoldWhatAURLWouldEscape(t *testing.T) {
+	for _, bucket := range []testenv.Bucket{testenv.S3(t), testenv.FakeS3(t)} {
+		st := s3store.New(bucket.Client(), bucket.Name, "a b+c%41/day=é&")
+		require.NoError(t, st.Create(t.Context(), "x", strings.NewReader("")))
+		assert.Equal(t, []string{"x"}, tabletest.Objects(t, st, ""))
+		require.NoError(t, st.Delete(t.Context(), []string{"x"}))
+		assert.Empty(t, tabletest.Objects(t, st, ""))
+	}
+}
+
 func TestListingAndDeletingGoPastAThousand(t *testing.T) {
 	r := newRig(t, testenv.FakeS3(t))
 	names := make([]string, 1001)
