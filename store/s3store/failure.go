@@ -38,6 +38,9 @@ func explain(err error, region string) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok { // they expired as the attempt began
+		return explainCredentials(err)
+	}
 	reply, sent := errors.AsType[*awshttp.ResponseError](err)
 	if !sent {
 		return &failure{text: err.Error()}

@@ -170,3 +170,19 @@ func TestMissingCredentialsAreExplained(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestARenewalThatFailsWithinARequestShowsNoCredential(t *testing.T) {
+	testenv.Need(t, "sh")
+	bucket, script := testenv.FakeS3(t), filepath.Join(t.TempDir(), "credentials.sh")
+	bucket.Setenv(t)
+	require.NoError(t, os.WriteFile(script, []byte(`
+		[ -e "$0.ran" ] && echo Warning
+		: > "$0.ran"
+		echo '{"Version": 1, "AccessKeyId": "the-key", "SecretAccessKey": "hunter2-'$$'.", "Expiration": "2000-01-01T00:00:00Z"}'
+	`), 0o600))
+	useProfile(t, "credential_process=sh "+script)
+	err := load(t, bucket.URL("t"))
+	require.Error(t, err)
+	assert.NotContains(t, err.Error(), "hunter2")
+	assert.ErrorContains(t, err, "found no AWS credentials")
+}
