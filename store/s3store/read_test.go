@@ -10,14 +10,18 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/internal/testenv/servers"
 	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/store/s3store"
 )
 
 var slowDown = servers.Refuse(http.StatusServiceUnavailable, "SlowDown", "")
@@ -90,34 +94,39 @@ func TestACancelledReadStopsAndSaysWhatHeldItUp(t *testing.T) {
 	require.ErrorContains(t, err, "throttling")
 }
 
-// drip sends a reply's body in pieces, with a pause before each.
-func drip(pieceBytes int, pause time.Duration) servers.Fault {
-	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		var rest []byte
-		servers.EditReply(func(reply *httptest.ResponseRecorder) {
-			rest = reply.Body.Next(reply.Body.Len())
-		})(w, r, forward)
-		for ; len(rest) > 0 && r.Context().Err() == nil; rest = rest[min(pieceBytes, len(rest)):] {
-			_ = http.NewResponseController(w).Flush()
-			time.Sleep(pause)
-			_, _ = w.Write(rest[:min(pieceBytes, len(rest))])
-		}
-	}
+// drip is a reply's body that comes in pieces, with a pause before each.
+type drip struct {
+	ctx        context.Context
+	pieceBytes int
+	pause      time.Duration
+}
+
+func (d drip) Read(p []byte) (int, error) {
+	time.Sleep(d.pause)
+	return min(len(p), d.pieceBytes), d.ctx.Err()
 }
 
 func TestADeadlineAllowsForProgressButNotForATrickle(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, testenv.S3(t))
-	r.SetPatience(2*time.Second, 0)
-	r.Inject(drip(16<<10, 400*time.Millisecond))
-	assert.Equal(t, 1, r.Count(func() {
-		_, _, err := r.Load(t.Context(), "object")
-		assert.NoError(t, err)
-	}))
-
-	r.SetPatience(50*time.Millisecond, 0)
-	r.Inject(drip(1, time.Millisecond))
-	require.ErrorContains(t, r.read(t), "too slow")
+	synctest.Test(t, func(t *testing.T) {
+		read := func(pieceBytes int) (requests int, err error) {
+			st := s3store.New(servers.NewAccess("127.0.0.1:1").Client(func(o *s3.Options) {
+				o.HTTPClient = smithyhttp.ClientDoFunc(func(r *http.Request) (*http.Response, error) {
+					requests++
+					return &http.Response{
+						StatusCode: http.StatusPartialContent, Header: http.Header{"Content-Range": {"bytes 0-1048575/1048576"}},
+						Body: io.NopCloser(drip{r.Context(), pieceBytes, 1500 * time.Millisecond}),
+					}, nil
+				})
+			}), "bucket", "")
+			err = st.ReadAt(t.Context(), "object", make([]byte, 1<<20), 0)
+			return requests, err
+		}
+		requests, err := read(16 << 10)
+		require.NoError(t, err)
+		assert.Equal(t, 1, requests)
+		_, err = read(1 << 10)
+		require.ErrorContains(t, err, "too slow")
+	})
 }
 
 func TestAServerThatIgnoresRangeIsRefusedAtItsHeaders(t *testing.T) {
