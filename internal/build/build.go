@@ -29,6 +29,9 @@ const (
 	partitionTagBytes = 4
 	// sampleShare of the memory budget is for the range sample.
 	sampleShare = 16
+	// uploadShare of it is left free by the sort, for uploads. One to S3 holds remoteUploadBytes, with its buffer here.
+	uploadShare       = 4
+	remoteUploadBytes = 16 << 20
 )
 
 // Keep says which of several rows with one key is written.
@@ -167,7 +170,7 @@ func (b *Builder) router() key.Router {
 // writePartitions merges and writes runs of neighbouring partitions in parallel.
 func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex) ([]format.File, error) {
 	// Enough shares to even out the workers' loads, and few enough that seeking in every run stays cheap.
-	shares := make([][]format.File, min(index.Partitions, 16*b.sorter.Merges()))
+	shares := make([][]format.File, min(index.Partitions, 16*b.writers()))
 	boundary := func(share int) extsort.Boundary {
 		first := share * index.Partitions / len(shares)
 		switch {
@@ -180,7 +183,7 @@ func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex)
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(b.sorter.Merges())
+	group.SetLimit(b.writers())
 	for share := range shares {
 		group.Go(func() error {
 			records, err := b.sorter.Merge(boundary(share), boundary(share+1))
@@ -197,6 +200,14 @@ func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex)
 	}
 	err := group.Wait()
 	return slices.Concat(shares...), err
+}
+
+// writers returns how many files may be written at once. With two, one is encoded while the other is stored.
+func (b *Builder) writers() int {
+	if _, local := b.store.(store.Dir); local {
+		return b.sorter.Merges()
+	}
+	return int(min(int64(b.sorter.Merges()), max(2, b.config.Memory/uploadShare/remoteUploadBytes)))
 }
 
 func (b *Builder) willCreate(path string) {
