@@ -2,56 +2,52 @@ package admin
 
 import (
 	"context"
-	"errors"
-	"io"
-	"slices"
 
-	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/store"
 )
 
 const sweepBytes = 4 << 20
 
 // sweep reads a file once from start to end, in large reads, and sums every byte, gaps too.
 type sweep struct {
-	ctx   context.Context
-	store store.Store
-	path  string
-	size  int64
-
+	*readAhead
 	window []byte // the bytes that end at loaded
+	joined []byte // a piece that spans windows
 	loaded int64
 	taken  int64
 	crc    uint32
 }
 
+// sweep begins to read a file of a size. The result must be stopped.
+func (o object) sweep(ctx context.Context, size uint32, depth int) *sweep {
+	var windows []format.Extent
+	for offset := int64(0); offset < int64(size); offset += sweepBytes {
+		windows = append(windows, format.Extent{Offset: uint32(offset), Length: min(sweepBytes, size-uint32(offset))})
+	}
+	return &sweep{readAhead: o.readAhead(ctx, windows, depth)}
+}
+
 // take lends the bytes at an offset until the next call. They must be within the file, and after those last taken.
-func (s *sweep) take(offset, length int64) ([]byte, error) {
+func (s *sweep) take(offset, length int64) (_ []byte, err error) {
 	if offset < s.taken {
 		return nil, errs.Corrupt("two pieces of the file overlap")
 	}
-	for s.taken = offset + length; s.loaded < s.taken; {
-		kept := copy(s.window, s.window[int64(len(s.window))-max(s.loaded-offset, 0):])
-		more := int(min(sweepBytes, s.size-s.loaded))
-		s.window = slices.Grow(s.window[:kept], more)[:kept+more]
-		if err := catalog.ReadAt(s.ctx, s.store, s.path, s.window[kept:], s.loaded); err != nil {
+	from := func(offset int64) []byte {
+		return s.window[max(int64(len(s.window))-max(s.loaded-offset, 0), 0):]
+	}
+	s.taken, s.joined = offset+length, s.joined[:0]
+	for s.loaded < s.taken {
+		s.joined = append(s.joined, from(offset)...)
+		if s.window, err = s.next(); err != nil {
 			return nil, err
 		}
-		s.loaded, s.crc = s.loaded+int64(more), format.Checksum(s.crc, s.window[kept:])
+		s.loaded, s.crc = s.loaded+int64(len(s.window)), format.Checksum(s.crc, s.window)
 	}
-	return s.window[int64(len(s.window))-(s.loaded-offset):][:length], nil
-}
-
-// checkEnd checks that the file has nothing after its recorded size.
-func (s *sweep) checkEnd() error {
-	switch err := s.store.ReadAt(s.ctx, s.path, make([]byte, 1), s.size); {
-	case err == nil:
-		return errs.Corrupt("the file goes on past its %d bytes", s.size)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil
-	default:
-		return err
+	rest := from(offset)[:length-int64(len(s.joined))]
+	if len(s.joined) == 0 {
+		return rest, nil
 	}
+	s.joined = append(s.joined, rest...)
+	return s.joined, nil
 }

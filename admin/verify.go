@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"runtime"
 
@@ -17,6 +18,14 @@ import (
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/store"
+)
+
+const (
+	// readsAtOnce keep a distant store busy on few cores. They are shared among the files, up to mostWindows each.
+	readsAtOnce = 16
+	mostWindows = 8
+	// leavesPerWindow are read ahead. Small blocks make small leaves, and many.
+	leavesPerWindow = 4
 )
 
 // Verify reads every byte of a version: a number, a staged write's id, or "" for the current one. It checks each
@@ -40,15 +49,15 @@ func verify(ctx context.Context, st store.Store, manifest catalog.Version) error
 			return err
 		}
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(runtime.GOMAXPROCS(0))
+		group.SetLimit(max(runtime.GOMAXPROCS(0), readsAtOnce))
 		for i := range index.Files {
 			group.Go(func() error {
 				file := &index.Files[i]
 				v := verifier{
 					index: index, file: file, row: make(cell.Row, len(index.Schema.Stored)),
-					sweep: sweep{ctx: ctx, store: st, path: format.FilePath(index.WriteID, file.Name), size: int64(file.Size)},
+					object: object{st, format.FilePath(index.WriteID, file.Name)},
 				}
-				if err := v.checkFile(); err != nil {
+				if err := v.checkFile(ctx, min(readsAtOnce/len(index.Files)+1, mostWindows)); err != nil {
 					return fmt.Errorf("%s near byte %d: %w", v.path, v.place, err)
 				}
 				return nil
@@ -63,7 +72,8 @@ func verify(ctx context.Context, st store.Store, manifest catalog.Version) error
 
 // verifier checks one data file.
 type verifier struct {
-	sweep
+	object
+	data  *sweep
 	index *format.RangeIndex
 	file  *format.File
 	place uint32 // the offset of the piece being checked
@@ -75,13 +85,24 @@ type verifier struct {
 	scratch, inflated []byte
 }
 
-func (v *verifier) checkFile() error {
-	root, err := v.readNode(v.file.Root, false)
+func (v *verifier) checkFile(ctx context.Context, windows int) error {
+	v.data = v.sweep(ctx, v.file.Size, windows)
+	defer v.data.stop()
+	rootRead := v.readAhead(ctx, []format.Extent{v.file.Root}, 1)
+	defer rootRead.stop()
+	root, err := v.readNode(rootRead, v.file.Root, false)
 	if err != nil {
 		return err
 	}
+	// A leaf comes after its blocks, by any distance, so the sweep would bring it too late.
+	extents := make([]format.Extent, root.Len())
+	for i := range extents {
+		extents[i] = root.Child(i).Extent
+	}
+	leaves := v.readAhead(ctx, extents, leavesPerWindow*windows)
+	defer leaves.stop()
 	for i := range root.Len() {
-		if err := v.checkLeaf(root.Child(i)); err != nil {
+		if err := v.checkLeaf(leaves, root.Child(i)); err != nil {
 			return err
 		}
 		if err := v.checkIndexKey(&root, i); err != nil {
@@ -89,7 +110,7 @@ func (v *verifier) checkFile() error {
 		}
 	}
 	v.place = uint32(v.file.Root.End())
-	footer, err := v.take(v.file.Root.End(), int64(format.FooterBytes))
+	footer, err := v.data.take(v.file.Root.End(), int64(format.FooterBytes))
 	if err != nil {
 		return err
 	}
@@ -97,20 +118,32 @@ func (v *verifier) checkFile() error {
 	switch {
 	case !bytes.Equal(footer, format.Footer(v.file.Root)):
 		return errs.Corrupt("the footer is wrong")
-	case v.crc != v.file.CRC:
+	case v.data.crc != v.file.CRC:
 		return errs.Corrupt("the file as a whole does not match its checksum")
 	case v.rows != int64(v.file.Rows):
 		return errs.Corrupt("the file has %d rows, not %d", v.rows, v.file.Rows)
 	case !bytes.Equal(v.lastKey, v.file.LastKey) || !bytes.Equal(least, v.file.Least) || !bytes.Equal(greatest, v.file.Greatest):
 		return errs.Corrupt("the last key, or a least or greatest value, is not what the range index says")
 	}
-	return v.checkEnd()
+	return v.checkEnd(ctx)
 }
 
-func (v *verifier) readNode(e format.Extent, isLeaf bool) (format.Node, error) {
+// checkEnd checks that the file has nothing after its recorded size.
+func (v *verifier) checkEnd(ctx context.Context) error {
+	switch err := v.store.ReadAt(ctx, v.path, make([]byte, 1), int64(v.file.Size)); {
+	case err == nil:
+		return errs.Corrupt("the file goes on past its %d bytes", v.file.Size)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil
+	default:
+		return err
+	}
+}
+
+func (v *verifier) readNode(nodes *readAhead, e format.Extent, isLeaf bool) (format.Node, error) {
 	v.place = e.Offset
-	data := make([]byte, e.Length)
-	if err := catalog.ReadAt(v.ctx, v.store, v.path, data, int64(e.Offset)); err != nil {
+	data, err := nodes.next()
+	if err != nil {
 		return format.Node{}, err
 	}
 	if err := e.Check(data); err != nil {
@@ -119,8 +152,8 @@ func (v *verifier) readNode(e format.Extent, isLeaf bool) (format.Node, error) {
 	return format.ParseNode(data, e.Offset, v.index.Schema.Key, isLeaf)
 }
 
-func (v *verifier) checkLeaf(child format.Child) error {
-	leaf, err := v.readNode(child.Extent, true)
+func (v *verifier) checkLeaf(leaves *readAhead, child format.Child) error {
+	leaf, err := v.readNode(leaves, child.Extent, true)
 	if err != nil {
 		return err
 	}
@@ -151,7 +184,7 @@ func (v *verifier) checkIndexKey(node *format.Node, child int) error {
 
 func (v *verifier) checkBlock(child format.Child, mayContain func(uint64) bool) error {
 	v.place = child.Offset
-	stored, err := v.take(int64(child.Offset), int64(child.Length))
+	stored, err := v.data.take(int64(child.Offset), int64(child.Length))
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,14 @@ package admin_test
 import (
 	"bytes"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/admin"
@@ -98,11 +103,46 @@ func TestVerifyCatchesWhatChecksumsCannot(t *testing.T) {
 	}
 }
 
+func TestVerifyOverlapsItsRoundTrips(t *testing.T) {
+	const roundTrip = 20 * time.Millisecond
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	for name, test := range map[string]struct {
+		options writer.Options
+		items   []tabletest.Item
+		most    int
+	}{
+		"many leaves": {writer.Options{BlockSize: 256}, distinctItems(20_000, 40), 20},
+		"many files":  {writer.Options{Partitioner: schema.Hash, Partitions: 64}, distinctItems(1000, 1), 20},
+		"many bytes":  {writer.Options{}, distinctItems(32, 1<<20), 8},
+	} {
+		dir := tabletest.DirToDamage(t)
+		test.options.Key = []string{"id"}
+		tabletest.Write(t, dir, test.options, test.items...)
+		synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
+			began := time.Now()
+			require.NoError(t, admin.Verify(t.Context(), &tabletest.Spy{Store: dir, Intercept: func(_ tabletest.Call, apply func() error) error {
+				time.Sleep(roundTrip)
+				return apply()
+			}}, ""))
+			assert.LessOrEqual(t, int(time.Since(began)/roundTrip), test.most, name)
+		})
+	}
+}
+
+func distinctItems(n, textBytes int) []tabletest.Item {
+	items := tabletest.Items(n, strings.Repeat("x", textBytes))
+	for i := range items {
+		items[i].Text += strconv.Itoa(i)
+	}
+	return items
+}
+
 func TestVerifyReadsAFileLargerThanItsWindow(t *testing.T) {
 	dir, items := tabletest.DirToDamage(t), tabletest.Items(900, strings.Repeat("x", 10_000))
 	for i := range items {
 		items[i].Text += strings.Repeat("y", i)
 	}
+	items[len(items)-2].Text = strings.Repeat("spans three windows", 500_000)
 	tabletest.Write(t, dir, tabletest.ByID(), items...)
 	require.NoError(t, admin.Verify(t.Context(), dir, ""))
 
