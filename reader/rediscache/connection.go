@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -128,9 +129,19 @@ func (c *connection) run(e *exchange) {
 	ctx, cancel := context.WithDeadline(c.ctx, e.deadline)
 	defer cancel()
 	e.replies = c.DoMulti(ctx, e.commands...)
-	if err := e.replies[len(e.replies)-1].NonRedisError(); err == nil {
+	last := e.replies[len(e.replies)-1]
+	switch err := last.NonRedisError(); {
+	case demoted(last.Error()):
+		c.giveUp(last.Error())
+	case err == nil:
 		c.failures.Store(0)
-	} else if c.failures.Add(1) >= failuresToTrip {
+	case c.failures.Add(1) >= failuresToTrip:
 		c.giveUp(plain(err))
 	}
+}
+
+// demoted reports whether a server has become a replica. After a failover its name leads to the new primary.
+func demoted(err error) bool {
+	refusal, ok := rueidis.IsRedisErr(err)
+	return ok && strings.HasPrefix(refusal.Error(), "READONLY")
 }

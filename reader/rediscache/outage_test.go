@@ -2,7 +2,10 @@ package rediscache_test
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,6 +76,45 @@ func TestAServerThatStaysSlowStaysSkipped(t *testing.T) {
 	for start := time.Now(); time.Since(start) < time.Second; time.Sleep(time.Millisecond) {
 		require.ErrorContains(t, call(), skipped)
 	}
+}
+
+// alias is an address that leads each new connection to whatever server it names by then, as a DNS name does.
+func alias(t *testing.T, server *atomic.Pointer[servers.Redis]) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	relay := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if target, err := net.Dial("tcp", server.Load().Addr); err == nil {
+				go relay(client, target)
+				go relay(target, client)
+			}
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func TestSetsFollowAFailoverThatLeavesTheOldPrimaryUp(t *testing.T) {
+	old, heir := testenv.RedisServer(t, ""), testenv.RedisServer(t, "")
+	var primary atomic.Pointer[servers.Redis]
+	primary.Store(old)
+	cache := open(t, "redis://"+alias(t, &primary)+patient)
+	requireWorksSoon(t, cache)
+
+	host, port, err := net.SplitHostPort(heir.Addr)
+	require.NoError(t, err)
+	do(t, old, "REPLICAOF", host, port)
+	primary.Store(heir)
+	require.Eventually(t, func() bool { return set(t, cache)() == nil }, time.Minute, 10*time.Millisecond)
+	assert.EqualValues(t, 3, do(t, heir, "DBSIZE"))
 }
 
 func TestStalledSetsDoNotHoldUpGets(t *testing.T) {
