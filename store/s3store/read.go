@@ -106,6 +106,7 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 	if err := checkName(name); err != nil {
 		return err
 	}
+	growStack(0)
 	send := func(ctx context.Context) (*s3.GetObjectOutput, error) {
 		return s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: s.key(name), Range: byteRange}, s.options...)
 	}
