@@ -14,6 +14,7 @@ import (
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
 )
@@ -27,8 +28,8 @@ func newDemo(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Build and read a made-up road network, and print the timings",
-		Long: `Make a road network, build a table of it in a temporary directory, read it in several ways, check
-every answer, print what was measured, and remove the table.`,
+		Long: `Make a road network, build a table of it in a temporary directory, read it in several ways, replace
+it under running reads, check every answer, print what was measured, and remove the table.`,
 		Args: takes(0, 0),
 	}
 	side := cmd.Flags().Int64("grid", 500, "lay out `N` by N junctions")
@@ -47,6 +48,7 @@ type demo struct {
 	city  grid
 	keys  []roadKey // of every road, shuffled
 	store store.Store
+	table *reader.Table
 	roads *reader.Rows[roadKey, road]
 }
 
@@ -62,28 +64,40 @@ func runDemo(ctx context.Context, c *console, city grid) (err error) {
 	if err := d.build(ctx); err != nil {
 		return err
 	}
+	if err := d.open(ctx); err != nil {
+		return err
+	}
+	defer closeQuietly(d.table)
 	if err := d.read(ctx); err != nil {
 		return err
 	}
+	if err := d.swap(ctx); err != nil {
+		return err
+	}
 	c.printf("")
-	c.printf("Every answer was right. Reads ran on one core, at random keys, with the files in memory.")
+	c.printf("Every answer was right. Timed reads ran on one core, at random keys, with the files in memory.")
 	c.printf("Try your own data:  cistern build FILE --to TABLE --key COLUMN")
 	return nil
 }
 
-func (d *demo) build(ctx context.Context) error {
-	began := time.Now()
+// write commits a version with a row for each road.
+func (d *demo) write(ctx context.Context, row func(roadKey) road) (none schema.Commit, _ error) {
 	w, err := writer.New[road](ctx, d.store, writer.Options{Key: []string{"from", "to"}})
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer closeQuietly(w)
 	for _, key := range d.keys {
-		if err := w.Add(ctx, d.city.road(key)); err != nil {
-			return err
+		if err := w.Add(ctx, row(key)); err != nil {
+			return none, err
 		}
 	}
-	commit, err := w.Commit(ctx)
+	return w.Commit(ctx)
+}
+
+func (d *demo) build(ctx context.Context) error {
+	began := time.Now()
+	commit, err := d.write(ctx, d.city.road)
 	if err != nil {
 		return err
 	}
@@ -96,18 +110,20 @@ func (d *demo) build(ctx context.Context) error {
 	return nil
 }
 
-func (d *demo) read(ctx context.Context) error {
+func (d *demo) open(ctx context.Context) (err error) {
 	began := time.Now()
-	t, err := reader.Open(ctx, d.store, nil)
-	if err != nil {
+	// With no polling, the swap happens where it is timed.
+	if d.table, err = reader.Open(ctx, d.store, &reader.Options{Poll: -1}); err != nil {
 		return err
 	}
-	defer closeQuietly(t)
-	if d.roads, err = reader.Bind[roadKey, road](t); err != nil {
-		return err
+	if d.roads, err = reader.Bind[roadKey, road](d.table); err != nil {
+		return errors.Join(err, d.table.Close())
 	}
 	d.show("open", time.Since(began), "three small reads, whatever the table's size")
+	return nil
+}
 
+func (d *demo) read(ctx context.Context) (err error) {
 	keys := d.keys[:min(len(d.keys), demoReads)]
 	got := make([]road, 0, 4*len(keys))
 	for _, step := range []struct {

@@ -61,3 +61,10 @@ func (g grid) road(key roadKey) road {
 	}
 	return r
 }
+
+// slowedRoad is a road in the second version, in which every row differs from the first's.
+func (g grid) slowedRoad(key roadKey) road {
+	r := g.road(key)
+	r.Speed -= 10
+	return r
+}
