@@ -18,6 +18,7 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/files/input"
 	"github.com/cistern/cistern/writer"
@@ -39,10 +40,10 @@ func newBuild(c *console) *cobra.Command {
 		Long: `Sort the rows of the inputs by key, and commit them in place of all the table's rows. Until the
 commit, and after any failure, the table is as it was.
 
-An INPUT is a Parquet, Arrow IPC, CSV, TSV or JSON Lines file, gzipped or not, a directory of them
-as Spark writes it, or - for standard input. The types of text are inferred from all of it.`,
+An INPUT is a local Parquet, Arrow IPC, CSV, TSV or JSON Lines file, gzipped or not, a directory of
+them as Spark writes it, or - for standard input. The types of text are inferred from all of it.`,
 		Example: `  cistern build links.csv --to roads --key link_id
-  cistern build gps.csv --to trips --key vehicle_id,timestamp --partitioner hash
+  cistern build gps.csv --to s3://maps/trips --key vehicle_id,timestamp --partitioner hash
   cistern build links.csv --to roads --key link_id --type 'length=decimal(9,2)' --meta map=2026-01
   cistern build export/ --to events --key n --row-number n --memory 256MiB`,
 		Args:              takes(1, -1),
@@ -57,7 +58,7 @@ as Spark writes it, or - for standard input. The types of text are inferred from
 }
 
 func (b *build) run(ctx context.Context, paths []string) error {
-	dir, err := tableStore(b.to)
+	st, err := sdk.Store(ctx, b.to)
 	if err != nil {
 		return err
 	}
@@ -66,12 +67,15 @@ func (b *build) run(ctx context.Context, paths []string) error {
 			return errs.Invalid("--temp-dir %s is not a directory", temp)
 		}
 	}
-	began, absent := time.Now(), absentFolders(b.to)
-	commit, err := b.write(ctx, dir, paths)
+	if at := slices.IndexFunc(paths, urlStart.MatchString); at >= 0 {
+		return errs.Invalid("the input %s is a URL: download it, or pipe it in and give - as the input", paths[at])
+	}
+	began, absent := time.Now(), absentFolders(st)
+	commit, err := b.write(ctx, st, paths)
 	b.progress.clear()
 	switch {
 	case errors.Is(err, writer.ErrConflict):
-		err = refusal(ctx, dir, b.to, err)
+		err = refusal(ctx, st, b.to, err)
 	case errors.Is(err, writer.ErrCommitUnknown):
 		err = fmt.Errorf("%s: write %s: %w", b.to, commit.WriteID, err)
 	case err != nil:
@@ -100,9 +104,13 @@ func (b *build) showCommit(commit schema.Commit, took time.Duration) {
 	}
 }
 
-// absentFolders returns the folders that making path would make, innermost first.
-func absentFolders(path string) (absent []string) {
-	for path = filepath.Clean(path); path != filepath.Dir(path); path = filepath.Dir(path) {
+// absentFolders returns the folders that a first write to a store would make, innermost first.
+func absentFolders(st store.Store) (absent []string) {
+	dir, ok := st.(store.Dir)
+	if !ok {
+		return nil
+	}
+	for path := filepath.Clean(string(dir)); path != filepath.Dir(path); path = filepath.Dir(path) {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}

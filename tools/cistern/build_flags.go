@@ -16,7 +16,7 @@ import (
 
 func (b *build) addFlags(cmd *cobra.Command) {
 	flags, w := cmd.Flags(), &b.writer
-	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory, which need not exist")
+	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory or s3://BUCKET/PREFIX, which need not exist")
 	flags.StringSliceVar(&w.Key, "key", nil, "the columns `A,B` that identify a row, in the order to sort by")
 	flags.StringSliceVar(&w.PartitionKey, "partition-key", nil, "the first key columns `A,B`, which choose a partition (default the first)")
 	addChoice(cmd, &w.Partitioner, "partitioner", "partition by `RULE`", "range", "hash", "rdd-hash")
@@ -33,7 +33,7 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	for _, name := range []string{"to", "key"} {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}
-	completeFlag(cmd, "to", completeFolders)
+	completeFlag(cmd, "to", completeTableName)
 	completeFlag(cmd, "temp-dir", completeFolders)
 	b.addInputFlags(cmd)
 }

@@ -6,13 +6,14 @@ import (
 	"fmt"
 
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
 )
 
 // commitTo makes one commit to the table that a TABLE argument names. An interrupt waits for the outcome.
 func commitTo(ctx context.Context, name string, work func(context.Context, store.Store) (schema.Commit, error)) (commit schema.Commit, _ error) {
-	st, err := tableStore(name)
+	st, err := sdk.Store(ctx, name)
 	if err != nil {
 		return commit, err
 	}

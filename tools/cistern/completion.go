@@ -11,11 +11,19 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
 // A completion has nowhere to show an error, so it answers one with no suggestions.
+
+// completionPatience is how long a store may keep the user's shell waiting.
+const completionPatience = 2 * time.Second
+
+func isCompletion(args []string) bool {
+	return len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd)
+}
 
 const (
 	wholeWord = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
@@ -35,11 +43,18 @@ func completeChoices(cmd *cobra.Command, flag string, choices ...string) {
 	completeFlag(cmd, flag, cobra.FixedCompletions(choices, wholeWord))
 }
 
-func completeTable(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+func completeTable(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		return nil, cobra.ShellCompDirectiveFilterDirs
+		return completeTableName(cmd, args, typed)
 	}
 	return nil, wholeWord
+}
+
+func completeTableName(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if urlStart.MatchString(typed) {
+		return nil, wholeWord
+	}
+	return nil, cobra.ShellCompDirectiveFilterDirs
 }
 
 func completePublish(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -68,11 +83,11 @@ func suggestCommits(ctx context.Context, args []string, list func(context.Contex
 	if len(args) == 0 {
 		return nil
 	}
-	dir, err := tableStore(args[0])
+	st, err := sdk.Store(ctx, args[0])
 	if err != nil {
 		return nil
 	}
-	commits, _ := list(ctx, dir)
+	commits, _ := list(ctx, st)
 	for _, commit := range commits {
 		word := commit.WriteID
 		if commit.Version > 0 {

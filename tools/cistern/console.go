@@ -23,6 +23,7 @@ type console struct {
 	stdout   *checkedWriter
 	stderr   io.Writer
 	progress *progress
+	secrets  secrets
 }
 
 func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
@@ -60,10 +61,10 @@ func (c *console) printf(format string, args ...any) {
 	fmt.Fprintln(c.stdout, output.Printable(fmt.Sprintf(format, args...)))
 }
 
-// notef writes a line to standard error, in place of any progress bar.
+// notef writes a line to standard error, in place of any progress bar, and without the arguments' secrets.
 func (c *console) notef(format string, args ...any) {
 	c.progress.clear()
-	fmt.Fprintln(c.stderr, output.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.stderr, output.Printable(c.secrets.hide(fmt.Sprintf(format, args...))))
 }
 
 // printJSON writes a value as one line of JSON.

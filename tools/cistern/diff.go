@@ -10,6 +10,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/errs"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 )
 
 func newDiff(c *console) *cobra.Command {
@@ -27,7 +28,7 @@ the last change of rows.`,
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		st, err := tableStore(args[0])
+		st, err := sdk.Store(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}

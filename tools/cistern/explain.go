@@ -18,7 +18,8 @@ func newExplain(c *console) *cobra.Command {
 		Use:   "explain TABLE KEY... | --keys FILE",
 		Short: "Show how keys are looked up",
 		Long: `Look up keys, in the order asked, and print a line for each: whether it was found, its partition,
-the bloom filter's verdict, where the bytes came from, the reads that it took, its layer and its file.
+the bloom filter's verdict, the farthest tier that it reached (mmap, memory, shared or store), its
+reads of the table and its hits in Redis, their bytes, its layer and its file.
 Later keys gain from what earlier ones read. An absent key is no error.`,
 		Example: `  cistern explain roads 42
   printf '[42]\n[43]\n[-1]\n' | cistern explain roads --keys - --json`,
@@ -27,9 +28,10 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 	}
 	file, asJSON, spelling := addKeysFlag(cmd), addJSONFlag(cmd), addKeySpelling(cmd)
 	addVersionFlag(cmd)
+	addRedisFlag(cmd, "read S3 through")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withTable(cmd, args[0], func(ctx context.Context, t *table) error {
-			keys := keySource{columns: t.key, args: args[1:], file: *file, spelling: *spelling}
+		return c.withCachedTable(cmd, args[0], func(ctx context.Context, t *table) error {
+			keys := keySource{columns: t.key, batch: leastBatch, args: args[1:], file: *file, spelling: *spelling}
 			if *asJSON {
 				return explainAsJSON(ctx, c, t, keys)
 			}
@@ -57,14 +59,14 @@ func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) er
 func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) error {
 	listing, err := c.newListing(listed("key", schema.String), listed("found", schema.Bool), listed("partition", schema.Int64),
 		listed("filter", schema.String), listed("tier", schema.String), listed("requests", schema.Int64),
-		listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String))
+		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String))
 	if err != nil {
 		return err
 	}
 	err = explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
 		return listing.Write([]any{
-			describeKey(key, t.key), e.Found, int64(e.Partition), e.Filter, e.Tier, int64(e.Requests), e.Bytes,
-			e.Layer, path.Base(cmp.Or(e.File, "none")),
+			describeKey(key, t.key), e.Found, int64(e.Partition), e.Filter, e.Tier, int64(e.Requests), int64(e.SharedHits),
+			e.Bytes, e.Layer, path.Base(cmp.Or(e.File, "none")),
 		})
 	})
 	if err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -89,6 +90,10 @@ func (c *console) report(err error) int {
 		for _, line := range f.advice {
 			c.notef("%s", line)
 		}
+	}
+	if fromS3(err) && errors.Is(err, fs.ErrPermission) {
+		c.notef("Credentials come from AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the host's role.")
+		c.notef("Reading takes s3:GetObject and s3:ListBucket; writing also s3:PutObject, s3:DeleteObject and s3:AbortMultipartUpload.")
 	}
 	return exitCode(err)
 }

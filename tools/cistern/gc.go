@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/admin"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 )
 
 func newGC(c *console) *cobra.Command {
@@ -38,7 +39,7 @@ current rows are kept: builds under way are refused, and nothing is left to roll
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "change nothing, and list what would be deleted")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		st, err := tableStore(args[0])
+		st, err := sdk.Store(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}

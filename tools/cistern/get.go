@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/schema"
 )
 
 func newGet(c *console) *cobra.Command {
@@ -24,12 +26,19 @@ Rows print as a table on a terminal, and otherwise as JSON Lines.`,
 	file := addKeysFlag(cmd)
 	flags, spelling := addRowFlags(cmd), addKeySpelling(cmd)
 	addVersionFlag(cmd)
+	addRedisFlag(cmd, "read S3 through")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withTable(cmd, args[0], func(ctx context.Context, t *table) error {
-			return get(ctx, c, t, keySource{columns: t.key, args: args[1:], file: *file, spelling: *spelling}, flags)
+		return c.withCachedTable(cmd, args[0], func(ctx context.Context, t *table) error {
+			return get(ctx, c, t, keySource{columns: t.key, batch: keysPerBatch(t.info.Commit), args: args[1:], file: *file, spelling: *spelling}, flags)
 		})
 	}
 	return cmd
+}
+
+// keysPerBatch is as many keys as will fetch about batchBytes of rows, which are all held until they are printed.
+func keysPerBatch(commit schema.Commit) int {
+	rowBytes := commit.Bytes/max(commit.Rows, 1) + 1
+	return int(min(max(batchBytes/rowBytes, leastBatch), mostBatch))
 }
 
 func addKeysFlag(cmd *cobra.Command) *string {

@@ -22,13 +22,18 @@ import (
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
-// keyBatch is how many keys of a file are read, and then looked up, at a time.
-const keyBatch = 256
+// The keys of a file are looked up in batches, since a whole batch shares its round trips to the store.
+const (
+	leastBatch = 256
+	mostBatch  = 16 << 10
+	batchBytes = 8 << 20
+)
 
 // keySource is where a verb's keys or prefixes come from: one from its arguments, or many from a file.
 type keySource struct {
 	columns  []schema.Column // the table's key
 	prefixes bool            // fewer values than columns will do
+	batch    int             // how many of a file's are yielded at a time
 	args     []string
 	file     string
 	spelling text.Spelling
@@ -71,7 +76,7 @@ func (s keySource) readLines(r io.Reader, name string, yield func([]reader.Key, 
 			yield(nil, fmt.Errorf("%s line %d: %w", name, number, err))
 			return
 		}
-		if batch = append(batch, key); len(batch) == keyBatch {
+		if batch = append(batch, key); len(batch) == s.batch {
 			if !yield(batch, nil) {
 				return
 			}

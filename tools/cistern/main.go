@@ -18,6 +18,12 @@ func main() {
 
 // run carries out one command line and returns its exit code.
 func run(ctx context.Context, args []string, c *console) int {
+	if isCompletion(args) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, completionPatience)
+		defer cancel()
+	}
+	c.secrets = secretsIn(args)
 	root := newRoot(c)
 	root.SetArgs(args)
 	// Whatever fails before a verb starts is a fault in the command line.
@@ -40,21 +46,25 @@ func newRoot(c *console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cistern",
 		Short: "Build tables from files and read them by key",
-		Long: `Cistern keeps a table as immutable sorted files in a directory, and reads rows by key.
+		Long: `Cistern keeps a table as immutable sorted files, and reads rows by key.
+
+A TABLE is a directory or s3://BUCKET/PREFIX. S3 is set up as for the AWS tools, by AWS_PROFILE,
+AWS_REGION, AWS_ENDPOINT_URL and the like.
 
 Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input;
 3 store failure or damaged table; 4 commit conflict or refusal; 5 commit outcome unknown.`,
 		Example: `  cistern demo
   cistern build links.csv --to roads --key link_id
   cistern get roads 42
+  cistern get s3://maps/roads 42 --redis redis://localhost:6379
   cistern scan roads --where 'lanes>=4' --output wide.parquet`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetOut(c.stdout)
-	root.SetErr(c.stderr)
+	root.SetOut(discreetWriter{c.stdout, c.secrets})
+	root.SetErr(discreetWriter{c.stderr, c.secrets})
 	root.AddCommand(newBuild(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
-		newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newDemo(c))
+		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newDemo(c))
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false
 	}

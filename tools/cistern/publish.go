@@ -15,6 +15,7 @@ import (
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
 )
@@ -45,17 +46,17 @@ func addForceFlag(cmd *cobra.Command, force *bool) {
 }
 
 func publish(ctx context.Context, c *console, name, writeID string, options admin.PublishOptions, asJSON bool) error {
-	dir, err := tableStore(name)
+	st, err := sdk.Store(ctx, name)
 	if err != nil {
 		return err
 	}
-	commit, err := admin.Publish(ctx, dir, writeID, &options)
+	commit, err := admin.Publish(ctx, st, writeID, &options)
 	if errors.Is(err, writer.ErrConflict) {
-		return refusal(ctx, dir, name, err)
+		return refusal(ctx, st, name, err)
 	} else if err != nil {
 		return aboutTable(name, err)
 	}
-	dropped, err := overtakers(ctx, dir, writeID, commit.Version)
+	dropped, err := overtakers(ctx, st, writeID, commit.Version)
 	if err != nil { // the commit stands
 		c.notef("note: cannot list the commits that were dropped: %v", err)
 	}

@@ -90,7 +90,8 @@ func TestUsageErrors(t *testing.T) {
 		"no table in elsewhere":        {"versions", "elsewhere", "--staged"},
 		"no table in void":             {"verify", "void"},
 		"is a file":                    {"info", file},
-		"s3://b/t is a URL":            {"build", file, "--to", "s3://b/t", "--key", "id"},
+		"starts with gs://":            {"build", file, "--to", "gs://b/t", "--key", "id"},
+		"gs://b/a.csv is a URL":        {"build", "gs://b/a.csv", "--to", "t", "--key", "id"},
 		"name is empty":                {"build", file, "--to", "", "--key", "id"},
 		"no such version":              {"info", dir, "--version", "2"},
 		"neither a number":             {"info", dir, "--version", "latest"},
@@ -139,7 +140,7 @@ func TestExplain(t *testing.T) {
 	assert.Equal(t, []string{"3", "0", "0"}, field(t, lines, "requests"))
 	assert.Equal(t, []string{"0", "0", "0"}, field(t, lines, "partition"))
 	assert.Equal(t, "[7 2026-01-26T08:00:00]", field(t, lines, "key")[0])
-	assert.Regexp(t, `\nbus=7, at=2026-01-26T08:00:00 +true +0 +maybe +mmap +3 .*\.cst\n$`, succeed(t, "explain", dir, "7", "2026-01-26 08:00"))
+	assert.Regexp(t, `\nbus=7, at=2026-01-26T08:00:00 +true +0 +maybe +mmap +3 +0 .*\.cst\n$`, succeed(t, "explain", dir, "7", "2026-01-26 08:00"))
 }
 
 func TestDamageIsReportedAndNeverRead(t *testing.T) {
@@ -239,6 +240,6 @@ func TestDemoCleansUp(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("TMP", temp)
-	assert.Regexp(t, `(?s)3,480 roads.*build.*get.*batch get.*prefix scan.*miss.*Every answer was right`, succeed(t, "demo", "--grid", "30"))
+	assert.Regexp(t, `(?s)3,480 roads.*build.*get.*batch get.*prefix scan.*miss.*rebuild.*swap.* [1-9][\d,]* of version 1, [1-9][\d,]* of version 2, 0 errors, 0 mixed versions.*Every answer was right`, succeed(t, "demo", "--grid", "30"))
 	requireEmptyDir(t, temp)
 }

@@ -4,34 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"regexp"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 )
-
-// A scheme has two letters or more: one is a Windows drive.
-var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/`)
-
-// tableStore returns the store that a TABLE argument names.
-func tableStore(name string) (store.Dir, error) {
-	if name == "" {
-		return "", errs.Invalid("the table's name is empty: give a directory")
-	}
-	if urlStart.MatchString(name) {
-		return "", errs.Invalid("%s is a URL, but a table must be a directory", name)
-	}
-	if info, err := os.Stat(name); err == nil && !info.IsDir() {
-		return "", errs.Invalid("%s is a file, but a table is a directory, which 'cistern build' makes", name)
-	}
-	return store.Dir(name), nil
-}
 
 // aboutTable says which table an error is about.
 func aboutTable(name string, err error) error {
@@ -40,9 +24,22 @@ func aboutTable(name string, err error) error {
 		return nil
 	case errors.Is(err, reader.ErrNoTable):
 		return fmt.Errorf("%w in %s: nothing has been committed there", reader.ErrNoTable, name)
+	case fromS3(err):
+		return err
 	default:
 		return fmt.Errorf("%s: %w", name, err)
 	}
+}
+
+// fromS3 reports whether an error is a failed request to S3, which names its own URL.
+func fromS3(err error) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && strings.HasPrefix(failed.Path, "s3://")
+}
+
+func isDirectory(st store.Store) bool {
+	_, ok := st.(store.Dir)
+	return ok
 }
 
 // table is one version of a table, which stays the same however long a verb takes.
@@ -57,29 +54,39 @@ type table struct {
 
 // withTable lends the table that a verb's first argument names, at its --version.
 func withTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
-	dir, err := tableStore(name)
+	st, err := sdk.Store(cmd.Context(), name)
 	if err != nil {
 		return err
 	}
+	_, err = withTableIn(cmd, name, st, reader.Options{}, use)
+	return err
+}
+
+// withTableIn is withTable for a verb that chooses the tiers. It returns the counters of the closed table.
+func withTableIn(cmd *cobra.Command, name string, st store.Store, options reader.Options, use func(context.Context, *table) error) (stats reader.Stats, _ error) {
 	version := cmd.Flag(versionFlag)
 	if version.Changed && version.Value.String() == "" {
-		return errs.Invalid("--version is empty: give a number or a staged write's id")
+		return stats, errs.Invalid("--version is empty: give a number or a staged write's id")
 	}
-	handle, err := reader.Open(cmd.Context(), dir, &reader.Options{Version: version.Value.String(), Poll: -1})
+	options.Version, options.Poll = version.Value.String(), -1
+	handle, err := reader.Open(cmd.Context(), st, &options)
 	if err != nil {
-		return aboutTable(name, err)
+		return stats, aboutTable(name, err)
 	}
-	defer closeQuietly(handle)
+	defer func() {
+		closeQuietly(handle)
+		stats = handle.Stats()
+	}()
 	snapshot, err := handle.Snapshot()
 	if err != nil {
-		return err
+		return stats, err
 	}
 	defer closeQuietly(snapshot)
-	t := &table{Snapshot: snapshot, name: name, store: dir, handle: handle, info: snapshot.Info()}
+	t := &table{Snapshot: snapshot, name: name, store: st, handle: handle, info: snapshot.Info()}
 	for _, name := range t.info.Key {
 		t.key = append(t.key, t.info.Columns[slices.IndexFunc(t.info.Columns, func(c schema.Column) bool { return c.Name == name })])
 	}
-	return use(cmd.Context(), t)
+	return stats, use(cmd.Context(), t)
 }
 
 // closeQuietly closes what holds nothing that could be lost.

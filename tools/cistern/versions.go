@@ -10,6 +10,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 )
 
@@ -25,7 +26,7 @@ func newVersions(c *console) *cobra.Command {
 	staged := cmd.Flags().Bool("staged", false, "list the finished writes that are not published")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		dir, err := tableStore(args[0])
+		st, err := sdk.Store(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -33,7 +34,7 @@ func newVersions(c *console) *cobra.Command {
 		if *staged {
 			list = stagedWrites
 		}
-		commits, err := list(cmd.Context(), dir)
+		commits, err := list(cmd.Context(), st)
 		if err != nil {
 			return aboutTable(args[0], err)
 		}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
+	"github.com/cistern/cistern/store"
+)
+
+const (
+	redisFlag     = "redis"
+	redisVariable = "CISTERN_REDIS"
+	// remoteCacheBytes also sets how many prefixes are fetched at once, and how far a scan reads ahead.
+	remoteCacheBytes = 256 << 20
+)
+
+// The variable is not the flag's default, which help would print.
+func addRedisFlag(cmd *cobra.Command, purpose string) {
+	cmd.Flags().String(redisFlag, "", purpose+" the Redis at `URL` (default $"+redisVariable+")")
+}
+
+// redisURL returns the Redis that a verb should use for a store, or "" for none.
+func (c *console) redisURL(cmd *cobra.Command, st store.Store) string {
+	flag := cmd.Flag(redisFlag)
+	switch url := flag.Value.String(); {
+	case isDirectory(st):
+		if url != "" {
+			c.notef("note: --redis is not used: a directory's files are read in place")
+		}
+		return ""
+	case flag.Changed:
+		return url
+	default:
+		return os.Getenv(redisVariable)
+	}
+}
+
+// withCachedTable is withTable for a verb that reads rows. A Redis that fails costs only a note.
+func (c *console) withCachedTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
+	st, err := sdk.Store(cmd.Context(), name)
+	if err != nil {
+		return err
+	}
+	var options reader.Options
+	if !isDirectory(st) {
+		options.Cache = reader.NewCache(remoteCacheBytes)
+	}
+	if url := c.redisURL(cmd, st); url != "" {
+		redis, err := rediscache.Open(url)
+		if err != nil {
+			return err
+		}
+		defer closeQuietly(redis) // after the table, which waits for its writes
+		options.Shared = redis
+	}
+	stats, err := withTableIn(cmd, name, st, options, use)
+	if stats.Shared.Errors > 0 {
+		c.notef("note: %s in using Redis cost only time; the last: %v", count(stats.Shared.Errors, "error"), stats.Shared.LastError)
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/cistern/cistern/tools/internal/files/text"
+)
+
+const hidden = "[hidden]"
+
+var (
+	// A scheme has two letters or more: one is a Windows drive.
+	urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/`)
+	// urlParts splits off what may be a credential: all up to the last @, and the query.
+	urlParts = regexp.MustCompile(`(?s)[A-Za-z][A-Za-z0-9+.-]+:/+(.*@)?[^?]*(\?.+)?`)
+	// plainTableURL may have an @ in its path, and advice must repeat it as it is.
+	plainTableURL = regexp.MustCompile(`(?i)^(--to=)?(s3a?://[\w.-]+|file://)/[^?]*$`)
+)
+
+// secrets pairs each spelling of a credential in the arguments with its stand-in. Messages quote arguments, and a
+// URL is easily put in the wrong place.
+type secrets []string
+
+func secretsIn(args []string) (s secrets) {
+	for _, arg := range args {
+		parts := urlParts.FindStringSubmatch(arg)
+		if parts == nil || plainTableURL.MatchString(arg) {
+			continue
+		}
+		url, user, query := parts[0], parts[1], parts[2]
+		var own secrets
+		own.add(user, hidden+"@")
+		own.add(query, "?"+hidden)
+		// A long value is quoted only in part.
+		s = append(append(s, text.Quote([]byte(url)), text.Quote([]byte(own.hide(url)))), own...)
+	}
+	return s
+}
+
+func (s *secrets) add(secret, standIn string) {
+	if secret == "" {
+		return
+	}
+	quoted := strconv.Quote(secret)
+	for _, spelling := range []string{secret, quoted[1 : len(quoted)-1]} {
+		*s = append(*s, spelling, standIn, strings.ToLower(spelling), standIn)
+	}
+}
+
+func (s secrets) hide(message string) string { return strings.NewReplacer(s...).Replace(message) }
+
+// discreetWriter hides secrets in messages that are written whole.
+type discreetWriter struct {
+	to      io.Writer
+	secrets secrets
+}
+
+func (w discreetWriter) Write(p []byte) (int, error) {
+	if _, err := io.WriteString(w.to, w.secrets.hide(string(p))); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
