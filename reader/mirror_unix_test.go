@@ -16,6 +16,7 @@ import (
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/store"
 )
 
 func copiesIn(t *testing.T, mirror string) []string {
@@ -127,5 +128,62 @@ func TestAMirrorThatCannotBeWrittenIsTriedAgain(t *testing.T) {
 		require.NoError(t, os.Remove(mirror))
 		time.Sleep(time.Second)
 		requireMirrored(t, table, 2)
+	})
+}
+
+func TestABadFileInTheStoreDoesNotKeepTheRestOutOfTheMirror(t *testing.T) {
+	dir := tabletest.DirToDamage(t)
+	tabletest.Write(t, dir, smallBlocks(12), manyItems[:1200]...)
+	require.NoError(t, os.Truncate(tabletest.Inspect(t, dir).Files[0].Path, 100))
+	synctest.Test(t, func(t *testing.T) {
+		table, _ := newRemote(t, dir).open(reader.Options{MirrorDir: string(tabletest.DirToDamage(t))})
+		requireMirrored(t, table, 11)
+		require.ErrorIs(t, table.Stats().Mapped.LastError, reader.ErrCorrupt)
+	})
+}
+
+func TestTablesThatAreOnlyStagedCanShareAMirror(t *testing.T) {
+	options := smallBlocks(2)
+	options.NoPublish = true
+	writes := map[string]store.Dir{}
+	for range 2 {
+		dir := tabletest.Dir(t)
+		writes[tabletest.Write(t, dir, options, manyItems[:100]...).WriteID] = dir
+	}
+	synctest.Test(t, func(t *testing.T) {
+		mirror := string(tabletest.DirToDamage(t))
+		for write, dir := range writes {
+			table, _ := newRemote(t, dir).open(reader.Options{MirrorDir: mirror, Version: write})
+			requireMirrored(t, table, 2)
+		}
+		assert.Len(t, copiesIn(t, mirror), 4)
+	})
+}
+
+func TestEveryKindOfCallGetsPastACopyThatIsCut(t *testing.T) {
+	items := manyItems[:2000]
+	withRemote(t, smallBlocks(1), items, func(t *testing.T, st *remote) {
+		for name, read := range map[string]func(*reader.Snapshot, *itemRows) error{
+			"Get": func(_ *reader.Snapshot, rows *itemRows) error {
+				row, _, err := rows.Get(t.Context(), items[1999].ID)
+				assert.Equal(t, items[1999], row)
+				return err
+			},
+			"Explain": func(s *reader.Snapshot, _ *itemRows) error {
+				_, err := s.Explain(t.Context(), reader.Key{0})
+				return err
+			},
+			"Warm": func(s *reader.Snapshot, _ *itemRows) error { return s.Warm(t.Context(), reader.Query{}) },
+		} {
+			for cut := int64(30); cut < 800; cut += 70 { // in the root, which then reads as zeros
+				mirror := string(tabletest.DirToDamage(t))
+				table, rows := st.open(reader.Options{MirrorDir: mirror})
+				requireMirrored(t, table, 1)
+				snapshot := tabletest.Snapshot(t, table)
+				require.NoError(t, read(snapshot, rows))
+				require.NoError(t, os.Truncate(copiesIn(t, mirror)[0], snapshot.Info().Bytes-cut))
+				assert.NoError(t, read(snapshot, rows), "%s, with %d bytes cut", name, cut)
+			}
+		}
 	})
 }

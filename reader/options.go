@@ -17,7 +17,7 @@ type Options struct {
 	Shared SharedCache
 	// MirrorDir is a local directory to copy the table's files to, in the background. Each is mapped as it
 	// arrives, and deleted once no open version has it. Those of the last version stay for the next Open.
-	// Tables may share a directory, but each handle of one table needs its own.
+	// Tables may share a directory, but each handle of one table, or of a copy of it, needs its own.
 	MirrorDir string
 	// Version pins the table to a version number, or to a staged write's id. By default it follows the pointer.
 	Version string

@@ -68,7 +68,16 @@ func (s *Snapshot) begin(ctx context.Context) (*call[Key, struct{}], error) {
 }
 
 // Explain looks up a key and says how.
-func (s *Snapshot) Explain(ctx context.Context, key Key) (_ Explanation, err error) {
+func (s *Snapshot) Explain(ctx context.Context, key Key) (Explanation, error) {
+	var again retry
+	for {
+		if e, err := s.explain(ctx, key); err == nil || !again.mends(ctx, nil, err) {
+			return e, err
+		}
+	}
+}
+
+func (s *Snapshot) explain(ctx context.Context, key Key) (_ Explanation, err error) {
 	c, err := s.begin(ctx)
 	if err != nil {
 		return Explanation{}, err
@@ -104,7 +113,16 @@ func (s *Snapshot) WarmIndexes(ctx context.Context, queries ...Query) error {
 	return s.warm(ctx, queries, true)
 }
 
-func (s *Snapshot) warm(ctx context.Context, queries []Query, indexesOnly bool) (err error) {
+func (s *Snapshot) warm(ctx context.Context, queries []Query, indexesOnly bool) error {
+	var again retry
+	for {
+		if err := s.warmOnce(ctx, queries, indexesOnly); err == nil || !again.mends(ctx, nil, err) {
+			return err
+		}
+	}
+}
+
+func (s *Snapshot) warmOnce(ctx context.Context, queries []Query, indexesOnly bool) (err error) {
 	c, err := s.begin(ctx)
 	if err != nil {
 		return err

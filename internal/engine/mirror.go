@@ -36,7 +36,8 @@ func (l *layer) mirror(tableID string) {
 	ctx, cancel := context.WithCancel(s.life)
 	defer cancel()
 	defer context.AfterFunc(l.life, cancel)()
-	folder := filepath.Join(s.MirrorDir, cmp.Or(tableID, "staged"))
+	// A table has no id until its first commit, and must not sweep another's copies meanwhile.
+	folder := filepath.Join(s.MirrorDir, cmp.Or(tableID, l.index.WriteID))
 	defer s.sweep(folder)
 
 	s.sweep(folder)
@@ -86,15 +87,22 @@ func (l *layer) download(ctx context.Context, folder string) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(mirrorFiles)
+	damage := make([]error, len(l.files))
 	for i := 0; i < len(l.files) && ctx.Err() == nil; i++ {
 		f := &l.files[i]
 		f.mu.Lock()
 		settled := f.settled
 		if f.mu.Unlock(); !settled {
-			group.Go(func() error { return f.download(ctx, folder) })
+			group.Go(func() error {
+				err := f.download(ctx, folder)
+				if errors.Is(err, errs.ErrCorrupt) { // unlike a full disk or an outage, it says nothing of the other files
+					damage[i], err = err, nil
+				}
+				return err
+			})
 		}
 	}
-	return group.Wait()
+	return cmp.Or(group.Wait(), cmp.Or(damage...))
 }
 
 func (f *file) download(ctx context.Context, folder string) error {
