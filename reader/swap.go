@@ -168,7 +168,8 @@ func (r *retry) mends(ctx context.Context, t *Table, err error) bool {
 	failed := time.Now()
 	t.addStranded(1)
 	defer t.addStranded(-1)
-	return t.refreshSince(ctx, failed) == nil
+	_ = t.refreshSince(ctx, failed) // if it fails, an earlier one may still have replaced the call's version
+	return true
 }
 
 func (t *Table) addStranded(calls int) {

@@ -199,3 +199,17 @@ func TestStalenessGrowsWhileThePointerIsOutOfReach(t *testing.T) {
 		assert.Zero(t, pinned.Stats().Staleness)
 	})
 }
+
+func TestACallMovesOnToTheServedVersionThoughItsRefreshFails(t *testing.T) {
+	withRebuilt(t, smallBlocks(2), smallBlocks(2), func(t *testing.T, r *rebuilt) {
+		table, rows := r.open(reader.Options{Warm: -1})
+		r.publish()
+		r.collectFirst()
+		time.AfterFunc(4*roundTrip, func() { r.fault.Store(new(errors.New("the store is down"))) })
+		time.AfterFunc(5*roundTrip, func() { r.fault.Store(nil) })
+		go func() { assert.NoError(t, table.Refresh(t.Context())) }()
+		time.Sleep(2*roundTrip + roundTrip/2) // the swap comes between the call's start and its failure
+		requireItem(t, rows, r.second[0])
+		require.Error(t, table.Stats().SwapError)
+	})
+}
