@@ -28,7 +28,8 @@ type Options struct {
 	Warm time.Duration
 	// OnSwap is told of each move to a new version, and of each new reason why one failed.
 	// With an error, from is still served, and to is empty if it could not be read. It may use the Table, and
-	// Close does not wait for it.
+	// Close does not wait for it. It runs on the goroutine that looked: the poller's, a caller of Refresh, or a
+	// read that met a missing object. Calls to it may overlap.
 	OnSwap func(from, to schema.Commit, err error)
 	// OnFetch is told of each read of Shared, and of a data file in the store, from many goroutines.
 	// Readers wait for it, and it must not use the Table.

@@ -24,6 +24,7 @@ type Table struct {
 	options Options
 	current atomic.Pointer[engine.Version] // nil once closed
 	stop    context.CancelFunc
+	closed  chan struct{} // once the first Close is done
 	// refreshing admits one refresh at a time, so that an older version never replaces a newer.
 	refreshing chan struct{}
 
@@ -45,6 +46,7 @@ var errTableClosed = fmt.Errorf("table is %w", ErrClosed)
 func Open(ctx context.Context, st store.Store, options *Options) (_ *Table, err error) {
 	t := &Table{
 		options:    *cmp.Or(options, &Options{}),
+		closed:     make(chan struct{}),
 		refreshing: make(chan struct{}, 1),
 		bindings:   map[reflect.Type]func(*format.Schema) error{},
 		confirmed:  time.Now(),
@@ -101,6 +103,8 @@ func (t *Table) Close() error {
 	if version != nil {
 		t.source.Close(version)
 		version.Release()
+		close(t.closed)
 	}
+	<-t.closed
 	return nil
 }
