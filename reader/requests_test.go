@@ -279,3 +279,13 @@ func TestWarmFillsTheSharedCache(t *testing.T) {
 		assert.Positive(t, st.cost(func() { requireItem(t, rows, manyItems[25_100]) }).requests)
 	})
 }
+
+func TestALargeBatchInAnyOrderReadsEachBlockOnce(t *testing.T) {
+	withRemote(t, smallBlocks(2), manyItems, func(t *testing.T, st *remote) {
+		table, rows := st.open(reader.Options{})
+		require.NoError(t, tabletest.Snapshot(t, table).WarmIndexes(t.Context(), reader.Query{}))
+		spent := st.cost(func() { getMany(t, rows, scattered(manyItems, len(manyItems))) })
+		assert.Less(t, spent.requests, 100)
+		assert.Less(t, st.bytes.Load(), tabletest.Snapshot(t, table).Info().Bytes*11/10)
+	})
+}

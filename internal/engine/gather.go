@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,6 +14,7 @@ import (
 const (
 	maxGathering   = 1024
 	gatheringBytes = 64 << 10
+	maxPending     = maxGathering * gatheringBytes
 )
 
 // probe is the way down one file to the block that can hold a key, or in which a query starts.
@@ -62,8 +64,11 @@ func (l *layer) gatherWidth() int {
 	return int(min(l.source.Cache.budget/4/int64(6*max(l.index.BlockSize, 1)), maxGathering))
 }
 
-// run returns when every probe has been reached, or at the first error.
+// run returns when every probe has been reached, or at the first error. It may reorder them.
 func (g *gatherer) run(ctx context.Context, probes []probe) error {
+	if len(probes) > maxGathering { // they will be asked for in waves, which should not cover the same ground
+		slices.SortFunc(probes, inFileOrder)
+	}
 	g.reads.later, g.waitOf, g.waits = true, map[address]int{}, g.waits[:0]
 	for i := range probes {
 		if err := g.advance(ctx, &probes[i]); err != nil {
@@ -89,11 +94,21 @@ func (g *gatherer) run(ctx context.Context, probes []probe) error {
 	return nil
 }
 
+func inFileOrder(a, b probe) int {
+	if a.file != b.file {
+		return cmp.Compare(a.file.Name, b.file.Name)
+	}
+	return slices.CompareFunc(a.key, b.key, func(a, b cell.Cell) int { return cell.Compare(&a, &b) })
+}
+
 // ask puts blocks first, since they let go of the leaves that their probes hold.
 func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
+	if g.pending > maxPending/2 { // asking as each piece arrives would leave no neighbours to merge
+		return nil
+	}
 	wants := g.extras
 	for i := range g.due {
-		for ; len(g.due[i]) > 0 && g.pending < maxGathering*gatheringBytes; g.due[i] = g.due[i][1:] {
+		for ; len(g.due[i]) > 0 && g.pending < maxPending; g.due[i] = g.due[i][1:] {
 			id := g.due[i][0]
 			g.pending += g.waits[id].weight()
 			wants = append(wants, want{place: g.waits[id].place, arrivals: arrivals, id: id})
