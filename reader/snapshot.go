@@ -101,14 +101,14 @@ func (s *Snapshot) explain(ctx context.Context, key Key) (_ Explanation, err err
 	return e, lookup.Intact()
 }
 
-// Warm loads the indexes and blocks of the queries' key ranges, whatever their conditions. They reach the shared
-// cache, if there is one, by the time that the table is closed; Stats tells of any that it refused. Up to half the
-// Cache keeps them too. A mapped file's pages are read and checked.
+// Warm loads the indexes and blocks of the queries' key ranges, whatever their conditions. Those that come from the
+// store while the table is open reach the shared cache, if there is one, by the time that it is closed; Stats tells
+// of any that were refused. Up to half the Cache keeps them too. A mapped file's pages are only read and checked.
 func (s *Snapshot) Warm(ctx context.Context, queries ...Query) error {
 	return s.warm(ctx, queries, false)
 }
 
-// WarmIndexes is Warm without the blocks. After it, a key costs at most one read of the store.
+// WarmIndexes is Warm without the blocks. While a cache holds them, a key costs at most one read of the store.
 func (s *Snapshot) WarmIndexes(ctx context.Context, queries ...Query) error {
 	return s.warm(ctx, queries, true)
 }

@@ -64,6 +64,18 @@ func (h *heat) cool() bool {
 	return uses > 0
 }
 
+// quota is how many more bytes a scan or a warm may put in the cache. A nil one has no limit.
+type quota struct{ left atomic.Int64 }
+
+func newQuota(bytes int64) *quota {
+	q := new(quota)
+	q.left.Store(bytes)
+	return q
+}
+
+// take uses up some bytes, and reports whether there were any left.
+func (q *quota) take(bytes int64) bool { return q == nil || q.left.Add(-bytes) > -bytes }
+
 // NewCache returns a Cache of at most that many bytes.
 func NewCache(bytes int64) *Cache { return &Cache{budget: max(bytes, 0)} }
 

@@ -18,6 +18,7 @@ const (
 type ahead struct {
 	cursors int   // that share the scan's memory
 	fetched int64 // bytes so far
+	keep    *quota
 	span    []*piece
 	spanOf  place // its first block
 	stream  *stream
@@ -49,11 +50,12 @@ func (c *cursor) loadBlock(ctx context.Context, q *Query) (_ format.Block, cache
 		block, err := c.streamBlock(ctx, q, last)
 		return block, nil, err
 	}
-	end := leaf.spanEnd(at, last, min(max(leaf.firstSpanBytes(last), (spanGrowth-1)*c.fetched), left))
-	keep := cache.budget/8/int64(c.cursors) - c.fetched
-	c.fetched += leaf.Child(end-1).End() - int64(leaf.Offset(at))
+	end, size := leaf.spanEnd(at, last, min(max(leaf.firstSpanBytes(last), (spanGrowth-1)*c.fetched), left))
+	if c.fetched += size; c.keep == nil {
+		c.keep = newQuota(cache.budget / 8 / int64(c.cursors))
+	}
 	// If a later block has failed, the scan first yields those before it, and may never get there.
-	if c.span, err = leaf.fetchSpan(ctx, at, end, keep, &c.reads, c.span); len(c.span) == 0 {
+	if c.span, err = leaf.fetchSpan(ctx, at, end, c.keep, &c.reads, c.span); len(c.span) == 0 {
 		return nil, nil, err
 	}
 	c.spanOf = leaf.child(at)

@@ -25,6 +25,7 @@ const (
 type want struct {
 	place
 	how      access
+	quota    *quota
 	arrivals chan<- arrival
 	id       int
 }
@@ -58,7 +59,7 @@ func (p place) fetch(ctx context.Context, reads *Reads) (*piece, error) {
 		return nil, errCold
 	}
 	arrivals := make(chan arrival, 1)
-	wants := []want{{place: p, how: reads.how, arrivals: arrivals}}
+	wants := []want{{place: p, how: reads.how, quota: reads.quota, arrivals: arrivals}}
 	if p.isBlock() {
 		wants = p.parent.appendAround(wants, p.index)
 	}
@@ -96,7 +97,7 @@ func (r *Reads) count(a arrival) error {
 func (l *layer) request(ctx context.Context, wants []want) error {
 	var weight int64
 	for _, w := range wants {
-		weight = min(weight+max(int64(w.extent().Length), minFlightBytes), maxFlyingBytes)
+		weight = min(weight+max(w.footprint(), minFlightBytes), maxFlyingBytes)
 	}
 	if err := l.source.flying.Acquire(ctx, weight); err != nil {
 		return err
@@ -153,7 +154,7 @@ func (l *layer) land(f *flight, data []byte, tier Tier, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.flights, f.address())
-	if a.err == nil && slices.ContainsFunc(f.wants, func(w want) bool { return w.how == scattered }) {
+	if a.err == nil && slices.ContainsFunc(f.wants, func(w want) bool { return w.how == scattered && w.quota.take(a.piece.size) }) {
 		l.source.Cache.add(a.piece)
 	}
 	for _, w := range f.wants {

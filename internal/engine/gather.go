@@ -56,7 +56,7 @@ type wait struct {
 	probes []*probe
 }
 
-func (w *wait) weight() int64 { return max(int64(w.extent().Length), gatheringBytes) }
+func (w *wait) weight() int64 { return max(w.footprint(), gatheringBytes) }
 
 // gatherWidth is how many probes may load pieces that must stay in the cache until they are used: each brings at
 // worst a leaf and a block or two, and all may fill a quarter of it.
@@ -144,6 +144,9 @@ func (g *gatherer) arrive(ctx context.Context, a arrival) error {
 
 func (g *gatherer) advance(ctx context.Context, p *probe) error {
 	err := p.descend(ctx, &g.reads)
+	if g.reads.Bytes > 0 && p.cached != nil { // inflated from a mapping
+		g.loaded += p.cached.size
+	}
 	if g.loaded, g.reads.Bytes = g.loaded+g.reads.Bytes, 0; errors.Is(err, errCold) {
 		g.await(p, g.reads.wanted)
 		return nil
@@ -192,10 +195,10 @@ func (g *gatherer) await(p *probe, wanted place) {
 		return
 	}
 	last := p.query.endIn(p.leaf.Keys)
-	end := p.leaf.spanEnd(wanted.index, last, min(p.leaf.firstSpanBytes(last), g.spare))
+	end, _ := p.leaf.spanEnd(wanted.index, last, min(p.leaf.firstSpanBytes(last), g.spare))
 	g.extras = slices.Grow(g.extras, end-wanted.index)
 	for i := wanted.index + 1; i < end; i++ {
-		g.extras, g.spare = append(g.extras, want{place: p.leaf.child(i)}), g.spare-int64(p.leaf.Child(i).Length)
+		g.extras, g.spare = append(g.extras, want{place: p.leaf.child(i)}), g.spare-p.leaf.child(i).footprint()
 	}
 }
 

@@ -36,6 +36,15 @@ func (p place) extent() format.Extent {
 	return p.parent.Child(p.index).Extent
 }
 
+// footprint is about what the piece will take in memory. What a compressed block holds is not known until it is read.
+func (p place) footprint() int64 {
+	length, index := int64(p.extent().Length), p.file.layer.index
+	if p.isBlock() && index.Compression != schema.None {
+		return max(length, int64(index.BlockSize))
+	}
+	return length
+}
+
 // piece is a checked root, leaf or block. Its bytes never change, and unless they are mapped the collector frees
 // them, so a reader can go on using one that the cache has let go.
 type piece struct {
@@ -72,7 +81,8 @@ type Reads struct {
 	SharedHits int
 	Bytes      int64
 
-	how access
+	how   access
+	quota *quota
 	// With later set, a piece that would have to be fetched is put in wanted, and the error is errCold.
 	later    bool
 	wanted   place
@@ -229,7 +239,7 @@ func (p *piece) checkMappedBlock(i int, reads *Reads) (block format.Block, cache
 	switch cache := p.file.layer.source.Cache; {
 	case !format.IsCompressed(stored):
 		p.inPlace[i>>5].Or(1 << (i & 31))
-	case reads.how == scattered && p.children != nil && int64(len(block)) < cache.budget:
+	case reads.how == scattered && p.children != nil && int64(len(block)) < cache.budget && reads.quota.take(int64(len(block))):
 		cached = &piece{place: at, block: append(format.Block(nil), block...)}
 		cached.size = pieceOverhead + int64(cap(cached.block))
 		cache.add(cached)

@@ -28,7 +28,7 @@ func (p *piece) appendAround(wants []want, i int) []want {
 		step = -1
 	}
 	for i += step; i >= 0 && i < p.Len() && p.children[i].Load() == nil; i += step {
-		if reach -= int64(p.Child(i).Length); reach < 0 {
+		if reach -= p.child(i).footprint(); reach < 0 {
 			break
 		}
 		wants = append(wants, want{place: p.child(i)})
@@ -53,22 +53,21 @@ func (p *piece) firstSpanBytes(last int) int64 {
 	return openSpanBytes
 }
 
-// spanEnd returns the end of the run of blocks from the i-th that has at most that many bytes, or else one block,
-// and does not pass the last.
-func (p *piece) spanEnd(i, last int, bytes int64) int {
-	end := i + 1
-	for end <= min(last, p.Len()-1) && p.Child(end).End()-int64(p.Offset(i)) <= bytes {
-		end++
+// spanEnd returns the end and the footprint of the run of blocks from the i-th that is within a limit, or else one
+// block, and does not pass the last.
+func (p *piece) spanEnd(i, last int, limit int64) (end int, bytes int64) {
+	bytes = p.child(i).footprint()
+	for end = i + 1; end <= min(last, p.Len()-1) && bytes+p.child(end).footprint() <= limit; end++ {
+		bytes += p.child(end).footprint()
 	}
-	return end
+	return end, bytes
 }
 
-// fetchSpan waits for a run of a leaf's blocks. Those within the first keep bytes go in the cache.
-func (p *piece) fetchSpan(ctx context.Context, from, end int, keep int64, reads *Reads, dst []*piece) ([]*piece, error) {
+// fetchSpan waits for a run of a leaf's blocks. They go in the cache while keep lasts.
+func (p *piece) fetchSpan(ctx context.Context, from, end int, keep *quota, reads *Reads, dst []*piece) ([]*piece, error) {
 	arrivals, wants := make(chan arrival, end-from), make([]want, end-from)
 	for i := range wants {
-		wants[i] = want{place: p.child(from + i), arrivals: arrivals, id: i}
-		wants[i].how = access(int64(p.Offset(from+i)-p.Offset(from)) >= keep)
+		wants[i] = want{place: p.child(from + i), quota: keep, arrivals: arrivals, id: i}
 	}
 	if err := p.file.layer.request(ctx, wants); err != nil {
 		return nil, err
