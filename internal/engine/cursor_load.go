@@ -28,7 +28,8 @@ func (c *cursor) stop() {
 	if c.stream != nil {
 		c.stream.stop()
 	}
-	c.ahead, c.block, c.reads.inflated = ahead{}, nil, nil
+	c.ahead, c.root, c.leaf, c.block, c.reads.inflated = ahead{}, nil, nil, nil, nil
+	clear(c.key)
 }
 
 // loadBlock gets the current block, which is not resident. It is lent until the cursor moves on.
@@ -40,16 +41,16 @@ func (c *cursor) loadBlock(ctx context.Context, q *Query) (_ format.Block, cache
 	if leaf.mapped != nil || c.reads.later || at >= leaf.Len() {
 		return leaf.loadBlock(ctx, at, &c.reads)
 	}
-	if i := at - c.spanOf.index; c.spanOf.parent == leaf && i < len(c.span) {
-		return c.span[i].block, c.span[i], nil
+	if spanned := c.spanned(at); spanned != nil {
+		return spanned.block, spanned, nil
 	}
 	c.reads.waited = true
-	last, cache := q.endIn(leaf.Keys), leaf.file.layer.source.Cache
 	left := tieredBytes/int64(c.cursors) - c.fetched
 	if left <= 0 {
-		block, err := c.streamBlock(ctx, q, last)
+		block, err := c.streamBlock(ctx, q)
 		return block, nil, err
 	}
+	last, cache := q.endIn(leaf.Keys), leaf.file.layer.source.Cache
 	end, size := leaf.spanEnd(at, last, min(max(leaf.firstSpanBytes(last), (spanGrowth-1)*c.fetched), left))
 	if c.fetched += size; c.keep == nil {
 		c.keep = newQuota(cache.budget / 8 / int64(c.cursors))
@@ -62,19 +63,50 @@ func (c *cursor) loadBlock(ctx context.Context, q *Query) (_ format.Block, cache
 	return c.span[0].block, c.span[0], nil
 }
 
-func (c *cursor) streamBlock(ctx context.Context, q *Query, last int) (format.Block, error) {
-	at := c.leaf.child(c.blockAt)
-	if c.stream == nil {
-		c.stream, c.span = newStream(ctx, at.file.layer.source.Cache, c.cursors), nil
+// spanned returns the current leaf's i-th block if the last span has it.
+func (c *cursor) spanned(i int) *piece {
+	if i -= c.spanOf.index; c.spanOf.parent != c.leaf || i >= len(c.span) {
+		return nil
 	}
-	c.reads.how = sequential
-	limit := int64(at.file.Root.Offset)
-	if last < c.leaf.Len() {
+	return c.span[i]
+}
+
+// streamAhead asks for what follows the blocks that are at hand, and has the cursor stream from now on.
+func (c *cursor) streamAhead(ctx context.Context, q *Query) {
+	if c.stream != nil || c.leaf.mapped != nil || c.ended {
+		return
+	}
+	c.fetched = tieredBytes
+	next := c.blockAt + 1
+	for next < c.leaf.Len() && (c.spanned(next) != nil || c.leaf.children[next].Load() != nil) {
+		next++
+	}
+	from := c.root.Child(c.leafAt).End()
+	if next < c.leaf.Len() {
+		from = int64(c.leaf.Offset(next))
+	}
+	c.streamFrom(ctx, q, format.Extent{Offset: uint32(from)})
+}
+
+// streamFrom moves the stream to an extent of the current file. It reads no further than the range may go.
+func (c *cursor) streamFrom(ctx context.Context, q *Query, e format.Extent) {
+	f := c.leaf.file
+	if c.stream == nil {
+		c.stream = newStream(ctx, f.layer, c.cursors)
+	}
+	limit := int64(f.Root.Offset)
+	if last := q.endIn(c.leaf.Keys); last < c.leaf.Len() {
 		limit = c.leaf.Child(last).End()
 	} else if last = q.endIn(c.root.Keys); last < c.root.Len() {
 		limit = c.root.Child(last).End()
 	}
-	c.stream.advance(at.file, at.extent(), limit)
+	c.stream.advance(f, e, limit)
+}
+
+func (c *cursor) streamBlock(ctx context.Context, q *Query) (format.Block, error) {
+	at := c.leaf.child(c.blockAt)
+	c.span, c.reads.how = nil, sequential
+	c.streamFrom(ctx, q, at.extent())
 	stored, err := c.stream.read(at)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,8 @@ type Scanner struct {
 	cursors []cursor
 	// gathered is how many of the cursors to come have had their first blocks asked for.
 	gathered int
+	// spans is how many the cursors of this query have waited for while being merged.
+	spans int
 	// merging holds the cursors that have rows left. Its first gave pending.
 	merging byKey
 	pending span // in range and in order, but not yet tested
@@ -36,7 +38,12 @@ type Scanner struct {
 	scratch []byte
 }
 
-const prefetchRows = 32
+const (
+	prefetchRows = 32
+	// Merged cursors wait for their spans one after another, so after mergedSpans they all stream.
+	mergedSpans    = 8
+	maxKeptCursors = 1024
+)
 
 // Start begins a scan, which keeps queries.
 func (s *Scanner) Start(v *Version, queries []Query) {
@@ -44,12 +51,15 @@ func (s *Scanner) Start(v *Version, queries []Query) {
 	s.gathered = 0
 }
 
-// Stop must follow a scan. It ends any reading ahead.
+// Stop must follow a scan. It ends any reading ahead, and leaves no more than one cursor holding a leaf and a block.
 func (s *Scanner) Stop() {
 	for i := range s.cursors {
-		if s.cursors[i].fetched > 0 {
+		if s.cursors[i].fetched > 0 || len(s.cursors) > 1 {
 			s.cursors[i].stop()
 		}
+	}
+	if s.spans = 0; len(s.cursors) > maxKeptCursors {
+		s.cursors, s.merging = nil, nil
 	}
 }
 
@@ -174,7 +184,7 @@ func (s *Scanner) openCursor(ctx context.Context, c *cursor, runs []run) (bool, 
 func (s *Scanner) gather(ctx context.Context, runs []run) {
 	var probes []probe
 	q, waiting := s.query, s.waiting
-	for width := s.version.layer.gatherWidth(); s.gathered < width && len(runs)+len(waiting) > 0; s.gathered++ {
+	for width := s.version.layer.gatherWidth(); len(probes) < width && len(runs)+len(waiting) > 0; s.gathered++ {
 		if len(runs) == 0 {
 			q, waiting = &waiting[0], waiting[1:]
 			runs = q.prepare(s.version)
@@ -188,11 +198,14 @@ func (s *Scanner) gather(ctx context.Context, runs []run) {
 func (s *Scanner) step(ctx context.Context) error {
 	c := s.merging[0]
 	if c.row == c.end {
+		fetched := c.fetched
 		if ok, err := c.nextBlock(ctx, s.query); err != nil {
 			return err
 		} else if !ok {
 			heap.Pop(&s.merging)
 			return nil
+		} else if c.fetched != fetched && len(s.merging) > 1 {
+			s.countSpan(ctx)
 		}
 	}
 	if len(s.merging) > 1 {
@@ -202,4 +215,12 @@ func (s *Scanner) step(ctx context.Context) error {
 		heap.Fix(&s.merging, 0)
 	}
 	return nil
+}
+
+func (s *Scanner) countSpan(ctx context.Context) {
+	if s.spans++; s.spans == mergedSpans {
+		for _, c := range s.merging {
+			c.streamAhead(ctx, s.query)
+		}
+	}
 }

@@ -34,16 +34,19 @@ type chunk struct {
 }
 
 // newStream returns a stream for one of the cursors of a scan, which must stop it.
-func newStream(ctx context.Context, cache *Cache, cursors int) *stream {
-	s := &stream{window: min(max(cache.budget/8, minStreamBytes), maxStreamBytes) / int64(cursors)}
+func newStream(ctx context.Context, l *layer, cursors int) *stream {
+	share := min(max(l.source.Cache.budget/8, minStreamBytes), maxStreamBytes) / int64(cursors)
+	// With less than the next block on its way, each cursor would wait for every request in turn.
+	s := &stream{window: max(share, 2*int64(l.index.BlockSize))}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	return s
 }
 
-// advance gives up the bytes before an extent, and asks for those from it on, short of limit.
+// advance gives up the bytes before an extent, and asks for those from it on, short of limit. It starts again if
+// the extent is behind it: a block that was passed over may have left the cache since.
 func (s *stream) advance(f *file, e format.Extent, limit int64) {
 	next := int64(e.Offset)
-	for len(s.chunks) > 0 && (s.file != f || s.chunks[0].end <= next) {
+	for len(s.chunks) > 0 && (s.file != f || s.chunks[0].end <= next || s.chunks[0].start > next) {
 		select {
 		case <-s.chunks[0].done:
 			s.spare = append(s.spare, s.chunks[0].data)

@@ -1,0 +1,92 @@
+package reader_test
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+)
+
+func scanAll(t *testing.T, rows *itemRows, want []tabletest.Item) {
+	got, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+	require.NoError(t, err)
+	require.True(t, slices.Equal(want, got))
+}
+
+func TestEmptyPartitionsCostAScanNothing(t *testing.T) {
+	for count, trips := range map[int]int{0: 0, 50: 3} {
+		withRemote(t, hashed(schema.MaxPartitions), manyItems[:count], func(t *testing.T, st *remote) {
+			_, rows := st.open(reader.Options{})
+			assert.Equal(t, trips, st.cost(func() { scanAll(t, rows, manyItems[:count]) }).trips)
+		})
+	}
+}
+
+func TestTheMergedPartitionsOfAScanReadAheadTogether(t *testing.T) {
+	const partitions = 150
+	options, items := hashed(partitions), numbered(36_000, 1000, "")
+	options.BlockSize, options.Memory = 0, 0
+	withRemote(t, options, items, func(t *testing.T, st *remote) {
+		_, rows := st.open(reader.Options{})
+		assert.Less(t, st.cost(func() { scanAll(t, rows, items) }).trips, partitions/5)
+		assert.Less(t, st.bytes.Load(), int64(40e6), "little is read twice")
+	})
+}
+
+func TestAMergedScanLeavesNothingInItsWorkingMemory(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that every read gets the same working memory
+	watched := &watchedStore{Store: tabletest.Dir(t)}
+	tabletest.Write(t, watched, hashed(20), manyItems[:1000]...)
+	rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, watched, &reader.Options{Cache: reader.NewCache(0), Poll: -1}))
+	scanAll(t, rows, manyItems[:1000])
+	buffers := watched.buffers
+	for range 4 {
+		requireItem(t, rows, manyItems[0])
+		runtime.GC()
+	}
+	held := 0
+	for _, buffer := range buffers {
+		if buffer.Value() != nil {
+			held++
+		}
+	}
+	assert.Less(t, held, 4)
+	runtime.KeepAlive(rows)
+}
+
+func TestAMergedScanGoesBackForBlocksThatHaveLeftTheCache(t *testing.T) {
+	other, options, items := tabletest.Dir(t), hashed(20), numbered(10_000, 1000, "")
+	options.BlockSize = 0
+	tabletest.Write(t, other, tabletest.ByID(), items...)
+	withRemote(t, options, items, func(t *testing.T, st *remote) {
+		sharing := reader.Options{Cache: reader.NewCache(4 << 20)}
+		_, otherRows := newRemote(t, other).open(sharing)
+		_, rows := st.open(sharing)
+		locator, _ := st.open(reader.Options{})
+		snapshot := tabletest.Snapshot(t, locator)
+		for _, item := range items[:6000] { // so that one partition's stream starts far ahead of its cursor
+			e, err := snapshot.Explain(t.Context(), reader.Key{item.ID})
+			require.NoError(t, err)
+			if e.Partition == 0 {
+				getMany(t, rows, []tabletest.Item{item})
+			}
+		}
+		seen := 0
+		for row, err := range rows.Scan(t.Context(), reader.Query{}) {
+			require.NoError(t, err)
+			require.Equal(t, items[seen], row)
+			if seen++; seen == 3000 {
+				for range 3 {
+					getMany(t, otherRows, items)
+				}
+			}
+		}
+		assert.Equal(t, len(items), seen)
+	})
+}
