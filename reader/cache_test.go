@@ -85,3 +85,19 @@ func TestTablesThatShareACacheNeverSeeEachOthersBlocks(t *testing.T) {
 	}
 	readers.Wait()
 }
+
+func TestTablesWithOneSharedCacheNeverSeeEachOthersBlocks(t *testing.T) {
+	shared := new(mapCache)
+	for _, letter := range []string{"a", "b"} { // the two files differ only in their text
+		spy, items := &tabletest.Spy{Store: tabletest.Dir(t)}, numbered(500, 100, letter)
+		tabletest.Write(t, spy, smallBlocks(1), items...)
+		for _, isFirst := range []bool{true, false} {
+			table := tabletest.Open(t, spy, &reader.Options{Shared: shared, Poll: -1})
+			getMany(t, tabletest.Bind[int64, tabletest.Item](t, table), items)
+			require.NoError(t, table.Close())
+			stats := table.Stats().Shared
+			assert.Zero(t, stats.Errors, "no checksum had to turn a value away")
+			assert.Equal(t, isFirst, stats.Hits == 0)
+		}
+	}
+}
