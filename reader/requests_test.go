@@ -114,6 +114,32 @@ func TestQueriesAreFetchedTogether(t *testing.T) {
 	})
 }
 
+func TestQueriesThatRunIntoEachOthersBlocksAreFetchedTogether(t *testing.T) {
+	withRemote(t, smallBlocks(1), manyItems, func(t *testing.T, st *remote) {
+		_, rows := st.open(reader.Options{})
+		var queries []reader.Query
+		for _, item := range manyItems[:5000] { // 500 blocks
+			queries = append(queries, reader.Query{Prefix: reader.Key{item.ID}})
+		}
+		assert.Less(t, st.cost(func() {
+			got, err := tabletest.Collect(rows.Scan(t.Context(), queries...))
+			require.NoError(t, err)
+			require.Equal(t, manyItems[:5000], got)
+		}).trips, 30)
+	})
+}
+
+func TestWarmLoadsManyRangesAtOnce(t *testing.T) {
+	withRemote(t, smallBlocks(1), manyItems, func(t *testing.T, st *remote) {
+		table, _ := st.open(reader.Options{})
+		var queries []reader.Query
+		for _, item := range scattered(manyItems, 1000) {
+			queries = append(queries, reader.Query{Prefix: reader.Key{item.ID}})
+		}
+		assert.Less(t, st.cost(func() { require.NoError(t, tabletest.Snapshot(t, table).Warm(t.Context(), queries...)) }).trips, 15)
+	})
+}
+
 func TestAScanOfManySmallFilesOpensThemTogether(t *testing.T) {
 	for _, partitioner := range []schema.Partitioner{schema.Range, schema.Hash} {
 		options := smallBlocks(100)

@@ -199,13 +199,16 @@ func (s *Scanner) step(ctx context.Context) error {
 	c := s.merging[0]
 	if c.row == c.end {
 		fetched := c.fetched
-		if ok, err := c.nextBlock(ctx, s.query); err != nil {
+		ok, err := c.nextBlock(ctx, s.query)
+		if err != nil {
 			return err
-		} else if !ok {
+		}
+		if c.fetched != fetched {
+			s.afterSpan(ctx)
+		}
+		if !ok {
 			heap.Pop(&s.merging)
 			return nil
-		} else if c.fetched != fetched && len(s.merging) > 1 {
-			s.countSpan(ctx)
 		}
 	}
 	if len(s.merging) > 1 {
@@ -217,7 +220,14 @@ func (s *Scanner) step(ctx context.Context) error {
 	return nil
 }
 
-func (s *Scanner) countSpan(ctx context.Context) {
+// afterSpan follows a cursor's wait for more blocks, and spares the other cursors, and the queries to come, theirs.
+func (s *Scanner) afterSpan(ctx context.Context) {
+	if s.gathered == 0 {
+		s.gather(ctx, nil)
+	}
+	if len(s.merging) == 1 {
+		return
+	}
 	if s.spans++; s.spans == mergedSpans {
 		for _, c := range s.merging {
 			c.streamAhead(ctx, s.query)

@@ -5,24 +5,32 @@ import (
 	"context"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cistern/cistern/schema"
 )
 
-// warmWidth is how many roots, and how many leaves with their blocks, load at once.
-const warmWidth = 16
+const (
+	// warmWidth is how many roots, and how many leaves with their blocks, load at once.
+	warmWidth = maxRequests / 2
+	// warmBytes of blocks are on their way at once.
+	warmBytes = 16 << 20
+)
 
 type warmer struct {
 	*Version
 	leaves      *errgroup.Group
 	indexesOnly bool
 	keep        *quota
+	flying      *semaphore.Weighted
 }
 
 // Warm brings the roots, the leaves and, unless told not to, the blocks of some key ranges through the tiers.
 // Only what fits in half the cache stays in memory.
 func (v *Version) Warm(ctx context.Context, queries []Query, indexesOnly bool) error {
-	w := &warmer{Version: v, indexesOnly: indexesOnly, keep: newQuota(v.source.Cache.budget / 2)}
+	w := &warmer{
+		Version: v, indexesOnly: indexesOnly, keep: newQuota(v.source.Cache.budget / 2), flying: semaphore.NewWeighted(warmBytes),
+	}
 	w.leaves, ctx = errgroup.WithContext(ctx)
 	w.leaves.SetLimit(warmWidth + 1)
 	w.leaves.Go(func() error { return w.warmFiles(ctx, queries) })
@@ -64,8 +72,7 @@ func (w *warmer) warmLeaf(ctx context.Context, q *Query, root *piece, i int) err
 	for at, last := leaf.Seek(q.Start), min(q.endIn(leaf.Keys), leaf.Len()-1); at <= last && err == nil; {
 		end := at + 1
 		if leaf.mapped == nil {
-			end, _ = leaf.spanEnd(at, last, maxMergedBytes)
-			_, err = leaf.fetchSpan(ctx, at, end, w.keep, &reads, nil)
+			end, err = w.warmSpan(ctx, leaf, at, last, &reads)
 		} else if block, _ := leaf.resident(at); block == nil {
 			_, _, err = leaf.loadBlock(ctx, at, &reads)
 			err = cmp.Or(err, ctx.Err())
@@ -75,4 +82,14 @@ func (w *warmer) warmLeaf(ctx context.Context, q *Query, root *piece, i int) err
 		at = end
 	}
 	return err
+}
+
+func (w *warmer) warmSpan(ctx context.Context, leaf *piece, at, last int, reads *Reads) (end int, err error) {
+	end, size := leaf.spanEnd(at, last, maxMergedBytes)
+	size = min(size, warmBytes)
+	if err = w.flying.Acquire(ctx, size); err == nil {
+		defer w.flying.Release(size)
+		_, err = leaf.fetchSpan(ctx, at, end, w.keep, reads, nil)
+	}
+	return end, err
 }
