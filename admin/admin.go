@@ -1,4 +1,5 @@
-// Package admin inspects and checks a table's versions, publishes and rolls them back, and deletes the old ones.
+// Package admin inspects and checks a table's versions, publishes and rolls them back, deletes rows, merges layers,
+// and collects old versions.
 // Its errors are those of packages reader and writer.
 //
 // A call that commits and fails with ErrCommitUnknown returns the commit that may have landed: look for its write
@@ -10,6 +11,8 @@ import (
 	"context"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/layers"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
@@ -23,13 +26,19 @@ type PublishOptions struct {
 }
 
 // Publish makes a staged write the table's next version. If a retained commit has already published it, Publish
-// returns that commit and changes nothing.
+// returns that commit and changes nothing. An append or a delete needs no waiver, and none passes a rebuild or a
+// rollback since it began.
 func Publish(ctx context.Context, st store.Store, writeID string, options *PublishOptions) (schema.Commit, error) {
 	write, err := catalog.LoadWrite(ctx, st, writeID)
 	if err != nil {
 		return schema.Commit{}, err
 	}
-	return describe(catalog.Publish(ctx, st, write, catalog.Waivers(*cmp.Or(options, &PublishOptions{}))))
+	if write.Unpublishable {
+		return schema.Commit{}, errs.Conflict("write %s is not staged: only the process that made this %s could commit it", writeID, write.Operation)
+	}
+	return describe(layers.Work{Store: st}.WithRoom(ctx, func() (catalog.Version, error) {
+		return catalog.Publish(ctx, st, write, catalog.Waivers(*cmp.Or(options, &PublishOptions{})), nil)
+	}))
 }
 
 // RollbackOptions steer Rollback.

@@ -36,20 +36,9 @@ type Change[T any] struct {
 
 // Diff compares two versions, each a number or a staged write's id, and reads no rows. If to is "" it is the
 // commit that made the current rows. If from is "" it is the version whose rows to replaced or, for a write's id,
-// the current one.
+// the current one. A staged append or delete stands for the current version with it on top.
 func Diff(ctx context.Context, st store.Store, from, to string) (Difference, error) {
-	after, err := resolveOr(ctx, st, to, func(current catalog.Version) (catalog.Version, error) {
-		return current.RowsOrigin(ctx, st, current.Version)
-	})
-	if err != nil {
-		return Difference{}, err
-	}
-	before, err := resolveOr(ctx, st, from, func(current catalog.Version) (catalog.Version, error) {
-		if after.Version == 0 {
-			return current, nil
-		}
-		return current.RowsBefore(ctx, st, after)
-	})
+	before, after, err := resolveBoth(ctx, st, from, to)
 	if err != nil {
 		return Difference{}, err
 	}
@@ -62,11 +51,31 @@ func Diff(ctx context.Context, st store.Store, from, to string) (Difference, err
 	return d, nil
 }
 
-func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(catalog.Version) (catalog.Version, error)) (catalog.Version, error) {
-	if name != "" {
-		return catalog.Resolve(ctx, st, name)
+func resolveBoth(ctx context.Context, st store.Store, from, to string) (before, after catalog.Version, err error) {
+	after, err = resolveOr(ctx, st, to, func(current catalog.Version) (catalog.Version, error) {
+		return current.RowsOrigin(ctx, st, current.Version)
+	})
+	if err != nil {
+		return before, after, err
 	}
-	return catalog.ReadCurrent(ctx, st, byDefault)
+	before, err = resolveOr(ctx, st, from, func(current catalog.Version) (catalog.Version, error) {
+		if after.Version == 0 {
+			return current, nil
+		}
+		return current.RowsBefore(ctx, st, after)
+	})
+	return before, after, err
+}
+
+func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(catalog.Version) (catalog.Version, error)) (catalog.Version, error) {
+	if name == "" {
+		return catalog.ReadCurrent(ctx, st, byDefault)
+	}
+	named, err := catalog.Resolve(ctx, st, name)
+	if err != nil || named.Version > 0 || named.Operation == schema.Rebuild {
+		return named, err
+	}
+	return catalog.ReadCurrent(ctx, st, func(current catalog.Version) (catalog.Version, error) { return current.Preview(named) })
 }
 
 func (d *Difference) compareColumns(before, after []schema.Column) {

@@ -77,7 +77,7 @@ func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, erro
 	}
 	slices.Sort(result.Deleted)
 	for _, write := range writes {
-		result.Bytes += write.Bytes
+		result.Bytes += write.Commit().Bytes
 	}
 	return result, nil
 }

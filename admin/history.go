@@ -46,7 +46,13 @@ func Staged(ctx context.Context, st store.Store) ([]schema.Commit, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	staged, err := loadWrites(ctx, st, waiting)
+	writes, err := loadWrites(ctx, st, waiting)
+	var staged []schema.Commit
+	for _, write := range writes {
+		if !write.Unpublishable {
+			staged = append(staged, write.Commit())
+		}
+	}
 	slices.SortStableFunc(staged, func(a, b schema.Commit) int { return b.Time.Compare(a.Time) })
 	return staged, err
 }
@@ -61,14 +67,14 @@ func finishedWrites(paths []string) (writeIDs []string) {
 	return writeIDs
 }
 
-// loadWrites describes writes, leaving out those whose range index is gone or not yet whole.
-func loadWrites(ctx context.Context, st store.Store, writeIDs []string) ([]schema.Commit, error) {
-	writes, err := catalog.ReadEach(ctx, writeIDs, func(ctx context.Context, writeID string) (schema.Commit, error) {
-		write, err := describe(catalog.LoadWrite(ctx, st, writeID))
+// loadWrites reads writes, leaving out those whose range index is gone or not yet whole.
+func loadWrites(ctx context.Context, st store.Store, writeIDs []string) ([]catalog.Version, error) {
+	writes, err := catalog.ReadEach(ctx, writeIDs, func(ctx context.Context, writeID string) (catalog.Version, error) {
+		write, err := catalog.LoadWrite(ctx, st, writeID)
 		if errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrNoVersion) {
-			return schema.Commit{}, nil
+			return catalog.Version{}, nil
 		}
 		return write, err
 	})
-	return slices.DeleteFunc(writes, func(write schema.Commit) bool { return write.WriteID == "" }), err
+	return slices.DeleteFunc(writes, func(write catalog.Version) bool { return write.Manifest == nil }), err
 }

@@ -78,7 +78,7 @@ type verifier struct {
 	file  *format.File
 	place uint32 // the offset of the piece being checked
 
-	rows              int64
+	rows, dead        int64
 	row               cell.Row
 	key, lastKey      []byte // encoded
 	extremes          format.Extremes
@@ -122,6 +122,8 @@ func (v *verifier) checkFile(ctx context.Context, windows int) error {
 		return errs.Corrupt("the file as a whole does not match its checksum")
 	case v.rows != int64(v.file.Rows):
 		return errs.Corrupt("the file has %d rows, not %d", v.rows, v.file.Rows)
+	case v.dead != int64(v.file.Dead):
+		return errs.Corrupt("the file has %d dead keys, not %d", v.dead, v.file.Dead)
 	case !bytes.Equal(v.lastKey, v.file.LastKey) || !bytes.Equal(least, v.file.Least) || !bytes.Equal(greatest, v.file.Greatest):
 		return errs.Corrupt("the last key, or a least or greatest value, is not what the range index says")
 	}
@@ -160,14 +162,21 @@ func (v *verifier) checkLeaf(leaves *readAhead, child format.Child) error {
 	if leaf.Len() != int(child.Count) {
 		return errs.Corrupt("a leaf has %d blocks, not %d", leaf.Len(), child.Count)
 	}
-	mayContain := leaf.Filter.Audit()
+	dead, err := leaf.Dead.Count()
+	if err != nil {
+		return err
+	}
+	mayContain, deadBefore := leaf.Filter.Audit(), v.dead
 	for i := range leaf.Len() {
-		if err := v.checkBlock(leaf.Child(i), mayContain); err != nil {
+		if err := v.checkBlock(&leaf, i, mayContain); err != nil {
 			return err
 		}
 		if err := v.checkIndexKey(&leaf, i); err != nil {
 			return err
 		}
+	}
+	if v.dead-deadBefore != dead {
+		return errs.Corrupt("a leaf marks as dead a row that it does not have")
 	}
 	return nil
 }
@@ -182,7 +191,8 @@ func (v *verifier) checkIndexKey(node *format.Node, child int) error {
 	return node.Keys.CheckHeads(len(columns), child)
 }
 
-func (v *verifier) checkBlock(child format.Child, mayContain func(uint64) bool) error {
+func (v *verifier) checkBlock(leaf *format.Node, at int, mayContain func(uint64) bool) error {
+	child := leaf.Child(at)
 	v.place = child.Offset
 	stored, err := v.data.take(int64(child.Offset), int64(child.Length))
 	if err != nil {
@@ -196,15 +206,18 @@ func (v *verifier) checkBlock(child format.Child, mayContain func(uint64) bool) 
 	for row := 0; err == nil && row < block.Rows(); row++ {
 		v.scratch = block.Row(row, v.row, v.scratch[:0])
 		if err = block.CheckHeads(len(s.Key), row); err == nil {
-			err = v.checkRow(mayContain)
+			err = v.checkRow(leaf.Dead.Has(at, row), mayContain)
 		}
 	}
 	return err
 }
 
-func (v *verifier) checkRow(mayContain func(uint64) bool) error {
-	s := v.index.Schema
-	for slot := range v.row {
+func (v *verifier) checkRow(dead bool, mayContain func(uint64) bool) error {
+	s, values := v.index.Schema, v.row
+	if dead {
+		v.dead, values = v.dead+1, values[:len(s.Key)]
+	}
+	for slot := range values {
 		if column := &s.Stored[slot]; !v.row[slot].Null && !cell.Valid(&column.Type, &v.row[slot]) {
 			return errs.Corrupt("a value in column %q is not of its type, %s", column.Name, column.Type)
 		}

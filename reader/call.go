@@ -19,9 +19,9 @@ type call[K, R any] struct {
 	stripe engine.Stripe
 	tally  engine.Tally
 
-	schema  *format.Schema // what encode and decoder are bound to
-	encode  bind.Encoder[K]
-	decoder *bind.Decoder
+	schema   *format.Schema // what encode and the first decoder are bound to
+	encode   bind.Encoder[K]
+	decoders []*bind.Decoder // one for each of the version's layouts
 
 	key     [1]K
 	finder  engine.Finder
@@ -61,10 +61,11 @@ func (c *call[K, R]) bind(s *format.Schema, columns []string) (err error) {
 	if c.encode, err = bind.NewKeyEncoder[K](s); err != nil {
 		return err
 	}
-	if c.decoder, err = bind.NewDecoder(reflect.TypeFor[R](), s, columns); err != nil {
+	decoder, err := bind.NewDecoder(reflect.TypeFor[R](), s, columns)
+	if err != nil {
 		return err
 	}
-	c.schema, c.finder.Slots, c.scanner.Slots = s, c.decoder.ValueSlots, c.decoder.Slots
+	c.schema, c.decoders = s, []*bind.Decoder{decoder}
 	c.reserveLookups(1)
 	return nil
 }
@@ -100,14 +101,23 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 // move readies the call for another version. A busy call never leaves the pool, so what it still points to in
 // the last one would keep all of that version's indexes in memory.
 func (c *call[K, R]) move() error {
-	c.scanner = engine.Scanner{Slots: c.scanner.Slots, Tally: &c.tally}
+	c.scanner = engine.Scanner{Slots: c.scanner.Slots[:0], Tally: &c.tally}
 	for i := range c.lookups {
 		c.lookups[i].Forget()
 	}
-	if c.schema == c.version.Schema {
-		return nil
+	if c.schema != c.version.Schema {
+		if err := c.bind(c.version.Schema, c.home.columns); err != nil {
+			return err
+		}
 	}
-	return c.bind(c.version.Schema, c.home.columns)
+	c.decoders, c.finder.Slots = c.decoders[:1], c.finder.Slots[:0]
+	for i, layout := range c.version.Layouts {
+		if i > 0 {
+			c.decoders = append(c.decoders, c.decoders[0].For(layout.Schema, layout.Slots))
+		}
+		c.finder.Slots, c.scanner.Slots = append(c.finder.Slots, c.decoders[i].ValueSlots), append(c.scanner.Slots, c.decoders[i].Slots)
+	}
+	return nil
 }
 
 func (c *call[K, R]) release() {
@@ -166,7 +176,7 @@ func (c *call[K, R]) read(ctx context.Context, key K, lend bool) (found bool, er
 // collect puts a lookup's row, if it has one, in the first of the rows that are still to be filled.
 func (c *call[K, R]) collect(lookup *engine.Lookup, dst []R, lend bool) (found bool, err error) {
 	if lookup.Block != nil {
-		err = c.decoder.DecodeRow(new(bind.Batch).Set(lookup.Block, lookup.Row, 1, raw.RecordsOf(dst), lend), lookup.Key, len(dst)-1)
+		err = c.decoders[lookup.Layout].DecodeRow(new(bind.Batch).Set(lookup.Block, lookup.Row, 1, raw.RecordsOf(dst), lend), lookup.Key, len(dst)-1)
 	}
 	if cut := lookup.Intact(); cut != nil {
 		err = cut

@@ -49,6 +49,27 @@ func eachCut(t *testing.T, test func(t *testing.T, rows *reader.Rows[int64, payl
 	}
 }
 
+func TestALayerCutWhileOpenLetsNoOlderRowThrough(t *testing.T) {
+	for _, size := range []int64{0, 10, 100} {
+		dir := tabletest.DirToDamage(t)
+		_, path := deleting(t, dir)
+		rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, dir, nil))
+		_, found, err := rows.Get(t.Context(), 8)
+		require.NoError(t, err)
+		require.False(t, found)
+		require.NoError(t, os.Truncate(path, size))
+		for range 2 { // the bottom layer is loaded only by then
+			_, _, err = rows.Get(t.Context(), 8)
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			_, _, err = rows.GetMany(t.Context(), []int64{78, 8})
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			scanned, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+			require.ErrorIs(t, err, reader.ErrCorrupt)
+			require.Empty(t, scanned)
+		}
+	}
+}
+
 func TestAFileCutWhileOpenGivesErrors(t *testing.T) {
 	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func()) {
 		cut()

@@ -80,7 +80,7 @@ func (w *workload) check(t *testing.T) tabletest.Layout {
 			names := w.projection()
 			rows := tabletest.Bind[reader.Key, []any](t, tabletest.Open(t, source.store, &source.options), names...)
 			steps := []func(){
-				func() { w.checkLookups(t, rows, names) },
+				func() { w.checkLookups(t, rows, names, 100) },
 				func() { rows.Prefetch(w.probe(), w.probe()) },
 				func() { w.checkScan(t, rows, names, []reader.Query{{}}) },
 			}
@@ -109,8 +109,8 @@ func checkBlockSizes(t *testing.T, layout tabletest.Layout) {
 	}
 }
 
-func (w *workload) checkLookups(t *testing.T, rows *reader.Rows[reader.Key, []any], names []string) {
-	keys := make([]reader.Key, 100)
+func (w *workload) checkLookups(t *testing.T, rows *reader.Rows[reader.Key, []any], names []string, count int) {
+	keys := make([]reader.Key, count)
 	for i := range keys {
 		keys[i] = w.probe()
 	}

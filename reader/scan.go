@@ -122,7 +122,7 @@ func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, error)
 		c.rows = make([]R, min(2*count, bind.MaxRows))
 	}
 	c.used = count
-	err = c.decoder.Decode(new(bind.Batch).Set(block, from, count, raw.RecordsOf(c.rows), lend))
+	err = c.decoders[c.scanner.Layout()].Decode(new(bind.Batch).Set(block, from, count, raw.RecordsOf(c.rows), lend))
 	if cut := c.scanner.Intact(); cut != nil {
 		return nil, cut
 	} else if err != nil {

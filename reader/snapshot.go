@@ -46,7 +46,12 @@ func (s *Snapshot) Close() error {
 
 // Explanation is how a key was looked up.
 type Explanation struct {
-	Found     bool   `json:"found"`
+	Found bool `json:"found"`
+	// Deleted says that the key is absent because Layer has deleted it.
+	Deleted bool `json:"deleted"`
+	// Layers is how many layers were searched, newest first, short of those that their range indexes ruled out.
+	// The next four fields are of the last: the one that answered, if the key was found or deleted.
+	Layers    int    `json:"layers"`
 	Partition int    `json:"partition"`
 	Layer     string `json:"layer"` // its write id
 	// File is the only one that could hold the key. If it is empty, the range index alone ruled the key out.
@@ -89,7 +94,8 @@ func (s *Snapshot) explain(ctx context.Context, key Key) (_ Explanation, err err
 	}
 	route := s.version.Route(lookup)
 	e := Explanation{
-		Found: lookup.Block != nil, Partition: route.Partition, Layer: route.Layer, File: route.File,
+		Found: lookup.Block != nil, Deleted: lookup.Dead, Layers: route.Layers,
+		Partition: route.Partition, Layer: route.Layer, File: route.File,
 		Filter: "absent", Tier: route.Tier.String(),
 		Requests: lookup.Reads.Requests, SharedHits: lookup.Reads.SharedHits, Bytes: lookup.Reads.Bytes,
 	}

@@ -40,7 +40,7 @@ type Table struct {
 
 var errTableClosed = fmt.Errorf("table is %w", ErrClosed)
 
-// Open reads the pointer, the manifest and the range index, and nothing else, whatever the table's size.
+// Open reads the pointer, the manifest and each layer's range index, in three round trips whatever the table's size.
 // The files of a store.Dir are mapped into memory as they are needed, up to 32,768 in a process; any others are
 // read by ranges, through the caches. options may be nil.
 func Open(ctx context.Context, st store.Store, options *Options) (_ *Table, err error) {

@@ -16,6 +16,7 @@ const (
 	MaxDepth      = 32       // of nested types
 	MaxPrecision  = 38       // of a decimal
 	MaxPartitions = 100_000
+	MaxLayers     = 64 // a write that would pass it first merges two
 )
 
 var errTooDeep = fmt.Errorf("types nest deeper than the limit of %d", MaxDepth)

@@ -38,15 +38,20 @@ const (
 	Hold                      // freezes the table: only a rollback may change its rows, and nothing expires
 	Release                   // ends a hold
 	Collect                   // lets old versions and abandoned writes be deleted
+	Append                    // adds a layer of rows, which replace any with the same keys
+	Delete                    // adds a layer of dead keys, which hide the rows that have them
+	Compact                   // merges neighbouring layers into one
 )
 
 // ChangesRows reports whether a commit with this operation may serve other rows than the one before it.
-func (o Operation) ChangesRows() bool { return o != Hold && o != Release && o != Collect }
+func (o Operation) ChangesRows() bool {
+	return o != Hold && o != Release && o != Collect && o != Compact
+}
 
 var (
 	partitionerNames = enumNames{"range", "hash", "rdd-hash"}
 	compressionNames = enumNames{"none", "zstd"}
-	operationNames   = enumNames{"rebuild", "rollback", "hold", "release", "collect"}
+	operationNames   = enumNames{"rebuild", "rollback", "hold", "release", "collect", "append", "delete", "compact"}
 )
 
 func (p Partitioner) String() string { return partitionerNames.name(uint8(p)) }
@@ -101,10 +106,14 @@ type Commit struct {
 	WriteID   string            `json:"write_id"`
 	Operation Operation         `json:"operation"`
 	Time      time.Time         `json:"time"`
-	Rows      int64             `json:"rows"`  // as stored, in all layers
+	Rows      int64             `json:"rows"`  // as stored, in all layers: those that newer layers hide count too
 	Bytes     int64             `json:"bytes"` // of the data files
 	Metadata  map[string]string `json:"metadata,omitempty"`
 
+	// Written is how many rows an append wrote, or how many keys a delete did.
+	Written int64 `json:"written,omitempty"`
+	// Unchanged says that an append, delete or compaction had nothing to do, so this is the commit that it found.
+	Unchanged bool `json:"unchanged,omitempty"`
 	// Restored is, for a rollback, the version whose rows it serves again.
 	Restored int64 `json:"restored,omitempty"`
 	// Held and OldestVersion are the table's hold and its oldest retained version, as this commit left them.
@@ -119,7 +128,9 @@ type Info struct {
 	Columns      []Column `json:"columns"`
 	Key          []string `json:"key"`
 	PartitionKey []string `json:"partition_key"`
-	Layers       []Layer  `json:"layers"`
+	Layers       []Layer  `json:"layers"` // oldest first
+	// Streams has the last batch number of each stream.
+	Streams map[string]int64 `json:"streams,omitempty"`
 }
 
 // Layer describes the files that one write made.
@@ -131,5 +142,6 @@ type Layer struct {
 	BlockSize   int         `json:"block_size"`
 	Files       int         `json:"files"`
 	Rows        int64       `json:"rows"`
+	Dead        int64       `json:"dead"` // keys that it deletes
 	Bytes       int64       `json:"bytes"`
 }

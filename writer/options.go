@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math/bits"
 	"reflect"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/build"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/extsort"
 	"github.com/cistern/cistern/internal/format"
@@ -28,7 +28,7 @@ const (
 	KeepLast  = Duplicates(build.KeepLast)
 )
 
-// Options describe a write. Only Key is required; zero values are the defaults.
+// Options describe a write. Only Key is required, and not to append to a table that exists. Zero values are the defaults.
 type Options struct {
 	// Key names the columns that identify a row, in the order that rows sort by.
 	Key []string
@@ -54,10 +54,24 @@ type Options struct {
 	// TempDir is where the sort spills: by default os.TempDir().
 	TempDir string
 
+	// Append adds the rows to the table as a new layer, in place of any with the same keys, or makes the table if there
+	// is none. The key and the types must be the table's. A nullable column may be left out, and is then null in these
+	// rows, or be new, and is then null in the others.
+	Append bool
+	// NoCompact has an append leave the layers as they are, short of their limit of 64. By default Commit goes on to merge
+	// the newest ones, if they are of about one size.
+	NoCompact bool
+	// OnCompact is told of that merge, if there is one, before Commit returns. If it fails, the append still stands.
+	OnCompact func(schema.Commit, error)
+	// Stream and Batch, which is not negative, make an append safe to repeat: a batch at or below the last that its
+	// stream has committed commits nothing. Such a write is never staged.
+	Stream string
+	Batch  int64
+
 	// Metadata is recorded with the commit.
 	Metadata map[string]string
-	// Base is the version, or 0 for no table, that was current when work on the rows began. Any later change
-	// of rows is a conflict. By default it is the version that New finds.
+	// Base is the version, or 0 for no table, that was current when work on the rows began. For a rebuild any
+	// later change of rows is a conflict, and for an append any later rebuild or rollback. By default it is the version that New finds.
 	Base *int64
 	// NoPublish leaves the write staged: readable by its id, and ready for admin.Publish.
 	NoPublish bool
@@ -70,31 +84,28 @@ type Options struct {
 }
 
 const (
-	defaultBlockSize = 16 << 10
-	defaultFileSize  = 256 << 20
-	maxFileSize      = 1 << 30
-	defaultMemory    = 1 << 30
+	maxStreamBytes = 1 << 10
+	maxFileSize    = 1 << 30
+	defaultMemory  = 1 << 30
 )
 
-// config checks the options for rows of a type, and fills in the defaults.
-func (o *Options) config(row reflect.Type) (build.Config, error) {
-	s, err := o.schema(row)
-	if err != nil {
-		return build.Config{}, err
+// config checks the options for a layer's schema, and fills in the defaults.
+func (o *Options) config(s *format.Schema) (config build.Config, err error) {
+	config = build.Config{
+		Header:        format.Header{Operation: schema.Rebuild, Metadata: maps.Clone(o.Metadata), Schema: s},
+		Partitioner:   o.Partitioner,
+		Partitions:    o.Partitions,
+		Compression:   o.Compression,
+		BlockSize:     cmp.Or(o.BlockSize, build.DefaultBlockSize(s)),
+		FileSize:      cmp.Or(o.FileSize, build.DefaultFileSize),
+		Keep:          build.Keep(o.OnDuplicate),
+		Memory:        cmp.Or(o.Memory, defaultMemory),
+		TempDir:       o.TempDir,
+		OnProgress:    o.OnProgress,
+		Unpublishable: o.Stream != "",
 	}
-	// In a wide table, keep the column descriptors to an eighth of a block.
-	blockSize := max(defaultBlockSize, 1<<bits.Len(uint(8*format.BlockOverhead(len(s.Columns)))))
-	config := build.Config{
-		Header:      format.Header{Operation: schema.Rebuild, Metadata: maps.Clone(o.Metadata), Schema: s},
-		Partitioner: o.Partitioner,
-		Partitions:  o.Partitions,
-		Compression: o.Compression,
-		BlockSize:   cmp.Or(o.BlockSize, blockSize),
-		FileSize:    cmp.Or(o.FileSize, defaultFileSize),
-		Keep:        build.Keep(o.OnDuplicate),
-		Memory:      cmp.Or(o.Memory, defaultMemory),
-		TempDir:     o.TempDir,
-		OnProgress:  o.OnProgress,
+	if o.Append {
+		config.Header.Operation = schema.Append
 	}
 	switch {
 	case config.Partitions < 0 || config.Partitions > schema.MaxPartitions:
@@ -110,11 +121,36 @@ func (o *Options) config(row reflect.Type) (build.Config, error) {
 	case o.OnDuplicate > KeepLast:
 		err = errs.Invalid("OnDuplicate is %d, not Fail, KeepFirst or KeepLast", o.OnDuplicate)
 	default:
-		err = cmp.Or(key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
+		err = cmp.Or(key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata), o.checkStream())
 	}
 	return config, err
 }
 
+func (o *Options) checkStream() error {
+	switch {
+	case o.Stream == "" && o.Batch != 0:
+		return errs.Invalid("batch %d has no stream", o.Batch)
+	case o.Stream == "":
+		return nil
+	case !o.Append || o.NoPublish:
+		return errs.Invalid("a stream's batch must be an append, and cannot be left staged")
+	case o.Batch < 0:
+		return errs.Invalid("the batch number is %d, which is negative", o.Batch)
+	case len(o.Stream) > maxStreamBytes || !utf8.ValidString(o.Stream):
+		return errs.Invalid("a stream's id must be UTF-8, within the limit of %d bytes", maxStreamBytes)
+	default:
+		return nil
+	}
+}
+
+func (o *Options) batch() *catalog.Batch {
+	if o.Stream == "" {
+		return nil
+	}
+	return &catalog.Batch{Stream: o.Stream, Number: o.Batch}
+}
+
+// schema returns that of the rows as they are given.
 func (o *Options) schema(row reflect.Type) (s *format.Schema, err error) {
 	columns := o.Columns
 	if len(columns) == 0 {

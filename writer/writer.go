@@ -17,18 +17,21 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/layers"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
-// Writer makes one new version of a table, which replaces all its rows. It is for one goroutine, and must be
-// closed. After any error it can no longer commit.
+// Writer makes one new version of a table, which replaces all its rows or, with Options.Append, adds to them.
+// It is for one goroutine, and must be closed. After any error it can no longer commit.
 type Writer[R any] struct {
 	store   store.Store
 	options Options
 	schema  *format.Schema
 	encode  bind.Encoder[R]
 	builder *build.Builder
+	// replayed is the version that New found, if that already has the stream's batch.
+	replayed *schema.Commit
 
 	row  cell.Row
 	rows int64
@@ -40,39 +43,56 @@ var errFinished = fmt.Errorf("writer is %w", ErrClosed)
 // New begins a write. R is a struct, whose exported fields are the columns, or else map[string]any or []any,
 // with Options.Columns. A field's tag gives its column's name and options: `cistern:"day,date"`.
 //
-// The write conflicts with any commit that changes the rows between New and Commit.
+// A rebuild conflicts with any commit that changes the rows between New and Commit, and an append only with a
+// rebuild or a rollback.
 func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R], error) {
-	config, err := options.config(reflect.TypeFor[R]())
-	if err != nil {
-		return nil, err
-	}
-	s := config.Header.Schema
-	encode, err := bind.NewRowEncoder[R](s)
-	if err != nil {
-		return nil, err
-	}
 	base, err := catalog.LoadBase(ctx, st)
 	if err != nil {
 		return nil, err
 	}
-	began, err := beginning(base.Manifest, options.Base)
+	w := &Writer[R]{store: st, options: options}
+	if options.Append && base.Manifest.Version > 0 {
+		err = w.bindTo(base.Schema)
+	} else {
+		err = w.bind()
+	}
 	if err != nil {
+		return nil, err
+	}
+	config, err := options.config(w.schema)
+	if err != nil {
+		return nil, err
+	}
+	began := base.Manifest.Version
+	if base.HasBatch(options.batch()) {
+		w.replayed = new(base.AsFound().Commit())
+	} else if began, err = options.beginning(base.Manifest); err != nil {
 		return nil, err
 	}
 	if config.Header.WriteID = format.NewWriteID(began); began > 0 {
 		config.Header.TableID = base.TableID
 	}
-	return &Writer[R]{
-		store: st, options: options, schema: s, encode: encode, builder: build.New(st, config), row: make(cell.Row, len(s.Stored)),
-	}, nil
+	w.builder, w.row = build.New(st, config), make(cell.Row, len(w.schema.Stored))
+	return w, nil
 }
 
-// beginning returns the version for a write's id: the latest that has the rows which the caller started from.
-func beginning(current *format.Manifest, base *int64) (int64, error) {
-	switch began := *cmp.Or(base, &current.Version); {
+func (w *Writer[R]) bind() (err error) {
+	if w.schema, err = w.options.schema(reflect.TypeFor[R]()); err == nil {
+		w.encode, err = bind.NewRowEncoder[R](w.schema)
+	}
+	return err
+}
+
+// beginning returns the version for a write's id: the latest with no commit in conflict since the caller started.
+func (o *Options) beginning(current *format.Manifest) (int64, error) {
+	conflicting := current.RowsVersion
+	if o.Append {
+		conflicting = current.ResetVersion
+	}
+	switch began := *cmp.Or(o.Base, &current.Version); {
 	case began < 0 || began > current.Version:
 		return 0, errs.Invalid("the base is version %d, but the table is at version %d", began, current.Version)
-	case began >= current.RowsVersion:
+	case began >= conflicting:
 		return current.Version, nil
 	case began < current.Watermark:
 		return 0, errs.Conflict("the rows have changed since version %d, and collection has passed it", began)
@@ -86,14 +106,14 @@ func (w *Writer[R]) Add(ctx context.Context, rows ...R) error {
 	if w.err == nil {
 		w.err = ctx.Err()
 	}
-	for i := 0; i < len(rows) && w.err == nil; i++ {
+	for i := 0; i < len(rows) && w.err == nil && w.replayed == nil; i++ {
 		w.rows++
 		err := w.encode(rows, i, w.row)
 		if err == nil {
 			err = w.checkRow()
 		}
 		if err == nil {
-			w.err = w.builder.Add(ctx, w.row)
+			w.err = w.builder.Add(ctx, w.row, false)
 		} else if inColumn, ok := errors.AsType[*bind.ColumnError](err); ok {
 			w.err = &RowError{w.rows, inColumn.Column, inColumn.Err}
 		} else {
@@ -144,11 +164,16 @@ func (w *Writer[R]) checkRow() error {
 // files, unless the store is out of reach. From then on Commit deletes none of them, and outlasts ctx by up to
 // 30 seconds in order to finish. It returns the staged write with NoPublish or an error, except that with
 // ErrCommitUnknown it returns the commit that may have landed. After any other error it has committed nothing.
+//
+// A stream's batch is never staged: unless it may have landed, its files are deleted. One that is a replay returns
+// the current version, marked Unchanged.
 func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if w.err != nil {
 		return schema.Commit{}, w.err
 	}
-	w.err = errFinished
+	if w.err = errFinished; w.replayed != nil {
+		return *w.replayed, nil
+	}
 	index, err := w.builder.WriteFiles(ctx)
 	if duplicate, ok := errors.AsType[*build.Duplicate](err); ok {
 		err = (*DuplicateKeyError)(duplicate)
@@ -156,24 +181,42 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if err != nil {
 		return schema.Commit{}, err
 	}
+	committed, err := w.publish(ctx, index)
+	if committed.Manifest == nil {
+		return schema.Commit{}, err
+	}
+	if err == nil && w.options.Append && committed.Version > 0 && !committed.Unchanged {
+		w.compactAfter(ctx, committed)
+	}
+	return committed.Commit(), err
+}
 
+func (w *Writer[R]) work() layers.Work {
+	return layers.Work{Store: w.store, Memory: w.options.Memory, TempDir: w.options.TempDir}
+}
+
+// publish returns the commit, or the write if it stays staged.
+func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (catalog.Version, error) {
 	// To stop now would leave files that can be neither deleted nor served.
 	ctx, cancel := catalog.Linger(ctx)
 	defer cancel()
-	staged, err := w.builder.Stage(ctx, index)
-	if err != nil {
-		return schema.Commit{}, err
+	staged, err := build.Stage(ctx, w.store, index)
+	if err != nil || w.options.NoPublish {
+		return staged, err
 	}
-	if w.options.NoPublish {
-		return staged.Commit(), nil
-	}
-	switch published, err := catalog.Publish(ctx, w.store, staged, catalog.Waivers{Force: w.options.Force}); {
+	published, err := w.work().WithRoom(ctx, func() (catalog.Version, error) {
+		return catalog.Publish(ctx, w.store, staged, catalog.Waivers{Force: w.options.Force}, w.options.batch())
+	})
+	switch {
+	case index.Unpublishable:
+		layers.DiscardUnlessCommitted(ctx, w.store, index, published)
+		return published, err
 	case err == nil || errors.Is(err, ErrCommitUnknown):
-		return published.Commit(), err
+		return published, err
 	case errors.Is(err, ErrConflict):
-		return staged.Commit(), err
+		return staged, err
 	default:
-		return staged.Commit(), fmt.Errorf("%w; the write stays staged as %s", err, staged.WriteID)
+		return staged, fmt.Errorf("%w; the write stays staged as %s", err, staged.WriteID)
 	}
 }
 

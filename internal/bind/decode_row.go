@@ -74,6 +74,9 @@ func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
 			}
 		}
 	}
+	if d.absent != nil {
+		return d.fillAbsent(b)
+	}
 	return nil
 }
 

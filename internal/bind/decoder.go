@@ -18,6 +18,8 @@ type Decoder struct {
 	// Slots are the columns that it reads, and ValueSlots those of them that are not in the key.
 	Slots, ValueSlots []int
 	targets           []target
+	// absent are a struct's targets whose columns the blocks lack, and are null. Other rows keep theirs, with no slot.
+	absent []target
 	// stringSlots are copied even into a lent row, and ownedSlots into any other.
 	stringSlots, ownedSlots []int
 	shape                   shape
@@ -66,8 +68,31 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 	default:
 		err = d.bindStruct(row, s)
 	}
+	d.listSlots(len(s.Key))
+	return d, err
+}
+
+// For returns a Decoder of the same rows from the blocks of a layer with other columns. slots gives the layer's
+// slot, or -1, for each of those that d was bound to.
+func (d *Decoder) For(layer *format.Schema, slots []int) *Decoder {
+	other := &Decoder{shape: d.shape, whole: d.whole, cells: make(cell.Row, len(layer.Stored))}
 	for _, t := range d.targets {
-		if d.Slots = append(d.Slots, t.slot); t.slot >= len(s.Key) {
+		if t.slot, t.lent = slots[t.slot], nil; t.slot < 0 && d.shape == structRows {
+			other.absent = append(other.absent, t)
+		} else {
+			other.targets = append(other.targets, t)
+		}
+	}
+	other.listSlots(len(layer.Key))
+	return other
+}
+
+func (d *Decoder) listSlots(keys int) {
+	for _, t := range d.targets {
+		if t.slot < 0 {
+			continue
+		}
+		if d.Slots = append(d.Slots, t.slot); t.slot >= keys {
 			d.ValueSlots = append(d.ValueSlots, t.slot)
 		}
 		if t.direct == directString {
@@ -77,7 +102,6 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 			d.ownedSlots = append(d.ownedSlots, t.slot)
 		}
 	}
-	return d, err
 }
 
 func (d *Decoder) bindNames(s *format.Schema, names []string) error {
@@ -142,11 +166,28 @@ func (d *Decoder) Decode(b *Batch) error {
 			return inColumn(t.column, err)
 		}
 	}
+	return d.fillAbsent(b)
+}
+
+var null = cell.Cell{Null: true}
+
+func (d *Decoder) fillAbsent(b *Batch) error {
+	for i := range d.absent {
+		t := &d.absent[i]
+		for row := range b.Rows {
+			if err := t.set(raw.Value(b.Dst, row, t.field), &null); err != nil {
+				return inColumn(t.column, err)
+			}
+		}
+	}
 	return nil
 }
 
 // read returns one cell, checked as deeply as reading it needs, and lent until the next.
 func (d *Decoder) read(t *target, block format.Block, row int) (*cell.Cell, error) {
+	if t.slot < 0 {
+		return &null, nil
+	}
 	c := &d.cells[t.slot]
 	d.scratch = block.Cell(t.slot, row, c, d.scratch[:0])
 	if !c.Null && !cell.Valid(&t.column.Type, c) {

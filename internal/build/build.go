@@ -2,12 +2,10 @@
 package build
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
-	"fmt"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -21,6 +19,9 @@ import (
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
+
+// DefaultFileSize is where a partition rolls over to another file.
+const DefaultFileSize = 256 << 20
 
 const (
 	// partitionBytes of input make one partition, unless the count is given.
@@ -53,9 +54,23 @@ type Config struct {
 	BlockSize   int
 	FileSize    int64
 	Keep        Keep
-	Memory      int64
-	TempDir     string
-	OnProgress  func(done, total int64)
+	// DropDead leaves out the keys whose kept rows are dead.
+	DropDead      bool
+	Unpublishable bool
+	Memory        int64
+	TempDir       string
+	OnProgress    func(done, total int64)
+}
+
+func (c *Config) index(router key.Router) *format.RangeIndex {
+	return &format.RangeIndex{
+		Header: c.Header, Router: router, Compression: c.Compression, BlockSize: c.BlockSize, Unpublishable: c.Unpublishable,
+	}
+}
+
+// DefaultBlockSize keeps the column descriptors of a wide table to an eighth of a block.
+func DefaultBlockSize(s *format.Schema) int {
+	return max(16<<10, 1<<bits.Len(uint(8*format.BlockOverhead(len(s.Columns)))))
 }
 
 // Builder takes rows from one goroutine. After an error, only Close may be called.
@@ -90,8 +105,8 @@ func New(st store.Store, config Config) *Builder {
 
 func (b *Builder) hashed() bool { return b.config.Partitioner != schema.Range }
 
-// Add copies a valid row, whose cells are in stored order.
-func (b *Builder) Add(ctx context.Context, row cell.Row) error {
+// Add copies a valid row, whose cells are in stored order. Of a dead one it reads only the key.
+func (b *Builder) Add(ctx context.Context, row cell.Row, dead bool) error {
 	partitionKey, keys := len(b.schema.PartitionKey), len(b.schema.Key)
 	sortKey := b.key[:0]
 	if b.hashed() {
@@ -108,7 +123,11 @@ func (b *Builder) Add(ctx context.Context, row cell.Row) error {
 	sortKey = key.Append(sortKey, row[partitionKey:keys], b.schema.Key[partitionKey:])
 
 	b.rows++
-	value := binary.AppendUvarint(b.value[:0], uint64(b.rows))
+	number := uint64(b.rows) << 1
+	if dead {
+		number, row = number|1, row[:keys]
+	}
+	value := binary.AppendUvarint(b.value[:0], number)
 	for slot := keys; slot < len(row); slot++ {
 		value = cell.Append(value, &b.schema.Stored[slot], &row[slot])
 	}
@@ -119,9 +138,7 @@ func (b *Builder) Add(ctx context.Context, row cell.Row) error {
 
 // WriteFiles writes the data files, and returns their range index for Stage. If it fails, it deletes them.
 func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
-	index := &format.RangeIndex{
-		Header: b.config.Header, Router: b.router(), Compression: b.config.Compression, BlockSize: b.config.BlockSize,
-	}
+	index := b.config.index(b.router())
 	err := b.sorter.Finish(ctx, func(sortKey []byte) {
 		hash := int32(binary.BigEndian.Uint32(sortKey))
 		binary.BigEndian.PutUint32(sortKey, uint32(key.HashPartition(hash, index.Partitions)))
@@ -137,28 +154,10 @@ func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 	return index, nil
 }
 
-// Stage writes the range index. Whoever sees that may publish the write, so after a failure the data files are
-// deleted only if nobody ever will.
-func (b *Builder) Stage(ctx context.Context, index *format.RangeIndex) (catalog.Version, error) {
-	index.Time = catalog.Now()
-	data, err := index.Encode()
-	if err == nil {
-		ref := format.RefTo(format.RangeIndexPath(index.WriteID), data)
-		if err = b.store.Create(ctx, ref.Path, bytes.NewReader(data)); err == nil {
-			return catalog.Staged(index, ref), nil
-		}
-		if !errors.Is(err, store.ErrNotApplied) {
-			return catalog.Version{}, fmt.Errorf("%w; write %s may be staged, so its files were kept", err, index.WriteID)
-		}
-	}
-	catalog.Discard(ctx, b.store, b.created...)
-	return catalog.Version{}, err
-}
-
 func (b *Builder) router() key.Router {
 	router := key.Router{Partitioner: b.config.Partitioner, Partitions: b.config.Partitions}
 	if router.Partitions == 0 {
-		router.Partitions = int(min(b.bytes/partitionBytes+1, schema.MaxPartitions))
+		router.Partitions = PartitionsFor(b.bytes)
 	}
 	if b.sampler != nil {
 		router.Bounds = b.sampler.Bounds(router.Partitions)

@@ -59,7 +59,8 @@ func newLayerWriter(ctx context.Context, st store.Store, index *format.RangeInde
 }
 
 // add copies a row. It works out the row's partition and checks its order, whatever the sort has done.
-func (w *layerWriter) add(row cell.Row) error {
+// It overwrites all but the key of a dead one.
+func (w *layerWriter) add(row cell.Row, dead bool) error {
 	partitionKey, keys := len(w.schema.PartitionKey), len(w.schema.Key)
 	w.key = key.Append(w.key[:0], row[:partitionKey], w.schema.Key)
 	partition, partitionKeyBytes := w.partition, len(w.key)
@@ -76,6 +77,9 @@ func (w *layerWriter) add(row cell.Row) error {
 			return err
 		}
 	}
+	if dead {
+		clear(row[keys:])
+	}
 	if !w.block.Add(row) {
 		if err := w.endBlock(false); err != nil {
 			return err
@@ -85,7 +89,10 @@ func (w *layerWriter) add(row cell.Row) error {
 	if w.file == nil {
 		w.startFile(partition)
 	}
-	w.file.Rows++
+	if w.file.Rows++; dead {
+		w.file.Dead++
+		w.leaf.AddDead(w.block.Rows() - 1)
+	}
 	w.leaf.AddPartitionKey(w.hash)
 	w.extremes.Add(row[:keys])
 	w.key, w.lastKey, w.partitionKey, w.partition = w.lastKey, w.key, partitionKeyBytes, partition

@@ -30,10 +30,15 @@ func (b *Builder) copyRows(ctx context.Context, records *extsort.Merger, files *
 	var heldKey, heldValue []byte
 	row := make(cell.Row, len(b.schema.Stored))
 	write := func() error {
-		if !b.decode(row, heldKey, heldValue) {
+		dead, ok := b.decode(row, heldKey, heldValue)
+		switch {
+		case !ok:
 			return errDamagedRecord
+		case dead && b.config.DropDead:
+			return nil
+		default:
+			return files.add(row, dead)
 		}
-		return files.add(row)
 	}
 	var count int64
 	for ; records.Next(); count++ {
@@ -66,20 +71,20 @@ func (b *Builder) copyRows(ctx context.Context, records *extsort.Merger, files *
 
 func rowNumber(value []byte) int64 {
 	number, _ := binary.Uvarint(value)
-	return int64(number)
+	return int64(number >> 1)
 }
 
 // decode undoes Add. The cells borrow from the record.
-func (b *Builder) decode(row cell.Row, sortKey, value []byte) bool {
+func (b *Builder) decode(row cell.Row, sortKey, value []byte) (dead, ok bool) {
 	if b.hashed() {
 		sortKey = sortKey[partitionTagBytes:]
 	}
 	keys := len(b.schema.Key)
-	_, numberBytes := binary.Uvarint(value)
-	ok := numberBytes > 0 && key.Decode(row[:keys], sortKey, b.schema.Key)
+	number, numberBytes := binary.Uvarint(value)
+	dead, ok = number&1 != 0, numberBytes > 0 && key.Decode(row[:keys], sortKey, b.schema.Key)
 	value = value[max(numberBytes, 0):]
-	for slot := keys; ok && slot < len(row); slot++ {
+	for slot := keys; ok && !dead && slot < len(row); slot++ {
 		value, ok = cell.Next(value, &b.schema.Stored[slot], &row[slot])
 	}
-	return ok && len(value) == 0
+	return dead, ok && len(value) == 0
 }

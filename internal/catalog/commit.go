@@ -37,7 +37,7 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 	if err := source.CheckWritable(); err != nil {
 		return Version{}, err
 	}
-	next := &format.Manifest{Header: source.Header, State: v.State, Version: v.Version + 1, Layers: source.Layers}
+	next := &format.Manifest{Header: source.Header, State: v.State, Version: v.Version + 1, Layers: source.Layers, Streams: v.Streams}
 	next.Operation, next.TableID = operation, v.TableID
 	if v.Version == 0 {
 		next.TableID = format.NewTableID()
@@ -47,6 +47,9 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 	}
 	if operation.ChangesRows() {
 		next.RowsVersion = next.Version
+	}
+	if operation == schema.Rebuild || operation == schema.Rollback {
+		next.ResetVersion = next.Version
 	}
 	wanted := format.AncestorVersions(next.Version)
 	next.Ancestors = slices.DeleteFunc(append([]format.Ref{v.Ref}, v.Ancestors...), func(ref format.Ref) bool {

@@ -75,7 +75,7 @@ func outrunCollectors[T any](ctx context.Context, st store.Store, base *Base, re
 		if loadErr != nil {
 			return result, loadErr
 		}
-		if current.TableID != base.TableID || current.Oldest <= base.Oldest {
+		if current.TableID != base.TableID || current.Oldest <= base.Oldest && current.Watermark <= base.Watermark {
 			return result, err
 		}
 		*base = current

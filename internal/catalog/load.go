@@ -11,14 +11,32 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
-// Version is a manifest and the reference that led to it. A staged write is shown as the manifest that
-// would publish it, with version 0 and no reference.
+// Version is a manifest and the reference that led to it. A finished write is shown as a manifest of its layer
+// alone, with version 0 and no reference.
 type Version struct {
 	*format.Manifest
 	Ref format.Ref
+	// Unpublishable is a finished write's mark, from its range index.
+	Unpublishable bool
+	// Unchanged says that a change found nothing to do at this version.
+	Unchanged bool
+}
+
+// Commit describes the version. It shares nothing with v.
+func (v Version) Commit() schema.Commit {
+	commit := v.Manifest.Commit()
+	commit.Unchanged = v.Unchanged
+	return commit
+}
+
+// AsFound returns the version as the result of a change that had nothing to do.
+func (v Version) AsFound() Version {
+	v.Unchanged = true
+	return v
 }
 
 // ReadAt is Store.ReadAt for an object that the table refers to: absent or short, it means damage.
@@ -74,7 +92,7 @@ func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) 
 	if err == nil && manifest.Version != ref.Version() {
 		err = errs.Corrupt("%s holds version %d", ref.Path, manifest.Version)
 	}
-	return Version{manifest, ref}, err
+	return Version{Manifest: manifest, Ref: ref}, err
 }
 
 // Resolve reads the version with a number, the write with an id, or for "" the current version.
@@ -98,21 +116,48 @@ func (v Version) LoadLayer(ctx context.Context, st store.Store, layer format.Lay
 	if err != nil {
 		return nil, err
 	}
-	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || !index.Schema.Equal(v.Schema) {
-		return nil, errs.Corrupt("%s is not the layer that version %d describes", layer.Path, v.Version)
+	if err := v.CheckLayer(layer, index); err != nil {
+		return nil, err
 	}
 	return index, nil
+}
+
+// CheckLayer reports whether a range index is one of the version's layers as it is described.
+func (v Version) CheckLayer(layer format.Layer, index *format.RangeIndex) error {
+	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || v.Schema.CheckLayer(index.Schema, layer.Rows > 0) != nil {
+		return errs.Corrupt("%s is not the layer that version %d describes", layer.Path, v.Version)
+	}
+	return nil
+}
+
+// WithLayers returns a version to read that has v's schema and other layers, oldest first. It cannot be committed.
+func (v Version) WithLayers(layers ...format.Layer) Version {
+	return Version{Manifest: &format.Manifest{Header: v.Header, Version: v.Version, Layers: layers}}
+}
+
+// CommonLayers returns how many of two versions' oldest layers are the same. A key that neither has in a later
+// layer reads the same in both.
+func CommonLayers(a, b Version) (n int) {
+	for n < min(len(a.Layers), len(b.Layers)) && a.Layers[n] == b.Layers[n] {
+		n++
+	}
+	return n
 }
 
 // LayerOf returns a manifest's entry for a range index.
 func LayerOf(index *format.RangeIndex, ref format.Ref) format.Layer {
 	described := index.Describe()
-	return format.Layer{Ref: ref, Rows: described.Rows, Bytes: described.Bytes}
+	return format.Layer{Ref: ref, Rows: described.Rows, Bytes: described.Bytes, Dead: described.Dead}
 }
 
 // Staged returns the version that shows a finished write.
 func Staged(index *format.RangeIndex, ref format.Ref) Version {
-	return Version{Manifest: &format.Manifest{Header: index.Header, Layers: []format.Layer{LayerOf(index, ref)}}}
+	layer := LayerOf(index, ref)
+	manifest := &format.Manifest{Header: index.Header, Layers: []format.Layer{layer}}
+	if index.Operation == schema.Append || index.Operation == schema.Delete {
+		manifest.Written = layer.Rows + layer.Dead
+	}
+	return Version{Manifest: manifest, Unpublishable: index.Unpublishable}
 }
 
 // LoadWrite reads a finished write by its id, as if it were staged.

@@ -18,18 +18,30 @@ type Waivers struct {
 	DiscardNewer bool // the conflict with commits that changed the rows since the write began
 }
 
-// Publish commits a finished rebuild. If a commit already has, it returns that one.
-func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) (Version, error) {
-	if write.Operation != schema.Rebuild {
+// Publish commits a finished rebuild, append or delete. If a commit already has, it returns that one.
+// batch is set if the write is a stream's.
+func Publish(ctx context.Context, st store.Store, write Version, waive Waivers, batch *Batch) (Version, error) {
+	if !slices.Contains([]schema.Operation{schema.Rebuild, schema.Append, schema.Delete}, write.Operation) {
 		return Version{}, errs.Unsupported("write %s has operation %s", write.WriteID, write.Operation)
 	}
 	began := format.WriteBase(write.WriteID)
+	// A redo looks only at the commits that are new, or it might never get ahead of a busy table.
+	searched := began
 	return commit(ctx, st, func(base Version) (Version, error) {
-		if write.TableID != "" && write.TableID != base.TableID || base.Version < began {
-			return Version{}, errs.Conflict("the table was removed or replaced since write %s began", write.WriteID)
+		if err := base.checkTable(write.TableID, began); err != nil {
+			return Version{}, err
 		}
-		if published, found, err := base.commitOf(ctx, st, write.WriteID); found || err != nil {
-			return published, err
+		if base.HasBatch(batch) {
+			return base.AsFound(), nil
+		}
+		if !write.Unpublishable {
+			if published, found, err := base.commitOf(ctx, st, write.WriteID, searched); found || err != nil {
+				return published, err
+			}
+			searched = base.Version
+		}
+		if write.Operation != schema.Rebuild {
+			return base.stack(write, batch)
 		}
 		next, err := base.follow(schema.Rebuild, write)
 		if err != nil {
@@ -39,13 +51,17 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers) 
 	})
 }
 
-// commitOf looks among v and its retained ancestors for the one that published a write.
-func (v Version) commitOf(ctx context.Context, st store.Store, writeID string) (_ Version, found bool, _ error) {
-	began := format.WriteBase(writeID)
-	if v.RowsVersion <= began {
-		return Version{}, false, nil
+// checkTable refuses work that began on another table than v's.
+func (v Version) checkTable(tableID string, began int64) error {
+	if tableID != "" && tableID != v.TableID || v.Version < began {
+		return errs.Conflict("the table was removed or replaced since the write began")
 	}
-	since, err := v.History(ctx, st, began)
+	return nil
+}
+
+// commitOf looks among v and its retained ancestors, after a version, for the one that published a write.
+func (v Version) commitOf(ctx context.Context, st store.Store, writeID string, after int64) (_ Version, found bool, _ error) {
+	since, err := v.History(ctx, st, after)
 	if i := slices.IndexFunc(since, func(version Version) bool { return version.WriteID == writeID }); i >= 0 {
 		return since[i], true, nil
 	}
@@ -69,7 +85,7 @@ func check(base, write Version, waive Waivers) error {
 		refusal.add(waive.Force, "it changes the key from (%s) to (%s), which needs force",
 			describeKey(base.Schema.Key), describeKey(write.Schema.Key))
 	}
-	if before, after := base.Commit().Rows, write.Commit().Rows; 2*after < before {
+	if before, after := base.leastRows(), write.Commit().Rows; 2*after < before {
 		refusal.NeedsForce = true
 		refusal.add(waive.Force, "it would leave %d rows of %d, and losing over half needs force", after, before)
 	}
@@ -77,6 +93,14 @@ func check(base, write Version, waive Waivers) error {
 		return &refusal
 	}
 	return nil
+}
+
+// leastRows returns how many rows the version surely has.
+func (v Version) leastRows() (least int64) {
+	for _, layer := range v.Layers {
+		least = max(least-layer.Dead, layer.Rows)
+	}
+	return least
 }
 
 // Refusal is a conflict that a waiver, or the release of a hold, would end. It matches ErrConflict.

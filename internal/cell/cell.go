@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/cistern/cistern/schema"
 )
@@ -22,6 +23,15 @@ type Cell struct {
 
 // Row is one cell for each column.
 type Row []Cell
+
+// Clone copies the cells and their bytes.
+func (r Row) Clone() Row {
+	clone := slices.Clone(r)
+	for i := range clone {
+		clone[i].Bytes = bytes.Clone(clone[i].Bytes)
+	}
+	return clone
+}
 
 // IsBytes reports whether values of a type are held in Bytes.
 func IsBytes(t *schema.Type) bool {

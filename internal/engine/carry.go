@@ -28,23 +28,28 @@ type hotSet struct {
 	scratch []byte
 }
 
-// Carry loads what old has been reading, hottest first, until ctx ends or half the cache is used: old is still
+// Carry loads from v's new layers what old has been reading, hottest first, until ctx ends or half the cache is used: old is still
 // serving from the other half. Any failure only ends it early.
 func (v *Version) Carry(ctx context.Context, old *Version) {
-	if v.layer == old.layer || !slices.EqualFunc(v.Schema.Key, old.Schema.Key, sameType) || !old.Retain() {
+	added := slices.DeleteFunc(slices.Clone(v.levels), func(l level) bool {
+		return slices.ContainsFunc(old.levels, func(kept level) bool { return kept.layer == l.layer })
+	})
+	if len(added) == 0 || !slices.EqualFunc(v.Schema.Key, old.Schema.Key, sameType) || !old.Retain() {
 		return
 	}
 	allowance := v.source.Cache.budget / 2
 	hot := &hotSet{
 		columns: old.Schema.Key, row: make(cell.Row, len(old.Schema.Key)),
-		limit: int(allowance / int64(max(v.layer.index.BlockSize, 1))),
+		limit: int(allowance / int64(v.blockSize)),
 	}
 	err := old.guarded(func() error {
-		hot.collect(old.layer)
+		for _, l := range old.levels {
+			hot.collect(l.layer)
+		}
 		return nil
 	})
 	if old.Release(); err == nil {
-		_ = v.guarded(func() error { return v.load(ctx, hot, allowance) })
+		_ = v.guarded(func() error { return v.load(ctx, added, hot, allowance) })
 	}
 }
 
@@ -91,8 +96,8 @@ func (h *hotSet) add(keys *[][]byte, block format.Block, row int) {
 	}
 }
 
-func (v *Version) load(ctx context.Context, hot *hotSet, allowance int64) error {
-	g, width := gatherer{layer: v.layer}, min(max(v.layer.gatherWidth()/2, 1), carryWidth)
+func (v *Version) load(ctx context.Context, levels []level, hot *hotSet, allowance int64) error {
+	g, width := gatherer{}, max(min(v.gatherWidth()/2, carryWidth)/len(levels), 1)
 	var lookup Lookup
 	for _, keys := range []*[maxUses + 1][][]byte{&hot.read, &hot.ends} {
 		for uses, hottest := range slices.Backward(keys[:]) {
@@ -110,9 +115,8 @@ func (v *Version) load(ctx context.Context, hot *hotSet, allowance int64) error 
 				probes := make([]probe, 0, len(batch))
 				for _, encoded := range batch {
 					lookup.Key = make(cell.Row, len(v.Schema.Key))
-					if key.Decode(lookup.Key, encoded, v.Schema.Key) && lookup.route(v.layer) {
-						// Unfiltered: if the key is gone, its neighbours are still likely to be hot.
-						probes = append(probes, probe{file: lookup.file, key: lookup.Key})
+					if key.Decode(lookup.Key, encoded, v.Schema.Key) {
+						probes = v.appendCarried(probes, levels, &lookup)
 					}
 				}
 				if err := g.run(ctx, probes); err != nil || g.loaded >= allowance || ctx.Err() != nil {
@@ -122,4 +126,16 @@ func (v *Version) load(ctx context.Context, hot *hotSet, allowance int64) error 
 		}
 	}
 	return nil
+}
+
+func (v *Version) appendCarried(probes []probe, levels []level, l *Lookup) []probe {
+	l.encode(v.Schema)
+	for i := range levels {
+		if p, may := l.probe(&levels[i]); may {
+			// If a key is gone from the bottom layer, its neighbours are still likely to be hot. Most keys are in no other.
+			p.filtered = levels[i].layer != v.bottom().layer
+			probes = append(probes, p)
+		}
+	}
+	return probes
 }

@@ -9,7 +9,9 @@ import (
 
 // cursor walks the blocks of one run of files that fall within a query's range.
 type cursor struct {
-	files           []file // not yet opened
+	track
+	version         *Version
+	first, files    []file // those from the first that the query may need, and those not yet opened
 	root, leaf      *piece
 	leafAt, blockAt int // positions in root and leaf
 	blocks          int // met so far
@@ -26,11 +28,8 @@ type cursor struct {
 	scratch []byte
 }
 
-// reset starts the cursor as one of several that are to be merged.
-func (c *cursor) reset(r *run, q *Query, cursors int) {
-	c.files = q.filesOf(r)
-	c.root, c.leaf, c.blocks, c.ended, c.reads.how = nil, nil, 0, false, scattered
-	c.cursors = cursors
+func (c *cursor) rewind() {
+	c.files, c.root, c.leaf, c.blocks, c.ended, c.reads.how = c.first, nil, nil, 0, false, scattered
 }
 
 // nextBlock moves to the next block that has rows in range, and reports whether there is one.
@@ -84,13 +83,13 @@ func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
 }
 
 func (c *cursor) nextFile(ctx context.Context, q *Query) (ok bool, err error) {
+	if c.root != nil {
+		c.files = q.skipFiles(c.files)
+	}
 	if err := c.intact(); err != nil || len(c.files) == 0 {
 		return false, err
 	}
 	next := &c.files[0]
-	if q.endsBefore(next.FirstKey) {
-		return false, nil
-	}
 	if c.fetched > 0 && next.root.Load() == nil {
 		c.gatherFiles(ctx, q)
 	}
@@ -120,13 +119,17 @@ func (c *cursor) readKey(columns int) error {
 	return c.intact()
 }
 
-// byKey is a heap of cursors.
+// byKey is a heap of cursors. Of those at one key, the newest is the least.
 type byKey []*cursor
 
-func (h byKey) Len() int           { return len(h) }
-func (h byKey) Less(i, j int) bool { return cell.CompareRows(h[i].key, h[j].key) < 0 }
-func (h byKey) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *byKey) Push(c any)        { *h = append(*h, c.(*cursor)) }
+func (h byKey) Len() int      { return len(h) }
+func (h byKey) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *byKey) Push(c any)   { *h = append(*h, c.(*cursor)) }
+
+func (h byKey) Less(i, j int) bool {
+	order := cell.CompareRows(h[i].key, h[j].key)
+	return order < 0 || order == 0 && h[i].age < h[j].age
+}
 
 func (h *byKey) Pop() any {
 	last := (*h)[len(*h)-1]

@@ -16,7 +16,7 @@ const (
 
 // ahead is what a cursor has fetched, or is fetching, before it needs it.
 type ahead struct {
-	cursors int   // that share the scan's memory
+	cursors int   // it has the scan's memory divided by this
 	fetched int64 // bytes so far
 	keep    *quota
 	span    []*piece
@@ -130,9 +130,9 @@ func (c *cursor) loadLeaf(ctx context.Context) (*piece, error) {
 
 func (c *cursor) gatherFiles(ctx context.Context, q *Query) {
 	var probes []probe
-	l := c.files[0].layer
-	for i := range min(len(c.files), gatheredFiles, l.gatherWidth()/c.cursors) {
-		probes = q.appendProbe(probes, c.files[i:])
+	width := min(gatheredFiles, c.version.gatherWidth()/c.cursors)
+	for files := c.files; len(files) > 0 && len(probes) < width; files = q.skipFiles(files[1:]) {
+		probes = append(probes, q.probe(&files[0]))
 	}
-	l.gatherStarts(ctx, probes)
+	c.version.gatherStarts(ctx, probes)
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
 )
 
 // file is one data file.
@@ -20,7 +22,8 @@ type file struct {
 	layer     *layer
 	firstWord uint64 // the key.Word of its first key
 	root      atomic.Pointer[piece]
-	lastMiss  atomic.Uint64 // its offset plus 1, and above that how far it read ahead
+	extremes  atomic.Pointer[cell.Row] // the least values and then the greatest, once they are needed
+	lastMiss  atomic.Uint64            // its offset plus 1, and above that how far it read ahead
 	// uncached keeps a fetched root, and so all below it, out of the cache: the file is mirrored or closed.
 	uncached atomic.Bool
 
@@ -38,6 +41,33 @@ var (
 )
 
 func (f *file) path() string { return format.FilePath(f.layer.index.WriteID, f.Name) }
+
+// bounds returns the least and the greatest value of each key column.
+func (f *file) bounds() (least, greatest cell.Row) {
+	columns, both := f.layer.index.Schema.Key, f.extremes.Load()
+	if both == nil {
+		both = new(make(cell.Row, 2*len(columns)))
+		key.Decode((*both)[:len(columns)], f.Least, columns)
+		key.Decode((*both)[len(columns):], f.Greatest, columns)
+		f.extremes.Store(both)
+	}
+	return (*both)[:len(columns)], (*both)[len(columns):]
+}
+
+// mayHold reports false only if the least and greatest values rule out a key or its leading columns. Of the first
+// column they say no more than the first and last keys do.
+func (f *file) mayHold(prefix cell.Row) bool {
+	if len(prefix) < 2 {
+		return true
+	}
+	least, greatest := f.bounds()
+	for i := 1; i < len(prefix); i++ {
+		if cell.Compare(&prefix[i], &least[i]) < 0 || cell.Compare(&prefix[i], &greatest[i]) > 0 {
+			return false
+		}
+	}
+	return true
+}
 
 // mapping returns the file's bytes if they can be read in place, and otherwise nil.
 func (f *file) mapping() ([]byte, error) {

@@ -25,23 +25,28 @@ type probe struct {
 	// filtered says that the leaf's filter may end the probe.
 	filtered bool
 	hash     uint64
-	id       int // the caller's
+	id, age  int // the caller's, and its level's
 
 	root, leaf, cached *piece
 	block              format.Block
+	blockAt            int
 	waited             bool
 }
 
 // gatherer takes many probes down at once. Each goes on as soon as its own piece arrives, and neighbours are
 // asked for together. Only the calling goroutine touches mapped memory.
 type gatherer struct {
-	layer *layer
+	// moot, if set, says which probes need go no further.
+	moot func(*probe) bool
 	// reached is told of each probe that has its block, or that the filter has ended. The block is lent.
 	reached func(*probe) error
 	// spare is how much more the probes of queries may read past their first blocks.
 	spare int64
 	// loaded is the size in memory of all that has been fetched or checked.
 	loaded int64
+
+	// fetched counts what has arrived.
+	fetched Reads
 
 	reads   Reads
 	waits   []wait
@@ -60,8 +65,8 @@ func (w *wait) weight() int64 { return max(w.footprint(), gatheringBytes) }
 
 // gatherWidth is how many probes may load pieces that must stay in the cache until they are used: each brings at
 // worst a leaf and a block or two, and all may fill a quarter of it.
-func (l *layer) gatherWidth() int {
-	return int(min(l.source.Cache.budget/4/int64(6*max(l.index.BlockSize, 1)), maxGathering))
+func (v *Version) gatherWidth() int {
+	return int(min(v.source.Cache.budget/4/int64(6*v.blockSize), maxGathering))
 }
 
 // run returns when every probe has been reached, or at the first error. It may reorder them.
@@ -115,14 +120,23 @@ func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
 		}
 	}
 	g.extras = nil
-	return g.layer.request(ctx, wants)
+	byLayer := map[*layer][]want{}
+	for _, w := range wants {
+		byLayer[w.file.layer] = append(byLayer[w.file.layer], w)
+	}
+	for l, wants := range byLayer {
+		if err := l.request(ctx, wants); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (g *gatherer) arrive(ctx context.Context, a arrival) error {
-	if a.err != nil {
-		return a.err
-	}
 	w := g.waits[a.id]
+	if err := g.fetched.count(a); err != nil {
+		return err
+	}
 	g.waits[a.id] = wait{}
 	g.pending, g.loaded = g.pending-w.weight(), g.loaded+a.piece.size
 	delete(g.waitOf, w.address())
@@ -143,6 +157,10 @@ func (g *gatherer) arrive(ctx context.Context, a arrival) error {
 }
 
 func (g *gatherer) advance(ctx context.Context, p *probe) error {
+	if g.moot != nil && g.moot(p) {
+		p.forget()
+		return nil
+	}
 	err := p.descend(ctx, &g.reads)
 	if g.reads.Bytes > 0 && p.cached != nil { // inflated from a mapping
 		g.loaded += p.cached.size
@@ -154,9 +172,11 @@ func (g *gatherer) advance(ctx context.Context, p *probe) error {
 	if err == nil && g.reached != nil {
 		err = g.reached(p)
 	}
-	p.root, p.leaf, p.cached, p.block = nil, nil, nil, nil
+	p.forget()
 	return err
 }
+
+func (p *probe) forget() { p.root, p.leaf, p.cached, p.block = nil, nil, nil, nil }
 
 func (p *probe) descend(ctx context.Context, reads *Reads) (err error) {
 	if p.root == nil {
@@ -172,9 +192,9 @@ func (p *probe) descend(ctx context.Context, reads *Reads) (err error) {
 	if p.block != nil || p.filtered && !p.leaf.mayContain(p.hash) {
 		return nil
 	}
-	at := p.leaf.Seek(p.key)
-	if p.block, p.cached = p.leaf.resident(at); p.block == nil {
-		p.block, p.cached, err = p.leaf.loadBlock(ctx, at, reads)
+	p.blockAt = p.leaf.Seek(p.key)
+	if p.block, p.cached = p.leaf.resident(p.blockAt); p.block == nil {
+		p.block, p.cached, err = p.leaf.loadBlock(ctx, p.blockAt, reads)
 	}
 	return err
 }
@@ -203,9 +223,9 @@ func (g *gatherer) await(p *probe, wanted place) {
 }
 
 // gatherStarts loads the first blocks that some cursors will need. They meet any error for themselves, in its turn.
-func (l *layer) gatherStarts(ctx context.Context, probes []probe) {
+func (v *Version) gatherStarts(ctx context.Context, probes []probe) {
 	if len(probes) > 1 {
-		g := gatherer{layer: l, spare: l.source.Cache.budget / 4}
+		g := gatherer{spare: v.source.Cache.budget / 4}
 		_ = g.run(ctx, probes)
 	}
 }

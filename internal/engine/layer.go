@@ -40,6 +40,7 @@ type run struct {
 	files []file
 	// lastWords has the key.Word of each file's last key, which settles nearly every comparison.
 	lastWords []uint64
+	bytes     int64
 }
 
 func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *layer {
@@ -61,21 +62,22 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *layer {
 		f.firstWord, lastWords[i] = key.Word(f.FirstKey), key.Word(f.LastKey)
 		r := &l.runs[f.Partition%len(l.runs)]
 		start := i - len(r.files)
-		*r = run{l.files[start : i+1], lastWords[start : i+1]}
+		*r = run{l.files[start : i+1], lastWords[start : i+1], r.bytes + int64(f.Size)}
 	}
 	return l
 }
 
-// runOf returns the position of the only run that can hold a whole partition key.
-func (l *layer) runOf(partitionKey cell.Row) int {
+// runOf returns the position of the only run that can hold a key, of which at least the partition key is given.
+func (l *layer) runOf(prefix cell.Row) int {
 	if len(l.runs) == 1 {
 		return 0
 	}
-	return l.hashedRun(partitionKey)
+	return l.hashedRun(prefix)
 }
 
-func (l *layer) hashedRun(partitionKey cell.Row) int {
-	return key.HashPartition(key.Hash(l.index.Partitioner, partitionKey, l.index.Schema.Key), len(l.runs))
+func (l *layer) hashedRun(prefix cell.Row) int {
+	s := l.index.Schema
+	return key.HashPartition(key.Hash(l.index.Partitioner, prefix[:len(s.PartitionKey)], s.Key), len(l.runs))
 }
 
 // from drops the files that end before an encoded key, whose key.Word is given.

@@ -17,18 +17,28 @@ type Lookup struct {
 	// Block holds the row, or is nil if the key is absent. It is lent until the Lookup is next used.
 	Block format.Block
 	Row   int
+	// Layout says which of the version's layouts Block has.
+	Layout int
+	// Dead says that the key is absent because a layer has deleted it.
+	Dead bool
 	// Cold says that FindAll has left the key to FindCold.
 	Cold bool
 
+	level        *level
 	file         *file
 	leaf, cached *piece
+	blockAt      int
 	rows         format.Range
 	encoded      []byte
 	partitionKey int // its length in encoded
-	hash         uint64
+	word, hash   uint64
 	hits         int // in a row
 	passed       bool
 	stringsLeft  bool
+
+	// In a version of several layers, candidates are those whose files may hold the key, and next is the first to be asked.
+	candidates []candidate
+	next       int
 
 	Reads Reads
 }
@@ -39,16 +49,19 @@ const trustedHits = 4
 
 // Finder looks up keys for one goroutine.
 type Finder struct {
-	// Slots are the columns, outside the key, to start loading for each row that is found.
-	Slots []int
+	// Slots are the columns, outside the key, to start loading for each row that is found, in each layout.
+	Slots [][]int
 	Tally *Tally
 	lines format.Lines
 }
 
 // Find looks up one key.
 func (f *Finder) Find(ctx context.Context, v *Version, l *Lookup) error {
+	if len(v.levels) > 1 {
+		return f.findLayered(ctx, v, l)
+	}
 	l.Reads.later = false
-	if err := l.findLeaf(ctx, v.layer); l.leaf == nil {
+	if err := l.findLeaf(ctx, v); l.leaf == nil {
 		return err
 	}
 	err := l.findBlock(ctx)
@@ -69,10 +82,13 @@ func (f *Finder) findInBlock(l *Lookup) {
 // FindAll looks up those of several keys that need no fetch. Each step waits on memory that the step before has
 // asked for, so every key takes one step before any takes the next, and the waits overlap.
 func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) error {
+	if len(v.levels) > 1 {
+		return f.findAllLayered(ctx, v, lookups)
+	}
 	for i := range lookups {
 		l := &lookups[i]
 		l.Cold, l.Reads.later = false, true
-		if err := l.findLeaf(ctx, v.layer); err != nil && !l.postpone(err) {
+		if err := l.findLeaf(ctx, v); err != nil && !l.postpone(err) {
 			return err
 		}
 	}
@@ -85,6 +101,11 @@ func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) erro
 			return err
 		}
 	}
+	f.findInBlocks(lookups)
+	return nil
+}
+
+func (f *Finder) findInBlocks(lookups []Lookup) {
 	for _, step := range [...]func(*Lookup){(*Lookup).findRange, f.findRow, f.findStrings, (*Lookup).confirm} {
 		for i := range lookups {
 			if l := &lookups[i]; l.Block != nil {
@@ -92,7 +113,6 @@ func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) erro
 			}
 		}
 	}
-	return nil
 }
 
 func (l *Lookup) postpone(err error) bool {
@@ -100,53 +120,41 @@ func (l *Lookup) postpone(err error) bool {
 	return l.Cold
 }
 
-// FindCold looks up many keys, fetching for all at once. It calls done for each, in no set order, with the result in l.
-func (f *Finder) FindCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
-	probes := make([]probe, 0, len(keys))
-	for i := range keys {
-		if l.Key = keys[i]; l.route(v.layer) {
-			probes = append(probes, l.probe())
-			probes[len(probes)-1].id = i
-		} else if err := done(i); err != nil {
-			return err
-		}
+// encode starts a search.
+func (l *Lookup) encode(s *format.Schema) {
+	l.Block, l.Dead, l.file, l.leaf, l.passed = nil, false, nil, nil, false
+	n := len(s.PartitionKey)
+	l.encoded = key.Append(l.encoded[:0], l.Key[:n], s.Key)
+	if l.partitionKey = len(l.encoded); n < len(l.Key) {
+		l.encoded = key.Append(l.encoded, l.Key[n:], s.Key[n:])
 	}
-	g := gatherer{layer: v.layer, reached: func(p *probe) error {
-		l.Key, l.leaf, l.cached, l.Block, l.Reads.waited = p.key, p.leaf, p.cached, p.block, p.waited
-		if f.Tally.count(l.leaf, &l.Reads); l.Block != nil {
-			f.findInBlock(l)
-		}
-		return done(p.id)
-	}}
-	return g.run(ctx, probes)
+	l.word = key.Word(l.encoded)
 }
 
-// probe returns the way on from a route.
-func (l *Lookup) probe() probe {
-	return probe{file: l.file, key: l.Key, filtered: true, hash: format.FilterHash(l.encoded[:l.partitionKey])}
+// fileIn returns the only file of a layer that can hold the key, or nil.
+func (l *Lookup) fileIn(y *layer) *file {
+	files := y.runs[y.runOf(l.Key)].from(l.encoded, l.word)
+	if len(files) == 0 || l.word <= files[0].firstWord && bytes.Compare(l.encoded, files[0].FirstKey) < 0 {
+		return nil
+	}
+	return &files[0]
 }
 
-// route finds the only file that can hold the key, and reports whether there is one.
-func (l *Lookup) route(y *layer) bool {
-	l.Block, l.file, l.leaf, l.passed = nil, nil, nil, false
-	s := y.index.Schema
-	partitionKey := l.Key[:len(s.PartitionKey)]
-	l.encoded = key.Append(l.encoded[:0], partitionKey, s.Key)
-	if l.partitionKey = len(l.encoded); len(partitionKey) < len(l.Key) {
-		l.encoded = key.Append(l.encoded, l.Key[len(partitionKey):], s.Key[len(partitionKey):])
+// probe returns the way to the key in a layer, unless the range index rules it out.
+func (l *Lookup) probe(y *level) (_ probe, may bool) {
+	f := l.fileIn(y.layer)
+	if f == nil || !f.mayHold(l.Key) {
+		return probe{}, false
 	}
-	word := key.Word(l.encoded)
-	files := y.runs[y.runOf(partitionKey)].from(l.encoded, word)
-	if len(files) == 0 || word <= files[0].firstWord && bytes.Compare(l.encoded, files[0].FirstKey) < 0 {
+	return probe{file: f, key: l.Key, filtered: true, hash: format.FilterHash(l.encoded[:l.partitionKey]), age: y.age}, true
+}
+
+func (l *Lookup) enter(y *level, f *file) { l.level, l.Layout, l.file = y, y.layout, f }
+
+func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
+	l.encode(v.Schema)
+	if l.enter(&v.levels[0], l.fileIn(v.levels[0].layer)); l.file == nil {
 		l.hits = 0
-		return false
-	}
-	l.file = &files[0]
-	return true
-}
-
-func (l *Lookup) findLeaf(ctx context.Context, y *layer) (err error) {
-	if !l.route(y) {
 		return nil
 	}
 	root := l.file.root.Load()
@@ -167,8 +175,8 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 	if !trusting && !l.passesFilter() {
 		return nil
 	}
-	at := l.leaf.Seek(l.Key)
-	if l.Block, l.cached = l.leaf.resident(at); l.Block != nil {
+	l.blockAt = l.leaf.Seek(l.Key)
+	if l.Block, l.cached = l.leaf.resident(l.blockAt); l.Block != nil {
 		return nil
 	}
 	if trusting {
@@ -176,7 +184,7 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 			return nil
 		}
 	}
-	l.Block, l.cached, err = l.leaf.loadBlock(ctx, at, &l.Reads)
+	l.Block, l.cached, err = l.leaf.loadBlock(ctx, l.blockAt, &l.Reads)
 	return err
 }
 
@@ -203,23 +211,28 @@ func (f *Finder) findRow(l *Lookup) {
 		l.Block, l.hits = nil, 0
 		return
 	}
-	l.stringsLeft = l.Block.PrefetchRow(f.Slots, l.Row, &f.lines)
+	l.stringsLeft = l.Block.PrefetchRow(f.Slots[l.Layout], l.Row, &f.lines)
 }
 
 func (f *Finder) findStrings(l *Lookup) {
 	if l.stringsLeft {
-		l.Block.PrefetchStrings(f.Slots, l.Row)
+		l.Block.PrefetchStrings(f.Slots[l.Layout], l.Row)
 	}
 }
 
 func (l *Lookup) confirm() {
 	if l.hits = min(l.hits+1, trustedHits); !l.Block.Confirm(l.Key, l.Row) {
 		l.Block, l.hits = nil, 0
+	} else if l.leaf.Dead != nil && l.leaf.Dead.Has(l.blockAt, l.Row) {
+		l.Block, l.Dead = nil, true
 	}
 }
 
 // Forget drops the last result, and with it all that refers to its version.
-func (l *Lookup) Forget() { l.Block, l.file, l.leaf, l.cached = nil, nil, nil, nil }
+func (l *Lookup) Forget() {
+	l.Block, l.level, l.file, l.leaf, l.cached = nil, nil, nil, nil, nil
+	clear(l.candidates[:cap(l.candidates)])
+}
 
 // maxKeptBytes is the most that Trim leaves a Lookup to load blocks into.
 const maxKeptBytes = 1 << 20
@@ -241,6 +254,8 @@ func (l *Lookup) Intact() error {
 
 // Route is the way that a lookup went.
 type Route struct {
+	// Layers is how many were searched. The rest is of the last: the one that answered, if any did.
+	Layers       int
 	Partition    int
 	Layer, File  string // File is empty if the key is outside every file's range
 	Tier         Tier   // the farthest that it needed
@@ -249,7 +264,7 @@ type Route struct {
 
 // Route describes the first search of a new Lookup.
 func (v *Version) Route(l *Lookup) Route {
-	index := v.layer.index
+	index := l.level.index
 	route := Route{
 		Partition:    index.Partition(l.Key[:len(v.Schema.PartitionKey)], l.encoded, v.Schema.Key),
 		Layer:        index.WriteID,
@@ -257,10 +272,15 @@ func (v *Version) Route(l *Lookup) Route {
 		PassedFilter: l.passed,
 	}
 	if l.file != nil {
-		route.File = l.file.path()
+		route.File, route.Layers = l.file.path(), 1
+	}
+	for _, c := range l.candidates {
+		if c.level.age < l.level.age {
+			route.Layers++
+		}
 	}
 	switch {
-	case l.leaf != nil && l.leaf.mapped != nil, l.leaf == nil && v.layer.dir != nil:
+	case l.leaf != nil && l.leaf.mapped != nil, l.leaf == nil && l.level.dir != nil:
 		route.Tier = Mapped
 	case l.Reads.Requests > 0:
 		route.Tier = Store

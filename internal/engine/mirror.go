@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	mirrorFiles      = 4 // at once
+	mirrorFiles      = 4 // at once, of all a table's layers
 	mirrorChunkBytes = 4 << 20
 	firstMirrorPause = time.Second
 	maxMirrorPause   = 10 * time.Minute
@@ -67,7 +67,9 @@ func (s *Source) sweep(folder string) {
 	for _, l := range s.layers {
 		kept[l.index.WriteID] = s.life.Err() == nil
 	}
-	kept[s.lastWrite] = true
+	for _, l := range s.last {
+		kept[l.WriteID()] = true
+	}
 	s.mu.Unlock()
 	for _, entry := range entries {
 		if write, _, _ := strings.Cut(entry.Name(), "."); strings.HasSuffix(entry.Name(), mirrorSuffix) && !kept[write] {
@@ -106,6 +108,10 @@ func (l *layer) download(ctx context.Context, folder string) error {
 }
 
 func (f *file) download(ctx context.Context, folder string) error {
+	if err := f.layer.source.downloads.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer f.layer.source.downloads.Release(1)
 	partial, err := os.CreateTemp(folder, f.layer.source.partialPrefix+".*"+mirrorSuffix)
 	if err != nil {
 		return err

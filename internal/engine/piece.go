@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/raw"
@@ -110,7 +111,7 @@ func (p place) parse(data, mapped []byte) (_ *piece, err error) {
 	if parsed.inPlace == nil || index.Compression != schema.None {
 		parsed.children = make([]atomic.Pointer[piece], parsed.Len())
 	}
-	parsed.size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.children))
+	parsed.size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.children)) + parsed.Dead.Bytes(parsed.Len())
 	return parsed, nil
 }
 
@@ -175,6 +176,16 @@ func (p *piece) loadLeaf(ctx context.Context, i int, reads *Reads) (*piece, erro
 		return leaf, nil
 	}
 	return p.child(i).loadNode(ctx, p.mapped, reads)
+}
+
+// residentLeaf returns the leaf that can hold a key, if that is in memory.
+func (f *file) residentLeaf(key cell.Row) *piece {
+	if root := f.root.Load(); root != nil {
+		if i := root.Seek(key); i < len(root.children) {
+			return root.children[i].Load()
+		}
+	}
+	return nil
 }
 
 func (p *piece) errLastKey() error {

@@ -1,8 +1,7 @@
 package engine
 
 import (
-	"bytes"
-	"slices"
+	"github.com/cistern/cistern/internal/cell"
 )
 
 // maxPrefetching is how many keys a table may be loading for no caller. Further hints are dropped.
@@ -11,26 +10,31 @@ const maxPrefetching = 1 << 14
 // Hints are keys that will soon be looked up, and whose blocks are not in memory.
 type Hints struct{ probes []probe }
 
-// Add copies a lookup's key, unless it could be answered at once.
+// Add copies a lookup's key, for each layer that could not answer at once.
 func (h *Hints) Add(v *Version, l *Lookup) {
-	if len(h.probes) == maxPrefetching || !l.route(v.layer) {
-		return
-	}
-	p := l.probe()
-	if root := p.file.root.Load(); root != nil {
-		if i := root.Seek(p.key); i < root.Len() {
-			if leaf := root.children[i].Load(); leaf != nil {
-				if block, _ := leaf.resident(leaf.Seek(p.key)); block != nil || !leaf.mayContain(p.hash) {
-					return
-				}
-			}
+	var kept cell.Row
+	l.encode(v.Schema)
+	for i := 0; i < len(v.levels) && len(h.probes) < maxPrefetching; i++ {
+		p, may := l.probe(&v.levels[i])
+		if !may || p.isSettled() {
+			continue
 		}
+		if kept == nil {
+			kept = p.key.Clone()
+		}
+		p.key = kept
+		h.probes = append(h.probes, p)
 	}
-	p.key = slices.Clone(p.key)
-	for i := range p.key {
-		p.key[i].Bytes = bytes.Clone(p.key[i].Bytes)
+}
+
+// isSettled reports whether a probe would load nothing.
+func (p *probe) isSettled() bool {
+	leaf := p.file.residentLeaf(p.key)
+	if leaf == nil {
+		return false
 	}
-	h.probes = append(h.probes, p)
+	block, _ := leaf.resident(leaf.Seek(p.key))
+	return block != nil || !leaf.mayContain(p.hash)
 }
 
 // Load starts loading the blocks, and returns at once.
@@ -48,7 +52,7 @@ func (h *Hints) Load(v *Version) {
 		defer s.background.Done()
 		defer s.prefetching.Add(-int64(len(probes)))
 		defer v.Release()
-		g := gatherer{layer: v.layer}
+		var g gatherer
 		_ = v.guarded(func() error { return g.run(s.life, probes) }) // the lookup itself will report it
 	}()
 }

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
-	"github.com/cistern/cistern/schema"
 )
 
 // Query selects the rows in a key range that meet every condition.
@@ -20,37 +20,104 @@ type Query struct {
 	Where      []Condition
 
 	encodedStart, encodedEnd []byte
+	keys                     int // how many columns the key has
 	shared                   int // how many leading columns Start and End agree on
 	// filtered says that all the range has one partition key, whose hash is known.
 	filtered bool
 	hash     uint64
 }
 
-// prepare must come before any other use. It returns the runs that can have rows in range.
-func (q *Query) prepare(v *Version) []run {
+// SetRange starts a query afresh, with no conditions. from and to continue prefix. It may borrow the values' bytes.
+func (q *Query) SetRange(s *format.Schema, prefix, from, to []any) (err error) {
+	q.ThroughEnd, q.Where = len(to) == 0, q.Where[:0]
+	if q.Start, err = bound(q.Start, prefix, from, s); err == nil {
+		q.End, err = bound(q.End, prefix, to, s)
+	}
+	return err
+}
+
+func bound(dst cell.Row, prefix, rest []any, s *format.Schema) (cell.Row, error) {
+	n := len(prefix) + len(rest)
+	if n > len(s.Key) {
+		return dst, errs.Invalid("a prefix and bound give %d values, but the key has only the columns %q", n, format.Names(s.Key))
+	}
+	dst = slices.Grow(dst[:0], n)[:n]
+	if err := bind.Operands(dst, prefix, s.Key); err != nil {
+		return dst, err
+	}
+	return dst, bind.Operands(dst[len(prefix):], rest, s.Key[len(prefix):])
+}
+
+// prepare must come before any other use. It returns how many tracks can have rows in range.
+func (q *Query) prepare(v *Version) (tracks int) {
 	s := v.Schema
 	q.encodedStart, q.encodedEnd = key.Append(q.encodedStart[:0], q.Start, s.Key), key.Append(q.encodedEnd[:0], q.End, s.Key)
 	for q.shared = 0; q.shared < min(len(q.Start), len(q.End)) && cell.Compare(&q.Start[q.shared], &q.End[q.shared]) == 0; {
 		q.shared++
 	}
-	n := len(s.PartitionKey)
-	if q.filtered = q.shared >= n; !q.filtered {
-		return v.layer.runs
+	q.keys = len(s.Key)
+	if q.filtered = q.shared >= len(s.PartitionKey); !q.filtered {
+		return len(v.tracks)
 	}
 	// Encoding a prefix again only writes the bytes that are already there.
-	q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:n], s.Key))
-	return v.layer.runs[v.layer.runOf(q.Start[:n]):][:1]
+	q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:len(s.PartitionKey)], s.Key))
+	return len(v.levels)
 }
 
-// filesOf drops the files of a run that end before the range.
-func (q *Query) filesOf(r *run) []file { return r.from(q.encodedStart, key.Word(q.encodedStart)) }
-
-// appendProbe adds the way to the range's first row in the first of some files, if it can have one.
-func (q *Query) appendProbe(probes []probe, files []file) []probe {
-	if len(files) == 0 || q.endsBefore(files[0].FirstKey) {
-		return probes
+// track returns one of those that prepare counted.
+func (q *Query) track(v *Version, i int) track {
+	if !q.filtered {
+		return v.tracks[i]
 	}
-	return append(probes, probe{file: &files[0], key: q.Start, query: q, filtered: q.filtered, hash: q.hash})
+	l := &v.levels[i]
+	return track{l, &l.runs[l.runOf(q.Start)]}
+}
+
+// filesOf returns a track's files from the first that the query may need, or none.
+func (q *Query) filesOf(t track) []file {
+	return q.skipFiles(t.run.from(q.encodedStart, key.Word(q.encodedStart)))
+}
+
+// skipFiles drops files until one that the query may need.
+func (q *Query) skipFiles(files []file) []file {
+	for ; len(files) > 0 && !q.endsBefore(files[0].FirstKey); files = files[1:] {
+		if q.mayMatch(&files[0]) {
+			return files
+		}
+	}
+	return nil
+}
+
+// mayMatch reports false only if a file's least and greatest values rule out all its keys. No other column may
+// rule a file out: a row that fails a condition still hides the older rows with its key.
+func (q *Query) mayMatch(f *file) bool {
+	at := q.shared
+	if !f.mayHold(q.Start[:at]) {
+		return false
+	}
+	if len(q.Where) == 0 && (at == 0 || at >= max(len(q.Start), len(q.End))) {
+		return true
+	}
+	least, greatest := f.bounds()
+	if at < len(q.Start) && cell.Compare(&greatest[at], &q.Start[at]) < 0 {
+		return false
+	}
+	if at < len(q.End) {
+		if order := cell.Compare(&least[at], &q.End[at]); order > 0 || order == 0 && at == len(q.End)-1 && !q.ThroughEnd {
+			return false
+		}
+	}
+	for i := range q.Where {
+		if c := &q.Where[i]; c.Slot < q.keys && !c.mayAccept(&least[c.Slot], &greatest[c.Slot]) {
+			return false
+		}
+	}
+	return true
+}
+
+// probe returns the way to the range's first row in a file.
+func (q *Query) probe(f *file) probe {
+	return probe{file: f, key: q.Start, query: q, filtered: q.filtered, hash: q.hash}
 }
 
 // endIn returns the first row of a block that is past the range. In an index, that is the last child to read.
@@ -79,42 +146,4 @@ func (q *Query) rowsIn(b format.Block, isFirst bool) (from, to int) {
 		r.Lo = b.SeekIn(r, q.Start)
 	}
 	return r.Lo, q.endWithin(b, r)
-}
-
-// Outcomes is the set of comparison results that meet a Condition.
-type Outcomes uint8
-
-// The results of comparing a row's value with a condition's.
-const (
-	Below Outcomes = 1 << iota
-	Equal
-	Above
-	Null // the row's value is null
-)
-
-// Condition tests one column.
-type Condition struct {
-	Slot   int
-	Type   *schema.Type
-	Accept Outcomes
-	// Values are sorted. A row is Equal if it equals any, Below if it is below all, and otherwise Above.
-	Values []cell.Cell
-}
-
-func (c *Condition) accepts(value *cell.Cell) (bool, error) {
-	switch {
-	case value.Null:
-		return c.Accept&Null != 0, nil
-	case c.Type.Kind == schema.Decimal && cell.IsBytes(c.Type) && len(value.Bytes) != cell.WideDecimalBytes:
-		return false, errs.Corrupt("a value is not of its type, %s", c.Type)
-	}
-	at, found := slices.BinarySearchFunc(c.Values, value, func(v cell.Cell, value *cell.Cell) int { return cell.CompareAs(c.Type, &v, value) })
-	switch {
-	case found:
-		return c.Accept&Equal != 0, nil
-	case at == 0:
-		return c.Accept&Below != 0, nil
-	default:
-		return c.Accept&Above != 0, nil
-	}
 }

@@ -14,13 +14,19 @@ import (
 type span struct {
 	block    format.Block
 	from, to int
+	// dead is those of the leaf, of which the block is the at-th.
+	dead   *format.DeadRows
+	at     int
+	layout int
 }
 
 // Scanner yields the rows of queries in turn, each in key order. It can be used again, to save allocating.
 type Scanner struct {
-	// Slots are the columns that the caller reads.
-	Slots []int
+	// Slots are the columns that the caller reads, in each of the version's layouts.
+	Slots [][]int
 	Tally *Tally
+	// withDead has it yield the dead keys too.
+	withDead bool
 
 	version *Version
 	query   *Query
@@ -77,13 +83,16 @@ func (s *Scanner) Next(ctx context.Context, limit int) (block format.Block, from
 	return s.pending.block, from, rows, err
 }
 
+// Layout returns which of the version's layouts the block from Next has.
+func (s *Scanner) Layout() int { return s.pending.layout }
+
 // Intact must follow the last use of what Next returned: only then do its rows stand.
 func (s *Scanner) Intact() error { return s.merging[0].intact() }
 
 // take returns the first run of pending rows that meet the conditions.
 func (s *Scanner) take(limit int) (from, rows int, err error) {
 	p := &s.pending
-	if from = p.from; len(s.query.Where) == 0 {
+	if from = p.from; len(s.query.Where) == 0 && (p.dead == nil || s.withDead) {
 		rows = min(p.to-from, limit)
 		p.from += rows
 		return from, rows, nil
@@ -105,9 +114,17 @@ func (s *Scanner) take(limit int) (from, rows int, err error) {
 }
 
 func (s *Scanner) meets(row int) (bool, error) {
+	if s.pending.dead.Has(s.pending.at, row) {
+		return s.withDead, nil
+	}
+	slots := s.version.Layouts[s.pending.layout].Slots
 	for i := range s.query.Where {
 		condition := &s.query.Where[i]
-		s.scratch = s.pending.block.Cell(condition.Slot, row, &s.value, s.scratch[:0])
+		if slot := slots[condition.Slot]; slot < 0 {
+			s.value = cell.Cell{Null: true}
+		} else {
+			s.scratch = s.pending.block.Cell(slot, row, &s.value, s.scratch[:0])
+		}
 		if ok, err := condition.accepts(&s.value); !ok {
 			return false, err
 		}
@@ -119,7 +136,7 @@ func (s *Scanner) meets(row int) (bool, error) {
 func (s *Scanner) advance(ctx context.Context) (bool, error) {
 	var err error
 	if len(s.merging) > 0 {
-		err = s.step(ctx)
+		err = s.step(ctx, 0)
 	}
 	for err == nil && len(s.merging) == 0 && len(s.waiting) > 0 {
 		s.query, s.waiting = &s.waiting[0], s.waiting[1:]
@@ -128,27 +145,48 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 	if err != nil || len(s.merging) == 0 {
 		return false, err
 	}
+	rival, err := s.rival(ctx)
+	if err != nil {
+		return false, err
+	}
 	c := s.merging[0]
 	end := c.end
-	for _, rival := range s.merging[1:min(3, len(s.merging))] {
+	if rival != nil {
 		end = min(end, max(c.block.Seek(rival.key), c.row+1))
-	}
-	if c.blocks == 1 && len(s.merging) == 1 { // the processor foresees the reads of later blocks by itself
-		for _, slot := range s.Slots {
+	} else if c.blocks == 1 { // the processor foresees the reads of later blocks by itself
+		for _, slot := range s.Slots[c.layout] {
 			c.block.PrefetchColumn(slot, c.row, min(end, c.row+prefetchRows))
 		}
 	}
 	s.pending.block, s.pending.from, s.pending.to, c.row = c.block, c.row, end, end
+	s.pending.dead, s.pending.at, s.pending.layout = c.leaf.Dead, c.blockAt, c.layout
 	return true, nil
 }
 
-// open puts a cursor on the query's first row in each run that has one.
+// rival passes over the older rows that the lowest cursor's hides, and returns the next lowest cursor, if any.
+func (s *Scanner) rival(ctx context.Context) (*cursor, error) {
+	for len(s.merging) > 1 {
+		at := 1
+		if len(s.merging) > 2 && s.merging.Less(2, 1) {
+			at = 2
+		}
+		if rival := s.merging[at]; rival.level == s.merging[0].level || cell.CompareRows(rival.key, s.merging[0].key) != 0 {
+			return rival, nil
+		}
+		s.merging[at].row++
+		if err := s.step(ctx, at); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// open puts a cursor on the query's first row in each track that has one.
 func (s *Scanner) open(ctx context.Context) error {
 	s.Stop()
-	runs := s.query.prepare(s.version)
-	s.cursors = slices.Grow(s.cursors[:0], len(runs))[:len(runs)]
-	for i := range runs {
-		if ok, err := s.openCursor(ctx, &s.cursors[i], runs[i:]); err != nil {
+	s.place()
+	for i := range s.cursors {
+		if ok, err := s.openCursor(ctx, s.cursors[i:]); err != nil {
 			return err
 		} else if ok {
 			s.merging = append(s.merging, &s.cursors[i])
@@ -165,15 +203,36 @@ func (s *Scanner) open(ctx context.Context) error {
 	return nil
 }
 
-// openCursor starts on the first of the query's remaining runs. If that needs a fetch, the cursors to come are likely
+// place gives a cursor to each track whose files may have rows for the query, and each a share of the memory:
+// an equal one, or more if it has far more to read.
+func (s *Scanner) place() {
+	var total int64
+	s.cursors = s.cursors[:0]
+	for i := range s.query.prepare(s.version) {
+		t := s.query.track(s.version, i)
+		if files := s.query.filesOf(t); len(files) > 0 {
+			s.cursors = slices.Grow(s.cursors, 1)[:len(s.cursors)+1]
+			c := &s.cursors[len(s.cursors)-1]
+			c.track, c.version, c.first, c.tally, total = t, s.version, files, s.Tally, total+t.run.bytes
+		}
+	}
+	for i := range s.cursors {
+		if s.cursors[i].cursors = len(s.cursors); len(s.cursors) > 2 {
+			s.cursors[i].cursors = int(min(int64(len(s.cursors)), 2*total/s.cursors[i].run.bytes))
+		}
+	}
+}
+
+// openCursor starts the first of the query's remaining cursors. If that needs a fetch, the cursors to come are likely
 // to as well, so their blocks are fetched with it.
-func (s *Scanner) openCursor(ctx context.Context, c *cursor, runs []run) (bool, error) {
-	c.reset(&runs[0], s.query, len(s.cursors))
-	c.tally, c.reads.later = s.Tally, s.gathered == 0 && len(runs)+len(s.waiting) > 1
+func (s *Scanner) openCursor(ctx context.Context, remaining []cursor) (bool, error) {
+	c := &remaining[0]
+	c.rewind()
+	c.reads.later = s.gathered == 0 && len(remaining)+len(s.waiting) > 1
 	ok, err := c.nextBlock(ctx, s.query)
 	if c.reads.later = false; err != nil && errors.Is(err, errCold) {
-		s.gather(ctx, runs)
-		c.reset(&runs[0], s.query, len(s.cursors))
+		s.gather(ctx, remaining)
+		c.rewind()
 		c.reads.wanted, c.reads.waited = place{}, true
 		ok, err = c.nextBlock(ctx, s.query)
 	}
@@ -181,22 +240,27 @@ func (s *Scanner) openCursor(ctx context.Context, c *cursor, runs []run) (bool, 
 	return ok, err
 }
 
-func (s *Scanner) gather(ctx context.Context, runs []run) {
+func (s *Scanner) gather(ctx context.Context, remaining []cursor) {
 	var probes []probe
-	q, waiting := s.query, s.waiting
-	for width := s.version.layer.gatherWidth(); len(probes) < width && len(runs)+len(waiting) > 0; s.gathered++ {
-		if len(runs) == 0 {
-			q, waiting = &waiting[0], waiting[1:]
-			runs = q.prepare(s.version)
-		}
-		probes, runs = q.appendProbe(probes, q.filesOf(&runs[0])), runs[1:]
+	v, width := s.version, s.version.gatherWidth()
+	for i := range min(len(remaining), width) {
+		probes = append(probes, s.query.probe(&remaining[i].first[0]))
 	}
-	s.version.layer.gatherStarts(ctx, probes)
+	for i := 0; i < len(s.waiting) && len(probes) < width; i++ {
+		q := &s.waiting[i]
+		for t, tracks := 0, q.prepare(v); t < tracks && len(probes) < width; t++ {
+			if files := q.filesOf(q.track(v, t)); len(files) > 0 {
+				probes = append(probes, q.probe(&files[0]))
+			}
+		}
+	}
+	s.gathered += len(probes)
+	v.gatherStarts(ctx, probes)
 }
 
-// step moves the lowest cursor past the rows that it has given.
-func (s *Scanner) step(ctx context.Context) error {
-	c := s.merging[0]
+// step moves one of the merging cursors past the rows that it has given, or that are hidden.
+func (s *Scanner) step(ctx context.Context, at int) error {
+	c := s.merging[at]
 	if c.row == c.end {
 		fetched := c.fetched
 		ok, err := c.nextBlock(ctx, s.query)
@@ -207,7 +271,7 @@ func (s *Scanner) step(ctx context.Context) error {
 			s.afterSpan(ctx)
 		}
 		if !ok {
-			heap.Pop(&s.merging)
+			heap.Remove(&s.merging, at)
 			return nil
 		}
 	}
@@ -215,7 +279,7 @@ func (s *Scanner) step(ctx context.Context) error {
 		if err := c.readKey(len(s.version.Schema.Key)); err != nil {
 			return err
 		}
-		heap.Fix(&s.merging, 0)
+		heap.Fix(&s.merging, at)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cistern/cistern/internal/catalog"
@@ -38,7 +39,7 @@ type Config struct {
 type Source struct {
 	Config
 	counters
-	requests, flying *semaphore.Weighted
+	requests, flying, downloads *semaphore.Weighted
 	// partialPrefix tells this table's downloads from those that a killed process has left.
 	partialPrefix string
 
@@ -47,9 +48,9 @@ type Source struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 
-	mu        sync.Mutex
-	layers    map[format.Ref]*layer // each for as long as a version has it
-	lastWrite string                // the one that was being served at Close
+	mu     sync.Mutex
+	layers map[format.Ref]*layer // each for as long as a version has it
+	last   []format.Layer        // those that were being served at Close
 }
 
 // NewSource returns a Source, which must be closed.
@@ -57,6 +58,7 @@ func NewSource(config Config) *Source {
 	s := &Source{
 		Config: config, layers: map[format.Ref]*layer{}, partialPrefix: "partial-" + rand.Text(),
 		requests: semaphore.NewWeighted(maxRequests), flying: semaphore.NewWeighted(maxFlyingBytes),
+		downloads: semaphore.NewWeighted(mirrorFiles),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
@@ -67,7 +69,7 @@ func NewSource(config Config) *Source {
 func (s *Source) Close(last *Version) {
 	s.mu.Lock()
 	if s.end(); last != nil {
-		s.lastWrite = last.layer.index.WriteID
+		s.last = last.Manifest.Layers
 	}
 	s.mu.Unlock()
 	s.background.Wait()
@@ -84,38 +86,64 @@ func (s *Source) enter() bool {
 	return true
 }
 
-// openLayer returns a layer of a version. One that another version has open comes with all that it has loaded.
-func (s *Source) openLayer(ctx context.Context, manifest catalog.Version, entry format.Layer) (*layer, error) {
+// openLayers returns a version's layers, oldest first. One that another version has open comes with all that it
+// has loaded.
+func (s *Source) openLayers(ctx context.Context, manifest catalog.Version) ([]*layer, error) {
+	layers := make([]*layer, len(manifest.Layers))
 	s.mu.Lock()
-	if l := s.layers[entry.Ref]; l != nil && l.index.Schema.Equal(manifest.Schema) {
-		l.versions++
-		s.mu.Unlock()
-		return l, nil
+	for i, entry := range manifest.Layers {
+		if layers[i] = s.layers[entry.Ref]; layers[i] != nil {
+			layers[i].versions++
+		}
 	}
 	s.mu.Unlock()
-	index, err := manifest.LoadLayer(ctx, s.Store, entry)
-	if err != nil {
+	loaded := make([]*format.RangeIndex, len(layers))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, entry := range manifest.Layers {
+		group.Go(func() (err error) {
+			if layers[i] != nil {
+				return manifest.CheckLayer(entry, layers[i].index)
+			}
+			loaded[i], err = manifest.LoadLayer(ctx, s.Store, entry)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		s.releaseLayers(layers)
 		return nil, err
 	}
-	l := newLayer(s, entry.Ref, index)
-	s.mu.Lock()
-	s.layers[entry.Ref] = l
-	s.mu.Unlock()
-	if s.MirrorDir != "" && s.enter() {
-		go l.mirror(manifest.TableID)
+	for i, index := range loaded {
+		if index != nil {
+			layers[i] = newLayer(s, manifest.Layers[i].Ref, index)
+			s.mu.Lock()
+			s.layers[layers[i].ref] = layers[i]
+			s.mu.Unlock()
+		}
 	}
-	return l, nil
+	// Only now: each mirror starts by deleting the copies of layers that are not open.
+	for i, index := range loaded {
+		if index != nil && s.MirrorDir != "" && s.enter() {
+			go layers[i].mirror(manifest.TableID)
+		}
+	}
+	return layers, nil
 }
 
-func (s *Source) releaseLayer(l *layer) {
+// releaseLayers takes a version's layers, of which any may be nil.
+func (s *Source) releaseLayers(layers []*layer) {
+	var unused []*layer
 	s.mu.Lock()
-	l.versions--
-	unused := l.versions == 0
-	if unused {
-		delete(s.layers, l.ref)
+	for _, l := range layers {
+		if l == nil {
+			continue
+		}
+		if l.versions--; l.versions == 0 {
+			delete(s.layers, l.ref)
+			unused = append(unused, l)
+		}
 	}
 	s.mu.Unlock()
-	if unused {
+	for _, l := range unused {
 		l.close()
 	}
 }

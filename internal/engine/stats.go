@@ -115,5 +115,8 @@ func (s *Source) Tiers() [Store + 1]TierStats {
 
 // Mirrored returns how many of the version's files are read from the mirror, and how many it has.
 func (v *Version) Mirrored() (mirrored, files int) {
-	return int(v.layer.mirrored.Load()), len(v.layer.files)
+	for _, l := range v.levels {
+		mirrored, files = mirrored+int(l.mirrored.Load()), files+len(l.files)
+	}
+	return mirrored, files
 }

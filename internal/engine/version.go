@@ -2,6 +2,8 @@
 //
 //	key -> range index -> root -> leaf (filter, index) -> block -> row
 //
+// Each layer is searched so, and the newest that has a key answers for it, with a row or as dead.
+//
 // Roots, leaves and blocks, the pieces of a file, load on first use. The files of a directory or a mirror are
 // mapped, and each piece is checked once and then read in place. Any other piece is fetched:
 //
@@ -13,8 +15,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
@@ -28,34 +33,85 @@ type Version struct {
 	// Schema is the same pointer from one version to the next for as long as the schema is the same.
 	Schema   *format.Schema
 	Manifest catalog.Version
-	layer    *layer
-	source   *Source
+	// Layouts are the distinct schemas of its layers' blocks. The first is Schema, whether or not a layer has it.
+	Layouts []Layout
+
+	levels []level // newest first
+	// tracks has every run of every level.
+	tracks    []track
+	blockSize int // the greatest
+	source    *Source
 }
 
-// Open reads a version's range index. The caller owns the result until it calls Release.
+// Layout is the columns of a layer's blocks.
+type Layout struct {
+	Schema *format.Schema
+	// Slots gives, for each slot of the version's schema, the layer's, or -1 if it lacks the column.
+	Slots []int
+}
+
+// level is a layer's place in one version.
+type level struct {
+	*layer
+	age    int // its position in levels
+	layout int
+}
+
+// track is a run of a level: what one cursor walks.
+type track struct {
+	*level
+	run *run
+}
+
+// Open reads a version's range indexes, all at once. The caller owns the result until it calls Release.
 // previous is the version that it will replace, or nil.
 func (s *Source) Open(ctx context.Context, manifest catalog.Version, previous *Version) (*Version, error) {
-	l, err := s.openLayer(ctx, manifest, manifest.Layers[0])
+	layers, err := s.openLayers(ctx, manifest)
 	if err != nil {
 		return nil, err
 	}
-	v := &Version{Schema: manifest.Schema, Manifest: manifest, layer: l, source: s}
+	v := &Version{Schema: manifest.Schema, Manifest: manifest, levels: make([]level, len(layers)), blockSize: 1, source: s}
 	if previous != nil && previous.Schema.Equal(v.Schema) {
 		v.Schema = previous.Schema
 	}
-	v.init(func() { s.releaseLayer(l) })
+	v.layoutOf(v.Schema)
+	for age := range v.levels {
+		l := layers[len(layers)-1-age]
+		v.levels[age], v.blockSize = level{l, age, v.layoutOf(l.index.Schema)}, max(v.blockSize, l.index.BlockSize)
+		for i := range l.runs {
+			if len(l.runs[i].files) > 0 {
+				v.tracks = append(v.tracks, track{&v.levels[age], &l.runs[i]})
+			}
+		}
+	}
+	v.init(func() { s.releaseLayers(layers) })
 	return v, nil
 }
 
+func (v *Version) layoutOf(s *format.Schema) int {
+	at := slices.IndexFunc(v.Layouts, func(l Layout) bool { return slices.EqualFunc(l.Schema.Stored, s.Stored, schema.Column.Equal) })
+	if at < 0 {
+		at, v.Layouts = len(v.Layouts), append(v.Layouts, Layout{s, v.Schema.SlotsIn(s)})
+	}
+	return at
+}
+
+func (v *Version) bottom() *level { return &v.levels[len(v.levels)-1] }
+
 // Info describes the version. It shares nothing with v.
 func (v *Version) Info() schema.Info {
+	var layers []schema.Layer
+	for _, l := range slices.Backward(v.levels) {
+		layers = append(layers, l.index.Describe())
+	}
 	return schema.Info{
 		Commit:       v.Manifest.Commit(),
 		TableID:      v.Manifest.TableID,
 		Columns:      format.CloneColumns(v.Schema.Columns),
 		Key:          format.Names(v.Schema.Key),
 		PartitionKey: format.Names(v.Schema.PartitionKey),
-		Layers:       []schema.Layer{v.layer.index.Describe()},
+		Layers:       layers,
+		Streams:      maps.Clone(v.Manifest.Streams),
 	}
 }
 
@@ -63,15 +119,17 @@ func (v *Version) Info() schema.Info {
 // In the caller's own code only a memory fault within a mapping counts.
 func (v *Version) Fault(cause any, inCallersCode bool) error {
 	if fault, ok := cause.(interface{ Addr() uintptr }); ok {
-		for i := range v.layer.files {
-			if f := &v.layer.files[i]; f.holds(fault.Addr()) {
-				return f.mappingFailed(errs.Corrupt("memory fault in %s: it was cut short while open, its disk failed, "+
-					"or a callback wrote to lent bytes", f.path()))
+		for _, l := range v.levels {
+			for i := range l.files {
+				if f := &l.files[i]; f.holds(fault.Addr()) {
+					return f.mappingFailed(errs.Corrupt("memory fault in %s: it was cut short while open, its disk failed, "+
+						"or a callback wrote to lent bytes", f.path()))
+				}
 			}
 		}
 	}
 	// A checked block cannot make a read go out of bounds, unless its bytes have changed since.
-	if failure, ok := cause.(runtime.Error); ok && !inCallersCode && (v.layer.dir != nil || v.source.MirrorDir != "") {
+	if failure, ok := cause.(runtime.Error); ok && !inCallersCode && (v.bottom().dir != nil || v.source.MirrorDir != "") {
 		return errs.Corrupt("a data file changed while it was open: %w", failure)
 	}
 	return nil
@@ -88,4 +146,14 @@ func (v *Version) guarded(work func() error) (err error) {
 		}
 	}()
 	return work()
+}
+
+// CheckWritable refuses layers that this release may read but not build upon.
+func (v *Version) CheckWritable() error {
+	for _, l := range v.levels {
+		if err := l.index.CheckWritable(); err != nil {
+			return fmt.Errorf("%s: %w", l.ref.Path, err)
+		}
+	}
+	return nil
 }

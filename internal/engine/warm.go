@@ -42,8 +42,8 @@ func (w *warmer) warmFiles(ctx context.Context, queries []Query) error {
 	roots.SetLimit(warmWidth)
 	for i := 0; i < len(queries) && failed.Err() == nil; i++ {
 		q := &queries[i]
-		for _, r := range q.prepare(w.Version) {
-			for files := q.filesOf(&r); len(files) > 0 && !q.endsBefore(files[0].FirstKey) && failed.Err() == nil; files = files[1:] {
+		for t := range q.prepare(w.Version) {
+			for files := q.filesOf(q.track(w.Version, t)); len(files) > 0 && failed.Err() == nil; files = q.skipFiles(files[1:]) {
 				f := &files[0]
 				roots.Go(func() error { return w.guarded(func() error { return w.warmFile(ctx, q, f) }) })
 			}
@@ -77,7 +77,7 @@ func (w *warmer) warmLeaf(ctx context.Context, q *Query, root *piece, i int) err
 			_, _, err = leaf.loadBlock(ctx, at, &reads)
 			err = cmp.Or(err, ctx.Err())
 			// With nothing for the cache to keep, the system may as well read ahead.
-			reads.how = access(w.layer.index.Compression == schema.None || !w.keep.take(0))
+			reads.how = access(leaf.file.layer.index.Compression == schema.None || !w.keep.take(0))
 		}
 		at = end
 	}

@@ -142,6 +142,20 @@ func FuzzNode(f *testing.F) {
 		f.Add(file.Bytes(root), root.Offset, false, uint8(i))
 		f.Add(file.Bytes(file.Leaves[0].Extent), file.Leaves[0].Offset, true, uint8(i))
 	}
+	for _, every := range []int{1, 3, 1000} { // a run, a bitmap and an array
+		key := layouts[0].Index.Schema.Key
+		leaf := format.NewNodeBuilder(key)
+		for row := 0; row < 20_000; row += every {
+			leaf.AddDead(row)
+		}
+		leaf.AddPartitionKey(0)
+		leaf.AddChild(format.Child{Count: 20_000}, make(cell.Row, len(key)), 0)
+		encoded := leaf.Finish(nil)
+		node, err := format.ParseNode(encoded, 0, key, true)
+		require.NoError(f, err)
+		require.Equal(f, []bool{true, every == 1, false}, []bool{node.Dead.Has(0, 3000), node.Dead.Has(0, 3001), node.Dead.Has(1, 0)})
+		f.Add(encoded, uint32(0), true, uint8(0))
+	}
 	f.Fuzz(func(t *testing.T, data []byte, offset uint32, isLeaf bool, which uint8) {
 		key := layouts[which%2].Index.Schema.Key
 		node, err := format.ParseNode(slices.Clip(data), offset, key, isLeaf)
@@ -159,6 +173,16 @@ func FuzzNode(f *testing.F) {
 			for n := range len(key) + 1 {
 				require.LessOrEqual(t, uint(node.Seek(last[:n])), uint(node.Len()))
 			}
+		}
+		_ = node.Dead.Bytes(node.Len())
+		var marked int64
+		for _, row := range []int{0, 1, 63, 64, 5000, format.MaxBlockRows} {
+			if node.Dead.Has(0, row) {
+				marked++
+			}
+		}
+		if dead, err := node.Dead.Count(); err == nil {
+			require.GreaterOrEqual(t, dead, marked)
 		}
 		if isLeaf {
 			for _, hash := range []uint64{0, format.FilterHash(data), ^uint64(0)} {

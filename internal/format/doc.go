@@ -6,7 +6,7 @@
 //
 // A leaf and the root are both a Node:
 //
-//	filter lines | child references | a block of each child's last key | trailer
+//	filter lines | child references | a block of each child's last key | dead rows | trailer
 //
 // A Block stores its rows column by column, each readable in place at any row:
 //

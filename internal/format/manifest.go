@@ -1,6 +1,7 @@
 package format
 
 import (
+	"maps"
 	"slices"
 
 	flatbuffers "github.com/google/flatbuffers/go"
@@ -18,22 +19,26 @@ type Manifest struct {
 	State
 	Version   int64
 	Restored  int64   // in a rollback, the version whose rows it serves again
+	Written   int64   // in an append or a delete, the rows or keys of its write
 	Layers    []Layer // oldest first
 	Ancestors []Ref   // at AncestorVersions
+	// Streams has each one's last batch. It is carried forward as State is, so it is shared and never changed.
+	Streams map[string]int64
 }
 
 // State is what each commit carries forward from its parent, but for the part that it is there to change.
 type State struct {
-	RowsVersion int64 // the latest version that changed the rows
-	Oldest      int64 // earlier versions have expired
-	Watermark   int64 // writes that began at an earlier version can no longer be published
-	Held        bool
+	RowsVersion  int64 // the latest version that changed the rows
+	ResetVersion int64 // the latest rebuild or rollback, or 0
+	Oldest       int64 // earlier versions have expired
+	Watermark    int64 // writes that began at an earlier version can no longer be published
+	Held         bool
 }
 
 // Layer is a manifest's reference to a range index.
 type Layer struct {
 	Ref
-	Rows, Bytes int64
+	Rows, Bytes, Dead int64
 }
 
 // WriteID returns the id of the write that made the layer.
@@ -56,6 +61,7 @@ func (m *Manifest) Commit() schema.Commit {
 	}
 	commit := m.Header.Commit(rows, bytes)
 	commit.Version, commit.Restored, commit.Held, commit.OldestVersion = m.Version, m.Restored, m.Held, m.Oldest
+	commit.Written = m.Written
 	return commit
 }
 
@@ -63,12 +69,19 @@ func (m *Manifest) Commit() schema.Commit {
 func (m *Manifest) Encode() ([]byte, error) {
 	b := flatbuffers.NewBuilder(0)
 	header, layers, ancestors := m.encode(b), vectorOf(b, m.Layers, encodeLayer), vectorOf(b, m.Ancestors, encodeAncestor)
+	var streams flatbuffers.UOffsetT
+	if len(m.Streams) > 0 {
+		streams = vectorOf(b, slices.Sorted(maps.Keys(m.Streams)), m.encodeStream)
+	}
 	fb.ManifestStart(b)
 	fb.ManifestAddVersion(b, m.Version)
 	fb.ManifestAddRowsVersion(b, m.RowsVersion)
 	fb.ManifestAddOldestVersion(b, m.Oldest)
 	fb.ManifestAddWatermark(b, m.Watermark)
 	fb.ManifestAddRestoredVersion(b, m.Restored)
+	fb.ManifestAddResetVersion(b, m.ResetVersion)
+	fb.ManifestAddWritten(b, m.Written)
+	fb.ManifestAddStreams(b, streams)
 	fb.ManifestAddRequirements(b, header.requirements)
 	fb.ManifestAddTableId(b, header.tableID)
 	fb.ManifestAddWrite(b, header.write)
@@ -84,10 +97,19 @@ func encodeLayer(b *flatbuffers.Builder, layer Layer) flatbuffers.UOffsetT {
 	fb.LayerStart(b)
 	fb.LayerAddRows(b, layer.Rows)
 	fb.LayerAddBytes(b, layer.Bytes)
+	fb.LayerAddDead(b, layer.Dead)
 	fb.LayerAddWriteId(b, writeID)
 	fb.LayerAddLength(b, layer.Length)
 	fb.LayerAddCrc32c(b, layer.CRC)
 	return fb.LayerEnd(b)
+}
+
+func (m *Manifest) encodeStream(b *flatbuffers.Builder, stream string) flatbuffers.UOffsetT {
+	id := b.CreateString(stream)
+	fb.StreamStart(b)
+	fb.StreamAddBatch(b, m.Streams[stream])
+	fb.StreamAddId(b, id)
+	return fb.StreamEnd(b)
 }
 
 func encodeAncestor(b *flatbuffers.Builder, ancestor Ref) flatbuffers.UOffsetT {
@@ -107,14 +129,21 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		m := &Manifest{Header: header, Version: source.Version(), Restored: source.RestoredVersion()}
-		m.State = State{source.RowsVersion(), source.OldestVersion(), source.Watermark(), source.Held()}
+		m := &Manifest{Header: header, Version: source.Version(), Restored: source.RestoredVersion(), Written: source.Written()}
+		m.State = State{source.RowsVersion(), source.ResetVersion(), source.OldestVersion(), source.Watermark(), source.Held()}
 		m.Layers = tables(d, source.LayersLength(), source.Layers, func(l *fb.Layer) Layer {
-			return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes()}
+			return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes(), l.Dead()}
 		})
 		m.Ancestors = tables(d, source.AncestorsLength(), source.Ancestors, func(a *fb.Ancestor) Ref {
 			return Ref{d.text(a.Path()), a.Length(), a.Crc32c()}
 		})
+		for i := range d.count(source.StreamsLength()) {
+			var stream fb.Stream
+			if source.Streams(&stream, i); i == 0 {
+				m.Streams = map[string]int64{}
+			}
+			m.Streams[d.text(stream.Id())] = stream.Batch()
+		}
 		return m, m.check()
 	})
 }
@@ -130,10 +159,18 @@ func (m *Manifest) check() error {
 		return errs.Corrupt("version %d has the watermark %d and retains versions from %d", m.Version, m.Watermark, m.Oldest)
 	case m.RowsVersion < 1 || m.RowsVersion > m.Version || m.Restored < 0 || m.Restored >= m.Version:
 		return errs.Corrupt("version %d has the rows of version %d and restores version %d", m.Version, m.RowsVersion, m.Restored)
-	case len(m.Layers) != 1:
-		return errs.Corrupt("the manifest has %d layers, and no feature that allows other than one", len(m.Layers))
-	case m.Layers[0].WriteID() == "":
-		return errs.Corrupt("the manifest names the layer %q", m.Layers[0].Path)
+	case m.ResetVersion < 0 || m.ResetVersion > m.RowsVersion:
+		return errs.Corrupt("version %d has the rows of version %d and was reset at version %d", m.Version, m.RowsVersion, m.ResetVersion)
+	case len(m.Layers) < 1 || len(m.Layers) > schema.MaxLayers:
+		return errs.Corrupt("the manifest has %d layers, outside the limit of 1 to %d", len(m.Layers), schema.MaxLayers)
 	}
-	return m.Layers[0].checkLength()
+	for i, layer := range m.Layers {
+		if layer.WriteID() == "" || slices.ContainsFunc(m.Layers[:i], func(l Layer) bool { return l.Path == layer.Path }) {
+			return errs.Corrupt("the manifest names the layer %q, which is malformed or repeated", layer.Path)
+		}
+		if err := layer.checkLength(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -103,6 +103,7 @@ func TestUnsoundRangeIndexesAreRefused(t *testing.T) {
 		"bound 0 is malformed":     func(x *format.RangeIndex) { x.Bounds[0] = []byte("a") },
 		"keys are out of order":    func(x *format.RangeIndex) { slices.Reverse(x.Files) },
 		"in another partition":     func(x *format.RangeIndex) { x.Files[0].LastKey = x.Files[1].FirstKey },
+		"of them dead":             func(x *format.RangeIndex) { x.Files[0].Dead = x.Files[0].Rows + 1 },
 		"does not end at its":      func(x *format.RangeIndex) { x.Files[0].Root.Offset++ },
 	} {
 		index := tabletest.Inspect(t, dir).Index
@@ -118,6 +119,9 @@ func TestUnsoundManifestsAreRefused(t *testing.T) {
 	for message, spoil := range map[string]func(*format.Manifest){
 		"ancestors are not those":   func(m *format.Manifest) { m.Ancestors[0].Path = "../" + m.Ancestors[0].Path },
 		"has 0 layers":              func(m *format.Manifest) { m.Layers = nil },
+		"has 65 layers":             func(m *format.Manifest) { m.Layers = slices.Repeat(m.Layers, 65) },
+		"or repeated":               func(m *format.Manifest) { m.Layers = slices.Repeat(m.Layers, 2) },
+		"was reset at version 9":    func(m *format.Manifest) { m.ResetVersion = 9 },
 		"names the layer":           func(m *format.Manifest) { m.Layers[0].Path = "elsewhere" },
 		"past the limit":            func(m *format.Manifest) { m.Layers[0].Length = format.MaxMetadataBytes + 1 },
 		"has the watermark 9":       func(m *format.Manifest) { m.Watermark = 9 },

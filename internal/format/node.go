@@ -42,7 +42,9 @@ type Node struct {
 	// Filter is empty in a root.
 	Filter Filter
 	// Front is how much of a leaf's blocks is worth prefetching.
-	Front            int
+	Front int
+	// Dead is nil unless this is a leaf with dead rows.
+	Dead             *DeadRows
 	guide            guide
 	offsets, details []byte
 }
@@ -53,16 +55,18 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 		return Node{}, errs.Corrupt("an index of %d bytes is too short", len(data))
 	}
 	body := len(data) - trailerBytes
-	lines, children := int64(le.Uint32(data[body:])), int64(le.Uint32(data[body+4:]))
+	lines, children := int64(le.Uint32(data[body:])), int64(le.Uint16(data[body+8:]))
+	keysEnd := int64(body) - int64(le.Uint32(data[body+4:]))
 	filterEnd := lines * LineBytes
 	offsetsEnd := filterEnd + children*offsetBytes
 	childrenEnd := offsetsEnd + children*detailBytes
-	if childrenEnd > int64(body) || (lines > 0) != isLeaf {
-		return Node{}, errs.Corrupt("an index of %d bytes declares %d filter lines and %d children", len(data), lines, children)
+	if childrenEnd > keysEnd || (lines > 0) != isLeaf || !isLeaf && keysEnd != int64(body) {
+		return Node{}, errs.Corrupt("an index of %d bytes declares %d filter lines, %d children and %d bytes of dead rows",
+			len(data), lines, children, int64(body)-keysEnd)
 	}
 	n := Node{
 		Filter: data[:filterEnd], offsets: data[filterEnd:offsetsEnd], details: data[offsetsEnd:childrenEnd],
-		Keys: data[childrenEnd:body], Front: int(min(le.Uint32(data[body+8:]), 2*maxPrefetchBytes)),
+		Keys: data[childrenEnd:keysEnd], Front: min(int(le.Uint16(data[body+10:])), 2*maxPrefetchBytes),
 	}
 	if err := checkBlock(n.Keys, int(children), key, len(key)); err != nil {
 		return Node{}, err
@@ -75,8 +79,10 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 		}
 		previousEnd = child.End()
 	}
+	var err error
 	n.guide = newGuide(n.Keys)
-	return n, nil
+	n.Dead, err = parseDeadRows(data[keysEnd:body])
+	return n, err
 }
 
 // Len returns how many children the node has: at least one.
@@ -98,6 +104,7 @@ type NodeBuilder struct {
 	offsets, details []byte
 	front            int
 	hashes           []uint64
+	dead             deadBuilder
 	scratch          []byte
 }
 
@@ -111,7 +118,7 @@ func (b *NodeBuilder) Len() int { return b.keys.rows }
 
 // Size returns the most bytes that the node can need so far.
 func (b *NodeBuilder) Size() int {
-	return filterLines(len(b.hashes))*LineBytes + b.Len()*(offsetBytes+detailBytes) + b.keys.size + trailerBytes
+	return filterLines(len(b.hashes))*LineBytes + b.Len()*(offsetBytes+detailBytes) + b.keys.size + b.dead.size + trailerBytes
 }
 
 // Full reports that the node may have no room for another child.
@@ -126,6 +133,9 @@ func (b *NodeBuilder) AddPartitionKey(hash uint64) {
 	}
 }
 
+// AddDead marks a row of the block that will be a leaf's next child.
+func (b *NodeBuilder) AddDead(row int) { b.dead.add(b.Len(), row) }
+
 // AddChild copies a reference, and the last key under it, into a node that is not Full.
 // front is that of a block, or 0 for a leaf.
 func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
@@ -135,18 +145,19 @@ func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
 	}
 	b.offsets = le.AppendUint32(b.offsets, child.Offset)
 	b.details = le.AppendUint16(le.AppendUint32(le.AppendUint32(b.details, child.Length), child.CRC), child.Count)
-	b.front = max(b.front, front)
+	b.front = min(max(b.front, front), math.MaxUint16)
+	b.dead.endBlock()
 }
 
 // Finish encodes the node into buffer's memory, and starts the next.
 func (b *NodeBuilder) Finish(buffer []byte) []byte {
-	trailer := []int{filterLines(len(b.hashes)), b.Len(), b.front}
+	lines, children := filterLines(len(b.hashes)), b.Len()
 	b.scratch, _ = b.keys.Finish(b.scratch)
+	dead := b.dead.finish()
 	node := append(append(append(appendFilter(buffer[:0], b.hashes), b.offsets...), b.details...), b.scratch...)
+	node = le.AppendUint32(le.AppendUint32(append(node, dead...), uint32(lines)), uint32(len(dead)))
+	node = le.AppendUint16(le.AppendUint16(node, uint16(children)), uint16(b.front))
 	b.offsets, b.details, b.hashes, b.front, b.keyBytes = b.offsets[:0], b.details[:0], b.hashes[:0], 0, 0
-	for _, field := range trailer {
-		node = le.AppendUint32(node, uint32(field))
-	}
 	return node
 }
 

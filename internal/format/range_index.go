@@ -23,13 +23,16 @@ type RangeIndex struct {
 	Compression schema.Compression
 	BlockSize   int
 	Files       []File // by partition, then by key
+	// Unpublishable says that the write is not staged: only its own writer may commit it.
+	Unpublishable bool
 }
 
 // File describes one data file. Its keys are encoded.
 type File struct {
 	Name              string
 	Partition         int
-	Size, CRC, Rows   uint32
+	Size, CRC         uint32
+	Rows, Dead        uint32 // Rows counts the dead ones too
 	FirstKey, LastKey []byte
 	Least, Greatest   []byte // of each key column by itself
 	Root              Extent
@@ -42,7 +45,8 @@ func (x *RangeIndex) Describe() schema.Layer {
 		Compression: x.Compression, BlockSize: x.BlockSize, Files: len(x.Files),
 	}
 	for i := range x.Files {
-		layer.Rows += int64(x.Files[i].Rows)
+		layer.Rows += int64(x.Files[i].Rows - x.Files[i].Dead)
+		layer.Dead += int64(x.Files[i].Dead)
 		layer.Bytes += int64(x.Files[i].Size)
 	}
 	return layer
@@ -63,6 +67,7 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 	fb.RangeIndexAddFiles(b, files)
 	fb.RangeIndexAddPartitioner(b, fb.Partitioner(x.Partitioner))
 	fb.RangeIndexAddCompression(b, fb.Compression(x.Compression))
+	fb.RangeIndexAddUnpublishable(b, x.Unpublishable)
 	return seal(rangeIndexMagic, b, fb.RangeIndexEnd(b), "range index")
 }
 
@@ -89,6 +94,7 @@ func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
 	fb.FileAddRootOffset(b, f.Root.Offset)
 	fb.FileAddRootLength(b, f.Root.Length)
 	fb.FileAddRootCrc32c(b, f.Root.CRC)
+	fb.FileAddDead(b, f.Dead)
 	return fb.FileEnd(b)
 }
 
@@ -102,6 +108,7 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		}
 		x := &RangeIndex{Header: header, Compression: schema.Compression(source.Compression()), BlockSize: int(source.BlockSize())}
 		x.Partitioner, x.Partitions = schema.Partitioner(source.Partitioner()), int(source.Partitions())
+		x.Unpublishable = source.Unpublishable()
 		x.Bounds = tables(d, source.BoundsLength(), source.Bounds, func(b *fb.Bound) []byte { return d.bytes(b.KeyBytes()) })
 		x.Files = tables(d, source.FilesLength(), source.Files, d.file)
 		if err := x.check(); err != nil {
@@ -115,7 +122,7 @@ func (d *decoder) file(f *fb.File) File {
 	const scalarBytes = 32
 	d.spend(scalarBytes)
 	return File{
-		Name: d.text(f.Name()), Partition: int(f.Partition()), Size: f.Size(), CRC: f.Crc32c(), Rows: f.Rows(),
+		Name: d.text(f.Name()), Partition: int(f.Partition()), Size: f.Size(), CRC: f.Crc32c(), Rows: f.Rows(), Dead: f.Dead(),
 		FirstKey: d.bytes(f.FirstKeyBytes()), LastKey: d.bytes(f.LastKeyBytes()),
 		Least: d.bytes(f.LeastBytes()), Greatest: d.bytes(f.GreatestBytes()),
 		Root: Extent{f.RootOffset(), f.RootLength(), f.RootCrc32c()},
@@ -157,8 +164,8 @@ func (x *RangeIndex) checkFile(i int, cells cell.Row) error {
 	switch {
 	case leadingNumber(fileNameGrammar, f.Name) != int64(f.Partition) || f.Partition < 0:
 		return fmt.Errorf("not a name for partition %d", f.Partition)
-	case f.Size > MaxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows:
-		return fmt.Errorf("%d bytes and %d rows are outside the limits", f.Size, f.Rows)
+	case f.Size > MaxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows || f.Dead > f.Rows:
+		return fmt.Errorf("%d bytes and %d rows, %d of them dead, are outside the limits", f.Size, f.Rows, f.Dead)
 	case f.Root.End()+int64(FooterBytes) != int64(f.Size) || f.Root.Length > maxRawBlockBytes:
 		return errors.New("its root does not end at its footer")
 	case !key.Decode(cells, f.Least, x.Schema.Key) || !key.Decode(cells, f.Greatest, x.Schema.Key):

@@ -70,6 +70,9 @@ func JavaHash(c *cell.Cell, kind schema.Kind) int32 {
 func hashUTF16(text []byte) (h int32) {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size == 1 {
+			return 0 // no JVM string is this one, but a compaction may still have to place it
+		}
 		if text = text[size:]; utf16.RuneLen(r) == 2 {
 			var high rune
 			high, r = utf16.EncodeRune(r)

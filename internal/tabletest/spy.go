@@ -66,3 +66,14 @@ func (s *Spy) Create(ctx context.Context, name string, r io.Reader) error {
 func (s *Spy) Delete(ctx context.Context, names []string) error {
 	return s.do("Delete", "", func() error { return s.Store.Delete(ctx, names) })
 }
+
+// BeforeSwaps returns a store on which each of some functions in turn runs just before a swap.
+func BeforeSwaps(st store.Store, interlopers ...func()) *Spy {
+	return &Spy{Store: st, Intercept: func(call Call, apply func() error) error {
+		if call.Method == "Swap" && len(interlopers) > 0 {
+			interlopers[0]()
+			interlopers = interlopers[1:]
+		}
+		return apply()
+	}}
+}

@@ -151,6 +151,22 @@ type Item struct {
 // ByID returns the options that a table of Items needs.
 func ByID() writer.Options { return writer.Options{Key: []string{"id"}} }
 
+// Appending returns the options that append Items, and leave the layers as they are.
+func Appending() writer.Options {
+	return writer.Options{Key: []string{"id"}, Append: true, NoCompact: true, Memory: 1 << 20}
+}
+
+// Info describes a table's current version.
+func Info(t testing.TB, st store.Store) schema.Info {
+	t.Helper()
+	table := Open(t, st, nil)
+	defer table.Close()
+	snapshot, err := table.Snapshot()
+	require.NoError(t, err)
+	defer snapshot.Close()
+	return snapshot.Info()
+}
+
 // Items returns n rows with one text, and the ids 0, 2, 4...
 func Items(n int, text string) []Item {
 	items := make([]Item, n)

@@ -89,6 +89,7 @@ func (rcv *File) MutateCrc32c(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(10, n)
 }
 
+/// Dead ones too.
 func (rcv *File) Rows() uint32 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
 	if o != 0 {
@@ -97,6 +98,7 @@ func (rcv *File) Rows() uint32 {
 	return 0
 }
 
+/// Dead ones too.
 func (rcv *File) MutateRows(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(12, n)
 }
@@ -277,8 +279,20 @@ func (rcv *File) MutateRootCrc32c(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(26, n)
 }
 
+func (rcv *File) Dead() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(28))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *File) MutateDead(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(28, n)
+}
+
 func FileStart(builder *flatbuffers.Builder) {
-	builder.StartObject(12)
+	builder.StartObject(13)
 }
 func FileAddName(builder *flatbuffers.Builder, name flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(name), 0)
@@ -327,6 +341,9 @@ func FileAddRootLength(builder *flatbuffers.Builder, rootLength uint32) {
 }
 func FileAddRootCrc32c(builder *flatbuffers.Builder, rootCrc32c uint32) {
 	builder.PrependUint32Slot(11, rootCrc32c, 0)
+}
+func FileAddDead(builder *flatbuffers.Builder, dead uint32) {
+	builder.PrependUint32Slot(12, dead, 0)
 }
 func FileEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

@@ -74,6 +74,7 @@ func (rcv *Layer) MutateCrc32c(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(8, n)
 }
 
+/// Live rows, whether or not a newer layer hides them.
 func (rcv *Layer) Rows() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
 	if o != 0 {
@@ -82,6 +83,7 @@ func (rcv *Layer) Rows() int64 {
 	return 0
 }
 
+/// Live rows, whether or not a newer layer hides them.
 func (rcv *Layer) MutateRows(n int64) bool {
 	return rcv._tab.MutateInt64Slot(10, n)
 }
@@ -98,8 +100,20 @@ func (rcv *Layer) MutateBytes(n int64) bool {
 	return rcv._tab.MutateInt64Slot(12, n)
 }
 
+func (rcv *Layer) Dead() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(14))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Layer) MutateDead(n int64) bool {
+	return rcv._tab.MutateInt64Slot(14, n)
+}
+
 func LayerStart(builder *flatbuffers.Builder) {
-	builder.StartObject(5)
+	builder.StartObject(6)
 }
 func LayerAddWriteId(builder *flatbuffers.Builder, writeId flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(writeId), 0)
@@ -115,6 +129,9 @@ func LayerAddRows(builder *flatbuffers.Builder, rows int64) {
 }
 func LayerAddBytes(builder *flatbuffers.Builder, bytes int64) {
 	builder.PrependInt64Slot(4, bytes, 0)
+}
+func LayerAddDead(builder *flatbuffers.Builder, dead int64) {
+	builder.PrependInt64Slot(5, dead, 0)
 }
 func LayerEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

@@ -212,8 +212,56 @@ func (rcv *Manifest) MutateRestoredVersion(n int64) bool {
 	return rcv._tab.MutateInt64Slot(26, n)
 }
 
+/// The latest version, up to this one, that is a rebuild or a rollback; 0 if none is.
+func (rcv *Manifest) ResetVersion() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(28))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 1
+}
+
+/// The latest version, up to this one, that is a rebuild or a rollback; 0 if none is.
+func (rcv *Manifest) MutateResetVersion(n int64) bool {
+	return rcv._tab.MutateInt64Slot(28, n)
+}
+
+func (rcv *Manifest) Streams(obj *Stream, j int) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		x := rcv._tab.Vector(o)
+		x += flatbuffers.UOffsetT(j) * 4
+		x = rcv._tab.Indirect(x)
+		obj.Init(rcv._tab.Bytes, x)
+		return true
+	}
+	return false
+}
+
+func (rcv *Manifest) StreamsLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+/// The rows that an append wrote, or the keys that a delete did.
+func (rcv *Manifest) Written() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(32))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+/// The rows that an append wrote, or the keys that a delete did.
+func (rcv *Manifest) MutateWritten(n int64) bool {
+	return rcv._tab.MutateInt64Slot(32, n)
+}
+
 func ManifestStart(builder *flatbuffers.Builder) {
-	builder.StartObject(12)
+	builder.StartObject(15)
 }
 func ManifestAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -256,6 +304,18 @@ func ManifestAddHeld(builder *flatbuffers.Builder, held bool) {
 }
 func ManifestAddRestoredVersion(builder *flatbuffers.Builder, restoredVersion int64) {
 	builder.PrependInt64Slot(11, restoredVersion, 0)
+}
+func ManifestAddResetVersion(builder *flatbuffers.Builder, resetVersion int64) {
+	builder.PrependInt64Slot(12, resetVersion, 1)
+}
+func ManifestAddStreams(builder *flatbuffers.Builder, streams flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(13, flatbuffers.UOffsetT(streams), 0)
+}
+func ManifestStartStreamsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
+}
+func ManifestAddWritten(builder *flatbuffers.Builder, written int64) {
+	builder.PrependInt64Slot(14, written, 0)
 }
 func ManifestEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

@@ -12,6 +12,9 @@ const (
 	OperationHold     Operation = 2
 	OperationRelease  Operation = 3
 	OperationCollect  Operation = 4
+	OperationAppend   Operation = 5
+	OperationDelete   Operation = 6
+	OperationCompact  Operation = 7
 )
 
 var EnumNamesOperation = map[Operation]string{
@@ -20,6 +23,9 @@ var EnumNamesOperation = map[Operation]string{
 	OperationHold:     "Hold",
 	OperationRelease:  "Release",
 	OperationCollect:  "Collect",
+	OperationAppend:   "Append",
+	OperationDelete:   "Delete",
+	OperationCompact:  "Compact",
 }
 
 var EnumValuesOperation = map[string]Operation{
@@ -28,6 +34,9 @@ var EnumValuesOperation = map[string]Operation{
 	"Hold":     OperationHold,
 	"Release":  OperationRelease,
 	"Collect":  OperationCollect,
+	"Append":   OperationAppend,
+	"Delete":   OperationDelete,
+	"Compact":  OperationCompact,
 }
 
 func (v Operation) String() string {

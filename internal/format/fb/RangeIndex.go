@@ -180,8 +180,22 @@ func (rcv *RangeIndex) FilesLength() int {
 }
 
 /// By partition, then by key.
+/// The write is not staged: only its own writer may commit it.
+func (rcv *RangeIndex) Unpublishable() bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(24))
+	if o != 0 {
+		return rcv._tab.GetBool(o + rcv._tab.Pos)
+	}
+	return false
+}
+
+/// The write is not staged: only its own writer may commit it.
+func (rcv *RangeIndex) MutateUnpublishable(n bool) bool {
+	return rcv._tab.MutateBoolSlot(24, n)
+}
+
 func RangeIndexStart(builder *flatbuffers.Builder) {
-	builder.StartObject(10)
+	builder.StartObject(11)
 }
 func RangeIndexAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -218,6 +232,9 @@ func RangeIndexAddFiles(builder *flatbuffers.Builder, files flatbuffers.UOffsetT
 }
 func RangeIndexStartFilesVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(4, numElems, 4)
+}
+func RangeIndexAddUnpublishable(builder *flatbuffers.Builder, unpublishable bool) {
+	builder.PrependBoolSlot(10, unpublishable, false)
 }
 func RangeIndexEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

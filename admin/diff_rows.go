@@ -1,0 +1,240 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// RowChange is a key whose row differs between two versions.
+type RowChange struct {
+	Key  reader.Key
+	Kind ChangeKind
+}
+
+// ChangeKind says how a row differs.
+type ChangeKind string
+
+// The kinds.
+const (
+	Added   ChangeKind = "added"
+	Changed ChangeKind = "changed"
+	Removed ChangeKind = "removed"
+)
+
+// diffKeys are looked up together in the layers that both versions have.
+const diffKeys = 4096
+
+var errStopped = errors.New("the caller has had enough")
+
+// DiffRows yields, in key order, the keys whose rows differ between the versions that Diff would compare. An error
+// is the last thing yielded. It reads only the layers that they do not share, and the same keys in those that they do.
+//
+// Columns are matched by name. One that a version lacks counts as null, and a value changes if its type does.
+// The keys must have the same types.
+func DiffRows(ctx context.Context, st store.Store, from, to string) iter.Seq2[RowChange, error] {
+	return func(yield func(RowChange, error) bool) {
+		before, after, err := resolveBoth(ctx, st, from, to)
+		if err == nil {
+			err = diffRows(ctx, st, before, after, yield)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(RowChange{}, err)
+		}
+	}
+}
+
+// side is one of the two versions.
+type side struct {
+	own    *engine.Records // its layers above the common ones; nil if there are none, or they are used up
+	common *engine.Version // nil if there are none
+	schema *format.Schema
+	// order has its slots outside the key by name, and ids numbers each for its name and type, as the other side does.
+	order   []int
+	ids     []int64
+	spelled []byte
+}
+
+// digest stands for a row, whatever its size. That of an absent one is zero.
+type digest [sha256.Size]byte
+
+// pair is one key on both sides.
+type pair struct {
+	key   cell.Row
+	rows  [2]digest
+	known [2]bool
+}
+
+func diffRows(ctx context.Context, st store.Store, before, after catalog.Version, yield func(RowChange, error) bool) error {
+	if !slices.EqualFunc(before.Schema.Key, after.Schema.Key, func(a, b schema.Column) bool { return a.Type.Equal(b.Type) }) {
+		return errs.Invalid("the rows cannot be compared: the key (%q) has other types than (%q)",
+			format.Names(after.Schema.Key), format.Names(before.Schema.Key))
+	}
+	pass := engine.NewPass(st)
+	defer pass.Close()
+	var sides [2]side
+	ids := map[[2]string]int64{}
+	for i, version := range []catalog.Version{before, after} {
+		s := &sides[i]
+		s.number(version.Schema, ids)
+		if err := s.open(ctx, pass, version, catalog.CommonLayers(before, after)); err != nil {
+			return err
+		}
+		if s.own != nil {
+			defer s.own.Stop()
+			if err := s.advance(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	for sides[0].own != nil || sides[1].own != nil {
+		pairs, err := nextPairs(ctx, &sides)
+		for i := range sides {
+			if err == nil {
+				err = sides[i].complete(ctx, pairs, i)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		for _, p := range pairs {
+			if change, differs := p.change(after.Schema.Key); differs && !yield(change, nil) {
+				return errStopped
+			}
+		}
+	}
+	return nil
+}
+
+func (s *side) number(of *format.Schema, ids map[[2]string]int64) {
+	s.schema, s.ids = of, make([]int64, len(of.Stored))
+	for slot := len(of.Key); slot < len(of.Stored); slot++ {
+		name := [2]string{of.Stored[slot].Name, of.Stored[slot].Type.String()}
+		if ids[name] == 0 {
+			ids[name] = int64(len(ids) + 1)
+		}
+		s.order, s.ids[slot] = append(s.order, slot), ids[name]
+	}
+	slices.SortFunc(s.order, func(a, b int) int { return cmp.Compare(s.ids[a], s.ids[b]) })
+}
+
+func (s *side) open(ctx context.Context, pass *engine.Pass, version catalog.Version, common int) (err error) {
+	if common > 0 {
+		if s.common, err = pass.Open(ctx, version.WithLayers(version.Layers[:common]...)); err != nil {
+			return err
+		}
+	}
+	if common < len(version.Layers) {
+		own, err := pass.Open(ctx, version.WithLayers(version.Layers[common:]...))
+		if err != nil {
+			return err
+		}
+		s.own = own.Records(engine.Everything())
+	}
+	return nil
+}
+
+func (s *side) advance(ctx context.Context) (err error) {
+	if !s.own.Next(ctx) {
+		err, s.own = s.own.Err(), nil
+	}
+	return err
+}
+
+func (s *side) digest(row cell.Row) digest {
+	spelled := s.spelled[:0]
+	for _, slot := range s.order {
+		if !row[slot].Null {
+			spelled = cell.Append(binary.AppendVarint(spelled, s.ids[slot]), &schema.Column{Type: s.schema.Stored[slot].Type}, &row[slot])
+		}
+	}
+	s.spelled = spelled
+	return sha256.Sum256(spelled)
+}
+
+// nextPairs reads on through both sides' own layers, leaving out the keys that are already seen to be the same.
+func nextPairs(ctx context.Context, sides *[2]side) (pairs []pair, _ error) {
+	keys := len(sides[0].schema.Key)
+	for len(pairs) < diffKeys && (sides[0].own != nil || sides[1].own != nil) {
+		p := pair{known: [2]bool{sides[0].own != nil, sides[1].own != nil}}
+		if p.known[0] && p.known[1] {
+			order := cell.CompareRows(sides[0].own.Row[:keys], sides[1].own.Row[:keys])
+			p.known = [2]bool{order <= 0, order >= 0}
+		}
+		for i := range sides {
+			if s := &sides[i]; p.known[i] {
+				if p.key = s.own.Row[:keys]; !s.own.Dead {
+					p.rows[i] = s.digest(s.own.Row)
+				}
+			}
+		}
+		if !p.known[0] || !p.known[1] || p.kind() != "" {
+			p.key = p.key.Clone()
+			pairs = append(pairs, p)
+		}
+		for i := range sides {
+			if p.known[i] {
+				if err := sides[i].advance(ctx); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return pairs, nil
+}
+
+// complete looks in the common layers for the keys that the side's own lack.
+func (s *side) complete(ctx context.Context, pairs []pair, side int) error {
+	var keys []cell.Row
+	var places []*pair
+	for i := range pairs {
+		if !pairs[i].known[side] {
+			keys, places = append(keys, pairs[i].key), append(places, &pairs[i])
+		}
+	}
+	if s.common == nil {
+		return nil
+	}
+	return s.common.FindRows(ctx, keys, func(i int, row cell.Row) error {
+		if row != nil {
+			places[i].rows[side] = s.digest(row)
+		}
+		return nil
+	})
+}
+
+func (p *pair) kind() ChangeKind {
+	switch before, after := p.rows[0], p.rows[1]; {
+	case before == after:
+		return ""
+	case before == digest{}:
+		return Added
+	case after == digest{}:
+		return Removed
+	default:
+		return Changed
+	}
+}
+
+func (p *pair) change(columns []schema.Column) (change RowChange, differs bool) {
+	if change.Kind = p.kind(); change.Kind == "" {
+		return change, false
+	}
+	for i := range p.key {
+		change.Key = append(change.Key, cell.Value(&p.key[i], &columns[i].Type))
+	}
+	return change, true
+}

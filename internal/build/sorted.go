@@ -1,0 +1,61 @@
+package build
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// Rows calls add with each of some rows, whose cells are in stored order, until an error. add may overwrite them.
+type Rows func(add func(row cell.Row, dead bool) error) error
+
+// Write is a whole use of a Builder.
+func Write(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
+	b := New(st, config)
+	defer b.Close()
+	if err := rows(func(row cell.Row, dead bool) error { return b.Add(ctx, row, dead) }); err != nil {
+		return nil, err
+	}
+	return b.WriteFiles(ctx)
+}
+
+// WriteSorted is Write for rows that come in key order, each key once, and go to range partitions or a single one.
+// It holds a block at a time, and chooses the bounds as it goes.
+func WriteSorted(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
+	index := config.index(key.Router{Partitioner: config.Partitioner, Partitions: 1})
+	var created []string
+	w, err := newLayerWriter(ctx, st, index, config.FileSize, func(path string) { created = append(created, path) })
+	if err != nil {
+		return nil, err
+	}
+	index.Files, err = w.close(rows(func(row cell.Row, dead bool) error {
+		if dead && config.DropDead {
+			return nil
+		}
+		if w.file != nil && w.out.size >= partitionBytes {
+			w.boundPartition()
+		}
+		return w.add(row, dead)
+	}))
+	if err != nil {
+		catalog.Discard(ctx, st, created...)
+		return nil, err
+	}
+	return index, nil
+}
+
+// boundPartition has the open range partition end with the last row's partition key.
+func (w *layerWriter) boundPartition() {
+	if x := w.index; x.Partitioner == schema.Range && w.partition == len(x.Bounds) && x.Partitions < schema.MaxPartitions {
+		x.Bounds, x.Partitions = append(x.Bounds, bytes.Clone(w.lastKey[:w.partitionKey])), x.Partitions+1
+	}
+}
+
+// PartitionsFor returns how many partitions suit a layer of that many bytes.
+func PartitionsFor(bytes int64) int { return int(min(bytes/partitionBytes+1, schema.MaxPartitions)) }

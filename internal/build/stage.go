@@ -1,0 +1,39 @@
+package build
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// Stage writes the range index of files that are written. Whoever sees that may publish the write, unless it is
+// unpublishable, so after a failure the data files are deleted only if nobody ever will.
+func Stage(ctx context.Context, st store.Store, index *format.RangeIndex) (catalog.Version, error) {
+	index.Time = catalog.Now()
+	data, err := index.Encode()
+	if err == nil {
+		ref := format.RefTo(format.RangeIndexPath(index.WriteID), data)
+		if err = st.Create(ctx, ref.Path, bytes.NewReader(data)); err == nil {
+			return catalog.Staged(index, ref), nil
+		}
+		if !errors.Is(err, store.ErrNotApplied) && !index.Unpublishable {
+			return catalog.Version{}, fmt.Errorf("%w; write %s may be staged, so its files were kept", err, index.WriteID)
+		}
+	}
+	Discard(ctx, st, index)
+	return catalog.Version{}, err
+}
+
+// Discard deletes a write that no commit names, or ever will.
+func Discard(ctx context.Context, st store.Store, index *format.RangeIndex) {
+	paths := []string{format.RangeIndexPath(index.WriteID)}
+	for i := range index.Files {
+		paths = append(paths, format.FilePath(index.WriteID, index.Files[i].Name))
+	}
+	catalog.Discard(ctx, st, paths...)
+}

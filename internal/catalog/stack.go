@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// ErrFull says that a write can land once two layers are merged.
+var ErrFull = errors.New("the table has as many layers as it may")
+
+// Batch is an append's place in a stream.
+type Batch struct {
+	Stream string
+	Number int64
+}
+
+// HasBatch reports whether a batch, which may be nil, is at or below the last that its stream has committed.
+func (v Version) HasBatch(batch *Batch) bool {
+	if batch == nil {
+		return false
+	}
+	last, known := v.Streams[batch.Stream]
+	return known && batch.Number <= last
+}
+
+// CheckNotReset refuses an append or a delete that began before the last rebuild or rollback.
+func (v Version) CheckNotReset(began int64) error {
+	if v.ResetVersion > began {
+		return errs.Conflict("version %d replaced the rows, by a rebuild or a rollback, after this write began at version %d",
+			v.ResetVersion, began)
+	}
+	return nil
+}
+
+var errHeld = errs.Conflict("the table is held")
+
+// stack returns the manifest that puts an append or a delete on top of v.
+func (v Version) stack(write Version, batch *Batch) (Version, error) {
+	if err := v.CheckNotReset(format.WriteBase(write.WriteID)); err != nil {
+		return Version{}, err
+	}
+	next, err := v.follow(write.Operation, write)
+	switch {
+	case err != nil:
+		return Version{}, err
+	case v.Held && write.Unpublishable:
+		return Version{}, errHeld
+	case v.Held:
+		return Version{}, &Refusal{WriteID: write.WriteID, NeedsRelease: true, reasons: []string{"the table is held"}}
+	}
+	if next.Written = write.Written; batch != nil {
+		next.Streams = map[string]int64{}
+		maps.Copy(next.Streams, v.Streams)
+		next.Streams[batch.Stream] = batch.Number
+	}
+	if v.Version == 0 && write.Operation == schema.Append {
+		return next, nil
+	}
+	if v.Version == 0 {
+		return Version{}, errs.ErrNoTable
+	}
+	stacked, err := v.Preview(write)
+	if err != nil {
+		return Version{}, err
+	}
+	if next.Schema, next.Layers = stacked.Schema, stacked.Layers; write.Written == 0 && next.Schema == v.Schema {
+		next.RowsVersion = v.RowsVersion
+	}
+	if len(next.Layers) > schema.MaxLayers {
+		return Version{}, ErrFull
+	}
+	return next, nil
+}
+
+// Preview returns an append or a delete with the layers and the schema that it would have on top of v.
+func (v Version) Preview(write Version) (_ Version, err error) {
+	stacked := *write.Manifest
+	if write.Operation == schema.Append {
+		stacked.Schema, err = v.Schema.Extend(write.Schema)
+	} else {
+		stacked.Schema, err = v.Schema, v.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0)
+	}
+	if err != nil {
+		return Version{}, errs.Conflict("write %s does not suit version %d: %s", write.WriteID, v.Version, err.Error())
+	}
+	if stacked.Layers = v.Layers; write.Written > 0 && !slices.Contains(v.Layers, write.Layers[0]) {
+		stacked.Layers = slices.Concat(v.Layers, write.Layers)
+	}
+	return Version{Manifest: &stacked}, nil
+}
+
+// Delete commits the write of dead keys that choose returns for each base in turn, or nothing if that has no
+// manifest. began is the version that was current when the work began.
+func Delete(ctx context.Context, st store.Store, began Version, choose func(base Version) (Version, error)) (Version, error) {
+	return amend(ctx, st, func(base Version) (Version, error) {
+		if err := errors.Join(base.checkTable(began.TableID, began.Version), base.CheckNotReset(began.Version)); err != nil {
+			return Version{}, err
+		}
+		if base.Held {
+			return Version{}, errHeld
+		}
+		write, err := choose(base)
+		switch {
+		case err != nil:
+			return Version{}, err
+		case write.Manifest == nil:
+			return base.AsFound(), nil
+		default:
+			return base.stack(write, nil)
+		}
+	})
+}
+
+// Replace commits a compaction's write in place of the run of layers that it merged. One that has dropped its dead
+// keys must stay at the bottom.
+func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom bool, write Version) (Version, error) {
+	return amend(ctx, st, func(base Version) (Version, error) {
+		if err := base.checkTable(write.TableID, format.WriteBase(write.WriteID)); err != nil {
+			return Version{}, err
+		}
+		at := slices.Index(base.Layers, run[0])
+		end := min(at+len(run), len(base.Layers))
+		if at < 0 || atBottom && at > 0 || !slices.Equal(base.Layers[at:end], run) ||
+			base.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0) != nil { // a rollback has taken a column away
+			return Version{}, ErrRunGone
+		}
+		next, err := base.follow(schema.Compact, write)
+		if err == nil {
+			next.Schema, next.Metadata = base.Schema, base.Metadata
+			next.Layers = slices.Concat(base.Layers[:at], write.Layers, base.Layers[end:])
+		}
+		return next, err
+	})
+}
+
+// ErrRunGone is the conflict of a compaction.
+var ErrRunGone = errs.Conflict("another commit has replaced the layers that were being merged")

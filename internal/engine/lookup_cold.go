@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+)
+
+// contest is one key's probes, in several layers at once.
+type contest struct {
+	key int // its position among the caller's
+	// pending has a bit for each layer, by age, that has not answered and could still matter.
+	pending uint64
+	// best is the newest probe that has found the key or, until one has, the oldest that has not.
+	best   probe
+	passed bool // best's filter
+	waited bool
+}
+
+var errAllAnswered = errors.New("every key has its answer")
+
+// FindCold looks up many keys, fetching for all of them and from every layer at once. It calls done for each, in no
+// set order, with the result in l.
+func (f *Finder) FindCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
+	contests := make([]contest, len(keys))
+	for i := range contests {
+		contests[i].key = i
+	}
+	wave := len(keys)
+	if len(v.levels) > 1 {
+		// A block is held until the newer layers have answered, so only so many keys can be under way.
+		wave = max(maxPending/max(v.blockSize, gatheringBytes), 1)
+		slices.SortFunc(contests, func(a, b contest) int { return cell.CompareRows(keys[a.key], keys[b.key]) })
+	}
+	for contests := range slices.Chunk(contests, max(wave, 1)) {
+		search := coldSearch{Finder: f, version: v, keys: keys, lookup: l, done: done, contests: contests}
+		if err := search.run(ctx); err != nil && !errors.Is(err, errAllAnswered) {
+			return err
+		}
+	}
+	return nil
+}
+
+type coldSearch struct {
+	*Finder
+	version *Version
+	keys    []cell.Row
+	lookup  *Lookup
+	done    func(i int) error
+
+	gatherer
+	contests []contest
+	answered int
+}
+
+func (s *coldSearch) run(ctx context.Context) error {
+	probes, v, l := make([]probe, 0, len(s.contests)), s.version, s.lookup
+	for id := range s.contests {
+		c := &s.contests[id]
+		l.Key = s.keys[c.key]
+		l.encode(v.Schema)
+		for i := range v.levels {
+			if p, may := l.probe(&v.levels[i]); may {
+				p.id, c.pending = id, c.pending|1<<p.age
+				probes = append(probes, p)
+			}
+		}
+		if c.pending == 0 {
+			if err := s.answer(c); err != nil {
+				return err
+			}
+		}
+	}
+	s.moot = func(p *probe) bool { return s.contests[p.id].pending>>p.age&1 == 0 }
+	s.reached = s.judge
+	err := s.gatherer.run(ctx, probes)
+	l.Reads.Requests += s.fetched.Requests + s.reads.Requests
+	l.Reads.SharedHits, l.Reads.Bytes = l.Reads.SharedHits+s.fetched.SharedHits, l.Reads.Bytes+s.fetched.Bytes
+	return err
+}
+
+// judge takes one layer's answer.
+func (s *coldSearch) judge(p *probe) error {
+	c := &s.contests[p.id]
+	c.pending, c.waited = c.pending&^(1<<p.age), c.waited || p.waited
+	passed := p.block != nil
+	if passed {
+		row := p.block.Candidate(p.block.All(), p.key)
+		if row >= 0 && p.block.Confirm(p.key, row) {
+			c.best, c.passed, c.pending = *p, true, c.pending&(1<<p.age-1)
+			s.reads.inflated = nil // the block may be in it
+		} else if p.block = nil; p.cached != nil {
+			p.cached.heat.touch(max(row, 0))
+		}
+	}
+	if c.best.block == nil && p.age >= c.best.age {
+		c.best, c.passed = probe{file: p.file, leaf: p.leaf, age: p.age}, passed
+	}
+	if err := p.leaf.intact(); err != nil || c.pending != 0 {
+		return err
+	}
+	return s.answer(c)
+}
+
+func (s *coldSearch) answer(c *contest) error {
+	l, p := s.lookup, c.best
+	if c.best = (probe{}); p.file == nil {
+		p.age = s.version.bottom().age
+	}
+	l.enter(&s.version.levels[p.age], p.file)
+	l.Key, l.leaf, l.cached, l.Block, l.blockAt = s.keys[c.key], p.leaf, p.cached, p.block, p.blockAt
+	if l.Dead, l.passed, l.Reads.waited = false, c.passed, c.waited; l.leaf != nil {
+		s.Tally.count(l.leaf, &l.Reads)
+	}
+	if l.Block != nil {
+		s.findInBlock(l)
+	}
+	if err := s.done(c.key); err != nil {
+		return err
+	}
+	if s.answered++; s.answered == len(s.contests) {
+		return errAllAnswered // what is still on its way is from layers that no longer matter
+	}
+	return nil
+}

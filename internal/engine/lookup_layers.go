@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// candidate is a layer whose range index allows a key.
+type candidate struct {
+	level *level
+	file  *file
+	leaf  *piece // nil if it is not in memory
+}
+
+// findLayered asks each layer in turn for as long as that needs no fetch. Then it asks all the rest at once, unless
+// only one can have the key.
+func (f *Finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
+	l.findCandidates(v)
+	err := f.askCandidates(ctx, l)
+	if err != nil && l.postpone(err) {
+		if l.undecided() > 1 {
+			return f.FindCold(ctx, v, []cell.Row{l.Key}, l, func(int) error { return nil })
+		}
+		l.Reads.later = false
+		err = f.askCandidates(ctx, l)
+	}
+	if l.leaf != nil {
+		f.Tally.count(l.leaf, &l.Reads)
+	}
+	return err
+}
+
+// findAllLayered overlaps the waits of each key's first likely block, which is nearly always its last.
+func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Lookup) error {
+	for i := range lookups {
+		lookups[i].findCandidates(v)
+	}
+	for i := range lookups {
+		if err := lookups[i].nextBlock(ctx); err != nil && !lookups[i].postpone(err) {
+			return err
+		}
+	}
+	f.findInBlocks(lookups)
+	for i := range lookups {
+		if l := &lookups[i]; l.Cold {
+			continue
+		} else if err := f.askCandidates(ctx, l); err != nil && !l.postpone(err) {
+			return err
+		} else if err == nil && l.leaf != nil {
+			f.Tally.count(l.leaf, &l.Reads)
+		}
+	}
+	return nil
+}
+
+// findCandidates starts a search, and starts loading the key's line of each layer's filter.
+func (l *Lookup) findCandidates(v *Version) {
+	l.encode(v.Schema)
+	l.enter(v.bottom(), nil)
+	l.hash, l.Cold, l.Reads.later = format.FilterHash(l.encoded[:l.partitionKey]), false, true
+	l.candidates, l.next = l.candidates[:0], 0
+	for i := range v.levels {
+		y := &v.levels[i]
+		f := l.fileIn(y.layer)
+		if f == nil || !f.mayHold(l.Key) {
+			continue
+		}
+		leaf := f.residentLeaf(l.Key)
+		if leaf != nil {
+			leaf.Filter.Prefetch(l.hash)
+		}
+		l.candidates = append(l.candidates, candidate{y, f, leaf})
+	}
+}
+
+// askCandidates goes on until a layer answers, or none is left.
+func (f *Finder) askCandidates(ctx context.Context, l *Lookup) error {
+	for l.Block == nil && !l.Dead && l.next < len(l.candidates) {
+		if err := l.nextBlock(ctx); err != nil {
+			return err
+		}
+		if l.Block != nil {
+			f.findInBlock(l)
+		}
+	}
+	return nil
+}
+
+// nextBlock moves to the next candidate whose filter passes the key, if there is one. After errCold it can go on.
+func (l *Lookup) nextBlock(ctx context.Context) (err error) {
+	for ; l.Block == nil && l.next < len(l.candidates); l.next++ {
+		if err := l.Intact(); err != nil { // or a cut file would let an older row through
+			return err
+		}
+		c := &l.candidates[l.next]
+		if l.enter(c.level, c.file); c.leaf == nil {
+			if c.leaf, err = c.file.loadLeafOf(ctx, l.Key, &l.Reads); err != nil {
+				return err
+			}
+		}
+		if l.leaf = c.leaf; !l.passesFilter() {
+			continue
+		}
+		l.blockAt = l.leaf.Seek(l.Key)
+		if l.Block, l.cached = l.leaf.resident(l.blockAt); l.Block == nil {
+			if l.Block, l.cached, err = l.leaf.loadBlock(ctx, l.blockAt, &l.Reads); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *file) loadLeafOf(ctx context.Context, key cell.Row, reads *Reads) (*piece, error) {
+	root, err := f.loadRoot(ctx, reads)
+	if err != nil {
+		return nil, err
+	}
+	return root.loadLeaf(ctx, root.Seek(key), reads)
+}
+
+// undecided counts the candidates still to be asked that no filter in memory rules out.
+func (l *Lookup) undecided() (n int) {
+	for _, c := range l.candidates[l.next:] {
+		if c.leaf == nil || c.leaf.Filter.MayContain(l.hash) {
+			n++
+		}
+	}
+	return n
+}

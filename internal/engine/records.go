@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// passCacheBytes sets how far a pass reads ahead, and how many layers it opens at once.
+const passCacheBytes = 64 << 20
+
+// Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
+// and its versions need no pins and no guard. It is for one goroutine, and must be closed.
+type Pass struct {
+	source   *Source
+	versions []*Version
+}
+
+// NewPass returns a Pass over a table.
+func NewPass(st store.Store) *Pass {
+	type unmapped struct{ store.Store }
+	return &Pass{source: NewSource(Config{Store: unmapped{st}, Cache: NewCache(passCacheBytes)})}
+}
+
+// Open opens a version, of one or more layers, until the Pass is closed.
+func (p *Pass) Open(ctx context.Context, manifest catalog.Version) (*Version, error) {
+	v, err := p.source.Open(ctx, manifest, nil)
+	if err == nil {
+		p.versions = append(p.versions, v)
+	}
+	return v, err
+}
+
+// Close ends all fetches.
+func (p *Pass) Close() {
+	p.source.Close(nil)
+	for _, v := range p.versions {
+		v.Release()
+	}
+}
+
+// Selection says what Records yields.
+type Selection struct {
+	Queries []Query
+	// WithDead also yields the dead keys in range, whatever the conditions.
+	WithDead bool
+	KeysOnly bool
+}
+
+// Everything selects every key, dead or alive.
+func Everything() Selection { return Selection{Queries: []Query{{ThroughEnd: true}}, WithDead: true} }
+
+// Records is a scan of a Pass's version, as cells. It must be stopped.
+type Records struct {
+	// Row is in the stored order of the version's schema, and is lent until Next. Of a dead one only the key is set.
+	Row  cell.Row
+	Dead bool
+	// Bottom says that the row is from the oldest layer.
+	Bottom bool
+
+	scanner  Scanner
+	tally    Tally
+	block    format.Block
+	row, end int
+	scratch  []byte
+	err      error
+}
+
+// Records starts a scan, which keeps the queries.
+func (v *Version) Records(selection Selection) *Records {
+	r := &Records{Row: make(cell.Row, len(v.Schema.Stored))}
+	if selection.KeysOnly {
+		r.Row = r.Row[:len(v.Schema.Key)]
+	}
+	r.scanner = Scanner{Slots: make([][]int, len(v.Layouts)), Tally: &r.tally, withDead: selection.WithDead}
+	r.scanner.Start(v, selection.Queries)
+	return r
+}
+
+// Next moves to the next row, and reports false at the end or after an error.
+func (r *Records) Next(ctx context.Context) bool {
+	s := &r.scanner
+	if r.row++; r.row >= r.end {
+		var rows int
+		if r.block, r.row, rows, r.err = s.Next(ctx, format.MaxBlockRows); rows == 0 {
+			return false
+		}
+		r.end, r.Bottom = r.row+rows, s.merging[0].level == s.version.bottom()
+	}
+	row := r.Row
+	if r.Dead = s.pending.dead.Has(s.pending.at, r.row); r.Dead {
+		row = row[:len(s.version.Schema.Key)]
+	}
+	r.scratch, r.err = s.version.ReadRow(r.block, s.pending.layout, r.row, row, r.scratch[:0])
+	return r.err == nil
+}
+
+// Err returns why Next reported false, or nil at the end.
+func (r *Records) Err() error { return r.err }
+
+// Stop ends any reading ahead.
+func (r *Records) Stop() { r.scanner.Stop() }
+
+// Each calls fn with each row of a selection, until an error.
+func (v *Version) Each(ctx context.Context, selection Selection, fn func(*Records) error) error {
+	r := v.Records(selection)
+	defer r.Stop()
+	for r.Next(ctx) {
+		if err := fn(r); err != nil {
+			return err
+		}
+	}
+	return r.err
+}
+
+// EachStored calls fn with every row and dead key that any layer holds, hidden or not, the oldest layer's first.
+// It reads one run at a time, so its memory does not grow with the partitions.
+func (v *Version) EachStored(ctx context.Context, fn func(*Records) error) error {
+	part := &Version{Schema: v.Schema, Layouts: v.Layouts, levels: v.levels, blockSize: v.blockSize, source: v.source}
+	for i := range slices.Backward(v.tracks) {
+		part.tracks = v.tracks[i : i+1]
+		if err := part.Each(ctx, Everything(), fn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadRow fills dst with the first of a row's cells, in the version's stored order, and checks them.
+// They may borrow from the block and from scratch, which is returned.
+func (v *Version) ReadRow(block format.Block, layout, row int, dst cell.Row, scratch []byte) ([]byte, error) {
+	for slot, theirs := range v.Layouts[layout].Slots[:len(dst)] {
+		c, column := &dst[slot], &v.Schema.Stored[slot]
+		if theirs < 0 {
+			*c = cell.Cell{Null: true}
+		} else {
+			scratch = block.Cell(theirs, row, c, scratch)
+		}
+		if c.Null && !column.Nullable || !c.Null && !cell.Valid(&column.Type, c) {
+			return scratch, errs.Corrupt("a value in column %q is not of its type, %s", column.Name, column.Type)
+		}
+	}
+	return scratch, nil
+}
+
+// FindRows looks up keys in a Pass's version, and calls found, in no set order, for each that a layer has. The row
+// is nil if the key is dead, and otherwise is lent.
+func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i int, row cell.Row) error) error {
+	f := Finder{Slots: make([][]int, len(v.Layouts)), Tally: new(Tally)}
+	var l Lookup
+	var scratch []byte
+	row := make(cell.Row, len(v.Schema.Stored))
+	return f.FindCold(ctx, v, keys, &l, func(i int) (err error) {
+		switch {
+		case l.Dead:
+			return found(i, nil)
+		case l.Block == nil:
+			return nil
+		}
+		if scratch, err = v.ReadRow(l.Block, l.Layout, l.Row, row, scratch[:0]); err != nil {
+			return err
+		}
+		return found(i, row)
+	})
+}

@@ -1,0 +1,99 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cistern/cistern/internal/bind"
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/layers"
+	"github.com/cistern/cistern/schema"
+)
+
+// bindTo is bind for rows that are appended to a table. Their columns take its spelling and its nullability, which
+// each row is then held to.
+func (w *Writer[R]) bindTo(table *format.Schema) error {
+	o := &w.options
+	if len(o.Key) == 0 {
+		o.Key = format.Names(table.Key)
+	}
+	if len(o.PartitionKey) == 0 {
+		o.PartitionKey = o.Key[:min(len(o.Key), len(table.PartitionKey))]
+	}
+	err := w.bind()
+	if err == nil {
+		err = w.conform(table)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot append: %w", err)
+	}
+	return nil
+}
+
+func (w *Writer[R]) conform(table *format.Schema) (err error) {
+	given := w.schema
+	columns, exact := slices.Clone(given.Columns), given.SlotsIn(table)
+	var recoded []int // slots whose nested values differ from the table's in what may be null
+	for at, slot := range given.Slots {
+		match := exact[slot]
+		if match < 0 { // another letter case will do, unless the rows have that column too
+			if match, err = table.Slot(columns[at].Name); err != nil || slices.Contains(exact, match) {
+				continue
+			}
+		}
+		known := &table.Stored[match]
+		columns[at].Name, columns[at].Nullable = known.Name, known.Nullable
+		if t := &columns[at].Type; !t.Equal(known.Type) && sameButForNulls(*t, known.Type) {
+			*t, recoded = known.Type, append(recoded, slot)
+		}
+	}
+	if w.schema, err = given.WithColumns(columns); err != nil {
+		return err
+	}
+	if len(recoded) > 0 {
+		w.encode = recoding(w.encode, recoded, given, w.schema)
+	}
+	_, err = table.Extend(w.schema)
+	return err
+}
+
+func sameButForNulls(a, b schema.Type) bool {
+	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale &&
+		slices.EqualFunc(a.Fields, b.Fields, func(a, b schema.Column) bool { return a.Name == b.Name && sameButForNulls(a.Type, b.Type) })
+}
+
+func recoding[R any](encode bind.Encoder[R], slots []int, from, to *format.Schema) bind.Encoder[R] {
+	return func(rows []R, i int, dst cell.Row) error {
+		err := encode(rows, i, dst)
+		for _, slot := range slots {
+			if err != nil {
+				break
+			}
+			if dst[slot], err = bind.Cell(cell.Value(&dst[slot], &from.Stored[slot].Type), &to.Stored[slot]); err != nil {
+				err = &bind.ColumnError{Column: to.Stored[slot].Name, Err: err}
+			}
+		}
+		return err
+	}
+}
+
+// compactAfter merges the newest layers, if an append has made that worth while.
+func (w *Writer[R]) compactAfter(ctx context.Context, appended catalog.Version) {
+	if from, to := layers.AfterAppend(appended.Layers); from == to || w.options.NoCompact {
+		return
+	}
+	work := w.work()
+	work.OnProgress = w.options.OnProgress
+	merged, err := work.Compact(ctx, layers.AfterAppend)
+	switch {
+	case w.options.OnCompact == nil || merged.Unchanged || errors.Is(err, catalog.ErrRunGone): // another writer got there first
+	case merged.Manifest == nil:
+		w.options.OnCompact(schema.Commit{}, err)
+	default:
+		w.options.OnCompact(merged.Commit(), err)
+	}
+}
