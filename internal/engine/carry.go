@@ -68,6 +68,9 @@ func (h *hotSet) collect(l *layer) {
 }
 
 func (h *hotSet) collectLeaf(leaf *piece) {
+	if leaf.children == nil && len(h.read[0]) == h.limit { // a stream swaps often, and a mapped table may be vast
+		return
+	}
 	blocks := 0
 	for i := range leaf.Len() {
 		block, cached := leaf.resident(i)

@@ -36,9 +36,9 @@ type Lookup struct {
 	passed       bool
 	stringsLeft  bool
 
-	// In a version of several layers, candidates are those whose files may hold the key, and next is the first to be asked.
+	// In a version of several layers, candidates are those whose files may hold the key, oldest first.
 	candidates []candidate
-	next       int
+	unasked    int
 
 	Reads Reads
 }

@@ -55,29 +55,33 @@ func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 	return nil
 }
 
-// findCandidates starts a search, and starts loading the key's line of each layer's filter.
+// findCandidates starts a search, and starts loading the key's line of each layer's filter. It goes from the bottom
+// up: that layer has most keys, so its block can load while the others are looked at.
 func (l *Lookup) findCandidates(v *Version) {
 	l.encode(v.Schema)
 	l.enter(v.bottom(), nil)
 	l.hash, l.Cold, l.Reads.later = format.FilterHash(l.encoded[:l.partitionKey]), false, true
-	l.candidates, l.next = l.candidates[:0], 0
-	for i := range v.levels {
+	l.candidates = l.candidates[:0]
+	for i := len(v.levels) - 1; i >= 0; i-- {
 		y := &v.levels[i]
 		f := l.fileIn(y.layer)
-		if f == nil || !f.mayHold(l.Key) {
+		if f == nil || len(l.Key) > 1 && !f.mayHold(l.Key) {
 			continue
 		}
 		leaf := f.residentLeaf(l.Key)
 		if leaf != nil {
-			leaf.Filter.Prefetch(l.hash)
+			if leaf.Filter.Prefetch(l.hash); y == l.level {
+				leaf.resident(leaf.Seek(l.Key))
+			}
 		}
 		l.candidates = append(l.candidates, candidate{y, f, leaf})
 	}
+	l.unasked = len(l.candidates)
 }
 
 // askCandidates goes on until a layer answers, or none is left.
 func (f *Finder) askCandidates(ctx context.Context, l *Lookup) error {
-	for l.Block == nil && !l.Dead && l.next < len(l.candidates) {
+	for l.Block == nil && !l.Dead && l.unasked > 0 {
 		if err := l.nextBlock(ctx); err != nil {
 			return err
 		}
@@ -90,11 +94,11 @@ func (f *Finder) askCandidates(ctx context.Context, l *Lookup) error {
 
 // nextBlock moves to the next candidate whose filter passes the key, if there is one. After errCold it can go on.
 func (l *Lookup) nextBlock(ctx context.Context) (err error) {
-	for ; l.Block == nil && l.next < len(l.candidates); l.next++ {
+	for ; l.Block == nil && l.unasked > 0; l.unasked-- {
 		if err := l.Intact(); err != nil { // or a cut file would let an older row through
 			return err
 		}
-		c := &l.candidates[l.next]
+		c := &l.candidates[l.unasked-1]
 		if l.enter(c.level, c.file); c.leaf == nil {
 			if c.leaf, err = c.file.loadLeafOf(ctx, l.Key, &l.Reads); err != nil {
 				return err
@@ -123,7 +127,7 @@ func (f *file) loadLeafOf(ctx context.Context, key cell.Row, reads *Reads) (*pie
 
 // undecided counts the candidates still to be asked that no filter in memory rules out.
 func (l *Lookup) undecided() (n int) {
-	for _, c := range l.candidates[l.next:] {
+	for _, c := range l.candidates[:l.unasked] {
 		if c.leaf == nil || c.leaf.Filter.MayContain(l.hash) {
 			n++
 		}

@@ -181,6 +181,9 @@ func (p *piece) loadLeaf(ctx context.Context, i int, reads *Reads) (*piece, erro
 // residentLeaf returns the leaf that can hold a key, if that is in memory.
 func (f *file) residentLeaf(key cell.Row) *piece {
 	if root := f.root.Load(); root != nil {
+		if len(root.children) == 1 { // as in most small layers
+			return root.children[0].Load()
+		}
 		if i := root.Seek(key); i < len(root.children) {
 			return root.children[i].Load()
 		}

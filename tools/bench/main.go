@@ -33,6 +33,7 @@ var cases = []benchCase{
 	{"batch", targets{"bbolt": 3}, batch},
 	{"scan", targets{"pebble": 3, "bbolt": 1.5}, scan},
 	{"threads", targets{"single": 1.8}, threads},
+	{"layered-get", targets{"pebble": 1}, layeredGet},
 	{"first-row", targets{"download": 30}, firstRow},
 	{"cold-batch", targets{"single": 1.0 / 2}, coldBatch},
 	{"cold-scan", targets{"download": 0.8}, coldScan},
@@ -55,6 +56,15 @@ var cases = []benchCase{
 	{"build", targets{"pebble": 1.3}, buildSorted},
 	{"build-csv", nil, buildCSV},
 	{"build-parquet", nil, buildParquet},
+	{"layered-window", targets{"month": 1}, layeredWindow},
+	{"layered-scan", nil, layeredScan},
+	{"compact", nil, compactMonths},
+	{"append-time", nil, appendTime},
+	{"append-manifest", nil, appendManifest},
+	{"append-layers", targets{"limit": 40.0 / 39}, appendLayers},
+	{"append-bytes", targets{"appended": 1.0 / 12}, appendBytes},
+	{"append-open", nil, appendOpen},
+	{"append-gc", nil, appendGC},
 	{"growth-build", nil, growthBuild},
 	{"growth-open", nil, growthOpen},
 	{"growth-heap", nil, growthHeap},
@@ -94,28 +104,31 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	}
 	defer func() { err = errors.Join(err, b.unload(), os.RemoveAll(b.dir)) }()
 
-	var results []result
+	// A run takes many minutes, so what came before a failure is still reported.
+	results, err := b.runCases(chosen, len(flags.Args()) == 0 && os.Getenv("CI") == "")
+	if *chart != "" {
+		err = errors.Join(err, os.WriteFile(*chart, drawChart(results), 0o666))
+	}
+	if *asJSON {
+		return errors.Join(err, printJSON(stdout, results))
+	}
+	return errors.Join(err, printTable(stdout, results))
+}
+
+func (b *bench) runCases(chosen []benchCase, maySkip bool) (results []result, _ error) {
 	for _, c := range chosen {
-		fmt.Fprintln(stderr, "running", c.name)
+		fmt.Fprintln(b.log, "running", c.name)
 		r, err := c.run(b)
-		if errors.Is(err, errUnavailable) && len(flags.Args()) == 0 && os.Getenv("CI") == "" {
-			fmt.Fprintf(stderr, "skipped %s: %v\n", c.name, err)
+		if errors.Is(err, errUnavailable) && maySkip {
+			fmt.Fprintf(b.log, "skipped %s: %v\n", c.name, err)
 			continue
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+			return results, fmt.Errorf("%s: %w", c.name, err)
 		}
 		r.benchCase = c
 		results = append(results, r)
 	}
-	if *chart != "" {
-		if err := os.WriteFile(*chart, drawChart(results), 0o666); err != nil {
-			return err
-		}
-	}
-	if *asJSON {
-		return printJSON(stdout, results)
-	}
-	return printTable(stdout, results)
+	return results, nil
 }
 
 func choose(names []string) ([]benchCase, error) {
