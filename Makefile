@@ -29,9 +29,9 @@ lint: ## needs golangci-lint
 	golangci-lint run --build-tags purego ./internal/raw
 	cd tools/bench && golangci-lint run
 
-cross: ## compile for other systems, with no cgo
+cross: ## compile for other systems, with no cgo, and unoptimised to save time
 	for target in linux/arm64 darwin/arm64 windows/amd64; do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -o /dev/null ./tools/cistern || exit; \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -gcflags='all=-N -l' -o /dev/null ./tools/cistern || exit; \
 	done
 
 fuzz: ## each fuzz target in turn, for FUZZTIME
