@@ -161,13 +161,13 @@ func (f *batchFormat) setRow(out *emitter, decoder *arrowconv.Decoder, converts 
 	where := func() string { return fmt.Sprintf("%s row %d", f.name, out.part.rows+1) }
 	row, name, err := decoder.Row(i)
 	if err != nil {
-		return badValue(where(), name, err)
+		return out.badValue(where(), name, err)
 	}
 	for i, c := range f.columns {
 		if !converts[i] {
 			out.row[c.at] = row[i]
 		} else if out.row[c.at], err = out.parserFor(c).Convert(row[i], &decoder.Columns[i].Type, &c.Type); err != nil {
-			return badValue(where(), c.Name, err)
+			return out.badValue(where(), c.Name, err)
 		}
 	}
 	return nil

@@ -14,8 +14,9 @@ import (
 type column struct {
 	schema.Column // complete once the set is settled
 
-	survey     *text.Survey // of its values in text files and folder names
-	declared   *schema.Type // by Parquet and Arrow files
+	known      *schema.Column // in the table that is appended to
+	survey     *text.Survey   // of its values in text files and folder names
+	declared   *schema.Type   // by Parquet and Arrow files
 	declaredBy string
 	problem    error      // why it needs --type
 	trimmed    text.Place // of the first CSV value whose spaces are taken for layout
@@ -32,6 +33,7 @@ type column struct {
 // columnSet merges the columns of many files by name.
 type columnSet struct {
 	spelling text.Spelling
+	table    []schema.Column
 	habits   text.Habits
 	all      []*column
 	byName   map[string]*column
@@ -47,8 +49,12 @@ type columnSet struct {
 func (s *columnSet) startFile(name string) { s.file, s.counted = name, false }
 
 // meet returns the column of that name, recording that the current file has it.
-func (s *columnSet) meet(name []byte) (*column, error) {
-	c := s.byName[string(name)]
+func (s *columnSet) meet(name string) (*column, error) {
+	c := s.byName[name]
+	if c == nil {
+		name = s.spell(name)
+		c = s.byName[name]
+	}
 	if c == nil {
 		if len(s.all) == schema.MaxColumns {
 			return nil, errs.Invalid("%s: more columns than the limit of %d", s.file, schema.MaxColumns)
@@ -56,7 +62,7 @@ func (s *columnSet) meet(name []byte) (*column, error) {
 		if s.byName == nil {
 			s.byName = map[string]*column{}
 		}
-		c = &column{Column: schema.Column{Name: string(name)}, survey: text.NewSurvey(s.spelling)}
+		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.spelling)}
 		s.all, s.byName[c.Name] = append(s.all, c), c
 	}
 	if !s.counted {
@@ -73,14 +79,14 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 	columns := make([]*column, len(names))
 	positions := make(map[string]int, len(names))
 	for i, name := range names {
-		if earlier, ok := positions[name]; ok {
-			return nil, errs.Invalid("%s: columns %d and %d are both named %q: rename one", where, earlier+1, i+1, name)
-		}
-		var err error
-		if columns[i], err = s.meet([]byte(name)); err != nil {
+		c, err := s.meet(name)
+		if err != nil {
 			return nil, err
 		}
-		positions[name], columns[i].inFiles = i, true
+		if earlier, ok := positions[c.Name]; ok {
+			return nil, errs.Invalid("%s: columns %d and %d are both named %q: rename one", where, earlier+1, i+1, c.Name)
+		}
+		columns[i], positions[c.Name], c.inFiles = c, i, true
 	}
 	return columns, nil
 }
@@ -90,6 +96,9 @@ func (s *columnSet) addFolders(p *part) (err error) {
 	if !s.counted { // an empty file has no rows for them to describe
 		p.folders = nil
 	}
+	for i := range p.folders {
+		p.folders[i].name = s.spell(p.folders[i].name)
+	}
 	for i := range slices.Backward(p.folders) { // of two folders with one name, the inner one counts
 		if known := s.byName[p.folders[i].name]; known != nil && known.lastFile == s.fileCount ||
 			slices.ContainsFunc(p.folders[i+1:], func(f folderValue) bool { return f.name == p.folders[i].name }) {
@@ -98,7 +107,7 @@ func (s *columnSet) addFolders(p *part) (err error) {
 	}
 	for i := range p.folders {
 		folder := &p.folders[i]
-		if folder.column, err = s.meet([]byte(folder.name)); err != nil {
+		if folder.column, err = s.meet(folder.name); err != nil {
 			return err
 		}
 		if folder.column.Nullable = true; folder.value != "" {
@@ -152,10 +161,11 @@ func (s *columnSet) settle(settings *settings, notes *notes) error {
 		return err
 	}
 	if s.numbered = settings.RowNumber != ""; s.numbered {
-		if s.byName[settings.RowNumber] != nil {
-			return errs.Invalid("--row-number: the input already has a column %q: choose another name", settings.RowNumber)
+		name := s.spell(settings.RowNumber)
+		if s.byName[name] != nil {
+			return errs.Invalid("--row-number: the input already has a column %q: choose another name", name)
 		}
-		s.settled = append(s.settled, schema.Column{Name: settings.RowNumber, Type: schema.Type{Kind: schema.Int64}})
+		s.settled = append(s.settled, schema.Column{Name: name, Type: schema.Type{Kind: schema.Int64}})
 	}
 	for _, c := range s.all {
 		s.habits.Learn(c.survey)
@@ -168,7 +178,14 @@ func (s *columnSet) settle(settings *settings, notes *notes) error {
 			c.Nullable = true
 			notes.add("column %q is in only %d of the %d files, and is null in the others", c.Name, c.files, s.fileCount)
 		}
+		if settings.Append && c.isUntyped() {
+			notes.add("column %q has no values, so it is text, in later appends too; --type %[1]s=TYPE gives it another type", c.Name)
+		}
 		c.at, s.settled = len(s.settled), append(s.settled, c.Column)
+	}
+	for i := 0; i < len(s.settled) && s.table != nil; i++ {
+		known := s.inTable(s.settled[i].Name)
+		s.settled[i].Nullable = known == nil || known.Nullable
 	}
 	return schema.Validate(s.settled)
 }
@@ -204,6 +221,9 @@ func (c *column) settle(habits text.Habits, notes *notes) (err error) {
 	case c.declared != nil:
 		c.Type = *c.declared
 		c.spelling, err = c.survey.Spell(&c.Type, habits)
+	case c.known != nil:
+		c.Type = c.known.Type
+		c.spelling, err = c.survey.Spell(&c.Type, habits)
 	default:
 		var found text.Finding
 		found, err = c.survey.Infer(habits)
@@ -215,8 +235,8 @@ func (c *column) settle(habits text.Habits, notes *notes) (err error) {
 	if err != nil {
 		return errs.Invalid("column %q: %w", c.Name, err)
 	}
-	if c.given || c.Type.Kind != schema.String {
-		return nil
+	if err := c.checkKnown(); err != nil || c.given || c.Type.Kind != schema.String {
+		return err
 	}
 	if c.padded.Line > 0 {
 		notes.add("column %q has spaces round values, first at %s; they are kept as part of the text", c.Name, c.padded)

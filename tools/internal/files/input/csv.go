@@ -206,7 +206,7 @@ func (f *csvFormat) nameColumn(i int, columns *columnSet, notes *notes) (*column
 		name += "_"
 	}
 	notes.addForFile("%s: column %d has no name, so it is called %s", f.name, i+1, name)
-	c, err := columns.meet([]byte(name))
+	c, err := columns.meet(name)
 	if err == nil {
 		c.inFiles, c.Nullable = true, true
 	}
@@ -232,7 +232,7 @@ func (f *csvFormat) read(pass *pass, out *emitter) error {
 				out.row[c.at] = cell.Cell{Bytes: value}
 			default:
 				if out.row[c.at], err = out.parserFor(c).Parse(value, &c.Type); err != nil {
-					return badValue(s.at.String(), c.Name, err)
+					return out.badValue(s.at.String(), c.Name, err)
 				}
 			}
 		}

@@ -38,7 +38,7 @@ func (e *emitter) startFile(p *part) error {
 			parser := text.Parser{Spelling: c.spelling}
 			var err error
 			if e.row[c.at], err = parser.Parse([]byte(folder.value), &c.Type); err != nil {
-				return badValue("the folder of "+p.name, c.Name, err)
+				return e.badValue("the folder of "+p.name, c.Name, err)
 			}
 		}
 	}
@@ -63,11 +63,13 @@ func (e *emitter) emit() error {
 }
 
 // badValue explains why a value cannot be stored, and what to do.
-func badValue(where, column string, err error) error {
+func (e *emitter) badValue(where, column string, err error) error {
 	fix := fmt.Sprintf("correct it, or choose another type with --type %s=TYPE", column)
 	switch {
 	case errors.Is(err, text.ErrNanos), errors.Is(err, arrowconv.ErrNanos):
 		fix = "pass --drop-nanos to round it down"
+	case e.columns.inTable(column) != nil:
+		fix = "correct it, or rebuild the table with another type, which an append cannot change"
 	case errors.Is(err, arrowconv.ErrNotUTF8):
 		fix = fmt.Sprintf("pass --type %s=binary to keep its bytes", column)
 	}

@@ -49,7 +49,7 @@ func Open(ctx context.Context, paths []string, opts Options) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{settings: settings, columns: columnSet{spelling: settings.spelling}}
+	s := &Source{settings: settings, columns: columnSet{spelling: settings.spelling, table: settings.Table}}
 	if err := s.settle(ctx, paths); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -46,13 +46,15 @@ func (f *jsonFormat) survey(pass *pass, columns *columnSet, _ *notes) error {
 				if len(name) == 0 {
 					return errs.Invalid("%s: a member has no name: give it one", at)
 				}
-				c, err := columns.meet(name)
+				c, err := columns.meet(string(name))
 				if err != nil {
 					return err
 				}
 				c.inFiles, c.Nullable = true, true
-				i, f.index[c.Name] = len(f.columns), len(f.columns)
-				f.columns, lastRow = append(f.columns, c), append(lastRow, 0)
+				if i = slices.Index(f.columns, c); i < 0 { // else an earlier row had it in another letter case
+					i, f.columns, lastRow = len(f.columns), append(f.columns, c), append(lastRow, 0)
+				}
+				f.index[string(name)], f.index[c.Name] = i, i
 			}
 			if lastRow[i] == row {
 				return errs.Invalid("%s: the row has %s twice: remove one", at, text.Quote(name))
@@ -75,7 +77,7 @@ func (f *jsonFormat) read(pass *pass, out *emitter) error {
 			}
 			c := f.columns[i]
 			if out.row[c.at], err = out.parserFor(c).ReadJSON(dec, &c.Type); errors.Is(err, errs.ErrInvalid) {
-				return badValue(at.String(), c.Name, err)
+				return out.badValue(at.String(), c.Name, err)
 			}
 			return err
 		})

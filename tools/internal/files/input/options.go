@@ -20,6 +20,11 @@ type Options struct {
 	Types     map[string]schema.Type // --type: by column name
 	RowNumber string                 // --row-number: adds an int64 column that counts rows from 1
 
+	// Append (--append) says that later input will be held to the types of this one. Table has the columns of the
+	// table, if there is one: the input takes their names and, for text, their types. Its others are nullable.
+	Append bool
+	Table  []schema.Column
+
 	Format      string   // --input-format: csv, tsv, jsonl, parquet or arrow
 	Encoding    string   // --encoding: of text with no byte-order mark, such as windows-1252
 	Delimiter   string   // --delimiter: one ASCII character, or tab

@@ -28,6 +28,9 @@ type Finding struct {
 	Notes    []string // choices that the user may not expect, each to follow the column's name
 }
 
+// IsEmpty reports whether no value has been observed.
+func (s *Survey) IsEmpty() bool { return s.values == 0 }
+
 func (s *Survey) holds(r reading) bool { return s.values > 0 && !s.broken.has(r) }
 
 // Spell returns the spelling of a column whose type is known. It fails if the values can be read two ways.
