@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
@@ -31,26 +32,35 @@ type build struct {
 	input  input.Options
 	writer writer.Options
 	asJSON *bool
+	flags  *pflag.FlagSet
+
+	compaction compaction
 }
 
 func newBuild(c *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "build INPUT... --to TABLE --key COL[,COL...]",
-		Short: "Build a table's next version from files",
+		Use:   "build INPUT... --to TABLE (--key COL[,COL...] | --append)",
+		Short: "Build a table's next version from files, or append them",
 		Long: `Sort the rows of the inputs by key, and commit them in place of all the table's rows. Until the
 commit, and after any failure, the table is as it was.
 
 An INPUT is a local Parquet, Arrow IPC, CSV, TSV or JSON Lines file, gzipped or not, a directory of
-them as Spark writes it, or - for standard input. The types of text are inferred from all of it.`,
+them as Spark writes it, or - for standard input. The types of text are inferred from all of it.
+
+With --append the rows are added to the table's, as a new layer. The key, the types, the partitioner,
+the compression and the block size are then the table's, and new columns are added to it.`,
 		Example: `  cistern build links.csv --to roads --key link_id
   cistern build gps.csv --to s3://maps/trips --key vehicle_id,timestamp --partitioner hash
   cistern build links.csv --to roads --key link_id --type 'length=decimal(9,2)' --meta map=2026-01
-  cistern build export/ --to events --key n --row-number n --memory 256MiB`,
+  cistern build export/ --to events --key n --row-number n --memory 256MiB
+  cistern build march.parquet --to trips --append
+  cistern build batch.jsonl --to trips --append --stream gps --batch 42`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeFiles,
 	}
-	b := &build{console: c}
+	b := &build{console: c, flags: cmd.Flags()}
 	b.addFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return b.checkMode() }
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		return interruptibly(cmd.Context(), func(ctx context.Context) error { return b.run(ctx, paths) })
 	}
@@ -62,10 +72,8 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if temp := b.writer.TempDir; temp != "" {
-		if info, err := os.Stat(temp); err != nil || !info.IsDir() {
-			return errs.Invalid("--temp-dir %s is not a directory", temp)
-		}
+	if err := checkTempDir(b.writer.TempDir); err != nil {
+		return err
 	}
 	if at := slices.IndexFunc(paths, urlStart.MatchString); at >= 0 {
 		return errs.Invalid("the input %s is a URL: download it, or pipe it in and give - as the input", paths[at])
@@ -85,9 +93,15 @@ func (b *build) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	if *b.asJSON && commit.WriteID != "" {
-		err = cmp.Or(err, b.printJSON(commit))
+		err = cmp.Or(err, b.printJSON(struct {
+			schema.Commit
+			Compaction *schema.Commit `json:"compaction,omitempty"`
+		}{commit, b.compaction.commit}))
 	} else if err == nil {
 		b.showCommit(commit, time.Since(began))
+	}
+	if b.compaction.err != nil {
+		b.notef("note: the append stands, but merging the newest layers did not finish: %v", b.compaction.err)
 	}
 	if lost := b.stdout.err; lost != nil && (err == nil || errors.Is(err, lost)) {
 		return fmt.Errorf("%s of %s was built, but cannot be reported: %w", versionName(commit), b.to, lost)
@@ -96,7 +110,11 @@ func (b *build) run(ctx context.Context, paths []string) error {
 }
 
 func (b *build) showCommit(commit schema.Commit, took time.Duration) {
-	b.printf("Built %s of %s in %.1fs: %s.", versionName(commit), b.to, took.Seconds(), contents(commit))
+	if b.writer.Append {
+		b.showAppend(commit, took.Seconds())
+	} else {
+		b.printf("Built %s of %s in %.1fs: %s.", versionName(commit), b.to, took.Seconds(), contents(commit))
+	}
 	if commit.Version == 0 {
 		for _, line := range stagedAdvice(b.to, commit.WriteID, "") {
 			b.notef("%s", line)
@@ -127,7 +145,14 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	if err != nil {
 		return none, aboutTable(b.to, err)
 	}
-	b.writer.Base = &base.Manifest.Version
+	if b.isReplay(base.Version) {
+		return base.AsFound().Commit(), b.skipInput(ctx, paths)
+	}
+	if b.writer.Base = &base.Manifest.Version; b.writer.Append {
+		if err := b.followTable(ctx, st, base.Version); err != nil {
+			return none, err
+		}
+	}
 	if b.writer.Memory > 0 {
 		// The sort's memory is outside Go's heap. This keeps the garbage of reading wide files in proportion to it.
 		before := debug.SetMemoryLimit(-1)
@@ -147,17 +172,18 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	b.showSchema(source)
 	for _, name := range b.writer.Key { // the writer would blame no file
 		if _, err := schema.Find(source.Columns(), name); err != nil {
-			return none, fmt.Errorf("--key: %s: %w", describeInputs(paths), err)
+			return none, fmt.Errorf("%s: %s: %w", b.keyOrigin(), describeInputs(paths), err)
 		}
 	}
 
 	b.writer.Columns = source.Columns()
-	b.writer.OnProgress = func(done, total int64) { b.progress.rows("writing", done, total) }
+	b.writer.OnProgress = b.writeProgress()
 	w, err := writer.New[cell.Row](ctx, st, b.writer)
 	if err != nil {
 		return none, aboutTable(b.to, err)
 	}
 	defer closeQuietly(w)
+	b.showColumnChanges(source.Columns())
 
 	if err := source.Read(ctx, func(rows ...cell.Row) error { return w.Add(ctx, rows...) }); err != nil {
 		return none, locate(err, source)
@@ -165,6 +191,25 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	b.progress.rows("sorting", 0, 0)
 	commit, err := w.Commit(ctx)
 	return commit, locate(err, source)
+}
+
+func (b *build) keyOrigin() string {
+	if b.flags.Changed("key") {
+		return "--key"
+	}
+	return "the table's key"
+}
+
+// writeProgress tells the merge that may follow an append by its total, which is larger than the append's.
+func (b *build) writeProgress() func(done, total int64) {
+	var own int64
+	return func(done, total int64) {
+		if own = cmp.Or(own, total); total > own {
+			b.progress.rows("merging", done, total)
+		} else {
+			b.progress.rows("writing", done, total)
+		}
+	}
 }
 
 func (b *build) showSchema(source *input.Source) {

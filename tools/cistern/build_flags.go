@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
 )
@@ -18,6 +20,7 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	flags, w := cmd.Flags(), &b.writer
 	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory or s3://BUCKET/PREFIX, which need not exist")
 	flags.StringSliceVar(&w.Key, "key", nil, "the columns `A,B` that identify a row, in the order to sort by")
+	b.addAppendFlags(cmd)
 	flags.StringSliceVar(&w.PartitionKey, "partition-key", nil, "the first key columns `A,B`, which choose a partition (default the first)")
 	addChoice(cmd, &w.Partitioner, "partitioner", "partition by `RULE`", "range", "hash", "rdd-hash")
 	flags.IntVar(&w.Partitions, "partitions", 0, "make `N` partitions (default one for each 128MiB)")
@@ -25,17 +28,27 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	addChoice(cmd, &w.Compression, "compression", "compress blocks with `CODEC`", "none", "zstd")
 	flags.Func("block-size", "fill blocks to `SIZE` (default 16KiB)", sizeInto(&w.BlockSize))
 	flags.Func("memory", "sort within `SIZE`, and spill the rest (default 1GiB)", sizeInto(&w.Memory))
-	flags.StringVar(&w.TempDir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
+	addTempDirFlag(cmd, &w.TempDir)
 	flags.Func("meta", "record `K=V` with the commit; may be repeated", b.addMetadata)
 	flags.BoolVar(&w.NoPublish, "no-publish", false, "leave the write staged, for 'cistern publish'")
 	addForceFlag(cmd, &w.Force)
 	b.asJSON = addJSONFlag(cmd)
-	for _, name := range []string{"to", "key"} {
-		cobra.CheckErr(cmd.MarkFlagRequired(name))
-	}
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	completeFlag(cmd, "to", completeTableName)
-	completeFlag(cmd, "temp-dir", completeFolders)
 	b.addInputFlags(cmd)
+}
+
+func addTempDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
+	completeFlag(cmd, "temp-dir", completeFolders)
+}
+
+// checkTempDir fails at once, where the work would fail only at its first spill.
+func checkTempDir(dir string) error {
+	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
+		return errs.Invalid("--temp-dir %s is not a directory", dir)
+	}
+	return nil
 }
 
 func (b *build) addInputFlags(cmd *cobra.Command) {

@@ -17,7 +17,12 @@ func commitTo(ctx context.Context, name string, work func(context.Context, store
 	if err != nil {
 		return commit, err
 	}
-	err = interruptibly(ctx, func(ctx context.Context) error {
+	return commitIn(ctx, name, st, work)
+}
+
+// commitIn is commitTo for a verb that has opened the store.
+func commitIn(ctx context.Context, name string, st store.Store, work func(context.Context, store.Store) (schema.Commit, error)) (commit schema.Commit, _ error) {
+	err := interruptibly(ctx, func(ctx context.Context) (err error) {
 		if commit, err = work(ctx, st); errors.Is(err, writer.ErrCommitUnknown) {
 			err = fmt.Errorf("write %s: %w", commit.WriteID, err)
 		}
@@ -27,15 +32,20 @@ func commitTo(ctx context.Context, name string, work func(context.Context, store
 }
 
 // reportCommit prints a commit or a sentence about it. If that fails, the error says that the commit stands.
-func (c *console) reportCommit(commit schema.Commit, asJSON bool, sentence string) (err error) {
+func (c *console) reportCommit(commit schema.Commit, asJSON bool, sentence string) error {
+	return c.reportOutcome(commit, commit, asJSON, sentence)
+}
+
+// reportOutcome is reportCommit for a verb whose JSON has more than the commit.
+func (c *console) reportOutcome(commit schema.Commit, summary any, asJSON bool, sentence string) (err error) {
 	if asJSON {
-		err = c.printJSON(commit)
+		err = c.printJSON(summary)
 	} else {
 		c.printf("%s", sentence)
 		err = c.stdout.err
 	}
-	if err != nil {
+	if err != nil && !commit.Unchanged {
 		return fmt.Errorf("version %d is committed, but cannot be reported: %w", commit.Version, err)
 	}
-	return nil
+	return err
 }

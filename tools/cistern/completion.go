@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -89,11 +88,7 @@ func suggestCommits(ctx context.Context, args []string, list func(context.Contex
 	}
 	commits, _ := list(ctx, st)
 	for _, commit := range commits {
-		word := commit.WriteID
-		if commit.Version > 0 {
-			word = strconv.FormatInt(commit.Version, 10)
-		}
-		words = append(words, cobra.CompletionWithDesc(word, commit.Time.Format(time.RFC3339)+", "+contents(commit)))
+		words = append(words, cobra.CompletionWithDesc(versionArg(commit), commit.Time.Format(time.RFC3339)+", "+contents(commit)))
 	}
 	return words
 }

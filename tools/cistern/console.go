@@ -121,5 +121,13 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // contents spells how much a commit holds.
 func contents(commit schema.Commit) string {
-	return count(commit.Rows, "row") + ", " + size(commit.Bytes)
+	return storedRows(commit) + ", " + size(commit.Bytes)
+}
+
+// storedRows does not let a count pass for that of the live rows, which only a rebuild's surely is.
+func storedRows(commit schema.Commit) string {
+	if commit.Operation == schema.Rebuild {
+		return count(commit.Rows, "row")
+	}
+	return count(commit.Rows, "stored row")
 }

@@ -10,22 +10,28 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 )
 
 func newDiff(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff TABLE [[V1] V2]",
-		Short: "Compare two versions' columns, key, rows and size",
+		Short: "Compare two versions' columns, key and size, or their rows",
 		Long: `Show how V2 differs from V1, without reading any rows. Each is a version's number or a staged
 write's id. With only V2, show what it changed or, if it is staged, would change. With neither, show
-the last change of rows.`,
+the last change of rows.
+
+With --rows, read the layers that they do not share, and list the keys that were added, changed or
+removed: as a table on a terminal, and otherwise as JSON Lines.`,
 		Example: `  cistern diff roads
   cistern diff roads 1 2 --json
+  cistern diff roads --rows
   cistern diff roads "$(cistern build links.csv --to roads --key link_id --no-publish --json | jq -r .write_id)"`,
 		Args:              takes(1, 3),
 		ValidArgsFunction: completeDiff,
 	}
+	rows := cmd.Flags().Bool("rows", false, "list the keys whose rows differ")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		st, err := sdk.Store(cmd.Context(), args[0])
@@ -40,6 +46,9 @@ the last change of rows.`,
 		d, err := admin.Diff(cmd.Context(), st, versions[0], versions[1])
 		if err != nil {
 			return aboutTable(args[0], err)
+		}
+		if *rows {
+			return diffRows(cmd.Context(), c, args[0], st, &d, *asJSON)
 		}
 		if *asJSON {
 			return c.printJSON(d)
@@ -67,9 +76,13 @@ func printDiff(c *console, d *admin.Difference) {
 			line(label, strings.Join(change.From, ", ")+" -> "+strings.Join(change.To, ", "))
 		}
 	}
-	line("from", versionName(d.From))
-	line("to", versionName(d.To))
-	line("rows", amounts(d.From.Rows, d.To.Rows, humanize.Comma))
+	line("from", describeSide(d.From))
+	line("to", describeSide(d.To))
+	if rows := amounts(d.From.Rows, d.To.Rows, humanize.Comma); d.From.Operation == schema.Rebuild && d.To.Operation == schema.Rebuild {
+		line("rows", rows)
+	} else {
+		line("stored rows", rows+", counting any that were replaced or deleted; --rows compares the live ones")
+	}
 	line("size", amounts(d.From.Bytes, d.To.Bytes, size))
 	if d.SameFiles {
 		line("files", "the same, so every row is too")
@@ -89,6 +102,13 @@ func printDiff(c *console, d *admin.Difference) {
 	if !maps.Equal(d.From.Metadata, d.To.Metadata) {
 		line("metadata", describeMetadata(d.From.Metadata)+" -> "+describeMetadata(d.To.Metadata))
 	}
+}
+
+func describeSide(commit schema.Commit) string {
+	if commit.Operation == schema.Rebuild {
+		return versionName(commit)
+	}
+	return versionName(commit) + " (" + describeOperation(commit) + ")"
 }
 
 func describeMetadata(metadata map[string]string) string {

@@ -10,16 +10,16 @@ import (
 
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
-	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
 func newExplain(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain TABLE KEY... | --keys FILE",
 		Short: "Show how keys are looked up",
-		Long: `Look up keys, in the order asked, and print a line for each: whether it was found, its partition,
-the bloom filter's verdict, the farthest tier that it reached (mmap, memory, shared or store), its
-reads of the table and its hits in Redis, their bytes, its layer and its file.
+		Long: `Look up keys, in the order asked, and print a line for each: whether it was found or has been
+deleted, how many layers were searched, its partition, the bloom filter's verdict, the farthest tier
+that it reached (mmap, memory, shared or store), its reads of the table and its hits in Redis, their
+bytes, and the layer and file that answered or, if none did, that were the last to be tried.
 Later keys gain from what earlier ones read. An absent key is no error.`,
 		Example: `  cistern explain roads 42
   printf '[42]\n[43]\n[-1]\n' | cistern explain roads --keys - --json`,
@@ -42,22 +42,21 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 }
 
 func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) error {
-	return explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) (err error) {
-		values := make([]json.RawMessage, len(key))
-		for i := range key {
-			if values[i], err = output.AppendJSON(nil, key[i], &t.key[i].Type); err != nil {
-				return err
-			}
+	return explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
+		values, err := keyAsJSON(key, t.key)
+		if err != nil {
+			return err
 		}
 		return c.printJSON(struct {
-			Key []json.RawMessage `json:"key"`
+			Key json.RawMessage `json:"key"`
 			reader.Explanation
 		}{values, e})
 	})
 }
 
 func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) error {
-	listing, err := c.newListing(listed("key", schema.String), listed("found", schema.Bool), listed("partition", schema.Int64),
+	listing, err := c.newListing(listed("key", schema.String), listed("found", schema.Bool), listed("deleted", schema.Bool),
+		listed("layers", schema.Int64), listed("partition", schema.Int64),
 		listed("filter", schema.String), listed("tier", schema.String), listed("requests", schema.Int64),
 		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String))
 	if err != nil {
@@ -65,8 +64,8 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 	}
 	err = explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
 		return listing.Write([]any{
-			describeKey(key, t.key), e.Found, int64(e.Partition), e.Filter, e.Tier, int64(e.Requests), int64(e.SharedHits),
-			e.Bytes, e.Layer, path.Base(cmp.Or(e.File, "none")),
+			describeKey(key, t.key), e.Found, e.Deleted, int64(e.Layers), int64(e.Partition), e.Filter, e.Tier,
+			int64(e.Requests), int64(e.SharedHits), e.Bytes, e.Layer, path.Base(cmp.Or(e.File, "none")),
 		})
 	})
 	if err != nil {

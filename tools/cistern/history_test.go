@@ -30,10 +30,10 @@ func TestRollbackHoldAndRelease(t *testing.T) {
 		cistern(t, "rollback", "t", flag).fails(t, exitUsage)
 	}
 
-	assert.Regexp(t, `^Version 3 of t restores version 1: 1 row, .* held\.\n$`, succeed(t, "rollback", "t", "--from", "2", "--hold"))
+	assert.Regexp(t, `^Version 3 of t restores version 1: 1 stored row, .* held\.\n$`, succeed(t, "rollback", "t", "--from", "2", "--hold"))
 	cistern(t, "rollback", "t", "--from", "2").fails(t, exitRefused, "serves the rows of version 3")
 	assert.Equal(t, "1", servedIDs(t))
-	assert.Regexp(t, `(?s)by a rollback to 1\n.*oldest version 1\nheld +yes`, succeed(t, "info", "t"))
+	assert.Regexp(t, `(?s)operation +rollback to 1\n.*oldest version 1\nheld +yes`, succeed(t, "info", "t"))
 	assert.Equal(t, []string{"3"}, field(t, succeed(t, "hold", "t", "--json"), "version"))
 
 	held := rebuild(t, "id\n3\n", "--force")
@@ -110,7 +110,7 @@ $`, succeed(t, "diff", "t"))
 	assert.Equal(t, []string{"true"}, field(t, succeed(t, "diff", "t", "2", "3", "--json"), "same_files"))
 
 	staged := field(t, rebuild(t, "id,lanes\n1,2\n", "--key", "lanes", "--no-publish", "--json").ok(t), "write_id")[0]
-	assert.Regexp(t, `(?s)^from +version 3\nto +staged write `+staged+`.*\nkey +id -> .*lanes\n`, succeed(t, "diff", "t", staged))
+	assert.Regexp(t, `(?s)^from +version 3 \(hold\)\nto +staged write `+staged+`.*\nkey +id -> .*lanes\n`, succeed(t, "diff", "t", staged))
 	for _, version := range []string{"", "4", "latest"} {
 		cistern(t, "diff", "t", "1", version).fails(t, exitUsage)
 	}

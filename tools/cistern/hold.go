@@ -15,7 +15,8 @@ func newHold(c *console) *cobra.Command {
 	return setsHold(c, true, "held", &cobra.Command{
 		Use:   "hold TABLE",
 		Short: "Stop a table's rows from changing, except by a rollback",
-		Long: `Until 'cistern release', builds are refused and stay staged, and 'cistern gc' lets nothing expire.
+		Long: `Until 'cistern release', builds, appends and deletes are refused, and 'cistern gc' lets nothing expire.
+A refused build or append stays staged, unless it is a stream's batch.
 No flag passes a hold. Holding a held table changes nothing.`,
 		Example: `  cistern hold roads
   cistern hold roads --json`,

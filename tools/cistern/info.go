@@ -15,7 +15,7 @@ import (
 func newInfo(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info TABLE",
-		Short: "Show a table's version, size, key, columns and layers",
+		Short: "Show a table's version, size, key, columns, layers and streams",
 		Example: `  cistern info roads
   cistern info roads --version 1 --json`,
 		Args:              takes(1, 1),
@@ -41,7 +41,8 @@ func printInfo(c *console, info *schema.Info) {
 	} else {
 		c.printf("version        %d", info.Version)
 	}
-	c.printf("written        %s, by a %s", info.Time.Format(time.RFC3339), describeOperation(info.Commit))
+	c.printf("written        %s", info.Time.Format(time.RFC3339))
+	c.printf("operation      %s", describeOperation(info.Commit))
 	c.printf("write id       %s", info.WriteID)
 	if info.Version > 0 {
 		c.printf("oldest version %d", info.OldestVersion)
@@ -49,19 +50,27 @@ func printInfo(c *console, info *schema.Info) {
 	if info.Held {
 		c.printf("held           yes: only a rollback can change the rows")
 	}
-	c.printf("size           %s", contents(info.Commit))
+	if len(info.Layers) > 1 {
+		c.printf("size           %s, counting any rows that newer layers replace or delete", contents(info.Commit))
+	} else {
+		c.printf("size           %s, %s", count(info.Rows, "row"), size(info.Bytes))
+	}
 	c.printf("key            %s", strings.Join(info.Key, ", "))
 	c.printf("partition key  %s", strings.Join(info.PartitionKey, ", "))
 	for _, pair := range metadataPairs(info.Metadata) {
 		c.printf("metadata       %s", pair)
 	}
+	for _, stream := range slices.Sorted(maps.Keys(info.Streams)) {
+		c.printf("stream         %s, at batch %d", stream, info.Streams[stream])
+	}
 	c.printf("columns")
 	for _, line := range describeColumns(info.Columns) {
 		c.printf("%s", line)
 	}
-	c.printf("layers")
+	c.printf("layers, oldest first")
 	for _, layer := range info.Layers {
-		c.printf("  %s  %s, %s in %s", layer.WriteID, count(layer.Rows, "row"), size(layer.Bytes), count(layer.Files, "file"))
+		c.printf("  %s  %s, %s, %s in %s", layer.WriteID, count(layer.Rows, "row"), count(layer.Dead, "dead key"),
+			size(layer.Bytes), count(layer.Files, "file"))
 		c.printf("    %s, %s blocks, compression %s",
 			count(layer.Partitions, layer.Partitioner.String()+" partition"), size(int64(layer.BlockSize)), layer.Compression)
 	}

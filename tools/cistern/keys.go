@@ -145,6 +145,20 @@ func describeKey(key reader.Key, columns []schema.Column) string {
 	return strings.Join(parts, ", ")
 }
 
+// keyAsJSON spells a key as a line of a --keys file has it.
+func keyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
+	array = append(array, '[')
+	for i, value := range key {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		if array, err = output.AppendJSON(array, value, &columns[i].Type); err != nil {
+			return nil, err
+		}
+	}
+	return append(array, ']'), nil
+}
+
 // parseValue reads a value on the command line as the Go value that package reader takes.
 func parseValue(s string, t *schema.Type, spelling text.Spelling) (any, error) {
 	parsed, err := spelling.Parse(s, t)

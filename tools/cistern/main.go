@@ -63,7 +63,7 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
 	}
 	root.SetOut(discreetWriter{c.stdout, c.secrets})
 	root.SetErr(discreetWriter{c.stderr, c.secrets})
-	root.AddCommand(newBuild(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
+	root.AddCommand(newBuild(c), newDelete(c), newCompact(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
 		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newDemo(c))
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false

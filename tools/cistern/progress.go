@@ -46,6 +46,9 @@ func (p *progress) bytes(name string, done, total int64) { p.update(name, size, 
 
 func (p *progress) rows(name string, done, total int64) { p.update(name, humanize.Comma, done, total) }
 
+// spin shows a phase that has nothing to count.
+func (p *progress) spin(name string) { p.update(name, func(int64) string { return "" }, 0, 0) }
+
 func (p *progress) update(name string, spell func(int64) string, done, total int64) {
 	if p.terminal == nil {
 		return

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
@@ -25,7 +26,9 @@ func newPublish(c *console) *cobra.Command {
 		Use:   "publish TABLE WRITE_ID",
 		Short: "Make a staged write the table's next version",
 		Long: `Commit a write that 'build --no-publish' left staged, or that was refused. The checks are those of
-build. Publishing a write again changes nothing.`,
+build. Publishing a write again changes nothing.
+
+An append goes on top of the current rows. No flag publishes one that began before a rebuild or a rollback.`,
 		Example: `  cistern versions roads --staged
   cistern publish roads "$(cistern build links.csv --to roads --key link_id --no-publish --json | jq -r .write_id)"`,
 		Args:              takes(2, 2),
@@ -56,9 +59,11 @@ func publish(ctx context.Context, c *console, name, writeID string, options admi
 	} else if err != nil {
 		return aboutTable(name, err)
 	}
-	dropped, err := overtakers(ctx, st, writeID, commit.Version)
-	if err != nil { // the commit stands
-		c.notef("note: cannot list the commits that were dropped: %v", err)
+	var dropped []schema.Commit
+	if commit.Operation == schema.Rebuild { // an append goes on top of whatever overtook it
+		if dropped, err = overtakers(ctx, st, writeID, commit.Version); err != nil { // the commit stands
+			c.notef("note: cannot list the commits that were dropped: %v", err)
+		}
 	}
 	if asJSON {
 		return c.printJSON(struct {
@@ -83,7 +88,7 @@ func overtakers(ctx context.Context, st store.Store, writeID string, before int6
 }
 
 func describeCommit(c schema.Commit) string {
-	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, describeOperation(c), c.Time.Format(time.RFC3339), count(c.Rows, "row"))
+	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, describeOperation(c), c.Time.Format(time.RFC3339), storedRows(c))
 }
 
 // refusal adds to a refused commit's error how to read the staged write, and the flags that would publish it.
@@ -91,6 +96,7 @@ func refusal(ctx context.Context, st store.Store, name string, err error) error 
 	f := &failure{error: aboutTable(name, err), code: exitRefused}
 	refused, canBeWaived := errors.AsType[*writer.RefusedError](err)
 	if !canBeWaived {
+		f.advice = redoAdvice(ctx, st, name)
 		return f
 	}
 	flags := ""
@@ -102,7 +108,10 @@ func refusal(ctx context.Context, st store.Store, name string, err error) error 
 	}
 	f.advice = stagedAdvice(name, refused.WriteID, flags)
 	if refused.NeedsRelease {
-		f.advice = slices.Insert(f.advice, 1, "To release:     cistern release "+shellWord(name))
+		f.advice = slices.Insert(f.advice, 1, releaseAdvice(name))
+	}
+	if !refused.NeedsDiscardNewer {
+		return f
 	}
 	newer, _ := overtakers(ctx, st, refused.WriteID, math.MaxInt64) // without them, the advice is only less exact
 	for _, other := range newer {
@@ -110,6 +119,17 @@ func refusal(ctx context.Context, st store.Store, name string, err error) error 
 	}
 	return f
 }
+
+// redoAdvice is for a conflict that leaves nothing to publish.
+func redoAdvice(ctx context.Context, st store.Store, name string) []string {
+	advice := []string{"No flag passes this. If the write is still wanted, make it again."}
+	if current, err := catalog.Current(ctx, st); err == nil && current.Held {
+		advice = append(advice, releaseAdvice(name))
+	}
+	return advice
+}
+
+func releaseAdvice(name string) string { return "To release:     cistern release " + shellWord(name) }
 
 func stagedAdvice(name, writeID, flags string) []string {
 	return []string{

@@ -140,7 +140,7 @@ func TestExplain(t *testing.T) {
 	assert.Equal(t, []string{"3", "0", "0"}, field(t, lines, "requests"))
 	assert.Equal(t, []string{"0", "0", "0"}, field(t, lines, "partition"))
 	assert.Equal(t, "[7 2026-01-26T08:00:00]", field(t, lines, "key")[0])
-	assert.Regexp(t, `\nbus=7, at=2026-01-26T08:00:00 +true +0 +maybe +mmap +3 +0 .*\.cst\n$`, succeed(t, "explain", dir, "7", "2026-01-26 08:00"))
+	assert.Regexp(t, `\nbus=7, at=2026-01-26T08:00:00 +true +false +1 +0 +maybe +mmap +3 +0 .*\.cst\n$`, succeed(t, "explain", dir, "7", "2026-01-26 08:00"))
 }
 
 func TestDamageIsReportedAndNeverRead(t *testing.T) {

@@ -19,7 +19,9 @@ func newRollback(c *console) *cobra.Command {
 		Short: "Serve an earlier version's rows again",
 		Long: `Commit a new version with the rows, columns, key and metadata of an earlier one. No data is copied.
 By default it restores what was served before the current rows first were, so a second rollback goes
-further back, and never to what the first rejected. In a script that may retry, give --from.`,
+further back, and never to what the first rejected. In a script that may retry, give --from.
+
+An append or a delete is a step like a rebuild: to undo several at once, give --version.`,
 		Example: `  cistern rollback roads
   cistern rollback roads --from 7 --hold
   cistern rollback roads --version 3 --json`,

@@ -2,18 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
-
-	"github.com/cistern/cistern/reader"
 )
 
 // scanFlags choose a scan's rows.
 type scanFlags struct {
-	*rangeFlags
-	where []string
+	*selectFlags
 	limit uint64
 }
 
@@ -33,10 +29,8 @@ Rows print as a table on a terminal, and otherwise as JSON Lines.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeTable,
 	}
-	f, flags := &scanFlags{rangeFlags: addRangeFlags(cmd)}, cmd.Flags()
-	flags.StringArrayVar(&f.where, "where", nil, "keep the rows that meet `COND`; repeat it to require more")
+	f, flags := &scanFlags{selectFlags: addSelectFlags(cmd, "keep")}, cmd.Flags()
 	flags.Uint64Var(&f.limit, "limit", 0, "print at most `N` rows")
-	completeFlag(cmd, "where", completeCondition)
 	rows := addRowFlags(cmd)
 	addVersionFlag(cmd)
 	addRedisFlag(cmd, "read S3 through")
@@ -50,15 +44,12 @@ Rows print as a table on a terminal, and otherwise as JSON Lines.`,
 }
 
 func (f *scanFlags) scan(ctx context.Context, c *console, t *table, prefix []string, flags *rowFlags) error {
-	where := make([]reader.Cond, len(f.where))
-	for i, condition := range f.where {
-		var err error
-		if where[i], err = parseCondition(condition, t.info.Columns, *f.spelling); err != nil {
-			return fmt.Errorf("--where %q: %w", condition, err)
-		}
+	where, err := f.conditions(t)
+	if err != nil {
+		return err
 	}
 	var total int64
-	if len(where) == 0 && f.isWholeTable(prefix) {
+	if len(where) == 0 && f.isWholeTable(prefix) && len(t.info.Layers) == 1 { // more layers may hide some of the stored rows
 		total = int64(min(uint64(t.info.Rows), f.limit))
 	}
 	return flags.print(ctx, c, t, total, func(ctx context.Context, rows *anyRows, emit func([]any) error) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,7 @@ type table struct {
 	key    []schema.Column
 }
 
-// withTable lends the table that a verb's first argument names, at its --version.
+// withTable lends the table that a verb's first argument names, at its --version if it has one.
 func withTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
 	st, err := sdk.Store(cmd.Context(), name)
 	if err != nil {
@@ -64,11 +65,12 @@ func withTable(cmd *cobra.Command, name string, use func(context.Context, *table
 
 // withTableIn is withTable for a verb that chooses the tiers. It returns the counters of the closed table.
 func withTableIn(cmd *cobra.Command, name string, st store.Store, options reader.Options, use func(context.Context, *table) error) (stats reader.Stats, _ error) {
-	version := cmd.Flag(versionFlag)
-	if version.Changed && version.Value.String() == "" {
-		return stats, errs.Invalid("--version is empty: give a number or a staged write's id")
+	if version := cmd.Flag(versionFlag); version != nil && version.Changed {
+		if options.Version = version.Value.String(); options.Version == "" {
+			return stats, errs.Invalid("--version is empty: give a number or a staged write's id")
+		}
 	}
-	options.Version, options.Poll = version.Value.String(), -1
+	options.Poll = -1
 	handle, err := reader.Open(cmd.Context(), st, &options)
 	if err != nil {
 		return stats, aboutTable(name, err)
@@ -109,6 +111,14 @@ func versionName(commit schema.Commit) string {
 		return "staged write " + commit.WriteID
 	}
 	return fmt.Sprintf("version %d", commit.Version)
+}
+
+// versionArg is what a commit is called in an argument.
+func versionArg(commit schema.Commit) string {
+	if commit.Version == 0 {
+		return commit.WriteID
+	}
+	return strconv.FormatInt(commit.Version, 10)
 }
 
 func columnNames(columns []schema.Column) []string {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -60,15 +59,11 @@ and filters lead to every row. Damage makes the exit code 1.`,
 
 func verify(ctx context.Context, c *console, t *table) error {
 	defer c.progress.clear()
-	version := t.info.WriteID
-	if t.info.Version > 0 {
-		version = strconv.FormatInt(t.info.Version, 10)
-	}
 	// Indexes are read twice, so the count ends a little past the total.
 	metered := &meteredStore{Store: t.store, report: func(read int64) {
 		c.progress.bytes("verifying", min(read, t.info.Bytes), t.info.Bytes)
 	}}
-	return aboutTable(t.name, admin.Verify(ctx, metered, version))
+	return aboutTable(t.name, admin.Verify(ctx, metered, versionArg(t.info.Commit)))
 }
 
 // meteredStore reports how many bytes have been read from it.

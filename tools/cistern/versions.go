@@ -59,15 +59,19 @@ func stagedWrites(ctx context.Context, st store.Store) ([]schema.Commit, error) 
 }
 
 func describeOperation(commit schema.Commit) string {
-	if commit.Restored > 0 {
+	switch {
+	case commit.Restored > 0:
 		return fmt.Sprintf("%s to %d", commit.Operation, commit.Restored)
+	case commit.Operation == schema.Append, commit.Operation == schema.Delete:
+		return fmt.Sprintf("%s of %s", commit.Operation, count(commit.Written, "row"))
+	default:
+		return commit.Operation.String()
 	}
-	return commit.Operation.String()
 }
 
 func listCommits(c *console, commits []schema.Commit) error {
 	listing, err := c.newListing(listed("version", schema.Int64), listed("time", schema.Timestamp),
-		listed("operation", schema.String), listed("rows", schema.Int64), listed("size", schema.String),
+		listed("operation", schema.String), listed("stored rows", schema.Int64), listed("size", schema.String),
 		listed("write id", schema.String), listed("metadata", schema.String))
 	if err != nil {
 		return err

@@ -86,7 +86,7 @@ func (w *warm) run(cmd *cobra.Command, name string, prefix []string) error {
 	case isDirectory(st):
 		w.summary.Into = "page cache"
 		_, err = withTableIn(cmd, name, st, reader.Options{}, func(ctx context.Context, t *table) error {
-			w.progress.update("warming", func(int64) string { return "" }, 0, 0) // mapped files report no bytes
+			w.progress.spin("warming") // mapped files report no bytes
 			return w.load(ctx, t, prefix)
 		})
 		return err

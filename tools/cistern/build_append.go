@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// compaction is the outcome of the merge that followed an append.
+type compaction struct {
+	commit *schema.Commit // nil if there was none, or it failed
+	err    error
+}
+
+func (b *build) addAppendFlags(cmd *cobra.Command) {
+	flags, w := cmd.Flags(), &b.writer
+	flags.BoolVar(&w.Append, "append", false, "add the rows to the table's, in place of any with the same keys")
+	flags.BoolVar(&w.NoCompact, "no-compact", false, "merge no layers after the append")
+	flags.StringVar(&w.Stream, "stream", "", "append as a batch of the stream `ID`, which makes it safe to repeat")
+	flags.Int64Var(&w.Batch, "batch", 0, "commit nothing if the stream has reached batch `N`")
+	w.OnCompact = func(commit schema.Commit, err error) {
+		if b.compaction.err = err; err == nil {
+			b.compaction.commit = &commit
+		}
+	}
+}
+
+// checkMode refuses the flags that do not go with a rebuild, or with an append.
+func (b *build) checkMode() error {
+	flags, w := b.flags, &b.writer
+	for _, name := range []string{"no-compact", "stream", "batch"} {
+		if flags.Changed(name) && !w.Append {
+			return errs.Invalid("--%s needs --append, without which the input would replace all the table's rows", name)
+		}
+	}
+	switch {
+	case !w.Append && !flags.Changed("key"):
+		return errors.New(`required flag "key" not set`)
+	case w.Append && w.Force:
+		return errors.New("--force is for a rebuild: an append loses no rows, and can never change the key")
+	case flags.Changed("stream") != flags.Changed("batch"):
+		return errors.New("--stream and --batch go together")
+	case flags.Changed("stream") && w.Stream == "":
+		return errors.New("--stream is empty")
+	case w.Batch < 0:
+		return errors.New("--batch is negative")
+	case w.Stream != "" && w.NoPublish:
+		return errors.New("a stream's batch cannot be left staged: drop --no-publish")
+	default:
+		return nil
+	}
+}
+
+func (b *build) isReplay(base catalog.Version) bool {
+	return b.writer.Stream != "" && base.HasBatch(&catalog.Batch{Stream: b.writer.Stream, Number: b.writer.Batch})
+}
+
+// skipInput reads nothing but standard input, whose writer would otherwise fail on a closed pipe.
+func (b *build) skipInput(ctx context.Context, paths []string) (err error) {
+	if slices.Contains(paths, "-") {
+		_, err = io.Copy(io.Discard, untilDone(ctx, b.stdin))
+	}
+	return err
+}
+
+// followTable takes from the table whatever the flags leave unsaid.
+func (b *build) followTable(ctx context.Context, st store.Store, base catalog.Version) error {
+	w := &b.writer
+	if b.input.Append = true; base.Version > 0 {
+		if b.input.Table = base.Schema.Columns; len(w.Key) == 0 {
+			w.Key = format.Names(base.Schema.Key)
+		}
+		if err := b.followLayout(ctx, st); err != nil {
+			return aboutTable(b.to, err)
+		}
+	}
+	switch number := b.input.RowNumber; {
+	case len(w.Key) == 0:
+		return errs.Invalid("there is no table in %s to take the key from: give --key, and the append will make one", b.to)
+	case number != "" && slices.ContainsFunc(w.Key, func(name string) bool { return strings.EqualFold(name, number) }):
+		return errs.Invalid("--row-number would start key column %q at 1 in every append, and so replace earlier rows: "+
+			"put a key in the input, or build the table from all the inputs at once", number)
+	default:
+		return nil
+	}
+}
+
+func (b *build) followLayout(ctx context.Context, st store.Store) error {
+	index, err := catalog.ReadCurrent(ctx, st, func(current catalog.Version) (*format.RangeIndex, error) {
+		return current.LoadLayer(ctx, st, current.Layers[0])
+	})
+	if err != nil {
+		return err
+	}
+	w, oldest := &b.writer, index.Describe()
+	if !b.flags.Changed("partitioner") {
+		w.Partitioner = oldest.Partitioner
+	}
+	if !b.flags.Changed("compression") {
+		w.Compression = oldest.Compression
+	}
+	if !b.flags.Changed("block-size") { // another writer's may be outside this one's limits
+		w.BlockSize = min(max(oldest.BlockSize, format.MinBlockSize), format.MaxBlockSize)
+	}
+	return nil
+}
+
+// showColumnChanges says how the input's columns differ from those of the table that it is appended to.
+func (b *build) showColumnChanges(given []schema.Column) {
+	if added := namesNotIn(given, b.input.Table); added != "" && b.input.Table != nil {
+		b.notef("note: new to the table, and null in its other rows: %s", added)
+	}
+	if omitted := namesNotIn(b.input.Table, given); omitted != "" {
+		b.notef("note: not in the input, and null in these rows: %s", omitted)
+	}
+}
+
+func namesNotIn(columns, others []schema.Column) string {
+	taken := columnNames(others)
+	return strings.Join(slices.DeleteFunc(columnNames(columns), func(name string) bool { return slices.Contains(taken, name) }), ", ")
+}
+
+func (b *build) showAppend(commit schema.Commit, seconds float64) {
+	switch rows := count(commit.Written, "row"); {
+	case commit.Unchanged:
+		b.printf("Nothing appended: stream %s had reached batch %d by version %d of %s.", b.writer.Stream, b.writer.Batch, commit.Version, b.to)
+	case commit.Version == 0:
+		b.printf("Staged an append of %s to %s as write %s in %.1fs.", rows, b.to, commit.WriteID, seconds)
+	default:
+		b.printf("Appended %s as version %d of %s in %.1fs: %s.", rows, commit.Version, b.to, seconds, contents(commit))
+	}
+	if merged := b.compaction.commit; merged != nil {
+		b.printf("Merged the newest layers as version %d: %s.", merged.Version, contents(*merged))
+	}
+}

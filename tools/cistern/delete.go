@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+// deletion is one run of the verb.
+type deletion struct {
+	*console
+	*selectFlags
+	dryRun bool
+	asJSON *bool
+}
+
+// deleteSummary is what delete prints as JSON. A dry run has no commit.
+type deleteSummary struct {
+	DryRun  bool  `json:"dry_run"`
+	Deleted int64 `json:"deleted"`
+	*schema.Commit
+}
+
+func newDelete(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete TABLE PREFIX... | --prefixes FILE | --where COND",
+		Short: "Delete rows by key, prefix or condition",
+		Long: `Delete the rows that scan would print with the same prefix, bounds and conditions, of which there
+must be at least one. A whole key is a prefix too. It is safe beside appends.
+
+The commit only hides the rows. Their values stay in the table's files until 'cistern compact --full'
+and then 'cistern gc'.`,
+		Example: `  cistern delete roads 42
+  cistern delete trips 4716 --end 2026-01-01 --dry-run
+  cistern delete trips --where 'operator=AMSY' --json
+  printf '[42]\n[7]\n' | cistern delete roads --prefixes -`,
+		Args:              takes(1, -1),
+		ValidArgsFunction: completeTable,
+	}
+	d := &deletion{console: c, selectFlags: addSelectFlags(cmd, "delete")}
+	cmd.Flags().BoolVar(&d.dryRun, "dry-run", false, "change nothing, and count the rows")
+	d.asJSON = addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := d.checkSelector(cmd, args[1:]); err != nil {
+			return usageFailure(cmd, err)
+		}
+		return withTable(cmd, args[0], func(ctx context.Context, t *table) error { return d.run(ctx, t, args[1:]) })
+	}
+	return cmd
+}
+
+// checkSelector also refuses what a script's unset variable would turn into a wider delete than was meant.
+func (d *deletion) checkSelector(cmd *cobra.Command, prefix []string) error {
+	switch {
+	case cmd.Flags().Changed("prefixes") && d.prefixFile == "":
+		return errors.New("--prefixes is empty: name a file, or - for standard input")
+	case d.start != nil && *d.start == "":
+		return errors.New("--start is empty, so it would leave no row out")
+	case len(d.where) == 0 && d.isWholeTable(prefix):
+		return errors.New("say which rows to delete, with a prefix, --prefixes, --start, --end or --where")
+	default:
+		return nil
+	}
+}
+
+func (d *deletion) run(ctx context.Context, t *table, prefix []string) error {
+	queries, err := d.allQueries(ctx, t, prefix)
+	if err != nil {
+		return err
+	}
+	summary := deleteSummary{DryRun: d.dryRun}
+	d.progress.spin("selecting")
+	if d.dryRun {
+		summary.Deleted, err = countSelected(ctx, t, queries)
+	} else if summary.Commit, err = deleteSelected(ctx, t, queries); err == nil && !summary.Unchanged {
+		summary.Deleted = summary.Written
+	}
+	if d.progress.clear(); err != nil {
+		return err
+	}
+	return d.show(t.name, summary)
+}
+
+// allQueries reads every prefix before any row is deleted, so that a bad line deletes nothing.
+func (d *deletion) allQueries(ctx context.Context, t *table, prefix []string) (all []reader.Query, _ error) {
+	where, err := d.conditions(t)
+	if err != nil {
+		return nil, err
+	}
+	for queries, err := range d.queries(ctx, d.stdin, t, prefix, where) {
+		if err != nil {
+			return nil, err
+		}
+		for _, q := range queries {
+			if len(q.Prefix)+len(q.From)+len(q.To)+len(q.Where) == 0 {
+				return nil, errs.Invalid("--prefixes has the empty prefix [], which would delete every row")
+			}
+		}
+		all = append(all, queries...)
+	}
+	return all, nil
+}
+
+func countSelected(ctx context.Context, t *table, queries []reader.Query) (rows int64, _ error) {
+	if len(queries) == 0 {
+		return 0, nil
+	}
+	err := interruptibly(ctx, func(ctx context.Context) (err error) {
+		rows, err = admin.DryDelete(ctx, t.store, queries...)
+		return aboutTable(t.name, err)
+	})
+	return rows, err
+}
+
+func deleteSelected(ctx context.Context, t *table, queries []reader.Query) (*schema.Commit, error) {
+	if len(queries) == 0 {
+		found := t.info.Commit
+		found.Unchanged = true
+		return &found, nil
+	}
+	commit, err := commitIn(ctx, t.name, t.store, func(ctx context.Context, st store.Store) (schema.Commit, error) {
+		// The queries were parsed for t's key and types, and a pipe may have taken long. After a rebuild or a
+		// rollback they could mean other rows.
+		current, err := catalog.Current(ctx, st)
+		if err == nil {
+			err = current.CheckNotReset(t.info.Version)
+		}
+		if err != nil {
+			return schema.Commit{}, err
+		}
+		return admin.Delete(ctx, st, queries...)
+	})
+	if errors.Is(err, writer.ErrConflict) {
+		err = &failure{error: err, code: exitRefused, advice: redoAdvice(ctx, t.store, t.name)}
+	}
+	return &commit, err
+}
+
+func (d *deletion) show(name string, s deleteSummary) error {
+	rows := count(s.Deleted, "row")
+	switch {
+	case s.DryRun && *d.asJSON:
+		return d.printJSON(s)
+	case s.DryRun:
+		d.printf("Would delete %s from %s.", rows, name)
+		return nil
+	case s.Unchanged:
+		return d.reportOutcome(*s.Commit, s, *d.asJSON, fmt.Sprintf("Nothing to delete: no row of %s is selected.", name))
+	}
+	defer d.notef("note: the values stay in the table's files until 'cistern compact --full' and then 'cistern gc'")
+	return d.reportOutcome(*s.Commit, s, *d.asJSON, fmt.Sprintf("Deleted %s from %s as version %d.", rows, name, s.Version))
+}
