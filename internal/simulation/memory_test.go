@@ -94,6 +94,13 @@ func (m *memory) Create(ctx context.Context, name string, r io.Reader) error {
 	}))
 }
 
+func (m *memory) has(name string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_, exists := m.objects[name]
+	return exists
+}
+
 func (m *memory) names(prefix string) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()

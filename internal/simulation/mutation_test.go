@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,50 +13,108 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// mutations each take a rule out of package catalog. In the new text, MUTANT is true while that one is being tried.
+// mutations each take a rule out of package catalog or layers. In the new text, MUTANT is true while that one is being tried.
 var mutations = []struct{ name, file, old, new, violation string }{
 	{
-		"the latest commit decides a swap, not the next one", "commit.go",
+		"the latest commit decides a swap, not the next one", "catalog/commit.go",
 		"return winner == manifest, nil", "return winner == manifest && (!MUTANT || current.Ref == manifest), nil",
 		"a retained version is broken|a commit is doubled|a plain failure committed",
 	},
 	{
-		"an expired deciding commit counts as another's", "commit.go",
+		"an expired deciding commit counts as another's", "catalog/commit.go",
 		"case deciding < current.Oldest:", "case MUTANT && deciding < current.Oldest: return current, nil; case deciding < current.Oldest:",
 		"a commit is doubled|a plain failure committed",
 	},
 	{
-		"collection deletes without committing first", "collect.go",
-		"; !needsCommit {", "; !needsCommit || MUTANT {",
+		"collection deletes without committing first", "catalog/collect.go",
+		"; !needsCommit {", "; !needsCommit || MUTANT { needsCommit = false",
 		"a retained version is broken|a staged write is broken",
 	},
 	{
-		"collection deletes above the watermark", "collect.go",
+		"collection deletes above the watermark", "catalog/collect.go",
 		"version < plan.Watermark", "(version < plan.Watermark || MUTANT)",
 		"a retained version is broken|a staged write is broken",
 	},
 	{
-		"a commit may name an expired write", "commit.go",
+		"a commit may name an expired write", "catalog/commit.go",
 		"v.expiry(source); ", "v.expiry(source); !(MUTANT && source.Version == 0) && ",
 		"a retained version is broken|a commit is doubled",
 	},
 	{
-		"a commit may name an expired version", "commit.go",
+		"a commit may name an expired version", "catalog/commit.go",
 		`reason != "" {`, `!(MUTANT && source.Version > 0) && reason != "" {`,
+		"a retained version is broken",
+	},
+	{
+		"a delete does not select again", "layers/delete.go",
+		"if len(newer.Layers) == 0 {", "if len(newer.Layers) == 0 || MUTANT {",
+		"the rows are wrong",
+	},
+	{
+		"a delete keeps a key whose new row it does not select", "layers/delete.go",
+		"if !r.Bottom {", "if !r.Bottom && !MUTANT {",
+		"the rows are wrong",
+	},
+	{
+		"a compaction drops dead keys above the bottom", "layers/compact.go",
+		"config.DropDead = from == 0", "config.DropDead = from == 0 || MUTANT",
+		"the rows are wrong",
+	},
+	{
+		"a compaction does not check that its run is still there", "catalog/stack.go",
+		"at := slices.Index(base.Layers, run[0])",
+		"at := slices.Index(base.Layers, run[0]); if MUTANT && at >= 0 { run = base.Layers[at:min(at+len(run), len(base.Layers))] }",
+		"the rows are wrong",
+	},
+	{
+		"a compaction drops the layers that came after its run", "catalog/stack.go",
+		"write.Layers, base.Layers[end:])", "write.Layers, base.Layers[end:]); if MUTANT { next.Layers = next.Layers[:at+1] }",
+		"the rows are wrong",
+	},
+	{
+		"a replay is looked for only at the start", "catalog/publish.go",
+		"if base.HasBatch(batch) {", "if base.HasBatch(batch) && !MUTANT {",
+		"a batch is doubled",
+	},
+	{
+		"a rebuild forgets the streams", "catalog/commit.go",
+		"next.ResetVersion = next.Version", "next.ResetVersion = next.Version; if MUTANT { next.Streams = nil }",
+		"a stream is lost",
+	},
+	{
+		"an append passes a rebuild", "catalog/stack.go",
+		"v.CheckNotReset(format.WriteBase(write.WriteID)); err != nil", "v.CheckNotReset(format.WriteBase(write.WriteID)); err != nil && !MUTANT",
+		"a write passes a rebuild or a rollback",
+	},
+	{
+		"a delete that selects again passes a rebuild", "catalog/stack.go",
+		"base.CheckNotReset(began.Version)); err != nil", "base.CheckNotReset(began.Version)); err != nil && !MUTANT",
+		"a write passes a rebuild or a rollback",
+	},
+	{
+		"an append passes a hold", "catalog/stack.go",
+		"case v.Held:", "case v.Held && !MUTANT:",
+		"a commit passes a hold",
+	},
+	{
+		"a merge in doubt is discarded", "layers/compact.go",
+		"DiscardUnlessCommitted(ctx, w.Store, index, merged)", "if MUTANT && err != nil { build.Discard(ctx, w.Store, index) }; DiscardUnlessCommitted(ctx, w.Store, index, merged)",
 		"a retained version is broken",
 	},
 }
 
 const mutantVariable = "CISTERN_TEST_MUTANT"
 
-// buildMutants compiles this package's tests once, over a copy of catalog that has every mutation in it.
+// buildMutants compiles this package's tests once, over copies of the sources that have every mutation in them.
 func buildMutants(t *testing.T) (binary string) {
-	catalog, err := filepath.Abs("../catalog")
+	internal, err := filepath.Abs("..")
 	require.NoError(t, err)
-	sources := map[string]string{"mutant.go": fmt.Sprintf(`package catalog; import "os"; var mutant = os.Getenv(%q)`, mutantVariable)}
+	sources := map[string]string{}
 	for _, m := range mutations {
+		pkg := path.Dir(m.file)
+		sources[pkg+"/mutant.go"] = fmt.Sprintf(`package %s; import "os"; var mutant = os.Getenv(%q)`, pkg, mutantVariable)
 		if sources[m.file] == "" {
-			source, err := os.ReadFile(filepath.Join(catalog, m.file))
+			source, err := os.ReadFile(filepath.Join(internal, m.file))
 			require.NoError(t, err)
 			sources[m.file] = string(source)
 		}
@@ -68,7 +127,7 @@ func buildMutants(t *testing.T) (binary string) {
 		return filepath.Join(scratch, name)
 	}
 	for name, source := range sources {
-		copies[filepath.Join(catalog, name)] = write(name, []byte(source))
+		copies[filepath.Join(internal, name)] = write(strings.ReplaceAll(name, "/", "_"), []byte(source))
 	}
 	overlay, err := json.Marshal(map[string]any{"Replace": copies})
 	require.NoError(t, err)
@@ -85,14 +144,16 @@ func TestTheSimulationFailsWithoutEachRule(t *testing.T) {
 	binary := buildMutants(t)
 	simulate := func(t *testing.T, mutant string, seeds int) (string, error) {
 		cmd := exec.CommandContext(t.Context(), binary, "-test.run=^TestSimulation$", fmt.Sprint("-seeds=", seeds))
-		cmd.Env = append(os.Environ(), mutantVariable+"="+mutant)
+		cmd.Env = append(os.Environ(), mutantVariable+"="+mutant, "GOMAXPROCS=1") // only one process runs at a time
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}
-	output, err := simulate(t, "", defaultSeeds)
+	// The rest of the seeds are TestSimulation's: this only shows that the copies are sound.
+	output, err := simulate(t, "", 6)
 	require.NoError(t, err, "with no mutation on:\n%s", output)
 	for _, m := range mutations {
 		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
 			output, err := simulate(t, m.name, 2000) // it stops at the first that fails
 			require.Error(t, err, "the simulation did not notice")
 			require.Regexp(t, `with -seed \d+: (`+m.violation+`)`, output)

@@ -14,9 +14,11 @@ import (
 // world is one run. Only whoever has the turn may touch it.
 type world struct {
 	ledger
+	seed   uint64
 	random *rand.Rand
 	// How often a store call goes wrong, and how often its process first stalls. Each seed has its own.
 	faultRate, stallRate float64
+	neverMerges          bool
 
 	step       int
 	now        time.Duration // true time, since every clock's epoch
@@ -34,9 +36,9 @@ type waiter struct {
 // simulate runs a seed to its end, or to the first broken invariant.
 func simulate(t *testing.T, seed uint64, seen coverage) *ledger {
 	cryptotest.SetGlobalRandom(t, seed) // names are random, and order the calls that a process makes at once
-	w := &world{ledger: newLedger(t.Context(), seen), random: rand.New(rand.NewPCG(seed, 0)), now: 24 * time.Hour, turnOver: make(chan struct{})}
+	w := &world{ledger: newLedger(t.Context(), seen), seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: 24 * time.Hour, turnOver: make(chan struct{})}
 	w.faultRate, w.stallRate = pick(w, 0, 0.02, 0.05, 0.15), pick(w, 0.01, 0.04, 0.1)
-	for _, actor := range cast {
+	for _, actor := range w.setStage(seed) {
 		w.start(t, actor)
 	}
 	for len(w.waiting) > 0 {
@@ -44,7 +46,10 @@ func simulate(t *testing.T, seed uint64, seen coverage) *ledger {
 		w.next().takeTurn()
 	}
 	w.goroutines.Wait()
-	w.checkEnd()
+	for _, p := range w.processes {
+		w.checkLanded(p)
+	}
+	w.checkLastCollection()
 	return &w.ledger
 }
 
@@ -86,9 +91,10 @@ func (w *world) start(t *testing.T, a actor) {
 		defer func() { w.turnOver <- struct{}{} }()
 		for i := 0; i < a.runs && w.violation == nil; i++ {
 			yield(a.pause)
-			p := &process{world: w, name: fmt.Sprintf("%s.%d", a.name, i), yield: yield}
+			p := &process{world: w, actor: a.name, name: fmt.Sprintf("%s.%d", a.name, i), yield: yield, started: w.version()}
+			operate := a.plan(w, p)
 			w.processes = append(w.processes, p)
-			p.run(t, a.plan(w, p.name))
+			p.run(t, operate)
 		}
 	})
 	<-w.turnOver
@@ -99,8 +105,8 @@ type actor struct {
 	name  string
 	runs  int
 	pause int // the most steps between them
-	// plan makes the operation's random choices, while it has the turn.
-	plan func(w *world, name string) operation
+	// plan makes the operation's random choices, while it has the turn, and sets the process's request.
+	plan func(w *world, p *process) operation
 }
 
-type operation func(context.Context, *process) outcome
+type operation func(context.Context) outcome
