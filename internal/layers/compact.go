@@ -53,8 +53,10 @@ func (w Work) Compact(ctx context.Context, policy Policy) (catalog.Version, erro
 		return base.AsFound(), nil
 	}
 	index, err := w.merge(ctx, base, from, to)
-	if errors.Is(err, fs.ErrNotExist) && errors.Is(catalog.CheckKept(ctx, w.Store, base), errs.ErrNoVersion) {
-		err = catalog.ErrRunGone
+	if errors.Is(err, fs.ErrNotExist) { // which is damage only if the version is known to be retained
+		if err = cmp.Or(catalog.CheckKept(ctx, w.Store, base), err); errors.Is(err, errs.ErrNoVersion) {
+			err = catalog.ErrRunGone
+		}
 	}
 	if err != nil {
 		return catalog.Version{}, err
