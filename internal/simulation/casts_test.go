@@ -40,6 +40,15 @@ var (
 		{"collector", 4, 300, planCollect},
 		{"reader", 2, 500, planRead},
 	})
+	// sweeping collects layers while deletes and merges are still reading them.
+	sweeping = []actor{
+		{"appender", 8, 60, planAppend},
+		{"deleter", 4, 100, planDelete},
+		{"compactorA", 6, 60, planCompact},
+		{"compactorB", 6, 60, planCompact},
+		{"collectorA", 8, 60, planCollect},
+		{"collectorB", 8, 60, planCollect},
+	}
 	everyone = slices.Concat(rebuilding, layering)
 	// crowded starts just short of the limit of layers, and has nobody who would soon leave it.
 	crowded = []actor{
@@ -63,6 +72,9 @@ func (w *world) setStage(seed uint64) []actor {
 		return rebuilding
 	case seed%4 == 2:
 		return everyone
+	case seed%8 == 3:
+		w.prepare(4, 5)
+		return sweeping
 	default:
 		w.prepare(1, keys)
 		w.prepare(w.random.IntN(4), 2)

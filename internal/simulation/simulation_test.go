@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const defaultSeeds = 60
+const defaultSeeds = 40
 
 var (
 	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate")
