@@ -85,6 +85,37 @@ func TestACompactionConflictsOnlyIfItsRunIsGone(t *testing.T) {
 	}
 }
 
+// Each time that it is about to commit, appends have come, and have merged its newest layers with theirs.
+func TestAFullCompactionLandsBesideAStream(t *testing.T) {
+	dir := tabletest.Dir(t)
+	want := large(30_000)
+	add(t, dir, want...)
+	remove(t, dir, reader.Query{To: reader.Key{12_000}}) // more dead keys than are looked up at once
+	want = want[6000:]
+	add(t, dir, item{ID: -1, Text: "secret"})
+	remove(t, dir, withText("secret"))
+	stream := func() {
+		remove(t, dir, reader.Query{Prefix: reader.Key{want[0].ID}})
+		batch := large(1000)
+		for i := range batch {
+			batch[i].ID += want[len(want)-1].ID + 1
+		}
+		want = append(want[1:], batch...)
+		add(t, dir, batch...)
+		compact(t, dir, false)
+		require.Len(t, tabletest.Info(t, dir).Layers, 2)
+	}
+	compact(t, tabletest.BeforeSwaps(dir, stream, stream), true)
+	assert.Equal(t, want, tabletest.ReadAll[item](t, dir, ""))
+	var counts [][]int64
+	for _, layer := range tabletest.Info(t, dir).Layers {
+		counts = append(counts, []int64{layer.Rows, layer.Dead})
+	}
+	assert.Equal(t, [][]int64{{24_000, 0}, {1000, 1}, {2000, 1}}, counts, "no key that was deleted before it began is left")
+	collectAll(t, dir)
+	assert.Len(t, tabletest.Objects(t, dir, "data/"), 2*3)
+}
+
 func TestRebuildsAndRollbacksPassOverACompaction(t *testing.T) {
 	dir := tabletest.Dir(t)
 	add(t, dir, item{ID: 1, Text: "good"})

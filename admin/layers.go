@@ -75,8 +75,8 @@ type CompactOptions struct {
 }
 
 // Compact merges layers into one, which has the partitioner, compression and block size of the oldest, and commits that
-// in their place. It changes no rows, and passes a hold. Appends and deletes go on meanwhile: it conflicts only if
-// another commit replaces those layers. If there is nothing to merge, it returns the current commit, marked Unchanged.
+// in their place. It changes no rows, and passes a hold. Appends and deletes go on meanwhile, and stay in layers above it.
+// It conflicts with a rebuild, a rollback, or another compaction of the oldest of its layers. If there is nothing to merge, it returns the current commit, marked Unchanged.
 func Compact(ctx context.Context, st store.Store, options *CompactOptions) (schema.Commit, error) {
 	o := cmp.Or(options, &CompactOptions{})
 	if o.Memory != 0 && o.Memory < extsort.MinMemory {

@@ -112,7 +112,8 @@ type Commit struct {
 
 	// Written is how many rows an append wrote, or how many keys a delete did.
 	Written int64 `json:"written,omitempty"`
-	// Unchanged says that an append, delete or compaction had nothing to do, so this is the commit that it found.
+	// Unchanged says that an append, delete or compaction had nothing to do, so this is the commit that it found,
+	// with no Written.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Restored is, for a rollback, the version whose rows it serves again.
 	Restored int64 `json:"restored,omitempty"`

@@ -151,13 +151,15 @@ func TestAReplayedBatchCommitsNothing(t *testing.T) {
 	require.Equal(t, "first", tabletest.ReadAll[tabletest.Item](t, dir, "")[0].Text)
 
 	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Item{Text: "rebuilt"})
+	retyped := tabletest.Write(t, dir, writer.Options{Append: true, Stream: "a", Batch: 5}, struct{ ID, Text bool }{})
+	require.True(t, retyped.Unchanged, "a replay comes before any check of the columns")
 	_, err := admin.Rollback(t.Context(), dir, &admin.RollbackOptions{To: 1, Hold: true})
 	require.NoError(t, err)
 	before := tabletest.Objects(t, dir, "")
 	for _, batch := range []int64{0, 3, 5} {
 		commit := send(dir, "a", batch, "replayed")
 		require.True(t, commit.Unchanged)
-		require.EqualValues(t, 6, commit.Version)
+		require.Equal(t, []int64{6, 0}, []int64{commit.Version, commit.Written})
 	}
 	assert.Equal(t, before, tabletest.Objects(t, dir, ""))
 	assert.Equal(t, map[string]int64{"a": 5, "b": 2}, tabletest.Info(t, dir).Streams)

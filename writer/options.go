@@ -121,7 +121,7 @@ func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 	case o.OnDuplicate > KeepLast:
 		err = errs.Invalid("OnDuplicate is %d, not Fail, KeepFirst or KeepLast", o.OnDuplicate)
 	default:
-		err = cmp.Or(key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata), o.checkStream())
+		err = cmp.Or(key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
 	}
 	return config, err
 }

@@ -30,7 +30,7 @@ type Writer[R any] struct {
 	schema  *format.Schema
 	encode  bind.Encoder[R]
 	builder *build.Builder
-	// replayed is the version that New found, if that already has the stream's batch.
+	// replayed is the version that New found, if that already has the stream's batch. Then there is no builder.
 	replayed *schema.Commit
 
 	row  cell.Row
@@ -50,7 +50,14 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
+	if err := options.checkStream(); err != nil {
+		return nil, err
+	}
 	w := &Writer[R]{store: st, options: options}
+	if base.HasBatch(options.batch()) { // whatever has become of the columns since
+		w.replayed = new(base.AsFound().Commit())
+		return w, nil
+	}
 	if options.Append && base.Manifest.Version > 0 {
 		err = w.bindTo(base.Schema)
 	} else {
@@ -63,10 +70,8 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	began := base.Manifest.Version
-	if base.HasBatch(options.batch()) {
-		w.replayed = new(base.AsFound().Commit())
-	} else if began, err = options.beginning(base.Manifest); err != nil {
+	began, err := options.beginning(base.Manifest)
+	if err != nil {
 		return nil, err
 	}
 	if config.Header.WriteID = format.NewWriteID(began); began > 0 {
@@ -222,7 +227,8 @@ func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (cata
 
 // Close frees the Writer's memory and temporary files, and drops the rows unless Commit was tried.
 func (w *Writer[R]) Close() error {
-	w.err = errFinished
-	w.builder.Close()
+	if w.err = errFinished; w.replayed == nil {
+		w.builder.Close()
+	}
 	return nil
 }

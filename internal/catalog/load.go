@@ -29,7 +29,9 @@ type Version struct {
 // Commit describes the version. It shares nothing with v.
 func (v Version) Commit() schema.Commit {
 	commit := v.Manifest.Commit()
-	commit.Unchanged = v.Unchanged
+	if v.Unchanged {
+		commit.Unchanged, commit.Written = true, 0
+	}
 	return commit
 }
 

@@ -118,23 +118,32 @@ func Delete(ctx context.Context, st store.Store, began Version, choose func(base
 	})
 }
 
-// Replace commits a compaction's write in place of the run of layers that it merged. One that has dropped its dead
-// keys must stay at the bottom.
-func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom bool, write Version) (Version, error) {
+// Replace commits a compaction's writes, oldest first, in place of the run of layers that they stand for. If they
+// have dropped dead keys, it must still be at the bottom.
+func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom bool, writes ...Version) (Version, error) {
+	write := writes[0] // it began first, so it is the first to expire
 	return amend(ctx, st, func(base Version) (Version, error) {
 		if err := base.checkTable(write.TableID, format.WriteBase(write.WriteID)); err != nil {
 			return Version{}, err
 		}
 		at := slices.Index(base.Layers, run[0])
 		end := min(at+len(run), len(base.Layers))
-		if at < 0 || atBottom && at > 0 || !slices.Equal(base.Layers[at:end], run) ||
-			base.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0) != nil { // a rollback has taken a column away
+		if at < 0 || atBottom && at > 0 || !slices.Equal(base.Layers[at:end], run) {
+			return Version{}, ErrRunGone
+		}
+		layers := slices.Clone(base.Layers[:at])
+		for _, write := range writes {
+			if base.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0) != nil { // a rollback has taken a column away
+				return Version{}, ErrRunGone
+			}
+			layers = append(layers, write.Layers...)
+		}
+		if layers = append(layers, base.Layers[end:]...); len(layers) > schema.MaxLayers {
 			return Version{}, ErrRunGone
 		}
 		next, err := base.follow(schema.Compact, write)
 		if err == nil {
-			next.Schema, next.Metadata = base.Schema, base.Metadata
-			next.Layers = slices.Concat(base.Layers[:at], write.Layers, base.Layers[end:])
+			next.Schema, next.Metadata, next.Layers = base.Schema, base.Metadata, layers
 		}
 		return next, err
 	})

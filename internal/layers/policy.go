@@ -1,5 +1,3 @@
-// Package layers is the work that reads layers in order to write one: compaction, deletion, and making room for
-// another on top.
 package layers
 
 import (

@@ -82,7 +82,7 @@ func (d *deletion) run(ctx context.Context, t *table, prefix []string) error {
 	d.progress.spin("selecting")
 	if d.dryRun {
 		summary.Deleted, err = countSelected(ctx, t, queries)
-	} else if summary.Commit, err = deleteSelected(ctx, t, queries); err == nil && !summary.Unchanged {
+	} else if summary.Commit, err = deleteSelected(ctx, t, queries); err == nil {
 		summary.Deleted = summary.Written
 	}
 	if d.progress.clear(); err != nil {
@@ -125,7 +125,7 @@ func countSelected(ctx context.Context, t *table, queries []reader.Query) (rows 
 func deleteSelected(ctx context.Context, t *table, queries []reader.Query) (*schema.Commit, error) {
 	if len(queries) == 0 {
 		found := t.info.Commit
-		found.Unchanged = true
+		found.Unchanged, found.Written = true, 0
 		return &found, nil
 	}
 	commit, err := commitIn(ctx, t.name, t.store, func(ctx context.Context, st store.Store) (schema.Commit, error) {

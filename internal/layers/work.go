@@ -1,0 +1,60 @@
+// Package layers is the work that reads layers in order to write one: compaction, deletion, and making room for
+// another on top.
+package layers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cistern/cistern/internal/build"
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+const defaultMemory = 256 << 20
+
+// Work is a table, and what may be used to write a layer of it. Only Store is required.
+type Work struct {
+	Store store.Store
+	// Memory and TempDir are for sorting: the keys of a delete, or the rows of a large hashed layer.
+	Memory  int64
+	TempDir string
+	// OnProgress is told how far a compaction is.
+	OnProgress func(done, total int64)
+}
+
+// config describes a layer that only this process may commit.
+func (w Work) config(base catalog.Version, operation schema.Operation, s *format.Schema) build.Config {
+	return build.Config{
+		Header:    format.Header{TableID: base.TableID, WriteID: format.NewWriteID(base.Version), Operation: operation, Schema: s},
+		BlockSize: build.DefaultBlockSize(s), FileSize: build.DefaultFileSize, Keep: build.KeepLast, Unpublishable: true,
+		Memory: cmp.Or(w.Memory, defaultMemory), TempDir: w.TempDir,
+	}
+}
+
+// DiscardUnlessCommitted deletes an unpublishable write, given what its commit returned.
+func DiscardUnlessCommitted(ctx context.Context, st store.Store, index *format.RangeIndex, result catalog.Version) {
+	if result.Manifest == nil || result.WriteID != index.WriteID {
+		build.Discard(ctx, st, index)
+	}
+}
+
+// WithRoom runs a commit that adds a layer, merging two first for as long as the table is at its limit.
+func (w Work) WithRoom(ctx context.Context, commit func() (catalog.Version, error)) (catalog.Version, error) {
+	for {
+		committed, err := commit()
+		if !errors.Is(err, catalog.ErrFull) {
+			return committed, err
+		}
+		// Whatever has refused this merge, or left it in doubt, the next attempt finds out.
+		_, err = w.Compact(ctx, toMakeRoom)
+		if err != nil && !errors.Is(err, errs.ErrConflict) && !errors.Is(err, errs.ErrCommitUnknown) {
+			return catalog.Version{}, fmt.Errorf("the table has %d layers, its limit, and merging two failed: %w", schema.MaxLayers, err)
+		}
+	}
+}
