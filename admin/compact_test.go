@@ -94,9 +94,11 @@ func TestAFullCompactionLandsBesideAStream(t *testing.T) {
 	want = want[6000:]
 	add(t, dir, item{ID: -1, Text: "secret"})
 	remove(t, dir, withText("secret"))
+	rows := 0
 	stream := func() {
+		rows += 1000
 		remove(t, dir, reader.Query{Prefix: reader.Key{want[0].ID}})
-		batch := large(1000)
+		batch := large(rows)
 		for i := range batch {
 			batch[i].ID += want[len(want)-1].ID + 1
 		}
@@ -111,7 +113,7 @@ func TestAFullCompactionLandsBesideAStream(t *testing.T) {
 	for _, layer := range tabletest.Info(t, dir).Layers {
 		counts = append(counts, []int64{layer.Rows, layer.Dead})
 	}
-	assert.Equal(t, [][]int64{{24_000, 0}, {1000, 1}, {2000, 1}}, counts, "no key that was deleted before it began is left")
+	assert.Equal(t, [][]int64{{24_000, 0}, {1000, 1}, {3000, 1}}, counts, "no key that was deleted before it began is left")
 	collectAll(t, dir)
 	assert.Len(t, tabletest.Objects(t, dir, "data/"), 2*3)
 }

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
@@ -49,6 +50,14 @@ var (
 		{"collectorA", 8, 60, planCollect},
 		{"collectorB", 8, 60, planCollect},
 	}
+	// chasing has full merges whose newest layers other merges take away.
+	chasing = []actor{
+		{"appender", 5, 40, planPlainAppend},
+		{"deleter", 5, 30, planDelete},
+		{"compactorA", 4, 20, planFullCompact},
+		{"compactorB", 10, 20, planNewestCompact},
+		{"rollback", 2, 300, planRollback},
+	}
 	everyone = slices.Concat(rebuilding, layering)
 	// crowded starts just short of the limit of layers, and has nobody who would soon leave it.
 	crowded = []actor{
@@ -75,6 +84,10 @@ func (w *world) setStage(seed uint64) []actor {
 	case seed%8 == 3:
 		w.prepare(4, 5)
 		return sweeping
+	case seed%8 == 7:
+		w.prepareRows(keys, strings.Repeat("-", 200)) // so that the bottom layer dwarfs the rest
+		w.prepare(2, 1)
+		return chasing
 	default:
 		w.prepare(1, keys)
 		w.prepare(w.random.IntN(4), 2)
@@ -84,12 +97,16 @@ func (w *world) setStage(seed uint64) []actor {
 
 // prepare appends layers. The checks of the next commit that changes them read them all.
 func (w *world) prepare(layers, rows int) {
-	w.preparing = true
 	for range layers {
-		p := &process{world: w, name: fmt.Sprint("setup.", w.version()), began: w.version()}
-		p.request = request{operation: schema.Append, contents: randomRows(w.random, p.name, rows)}
-		_, err := w.write(w.ctx, direct{w.store, p}, p.request.contents, writer.Options{Append: true, NoCompact: true})
-		w.expect(err == nil, "the table cannot be prepared: %v", err)
+		w.prepareRows(rows, "")
 	}
+}
+
+func (w *world) prepareRows(rows int, padding string) {
+	w.preparing = true
+	p := &process{world: w, name: fmt.Sprint("setup.", w.version()), began: w.version()}
+	p.request = request{operation: schema.Append, contents: randomRows(w.random, p.name+padding, rows)}
+	_, err := w.write(w.ctx, direct{w.store, p}, p.request.contents, writer.Options{Append: true, NoCompact: true})
+	w.expect(err == nil, "the table cannot be prepared: %v", err)
 	w.preparing = false
 }

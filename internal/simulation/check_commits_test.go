@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -26,6 +27,8 @@ func (l *ledger) admit(p *process, next catalog.Version) {
 		sameLayers = slices.Equal(next.Layers, parent.Layers)
 		l.expect(sameLayers || want.changed || next.Operation == schema.Compact, "version %d, a %s, changes the layers", next.Version, next.Operation)
 		l.count("merge above the bottom", next.Operation == schema.Compact && next.Layers[0] == parent.Layers[0])
+		l.count("merge that catches up", next.Operation == schema.Compact &&
+			len(slices.DeleteFunc(slices.Clone(next.Layers), func(layer format.Layer) bool { return slices.Contains(parent.Layers, layer) })) > 1)
 		l.count("merge under newer layers", next.Operation == schema.Compact && next.Layers[len(next.Layers)-1].WriteID() != next.WriteID)
 	}
 	l.commits, l.models = append(l.commits, next), append(l.models, want)

@@ -53,7 +53,6 @@ func (l *ledger) checkError(p *process) {
 
 func (l *ledger) checkSuccess(p *process) {
 	r, commit, unchanged := &p.request, p.outcome.commit, p.outcome.commit.Unchanged
-	commit.Unchanged = false
 	if l.expect(l.hasCommit(commit), "a commit is lost: %s was told of %+v", p.name, commit); l.violation != nil {
 		return
 	}
@@ -81,7 +80,14 @@ func (l *ledger) checkSuccess(p *process) {
 }
 
 func (l *ledger) hasCommit(commit schema.Commit) bool {
-	return commit.Version <= l.version() && reflect.DeepEqual(commit, l.commits[commit.Version-1].Commit())
+	if commit.Version > l.version() {
+		return false
+	}
+	made := l.commits[commit.Version-1]
+	if commit.Unchanged {
+		made = made.AsFound()
+	}
+	return reflect.DeepEqual(commit, made.Commit())
 }
 
 // visible returns what a reader of a version may see.

@@ -71,8 +71,14 @@ func planDelete(w *world, p *process) operation {
 	return func(ctx context.Context) outcome { return told(admin.Delete(ctx, p, queries...)) }
 }
 
-func planCompact(w *world, p *process) operation {
+func planCompact(w *world, p *process) operation { return compacting(p, w.chance(0.3)) }
+
+func planFullCompact(_ *world, p *process) operation { return compacting(p, true) }
+
+func planNewestCompact(_ *world, p *process) operation { return compacting(p, false) }
+
+func compacting(p *process, full bool) operation {
 	p.request = request{operation: schema.Compact}
-	options := admin.CompactOptions{Full: w.chance(0.3)}
+	options := admin.CompactOptions{Full: full}
 	return func(ctx context.Context) outcome { return told(admin.Compact(ctx, p, &options)) }
 }

@@ -56,7 +56,7 @@ var mutations = []struct{ name, file, old, new, violation string }{
 		"the rows are wrong",
 	},
 	{
-		"a compaction drops dead keys above the bottom", "layers/compact.go",
+		"a compaction drops dead keys above the bottom", "layers/merge.go",
 		"config.DropDead = from == 0", "config.DropDead = from == 0 || MUTANT",
 		"the rows are wrong",
 	},
@@ -68,7 +68,7 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	},
 	{
 		"a compaction drops the layers that came after its run", "catalog/stack.go",
-		"write.Layers, base.Layers[end:])", "write.Layers, base.Layers[end:]); if MUTANT { next.Layers = next.Layers[:at+1] }",
+		"layers := slices.Clone(base.Layers[:at])", "layers := slices.Clone(base.Layers[:at]); if MUTANT { end = len(base.Layers) }",
 		"the rows are wrong",
 	},
 	{
@@ -98,8 +98,18 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	},
 	{
 		"a merge in doubt is discarded", "layers/compact.go",
-		"DiscardUnlessCommitted(ctx, w.Store, index, merged)", "if MUTANT && err != nil { build.Discard(ctx, w.Store, index) }; DiscardUnlessCommitted(ctx, w.Store, index, merged)",
+		"if merged.Manifest == nil {", "if merged.Manifest == nil || MUTANT && err != nil {",
 		"a retained version is broken",
+	},
+	{
+		"a merge catches up over a rollback", "layers/compact.go",
+		"current.ResetVersion != c.base.ResetVersion", "current.ResetVersion != c.base.ResetVersion && !MUTANT",
+		"the rows are wrong",
+	},
+	{
+		"a merge that catches up drops every dead key", "layers/merge.go",
+		"needed[i] = row != nil", "needed[i] = row != nil && !MUTANT",
+		"the rows are wrong",
 	},
 }
 
