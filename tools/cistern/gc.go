@@ -84,6 +84,9 @@ var periodGrammar = regexp.MustCompile(`^(?:([0-9.]+)d)?(?:([0-9.]+)h)?(?:([0-9.
 // parsePeriod reads a period such as 7d or 1d12h. A day is 24 hours.
 func parsePeriod(s string) (period time.Duration, _ error) {
 	const advice = "write a period with its units, such as 7d, 1d12h, 90m (minutes) or 0s"
+	if s == "0" { // the same in any unit
+		return 0, nil
+	}
 	match := periodGrammar.FindStringSubmatch(s)
 	if s == "" || match == nil {
 		return 0, errors.New(advice)

@@ -60,7 +60,7 @@ func TestGC(t *testing.T) {
 	assert.Equal(t, "Nothing to delete from t. Its oldest version is 1.\n", succeed(t, "gc", "t"))
 	cistern(t, "gc", "t", "--retain", "7").fails(t, exitUsage, "7d")
 
-	listed := strings.Split(succeed(t, "gc", "t", "--retain", "0s", "--dry-run"), "\n")
+	listed := strings.Split(succeed(t, "gc", "t", "--retain", "0", "--dry-run"), "\n")
 	require.Len(t, listed, 7)
 	assert.Regexp(t, `^Would delete 5 objects from t: 1 version, .* would be 2\.$`, listed[5])
 	assert.Equal(t, before, tree(t, "t"))
@@ -85,7 +85,7 @@ func TestPeriods(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, want, period, text)
 	}
-	for _, text := range []string{"", "0", "7", "1d12", "d", ".d", "1.2.3d", "-1d", "1M", "1w", "7 d", "1h1d", "106752d", "106751d24h", "99999999999d"} {
+	for _, text := range []string{"", "7", "1d12", "d", ".d", "1.2.3d", "-1d", "1M", "1w", "7 d", "1h1d", "106752d", "106751d24h", "99999999999d"} {
 		_, err := parsePeriod(text)
 		require.Error(t, err, text)
 	}
