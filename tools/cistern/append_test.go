@@ -218,3 +218,13 @@ func TestFirstAppendSaysWhichColumnsItCannotType(t *testing.T) {
 	assert.Equal(t, schema.Float64, infoOf(t, "t").Columns[2].Type.Kind)
 	assert.JSONEq(t, `{"id": 2, "bearing": "53", "speed": 7}`, succeed(t, "get", "t", "2"))
 }
+
+// Batch numbers often come from padded file names. As octal, 010 would be taken for a replay of 9 and dropped.
+func TestPaddedBatchNumbersAreDecimal(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, batch := range []string{"9", "010", "019"} {
+		assert.Contains(t, appendRows(t, "id\n"+batch+"\n", "--key", "id", "--stream", "s", "--batch", batch).ok(t), "Appended 1 row")
+	}
+	assert.Contains(t, appendRows(t, "id\n1\n", "--stream", "s", "--batch", "19").ok(t), "Nothing appended")
+	appendRows(t, "id\n1\n", "--stream", "s", "--batch", "0x20").fails(t, exitUsage, "whole number")
+}

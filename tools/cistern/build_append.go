@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,12 @@ func (b *build) addAppendFlags(cmd *cobra.Command) {
 	flags.BoolVar(&w.Append, "append", false, "add the rows to the table's, in place of any with the same keys")
 	flags.BoolVar(&w.NoCompact, "no-compact", false, "merge no layers after the append")
 	flags.StringVar(&w.Stream, "stream", "", "append as a batch of the stream `ID`, which makes it safe to repeat")
-	flags.Int64Var(&w.Batch, "batch", 0, "commit nothing if the stream has reached batch `N`")
+	flags.Func("batch", "commit nothing if the stream has reached batch `N`", func(s string) (err error) {
+		if w.Batch, err = strconv.ParseInt(s, 10, 64); err != nil { // Int64Var would read 010 as octal
+			return errors.New("write a whole number, below 2^63")
+		}
+		return nil
+	})
 	w.OnCompact = func(commit schema.Commit, err error) {
 		if b.compaction.err = err; err == nil {
 			b.compaction.commit = &commit
