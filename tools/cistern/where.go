@@ -13,6 +13,7 @@ import (
 
 var (
 	operatorPattern = regexp.MustCompile(`[!<>=]=|<>|[<>=]|(?i)\sin(\s|\()|\sis\s+(not\s+)?null\s*$`)
+	joinPattern     = regexp.MustCompile(`(?i)(\s(and|or)[\s(]|&&|\|\|)[\s(]*`)
 	// operatorNames gives package reader's name for the spellings that differ from it, less their spaces.
 	operatorNames = map[string]string{"==": "=", "<>": "!=", "in(": "in", "isnull": "null", "isnotnull": "notnull"}
 )
@@ -34,20 +35,20 @@ func parseCondition(s string, columns []schema.Column, spelling text.Spelling) (
 		if spelled == "in(" {
 			operand = "(" + operand
 		}
-		cond.Value, err = parseOperand(cond.Op, strings.TrimSpace(operand), &columns[at].Type, spelling)
+		cond.Value, err = parseOperand(cond.Op, strings.TrimSpace(operand), &columns[at].Type, columns, spelling)
 		return cond, err
 	}
 	return reader.Cond{}, err
 }
 
-func parseOperand(op, s string, t *schema.Type, spelling text.Spelling) (any, error) {
+func parseOperand(op, s string, t *schema.Type, columns []schema.Column, spelling text.Spelling) (any, error) {
 	switch {
 	case op == "null" || op == "notnull":
 		return nil, nil
 	case t.Kind.Nested():
 		return nil, errs.Invalid("a %s takes only 'is null' and 'is not null'", t.Kind)
 	case op != "in":
-		word, _, _, err := cutValue(s, "")
+		word, _, _, err := cutValue(s, "", columns)
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +60,7 @@ func parseOperand(op, s string, t *schema.Type, spelling text.Spelling) (any, er
 	for more := true; more; {
 		var word string
 		var err error
-		if word, s, more, err = cutValue(s, ","); err != nil {
+		if word, s, more, err = cutValue(s, ",", columns); err != nil {
 			return nil, err
 		}
 		value, err := parseValue(word, t, spelling)
@@ -73,12 +74,12 @@ func parseOperand(op, s string, t *schema.Type, spelling text.Spelling) (any, er
 
 // cutValue takes a value from the start of s, up to the separator if that is not empty. Single or double quotes
 // protect separators and outer spaces; within them, a quote is doubled.
-func cutValue(s, separator string) (value, rest string, more bool, err error) {
+func cutValue(s, separator string, columns []schema.Column) (value, rest string, more bool, err error) {
 	if s = strings.TrimSpace(s); s == "" || s[0] != '\'' && s[0] != '"' {
 		if separator != "" {
 			s, rest, more = strings.Cut(s, separator)
 		}
-		return strings.TrimSpace(s), rest, more, nil
+		return strings.TrimSpace(s), rest, more, checkNotJoined(s, columns)
 	}
 	quote := s[:1]
 	for rest = s; strings.HasPrefix(rest, quote); {
@@ -92,4 +93,19 @@ func cutValue(s, separator string) (value, rest string, more bool, err error) {
 		return "", "", false, errs.Invalid("%q follows a closing quote", rest)
 	}
 	return value[1:], strings.TrimPrefix(rest, separator), rest != "", nil
+}
+
+// checkNotJoined refuses an unquoted value that goes on to another condition, as in "name!=a and n=2". Taken as
+// text, that would select nearly every row.
+func checkNotJoined(value string, columns []schema.Column) error {
+	for _, join := range joinPattern.FindAllStringIndex(value, -1) {
+		next := value[join[1]:]
+		for _, operator := range operatorPattern.FindAllStringIndex(next, -1) {
+			if _, err := schema.Find(columns, strings.TrimSpace(next[:operator[0]])); err == nil {
+				return errs.Invalid("%q looks like a second condition: give each its own --where, all of which must hold, "+
+					"or quote the value if it is all text", next)
+			}
+		}
+	}
+	return nil
 }

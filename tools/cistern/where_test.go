@@ -30,6 +30,8 @@ func TestParseCondition(t *testing.T) {
 		"s=x=y, in z is null":    {Column: "s", Op: "=", Value: "x=y, in z is null"},
 		"s=' it''s '":            {Column: "s", Op: "=", Value: " it's "},
 		`s in "a,b" , '', c d,e`: {Column: "s", Op: "in", Value: []any{"a,b", "", "c d", "e"}},
+		"s=Rock and Roll in n":   {Column: "s", Op: "=", Value: "Rock and Roll in n"},
+		"s!='a and n=2'":         {Column: "s", Op: "!=", Value: "a and n=2"},
 		"tags IS  NOT NULL":      {Column: "tags", Op: "notnull"},
 	} {
 		got, err := parseCondition(s, oddColumns, text.Spelling{})
@@ -39,6 +41,9 @@ func TestParseCondition(t *testing.T) {
 	for s, complaint := range map[string]string{
 		"n": "write COL=V", "x=a=b": `no column "x"`, "n=300": "outside the range", "n in 1,,2": "int8",
 		"s='a": "never closed", "s='a' b": "follows a closing quote", "tags=[]": "takes only",
+		// As one value, the first of these would select every row for a delete.
+		"s!=a and n=2": "own --where", "s in a,b OR N is null": "own --where", "n>1 && n<5": "own --where",
+		"s>a and(n in kg<2)": "own --where",
 	} {
 		_, err := parseCondition(s, oddColumns, text.Spelling{})
 		require.ErrorIs(t, err, reader.ErrInvalid, s)
