@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -97,6 +99,11 @@ func (d *deletion) allQueries(ctx context.Context, t *table, prefix []string) (a
 	if err != nil {
 		return nil, err
 	}
+	for i, cond := range where {
+		if lacksValue(cond, d.where[i]) {
+			return nil, errs.Invalid("--where %q has no value, so it would select nearly every row: write '' for the empty string", d.where[i])
+		}
+	}
 	for queries, err := range d.queries(ctx, d.stdin, t, prefix, where) {
 		if err != nil {
 			return nil, err
@@ -109,6 +116,14 @@ func (d *deletion) allQueries(ctx context.Context, t *table, prefix []string) (a
 		all = append(all, queries...)
 	}
 	return all, nil
+}
+
+// lacksValue reports whether a condition that was written with nothing after its operator is met by all other values.
+func lacksValue(cond reader.Cond, written string) bool {
+	binary, isBinary := cond.Value.([]byte)
+	written = strings.TrimSpace(written)
+	return (cond.Value == "" || isBinary && len(binary) == 0) && slices.Contains([]string{"!=", ">", ">="}, cond.Op) &&
+		!strings.HasSuffix(written, "'") && !strings.HasSuffix(written, `"`)
 }
 
 func countSelected(ctx context.Context, t *table, queries []reader.Query) (rows int64, _ error) {

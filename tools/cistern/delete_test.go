@@ -136,3 +136,14 @@ func eraseFrom(t *testing.T, table string) {
 	assert.Equal(t, []string{"ada", "bo"}, field(t, succeed(t, "scan", table), "user"))
 	succeed(t, "verify", table)
 }
+
+// With $x unset, --where "name>=$x" is as wide as --start "$x", which is refused too.
+func TestDeleteNeedsQuotesToCompareWithNothing(t *testing.T) {
+	dir := buildTable(t, writeFile(t, "a.csv", "id,s,b\n1,a,YQ==\n2,\"\",\n"), "--key", "id", "--type", "b=binary")
+	for _, condition := range []string{"s>=", "s> ", "s!=", "s<>", "b>="} {
+		cistern(t, "delete", dir, "--where", condition).fails(t, exitUsage, "has no value")
+	}
+	for _, condition := range []string{"s!=''", `s> "" `, "s="} {
+		assert.Contains(t, succeed(t, "delete", dir, "--where", condition, "--dry-run"), "Would delete 1 row")
+	}
+}
