@@ -61,6 +61,7 @@ func TestBadDeleteChangesNothing(t *testing.T) {
 		`--where ""`:          {"", "--where", ""},
 		`no column "colour"`:  {"", "7", "--where", "colour=red"},
 		`key column "bus"`:    {"", ""},
+		"join the files":      {"[9]\n", "--prefixes", writeFile(t, "first", "[7]\n"), "--prefixes", "-"},
 		"drop one":            {"[9]\n", "7", "--prefixes", "-"},
 	} {
 		t.Run(complaint, func(t *testing.T) {

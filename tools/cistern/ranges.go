@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -22,7 +23,13 @@ type rangeFlags struct {
 
 func addRangeFlags(cmd *cobra.Command) *rangeFlags {
 	f, flags := &rangeFlags{}, cmd.Flags()
-	flags.StringVar(&f.prefixFile, "prefixes", "", "read prefixes from `FILE`, a JSON array to a line; - is standard input")
+	flags.Func("prefixes", "read prefixes from `FILE`, a JSON array to a line; - is standard input", func(name string) error {
+		if flags.Changed("prefixes") { // or a delete would succeed, and leave the rows of the earlier file
+			return errors.New("it is given twice: join the files into one")
+		}
+		f.prefixFile = name
+		return nil
+	})
 	flags.Func("start", "begin at `V`, which is included", func(v string) error { f.start = &v; return nil })
 	flags.Func("end", "stop at `V`, which is excluded", func(v string) error { f.end = &v; return nil })
 	completeFlag(cmd, "prefixes", completeFiles)
