@@ -228,3 +228,16 @@ func TestPaddedBatchNumbersAreDecimal(t *testing.T) {
 	assert.Contains(t, appendRows(t, "id\n1\n", "--stream", "s", "--batch", "19").ok(t), "Nothing appended")
 	appendRows(t, "id\n1\n", "--stream", "s", "--batch", "0x20").fails(t, exitUsage, "whole number")
 }
+
+// Such a column would blank the real one in the rows that it replaces, and only a rebuild could drop it again.
+func TestAppendRefusesARespelledColumn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	rebuild(t, "id,local_code\n1,a\n").ok(t)
+	for _, text := range []string{"id,Local Code\n1,b\n", "id,\"local_code \"\n1,b\n", `{"id": 1, "localCode": "b"}`} {
+		appendRows(t, text).fails(t, exitUsage, "standard input has", `lacks the table's "local_code"`)
+	}
+	assert.Equal(t, "id,local_code\n1,a\n", servedCSV(t))
+	appendRows(t, "id,local-code\n2,b\n", "--type", "local-code=string").ok(t)
+	appendRows(t, "id,local_code,local-code,Local Code\n3,c,d,e\n").ok(t)
+	assert.Equal(t, "id,local_code,local-code,Local Code\n1,a,,\n2,,b,\n3,c,d,e\n", servedCSV(t))
+}

@@ -1,6 +1,9 @@
 package input
 
 import (
+	"strings"
+	"unicode"
+
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
@@ -19,6 +22,34 @@ func (s *columnSet) spell(name string) string {
 		return known.Name
 	}
 	return name
+}
+
+// checkRespelled refuses a new column that looks like one of the table's which the input lacks, as "Local Code"
+// does local_code. The rows would be null in the real one, and only a rebuild can drop a column.
+func (s *columnSet) checkRespelled() error {
+	lacked := map[string]string{}
+	for _, known := range s.table {
+		if s.byName[known.Name] == nil {
+			lacked[bareName(known.Name)] = known.Name
+		}
+	}
+	for _, c := range s.all {
+		if name, ok := lacked[bareName(c.Name)]; ok && c.known == nil && !c.given {
+			return errs.Invalid("%s has a column %q, but lacks the table's %q: rename it, "+
+				"or pass --type '%[2]s=TYPE' to add it as another column", c.firstFile, c.Name, name)
+		}
+	}
+	return nil
+}
+
+// bareName drops a name's letter case, and what is put between words.
+func bareName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '_' || r == '-' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
 }
 
 // checkKnown refuses a type that --type or a file's schema gives, if the table's differs. Nested types may differ

@@ -24,6 +24,7 @@ type column struct {
 	inFiles    bool       // and not only in the names of folders
 	files      int        // how many have it
 	lastFile   int
+	firstFile  string
 
 	at       int // its position in a row
 	given    bool
@@ -62,7 +63,7 @@ func (s *columnSet) meet(name string) (*column, error) {
 		if s.byName == nil {
 			s.byName = map[string]*column{}
 		}
-		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.spelling)}
+		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.spelling), firstFile: s.file}
 		s.all, s.byName[c.Name] = append(s.all, c), c
 	}
 	if !s.counted {
@@ -158,6 +159,9 @@ func widen(a, b schema.Type) (schema.Type, bool) {
 func (s *columnSet) settle(settings *settings, notes *notes) error {
 	slices.SortStableFunc(s.all, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
 	if err := s.applyTypes(settings.Types); err != nil {
+		return err
+	}
+	if err := s.checkRespelled(); err != nil {
 		return err
 	}
 	if s.numbered = settings.RowNumber != ""; s.numbered {
