@@ -241,3 +241,14 @@ func TestAppendRefusesARespelledColumn(t *testing.T) {
 	appendRows(t, "id,local_code,local-code,Local Code\n3,c,d,e\n").ok(t)
 	assert.Equal(t, "id,local_code,local-code,Local Code\n1,a,,\n2,,b,\n3,c,d,e\n", servedCSV(t))
 }
+
+// A job passes the same flags for every batch, and a batch of JSON may have no row with an optional member.
+func TestAppendTakesATypeForAColumnThatItLacks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, row := range []string{`{"id": 1, "speed": 3}`, `{"id": 2}`} {
+		appendRows(t, row, "--key", "id", "--type", "Speed=float64").ok(t)
+	}
+	assert.Equal(t, "id,speed\n1,3.0\n2,\n", servedCSV(t))
+	appendRows(t, `{"id": 3}`, "--type", "speed=int8").fails(t, exitUsage, "cannot change")
+	appendRows(t, `{"id": 3}`, "--type", "sped=float64").fails(t, exitUsage, `no column "sped"`)
+}

@@ -208,6 +208,13 @@ func (s *columnSet) applyTypes(types map[string]schema.Type) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		i, err := schema.Find(named, name)
+		if known := s.inTable(name); err != nil && known != nil { // this input lacks it, but others of the same job need not
+			absent := column{Column: schema.Column{Name: known.Name, Type: types[name]}, known: known, given: true}
+			if err := absent.checkKnown(); err != nil {
+				return err
+			}
+			continue
+		}
 		if err != nil {
 			return errs.Invalid("--type: %w", err)
 		}
