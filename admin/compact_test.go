@@ -189,4 +189,5 @@ func TestDiffRowsOfAStagedAppendReadsLittleOfTheTable(t *testing.T) {
 	tabletest.Write(t, dir, writer.Options{Key: []string{"text"}, Force: true}, items...)
 	_, err := tabletest.Collect(admin.DiffRows(t.Context(), dir, "", ""))
 	require.ErrorIs(t, err, reader.ErrInvalid)
+	require.ErrorContains(t, err, "from (id int64) to (text string)")
 }

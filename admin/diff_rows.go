@@ -80,8 +80,8 @@ type pair struct {
 
 func diffRows(ctx context.Context, st store.Store, before, after catalog.Version, yield func(RowChange, error) bool) error {
 	if !slices.EqualFunc(before.Schema.Key, after.Schema.Key, func(a, b schema.Column) bool { return a.Type.Equal(b.Type) }) {
-		return errs.Invalid("the rows cannot be compared: the key (%q) has other types than (%q)",
-			format.Names(after.Schema.Key), format.Names(before.Schema.Key))
+		return errs.Invalid("the rows cannot be compared: the key has changed from (%s) to (%s)",
+			before.Schema.DescribeKey(), after.Schema.DescribeKey())
 	}
 	pass := engine.NewPass(st)
 	defer pass.Close()

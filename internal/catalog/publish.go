@@ -83,7 +83,7 @@ func check(base, write Version, waive Waivers) error {
 	if base.Version > 0 && !slices.EqualFunc(base.Schema.Key, write.Schema.Key, schema.Column.Equal) {
 		refusal.NeedsForce = true
 		refusal.add(waive.Force, "it changes the key from (%s) to (%s), which needs force",
-			describeKey(base.Schema.Key), describeKey(write.Schema.Key))
+			base.Schema.DescribeKey(), write.Schema.DescribeKey())
 	}
 	if before, after := base.leastRows(), write.Commit().Rows; 2*after < before {
 		refusal.NeedsForce = true
@@ -123,11 +123,3 @@ func (r *Refusal) Error() string {
 }
 
 func (*Refusal) Unwrap() error { return errs.ErrConflict }
-
-func describeKey(columns []schema.Column) string {
-	parts := make([]string, len(columns))
-	for i, column := range columns {
-		parts[i] = column.Name + " " + column.Type.String()
-	}
-	return strings.Join(parts, ", ")
-}

@@ -2,6 +2,7 @@ package format
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
@@ -69,6 +70,15 @@ func (s *Schema) Slot(name string) (int, error) {
 func (s *Schema) Equal(other *Schema) bool {
 	return slices.EqualFunc(s.Columns, other.Columns, schema.Column.Equal) && slices.Equal(s.Slots, other.Slots) &&
 		len(s.Key) == len(other.Key) && len(s.PartitionKey) == len(other.PartitionKey)
+}
+
+// DescribeKey spells the key's columns and types for a message.
+func (s *Schema) DescribeKey() string {
+	parts := make([]string, len(s.Key))
+	for i, column := range s.Key {
+		parts[i] = column.Name + " " + column.Type.String()
+	}
+	return strings.Join(parts, ", ")
 }
 
 // CloneColumns copies columns and all that they point to.
