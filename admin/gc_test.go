@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -297,4 +298,32 @@ func TestReadsOfTheHistoryOutrunACollector(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A redo that took as long as the first attempt would lose to every batch of a stream. Allocations stand for time.
+func TestAnOvertakenCollectorStudiesOnlyTheNewVersions(t *testing.T) {
+	dir := tabletest.Dir(t)
+	for range 3 {
+		at(t, 0, func(t *testing.T) { add(t, dir, item{ID: 0}) })
+	}
+	options := tabletest.Appending()
+	options.NoCompact = false
+	for i := range int64(200) {
+		tabletest.Write(t, dir, options, item{ID: i})
+	}
+	allocations := func() uint64 {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.Mallocs
+	}
+	var attempts []uint64
+	start := allocations()
+	overtake := func() {
+		attempts = append(attempts, allocations()-start)
+		add(t, dir, item{ID: -1})
+		start = allocations()
+	}
+	result := gc(t, tabletest.BeforeSwaps(dir, overtake, overtake), admin.DefaultRetention)
+	require.Positive(t, result.Expired)
+	assert.Less(t, attempts[1], attempts[0]/10)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/cistern/cistern/internal/format"
@@ -31,9 +30,9 @@ func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun b
 	}
 	var plan Collection
 	var needsCommit bool
-	remembered := &rememberingStore{Store: st}
+	known := newSurvey(st, paths)
 	version, err := amend(ctx, st, func(base Version) (_ Version, err error) {
-		if plan, err = planCollection(ctx, remembered, base, retain, paths); err != nil {
+		if plan, err = planCollection(ctx, known, base, retain); err != nil {
 			return Version{}, err
 		}
 		if needsCommit = !dryRun && (plan.State != base.State || startsClock(base, paths)); !needsCommit {
@@ -77,30 +76,24 @@ func startsClock(base Version, paths []string) bool {
 	})
 }
 
-func planCollection(ctx context.Context, st store.Store, base Version, retain time.Duration, paths []string) (Collection, error) {
-	history, err := base.History(ctx, st, 0)
-	if err != nil {
+func planCollection(ctx context.Context, known *survey, base Version, retain time.Duration) (Collection, error) {
+	if err := known.moveTo(ctx, base); err != nil {
 		return Collection{}, err
 	}
-	for _, version := range history {
-		if err := version.CheckWritable(); err != nil {
-			return Collection{}, fmt.Errorf("%s: %w", version.Ref.Path, err)
-		}
-	}
+	history := known.history
 	plan := Collection{State: base.State}
 	if !base.Held {
 		plan.Watermark = max(base.Watermark, watermark(history, retain))
 		plan.Oldest = oldestToRetain(history, plan.Watermark)
 	}
 	plan.Expired = plan.Oldest - base.Oldest
-	needed, err := namedBy(ctx, st, history[:base.Version-plan.Oldest+1])
-	if err != nil {
+	if err := known.readLayers(ctx, history[:base.Version-plan.Oldest+1]); err != nil {
 		return Collection{}, err
 	}
 	newest := int64(-1)
-	for _, path := range paths {
-		if version := format.PathVersion(path); version >= 0 && version < plan.Watermark && !needed[path] {
-			plan.Garbage, newest = append(plan.Garbage, path), max(newest, version)
+	for _, object := range known.listed {
+		if object.version < plan.Watermark && !known.isNamedFrom(object.path, plan.Oldest) {
+			plan.Garbage, newest = append(plan.Garbage, object.path), max(newest, object.version)
 		}
 	}
 	// A higher watermark that frees nothing is not worth a commit: each would be the reason for the next.
@@ -153,54 +146,4 @@ func oldestToRetain(history []Version, watermark int64) int64 {
 		at++
 	}
 	return history[at].Version
-}
-
-// namedBy returns the path of every object that the versions need.
-func namedBy(ctx context.Context, st store.Store, versions []Version) (map[string]bool, error) {
-	type use struct {
-		version Version
-		layer   format.Layer
-	}
-	var uses []use
-	needed := map[string]bool{}
-	for _, version := range versions {
-		needed[version.Ref.Path] = true
-		for _, layer := range version.Layers {
-			if !needed[layer.Path] {
-				needed[layer.Path], uses = true, append(uses, use{version, layer})
-			}
-		}
-	}
-	indexes, err := ReadEach(ctx, uses, func(ctx context.Context, u use) (*format.RangeIndex, error) {
-		return u.version.LoadLayer(ctx, st, u.layer)
-	})
-	for _, index := range indexes {
-		if err := index.CheckWritable(); err != nil {
-			return nil, fmt.Errorf("%s: %w", format.RangeIndexPath(index.WriteID), err)
-		}
-		for i := range index.Files {
-			needed[format.FilePath(index.WriteID, index.Files[i].Name)] = true
-		}
-	}
-	return needed, err
-}
-
-// rememberingStore reads each manifest and range index once. Without it, a collection that had to read them all
-// again on each new base might never get ahead of a busy table's writers.
-type rememberingStore struct {
-	store.Store
-	pieces sync.Map
-}
-
-func (r *rememberingStore) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
-	piece := fmt.Sprint(name, " ", off, len(p))
-	if known, ok := r.pieces.Load(piece); ok {
-		copy(p, known.([]byte))
-		return nil
-	}
-	err := r.Store.ReadAt(ctx, name, p, off)
-	if err == nil {
-		r.pieces.Store(piece, slices.Clone(p))
-	}
-	return err
 }

@@ -22,7 +22,7 @@ func Rollback(ctx context.Context, st store.Store, from, to int64, hold bool) (V
 				return Version{}, err
 			}
 			// Readers would refuse a version that does not open, and go on serving the bad one.
-			if _, err := namedBy(ctx, st, []Version{picked}); err != nil {
+			if err := newSurvey(st, nil).readLayers(ctx, []Version{picked}); err != nil {
 				return Version{}, err
 			}
 			target = picked

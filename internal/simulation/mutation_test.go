@@ -32,7 +32,7 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	},
 	{
 		"collection deletes above the watermark", "catalog/collect.go",
-		"version < plan.Watermark", "(version < plan.Watermark || MUTANT)",
+		"object.version < plan.Watermark", "(object.version < plan.Watermark || MUTANT)",
 		"a retained version is broken|a staged write is broken",
 	},
 	{
