@@ -3,6 +3,8 @@ package admin_test
 import (
 	"strconv"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -190,4 +192,23 @@ func TestDiffRowsOfAStagedAppendReadsLittleOfTheTable(t *testing.T) {
 	_, err := tabletest.Collect(admin.DiffRows(t.Context(), dir, "", ""))
 	require.ErrorIs(t, err, reader.ErrInvalid)
 	require.ErrorContains(t, err, "from (id int64) to (text string)")
+}
+
+func TestSmallHashedPartitionsAreMergedInFewRoundTrips(t *testing.T) {
+	const roundTrip = 20 * time.Millisecond
+	dir, options := tabletest.Dir(t), tabletest.Appending()
+	options.Partitioner, options.Partitions = schema.Hash, 150
+	tabletest.Write(t, dir, options, tabletest.Items(1000, "old")...)
+	tabletest.Write(t, dir, options, large(1000)...)
+	synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
+		began := time.Now()
+		compact(t, &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+			if call.Method == "ReadAt" {
+				time.Sleep(roundTrip)
+			}
+			return apply()
+		}}, true)
+		assert.Less(t, int(time.Since(began)/roundTrip), 30)
+	})
+	assert.Equal(t, large(1000), tabletest.ReadAll[item](t, dir, ""))
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
@@ -118,17 +117,35 @@ func (v *Version) Each(ctx context.Context, selection Selection, fn func(*Record
 	return r.err
 }
 
+// Small runs are read together, up to these limits, or each would cost three round trips.
+const (
+	storedRuns  = 128
+	storedBytes = passCacheBytes / 4
+)
+
 // EachStored calls fn with every row and dead key that any layer holds, hidden or not, the oldest layer's first.
-// It reads one run at a time, so its memory does not grow with the partitions.
+// It reads few runs at a time, so its memory does not grow with the partitions.
 func (v *Version) EachStored(ctx context.Context, fn func(*Records) error) error {
 	part := &Version{Schema: v.Schema, Layouts: v.Layouts, levels: v.levels, blockSize: v.blockSize, source: v.source}
-	for i := range slices.Backward(v.tracks) {
-		part.tracks = v.tracks[i : i+1]
+	for left := v.tracks; len(left) > 0; left = left[:len(left)-len(part.tracks)] {
+		part.tracks = lastTogether(left)
 		if err := part.Each(ctx, Everything(), fn); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// lastTogether returns the last track, and those of its layer before it that are to be read with it.
+func lastTogether(tracks []track) []track {
+	last := len(tracks) - 1
+	from, bytes := last, tracks[last].run.bytes
+	for ; from > 0 && len(tracks)-from < storedRuns && tracks[from-1].level == tracks[last].level; from-- {
+		if bytes += tracks[from-1].run.bytes; bytes > storedBytes {
+			break
+		}
+	}
+	return tracks[from:]
 }
 
 // ReadRow fills dst with the first of a row's cells, in the version's stored order, and checks them.
