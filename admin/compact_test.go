@@ -1,6 +1,8 @@
 package admin_test
 
 import (
+	"context"
+	"errors"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -211,4 +213,23 @@ func TestSmallHashedPartitionsAreMergedInFewRoundTrips(t *testing.T) {
 		assert.Less(t, int(time.Since(began)/roundTrip), 30)
 	})
 	assert.Equal(t, large(1000), tabletest.ReadAll[item](t, dir, ""))
+}
+
+func TestMakingRoomGivesUpOnAStoreThatAnswersNoSwap(t *testing.T) {
+	dir := tabletest.Dir(t)
+	for i := range int64(schema.MaxLayers) {
+		add(t, dir, item{ID: i})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		_, err := admin.Delete(ctx, &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+			if call.Method == "Swap" {
+				return errors.New("slow down")
+			}
+			return apply()
+		}}, reader.Query{Prefix: reader.Key{1}})
+		require.ErrorContains(t, err, "slow down")
+		assert.NotErrorIs(t, err, writer.ErrCommitUnknown, "only the merge is in doubt")
+	})
 }

@@ -44,16 +44,25 @@ func DiscardUnlessCommitted(ctx context.Context, st store.Store, index *format.R
 	}
 }
 
+// maxDoubts is how many merges of unknown outcome WithRoom tries. A store that takes no swap gives nothing else.
+const maxDoubts = 3
+
 // WithRoom runs a commit that adds a layer, merging two first for as long as the table is at its limit.
 func (w Work) WithRoom(ctx context.Context, commit func() (catalog.Version, error)) (catalog.Version, error) {
-	for {
+	for doubts := 0; ; {
 		committed, err := commit()
 		if !errors.Is(err, catalog.ErrFull) {
 			return committed, err
 		}
 		// Whatever has refused this merge, or left it in doubt, the next attempt finds out.
 		_, err = w.Compact(ctx, toMakeRoom)
-		if err != nil && !errors.Is(err, errs.ErrConflict) && !errors.Is(err, errs.ErrCommitUnknown) {
+		if errors.Is(err, errs.ErrCommitUnknown) {
+			if doubts++; doubts < maxDoubts {
+				continue
+			}
+			err = errors.New(err.Error()) // the caller's own commit has surely not landed
+		}
+		if err != nil && !errors.Is(err, errs.ErrConflict) {
 			return catalog.Version{}, fmt.Errorf("the table has %d layers, its limit, and merging two failed: %w", schema.MaxLayers, err)
 		}
 	}
