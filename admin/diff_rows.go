@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"io/fs"
 	"iter"
 	"slices"
 
@@ -44,12 +45,14 @@ var errStopped = errors.New("the caller has had enough")
 // is the last thing yielded. It reads only the layers that they do not share, and the same keys in those that they do.
 //
 // Columns are matched by name. One that a version lacks counts as null, and a value changes if its type does.
-// The keys must have the same types.
+// The keys must have the same types. A version that is collected meanwhile gives ErrNoVersion, not ErrCorrupt.
 func DiffRows(ctx context.Context, st store.Store, from, to string) iter.Seq2[RowChange, error] {
 	return func(yield func(RowChange, error) bool) {
 		before, after, err := resolveBoth(ctx, st, from, to)
 		if err == nil {
-			err = diffRows(ctx, st, before, after, yield)
+			if err = diffRows(ctx, st, before, after, yield); errors.Is(err, fs.ErrNotExist) {
+				err = cmp.Or(catalog.CheckKept(ctx, st, before), catalog.CheckKept(ctx, st, after), err)
+			}
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(RowChange{}, err)

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -298,6 +299,21 @@ func TestReadsOfTheHistoryOutrunACollector(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestADiffOfRowsThatAreCollectedMeanwhileReportsNoDamage(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commit(t, dir, "one")
+	commit(t, dir, "two")
+	collect := sync.OnceFunc(func() { gc(t, dir, 0) })
+	_, err := tabletest.Collect(admin.DiffRows(t.Context(), &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+		if strings.HasPrefix(call.Name, "data/") {
+			collect()
+		}
+		return apply()
+	}}, "1", "2"))
+	require.ErrorIs(t, err, reader.ErrNoVersion)
+	assert.NotErrorIs(t, err, reader.ErrCorrupt)
 }
 
 // A redo that took as long as the first attempt would lose to every batch of a stream. Allocations stand for time.
