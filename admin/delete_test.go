@@ -246,3 +246,18 @@ func TestErasedValuesAreInNoObject(t *testing.T) {
 		}
 	}
 }
+
+func TestACancelledDeleteSaysSoOnce(t *testing.T) {
+	dir := tabletest.Dir(t)
+	commit(t, dir, "a")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := admin.Delete(ctx, &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+		if strings.HasSuffix(call.Name, ".cst") {
+			cancel()
+		}
+		return apply()
+	}}, withText("a"))
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, 1, strings.Count(err.Error(), context.Canceled.Error()))
+}

@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -32,7 +33,7 @@ func (w Work) Delete(ctx context.Context, selector Selector) (catalog.Version, e
 	committed, err := w.WithRoom(ctx, func() (catalog.Version, error) {
 		return catalog.Delete(lingering, w.Store, began, func(base catalog.Version) (catalog.Version, error) {
 			err := d.selectAt(ctx, base)
-			return d.write, errors.Join(err, ctx.Err())
+			return d.write, cmp.Or(err, ctx.Err())
 		})
 	})
 	if d.index != nil {
