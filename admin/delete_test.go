@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -54,8 +53,15 @@ func collectAll(t *testing.T, st store.Store) {
 func requireNoStrayWrites(t *testing.T, st store.Store) {
 	history, err := admin.History(t.Context(), st)
 	require.NoError(t, err)
+	var named []string
+	for _, commit := range history {
+		named = append(named, commit.WriteID)
+	}
+	for _, layer := range tabletest.Info(t, st).Layers {
+		named = append(named, layer.WriteID)
+	}
 	for _, path := range tabletest.Objects(t, st, format.DataPrefix) {
-		require.True(t, slices.ContainsFunc(history, func(c schema.Commit) bool { return strings.Contains(path, c.WriteID) }), path)
+		require.Contains(t, named, strings.Split(path, "/")[1])
 	}
 }
 
@@ -121,7 +127,7 @@ func TestADeleteSelectsAgainWhenItRedoes(t *testing.T) {
 
 func TestADeleteGetsAheadOfAStreamWithoutReadingTheTableAgain(t *testing.T) {
 	dir := tabletest.Dir(t)
-	bottom := add(t, dir, tabletest.Items(100, "go")...)
+	bottom := add(t, dir, tabletest.Items(10_000, "go")...)
 	var reads, readsAtFirst atomic.Int64
 	counted := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
 		if strings.Contains(call.Name, bottom.WriteID) {
@@ -132,10 +138,17 @@ func TestADeleteGetsAheadOfAStreamWithoutReadingTheTableAgain(t *testing.T) {
 	st := tabletest.BeforeSwaps(counted, func() {
 		readsAtFirst.Store(reads.Load())
 		add(t, dir, item{ID: 1, Text: "keep"})
-	}, func() { add(t, dir, item{ID: 3, Text: "go"}, item{ID: 4, Text: "keep"}) }, func() { add(t, dir, item{ID: 3, Text: "keep"}) })
-	assert.EqualValues(t, 99, remove(t, st, withText("go")).Written)
+	}, func() { add(t, dir, item{ID: 3, Text: "go"}, item{ID: 4, Text: "keep"}) }, func() {
+		add(t, dir, item{ID: 3, Text: "keep"}, item{ID: 5, Text: "go"}, item{ID: 6, Text: "go"})
+		compact(t, dir, false)
+	})
+	commit := remove(t, st, withText("go"))
+	assert.EqualValues(t, 10_000, commit.Written)
+	assert.Equal(t, int64(1), format.WriteBase(commit.WriteID), "the first keys were not written again")
 	assert.Equal(t, []item{{ID: 1, Text: "keep"}, {ID: 3, Text: "keep"}, {ID: 4, Text: "keep"}}, tabletest.ReadAll[item](t, dir, ""))
 	assert.Equal(t, readsAtFirst.Load(), reads.Load())
+	assert.Len(t, tabletest.Info(t, dir).Layers, 4, "the table's two, each under its dead keys")
+	requireNoStrayWrites(t, dir)
 }
 
 func TestADeleteThatIsRefusedLeavesNothing(t *testing.T) {

@@ -211,9 +211,9 @@ func (s *side) complete(ctx context.Context, pairs []pair, side int) error {
 	if s.common == nil {
 		return nil
 	}
-	return s.common.FindRows(ctx, keys, func(i int, row cell.Row) error {
-		if row != nil {
-			places[i].rows[side] = s.digest(row)
+	return s.common.FindRows(ctx, keys, func(i int, r engine.Record) error {
+		if !r.Dead {
+			places[i].rows[side] = s.digest(r.Row)
 		}
 		return nil
 	})

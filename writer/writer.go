@@ -214,7 +214,9 @@ func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (cata
 	})
 	switch {
 	case index.Unpublishable:
-		layers.DiscardUnlessCommitted(ctx, w.store, index, published)
+		if published.Manifest == nil || published.Unchanged {
+			build.Discard(ctx, w.store, index)
+		}
 		return published, err
 	case err == nil || errors.Is(err, ErrCommitUnknown):
 		return published, err

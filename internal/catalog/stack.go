@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -12,8 +13,12 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// ErrFull says that a write can land once two layers are merged.
-var ErrFull = errors.New("the table has as many layers as it may")
+// FullError says that a write may land once the table has fewer than that many layers.
+type FullError int
+
+func (n FullError) Error() string {
+	return fmt.Sprintf("the table has %d layers, and may have no more than %d", int(n), schema.MaxLayers)
+}
 
 // Batch is an append's place in a stream.
 type Batch struct {
@@ -74,7 +79,7 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 		next.RowsVersion = v.RowsVersion
 	}
 	if len(next.Layers) > schema.MaxLayers {
-		return Version{}, ErrFull
+		return Version{}, FullError(len(v.Layers))
 	}
 	return next, nil
 }
@@ -96,9 +101,16 @@ func (v Version) Preview(write Version) (_ Version, err error) {
 	return Version{Manifest: &stacked}, nil
 }
 
-// Delete commits the write of dead keys that choose returns for each base in turn, or nothing if that has no
-// manifest. began is the version that was current when the work began.
-func Delete(ctx context.Context, st store.Store, began Version, choose func(base Version) (Version, error)) (Version, error) {
+// Deletion is a version's layers with writes of dead keys among them, and how many rows those hide.
+type Deletion struct {
+	Layers []format.Layer
+	Writes []Version // in the order made
+	Rows   int64
+}
+
+// Delete commits what choose returns for each base in turn, unless that hides no rows.
+// began is the version that was current when the work began.
+func Delete(ctx context.Context, st store.Store, began Version, choose func(base Version) (Deletion, error)) (Version, error) {
 	return amend(ctx, st, func(base Version) (Version, error) {
 		if err := errors.Join(base.checkTable(began.TableID, began.Version), base.CheckNotReset(began.Version)); err != nil {
 			return Version{}, err
@@ -106,15 +118,20 @@ func Delete(ctx context.Context, st store.Store, began Version, choose func(base
 		if base.Held {
 			return Version{}, errHeld
 		}
-		write, err := choose(base)
+		chosen, err := choose(base)
 		switch {
 		case err != nil:
 			return Version{}, err
-		case write.Manifest == nil:
+		case chosen.Rows == 0:
 			return base.AsFound(), nil
-		default:
-			return base.stack(write, nil)
+		case len(chosen.Layers) > schema.MaxLayers:
+			return Version{}, FullError(len(base.Layers))
 		}
+		next, err := base.follow(schema.Delete, chosen.Writes[0]) // it began first, so it is the first to expire
+		if err == nil {
+			next.Schema, next.Layers, next.Written = base.Schema, chosen.Layers, chosen.Rows
+		}
+		return next, err
 	})
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
@@ -62,7 +63,7 @@ func (l *Lookup) findCandidates(v *Version) {
 	l.enter(v.bottom(), nil)
 	l.hash, l.Cold, l.Reads.later = format.FilterHash(l.encoded[:l.partitionKey]), false, true
 	l.candidates = l.candidates[:0]
-	for i := len(v.levels) - 1; i >= 0; i-- {
+	for i := range slices.Backward(v.levels) {
 		y := &v.levels[i]
 		f := l.fileIn(y.layer)
 		if f == nil || len(l.Key) > 1 && !f.mayHold(l.Key) {

@@ -54,13 +54,18 @@ type Selection struct {
 // Everything selects every key, dead or alive.
 func Everything() Selection { return Selection{Queries: []Query{{ThroughEnd: true}}, WithDead: true} }
 
-// Records is a scan of a Pass's version, as cells. It must be stopped.
-type Records struct {
-	// Row is in the stored order of the version's schema, and is lent until Next. Of a dead one only the key is set.
+// Record is what a layer has for a key.
+type Record struct {
+	// Row is in the stored order of the version's schema, and is lent. Of a dead one only the key is set.
 	Row  cell.Row
 	Dead bool
-	// Bottom says that the row is from the oldest layer.
-	Bottom bool
+	// WriteID names the layer.
+	WriteID string
+}
+
+// Records is a scan of a Pass's version, as cells. It must be stopped.
+type Records struct {
+	Record
 
 	scanner  Scanner
 	tally    Tally
@@ -72,7 +77,7 @@ type Records struct {
 
 // Records starts a scan, which keeps the queries.
 func (v *Version) Records(selection Selection) *Records {
-	r := &Records{Row: make(cell.Row, len(v.Schema.Stored))}
+	r := &Records{Record: Record{Row: make(cell.Row, len(v.Schema.Stored))}}
 	if selection.KeysOnly {
 		r.Row = r.Row[:len(v.Schema.Key)]
 	}
@@ -89,7 +94,7 @@ func (r *Records) Next(ctx context.Context) bool {
 		if r.block, r.row, rows, r.err = s.Next(ctx, format.MaxBlockRows); rows == 0 {
 			return false
 		}
-		r.end, r.Bottom = r.row+rows, s.merging[0].level == s.version.bottom()
+		r.end, r.WriteID = r.row+rows, s.merging[0].index.WriteID
 	}
 	row := r.Row
 	if r.Dead = s.pending.dead.Has(s.pending.at, r.row); r.Dead {
@@ -165,9 +170,8 @@ func (v *Version) ReadRow(block format.Block, layout, row int, dst cell.Row, scr
 	return scratch, nil
 }
 
-// FindRows looks up keys in a Pass's version, and calls found, in no set order, for each that a layer has. The row
-// is nil if the key is dead, and otherwise is lent.
-func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i int, row cell.Row) error) error {
+// FindRows looks up keys in a Pass's version, and calls found, in no set order, for each that a layer has.
+func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i int, r Record) error) error {
 	f := Finder{Slots: make([][]int, len(v.Layouts)), Tally: new(Tally)}
 	var l Lookup
 	var scratch []byte
@@ -175,13 +179,13 @@ func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i in
 	return f.FindCold(ctx, v, keys, &l, func(i int) (err error) {
 		switch {
 		case l.Dead:
-			return found(i, nil)
+			return found(i, Record{keys[i], true, l.level.index.WriteID})
 		case l.Block == nil:
 			return nil
 		}
 		if scratch, err = v.ReadRow(l.Block, l.Layout, l.Row, row, scratch[:0]); err != nil {
 			return err
 		}
-		return found(i, row)
+		return found(i, Record{row, false, l.level.index.WriteID})
 	})
 }

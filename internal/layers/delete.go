@@ -3,9 +3,7 @@ package layers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
-	"slices"
 
 	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
@@ -19,7 +17,7 @@ import (
 // A Selector compiles the queries that choose rows, for a version's schema.
 type Selector func(*format.Schema) ([]engine.Query, error)
 
-// Delete commits a layer with the key of each row that is selected in the version that it lands on. If there is
+// Delete commits the key of each row that is selected in the version that it lands on. If there is
 // none, it returns that version as found.
 func (w Work) Delete(ctx context.Context, selector Selector) (catalog.Version, error) {
 	began, err := catalog.Current(ctx, w.Store)
@@ -31,13 +29,13 @@ func (w Work) Delete(ctx context.Context, selector Selector) (catalog.Version, e
 	lingering, cancel := catalog.Linger(ctx)
 	defer cancel()
 	committed, err := w.WithRoom(ctx, func() (catalog.Version, error) {
-		return catalog.Delete(lingering, w.Store, began, func(base catalog.Version) (catalog.Version, error) {
+		return catalog.Delete(lingering, w.Store, began, func(base catalog.Version) (catalog.Deletion, error) {
 			err := d.selectAt(ctx, base)
-			return d.write, cmp.Or(err, ctx.Err())
+			return d.result(), cmp.Or(err, ctx.Err())
 		})
 	})
-	if d.index != nil {
-		DiscardUnlessCommitted(ctx, w.Store, d.index, committed)
+	if committed.Manifest == nil || committed.Unchanged {
+		d.discard(ctx, d.parts)
 	}
 	return committed, err
 }
@@ -48,7 +46,7 @@ func (w Work) Count(ctx context.Context, selector Selector) (int64, error) {
 		pass := engine.NewPass(w.Store)
 		defer pass.Close()
 		// Queries may overlap, so the keys are sorted as for a delete.
-		index, err := (&deletion{Work: w, selector: selector}).writeKeys(ctx, nowhere{}, pass, base, nil)
+		index, err := (&deletion{Work: w, selector: selector}).writeKeys(ctx, nowhere{}, pass, base)
 		if err != nil {
 			return 0, err
 		}
@@ -65,134 +63,112 @@ func (nowhere) Create(_ context.Context, _ string, r io.Reader) error {
 	return err
 }
 
-// deletion is the keys that were selected in one version.
+// deletion is the keys that are selected in one version. A delete that had to start again on each new one might never
+// get ahead of a stream, so it selects in parts. Each part's keys go just above the layers that they were selected
+// from: any newer record of such a key hides them, and is for a later part to judge.
 type deletion struct {
 	Work
 	selector Selector
 
 	base  catalog.Version
-	index *format.RangeIndex // nil if there were none, and then write has no manifest
-	write catalog.Version
+	parts []part // of all the base's layers, oldest first
+	rows  int64
 }
 
-// selectAt brings the keys up to date with another version. It reads only the layers that are new, since a delete
-// that had to start again each time might never get ahead of a stream.
-func (d *deletion) selectAt(ctx context.Context, base catalog.Version) error {
-	pass := engine.NewPass(d.Store)
-	defer pass.Close()
-	newer, earlier := base, (*engine.Version)(nil)
-	if d.index != nil && format.WriteBase(d.index.WriteID) >= base.Watermark {
-		if common := catalog.CommonLayers(d.base, base); common > 0 {
-			newer = base.WithLayers(base.Layers[common:]...)
-			stands, err := d.stands(ctx, pass, newer)
-			if stands {
-				d.base = base
-			}
-			if stands || err != nil {
-				return err
-			}
-			if earlier, err = pass.Open(ctx, base.WithLayers(slices.Concat(d.write.Layers, newer.Layers)...)); err != nil {
+// part is a run of layers, and the keys that are selected in those alone.
+type part struct {
+	from, to int
+	index    *format.RangeIndex // nil if there are none
+	write    catalog.Version
+}
+
+func (d *deletion) result() (result catalog.Deletion) {
+	for _, p := range d.parts {
+		if result.Layers = append(result.Layers, d.base.Layers[p.from:p.to]...); p.index != nil {
+			result.Layers, result.Writes = append(result.Layers, p.write.Layers...), append(result.Writes, p.write)
+		}
+	}
+	result.Rows = d.rows
+	return result
+}
+
+// selectAt brings the selection up to date with another version. After an error it is as it was.
+func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err error) {
+	kept := d.standing(base)
+	added, rows := part{to: len(base.Layers)}, int64(0)
+	if len(kept) > 0 {
+		added.from, rows = kept[len(kept)-1].to, d.rows
+	}
+	if added.from < added.to {
+		pass := engine.NewPass(d.Store)
+		defer pass.Close()
+		newer := base.WithLayers(base.Layers[added.from:]...)
+		if rows > 0 {
+			superseded, err := countSuperseded(ctx, pass, d.base, d.result(), newer)
+			if rows -= superseded; err != nil {
 				return err
 			}
 		}
-	}
-	index, err := d.writeKeys(ctx, d.Store, pass, newer, earlier)
-	if err != nil {
-		return err
-	}
-	if d.index != nil {
-		build.Discard(ctx, d.Store, d.index)
-	}
-	if d.base, d.index, d.write = base, nil, (catalog.Version{}); len(index.Files) == 0 {
-		return nil
-	}
-	if d.write, err = build.Stage(ctx, d.Store, index); err == nil {
-		d.index = index
-	}
-	return err
-}
-
-// writeKeys writes the keys that are selected in newer. earlier, if set, is the last keys under newer's layers:
-// those that none of the layers has are still selected.
-func (d *deletion) writeKeys(ctx context.Context, to store.Store, pass *engine.Pass, newer catalog.Version, earlier *engine.Version) (*format.RangeIndex, error) {
-	return build.Write(ctx, to, d.config(newer, schema.Delete, newer.Schema.KeyOnly()), func(add func(cell.Row, bool) error) error {
-		err := d.eachSelected(ctx, pass, newer, func(r *engine.Records) error { return add(r.Row, true) })
-		if err != nil || earlier == nil {
+		if added.index, err = d.writeKeys(ctx, d.Store, pass, newer); err != nil {
 			return err
 		}
-		return earlier.Each(ctx, everyKey(), func(r *engine.Records) error {
-			if !r.Bottom {
-				return nil
-			}
-			return add(r.Row, true)
-		})
-	})
+		if len(added.index.Files) == 0 {
+			added.index = nil
+		} else if added.write, err = build.Stage(ctx, d.Store, added.index); err != nil {
+			return err
+		} else {
+			rows += added.write.Written
+		}
+	}
+	d.discard(ctx, d.parts[len(kept):])
+	if d.base, d.parts, d.rows = base, kept, rows; added.from < added.to {
+		d.parts = append(kept, added)
+	}
+	return nil
 }
 
-func (d *deletion) eachSelected(ctx context.Context, pass *engine.Pass, manifest catalog.Version, fn func(*engine.Records) error) error {
-	queries, err := d.selector(manifest.Schema)
-	if err != nil {
-		return err
-	}
-	v, err := pass.Open(ctx, manifest)
-	if err != nil {
-		return err
-	}
-	return v.Each(ctx, engine.Selection{Queries: queries, KeysOnly: true}, fn)
-}
-
-func everyKey() engine.Selection {
-	all := engine.Everything()
-	all.KeysOnly = true
-	return all
-}
-
-var errChanged = errors.New("the selection has changed")
-
-// stands reports whether new layers leave the selection as it is: they have no selected row, and none of its keys.
-func (d *deletion) stands(ctx context.Context, pass *engine.Pass, newer catalog.Version) (bool, error) {
-	if len(newer.Layers) == 0 {
-		return true, nil
-	}
-	err := d.eachSelected(ctx, pass, newer, func(*engine.Records) error { return errChanged })
-	if err == nil {
-		err = d.checkDisjoint(ctx, pass, newer)
-	}
-	if errors.Is(err, errChanged) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// lookupKeys are looked up together.
-const lookupKeys = 4096
-
-// checkDisjoint looks up the keys of the smaller side in the larger.
-func (d *deletion) checkDisjoint(ctx context.Context, pass *engine.Pass, newer catalog.Version) error {
-	few, err := pass.Open(ctx, d.write)
-	if err != nil {
-		return err
-	}
-	many, err := pass.Open(ctx, newer)
-	if err != nil {
-		return err
-	}
-	if newer.Commit().Rows < d.write.Written {
-		few, many = many, few
-	}
-	var keys []cell.Row
-	lookUp := func() error {
-		defer func() { keys = keys[:0] }()
-		return many.FindRows(ctx, keys, func(int, cell.Row) error { return errChanged })
-	}
-	err = few.Each(ctx, everyKey(), func(r *engine.Records) error {
-		if keys = append(keys, r.Row.Clone()); len(keys) < lookupKeys {
+// standing returns the parts to keep in another version, cut down to the layers that it still has. A part that is
+// little larger than what is above it is selected again with that, which keeps them few.
+func (d *deletion) standing(base catalog.Version) (kept []part) {
+	if last := d.result(); len(last.Writes) > 0 {
+		expired := format.WriteBase(last.Writes[0].WriteID) < base.Watermark
+		if expired || len(fromFirstWrite(last)) > schema.MaxLayers { // too many to look keys up in
 			return nil
 		}
-		return lookUp()
-	})
-	if err != nil {
-		return err
 	}
-	return lookUp()
+	for _, p := range d.parts {
+		if p.to = min(p.to, catalog.CommonLayers(d.base, base)); p.from < p.to {
+			kept = append(kept, p)
+		}
+	}
+	bytes := func(from, to int) int64 { return base.WithLayers(base.Layers[from:to]...).Commit().Bytes }
+	for len(kept) > 0 {
+		if last := kept[len(kept)-1]; bytes(last.from, last.to) > 2*bytes(last.to, len(base.Layers)) {
+			break
+		}
+		kept = kept[:len(kept)-1]
+	}
+	return kept
+}
+
+func (d *deletion) discard(ctx context.Context, parts []part) {
+	for _, p := range parts {
+		if p.index != nil {
+			build.Discard(ctx, d.Store, p.index)
+		}
+	}
+}
+
+func (d *deletion) writeKeys(ctx context.Context, to store.Store, pass *engine.Pass, from catalog.Version) (*format.RangeIndex, error) {
+	queries, err := d.selector(from.Schema)
+	if err != nil {
+		return nil, err
+	}
+	v, err := pass.Open(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return build.Write(ctx, to, d.config(from, schema.Delete, from.Schema.KeyOnly()), func(add func(cell.Row, bool) error) error {
+		return v.Each(ctx, engine.Selection{Queries: queries, KeysOnly: true}, func(r *engine.Records) error { return add(r.Row, true) })
+	})
 }

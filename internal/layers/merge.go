@@ -109,8 +109,8 @@ func nextNeeded(ctx context.Context, ahead *engine.Records, below *engine.Versio
 		return nil, err
 	}
 	needed := make([]bool, len(keys))
-	return needed, below.FindRows(ctx, keys, func(i int, row cell.Row) error {
-		needed[i] = row != nil
+	return needed, below.FindRows(ctx, keys, func(i int, r engine.Record) error {
+		needed[i] = !r.Dead
 		return nil
 	})
 }

@@ -2,7 +2,6 @@ package layers
 
 import (
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/schema"
 )
 
 // A Policy chooses the run of layers to merge, from those of a version, oldest first. An empty run is none.
@@ -39,15 +38,17 @@ func Full(layers []format.Layer) (from, to int) {
 	return 0, len(layers)
 }
 
-// toMakeRoom is the smallest two neighbours, if the table has as many layers as it may.
-func toMakeRoom(layers []format.Layer) (from, to int) {
-	if len(layers) < schema.MaxLayers {
-		return 0, 0
-	}
-	for i := range len(layers) - 1 {
-		if layers[i].Bytes+layers[i+1].Bytes <= layers[from].Bytes+layers[from+1].Bytes {
-			from = i
+// toMakeRoom is the smallest two neighbours, if the table still has that many layers.
+func toMakeRoom(tooMany int) Policy {
+	return func(layers []format.Layer) (from, to int) {
+		if len(layers) < tooMany {
+			return 0, 0
 		}
+		for i := range len(layers) - 1 {
+			if layers[i].Bytes+layers[i+1].Bytes <= layers[from].Bytes+layers[from+1].Bytes {
+				from = i
+			}
+		}
+		return from, from + 2
 	}
-	return from, from + 2
 }

@@ -37,13 +37,6 @@ func (w Work) config(base catalog.Version, operation schema.Operation, s *format
 	}
 }
 
-// DiscardUnlessCommitted deletes an unpublishable write, given what its commit returned.
-func DiscardUnlessCommitted(ctx context.Context, st store.Store, index *format.RangeIndex, result catalog.Version) {
-	if result.Manifest == nil || result.WriteID != index.WriteID {
-		build.Discard(ctx, st, index)
-	}
-}
-
 // maxDoubts is how many merges of unknown outcome WithRoom tries. A store that takes no swap gives nothing else.
 const maxDoubts = 3
 
@@ -51,11 +44,12 @@ const maxDoubts = 3
 func (w Work) WithRoom(ctx context.Context, commit func() (catalog.Version, error)) (catalog.Version, error) {
 	for doubts := 0; ; {
 		committed, err := commit()
-		if !errors.Is(err, catalog.ErrFull) {
+		full, isFull := errors.AsType[catalog.FullError](err)
+		if !isFull {
 			return committed, err
 		}
 		// Whatever has refused this merge, or left it in doubt, the next attempt finds out.
-		_, err = w.Compact(ctx, toMakeRoom)
+		_, err = w.Compact(ctx, toMakeRoom(int(full)))
 		if errors.Is(err, errs.ErrCommitUnknown) {
 			if doubts++; doubts < maxDoubts {
 				continue
@@ -63,7 +57,7 @@ func (w Work) WithRoom(ctx context.Context, commit func() (catalog.Version, erro
 			err = errors.New(err.Error()) // the caller's own commit has surely not landed
 		}
 		if err != nil && !errors.Is(err, errs.ErrConflict) {
-			return catalog.Version{}, fmt.Errorf("the table has %d layers, its limit, and merging two failed: %w", schema.MaxLayers, err)
+			return catalog.Version{}, fmt.Errorf("%w; merging two failed: %w", full, err)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (l *ledger) checkAsked(p *process, next catalog.Version) {
 			l.seen["merge after an append"]++
 			return
 		}
-		full := slices.ContainsFunc(l.commits[max(p.started, 1)-1:], func(v catalog.Version) bool { return len(v.Layers) == schema.MaxLayers })
+		full := slices.ContainsFunc(l.commits[max(p.started, 1)-1:], func(v catalog.Version) bool { return len(v.Layers) >= schema.MaxLayers-max(p.writes-1, 0) })
 		l.expect(full, "%s merges layers unasked, as version %d", p.name, next.Version)
 		l.seen["merge to make room"]++
 		return
@@ -97,6 +97,7 @@ func (l *ledger) checkAllowed(p *process, next catalog.Version) {
 		began := l.writes[next.WriteID].author.beginning()
 		l.expect(!l.anySince(began, schema.Rebuild, schema.Rollback), "a write passes a rebuild or a rollback: version %d began at %d", next.Version, began)
 		l.expect(!parent.hasBatch(r.stream, r.batch), "a batch is doubled: version %d has %d of %v", next.Version, r.batch, parent.streams)
+		l.count("delete in parts", next.Operation == schema.Delete && len(next.Layers) > len(l.commits[next.Version-2].Layers)+1)
 		l.count("delete selects again", next.Operation == schema.Delete && p.writes > 1)
 	}
 }

@@ -47,12 +47,13 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	},
 	{
 		"a delete does not select again", "layers/delete.go",
-		"if len(newer.Layers) == 0 {", "if len(newer.Layers) == 0 || MUTANT {",
+		"if len(added.index.Files) == 0 {", "if len(added.index.Files) == 0 || MUTANT && len(kept) > 0 {",
 		"the rows are wrong",
 	},
 	{
-		"a delete keeps a key whose new row it does not select", "layers/delete.go",
-		"if !r.Bottom {", "if !r.Bottom && !MUTANT {",
+		"a delete hides a new row that it does not select", "layers/delete.go",
+		"result.Rows = d.rows",
+		"result.Rows = d.rows; if MUTANT && len(result.Writes) == 1 { result.Layers = append(d.base.Layers[:len(d.base.Layers):len(d.base.Layers)], result.Writes[0].Layers...) }",
 		"the rows are wrong",
 	},
 	{
@@ -108,7 +109,7 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	},
 	{
 		"a merge that catches up drops every dead key", "layers/merge.go",
-		"needed[i] = row != nil", "needed[i] = row != nil && !MUTANT",
+		"needed[i] = !r.Dead", "needed[i] = !r.Dead && !MUTANT",
 		"the rows are wrong",
 	},
 }

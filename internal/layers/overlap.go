@@ -1,0 +1,72 @@
+package layers
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// lookupKeys are looked up together.
+const lookupKeys = 4096
+
+func everyKey() engine.Selection {
+	all := engine.Everything()
+	all.KeysOnly = true
+	return all
+}
+
+// fromFirstWrite returns the layers that decide which keys are a deletion's own.
+func fromFirstWrite(d catalog.Deletion) []format.Layer {
+	return d.Layers[slices.Index(d.Layers, d.Writes[0].Layers[0]):]
+}
+
+// countSuperseded returns how many of the keys that a deletion hides in its base have a record in newer layers.
+func countSuperseded(ctx context.Context, pass *engine.Pass, base catalog.Version, d catalog.Deletion, newer catalog.Version) (int64, error) {
+	deleted, err := pass.Open(ctx, base.WithLayers(fromFirstWrite(d)...))
+	if err != nil {
+		return 0, err
+	}
+	added, err := pass.Open(ctx, newer)
+	if err != nil {
+		return 0, err
+	}
+	isOwn := func(writeID string) bool {
+		return slices.ContainsFunc(d.Writes, func(write catalog.Version) bool { return write.WriteID == writeID })
+	}
+	isAny := func(string) bool { return true }
+	if newer.Commit().Rows < d.Rows {
+		return countShared(ctx, added, isAny, deleted, isOwn)
+	}
+	return countShared(ctx, deleted, isOwn, added, isAny)
+}
+
+// countShared counts the keys that both versions have, where each accepts the write that its record is from.
+func countShared(ctx context.Context, few *engine.Version, inFew func(string) bool, many *engine.Version, inMany func(string) bool) (shared int64, _ error) {
+	var keys []cell.Row
+	lookUp := func() error {
+		defer func() { keys = keys[:0] }()
+		return many.FindRows(ctx, keys, func(_ int, found engine.Record) error {
+			if inMany(found.WriteID) {
+				shared++
+			}
+			return nil
+		})
+	}
+	err := few.Each(ctx, everyKey(), func(r *engine.Records) error {
+		if inFew(r.WriteID) {
+			keys = append(keys, r.Row.Clone())
+		}
+		if len(keys) < lookupKeys {
+			return nil
+		}
+		return lookUp()
+	})
+	if err == nil {
+		err = lookUp()
+	}
+	return shared, err
+}
