@@ -122,7 +122,7 @@ func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err erro
 	}
 	d.discard(ctx, d.parts[len(kept):])
 	if d.base, d.parts, d.rows = base, kept, rows; added.from < added.to {
-		d.parts = append(kept, added)
+		d.parts = append(d.parts, added)
 	}
 	return nil
 }
