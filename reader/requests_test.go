@@ -90,7 +90,7 @@ func TestABatchTakesTheRoundTripsOfItsSlowestKey(t *testing.T) {
 			}
 			_, rows := st.open(reader.Options{})
 			spent := st.cost(func() { getMany(t, rows, manyItems) })
-			assert.Less(t, spent.trips, 14, "blocks go in waves of 512 to 1,024, as the goroutines happen to be scheduled")
+			assert.Less(t, spent.trips, 10)
 			assert.Less(t, spent.requests, 100, "neighbours among the 4,000 blocks are read together")
 		})
 	}

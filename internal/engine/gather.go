@@ -108,7 +108,7 @@ func inFileOrder(a, b probe) int {
 
 // ask puts blocks first, since they let go of the leaves that their probes hold.
 func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
-	if g.pending > maxPending/2 { // asking as each piece arrives would leave no neighbours to merge
+	if g.pending > maxPending*3/4 { // asking as each piece arrives would leave no neighbours to merge
 		return nil
 	}
 	wants := g.extras
