@@ -1,10 +1,17 @@
 GO ?= go
 FUZZTIME ?= 1m
+MVN ?= mvn
+SPARK ?= 4
 
-.PHONY: build demo test test-race lint cross fuzz bench generate clean
+.PHONY: build jar demo test test-race test-spark lint cross fuzz bench generate clean
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
+
+jar: ## the Spark adapter, as bin/cistern-spark.jar; it needs Java 17 and Maven
+	cd sdk/java && $(MVN) -q -pl spark -am package -Dmaven.test.skip
+	mkdir -p bin
+	cp sdk/java/spark/target/cistern-spark-*.jar bin/cistern-spark.jar
 
 demo:
 	$(GO) run ./tools/cistern demo
@@ -18,6 +25,12 @@ test: ## every test; it needs only Go
 
 test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
+
+# SPARK=3.5 picks the older line, TAGS=smoke the tests with that tag, and ONLY=RaceTest one class.
+test-spark: build ## the shaded jar's tests, and not the core's; it needs minio too
+	$(if $(filter 4 3.5,$(SPARK)),,$(error SPARK must be 4 or 3.5))
+	cd sdk/java && $(MVN) -pl spark -am verify -Dtest='!*' -Dsurefire.failIfNoSpecifiedTests=false \
+		$(if $(filter 3.5,$(SPARK)),-Pspark-3.5) $(if $(TAGS),-Dgroups='$(TAGS)') $(if $(ONLY),-Dit.test='$(ONLY)')
 
 lint: ## needs golangci-lint
 	$(GO) vet ./...

@@ -1,0 +1,105 @@
+package cistern.hadoop;
+
+import cistern.CisternException.Reason;
+import cistern.internal.Errors;
+import java.io.Closeable;
+import java.io.IOException;
+import java.security.SecureRandom;
+import java.util.HexFormat;
+import java.util.Optional;
+import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
+import org.apache.hadoop.fs.Path;
+import org.jspecify.annotations.Nullable;
+
+/** A table on S3: SPEC.md, section 10.9. S3A moves the data, and {@link S3Objects} the pointer. */
+final class S3aStore extends FileSystemStore {
+  private final S3a s3a;
+  private volatile boolean probed;
+
+  S3aStore(S3a s3a, Path root) {
+    super(s3a.files(), root);
+    this.s3a = s3a;
+  }
+
+  /** Told that an object ends where the read does, S3A sends no HEAD, and asks for no more. */
+  @Override
+  FutureDataInputStreamBuilder opening(String name, long end) throws IOException {
+    return super.opening(name, end).withFileStatus(s3a.status(path(name), end));
+  }
+
+  @Override
+  public Upload create(String name) throws IOException {
+    checkEncryption();
+    return super.create(name);
+  }
+
+  /** S3A's own delete would put a directory marker in place of a write's last object. */
+  @Override
+  public void delete(String name) throws IOException {
+    if (s3a.settings().obstacle().isPresent()) {
+      super.delete(name);
+    } else {
+      s3a.objects().delete(key(name));
+    }
+  }
+
+  @Override
+  public void checkSwap() throws IOException {
+    if (probed) {
+      return;
+    }
+    checkEncryption();
+    Optional<String> obstacle = s3a.settings().obstacle();
+    if (obstacle.isPresent()) {
+      throw onlyStages("a commit cannot honour " + obstacle.get());
+    }
+    probe();
+    probed = true;
+  }
+
+  @Override
+  public boolean swapPointer(byte @Nullable [] expected, byte[] replacement) throws IOException {
+    try {
+      checkSwap();
+    } catch (IOException e) {
+      throw new UnchangedException(e.getMessage(), e);
+    }
+    return s3a.objects().swap(key(POINTER), expected, replacement);
+  }
+
+  private void probe() throws IOException {
+    byte[] random = new byte[16];
+    new SecureRandom().nextBytes(random);
+    String name = "probe-" + HexFormat.of().formatHex(random);
+    S3Objects objects = s3a.objects();
+    objects.createEmpty(key(name));
+    Closeable deletion = () -> objects.delete(key(name));
+    try (deletion) {
+      if (!objects.honoursConditions(key(name))) {
+        throw Errors.of(
+            Reason.UNSUPPORTED,
+            "%s: the server ignores If-None-Match or If-Match on a PUT, so commits would overwrite"
+                + " one another",
+            this);
+      }
+      // The two clients could differ, as when only one of them reads AWS_ENDPOINT_URL.
+      if (!s3a.files().exists(path(name))) {
+        throw onlyStages("S3A cannot see what a commit would write: set fs.s3a.endpoint");
+      }
+    }
+  }
+
+  private void checkEncryption() throws IOException {
+    if (s3a.encryption().isClientSide()) {
+      throw Errors.of(
+          Reason.UNSUPPORTED,
+          "%s: fs.s3a.encryption.algorithm asks for client-side encryption, which readers of the"
+              + " table could not undo: use SSE-KMS or AES256",
+          this);
+    }
+  }
+
+  private String key(String name) {
+    return path(name).toUri().getPath().substring(1);
+  }
+}

@@ -1,0 +1,154 @@
+package cistern.testing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.Headers;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Stands on loopback in front of one bucket's server, records requests, and injects faults. */
+public final class Proxy implements AutoCloseable {
+  private static final Set<String> FRAMING =
+      Set.of("connection", "content-length", "expect", "transfer-encoding");
+
+  private final Bucket target;
+  private final HttpServer server;
+  private final ExecutorService threads = Executors.newCachedThreadPool();
+  private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
+  private volatile Handler handler = Request::forward;
+
+  public Proxy(Bucket target) throws IOException {
+    this.target = target;
+    server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    server.createContext("/", this::serve);
+    server.setExecutor(threads);
+    server.start();
+  }
+
+  /** Answers a request. If it throws, the connection is closed with no reply. */
+  public interface Handler {
+    Reply handle(Request request) throws IOException;
+  }
+
+  /** A request, whose URI is at the real server. */
+  public record Request(String method, URI uri, Headers headers, byte[] body, int clientPort) {
+    /** A header, or the empty string. */
+    public String header(String name) {
+      return headers.containsKey(name) ? headers.getFirst(name) : "";
+    }
+
+    /** Whether it has this method, and this text in its path. */
+    public boolean is(String method, String inPath) {
+      return this.method.equals(method) && uri.getPath().contains(inPath);
+    }
+
+    /** Sends it to the real server. */
+    public Reply forward() throws IOException {
+      HttpRequest.Builder request =
+          HttpRequest.newBuilder(uri).method(method, HttpRequest.BodyPublishers.ofByteArray(body));
+      headers.forEach(
+          (name, values) -> {
+            if (!isFraming(name)) {
+              values.forEach(value -> request.header(name, value));
+            }
+          });
+      HttpResponse<byte[]> reply = MinIo.send(request.build());
+      return new Reply(reply.statusCode(), reply.headers().map(), reply.body());
+    }
+
+    @Override
+    public String toString() {
+      return (method + " " + uri.getPath() + " " + header("Range")).strip();
+    }
+  }
+
+  /** A whole reply. */
+  public record Reply(int status, Map<String, List<String>> headers, byte[] body) {
+    /** An error as S3 reports it. */
+    public static Reply error(int status, String code) {
+      String body = "<Error><Code>%s</Code><Message>Injected %<s</Message></Error>".formatted(code);
+      return new Reply(status, Map.of(), body.getBytes(UTF_8));
+    }
+  }
+
+  /** The same bucket, by way of this proxy. */
+  public Bucket bucket() {
+    URI endpoint = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
+    return new Bucket(target.name(), endpoint, target.accessKey(), target.secretKey());
+  }
+
+  /** Gives the next requests that match to these handlers, one each. It replaces earlier faults. */
+  public void next(Predicate<Request> matches, Handler... faults) {
+    AtomicInteger seen = new AtomicInteger();
+    every(
+        matches,
+        request -> {
+          int turn = seen.getAndIncrement();
+          return turn < faults.length ? faults[turn].handle(request) : request.forward();
+        });
+  }
+
+  /** Gives every request that matches to a handler. It replaces earlier faults. */
+  public void every(Predicate<Request> matches, Handler fault) {
+    handler = request -> matches.test(request) ? fault.handle(request) : request.forward();
+  }
+
+  /** The requests since the last call, in order of arrival. */
+  public List<Request> takeRequests() {
+    return Stream.generate(requests::poll).takeWhile(request -> request != null).toList();
+  }
+
+  @Override
+  public void close() {
+    server.stop(0);
+    threads.shutdownNow();
+  }
+
+  private void serve(HttpExchange exchange) throws IOException {
+    URI asked = exchange.getRequestURI();
+    String query = asked.getRawQuery() == null ? "" : "?" + asked.getRawQuery();
+    Request request =
+        new Request(
+            exchange.getRequestMethod(),
+            URI.create(target.endpoint() + asked.getRawPath() + query),
+            exchange.getRequestHeaders(),
+            exchange.getRequestBody().readAllBytes(),
+            exchange.getRemoteAddress().getPort());
+    requests.add(request);
+    Reply reply = handler.handle(request);
+    boolean isHead = request.method.equals("HEAD");
+    reply.headers.forEach(
+        (name, values) -> {
+          if (isHead || !isFraming(name)) {
+            exchange.getResponseHeaders().put(name, values);
+          }
+        });
+    byte[] body = isHead ? new byte[0] : reply.body;
+    try (exchange) {
+      exchange.sendResponseHeaders(reply.status, body.length == 0 ? -1 : body.length);
+      if (body.length > 0) {
+        exchange.getResponseBody().write(body);
+      }
+    }
+  }
+
+  private static boolean isFraming(String header) {
+    return FRAMING.contains(header.toLowerCase(Locale.ROOT));
+  }
+}
