@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -75,6 +76,21 @@ func FuzzPointer(f *testing.F) {
 			require.Equal(t, first, second)
 		}
 	})
+}
+
+func TestPointerMembersAreMatchedExactly(t *testing.T) {
+	want := format.Ref{Path: format.NewManifestPath(7), Length: 640, CRC: 12345}
+	pointer := string(format.EncodePointer(want))
+	for _, name := range []string{"format", "version", "manifest", "path", "length", "crc32c"} {
+		other := strings.ToUpper(name)
+		got, err := format.DecodePointer([]byte(strings.ReplaceAll(pointer, "}", `, "`+other+`": 2}`)))
+		require.NoError(t, err, other)
+		require.Equal(t, want, got)
+
+		_, err = format.DecodePointer([]byte(strings.Replace(pointer, name, other, 1)))
+		require.ErrorIs(t, err, reader.ErrCorrupt)
+		require.ErrorContains(t, err, "it has no "+name)
+	}
 }
 
 func TestANewerFormatVersionIsUnsupported(t *testing.T) {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -9,9 +10,9 @@ import (
 
 // Ref refers to a whole manifest or range index.
 type Ref struct {
-	Path   string `json:"path"`
-	Length uint32 `json:"length"`
-	CRC    uint32 `json:"crc32c"`
+	Path   string
+	Length uint32
+	CRC    uint32
 }
 
 // RefTo returns the reference to an object with these contents.
@@ -27,10 +28,18 @@ func (r Ref) checkLength() error {
 	return nil
 }
 
-type pointer struct {
-	Format   int64 `json:"format"`
-	Version  int64 `json:"version"`
-	Manifest Ref   `json:"manifest"`
+// members is a JSON object. A struct would also match names in another letter case, which are other members.
+type members map[string]json.RawMessage
+
+func (m members) decode(name string, into any) error {
+	value, found := m[name]
+	if !found {
+		return fmt.Errorf("it has no %s", name)
+	}
+	if err := json.Unmarshal(value, into); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // EncodePointer returns the pointer to a manifest.
@@ -46,18 +55,24 @@ func EncodePointer(manifest Ref) []byte {
 
 // DecodePointer returns the manifest that a pointer refers to.
 func DecodePointer(data []byte) (Ref, error) {
-	var p pointer
-	// A newer format may give the other fields other types, so its number counts before any error does.
-	err := json.Unmarshal(data, &p)
+	var (
+		pointer, manifest members
+		format, version   int64
+		ref               Ref
+	)
+	err := json.Unmarshal(data, &pointer)
+	err = cmp.Or(err, pointer.decode("format", &format), pointer.decode("version", &version), pointer.decode("manifest", &manifest))
+	err = cmp.Or(err, manifest.decode("path", &ref.Path), manifest.decode("length", &ref.Length), manifest.decode("crc32c", &ref.CRC))
+	// A newer format may have other members, so its number counts before any error does.
 	switch {
-	case p.Format > Version:
-		return Ref{}, errs.Unsupported("it has format version %d, and this release reads %d", p.Format, Version)
+	case format > Version:
+		return Ref{}, errs.Unsupported("it has format version %d, and this release reads %d", format, Version)
 	case err != nil:
 		return Ref{}, errs.Corrupt("the pointer is malformed: %w", err)
-	case p.Format < 1:
+	case format < 1:
 		return Ref{}, errs.Corrupt("the pointer has no format version")
-	case p.Version < 1 || p.Manifest.Version() != p.Version:
-		return Ref{}, errs.Corrupt("the pointer has version %d and names the manifest %q", p.Version, p.Manifest.Path)
+	case version < 1 || ref.Version() != version:
+		return Ref{}, errs.Corrupt("the pointer has version %d and names the manifest %q", version, ref.Path)
 	}
-	return p.Manifest, p.Manifest.checkLength()
+	return ref, ref.checkLength()
 }
