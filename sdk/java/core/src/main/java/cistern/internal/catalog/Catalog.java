@@ -1,0 +1,198 @@
+package cistern.internal.catalog;
+
+import static cistern.CisternException.Reason.NO_VERSION;
+import static cistern.internal.Errors.corrupt;
+
+import cistern.CisternException;
+import cistern.Store;
+import cistern.internal.Errors;
+import cistern.internal.Limits;
+import cistern.internal.Parallel;
+import cistern.internal.format.Manifest;
+import cistern.internal.format.Names;
+import cistern.internal.format.Pointer;
+import cistern.internal.format.RangeIndex;
+import cistern.internal.format.Reference;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.NoSuchFileException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** Loads and stores a table's pointer, manifests and range indexes. */
+public final class Catalog {
+  private final Store store;
+
+  public Catalog(Store store) {
+    this.store = store;
+  }
+
+  /** Empty at version 0. */
+  public Optional<Head> head() {
+    return withHead(head -> head);
+  }
+
+  /**
+   * Reads something by way of the current version. If an object turns out to be missing or damaged
+   * while the pointer has moved, it may only have been collected, so it starts over.
+   */
+  public <T> T withHead(Function<Optional<Head>, T> read) {
+    Optional<byte[]> pointer = load(Store.POINTER, Limits.POINTER_BYTES);
+    while (true) {
+      try {
+        return read.apply(pointer.map(this::follow));
+      } catch (CisternException e) {
+        if (e.reason() != CisternException.Reason.CORRUPT) {
+          throw e;
+        }
+        Optional<byte[]> now = load(Store.POINTER, Limits.POINTER_BYTES);
+        if (Arrays.equals(now.orElse(null), pointer.orElse(null))) {
+          throw e;
+        }
+        pointer = now;
+      }
+    }
+  }
+
+  private Head follow(byte[] pointer) {
+    return new Head(pointer, version(in(Store.POINTER, () -> Pointer.decode(pointer))));
+  }
+
+  /** A version that {@code current} retains. */
+  public Version retained(Version current, long number) {
+    Manifest newest = current.manifest();
+    if (number < newest.oldestVersion() || number > newest.version()) {
+      throw Errors.of(
+          NO_VERSION,
+          "%s has no version %d: it retains %d to %d",
+          store,
+          number,
+          newest.oldestVersion(),
+          newest.version());
+    }
+    Version reached = current;
+    while (reached.manifest().version() > number) {
+      reached =
+          version(
+              reached.manifest().ancestors().stream()
+                  .filter(older -> Names.versionOfManifest(older.path()) >= number)
+                  .reduce((newer, older) -> older)
+                  .orElseThrow());
+    }
+    return reached;
+  }
+
+  private Version version(Reference reference) {
+    byte[] bytes = load(reference);
+    return in(
+        reference.path(),
+        () -> {
+          Manifest manifest = Manifest.decode(bytes);
+          if (manifest.version() != Names.versionOfManifest(reference.path())) {
+            throw corrupt("it is of version %d", manifest.version());
+          }
+          return new Version(reference, manifest);
+        });
+  }
+
+  /** A version's range indexes, oldest first, read together. */
+  public List<RangeIndex> layers(Manifest manifest) {
+    return Parallel.map(
+        manifest.layers(),
+        layer -> {
+          byte[] bytes = load(layer.index());
+          return in(
+              layer.index().path(),
+              () -> {
+                RangeIndex index = RangeIndex.decode(bytes);
+                if (!Manifest.Layer.of(index, layer.index()).equals(layer)) {
+                  throw corrupt("its id or its totals are not those that the manifest has");
+                }
+                Optional<String> misfit =
+                    Schemas.misfit(index.schema(), manifest.schema(), layer.rows() > 0);
+                if (misfit.isPresent()) {
+                  throw corrupt("%s", misfit.get());
+                }
+                return index;
+              });
+        });
+  }
+
+  /** The range index of a write, which need not be in any version. */
+  public RangeIndex write(String writeId) {
+    String path = Names.rangeIndex(writeId);
+    byte[] bytes =
+        load(path, Limits.METADATA_BYTES)
+            .orElseThrow(() -> Errors.of(NO_VERSION, "%s has no write %s", store, writeId));
+    return in(
+        path,
+        () -> {
+          RangeIndex index = RangeIndex.decode(bytes);
+          if (!index.write().writeId().equals(writeId)) {
+            throw corrupt("it is of the write %s", index.write().writeId());
+          }
+          return index;
+        });
+  }
+
+  /** Stores a new object, durably. */
+  public Reference create(String path, byte[] contents) {
+    try (Store.Upload upload = store.create(path)) {
+      upload.write(contents, 0, contents.length);
+      upload.finish();
+    } catch (IOException e) {
+      throw Errors.store("writing " + place(path), e);
+    }
+    return Reference.to(path, contents);
+  }
+
+  /** Deletes an object that nothing will refer to. If it cannot, that is left to collection. */
+  public boolean discard(String path) {
+    try {
+      store.delete(path);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private byte[] load(Reference reference) {
+    String path = reference.path();
+    byte[] bytes =
+        load(path, reference.length())
+            .orElseThrow(() -> Errors.reading(place(path), new NoSuchFileException(path)));
+    if (!Reference.to(path, bytes).equals(reference)) {
+      throw corrupt("%s does not have the length and checksum of its reference", place(path));
+    }
+    return bytes;
+  }
+
+  private Optional<byte[]> load(String path, int mostBytes) {
+    try (InputStream in = store.open(path)) {
+      byte[] bytes = in.readNBytes(mostBytes + 1);
+      if (bytes.length > mostBytes) {
+        throw corrupt("%s is over %d bytes long", place(path), mostBytes);
+      }
+      return Optional.of(bytes);
+    } catch (NoSuchFileException e) {
+      return Optional.empty();
+    } catch (IOException e) {
+      throw Errors.store("reading " + place(path), e);
+    }
+  }
+
+  private <T> T in(String path, Supplier<T> decode) {
+    try {
+      return decode.get();
+    } catch (CisternException e) {
+      throw e.at(place(path));
+    }
+  }
+
+  private String place(String path) {
+    return store + "/" + path;
+  }
+}

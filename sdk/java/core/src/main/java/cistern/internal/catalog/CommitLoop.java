@@ -1,0 +1,151 @@
+package cistern.internal.catalog;
+
+import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
+
+import cistern.CisternException;
+import cistern.Commit;
+import cistern.Store;
+import cistern.internal.Errors;
+import cistern.internal.Micros;
+import cistern.internal.format.Manifest;
+import cistern.internal.format.Names;
+import cistern.internal.format.Pointer;
+import cistern.internal.format.Reference;
+import cistern.internal.format.Requirements;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The one way to commit: SPEC.md, section 10.1. */
+public final class CommitLoop {
+  private static final int SENDS = 10;
+
+  private final Store store;
+  private final Catalog catalog;
+
+  public CommitLoop(Store store) {
+    this.store = store;
+    catalog = new Catalog(store);
+  }
+
+  /** Commits what the operation makes of the current version, which is empty at version 0. */
+  public Commit commit(Function<Optional<Version>, Change> operation) {
+    record Attempt(Optional<Head> base, Change change) {}
+    while (true) {
+      Attempt attempt =
+          catalog.withHead(
+              base -> {
+                base.ifPresent(
+                    head -> Requirements.checkFeatures(head.manifest().writerFeatures(), "write"));
+                return new Attempt(base, operation.apply(base.map(Head::version)));
+              });
+      if (attempt.change instanceof Change.Done done) {
+        return done.commit();
+      }
+      Head base = attempt.base.orElse(null);
+      Manifest manifest = successor(base, (Change.Next) attempt.change);
+      Reference ours = catalog.create(Names.newManifest(manifest.version()), manifest.encode());
+      if (swap(base, new Version(ours, manifest))) {
+        return manifest.commit();
+      }
+      catalog.discard(ours.path());
+    }
+  }
+
+  private static Manifest successor(@Nullable Head head, Change.Next next) {
+    Manifest base = head == null ? null : head.manifest();
+    Commit source = next.source();
+    if (base != null && Names.versionOfWrite(source.writeId()) < base.watermark()) {
+      throw Errors.conflict(
+          "the write %s has expired: the table has been collected since it began",
+          source.writeId());
+    }
+    long version = base == null ? 1 : base.version() + 1;
+    List<Reference> ancestors = new ArrayList<>();
+    if (head != null) {
+      List<Long> wanted = Manifest.ancestorsOf(version);
+      ancestors.add(head.version().reference());
+      head.manifest().ancestors().stream()
+          .filter(older -> wanted.contains(Names.versionOfManifest(older.path())))
+          .forEach(ancestors::add);
+    }
+    return new Manifest(
+        List.of(),
+        base == null ? Names.random() : base.tableId(),
+        new Commit(version, source.writeId(), source.operation(), Micros.now(), source.metadata()),
+        next.schema(),
+        next.layers(),
+        ancestors,
+        next.rowsVersion(),
+        next.resetVersion(),
+        base == null ? 1 : base.oldestVersion(),
+        base == null ? 0 : base.watermark(),
+        base != null && base.held(),
+        next.streams(),
+        next.written());
+  }
+
+  /** True if our manifest follows the base, and false if another surely does. */
+  private boolean swap(@Nullable Head base, Version ours) {
+    byte[] expected = base == null ? null : base.pointer();
+    Exception trouble = null;
+    for (int sent = 0; sent < SENDS && !Thread.currentThread().isInterrupted(); sent++) {
+      try {
+        if (store.swapPointer(expected, Pointer.encode(ours.reference()))) {
+          return true;
+        }
+      } catch (Store.UnchangedException e) {
+        if (sent == 0) {
+          catalog.discard(ours.reference().path());
+          throw Errors.store("swapping the pointer of " + store, e);
+        }
+        trouble = e;
+      } catch (IOException | RuntimeException e) {
+        trouble = e;
+      }
+      try {
+        Optional<Reference> winner = catalog.withHead(head -> following(base, ours, head));
+        if (winner.isPresent()) {
+          return winner.get().equals(ours.reference());
+        }
+      } catch (CisternException e) {
+        trouble = e;
+        if (e.reason() != CisternException.Reason.STORE) {
+          break;
+        }
+      }
+      long millis = ThreadLocalRandom.current().nextLong(5L << sent);
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));
+    }
+    Commit commit = ours.manifest().commit();
+    throw new CisternException(
+        COMMIT_UNKNOWN,
+        "the write %s may or may not have become version %d of %s, so look for it in the history: %s"
+            .formatted(
+                commit.writeId(),
+                commit.version(),
+                store,
+                trouble == null ? "the swap was refused or interrupted" : trouble),
+        trouble);
+  }
+
+  /** The manifest that follows the base, or none if the pointer has not moved yet. */
+  private Optional<Reference> following(@Nullable Head base, Version ours, Optional<Head> now) {
+    if (Arrays.equals(now.map(Head::pointer).orElse(null), base == null ? null : base.pointer())) {
+      return Optional.empty();
+    }
+    if (now.isEmpty()
+        || base != null && !now.get().manifest().tableId().equals(base.manifest().tableId())) {
+      throw Errors.conflict("the table was removed or replaced");
+    }
+    return Optional.of(
+        catalog.retained(now.get().version(), ours.manifest().version()).reference());
+  }
+}

@@ -1,0 +1,170 @@
+package cistern.internal.format;
+
+import static cistern.internal.Errors.corrupt;
+import static cistern.internal.format.EnvelopeReader.within;
+import static cistern.internal.format.EnvelopeReader.withinLong;
+
+import cistern.Commit;
+import cistern.Schema;
+import cistern.internal.Limits;
+import cistern.internal.fb.Ancestor;
+import cistern.internal.fb.Stream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** One commit: SPEC.md, section 5.2. */
+public record Manifest(
+    List<String> writerFeatures,
+    String tableId,
+    Commit commit,
+    Schema schema,
+    List<Layer> layers,
+    List<Reference> ancestors,
+    long rowsVersion,
+    long resetVersion,
+    long oldestVersion,
+    long watermark,
+    boolean held,
+    Map<String, Long> streams,
+    long written) {
+  private static final String MAGIC = "CSTM";
+
+  /** A reference to a range index, with its totals. {@code rows} leaves out the dead keys. */
+  public record Layer(String writeId, int length, int crc, long rows, long dead, long bytes) {
+    public static Layer of(RangeIndex index, Reference stored) {
+      long dead = index.files().stream().mapToLong(DataFile::dead).sum();
+      long records = index.files().stream().mapToLong(DataFile::rows).sum();
+      long bytes = index.files().stream().mapToLong(DataFile::size).sum();
+      return new Layer(
+          index.write().writeId(), stored.length(), stored.crc(), records - dead, dead, bytes);
+    }
+
+    public Reference index() {
+      return new Reference(Names.rangeIndex(writeId), length, crc);
+    }
+  }
+
+  public long version() {
+    return commit.version();
+  }
+
+  /** The versions that the manifest of {@code version} refers to, newest first. */
+  public static List<Long> ancestorsOf(long version) {
+    List<Long> versions = new ArrayList<>();
+    for (long older = version - 1; older > 0; older &= older - 1) {
+      versions.add(older);
+    }
+    return versions;
+  }
+
+  public byte[] encode() {
+    EnvelopeWriter out = new EnvelopeWriter();
+    int root =
+        cistern.internal.fb.Manifest.createManifest(
+            out.builder,
+            out.requirements(),
+            out.string(tableId),
+            version(),
+            out.write(commit),
+            out.schema(schema),
+            out.vector(layers, layer -> encode(out, layer)),
+            out.vector(
+                ancestors,
+                older ->
+                    Ancestor.createAncestor(
+                        out.builder, out.string(older.path()), older.length(), older.crc())),
+            rowsVersion,
+            oldestVersion,
+            watermark,
+            held,
+            /* restoredVersion= */ 0,
+            resetVersion,
+            out.vector(
+                streams.entrySet(),
+                stream ->
+                    Stream.createStream(
+                        out.builder, out.string(stream.getKey()), stream.getValue())),
+            written);
+    return out.finish(MAGIC, root);
+  }
+
+  private static int encode(EnvelopeWriter out, Layer layer) {
+    return cistern.internal.fb.Layer.createLayer(
+        out.builder,
+        out.string(layer.writeId),
+        layer.length,
+        layer.crc,
+        layer.rows,
+        layer.bytes,
+        layer.dead);
+  }
+
+  public static Manifest decode(byte[] bytes) {
+    return EnvelopeReader.read(bytes, MAGIC, Manifest::decode);
+  }
+
+  private static Manifest decode(EnvelopeReader in, ByteBuffer buffer) {
+    var table = cistern.internal.fb.Manifest.getRootAsManifest(buffer);
+    List<String> writerFeatures = in.requirements(table.requirements());
+    long version = withinLong(table.version(), 1, Long.MAX_VALUE, "version");
+    long rowsVersion = withinLong(table.rowsVersion(), 1, version, "rows_version");
+    long watermark = withinLong(table.watermark(), 0, version, "watermark");
+
+    List<Layer> layers =
+        in.vector(
+            within(table.layersLength(), 1, Limits.LAYERS, "the number of layers"),
+            i -> layer(in, table.layers(i)));
+    if (layers.stream().map(Layer::writeId).distinct().count() < layers.size()) {
+      throw corrupt("it has a layer twice");
+    }
+    List<Reference> ancestors =
+        in.vector(table.ancestorsLength(), i -> ancestor(in, table.ancestors(i)));
+    if (!ancestors.stream()
+        .map(older -> Names.versionOfManifest(older.path()))
+        .toList()
+        .equals(ancestorsOf(version))) {
+      throw corrupt("its ancestors are not those of version %d", version);
+    }
+    Map<String, Long> streams = new TreeMap<>();
+    for (Stream stream : in.vector(table.streamsLength(), table::streams)) {
+      long batch = withinLong(stream.batch(), 0, Long.MAX_VALUE, "a stream's batch");
+      if (streams.put(in.name(stream.idAsByteBuffer()), batch) != null) {
+        throw corrupt("it has a stream twice");
+      }
+    }
+    return new Manifest(
+        writerFeatures,
+        Names.checkTableId(in.name(table.tableIdAsByteBuffer())),
+        in.commit(version, table.write()),
+        in.schema(table.schema()),
+        layers,
+        ancestors,
+        rowsVersion,
+        withinLong(table.resetVersion(), 0, rowsVersion, "reset_version"),
+        withinLong(table.oldestVersion(), 1, Math.max(1, watermark), "oldest_version"),
+        watermark,
+        table.held(),
+        streams,
+        table.written());
+  }
+
+  private static Layer layer(EnvelopeReader in, cistern.internal.fb.Layer table) {
+    return new Layer(
+        Names.checkWriteId(in.name(table.writeIdAsByteBuffer())),
+        within(table.length(), 0, Limits.METADATA_BYTES, "a range index's length"),
+        (int) table.crc32c(),
+        table.rows(),
+        table.dead(),
+        table.bytes());
+  }
+
+  private static Reference ancestor(EnvelopeReader in, Ancestor table) {
+    return new Reference(
+        in.name(table.pathAsByteBuffer()),
+        within(table.length(), 0, Limits.METADATA_BYTES, "an ancestor's length"),
+        (int) table.crc32c());
+  }
+}

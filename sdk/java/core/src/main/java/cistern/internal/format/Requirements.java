@@ -1,0 +1,37 @@
+package cistern.internal.format;
+
+import static cistern.CisternException.Reason.UNSUPPORTED;
+
+import cistern.internal.Errors;
+import java.util.List;
+
+/** What this release understands: SPEC.md, section 12. It knows no features. */
+public final class Requirements {
+  static final int FORMAT_VERSION = 1;
+
+  private Requirements() {}
+
+  static void checkVersion(long version) {
+    if (version < 1) {
+      throw Errors.corrupt("there is no format version %d", version);
+    }
+    if (version > FORMAT_VERSION) {
+      throw Errors.of(
+          UNSUPPORTED,
+          "it has format version %d, and this release reads only up to %d",
+          version,
+          FORMAT_VERSION);
+    }
+  }
+
+  /** Refuses any features, which are needed {@code to} "read" or "write". */
+  public static void checkFeatures(List<String> features, String to) {
+    if (!features.isEmpty()) {
+      throw Errors.of(
+          UNSUPPORTED,
+          "to %s this table takes a later release, with the features %s",
+          to,
+          features);
+    }
+  }
+}

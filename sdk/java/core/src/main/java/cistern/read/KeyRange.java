@@ -1,0 +1,98 @@
+package cistern.read;
+
+import static cistern.internal.Errors.invalid;
+
+import cistern.cell.Cells;
+import cistern.cell.Values;
+import cistern.internal.format.DataFile;
+import cistern.internal.key.Keys;
+import java.io.Serializable;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link Query} in stored form. */
+record KeyRange(Bound start, Bound end, List<Limit> limits) implements Serializable {
+  /** A key column's bounds, which are at its own position in the cells, and null if open. */
+  record Limit(int column, Cells least, Cells greatest) implements Serializable {
+    boolean overlaps(Keys keys, Cells low, Cells high) {
+      return (least.isNull(column) || keys.compareColumn(least, high, column) <= 0)
+          && (greatest.isNull(column) || keys.compareColumn(low, greatest, column) <= 0);
+    }
+  }
+
+  static KeyRange of(Query query, Keys keys) {
+    return new KeyRange(
+        new Bound(keys.parse(query.start.values()), query.start.after()),
+        new Bound(keys.parse(query.end.values()), query.end.after()),
+        query.betweens.stream().map(between -> limit(between, keys)).toList());
+  }
+
+  private static Limit limit(Query.Between between, Keys keys) {
+    int column =
+        IntStream.range(0, keys.size())
+            .filter(i -> keys.column(i).name().equals(between.column()))
+            .findFirst()
+            .orElseThrow(() -> invalid("\"%s\" is not a column of the key", between.column()));
+    Limit limit = new Limit(column, new Cells(column + 1), new Cells(column + 1));
+    Values.set(limit.least, column, keys.column(column), between.least());
+    Values.set(limit.greatest, column, keys.column(column), between.greatest());
+    return limit;
+  }
+
+  boolean isEmpty(Keys keys) {
+    return !start.precedes(keys, end);
+  }
+
+  KeyRange within(Keys keys, Bound from, Bound to) {
+    return new KeyRange(
+        start.precedes(keys, from) ? from : start, to.precedes(keys, end) ? to : end, limits);
+  }
+
+  /** The one partition key that all its keys have, if there is one. */
+  @Nullable Cells partitionKey(Keys keys) {
+    return fixedColumns(keys) >= keys.partitionKey() ? start.prefix() : null;
+  }
+
+  boolean limitsAllow(Keys keys, Cells key) {
+    for (Limit limit : limits) {
+      if (!limit.overlaps(keys, key, key)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** False if the file's entry shows that it has no key in the range. */
+  boolean touches(Keys keys, DataFile file) {
+    if (!spans(keys, file.first(), file.last())) {
+      return false;
+    }
+    // Among the keys with the range's own prefix, the file can have only those from low to high.
+    Cells low = keys.prefix(file.least(), keys.size());
+    Cells high = keys.prefix(file.greatest(), keys.size());
+    for (int i = fixedColumns(keys) - 1; i >= 0; i--) {
+      if (keys.compareColumn(start.prefix(), low, i) < 0
+          || keys.compareColumn(start.prefix(), high, i) > 0) {
+        return false;
+      }
+      keys.copyColumn(start.prefix(), low, i);
+      keys.copyColumn(start.prefix(), high, i);
+    }
+    return spans(keys, low, high)
+        && limits.stream().allMatch(limit -> limit.overlaps(keys, low, high));
+  }
+
+  private boolean spans(Keys keys, Cells first, Cells last) {
+    return start.precedes(keys, last) && !end.precedes(keys, first);
+  }
+
+  private int fixedColumns(Keys keys) {
+    int shared = Math.min(start.prefix().size(), end.prefix().size());
+    int fixed = 0;
+    while (fixed < shared && keys.compareColumn(start.prefix(), end.prefix(), fixed) == 0) {
+      fixed++;
+    }
+    return fixed;
+  }
+}

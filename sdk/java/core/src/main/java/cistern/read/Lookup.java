@@ -1,0 +1,164 @@
+package cistern.read;
+
+import cistern.cell.Cells;
+import cistern.internal.Bytes;
+import cistern.internal.Parallel;
+import cistern.internal.format.Block;
+import cistern.internal.format.Filter;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Finds rows by their whole keys: SPEC.md, section 9. */
+final class Lookup {
+  /** Bounds the leaves that a batch holds at once. */
+  private static final int KEYS_AT_ONCE = 16_384;
+
+  private Lookup() {}
+
+  static Optional<Row> get(View view, Cells key) {
+    for (int layer = view.layers.size() - 1; layer >= 0; layer--) {
+      OpenFile file = view.layers.get(layer).fileFor(view.keys, key);
+      Row record = file == null ? null : recordIn(file, view, layer, key);
+      if (record != null) {
+        return visible(view, record);
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static @Nullable Row recordIn(OpenFile file, View view, int layer, Cells key) {
+    try {
+      OpenFile.Leaf leaf = file.leaf(file.childFor(file.root(), key));
+      if (!leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
+        return null;
+      }
+      int child = file.childFor(leaf.node(), key);
+      return recordIn(file, leaf, child, file.block(leaf, child), view.decoders[layer], key);
+    } catch (InternalError e) {
+      throw file.cut();
+    }
+  }
+
+  private static @Nullable Row recordIn(
+      OpenFile file, OpenFile.Leaf leaf, int child, Block block, RowDecoder decoder, Cells key) {
+    try {
+      int row = block.find(key);
+      return row < 0 ? null : decoder.decode(block, row, leaf.node().isDead(child, row));
+    } finally {
+      file.checkWhole();
+    }
+  }
+
+  private static Optional<Row> visible(View view, Row record) {
+    return record.isDead() && !view.yieldsDead ? Optional.empty() : Optional.of(record);
+  }
+
+  /** One key's way down one layer. */
+  private static final class Probe {
+    final int position;
+    final int layer;
+    final OpenFile file;
+    int leaf;
+    OpenFile.@Nullable Leaf loaded;
+    int block;
+    @Nullable Row record;
+
+    Probe(int position, int layer, OpenFile file) {
+      this.position = position;
+      this.layer = layer;
+      this.file = file;
+    }
+  }
+
+  /** Takes all the keys down a level together, so that a batch waits three times, as a get does. */
+  static List<Optional<Row>> getMany(View view, List<Cells> keys) {
+    List<Optional<Row>> rows = new ArrayList<>(keys.size());
+    for (int from = 0; from < keys.size(); from += KEYS_AT_ONCE) {
+      rows.addAll(batch(view, keys.subList(from, Math.min(keys.size(), from + KEYS_AT_ONCE))));
+    }
+    return rows;
+  }
+
+  private static List<Optional<Row>> batch(View view, List<Cells> keys) {
+    List<Probe> probes = new ArrayList<>();
+    long[] hashes = new long[keys.size()];
+    Bytes scratch = new Bytes();
+    for (int i = 0; i < keys.size(); i++) {
+      hashes[i] = Filter.hash(view.keys, keys.get(i), scratch);
+      for (int layer = 0; layer < view.layers.size(); layer++) {
+        OpenFile file = view.layers.get(layer).fileFor(view.keys, keys.get(i));
+        if (file != null) {
+          probes.add(new Probe(i, layer, file));
+        }
+      }
+    }
+    together(
+        probes,
+        probe -> probe.file,
+        probe -> probe.file.root(),
+        (probe, root) -> probe.leaf = probe.file.childFor(root, keys.get(probe.position)));
+    together(
+        probes,
+        probe -> List.of(probe.file, probe.leaf),
+        probe -> probe.file.leaf(probe.leaf),
+        (probe, leaf) -> {
+          if (leaf.node().mayHave(hashes[probe.position])) {
+            probe.loaded = leaf;
+            probe.block = probe.file.childFor(leaf.node(), keys.get(probe.position));
+          }
+        });
+    probes.removeIf(probe -> probe.loaded == null);
+    together(
+        probes,
+        probe -> List.of(probe.file, probe.leaf, probe.block),
+        probe -> probe.file.block(probe.loaded, probe.block),
+        (probe, block) ->
+            probe.record =
+                recordIn(
+                    probe.file,
+                    probe.loaded,
+                    probe.block,
+                    block,
+                    view.decoders[probe.layer],
+                    keys.get(probe.position)));
+    List<Optional<Row>> rows = new ArrayList<>(Collections.nCopies(keys.size(), Optional.empty()));
+    for (Probe probe : probes) {
+      // A key's probes go from its oldest layer to its newest.
+      if (probe.record != null) {
+        rows.set(probe.position, visible(view, probe.record));
+      }
+    }
+    return rows;
+  }
+
+  /**
+   * Loads each distinct piece once, all at the same time, and shows it to the probes that need it.
+   */
+  private static <T> void together(
+      List<Probe> probes,
+      Function<Probe, Object> piece,
+      Function<Probe, T> load,
+      BiConsumer<Probe, T> use) {
+    Map<Object, List<Probe>> groups = new LinkedHashMap<>();
+    probes.forEach(
+        probe -> groups.computeIfAbsent(piece.apply(probe), same -> new ArrayList<>()).add(probe));
+    Parallel.map(
+        List.copyOf(groups.values()),
+        group -> {
+          try {
+            T loaded = load.apply(group.get(0));
+            group.forEach(probe -> use.accept(probe, loaded));
+            return group;
+          } catch (InternalError e) {
+            throw group.get(0).file.cut();
+          }
+        });
+  }
+}

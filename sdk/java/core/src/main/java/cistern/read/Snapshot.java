@@ -1,0 +1,175 @@
+package cistern.read;
+
+import static cistern.CisternException.Reason.CLOSED;
+import static cistern.CisternException.Reason.NO_TABLE;
+import static cistern.internal.Errors.invalid;
+
+import cistern.Column;
+import cistern.Commit;
+import cistern.Key;
+import cistern.Layout;
+import cistern.Schema;
+import cistern.Store;
+import cistern.internal.Errors;
+import cistern.internal.catalog.Catalog;
+import cistern.internal.catalog.Version;
+import cistern.internal.format.Manifest;
+import cistern.internal.format.Names;
+import cistern.internal.format.RangeIndex;
+import cistern.internal.key.Keys;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+
+/**
+ * One version of a table, for any number of threads. It never moves to another: open a new one for
+ * that. Every failure is a {@link cistern.CisternException}, and none is taken for an absent key.
+ */
+public final class Snapshot implements AutoCloseable {
+  private final Commit commit;
+  private final Schema schema;
+  private final View view;
+  private final AtomicBoolean closed;
+
+  private Snapshot(Commit commit, Schema schema, View view, AtomicBoolean closed) {
+    this.commit = commit;
+    this.schema = schema;
+    this.view = view;
+    this.closed = closed;
+  }
+
+  /** Opens the current version, in three round trips. */
+  public static Snapshot open(Store store) {
+    return open(store, (catalog, current) -> current);
+  }
+
+  /** Opens a retained version by its number, or a staged write, by itself, by its id. */
+  public static Snapshot open(Store store, String version) {
+    if (Names.isVersion(version)) {
+      return open(store, (catalog, current) -> catalog.retained(current, Long.parseLong(version)));
+    }
+    if (!Names.isWriteId(version)) {
+      throw invalid("the version \"%s\" is neither a number nor a write's id", version);
+    }
+    RangeIndex index = new Catalog(store).write(version);
+    return of(store, index.write(), index.schema(), List.of(index));
+  }
+
+  private static Snapshot open(Store store, BiFunction<Catalog, Version, Version> choose) {
+    Catalog catalog = new Catalog(store);
+    return catalog.withHead(
+        head -> {
+          Version current =
+              head.orElseThrow(() -> Errors.of(NO_TABLE, "there is no table at %s", store))
+                  .version();
+          Manifest manifest = choose.apply(catalog, current).manifest();
+          return of(store, manifest.commit(), manifest.schema(), catalog.layers(manifest));
+        });
+  }
+
+  private static Snapshot of(Store store, Commit commit, Schema schema, List<RangeIndex> indexes) {
+    List<OpenLayer> layers =
+        indexes.stream()
+            .map(i -> new Layer(i.write().writeId(), i.schema(), i.layout(), i.files()))
+            .map(layer -> new OpenLayer(store, layer, true))
+            .toList();
+    View view = new View(new Keys(schema), layers, schema.columns(), false);
+    return new Snapshot(commit, schema, view, new AtomicBoolean());
+  }
+
+  public Commit commit() {
+    return commit;
+  }
+
+  /** The table's whole schema, whatever has been selected. */
+  public Schema schema() {
+    return schema;
+  }
+
+  /** That of the oldest layer. */
+  public Layout layout() {
+    return view.layers.get(0).layer.layout();
+  }
+
+  public int layers() {
+    return view.layers.size();
+  }
+
+  /** The rows stored in all layers, with any that newer layers hide. */
+  public long rows() {
+    return view.layers.stream()
+        .flatMap(open -> open.layer.files().stream())
+        .mapToLong(file -> file.rows() - file.dead())
+        .sum();
+  }
+
+  /** The size of the data files. */
+  public long bytes() {
+    return view.layers.stream().mapToLong(open -> open.layer.bytes()).sum();
+  }
+
+  /** The same snapshot, with only these columns in its rows. Closing either closes both. */
+  public Snapshot select(List<String> columns) {
+    Projection all = new Projection(schema.columns());
+    List<Column> chosen = columns.stream().map(all::position).map(all.columns::get).toList();
+    return with(view.layers, chosen, view.yieldsDead);
+  }
+
+  /**
+   * A run of the layers, counted from the oldest, by itself and with its dead keys: what it takes
+   * to merge layers elsewhere. Closing either snapshot closes both.
+   */
+  public Snapshot records(int fromLayer, int toLayer) {
+    if (fromLayer < 0 || fromLayer >= toLayer || toLayer > layers()) {
+      throw invalid("%d layers have no run from %d up to %d", layers(), fromLayer, toLayer);
+    }
+    return with(view.layers.subList(fromLayer, toLayer), view.projection.columns, true);
+  }
+
+  public Optional<Row> get(Key key) {
+    return Lookup.get(openView(), view.keys.parseWhole(key));
+  }
+
+  /** An answer for each key, in order. Each root, leaf and block is read once, and many at once. */
+  public List<Optional<Row>> getMany(List<Key> keys) {
+    return Lookup.getMany(openView(), keys.stream().map(view.keys::parseWhole).toList());
+  }
+
+  /** The rows of each query in turn, in key order. */
+  public Scan scan(Query... queries) {
+    return new Scan(openView(), ranges(List.of(queries)), null, true);
+  }
+
+  /** Divides the rows that {@link #scan} would yield into shares of about this many bytes. */
+  public List<Split> splits(List<Query> queries, long targetBytes) {
+    if (targetBytes < 1) {
+      throw invalid("a split cannot have %d bytes", targetBytes);
+    }
+    return Splitter.split(schema, openView(), ranges(queries), targetBytes);
+  }
+
+  /**
+   * Refuses further calls. Those under way, and scans, go on safely: the JVM unmaps a file only
+   * when nothing can reach it.
+   */
+  @Override
+  public void close() {
+    closed.set(true);
+  }
+
+  private Snapshot with(List<OpenLayer> layers, List<Column> columns, boolean yieldsDead) {
+    return new Snapshot(commit, schema, new View(view.keys, layers, columns, yieldsDead), closed);
+  }
+
+  private List<KeyRange> ranges(List<Query> queries) {
+    return queries.stream().map(query -> KeyRange.of(query, view.keys)).toList();
+  }
+
+  private View openView() {
+    if (closed.get()) {
+      throw Errors.of(CLOSED, "the snapshot has been closed");
+    }
+    return view;
+  }
+}

@@ -1,0 +1,79 @@
+package cistern.read;
+
+import cistern.Column;
+import cistern.Schema;
+import cistern.Store;
+import cistern.cell.Cells;
+import cistern.internal.key.Keys;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/**
+ * A share of a scan, for another thread or machine. It carries the entries of the files that it
+ * needs, so it reads no manifest, and sees the version that it was made from.
+ */
+public final class Split implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /**
+   * The keys within the ranges that the layer {@code lead} would put in the lanes from {@code
+   * firstLane} up to {@code endLane}.
+   */
+  record Work(
+      Schema schema,
+      List<Column> columns,
+      boolean yieldsDead,
+      List<Layer> layers,
+      List<KeyRange> ranges,
+      int lead,
+      int firstLane,
+      int endLane)
+      implements Serializable {}
+
+  private record Sent(Work work, long bytes) implements Serializable {
+    private Object readResolve() {
+      return new Split(() -> work, bytes);
+    }
+  }
+
+  /** Files are listed only on use, since every split may need every file of some layer. */
+  private final transient Supplier<Work> work;
+
+  private final long bytes;
+
+  Split(Supplier<Work> work, long bytes) {
+    this.work = work;
+    this.bytes = bytes;
+  }
+
+  /** About how much it reads, with any rows of other splits that it must pass over. */
+  public long bytes() {
+    return bytes;
+  }
+
+  /** Its rows, in no particular order. */
+  public Scan open(Store store) {
+    Work share = work.get();
+    Keys keys = new Keys(share.schema);
+    // A mapping lasts until it is collected, and a machine runs thousands of splits.
+    List<OpenLayer> layers =
+        share.layers.stream().map(layer -> new OpenLayer(store, layer, false)).toList();
+    Layer lead = share.layers.get(share.lead);
+    Predicate<Cells> inLanes =
+        key -> {
+          int lane = lead.laneOf(keys, key);
+          return share.firstLane <= lane && lane < share.endLane;
+        };
+    return new Scan(
+        new View(keys, layers, share.columns, share.yieldsDead),
+        share.ranges,
+        layers.size() > 1 && lead.lanes() > 1 ? inLanes : null,
+        false);
+  }
+
+  private Object writeReplace() {
+    return new Sent(work.get(), bytes);
+  }
+}

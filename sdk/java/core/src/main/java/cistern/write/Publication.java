@@ -1,0 +1,202 @@
+package cistern.write;
+
+import static cistern.CisternException.Reason.CONFLICT;
+import static cistern.CisternException.Reason.INVALID;
+import static cistern.CisternException.Reason.NO_TABLE;
+import static cistern.internal.Errors.conflict;
+
+import cistern.CisternException.Reason;
+import cistern.Commit;
+import cistern.Operation;
+import cistern.Schema;
+import cistern.Store;
+import cistern.internal.Errors;
+import cistern.internal.Limits;
+import cistern.internal.catalog.Catalog;
+import cistern.internal.catalog.Change;
+import cistern.internal.catalog.Schemas;
+import cistern.internal.catalog.Version;
+import cistern.internal.format.Manifest;
+import cistern.internal.format.Names;
+import cistern.internal.format.Requirements;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Decides what a write makes of each base that it meets: SPEC.md, sections 10.2 and 10.3. */
+final class Publication {
+  private final Store store;
+  private final Plan plan;
+  private final WriteOptions options;
+  private final String tableId;
+  private final long began;
+
+  /** No version up to this one has published the write. */
+  private long searched;
+
+  Publication(Store store, Plan plan, WriteOptions options, String tableId) {
+    this.store = store;
+    this.plan = plan;
+    this.options = options;
+    this.tableId = tableId;
+    began = Names.versionOfWrite(plan.writeId);
+    searched = began;
+  }
+
+  boolean isReplay(Manifest base) {
+    return options.stream != null
+        && base.streams().getOrDefault(options.stream, -1L) >= options.batch;
+  }
+
+  /** The checks that can be made before any row is written. */
+  void checkEarly(Optional<Manifest> current) {
+    if (current.isEmpty()) {
+      if (plan.deletes) {
+        throw Errors.of(NO_TABLE, "there is no table at %s to delete from", store);
+      }
+      return;
+    }
+    Manifest base = current.get();
+    Requirements.checkFeatures(base.writerFeatures(), "write");
+    if (options.operation != Operation.REBUILD) {
+      schemaOver(base, INVALID);
+    }
+    if (options.publish) {
+      checkNotHeld(base);
+      if (options.operation == Operation.REBUILD) {
+        checkKeyKept(base);
+      } else {
+        checkRoom(base);
+      }
+    }
+  }
+
+  Change over(Optional<Version> current, Commit write, Manifest.Layer layer) {
+    Manifest base = current.map(Version::manifest).orElse(null);
+    if (!tableId.isEmpty()
+        && (base == null || !base.tableId().equals(tableId) || base.version() < began)) {
+      throw conflict("the table %s was removed or replaced while it was being written", store);
+    }
+    boolean rebuilds = options.operation == Operation.REBUILD;
+    long written = rebuilds ? 0 : layer.rows() + layer.dead();
+    if (base == null) {
+      return new Change.Next(
+          write, plan.schema, List.of(layer), 1, rebuilds ? 1 : 0, streams(Map.of()), written);
+    }
+    if (isReplay(base)) {
+      return new Change.Done(base.commit());
+    }
+    Optional<Commit> published = findPublished(current.get());
+    if (published.isPresent()) {
+      return new Change.Done(published.get());
+    }
+    checkNotHeld(base);
+    return rebuilds ? rebuild(base, write, layer) : stack(base, write, layer, written);
+  }
+
+  /** Someone else may have published the write since it was staged. */
+  private Optional<Commit> findPublished(Version current) {
+    if (options.stream != null) {
+      return Optional.empty();
+    }
+    Catalog catalog = new Catalog(store);
+    long oldest = Math.max(searched + 1, current.manifest().oldestVersion());
+    Version version = current;
+    for (long number = current.manifest().version(); number >= oldest; number--) {
+      version = catalog.retained(version, number);
+      if (version.manifest().commit().writeId().equals(plan.writeId)) {
+        return Optional.of(version.manifest().commit());
+      }
+    }
+    searched = current.manifest().version();
+    return Optional.empty();
+  }
+
+  private Change rebuild(Manifest base, Commit write, Manifest.Layer layer) {
+    if (base.rowsVersion() > began) {
+      throw conflict(
+          "version %d changed the rows after this rebuild began, and would be discarded",
+          base.rowsVersion());
+    }
+    checkKeyKept(base);
+    long sure = 0;
+    for (Manifest.Layer older : base.layers()) {
+      sure = Math.max(sure - older.dead(), older.rows());
+    }
+    if (!options.force && 2 * layer.rows() < sure) {
+      throw conflict(
+          "the rebuild has %d rows, and the table at least %d: to lose over half, force it",
+          layer.rows(), sure);
+    }
+    long version = base.version() + 1;
+    return new Change.Next(write, plan.schema, List.of(layer), version, version, base.streams(), 0);
+  }
+
+  private Change stack(Manifest base, Commit write, Manifest.Layer layer, long written) {
+    if (base.resetVersion() > began) {
+      throw conflict(
+          "version %d rebuilt the table or rolled it back after this write began",
+          base.resetVersion());
+    }
+    Schema schema = schemaOver(base, CONFLICT);
+    List<Manifest.Layer> layers = new ArrayList<>(base.layers());
+    if (written > 0) {
+      checkRoom(base);
+      layers.add(layer);
+    }
+    boolean changesRows = written > 0 || !schema.equals(base.schema());
+    return new Change.Next(
+        write,
+        schema,
+        layers,
+        changesRows ? base.version() + 1 : base.rowsVersion(),
+        base.resetVersion(),
+        streams(base.streams()),
+        written);
+  }
+
+  private Schema schemaOver(Manifest base, Reason refusal) {
+    Schema schema = plan.deletes ? base.schema() : Schemas.extended(base.schema(), plan.schema);
+    Optional<String> misfit = Schemas.misfit(plan.schema, schema, !plan.deletes);
+    if (misfit.isPresent()) {
+      throw Errors.of(
+          refusal,
+          "the write does not suit %s, to which an append can only add nullable columns: %s",
+          store,
+          misfit.get());
+    }
+    return schema;
+  }
+
+  private Map<String, Long> streams(Map<String, Long> before) {
+    Map<String, Long> after = new TreeMap<>(before);
+    if (options.stream != null) {
+      after.put(options.stream, options.batch);
+    }
+    return after;
+  }
+
+  private void checkNotHeld(Manifest base) {
+    if (base.held()) {
+      throw conflict("the table %s is held: `cistern release` lets its rows change", store);
+    }
+  }
+
+  private void checkRoom(Manifest base) {
+    if (base.layers().size() >= Limits.LAYERS) {
+      throw conflict(
+          "the table %s is at its limit of %d layers: merge some with `cistern compact`",
+          store, Limits.LAYERS);
+    }
+  }
+
+  private void checkKeyKept(Manifest base) {
+    if (!options.force && !base.schema().keyColumns().equals(plan.schema.keyColumns())) {
+      throw conflict(
+          "the rebuild has the key %s, and the table %s: to change the key, force it",
+          plan.schema.keyColumns(), base.schema().keyColumns());
+    }
+  }
+}

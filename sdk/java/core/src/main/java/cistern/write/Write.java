@@ -1,0 +1,201 @@
+package cistern.write;
+
+import static cistern.CisternException.Reason.CLOSED;
+import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
+import static cistern.internal.Errors.invalid;
+
+import cistern.CisternException;
+import cistern.Commit;
+import cistern.Layout;
+import cistern.Partitioner;
+import cistern.Schema;
+import cistern.Store;
+import cistern.cell.Cells;
+import cistern.internal.Errors;
+import cistern.internal.Micros;
+import cistern.internal.Parallel;
+import cistern.internal.catalog.Catalog;
+import cistern.internal.catalog.CommitLoop;
+import cistern.internal.catalog.Head;
+import cistern.internal.format.DataFile;
+import cistern.internal.format.Manifest;
+import cistern.internal.format.Names;
+import cistern.internal.format.RangeIndex;
+import cistern.internal.format.Reference;
+import cistern.internal.key.Keys;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * One rebuild, append or delete. Begin it, write each partition through its {@link #plan}, on any
+ * machine, and finish it with one {@link Part} for each. It is for one thread.
+ */
+public final class Write {
+  private final Store store;
+  private final Catalog catalog;
+  private final WriteOptions options;
+  private final Plan plan;
+  private final String tableId;
+  private final Publication publication;
+  private final Optional<Commit> replayed;
+
+  /** Once the range index may be there, anyone may publish it, and its files must stay. */
+  private boolean staged;
+
+  private boolean aborted;
+
+  private Write(Store store, Schema schema, WriteOptions options) {
+    this.store = store;
+    this.options = options;
+    catalog = new Catalog(store);
+    Optional<Manifest> base = catalog.head().map(Head::manifest);
+    tableId = base.map(Manifest::tableId).orElse("");
+    plan = new Plan(Names.newWriteId(base.map(Manifest::version).orElse(0L)), schema, options);
+    publication = new Publication(store, plan, options, tableId);
+    replayed = base.filter(publication::isReplay).map(Manifest::commit);
+    if (replayed.isEmpty()) {
+      publication.checkEarly(base);
+    }
+  }
+
+  /**
+   * Refuses at once what could not be committed: a schema that does not suit the table, and, unless
+   * the write is only to be staged, a hold, the layer limit and a store with no safe swap.
+   */
+  public static Write begin(Store store, Schema schema, WriteOptions options) {
+    Write write = new Write(store, schema, options);
+    if (options.publish && !write.isReplay()) {
+      try {
+        store.checkSwap();
+      } catch (IOException e) {
+        throw Errors.store("checking that " + store + " can commit", e);
+      }
+    }
+    return write;
+  }
+
+  /** The id by which the write can be read while it is staged, and found in the history. */
+  public String id() {
+    return plan.writeId;
+  }
+
+  /** Whether the stream has committed this batch already, so that nothing need be written. */
+  public boolean isReplay() {
+    return replayed.isPresent();
+  }
+
+  public Plan plan() {
+    return plan;
+  }
+
+  /**
+   * Stages the parts as one layer, and commits it. A partition with no part is empty. By range, a
+   * part's partition keys must all be above those of the parts with lower numbers. After a {@code
+   * CONFLICT} the write stays staged, unless it is a stream's.
+   *
+   * @return the commit; for a replay the current one; and none if the write was only to be staged
+   */
+  public Optional<Commit> finish(Collection<Part> parts) {
+    if (staged || aborted) {
+      throw Errors.of(CLOSED, "the write %s has already finished or been aborted", id());
+    }
+    if (replayed.isPresent()) {
+      abort(parts);
+      return replayed;
+    }
+    RangeIndex index = index(parts);
+    byte[] encoded = index.encode();
+    staged = true;
+    Reference stored = catalog.create(Names.rangeIndex(id()), encoded);
+    if (!options.publish) {
+      return Optional.empty();
+    }
+    Manifest.Layer layer = Manifest.Layer.of(index, stored);
+    Commit commit;
+    try {
+      commit = new CommitLoop(store).commit(base -> publication.over(base, index.write(), layer));
+    } catch (CisternException e) {
+      if (e.reason() == COMMIT_UNKNOWN) {
+        throw e;
+      } else if (index.unpublishable()) {
+        withdraw(parts);
+        throw e;
+      }
+      throw e.at("the write " + id() + " is staged, but was not published");
+    }
+    if (index.unpublishable() && !commit.writeId().equals(id())) {
+      withdraw(parts);
+    }
+    return Optional.of(commit);
+  }
+
+  /** Deletes the parts' files, unless the write has been staged. */
+  public void abort(Collection<Part> parts) {
+    if (!staged) {
+      aborted = true;
+      Parallel.map(
+          parts.stream().flatMap(part -> part.files().stream()).toList(),
+          file -> catalog.discard(Names.inWrite(id(), file.name())));
+    }
+  }
+
+  /** Removes a write that only this process could have committed, and surely has not. */
+  private void withdraw(Collection<Part> parts) {
+    staged = !catalog.discard(Names.rangeIndex(id()));
+    abort(parts);
+  }
+
+  private RangeIndex index(Collection<Part> parts) {
+    Layout layout = plan.layout;
+    List<DataFile> files = new ArrayList<>();
+    List<Cells> bounds = new ArrayList<>();
+    int previous = -1;
+    for (Part part : parts.stream().sorted(Comparator.comparingInt(Part::partition)).toList()) {
+      if (!part.writeId.equals(id())) {
+        throw invalid("a part is of the write %s, not %s", part.writeId, id());
+      } else if (part.partition() == previous) {
+        throw invalid("there are two parts for partition %d: choose one attempt", previous);
+      }
+      previous = part.partition();
+      if (layout.partitioner() != Partitioner.RANGE) {
+        files.addAll(part.files());
+      } else if (!part.files().isEmpty()) {
+        // There may be no key that could bound an empty partition, so those are left out.
+        if (!files.isEmpty()) {
+          bounds.add(boundBetween(files.get(files.size() - 1), part));
+        }
+        part.files().forEach(file -> files.add(file.inPartition(bounds.size())));
+      }
+    }
+    if (layout.partitioner() == Partitioner.RANGE) {
+      layout =
+          new Layout(
+              Partitioner.RANGE, bounds.size() + 1, layout.compression(), layout.blockSize());
+    }
+    return new RangeIndex(
+        List.of(),
+        tableId,
+        new Commit(0, id(), options.operation, Micros.now(), options.metadata),
+        plan.schema,
+        layout,
+        bounds,
+        files,
+        options.stream != null);
+  }
+
+  private Cells boundBetween(DataFile below, Part above) {
+    Keys keys = plan.check().keys;
+    Cells first = above.files().get(0).first();
+    if (keys.compare(below.last(), first, keys.partitionKey()) >= 0) {
+      throw invalid(
+          "partition %d starts with the key %s, and its partition key is not above that of %s,"
+              + " which ends the partition before",
+          above.partition(), keys.describe(first), keys.describe(below.last()));
+    }
+    return keys.prefix(below.last(), keys.partitionKey());
+  }
+}

@@ -1,0 +1,113 @@
+package cistern.write;
+
+import static cistern.internal.Errors.invalid;
+
+import cistern.Layout;
+import cistern.Operation;
+import cistern.internal.Limits;
+import cistern.internal.Utf8;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What a write does, and how. It is immutable: each method returns a changed copy. */
+public final class WriteOptions {
+  final Operation operation;
+  final Layout layout;
+  Duplicates onDuplicate = Duplicates.FAIL;
+  Map<String, String> metadata = Map.of();
+  int fileSize = 256 << 20;
+  boolean force;
+  boolean publish = true;
+  @Nullable String stream;
+  long batch;
+
+  private WriteOptions(Operation operation, Layout layout) {
+    this.operation = operation;
+    this.layout = layout;
+  }
+
+  /** Replaces all the rows, and the schema. */
+  public static WriteOptions rebuild(Layout layout) {
+    return new WriteOptions(Operation.REBUILD, layout);
+  }
+
+  /** Adds rows, each of which replaces any older one with its key. It makes a missing table. */
+  public static WriteOptions append(Layout layout) {
+    return new WriteOptions(Operation.APPEND, layout);
+  }
+
+  /** Deletes the rows with the keys that are added. The schema needs only the key's columns. */
+  public static WriteOptions delete(Layout layout) {
+    return new WriteOptions(Operation.DELETE, layout);
+  }
+
+  /** The default is to fail. A key that is deleted twice is never an error. */
+  public WriteOptions onDuplicate(Duplicates choice) {
+    return with(copy -> copy.onDuplicate = choice);
+  }
+
+  /** Properties to record with the commit. */
+  public WriteOptions metadata(Map<String, String> properties) {
+    properties.forEach(
+        (name, value) -> {
+          Utf8.encode(name, "a metadata key");
+          Utf8.encode(value, "the metadata value of " + name);
+        });
+    return with(copy -> copy.metadata = Map.copyOf(properties));
+  }
+
+  /** The size at which a partition goes on in a new file: 256 MiB by default, and at most 1 GiB. */
+  public WriteOptions fileSize(int bytes) {
+    if (bytes < 1 || bytes > 1 << 30) {
+      throw invalid("the file size must be from 1 byte to 1 GiB, not %d bytes", bytes);
+    }
+    return with(copy -> copy.fileSize = bytes);
+  }
+
+  /** Lets a rebuild change the key, or lose over half the rows. */
+  public WriteOptions force(boolean waiveGuards) {
+    if (waiveGuards && operation != Operation.REBUILD) {
+      throw invalid("only a rebuild can be forced");
+    }
+    return with(copy -> copy.force = waiveGuards);
+  }
+
+  /** With false, the write is left staged: to be read by its id, and published later. */
+  public WriteOptions publish(boolean commit) {
+    return with(copy -> copy.publish = commit);
+  }
+
+  /** Makes an append safe to repeat: a batch at or below the stream's last commits nothing. */
+  public WriteOptions stream(String id, long number) {
+    int length = Utf8.encode(id, "the stream's id").length;
+    if (operation != Operation.APPEND) {
+      throw invalid("only an append can be a stream's batch");
+    } else if (length == 0 || length > Limits.STREAM_ID_BYTES) {
+      throw invalid("a stream's id has 1 to %d bytes, not %d", Limits.STREAM_ID_BYTES, length);
+    } else if (number < 0) {
+      throw invalid("a batch's number cannot be %d", number);
+    }
+    return with(
+        copy -> {
+          copy.stream = id;
+          copy.batch = number;
+        });
+  }
+
+  private WriteOptions with(Consumer<WriteOptions> change) {
+    WriteOptions copy = new WriteOptions(operation, layout);
+    copy.onDuplicate = onDuplicate;
+    copy.metadata = metadata;
+    copy.fileSize = fileSize;
+    copy.force = force;
+    copy.publish = publish;
+    copy.stream = stream;
+    copy.batch = batch;
+    change.accept(copy);
+    if (copy.stream != null && !copy.publish) {
+      throw invalid("a stream's batch cannot be left staged");
+    }
+    return copy;
+  }
+}
