@@ -1,0 +1,62 @@
+package cistern.spark;
+
+import cistern.CisternException;
+import cistern.CisternException.Reason;
+import cistern.Store;
+import cistern.hadoop.HadoopStore;
+import cistern.read.Snapshot;
+import java.io.Serializable;
+import java.util.Optional;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.util.SerializableConfiguration;
+
+/** Where a table is, and the Hadoop settings that reach it. It never prints those. */
+final class Location {
+  private final SparkSession spark;
+  private final Configuration settings;
+  private final String url;
+
+  Location(SparkSession spark, Options options) {
+    this.spark = spark;
+    settings = spark.sessionState().newHadoopConf();
+    options.hadoopSettings.forEach(settings::set);
+    url = HadoopStore.qualify(options.path, settings);
+  }
+
+  /** A location on its way to tasks. */
+  record Shipped(String url, Broadcast<SerializableConfiguration> settings)
+      implements Serializable {
+    Store store() {
+      return HadoopStore.open(url, settings.value().value());
+    }
+  }
+
+  Shipped ship() {
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    return new Shipped(url, context.broadcast(new SerializableConfiguration(settings)));
+  }
+
+  Store store() {
+    return HadoopStore.open(url, settings);
+  }
+
+  /** The current version, unless there is no table. */
+  Optional<Snapshot> current() {
+    try {
+      return Optional.of(Snapshot.open(store()));
+    } catch (CisternException e) {
+      if (e.reason() == Reason.NO_TABLE) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  @Override
+  public String toString() {
+    return url;
+  }
+}

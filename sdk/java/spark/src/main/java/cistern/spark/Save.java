@@ -1,0 +1,171 @@
+package cistern.spark;
+
+import static cistern.internal.Errors.conflict;
+import static cistern.internal.Errors.invalid;
+
+import cistern.CisternException;
+import cistern.CisternException.Reason;
+import cistern.Compression;
+import cistern.Layout;
+import cistern.Partitioner;
+import cistern.Schema;
+import cistern.read.Snapshot;
+import cistern.write.Duplicates;
+import cistern.write.Write;
+import cistern.write.WriteOptions;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SaveMode;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
+
+/** One save or insert: decides from its mode and options which layer to write. */
+final class Save {
+  private record Table(Schema schema, Layout layout) {}
+
+  private final SparkSession spark;
+  private final Dataset<Row> data;
+  private final StructType columns;
+  private final Options options;
+  private final boolean keepNotNull;
+  private final Location location;
+
+  /** The {@code columns} describe the data's, position by position. */
+  Save(Dataset<Row> data, StructType columns, Options options, boolean keepNotNull) {
+    this.spark = data.sparkSession();
+    this.data = data;
+    this.columns = columns;
+    this.options = options;
+    this.keepNotNull = keepNotNull;
+    this.location = new Location(spark, options);
+  }
+
+  /** Returns the schema that was written, or that of the table which was left alone. */
+  Schema run(SaveMode mode) {
+    spark.conf().unset(options.writeIdConf);
+    if (options.version.isPresent()) {
+      throw invalid("the option version is for reading: a write builds on the current version");
+    } else if (options.delete && mode != SaveMode.Append) {
+      throw invalid("the option delete needs mode(\"append\"), and the mode is %s", mode);
+    } else if (options.force && mode == SaveMode.Append) {
+      throw invalid("the option force is for an overwrite, and the mode is %s", mode);
+    }
+    WriteSchema schemas = new WriteSchema(columns, options, Names.of(spark));
+    return switch (mode) {
+      case Overwrite -> overwrite(schemas);
+      case Append -> options.delete ? delete(schemas) : append(schemas);
+      case ErrorIfExists -> create(schemas);
+      case Ignore -> createIfAbsent(schemas);
+    };
+  }
+
+  private Schema overwrite(WriteSchema schemas) {
+    Optional<Table> table;
+    try {
+      table = table();
+    } catch (CisternException e) {
+      // An overwrite that names its key needs nothing of the old layers, and mends damage to them.
+      if (e.reason() != Reason.CORRUPT || options.key.isEmpty()) {
+        throw e;
+      }
+      table = Optional.empty();
+    }
+    Schema schema = schemas.forRebuild(table.map(Table::schema), keepNotNull);
+    write(schema, WriteOptions::rebuild, table.filter(t -> options.key.isEmpty()), false);
+    return schema;
+  }
+
+  private Schema append(WriteSchema schemas) {
+    Optional<Table> table = table();
+    Schema schema =
+        table.isPresent()
+            ? schemas.forAppend(table.get().schema)
+            : schemas.forRebuild(Optional.empty(), keepNotNull);
+    write(schema, WriteOptions::append, table, false);
+    return schema;
+  }
+
+  private Schema delete(WriteSchema schemas) {
+    Table table = describe(Snapshot.open(location.store()));
+    Schema schema = schemas.forDelete(table.schema);
+    write(schema, WriteOptions::delete, Optional.of(table), false);
+    return schema;
+  }
+
+  private Schema create(WriteSchema schemas) {
+    if (table().isPresent()) {
+      throw tableExists();
+    }
+    Schema schema = schemas.forRebuild(Optional.empty(), keepNotNull);
+    write(schema, WriteOptions::rebuild, Optional.empty(), true);
+    return schema;
+  }
+
+  private Schema createIfAbsent(WriteSchema schemas) {
+    try {
+      return create(schemas);
+    } catch (CisternException e) {
+      if (e.reason() != Reason.CONFLICT) {
+        throw e;
+      }
+      spark.conf().unset(options.writeIdConf);
+      return table().orElseThrow(() -> e).schema;
+    }
+  }
+
+  private void write(
+      Schema schema,
+      Function<Layout, WriteOptions> operation,
+      Optional<Table> defaults,
+      boolean mustCreate) {
+    Duplicates duplicates = options.onDuplicate.orElse(Duplicates.FAIL);
+    Layout layout = layout(defaults.map(Table::layout));
+    LayerJob job = new LayerJob(data, schema, layout, duplicates);
+    Write write =
+        Write.begin(
+            location.store(),
+            schema,
+            operation
+                .apply(layout)
+                .onDuplicate(duplicates)
+                .metadata(options.metadata)
+                .force(options.force)
+                .publish(options.publish));
+    // A rebuild conflicts with any table that is made after it begins, but not with one made
+    // before.
+    if (mustCreate && !write.id().startsWith("0-")) {
+      throw tableExists();
+    }
+    spark.conf().set(options.writeIdConf, write.id());
+    job.run(write, location);
+  }
+
+  private Layout layout(Optional<Layout> table) {
+    Layout defaults = table.orElse(new Layout(Partitioner.RANGE, 1, Compression.NONE, 0));
+    Partitioner partitioner = options.partitioner.orElse(defaults.partitioner());
+    return new Layout(
+        partitioner,
+        options.partitions.orElseGet(() -> PartitionCount.of(data, partitioner)),
+        options.compression.orElse(defaults.compression()),
+        options.blockSize.orElse(defaults.blockSize()));
+  }
+
+  private Optional<Table> table() {
+    return location.current().map(Save::describe);
+  }
+
+  private static Table describe(Snapshot snapshot) {
+    try (snapshot) {
+      return new Table(snapshot.schema(), snapshot.layout());
+    }
+  }
+
+  private CisternException tableExists() {
+    return conflict(
+        "there is already a table at %s: give mode(\"overwrite\") to replace its rows, or"
+            + " mode(\"append\") to add to them",
+        location);
+  }
+}

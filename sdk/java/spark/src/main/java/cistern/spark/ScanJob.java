@@ -1,0 +1,87 @@
+package cistern.spark;
+
+import cistern.Column;
+import cistern.read.Query;
+import cistern.read.Row;
+import cistern.read.Snapshot;
+import cistern.read.Split;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.internal.SQLConf;
+
+/** Plans the tasks that read one version. They are sized by Spark's settings for files. */
+final class ScanJob {
+  /** About what a shuffle costs, counted in plain reads of the same rows. */
+  private static final int SHUFFLE_COST = 8;
+
+  private final JavaSparkContext context;
+  private final SQLConf conf;
+  private final Location.Shipped location;
+  private final Snapshot table;
+
+  ScanJob(SparkSession spark, Location location, Snapshot table) {
+    this.context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    this.conf = spark.sessionState().conf();
+    this.location = location.ship();
+    this.table = table;
+  }
+
+  JavaRDD<InternalRow> rows(List<Column> columns, List<Query> queries) {
+    RowDecoder decoder =
+        new RowDecoder(
+            columns,
+            conf.getConfString("spark.sql.mapKeyDedupPolicy").equalsIgnoreCase("LAST_WIN"));
+    List<Split> splits = select(table, columns).splits(queries, taskBytes());
+    // Each split reads its share of every layer, and so all of a layer that is divided otherwise.
+    if (table.layers() > 1 && bytes(splits) > SHUFFLE_COST * taskBytes()) {
+      List<Column> withKey =
+          Stream.concat(table.schema().keyColumns().stream(), columns.stream()).distinct().toList();
+      List<List<Split>> layers =
+          IntStream.range(0, table.layers())
+              .mapToObj(i -> select(table.records(i, i + 1), withKey).splits(queries, taskBytes()))
+              .toList();
+      if (bytes(splits) > SHUFFLE_COST * layers.stream().mapToLong(ScanJob::bytes).sum()) {
+        return new ShuffleMerge(withKey, table.schema().key().size(), decoder)
+            .merge(layers.stream().map(this::read).toList());
+      }
+    }
+    return read(splits).mapPartitions(rows -> decoder.decode(Iterators.map(rows, Row::cells)));
+  }
+
+  private static Snapshot select(Snapshot snapshot, List<Column> columns) {
+    return snapshot.select(columns.stream().map(Column::name).toList());
+  }
+
+  private JavaRDD<Row> read(List<Split> splits) {
+    List<byte[]> tasks = new ArrayList<>();
+    List<Split> task = new ArrayList<>();
+    long bytes = 0;
+    for (Split split : splits) {
+      if (!task.isEmpty() && bytes + split.bytes() > taskBytes()) {
+        tasks.add(SplitReader.pack(task));
+        task.clear();
+        bytes = 0;
+      }
+      task.add(split);
+      bytes += split.bytes();
+    }
+    tasks.add(SplitReader.pack(task));
+    Location.Shipped shipped = location;
+    return context.parallelize(tasks, tasks.size()).flatMap(t -> new SplitReader(shipped, t));
+  }
+
+  private long taskBytes() {
+    long perCore = table.bytes() / context.defaultParallelism();
+    return Math.min(conf.filesMaxPartitionBytes(), Math.max(conf.filesOpenCostInBytes(), perCore));
+  }
+
+  private static long bytes(List<Split> splits) {
+    return splits.stream().mapToLong(Split::bytes).sum();
+  }
+}

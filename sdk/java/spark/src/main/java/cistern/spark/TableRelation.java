@@ -1,0 +1,151 @@
+package cistern.spark;
+
+import cistern.Column;
+import cistern.read.Query;
+import cistern.read.Snapshot;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.WeakHashMap;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SQLContext;
+import org.apache.spark.sql.SaveMode;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.sources.BaseRelation;
+import org.apache.spark.sql.sources.CatalystScan;
+import org.apache.spark.sql.sources.InsertableRelation;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+import scala.collection.Seq;
+
+/**
+ * A table as a DataFrame, a view or an entry of the catalog. It stays on the version that it opened
+ * until rows are inserted through it. Its snapshots only plan, and so hold no files to close.
+ */
+final class TableRelation extends BaseRelation implements CatalystScan, InsertableRelation {
+  private final SQLContext context;
+  private final SparkSession spark;
+  private final Options options;
+  private final Location location;
+  private final StructType schema;
+
+  /** Spark plans a running query again and again, and each time it must get the same version. */
+  private final Map<QueryExecution, Optional<Snapshot>> running =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
+  /** Empty for a table that has been declared, with its columns and key, but not yet written. */
+  private Optional<Snapshot> snapshot;
+
+  /** After an insert, the next use opens the table again. */
+  private boolean stale;
+
+  TableRelation(SQLContext context, Options options, @Nullable StructType declared) {
+    this.context = context;
+    this.spark = context.sparkSession();
+    this.options = options;
+    this.location = new Location(spark, options);
+    if (options.version.isPresent()) {
+      snapshot = Optional.of(Snapshot.open(location.store(), options.version.get()));
+    } else if (declared != null && options.key.isPresent()) {
+      snapshot = location.current();
+    } else {
+      snapshot = Optional.of(Snapshot.open(location.store()));
+    }
+    if (declared == null) {
+      schema = SparkTypes.toSpark(snapshot.orElseThrow().schema().columns());
+    } else if (snapshot.isPresent()) {
+      schema = new DeclaredSchema(snapshot.get().schema(), Names.of(spark)).fit(declared);
+    } else {
+      // Refuses now what the first insert would.
+      new WriteSchema(declared, options, Names.of(spark)).forRebuild(Optional.empty(), true);
+      schema = declared;
+    }
+  }
+
+  @Override
+  public SQLContext sqlContext() {
+    return context;
+  }
+
+  @Override
+  public StructType schema() {
+    return schema;
+  }
+
+  /**
+   * Packed rows can take a small part of what they take in Spark, which must not broadcast them.
+   */
+  @Override
+  public long sizeInBytes() {
+    return latest()
+        .map(table -> Math.max(table.bytes(), table.rows() * schema.defaultSize()))
+        .orElse(0L);
+  }
+
+  @Override
+  public boolean needConversion() {
+    return false;
+  }
+
+  @Override
+  public RDD<Row> buildScan(Seq<Attribute> columns, Seq<Expression> predicates) {
+    Optional<Snapshot> version =
+        CurrentQuery.of(spark)
+            .map(query -> running.computeIfAbsent(query, q -> latest()))
+            .orElseGet(this::latest);
+    if (version.isEmpty()) {
+      return RowsRelation.unconverted(
+          JavaSparkContext.fromSparkContext(spark.sparkContext()).emptyRDD());
+    }
+    Snapshot table = version.get();
+    Names names = Names.of(spark);
+    DeclaredSchema declared = new DeclaredSchema(table.schema(), names);
+    List<Column> selected =
+        Scala.toList(columns).stream().map(c -> declared.column(schema.apply(c.name()))).toList();
+    List<Column> key = table.schema().keyColumns();
+    List<Query> queries =
+        KeyQueries.cover(new KeyFilter(key, names).allOf(Scala.toList(predicates)), key);
+    return RowsRelation.unconverted(new ScanJob(spark, location, table).rows(selected, queries));
+  }
+
+  /** The same method as Spark 4 declares it, with Scala 2.13's {@code Seq}. */
+  public RDD<Row> buildScan(
+      scala.collection.immutable.Seq<Attribute> columns,
+      scala.collection.immutable.Seq<Expression> predicates) {
+    return buildScan((Seq<Attribute>) columns, predicates);
+  }
+
+  @Override
+  public void insert(Dataset<Row> data, boolean overwrite) {
+    try {
+      new Save(data, schema, options, true).run(overwrite ? SaveMode.Overwrite : SaveMode.Append);
+    } finally {
+      // Even a failure may have committed. Spark refills its cache within this same query.
+      synchronized (this) {
+        stale = options.version.isEmpty();
+      }
+      CurrentQuery.of(spark).ifPresent(running::remove);
+    }
+  }
+
+  private synchronized Optional<Snapshot> latest() {
+    if (stale) {
+      snapshot =
+          snapshot.isEmpty() ? location.current() : Optional.of(Snapshot.open(location.store()));
+      stale = false;
+    }
+    return snapshot;
+  }
+
+  @Override
+  public String toString() {
+    return "cistern " + location;
+  }
+}
