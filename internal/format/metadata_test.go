@@ -112,7 +112,7 @@ func TestANewerFormatVersionIsUnsupported(t *testing.T) {
 func TestUnsoundRangeIndexesAreRefused(t *testing.T) {
 	dir, _ := sampleTable(t, schema.None, false)
 	for message, spoil := range map[string]func(*format.RangeIndex){
-		"not a name for partition": func(x *format.RangeIndex) { x.Files[0].Name = "../../0-a.cst" },
+		"not a data file's name": func(x *format.RangeIndex) { x.Files[0].Name = "../../0-a.cst" },
 		"malformed write id":       func(x *format.RangeIndex) { x.WriteID = ".." },
 		"outside the limit of 1":   func(x *format.RangeIndex) { x.Partitions = schema.MaxPartitions + 1 },
 		"0 bounds for 2":           func(x *format.RangeIndex) { x.Bounds = nil },

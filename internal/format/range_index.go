@@ -162,8 +162,8 @@ func (x *RangeIndex) check() error {
 func (x *RangeIndex) checkFile(i int, cells cell.Row) error {
 	f := &x.Files[i]
 	switch {
-	case leadingNumber(fileNameGrammar, f.Name) != int64(f.Partition) || f.Partition < 0:
-		return fmt.Errorf("not a name for partition %d", f.Partition)
+	case !fileNameGrammar.MatchString(f.Name):
+		return errors.New("not a data file's name")
 	case f.Size > MaxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows || f.Dead > f.Rows:
 		return fmt.Errorf("%d bytes and %d rows, %d of them dead, are outside the limits", f.Size, f.Rows, f.Dead)
 	case f.Root.End()+int64(FooterBytes) != int64(f.Size) || f.Root.Length > maxRawBlockBytes:
