@@ -129,7 +129,7 @@ public final class Values {
       return Domain.toWideDecimal(unscaled(column, value));
     }
     if (column.kind() == Kind.STRING && value instanceof String text) {
-      return Utf8.encode(text, column.name());
+      return Utf8.encode(text, "a value of \"" + column.name() + "\"");
     }
     return as(byte[].class, column, value);
   }

@@ -9,7 +9,6 @@ import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,16 +65,12 @@ final class Cursor {
 
   /** Moves to the next record, or at first to the first. */
   boolean advance() {
-    try {
-      while (!rows.advance()) {
-        if (!nextBlock()) {
-          return false;
-        }
+    while (!rows.advance()) {
+      if (!nextBlock()) {
+        return false;
       }
-      return true;
-    } catch (InternalError e) {
-      throw Objects.requireNonNull(file).cut();
     }
+    return true;
   }
 
   void loadKey() {

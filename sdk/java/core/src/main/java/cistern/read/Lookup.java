@@ -1,5 +1,6 @@
 package cistern.read;
 
+import cistern.CisternException;
 import cistern.cell.Cells;
 import cistern.internal.Bytes;
 import cistern.internal.Parallel;
@@ -34,16 +35,12 @@ final class Lookup {
   }
 
   private static @Nullable Row recordIn(OpenFile file, View view, int layer, Cells key) {
-    try {
-      OpenFile.Leaf leaf = file.leaf(file.childFor(file.root(), key));
-      if (!leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
-        return null;
-      }
-      int child = file.childFor(leaf.node(), key);
-      return recordIn(file, leaf, child, file.block(leaf, child), view.decoders[layer], key);
-    } catch (InternalError e) {
-      throw file.cut();
+    OpenFile.Leaf leaf = file.leaf(file.childFor(file.root(), key));
+    if (!leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
+      return null;
     }
+    int child = file.childFor(leaf.node(), key);
+    return recordIn(file, leaf, child, file.block(leaf, child), view.decoders[layer], key);
   }
 
   private static @Nullable Row recordIn(
@@ -51,6 +48,8 @@ final class Lookup {
     try {
       int row = block.find(key);
       return row < 0 ? null : decoder.decode(block, row, leaf.node().isDead(child, row));
+    } catch (CisternException e) {
+      throw e.at(file.toString());
     } finally {
       file.checkWhole();
     }
@@ -152,13 +151,9 @@ final class Lookup {
     Parallel.map(
         List.copyOf(groups.values()),
         group -> {
-          try {
-            T loaded = load.apply(group.get(0));
-            group.forEach(probe -> use.accept(probe, loaded));
-            return group;
-          } catch (InternalError e) {
-            throw group.get(0).file.cut();
-          }
+          T loaded = load.apply(group.get(0));
+          group.forEach(probe -> use.accept(probe, loaded));
+          return group;
         });
   }
 }

@@ -106,13 +106,8 @@ final class OpenFile {
   void checkWhole() {
     ByteBuffer mapped = top().mapped;
     if (mapped != null && mapped.getLong(entry.size() - Long.BYTES) != DataFile.MAGIC) {
-      throw cut();
+      throw corrupt("%s has been cut short", this);
     }
-  }
-
-  /** For the {@link InternalError} that is the JVM's report of a fault in mapped memory. */
-  CisternException cut() {
-    return corrupt("%s is cut short, or its disk has failed", this);
   }
 
   byte[] read(int offset, int length) {

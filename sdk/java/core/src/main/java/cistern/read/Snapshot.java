@@ -25,6 +25,9 @@ import java.util.function.BiFunction;
 /**
  * One version of a table, for any number of threads. It never moves to another: open a new one for
  * that. Every failure is a {@link cistern.CisternException}, and none is taken for an absent key.
+ *
+ * <p>If a mapped file is cut short, or its disk fails, no wrong row is returned, but the JVM may
+ * also throw its own {@link InternalError} in the thread that read it.
  */
 public final class Snapshot implements AutoCloseable {
   private final Commit commit;

@@ -40,7 +40,7 @@ public final class Catalog {
    * while the pointer has moved, it may only have been collected, so it starts over.
    */
   public <T> T withHead(Function<Optional<Head>, T> read) {
-    Optional<byte[]> pointer = load(Store.POINTER, Limits.POINTER_BYTES);
+    Optional<byte[]> pointer = load(Store.POINTER, Limits.METADATA_BYTES);
     while (true) {
       try {
         return read.apply(pointer.map(this::follow));
@@ -48,7 +48,7 @@ public final class Catalog {
         if (e.reason() != CisternException.Reason.CORRUPT) {
           throw e;
         }
-        Optional<byte[]> now = load(Store.POINTER, Limits.POINTER_BYTES);
+        Optional<byte[]> now = load(Store.POINTER, Limits.METADATA_BYTES);
         if (Arrays.equals(now.orElse(null), pointer.orElse(null))) {
           throw e;
         }
