@@ -3,7 +3,7 @@ FUZZTIME ?= 1m
 MVN ?= mvn
 SPARK ?= 4
 
-.PHONY: build jar demo test test-race test-spark lint cross fuzz bench generate clean
+.PHONY: build jar demo test test-race test-spark lint cross fuzz bench bench-jvm generate clean
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -54,6 +54,9 @@ fuzz: ## each fuzz target in turn, for FUZZTIME
 
 bench:
 	$(GO) -C tools/bench run . $(CASES)
+
+bench-jvm: ## builds what the benchmark's Java and Spark cases run
+	cd sdk/java && $(MVN) -q -pl :cistern-bench -am package -Dmaven.test.skip
 
 generate: ## needs flatc 25.2.10
 	rm -rf internal/format/fb

@@ -15,6 +15,8 @@
 
   <modules>
     <module>core</module>
+    <module>spark</module>
+    <module>../../tools/bench/jvm</module>
   </modules>
 
   <properties>

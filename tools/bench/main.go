@@ -24,7 +24,10 @@ type benchCase struct {
 
 type targets = map[string]float64
 
-var getTargets = targets{"pebble": 3, "bbolt": 2}
+var (
+	getTargets   = targets{"pebble": 3, "bbolt": 2}
+	sparkTargets = targets{"parquet": 1 / 1.2}
+)
 
 var cases = []benchCase{
 	{"get-int", getTargets, getInt},
@@ -33,6 +36,7 @@ var cases = []benchCase{
 	{"batch", targets{"bbolt": 3}, batch},
 	{"scan", targets{"pebble": 3, "bbolt": 1.5}, scan},
 	{"threads", targets{"single": 1.8}, threads},
+	{"java-get", targets{"go": 1.0 / 2}, javaGet},
 	{"layered-get", targets{"pebble": 1}, layeredGet},
 	{"first-row", targets{"download": 30}, firstRow},
 	{"cold-batch", targets{"single": 1.0 / 2}, coldBatch},
@@ -56,6 +60,9 @@ var cases = []benchCase{
 	{"build", targets{"pebble": 1.3}, buildSorted},
 	{"build-csv", nil, buildCSV},
 	{"build-parquet", nil, buildParquet},
+	{"spark-write", sparkTargets, sparkWrite},
+	{"spark-read", nil, sparkRead},
+	{"spark-write-hash", sparkTargets, sparkWriteHash},
 	{"layered-window", targets{"month": 1}, layeredWindow},
 	{"layered-scan", nil, layeredScan},
 	{"compact", nil, compactMonths},

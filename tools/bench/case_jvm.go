@@ -1,0 +1,104 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// javaGet races the Java core against the Go reader's View, on one table. Java copies each row out, and Go does not.
+func javaGet(b *bench) (_ result, err error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	keyFile := filepath.Join(data.dir, "keys")
+	java, err := startJVM(b, "Gets", data.path("cistern"), keyFile)
+	if err != nil {
+		return result{}, err
+	}
+	var sendErr error
+	defer func() { err = errors.Join(err, sendErr, java.Close()) }()
+
+	w := newWork[int64](b.scaled(getsPerRound))
+	ours := contender{name: "cistern", run: func() (uint64, error) { return java.call("get") }}
+	inGo := viewer(b, data.table, w, (*blobValue).digest)
+	inGo.name = "go"
+	t := w.trial(uniform(data.keys), appendInt, ours, inGo)
+	draw := t.draw
+	t.draw = func(r *rand.Rand) {
+		draw(r)
+		writeErr := os.WriteFile(keyFile, bytes.Join(w.encoded, nil), 0o666)
+		_, loadErr := java.call("load")
+		sendErr = errors.Join(sendErr, writeErr, loadErr)
+	}
+	// The first race warms the JVM: its compiler, its heap, its pages of the mapping and its checks of blocks.
+	if _, err := b.race(t); err != nil {
+		return result{}, err
+	}
+	return withoutAllocations(b.race(t))
+}
+
+// withoutAllocations drops the counts, which are of this process alone.
+func withoutAllocations(r result, err error) (result, error) {
+	for i := range r.series {
+		r.series[i].allocations = nil
+	}
+	return r, err
+}
+
+// spark is a local Spark that has written both formats once, so that its code is compiled.
+type spark struct {
+	*jvm
+	dir  string
+	rows int
+}
+
+func (s *spark) Close() error { return errors.Join(s.jvm.Close(), os.RemoveAll(s.dir)) }
+
+func loadSpark(b *bench) (*spark, error) {
+	return load(b, "Spark", func() (s *spark, err error) {
+		s = &spark{dir: filepath.Join(b.dir, "spark"), rows: b.scaled(20_000_000)}
+		if s.jvm, err = startJVM(b, "SparkJobs", s.dir, strconv.Itoa(s.rows)); err != nil {
+			return nil, err
+		}
+		for _, warmUp := range []string{"cistern range", "parquet range"} {
+			if _, err := s.call(warmUp); err != nil {
+				return nil, errors.Join(err, s.Close())
+			}
+		}
+		return s, nil
+	})
+}
+
+func sparkWrite(b *bench) (result, error)     { return raceSparkWrites(b, "range") }
+func sparkWriteHash(b *bench) (result, error) { return raceSparkWrites(b, "hash") }
+
+func raceSparkWrites(b *bench, partitioner string) (result, error) {
+	r, err := raceSpark(b, partitioner, buildRounds)
+	if err == nil {
+		_, err = raceSpark(b, "read", 1) // both must have written the same rows
+	}
+	return r, err
+}
+
+func sparkRead(b *bench) (result, error) { return raceSpark(b, "read", buildRounds) }
+
+func raceSpark(b *bench, job string, rounds int) (result, error) {
+	s, err := loadSpark(b)
+	if err != nil {
+		return result{}, err
+	}
+	t := trial{unit: "row", ops: s.rows, rounds: rounds}
+	for _, format := range []string{"cistern", "parquet"} {
+		c := contender{name: format, run: func() (uint64, error) { return s.call(format + " " + job) }}
+		if job != "read" {
+			c.prepare = func() error { return os.RemoveAll(filepath.Join(s.dir, format)) }
+		}
+		t.contenders = append(t.contenders, c)
+	}
+	return withoutAllocations(b.race(t))
+}

@@ -1,0 +1,91 @@
+package cistern.bench;
+
+import static org.apache.spark.sql.functions.col;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * Writes traversals from Spark, and reads them back. Its arguments are a directory and a number of
+ * rows. A command is a format, and then {@code range}, {@code hash} or {@code read}.
+ */
+public final class SparkJobs {
+  private static final int PARTITIONS = 8;
+
+  private final SparkSession spark;
+  private final Path directory;
+  private final long rows;
+
+  private SparkJobs(Path directory, long rows) {
+    this.directory = directory;
+    this.rows = rows;
+    spark =
+        SparkSession.builder()
+            .master("local[*]")
+            .config("spark.driver.host", "127.0.0.1")
+            .config("spark.ui.enabled", false)
+            .config("spark.log.level", "ERROR")
+            .config("spark.local.dir", directory.resolve("shuffle").toString())
+            // Not INT96, which is slower to write.
+            .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+            .getOrCreate();
+  }
+
+  public static void main(String[] args) throws IOException {
+    SparkJobs jobs = new SparkJobs(Path.of(args[0]), Long.parseLong(args[1]));
+    try {
+      Commands.serve(command -> jobs.run(command.split(" ")[0], command.split(" ")[1]));
+    } finally {
+      jobs.spark.stop();
+    }
+  }
+
+  private long run(String format, String job) {
+    String path = directory.resolve(format).toString();
+    if (job.equals("read")) {
+      return spark
+          .read()
+          .format(format)
+          .load(path)
+          .selectExpr("bit_xor(xxhash64(*))")
+          .head()
+          .getLong(0);
+    }
+    if (format.equals("cistern")) {
+      traversals()
+          .write()
+          .format(format)
+          .option("key", "edge_id,time,activity_id")
+          .option("partitioner", job)
+          .option("partitions", PARTITIONS)
+          .mode("overwrite")
+          .save(path);
+    } else {
+      (job.equals("hash")
+              ? traversals().repartition(PARTITIONS, col("edge_id"))
+              : traversals().repartitionByRange(PARTITIONS, col("edge_id")))
+          .sortWithinPartitions("edge_id", "time", "activity_id")
+          .write()
+          .mode("overwrite")
+          .parquet(path);
+    }
+    return rows;
+  }
+
+  /** Unsorted, and next to free, so that no cost of reading an input evens the race out. */
+  private Dataset<Row> traversals() {
+    return spark
+        .range(rows)
+        .selectExpr(
+            "pmod(xxhash64(id, 1), " + Math.max(1, rows / 20) + ") AS edge_id",
+            "timestamp_seconds(1672531200 + pmod(xxhash64(id, 2), 94694400)) AS time",
+            "id AS activity_id",
+            "CAST(5 + pmod(hash(id, 3), 600) AS INT) AS secs",
+            "array('ride', 'run', 'walk', 'hike', 'swim')[pmod(hash(id, 4), 5)] AS sport",
+            "CAST(pmod(hash(id, 5), 3) AS TINYINT) AS purpose",
+            "hash(id, 6) > 0 AS forward");
+  }
+}
