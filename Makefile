@@ -2,8 +2,14 @@ GO ?= go
 FUZZTIME ?= 1m
 MVN ?= mvn
 SPARK ?= 4
+PYTHON ?= python3
 
-.PHONY: build jar demo test test-race test-spark lint cross fuzz bench bench-jvm generate clean
+# The releases that sdk/java/spark/pom.xml tests on.
+PYSPARK_4 = 4.3.0
+PYSPARK_3.5 = 3.5.10
+export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
+
+.PHONY: build jar demo test test-race test-spark pyspark lint cross fuzz bench bench-jvm generate clean
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -27,10 +33,14 @@ test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
 
 # SPARK=3.5 picks the older line, TAGS=smoke the tests with that tag, and ONLY=RaceTest one class.
-test-spark: build ## the shaded jar's tests, and not the core's; it needs minio too
-	$(if $(filter 4 3.5,$(SPARK)),,$(error SPARK must be 4 or 3.5))
+test-spark: build pyspark ## the shaded jar's tests, and not the core's; it needs minio too
 	cd sdk/java && $(MVN) -pl spark -am verify -Dtest='!*' -Dsurefire.failIfNoSpecifiedTests=false \
 		$(if $(filter 3.5,$(SPARK)),-Pspark-3.5) $(if $(TAGS),-Dgroups='$(TAGS)') $(if $(ONLY),-Dit.test='$(ONLY)')
+
+pyspark: ## PySpark of the line in SPARK, installed once into CISTERN_PYSPARK; it needs pip
+	$(if $(PYSPARK_$(SPARK)),,$(error SPARK must be 4 or 3.5))
+	test -d "$$CISTERN_PYSPARK/pyspark" || \
+		$(PYTHON) -m pip install --quiet --no-compile --target "$$CISTERN_PYSPARK" pyspark==$(PYSPARK_$(SPARK))
 
 lint: ## needs golangci-lint
 	$(GO) vet ./...

@@ -12,12 +12,14 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.SerializableConfiguration;
+import org.jspecify.annotations.Nullable;
 
 /** Where a table is, and the Hadoop settings that reach it. It never prints those. */
 final class Location {
   private final SparkSession spark;
   private final Configuration settings;
   private final String url;
+  private @Nullable Shipped shipped;
 
   Location(SparkSession spark, Options options) {
     this.spark = spark;
@@ -34,9 +36,12 @@ final class Location {
     }
   }
 
-  Shipped ship() {
-    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-    return new Shipped(url, context.broadcast(new SerializableConfiguration(settings)));
+  synchronized Shipped ship() {
+    if (shipped == null) {
+      JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+      shipped = new Shipped(url, context.broadcast(new SerializableConfiguration(settings)));
+    }
+    return shipped;
   }
 
   Store store() {

@@ -12,7 +12,7 @@ import org.apache.spark.sql.types.StructType;
  */
 final class RowEncoder {
   private final ValueEncoder[] encoders;
-  private final int[] partitionKey;
+  private final int[] key;
   private final Cells cells;
 
   /** Refuses types that the schema's columns cannot hold. */
@@ -22,11 +22,7 @@ final class RowEncoder {
             .mapToObj(
                 i -> new ValueEncoder(schema.columns().get(i), types.fields()[i].dataType(), names))
             .toArray(ValueEncoder[]::new);
-    partitionKey =
-        schema.keyColumns().stream()
-            .limit(schema.partitionKey())
-            .mapToInt(schema.columns()::indexOf)
-            .toArray();
+    key = schema.keyColumns().stream().mapToInt(schema.columns()::indexOf).toArray();
     cells = new Cells(encoders.length);
   }
 
@@ -38,8 +34,8 @@ final class RowEncoder {
   }
 
   /** The other cells mean nothing. */
-  Cells encodePartitionKey(InternalRow row) {
-    for (int i : partitionKey) {
+  Cells encodeKey(InternalRow row) {
+    for (int i : key) {
       encoders[i].set(cells, i, row, i);
     }
     return cells;

@@ -94,8 +94,7 @@ final class Tagger implements Function2<Integer, Iterator<InternalRow>, Iterator
       @Override
       public InternalRow next() {
         InternalRow row = rows.next();
-        long route =
-            routes.length == 0 ? 0 : routes[plan.partitionOf(encoder.encodePartitionKey(row))];
+        long route = routes.length == 0 ? 0 : routes[plan.partitionOf(encoder.encodeKey(row))];
         long tag = route << Integer.SIZE | Integer.toUnsignedLong(row.hashCode());
         checksum += weight(tag);
         extra.setLong(0, tag);

@@ -1,0 +1,77 @@
+package cistern.spark;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cistern.testing.Bucket;
+import cistern.testing.Needs;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** A run of a script in src/test/python, by the spark-submit of PySpark from PyPI. */
+final class PySpark implements AutoCloseable {
+  private static final Pattern S3A_JAR =
+      Pattern.compile(".*/(hadoop-aws|aws-java-sdk-bundle|bundle|analyticsaccelerator-s3)-[^/]*");
+
+  private final Process process;
+  private final Path output;
+  private final Path errors;
+
+  PySpark(Path scratch, Bucket bucket, String master, String script, String... arguments)
+      throws IOException {
+    Path home = Path.of(System.getenv().getOrDefault("CISTERN_PYSPARK", ""), "pyspark");
+    Needs.that(Files.isDirectory(home), "PySpark in $CISTERN_PYSPARK, as `make test-spark` has it");
+    String s3a =
+        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+            .filter(S3A_JAR.asMatchPredicate())
+            .collect(joining(File.pathSeparator));
+    List<String> command = new ArrayList<>();
+    command.addAll(List.of(home + "/bin/spark-submit", "--master", master));
+    command.addAll(
+        List.of("--jars", System.getProperty("cistern.jar"), "--driver-class-path", s3a));
+    command.addAll(List.of("--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
+    command.addAll(List.of("--conf", "spark.local.dir=" + scratch));
+    Sparks.SETTINGS.forEach((name, value) -> command.addAll(List.of("--conf", name + "=" + value)));
+    bucket
+        .settings()
+        .forEach((name, v) -> command.addAll(List.of("--conf", "spark.hadoop." + name + "=" + v)));
+    command.add(System.getProperty("cistern.root") + "/sdk/java/spark/src/test/python/" + script);
+    command.addAll(List.of(arguments));
+
+    output = scratch.resolve("output");
+    errors = scratch.resolve("errors");
+    ProcessBuilder builder = new ProcessBuilder(command).directory(scratch.toFile());
+    builder.environment().put("SPARK_HOME", home.toString());
+    process = builder.redirectOutput(output.toFile()).redirectError(errors.toFile()).start();
+  }
+
+  /** Waits for it to succeed, and returns what it printed. */
+  String finish() throws IOException, InterruptedException {
+    boolean ended = process.waitFor(5, TimeUnit.MINUTES);
+    assertThat(ended && process.exitValue() == 0).as(log()).isTrue();
+    return Files.readString(output);
+  }
+
+  boolean isAlive() {
+    return process.isAlive();
+  }
+
+  String log() throws IOException {
+    return Files.readString(errors) + Files.readString(output);
+  }
+
+  /** Sends SIGKILL to the driver's JVM, and then to its Python. */
+  @Override
+  public void close() {
+    List<ProcessHandle> children = process.descendants().toList();
+    process.destroyForcibly().onExit().join();
+    children.forEach(ProcessHandle::destroyForcibly);
+  }
+}

@@ -1,0 +1,35 @@
+package cistern.spark;
+
+import static cistern.spark.Sparks.SPARK;
+import static cistern.spark.Sparks.rows;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import cistern.testing.Bucket;
+import cistern.testing.MinIo;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** S3A set up by options alone, which must reach the driver and the tasks. */
+class S3Test {
+  @Test
+  @Tag("smoke")
+  void writesAndReadsEveryType() {
+    Bucket bucket = MinIo.newBucket();
+    String table = bucket.url("types");
+    Dataset<Row> source = Sparks.sql(Texts.resource("all-types.sql"));
+    Sparks.writer(source, "key=id", "partitions=2", "fs.s3a.impl.disable.cache=true")
+        .options(bucket.settings())
+        .save(table);
+    bucket.cli().run("verify", table);
+    assertThat(Texts.jsonLines(bucket.cli().run("scan", table)))
+        .isEqualTo(Texts.jsonLines(Texts.resource("all-types.jsonl")));
+
+    Dataset<Row> stored = SPARK.read().format("cistern").options(bucket.settings()).load(table);
+    assertThat(rows(stored)).isEqualTo(rows(source));
+    assertThat(stored.queryExecution().toString())
+        .contains(table)
+        .doesNotContain(bucket.secretKey());
+  }
+}
