@@ -229,7 +229,7 @@
             <cistern.jar>${project.build.directory}/${project.build.finalName}.jar</cistern.jar>
             <cistern.spark>${tested.spark}</cistern.spark>
             <!-- For the proxy among the fixtures. -->
-            <jdk.httpclient.allowRestrictedHeaders>host</jdk.httpclient.allowRestrictedHeaders>
+            <jdk.httpclient.allowRestrictedHeaders>connection,host</jdk.httpclient.allowRestrictedHeaders>
             <sun.net.httpserver.nodelay>true</sun.net.httpserver.nodelay>
           </systemPropertyVariables>
           <environmentVariables>

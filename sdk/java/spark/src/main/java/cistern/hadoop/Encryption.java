@@ -30,10 +30,6 @@ final class Encryption {
         Reflection.has(secrets, context) ? Reflection.text(secrets, context) : "");
   }
 
-  boolean isClientSide() {
-    return method.startsWith("CSE");
-  }
-
   void applyTo(PutObjectRequest.Builder put) throws IOException {
     switch (method) {
       case "" -> {}

@@ -28,8 +28,8 @@ public final class HadoopStore {
    * The store of a table, which need not exist yet. It needs no closing, and is cheap to open
    * again.
    *
-   * @throws CisternException {@code INVALID} for a bad URL, or {@code STORE} if its file system
-   *     cannot start
+   * @throws CisternException {@code INVALID} for a bad URL, {@code UNSUPPORTED} for client-side
+   *     encryption, or {@code STORE} if its file system cannot start
    */
   public static Store open(String url, Configuration conf) {
     Path root = locate(url, conf);

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import software.amazon.awssdk.awscore.AwsRequestOverrideConfiguration;
 import software.amazon.awssdk.core.ResponseInputStream;
 import software.amazon.awssdk.core.SdkPlugin;
 import software.amazon.awssdk.core.exception.SdkException;
@@ -50,6 +51,10 @@ final class S3Objects {
       client ->
           client.overrideConfiguration(
               client.overrideConfiguration().toBuilder().retryStrategy(WHILE_UNCHANGED).build());
+
+  /** MinIO hangs up after it refuses a PUT, unannounced, which would put the next one in doubt. */
+  private static final AwsRequestOverrideConfiguration LAST_ON_CONNECTION =
+      AwsRequestOverrideConfiguration.builder().putHeader("Connection", "close").build();
 
   private final S3Client client;
   private final String bucket;
@@ -101,7 +106,7 @@ final class S3Objects {
       client.putObject(
           put.get()
               .contentType("application/json")
-              .overrideConfiguration(request -> request.addPlugin(SWAP_RETRIES))
+              .overrideConfiguration(LAST_ON_CONNECTION.toBuilder().addPlugin(SWAP_RETRIES).build())
               .build(),
           RequestBody.fromBytes(replacement));
       return true;
@@ -158,7 +163,8 @@ final class S3Objects {
             .bucket(bucket)
             .key(key)
             .acl(acl)
-            .contentMD5(Md5Utils.md5AsBase64(body));
+            .contentMD5(Md5Utils.md5AsBase64(body))
+            .overrideConfiguration(LAST_ON_CONNECTION);
     encryption.applyTo(put);
     return put;
   }

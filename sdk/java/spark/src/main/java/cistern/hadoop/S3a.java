@@ -1,5 +1,6 @@
 package cistern.hadoop;
 
+import cistern.CisternException.Reason;
 import cistern.internal.Errors;
 import java.io.IOException;
 import java.net.URI;
@@ -40,13 +41,20 @@ final class S3a {
   private @Nullable S3Objects objects;
 
   private S3a(URI bucket, Configuration given) throws IOException {
+    if (S3aSettings.encryptsOnClient(bucket.getHost(), given)) {
+      throw Errors.of(
+          Reason.UNSUPPORTED,
+          "%s: fs.s3a.encryption.algorithm asks for client-side encryption, which a table's other"
+              + " readers could not undo: use SSE-KMS or AES256",
+          bucket);
+    }
     Configuration conf = new Configuration(given);
     conf.setBoolean("fs." + bucket.getScheme() + ".impl.disable.cache", true);
     OVERRIDES.forEach((name, value) -> conf.set(S3aSettings.of(bucket.getHost(), name), value));
     this.bucket = bucket;
     try {
       files = FileSystem.get(bucket, conf);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | NoClassDefFoundError e) {
       throw new IOException(e);
     }
     settings = new S3aSettings(bucket.getHost(), files.getConf());
@@ -90,11 +98,6 @@ final class S3a {
     return settings;
   }
 
-  /** What S3A has found in its settings, its credential providers or a delegation token. */
-  Encryption encryption() throws IOException {
-    return Encryption.of(Reflection.call(files, "getEncryptionSecrets"));
-  }
-
   /** The client, which a process that only reads or uploads never starts. */
   synchronized S3Objects objects() throws IOException {
     if (objects == null) {
@@ -104,7 +107,7 @@ final class S3a {
               settings.newClient(new BorrowedCredentials(providers)),
               bucket.getHost(),
               settings.acl(),
-              encryption());
+              Encryption.of(Reflection.call(files, "getEncryptionSecrets")));
     }
     return objects;
   }

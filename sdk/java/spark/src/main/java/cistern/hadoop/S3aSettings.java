@@ -65,6 +65,13 @@ final class S3aSettings {
     return PREFIX + "bucket." + bucket + "." + setting;
   }
 
+  /** Whether the settings, as given to a file system, ask it for client-side encryption. */
+  static boolean encryptsOnClient(String bucket, Configuration conf) {
+    return Stream.of("encryption.algorithm", "server-side-encryption-algorithm")
+        .map(name -> conf.getTrimmed(of(bucket, name), conf.getTrimmed(PREFIX + name, "")))
+        .anyMatch(algorithm -> algorithm.toUpperCase(Locale.ROOT).startsWith("CSE"));
+  }
+
   /** Names a setting that only S3A's own client can honour. */
   Optional<String> obstacle() throws IOException {
     for (Map.Entry<String, Set<String>> setting : RESTRICTED.entrySet()) {
@@ -101,7 +108,11 @@ final class S3aSettings {
               // Not every server understands the SDK's own checksums, or its chunks.
               .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
               .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
-              .serviceConfiguration(s3 -> s3.chunkedEncodingEnabled(false));
+              .serviceConfiguration(
+                  s3 ->
+                      s3.chunkedEncodingEnabled(false)
+                          // If a server answers it early, the JDK sends the request again, unseen.
+                          .expectContinueEnabled(false));
       endpoint().ifPresent(client::endpointOverride);
       region().map(Region::of).ifPresent(client::region);
       return client.build();

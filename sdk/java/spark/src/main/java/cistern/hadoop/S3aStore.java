@@ -27,12 +27,6 @@ final class S3aStore extends FileSystemStore {
     return super.opening(name, end).withFileStatus(s3a.status(path(name), end));
   }
 
-  @Override
-  public Upload create(String name) throws IOException {
-    checkEncryption();
-    return super.create(name);
-  }
-
   /** S3A's own delete would put a directory marker in place of a write's last object. */
   @Override
   public void delete(String name) throws IOException {
@@ -48,7 +42,7 @@ final class S3aStore extends FileSystemStore {
     if (probed) {
       return;
     }
-    checkEncryption();
+
     Optional<String> obstacle = s3a.settings().obstacle();
     if (obstacle.isPresent()) {
       throw onlyStages("a commit cannot honour " + obstacle.get());
@@ -86,16 +80,6 @@ final class S3aStore extends FileSystemStore {
       if (!s3a.files().exists(path(name))) {
         throw onlyStages("S3A cannot see what a commit would write: set fs.s3a.endpoint");
       }
-    }
-  }
-
-  private void checkEncryption() throws IOException {
-    if (s3a.encryption().isClientSide()) {
-      throw Errors.of(
-          Reason.UNSUPPORTED,
-          "%s: fs.s3a.encryption.algorithm asks for client-side encryption, which readers of the"
-              + " table could not undo: use SSE-KMS or AES256",
-          this);
     }
   }
 

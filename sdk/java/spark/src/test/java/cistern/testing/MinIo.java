@@ -1,7 +1,5 @@
 package cistern.testing;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -12,18 +10,11 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
-import java.util.Base64;
-import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
 /** The JVM's one MinIO, on loopback. It starts on first use, and goes however the JVM ends. */
@@ -31,10 +22,11 @@ public final class MinIo {
   /** The one key that the server can encrypt with. */
   public static final String KMS_KEY = "test-key";
 
-  static final HttpClient HTTP =
+  private static final HttpClient HTTP =
       HttpClient.newBuilder()
           .version(HttpClient.Version.HTTP_1_1)
           .proxy(HttpClient.Builder.NO_PROXY)
+          .sslContext(Tls.CONTEXT)
           .build();
 
   // The shell's input closes when the JVM ends, even if it is killed.
@@ -44,9 +36,6 @@ public final class MinIo {
       minio server --quiet --address "$1" --certs-dir certs data >log 2>&1 &
       read -r _; kill -9 $!; wait; rm -rf "$PWD"
       """;
-  private static final DateTimeFormatter HTTP_DATE =
-      DateTimeFormatter.ofPattern("EEE, dd MMM yyyy HH:mm:ss 'GMT'", Locale.US)
-          .withZone(ZoneOffset.UTC);
 
   private static @Nullable MinIo shared;
 
@@ -97,8 +86,8 @@ public final class MinIo {
       throw new UncheckedIOException(e);
     }
     String name = "bucket-" + ++shared.buckets;
-    Bucket bucket = new Bucket(name, shared.endpoint, shared.accessKey, shared.secretKey);
-    send(bucket, "PUT", "");
+    Bucket bucket = new Bucket(name, shared.endpoint, shared.accessKey, shared.secretKey, "");
+    SignedRequests.send(bucket, "s3", "PUT", "/" + name, "");
     return bucket;
   }
 
@@ -110,34 +99,6 @@ public final class MinIo {
       return send(health).statusCode() == 200;
     } catch (IOException notListening) {
       return false;
-    }
-  }
-
-  /**
-   * Sends a request that must succeed, and has no body. It is signed here, in the older and shorter
-   * way, since an SDK on the class path would hide one that the shaded jar lacks.
-   */
-  static HttpResponse<byte[]> send(Bucket bucket, String method, String resource) {
-    String path = "/" + bucket.name() + "/" + resource;
-    String date = HTTP_DATE.format(Instant.now());
-    try {
-      Mac mac = Mac.getInstance("HmacSHA1");
-      mac.init(new SecretKeySpec(bucket.secretKey().getBytes(UTF_8), mac.getAlgorithm()));
-      byte[] signature = mac.doFinal((method + "\n\n\n" + date + "\n" + path).getBytes(UTF_8));
-      String authorization =
-          "AWS " + bucket.accessKey() + ":" + Base64.getEncoder().encodeToString(signature);
-      HttpResponse<byte[]> reply =
-          send(
-              HttpRequest.newBuilder(bucket.endpoint().resolve(path))
-                  .method(method, HttpRequest.BodyPublishers.noBody())
-                  .headers("Date", date, "Authorization", authorization)
-                  .build());
-      if (reply.statusCode() / 100 != 2) {
-        throw new IOException(reply.statusCode() + " " + new String(reply.body(), UTF_8));
-      }
-      return reply;
-    } catch (IOException | GeneralSecurityException e) {
-      throw new AssertionError(method + " " + path, e);
     }
   }
 

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -33,12 +35,24 @@ public final class Proxy implements AutoCloseable {
   private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
   private volatile Handler handler = Request::forward;
 
-  public Proxy(Bucket target) throws IOException {
+  private Proxy(Bucket target, HttpServer server) throws IOException {
     this.target = target;
-    server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    this.server = server;
+    server.bind(new InetSocketAddress("127.0.0.1", 0), 0);
     server.createContext("/", this::serve);
     server.setExecutor(threads);
     server.start();
+  }
+
+  public static Proxy http(Bucket target) throws IOException {
+    return new Proxy(target, HttpServer.create());
+  }
+
+  /** One whose certificate this JVM trusts. */
+  public static Proxy https(Bucket target) throws IOException {
+    HttpsServer server = HttpsServer.create();
+    server.setHttpsConfigurator(new HttpsConfigurator(Tls.CONTEXT));
+    return new Proxy(target, server);
   }
 
   /** Answers a request. If it throws, the connection is closed with no reply. */
@@ -68,6 +82,10 @@ public final class Proxy implements AutoCloseable {
               values.forEach(value -> request.header(name, value));
             }
           });
+      if (method.equals("PUT")) {
+        // MinIO hangs up after it refuses one, unannounced.
+        request.header("Connection", "close");
+      }
       HttpResponse<byte[]> reply = MinIo.send(request.build());
       return new Reply(reply.statusCode(), reply.headers().map(), reply.body());
     }
@@ -89,8 +107,10 @@ public final class Proxy implements AutoCloseable {
 
   /** The same bucket, by way of this proxy. */
   public Bucket bucket() {
-    URI endpoint = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
-    return new Bucket(target.name(), endpoint, target.accessKey(), target.secretKey());
+    String scheme = server instanceof HttpsServer ? "https" : "http";
+    URI endpoint = URI.create(scheme + "://127.0.0.1:" + server.getAddress().getPort());
+    return new Bucket(
+        target.name(), endpoint, target.accessKey(), target.secretKey(), target.sessionToken());
   }
 
   /** Gives the next requests that match to these handlers, one each. It replaces earlier faults. */
@@ -139,6 +159,9 @@ public final class Proxy implements AutoCloseable {
             exchange.getResponseHeaders().put(name, values);
           }
         });
+    if (request.header("Connection").equals("close")) {
+      exchange.getResponseHeaders().set("Connection", "close");
+    }
     byte[] body = isHead ? new byte[0] : reply.body;
     try (exchange) {
       exchange.sendResponseHeaders(reply.status, body.length == 0 ? -1 : body.length);

@@ -1,0 +1,37 @@
+package cistern.hadoop;
+
+import cistern.testing.Bucket;
+import cistern.testing.MinIo;
+import cistern.testing.Proxy;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+
+/** Gives each test an empty bucket, and a proxy in front of it. */
+abstract class ProxiedTest {
+  final Bucket bucket = MinIo.newBucket();
+  Proxy proxy;
+
+  @BeforeEach
+  void startProxy() throws IOException {
+    proxy = Proxy.http(bucket);
+  }
+
+  @AfterEach
+  void stopProxy() {
+    proxy.close();
+  }
+
+  void useHttps() throws IOException {
+    proxy.close();
+    proxy = Proxy.https(bucket);
+  }
+
+  /** The requests since they were last taken, such as "GET x bytes=0-9", for the table "t". */
+  List<String> takeRequests() {
+    return proxy.takeRequests().stream()
+        .map(request -> request.toString().replace("/" + bucket.name() + "/t/", ""))
+        .toList();
+  }
+}
