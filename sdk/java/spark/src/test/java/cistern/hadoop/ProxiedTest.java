@@ -15,7 +15,7 @@ abstract class ProxiedTest {
 
   @BeforeEach
   void startProxy() throws IOException {
-    proxy = Proxy.http(bucket);
+    proxy = new Proxy(bucket);
   }
 
   @AfterEach

@@ -32,7 +32,7 @@ class RaceTest {
   @Test
   void onMinIo() throws Exception {
     Bucket bucket = MinIo.newBucket();
-    try (Proxy proxy = Proxy.http(bucket)) {
+    try (Proxy proxy = new Proxy(bucket)) {
       new Race(
               bucket.url("t"),
               Stores.open(bucket),

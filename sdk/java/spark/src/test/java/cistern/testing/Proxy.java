@@ -44,8 +44,8 @@ public final class Proxy implements AutoCloseable {
     server.start();
   }
 
-  public static Proxy http(Bucket target) throws IOException {
-    return new Proxy(target, HttpServer.create());
+  public Proxy(Bucket target) throws IOException {
+    this(target, HttpServer.create());
   }
 
   /** One whose certificate this JVM trusts. */
