@@ -58,7 +58,7 @@ func checkPlacement(t *testing.T, vectors []vector, partitioner schema.Partition
 }
 
 func TestTablesScanInSparksOrder(t *testing.T) {
-	for i, v := range loadVectors(t, "order.jsonl", 19, vector.inByteOrder) {
+	for i, v := range loadVectors(t, "order.jsonl") {
 		var sorted [][]any
 		for _, recorded := range v.Sorted {
 			sorted = append(sorted, v.values(t, recorded))

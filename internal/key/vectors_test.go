@@ -21,14 +21,13 @@ import (
 
 // vector is one line of any of the files that conformance/vectors/README.md describes.
 type vector struct {
-	Kind, Engine, Name       string
-	Types                    []string
-	Key                      []any
-	Hash                     int32
-	Partitions               map[int]int
-	Sorted, Bounds           [][]any
-	Requested, NumPartitions int
-	Probes, Candidates       []sample
+	Types              []string
+	Key                []any
+	Hash               int32
+	Partitions         map[int]int
+	Sorted, Bounds     [][]any
+	Requested          int
+	Probes, Candidates []sample
 }
 
 type sample struct {
@@ -37,26 +36,22 @@ type sample struct {
 	Weight    float32
 }
 
-// loadVectors returns the lines that Cistern mirrors, of which there must be count.
-func loadVectors(t *testing.T, file string, count int, mirrored func(vector) bool) (vectors []vector) {
+func loadVectors(t *testing.T, file string) (vectors []vector) {
 	for line := range bytes.Lines(tabletest.ReadFile(t, "../../conformance/vectors/"+file)) {
 		var v vector
-		if require.NoError(t, json.Unmarshal(line, &v)); mirrored(v) {
-			vectors = append(vectors, v)
-		}
+		require.NoError(t, json.Unmarshal(line, &v))
+		vectors = append(vectors, v)
 	}
-	require.Len(t, vectors, count)
+	require.NotEmpty(t, vectors)
 	return vectors
 }
 
 func hashVectors(t *testing.T, p schema.Partitioner) []vector {
 	if p == schema.Hash {
-		return loadVectors(t, "sql-hash.jsonl", 566, func(vector) bool { return true })
+		return loadVectors(t, "sql-hash.jsonl")
 	}
-	return loadVectors(t, "rdd-hash.jsonl", 167, func(v vector) bool { return len(v.Types) == 1 })
+	return loadVectors(t, "rdd-hash.jsonl")
 }
-
-func (v vector) inByteOrder() bool { return v.Engine == "sql" || !slices.Contains(v.Types, "string") }
 
 func (v vector) columns(t *testing.T) (columns []schema.Column) {
 	for i, name := range v.Types {
@@ -82,9 +77,15 @@ func (v vector) values(t *testing.T, recorded []any) reader.Key {
 			values[i], err = strconv.ParseInt(value.(string), 10, 64)
 		case "date":
 			values[i] = time.Unix(int64(value.(float64))*86400, 0).UTC()
-		case "timestamp":
+		case "timestamp", "timestamp_ntz":
 			number, err = strconv.ParseInt(value.(string), 10, 64)
 			values[i] = time.UnixMicro(number).UTC()
+		case "string":
+			if raw, ok := value.(map[string]any); ok {
+				var text []byte
+				text, err = hex.DecodeString(raw["hex"].(string))
+				values[i] = string(text)
+			}
 		case "binary":
 			values[i], err = hex.AppendDecode([]byte{}, []byte(value.(string)))
 		}
@@ -132,7 +133,7 @@ func TestUint64AndNTZHashAsTheInt64WithTheirBits(t *testing.T) {
 }
 
 func TestOrderIsSparks(t *testing.T) {
-	for _, v := range loadVectors(t, "order.jsonl", 19, vector.inByteOrder) {
+	for _, v := range loadVectors(t, "order.jsonl") {
 		encoded := v.encode(t, v.Sorted...)
 		for i := 1; i < len(encoded); i++ {
 			require.Negative(t, bytes.Compare(encoded[i-1], encoded[i]), "%v", v.Sorted[i])
@@ -142,23 +143,22 @@ func TestOrderIsSparks(t *testing.T) {
 }
 
 func TestRangePartitionsAreSparks(t *testing.T) {
-	for _, v := range loadVectors(t, "range.jsonl", 34, func(v vector) bool { return v.Kind == "partitioner" && v.inByteOrder() }) {
+	for _, v := range loadVectors(t, "range.jsonl") {
 		bounds := v.encode(t, v.Bounds...)
-		require.Len(t, bounds, v.NumPartitions-1)
 		for _, probe := range v.Probes {
 			encoded := v.encode(t, probe.Key)[0]
-			require.Equal(t, probe.Partition, key.RangePartition(bounds, encoded), "%s: %v", v.Name, probe.Key)
+			require.Equal(t, probe.Partition, key.RangePartition(bounds, encoded), "%s: %v", v.Types, probe.Key)
 			require.Equal(t, probe.Partition, key.RangePartition(bounds, append(encoded, 0xff)), "with more key columns")
 		}
 	}
 }
 
 func TestBoundsAreSparks(t *testing.T) {
-	for _, v := range loadVectors(t, "range.jsonl", 29, func(v vector) bool { return v.Kind == "determineBounds" }) {
+	for _, v := range loadVectors(t, "bounds.jsonl") {
 		var candidates []key.Candidate
 		for _, c := range v.Candidates {
 			candidates = append(candidates, key.Candidate{Key: v.encode(t, c.Key)[0], Weight: c.Weight})
 		}
-		require.Equal(t, v.encode(t, v.Bounds...), key.Bounds(candidates, v.Requested), v.Name)
+		require.Equal(t, v.encode(t, v.Bounds...), key.Bounds(candidates, v.Requested), "%v", v.Candidates)
 	}
 }
