@@ -9,7 +9,7 @@ PYSPARK_4 = 4.3.0
 PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
-.PHONY: build jar demo test test-race test-spark pyspark lint cross fuzz bench bench-jvm generate clean
+.PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint cross fuzz bench bench-jvm generate clean
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -41,6 +41,25 @@ pyspark: ## PySpark of the line in SPARK, installed once into CISTERN_PYSPARK; i
 	$(if $(PYSPARK_$(SPARK)),,$(error SPARK must be 4 or 3.5))
 	test -d "$$CISTERN_PYSPARK/pyspark" || \
 		$(PYTHON) -m pip install --quiet --no-compile --target "$$CISTERN_PYSPARK" pyspark==$(PYSPARK_$(SPARK))
+
+conformance: bin/conformance-driver.jar ## the writer-by-reader matrix of Go and Java; it needs Java 17 and Maven
+	$(GO) build -o bin/conformance-driver ./conformance/drivers/go
+	$(GO) run ./conformance/runner $(RUNFLAGS) bin/conformance-driver 'java -XX:TieredStopAtLevel=1 -jar $<'
+
+bin/conformance-driver.jar: sdk/java/pom.xml sdk/java/core/pom.xml conformance/drivers/java/pom.xml \
+		$(shell find sdk/java/core/src/main conformance/drivers/java/src -name '*.java')
+	cd sdk/java && $(MVN) -q -pl :cistern-conformance-driver -am package -Dmaven.test.skip
+	mkdir -p bin
+	cp conformance/drivers/java/target/driver.jar $@
+
+vectors: pyspark ## record Spark's hashes, order and ranges again
+	PYTHONPATH="$$CISTERN_PYSPARK" $(PYTHON) conformance/spark/vectors.py conformance/vectors
+
+golden: jar pyspark ## have Spark write the golden tables again
+	rm -rf bin/golden
+	PYTHONPATH="$$CISTERN_PYSPARK" $(GO) run ./conformance/runner -record bin/golden '$(PYTHON) conformance/spark/driver.py bin/cistern-spark.jar'
+	rm -rf conformance/golden
+	mv bin/golden conformance/golden
 
 lint: ## needs golangci-lint
 	$(GO) vet ./...

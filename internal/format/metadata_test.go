@@ -113,14 +113,14 @@ func TestUnsoundRangeIndexesAreRefused(t *testing.T) {
 	dir, _ := sampleTable(t, schema.None, false)
 	for message, spoil := range map[string]func(*format.RangeIndex){
 		"not a data file's name": func(x *format.RangeIndex) { x.Files[0].Name = "../../0-a.cst" },
-		"malformed write id":       func(x *format.RangeIndex) { x.WriteID = ".." },
-		"outside the limit of 1":   func(x *format.RangeIndex) { x.Partitions = schema.MaxPartitions + 1 },
-		"0 bounds for 2":           func(x *format.RangeIndex) { x.Bounds = nil },
-		"bound 0 is malformed":     func(x *format.RangeIndex) { x.Bounds[0] = []byte("a") },
-		"keys are out of order":    func(x *format.RangeIndex) { slices.Reverse(x.Files) },
-		"in another partition":     func(x *format.RangeIndex) { x.Files[0].LastKey = x.Files[1].FirstKey },
-		"of them dead":             func(x *format.RangeIndex) { x.Files[0].Dead = x.Files[0].Rows + 1 },
-		"does not end at its":      func(x *format.RangeIndex) { x.Files[0].Root.Offset++ },
+		"malformed write id":     func(x *format.RangeIndex) { x.WriteID = ".." },
+		"outside the limit of 1": func(x *format.RangeIndex) { x.Partitions = schema.MaxPartitions + 1 },
+		"0 bounds for 2":         func(x *format.RangeIndex) { x.Bounds = nil },
+		"bound 0 is malformed":   func(x *format.RangeIndex) { x.Bounds[0] = []byte("a") },
+		"keys are out of order":  func(x *format.RangeIndex) { slices.Reverse(x.Files) },
+		"in another partition":   func(x *format.RangeIndex) { x.Files[0].LastKey = x.Files[1].FirstKey },
+		"of them dead":           func(x *format.RangeIndex) { x.Files[0].Dead = x.Files[0].Rows + 1 },
+		"does not end at its":    func(x *format.RangeIndex) { x.Files[0].Root.Offset++ },
 	} {
 		index := tabletest.Inspect(t, dir).Index
 		spoil(index)

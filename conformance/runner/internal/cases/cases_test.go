@@ -1,0 +1,61 @@
+package cases_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/conformance/runner/internal/cases"
+	"github.com/cistern/cistern/conformance/runner/internal/model"
+	"github.com/cistern/cistern/conformance/runner/internal/objects"
+)
+
+func TestTheModelOrdersKeysAsSparkDoes(t *testing.T) {
+	tables, _, err := cases.Vectors()
+	require.NoError(t, err)
+	orders := slices.DeleteFunc(tables, func(table cases.Recorded) bool { return !strings.HasPrefix(table.Name, "order/") })
+	require.NotEmpty(t, orders)
+	for _, recorded := range orders {
+		var table model.Table
+		table.Apply(recorded.Steps[0])
+		assert.Equal(t, recorded.Steps[0].Rows, table.Current().Scan(model.Query{}), recorded.Name)
+	}
+}
+
+func TestGoldenTablesHaveWhatTheyAreNamedFor(t *testing.T) {
+	golden, err := cases.Golden()
+	require.NoError(t, err)
+	layers := func(name string) []*objects.Layer {
+		at := slices.IndexFunc(golden, func(table cases.Recorded) bool { return table.Name == name })
+		require.GreaterOrEqual(t, at, 0, name)
+		table, err := golden[at].Objects.Current()
+		require.NoError(t, err)
+		return table.Layers
+	}
+	assert.Greater(t, len(layers("several-leaves")[0].Roots[0].Children), 1)
+	assert.True(t, layers("zstd")[0].Roots[0].Blocks()[0].IsCompressed())
+	assert.Greater(t, len(layers("range")[0].Files), 1)
+	assert.Less(t, len(layers("empty-partitions")[0].Files), int(layers("empty-partitions")[0].Partitions))
+	assert.NotEmpty(t, layers("dead-keys")[1].Roots[0].Children[0].Dead)
+	assert.Empty(t, layers("empty")[0].Files)
+}
+
+func TestEachCaseHasItsOwnName(t *testing.T) {
+	tables, placements, err := cases.Vectors()
+	require.NoError(t, err)
+	var names []string
+	for _, h := range slices.Concat(cases.Histories(), placements) {
+		names = append(names, "writer/"+h.Name)
+	}
+	for _, table := range tables {
+		names = append(names, "vectors/"+table.Name)
+	}
+	for _, a := range cases.Alterations() {
+		names = append(names, "damaged/"+a.Name)
+	}
+	slices.Sort(names)
+	assert.Equal(t, slices.Compact(slices.Clone(names)), names)
+}

@@ -1,0 +1,155 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Table is every version that a history has made so far, and its staged writes. The zero value is no table.
+type Table struct {
+	Versions []*Version
+	// Staged has each staged write as a table by itself, by its id.
+	Staged map[string]*Version
+	writes map[string]Step
+}
+
+// Version is one version of a table, and what its manifest must say. It does not change once it is made.
+type Version struct {
+	Schema
+	Number, RowsVersion, ResetVersion, Restored, Written int64
+	Operation                                            string
+	Metadata                                             map[string]string
+	Streams                                              map[string]int64
+
+	// records has each key that was written since the last rebuild, in order.
+	records []record
+}
+
+type record struct {
+	encoded  string
+	key, row Row // the row is nil once the key is deleted
+}
+
+func byKey(a, b record) int { return strings.Compare(a.encoded, b.encoded) }
+
+// Current returns the latest version, or version 0.
+func (t *Table) Current() *Version {
+	if len(t.Versions) == 0 {
+		return &Version{}
+	}
+	return t.Versions[len(t.Versions)-1]
+}
+
+// Apply carries out a step, and reports whether that changed anything.
+func (t *Table) Apply(step Step) bool {
+	base := t.Current()
+	if last, known := base.Streams[step.Stream]; step.Refusals != nil || known && step.Batch <= last {
+		return false
+	}
+	if step.Stage {
+		if t.Staged == nil {
+			t.Staged, t.writes = map[string]*Version{}, map[string]Step{}
+		}
+		t.writes[step.WriteID], t.Staged[step.WriteID] = step, new(Version).after(step)
+		t.Staged[step.WriteID].Number = 0
+		return true
+	}
+	if step.Op == "publish" {
+		step = t.writes[step.WriteID]
+	}
+	next := base.after(step)
+	if step.Op == "rollback" {
+		target := t.Versions[step.Target-1]
+		next.Schema, next.Metadata, next.records = target.Schema, target.Metadata, target.records
+	}
+	t.Versions = append(t.Versions, next)
+	return true
+}
+
+func (v Version) after(step Step) *Version {
+	v.Number, v.Operation, v.Restored, v.Written = v.Number+1, step.Op, step.Target, 0
+	switch step.Op {
+	case "compact":
+	case "rebuild", "rollback":
+		v.RowsVersion, v.ResetVersion, v.Schema, v.records = v.Number, v.Number, step.Schema, nil
+		v.write(step)
+	default:
+		columns := len(v.Columns)
+		v.extend(step.Schema)
+		if v.Written = int64(len(step.Rows)); v.Written > 0 || len(v.Columns) > columns {
+			v.RowsVersion = v.Number
+		}
+		v.write(step)
+	}
+	return &v
+}
+
+func (v *Version) extend(layer Schema) {
+	v.Columns, v.Key, v.PartitionKey = slices.Clone(v.Columns), layer.Key, layer.PartitionKey
+	for _, column := range layer.Columns {
+		if v.Index(column.Name) < 0 {
+			v.Columns = append(v.Columns, column)
+		}
+	}
+}
+
+func (v *Version) write(step Step) {
+	records, streams := map[string]record{}, map[string]int64{}
+	for _, r := range v.records {
+		if r.row != nil { // it is null in any new columns, which come last
+			r.row = slices.Concat(r.row, make(Row, len(v.Columns)-len(r.row)))
+		}
+		records[r.encoded] = r
+	}
+	for _, given := range step.Rows {
+		r := record{key: step.KeyOf(given), encoded: step.Encode(step.KeyOf(given))}
+		if step.Op != "delete" {
+			r.row = make(Row, len(v.Columns))
+			for i, column := range step.Columns {
+				r.row[v.Index(column.Name)] = given[i]
+			}
+		}
+		records[r.encoded] = r
+	}
+	maps.Copy(streams, v.Streams)
+	if step.Stream != "" {
+		streams[step.Stream] = step.Batch
+	}
+	v.records = slices.SortedFunc(maps.Values(records), byKey)
+	v.Streams, v.Metadata = streams, step.Metadata
+}
+
+// Keys returns the keys of the rows, and those that were deleted, in order.
+func (v *Version) Keys() (keys []Row) {
+	for _, r := range v.records {
+		keys = append(keys, r.key)
+	}
+	return keys
+}
+
+// Get returns a key's row, or nil.
+func (v *Version) Get(key Row) Row {
+	if at, found := slices.BinarySearchFunc(v.records, record{encoded: v.Encode(key)}, byKey); found {
+		return v.records[at].row
+	}
+	return nil
+}
+
+// Query is a range of keys. From, which is included, and To, which is not, continue Prefix.
+type Query struct {
+	Prefix Row `json:"prefix,omitempty"`
+	From   Row `json:"from,omitempty"`
+	To     Row `json:"to,omitempty"`
+}
+
+// Scan returns the rows in a range, in order. They are shared, and must not be changed.
+func (v *Version) Scan(q Query) (rows []Row) {
+	prefix, from, to := v.Encode(q.Prefix), v.Encode(slices.Concat(q.Prefix, q.From)), v.Encode(slices.Concat(q.Prefix, q.To))
+	for _, r := range v.records {
+		if r.row != nil && strings.HasPrefix(r.encoded, prefix) && r.encoded >= from && (len(q.To) == 0 || r.encoded < to) {
+			rows = append(rows, r.row)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,213 @@
+// Package objects is the runner's own view of a table's bytes, down to its blocks but not into them. With it the runner
+// checks what a writer made, lays out tables of keys, and damages tables.
+package objects
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+)
+
+// PointerPath names the pointer.
+const PointerPath = "current.json"
+
+var (
+	le         = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+func crc(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+
+// Set is a table's objects, by path.
+type Set map[string][]byte
+
+// Read returns a copy of every file in a directory. One that does not exist has none.
+func Read(dir fs.FS) (Set, error) {
+	set := Set{}
+	err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			set[path], err = fs.ReadFile(dir, path)
+		}
+		return err
+	})
+	if len(set) == 0 && errors.Is(err, fs.ErrNotExist) {
+		return set, nil
+	}
+	return set, err
+}
+
+// Write puts the objects in a directory.
+func (s Set) Write(dir string) error {
+	for path, data := range s {
+		path = filepath.Join(dir, filepath.FromSlash(path))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Table is the current version of a Set, decoded. Changes to its fields reach the Set through the Save methods.
+type Table struct {
+	Set      Set
+	Pointer  Pointer
+	Manifest Manifest
+	Layers   []*Layer
+}
+
+// Layer is a range index and its data files.
+type Layer struct {
+	RangeIndex
+	// Roots has the root of each of Files.
+	Roots []Piece
+}
+
+// Path returns where the layer's range index is.
+func (l *Layer) Path() string { return indexPath(l.Write.ID) }
+
+// FilePath returns where one of the layer's files is.
+func (l *Layer) FilePath(i int) string { return "data/" + l.Write.ID + "/" + l.Files[i].Name }
+
+func indexPath(writeID string) string { return "data/" + writeID + "/range.index" }
+
+// Current decodes the current version, and checks every reference in it.
+func (s Set) Current() (*Table, error) {
+	t := &Table{Set: s}
+	if err := json.Unmarshal(s[PointerPath], &t.Pointer); err != nil {
+		return nil, fmt.Errorf("%s: %w", PointerPath, err)
+	}
+	for _, err := range []error{s.check(t.Pointer.Manifest), s.unseal(t.Pointer.Manifest.Path, "CSTM", &t.Manifest)} {
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, ancestor := range t.Manifest.Ancestors {
+		if err := s.check(ancestor); err != nil {
+			return nil, err
+		}
+	}
+	for _, ref := range t.Manifest.Layers {
+		layer, err := s.Layer(ref.WriteID)
+		if err != nil {
+			return nil, err
+		}
+		if actual := s.refTo(layer); actual != ref {
+			return nil, fmt.Errorf("the manifest has the layer %+v, but it is %+v", ref, actual)
+		}
+		t.Layers = append(t.Layers, layer)
+	}
+	return t, nil
+}
+
+// Layer decodes a write, and checks every reference in it.
+func (s Set) Layer(writeID string) (*Layer, error) {
+	layer := new(Layer)
+	if err := s.unseal(indexPath(writeID), "CSTR", &layer.RangeIndex); err != nil {
+		return nil, err
+	}
+	for i, file := range layer.Files {
+		root, err := parseFile(s[layer.FilePath(i)], file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", layer.FilePath(i), err)
+		}
+		layer.Roots = append(layer.Roots, root)
+	}
+	return layer, nil
+}
+
+func (s Set) ref(path string) Ref { return Ref{path, uint32(len(s[path])), crc(s[path])} }
+
+func (s Set) check(ref Ref) error {
+	if actual := s.ref(ref.Path); actual != ref {
+		return fmt.Errorf("a reference is %+v, but its object has %+v", ref, actual)
+	}
+	return nil
+}
+
+func (s Set) refTo(layer *Layer) LayerRef {
+	index := s.ref(layer.Path())
+	ref := LayerRef{WriteID: layer.Write.ID, Length: index.Length, CRC: index.CRC}
+	for _, file := range layer.Files {
+		ref.Rows += int64(file.Rows) - int64(file.Dead)
+		ref.Dead += int64(file.Dead)
+		ref.Bytes += int64(file.Size)
+	}
+	return ref
+}
+
+func (s Set) unseal(path, magic string, into any) (err error) {
+	data := slices.Clip(s[path])
+	if len(data) < 8 || string(data[:4]) != magic || le.Uint32(data[4:]) != crc(data[8:]) {
+		return fmt.Errorf("%s is missing, or lacks the magic %s or the CRC of its envelope", path, magic)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s is malformed: %v", path, cause)
+		}
+	}()
+	decodeFlat(data[8:], 0, reflect.ValueOf(into).Elem())
+	return nil
+}
+
+// Envelope wraps the bytes of a manifest or a range index.
+func Envelope(magic string, body []byte) []byte {
+	return append(le.AppendUint32([]byte(magic), crc(body)), body...)
+}
+
+func seal(magic string, object any) []byte {
+	b := flatbuffers.NewBuilder(0)
+	b.Finish(encodeFlat(b, reflect.ValueOf(object)))
+	return Envelope(magic, b.FinishedBytes())
+}
+
+// PutIndex stores a range index, and mends nothing that refers to it.
+func (s Set) PutIndex(layer *Layer) { s[layer.Path()] = seal("CSTR", layer.RangeIndex) }
+
+// PutManifest stores the manifest, and leaves the pointer as it is.
+func (t *Table) PutManifest() { t.Set[t.Pointer.Manifest.Path] = seal("CSTM", t.Manifest) }
+
+// SaveFiles mends every CRC from the blocks up, after bytes of data files were changed in place.
+func (t *Table) SaveFiles() {
+	for _, layer := range t.Layers {
+		for i, root := range layer.Roots {
+			resealFile(t.Set[layer.FilePath(i)], root, &layer.Files[i])
+		}
+	}
+	t.SaveIndexes()
+}
+
+// SaveIndexes stores the range indexes, and mends what leads to them.
+func (t *Table) SaveIndexes() {
+	t.Manifest.Layers = nil
+	for _, layer := range t.Layers {
+		t.Set.PutIndex(layer)
+		t.Manifest.Layers = append(t.Manifest.Layers, t.Set.refTo(layer))
+	}
+	t.SaveManifest()
+}
+
+// SaveManifest stores the manifest, and mends the pointer.
+func (t *Table) SaveManifest() {
+	t.PutManifest()
+	t.PointTo(t.Pointer.Manifest.Path)
+}
+
+// PointTo stores a pointer with a true reference to an object.
+func (t *Table) PointTo(path string) {
+	t.Pointer.Manifest = t.Set.ref(path)
+	t.SavePointer()
+}
+
+// SavePointer stores the pointer.
+func (t *Table) SavePointer() {
+	t.Set[PointerPath], _ = json.Marshal(t.Pointer) // numbers and a string cannot fail
+}

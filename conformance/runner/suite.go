@@ -1,0 +1,234 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/cistern/cistern/conformance/runner/internal/cases"
+	"github.com/cistern/cistern/conformance/runner/internal/driver"
+	"github.com/cistern/cistern/conformance/runner/internal/model"
+	"github.com/cistern/cistern/conformance/runner/internal/objects"
+)
+
+// suite decides who writes and who reads each table. Its methods' errors are the runner's own: a driver's go in the report.
+type suite struct {
+	drivers []*driver.Driver
+	filter  *regexp.Regexp
+	dir     string
+	report  *report
+}
+
+// subject is one table, in a row of the matrix.
+type subject struct{ row, name, dir string }
+
+// choose reports false if the filter leaves the table out.
+func (s *suite) choose(row, name string) (subject, bool) {
+	// The table is one level down, so that names which lead out of it have somewhere to go.
+	return subject{row, name, filepath.Join(s.dir, row, name, "table")}, s.filter.MatchString(row + "/" + name)
+}
+
+func (s *suite) run() error {
+	golden, err := cases.Golden()
+	if err != nil {
+		return err
+	}
+	vectors, placements, err := cases.Vectors()
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(s.readRecorded("golden", golden), s.readRecorded("vectors", vectors), s.alter(golden)); err != nil {
+		return err
+	}
+	histories := cases.Histories()
+	for _, writer := range s.drivers {
+		for _, h := range slices.Concat(histories, placements) {
+			s.writeAndRead(writer.Name, h, writer)
+		}
+	}
+	writers := slices.DeleteFunc(slices.Clone(s.drivers), func(d *driver.Driver) bool { return len(d.Lacks("write")) > 0 })
+	for _, first := range writers {
+		for _, second := range writers {
+			for _, h := range histories {
+				if first != second && len(h.Steps) > 1 {
+					s.writeAndRead(first.Name+"+"+second.Name, h, first, second)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func replay(steps []model.Step) *model.Table {
+	table := new(model.Table)
+	for _, step := range steps {
+		table.Apply(step)
+	}
+	return table
+}
+
+func (s *suite) readRecorded(row string, tables []cases.Recorded) error {
+	for _, recorded := range tables {
+		if t, chosen := s.choose(row, recorded.Name); chosen {
+			if err := recorded.Objects.Write(t.dir); err != nil {
+				return err
+			}
+			s.readVersions(t, recorded.Steps)
+		}
+	}
+	return nil
+}
+
+// readVersions has each driver read every version and staged write that the steps have made.
+func (s *suite) readVersions(t subject, steps []model.Step) {
+	table, needs := replay(steps), model.ReaderNeeds(steps...)
+	current := reading{want: table.Current()}
+	if len(table.Versions) == 0 {
+		current = reading{mustFail: true, allowed: "no-table"}
+	}
+	s.read(t, current, needs)
+	for _, version := range table.Versions[:max(0, len(table.Versions)-1)] {
+		s.read(t, reading{version: strconv.FormatInt(version.Number, 10), want: version}, needs)
+	}
+	for _, id := range slices.Sorted(maps.Keys(table.Staged)) {
+		s.read(t, reading{version: id, want: table.Staged[id]}, needs)
+	}
+}
+
+func (s *suite) read(t subject, r reading, needs []string) {
+	if _, err := strconv.Atoi(r.version); err == nil {
+		t.name, needs = t.name+"@"+r.version, append(slices.Clip(needs), "versions")
+	} else if r.version != "" {
+		t.name, needs = t.name+"@staged", append(slices.Clip(needs), "stage")
+	}
+	checks, failures := r.checks(t.dir), make([]error, len(s.drivers))
+	var readers sync.WaitGroup
+	for i, reader := range s.drivers {
+		if len(reader.Lacks(needs...)) == 0 {
+			readers.Go(func() { failures[i] = r.run(reader, checks) })
+		}
+	}
+	readers.Wait()
+	for i, reader := range s.drivers {
+		column := "read by " + reader.Name
+		if lacks := reader.Lacks(needs...); len(lacks) > 0 {
+			s.report.skip(t, column, reader.Name, lacks)
+		} else {
+			s.report.add(t, column, failures[i])
+		}
+	}
+}
+
+func (s *suite) writeAndRead(row string, h model.History, writers ...*driver.Driver) {
+	if t, chosen := s.choose(row, h.Name); chosen {
+		if steps := s.write(t, h, writers); steps != nil {
+			s.readVersions(t, steps)
+		}
+	}
+}
+
+// write has the writers take turns, passing over one that lacks what a step needs. It returns the steps with their
+// write ids, or nil if it made no sound table.
+func (s *suite) write(t subject, h model.History, writers []*driver.Driver) []model.Step {
+	var turns []*driver.Driver
+	for i, step := range h.Steps {
+		due := slices.Concat(writers[i%len(writers):], writers[:i%len(writers)])
+		able := slices.IndexFunc(due, func(d *driver.Driver) bool { return len(d.Lacks(step.WriterNeeds()...)) == 0 })
+		if able < 0 {
+			s.report.skip(t, writtenColumn, due[0].Name, due[0].Lacks(step.WriterNeeds()...))
+			return nil
+		}
+		turns = append(turns, due[able])
+	}
+	steps, w := slices.Clone(h.Steps), writing{dir: t.dir}
+	for i := range steps {
+		if err := w.take(turns[i], &steps[i]); err != nil {
+			s.report.add(t, writtenColumn, fmt.Errorf("step %d, %s by %s: %w", i+1, steps[i].Op, turns[i].Name, err))
+			return nil
+		}
+	}
+	s.report.add(t, writtenColumn, nil)
+	return steps
+}
+
+// alter gives each alteration of a golden table to the readers, and those that must stop a commit to the writers too.
+func (s *suite) alter(golden []cases.Recorded) error {
+	at := slices.IndexFunc(golden, func(table cases.Recorded) bool { return table.Name == cases.Victim })
+	if at < 0 {
+		return errors.New("there is no golden table " + cases.Victim)
+	}
+	victim := golden[at]
+	table, stagedID := replay(victim.Steps), victim.Steps[len(victim.Steps)-1].WriteID
+	versions := map[string]*model.Version{"": table.Current(), "2": table.Versions[1], "staged": table.Staged[stagedID]}
+	for _, a := range cases.Alterations() {
+		altered, err := a.Apply(victim.Objects, stagedID)
+		if err != nil {
+			return fmt.Errorf("golden table %s: %w", cases.Victim, err)
+		}
+		if t, chosen := s.choose("damaged", a.Name); chosen {
+			if err := altered.Write(t.dir); err != nil {
+				return err
+			}
+			r := reading{version: a.Version, want: versions[a.Version], allowed: a.Error, mentions: a.Mentions, mustFail: a.Error != "" && !a.Optional}
+			if a.Version == "staged" {
+				r.version = stagedID
+			}
+			s.read(t, r, model.ReaderNeeds(victim.Steps...))
+		}
+		if err := s.commitOver(a.Name, altered, a.Commits(stagedID)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *suite) commitOver(name string, altered objects.Set, attempts []model.Step) error {
+	for _, writer := range s.drivers {
+		for _, step := range attempts {
+			if t, chosen := s.choose(writer.Name, "refused/"+name+"/"+step.Op); chosen {
+				if err := altered.Write(t.dir); err != nil {
+					return err
+				}
+				s.write(t, model.History{Steps: []model.Step{step}}, []*driver.Driver{writer})
+			}
+		}
+	}
+	return nil
+}
+
+// record saves the tables that the driver writes, once they pass the checks that any writer's do.
+func (s *suite) record(dir string) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	for _, h := range cases.Samples() {
+		t, chosen := s.choose(s.drivers[0].Name, h.Name)
+		if !chosen {
+			continue
+		}
+		steps := s.write(t, h, s.drivers)
+		if steps == nil {
+			continue
+		}
+		set, err := objects.Read(os.DirFS(t.dir))
+		var lines bytes.Buffer
+		for _, step := range steps {
+			err = cmp.Or(err, json.NewEncoder(&lines).Encode(step))
+		}
+		delete(set, "current.lock")
+		set[cases.StepsFile] = lines.Bytes()
+		if err := cmp.Or(err, set.Write(filepath.Join(dir, h.Name))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/conformance/runner/internal/driver"
+	"github.com/cistern/cistern/conformance/runner/internal/model"
+	"github.com/cistern/cistern/conformance/runner/internal/objects"
+)
+
+// writing is a table on its way through a history.
+type writing struct {
+	dir        string
+	model      model.Table
+	lastStaged string
+	// base is the manifest of the last commit.
+	base objects.Manifest
+}
+
+// take has a writer carry out a step, fills in the step's write id, and checks what the step left in the directory.
+func (w *writing) take(writer *driver.Driver, step *model.Step) error {
+	if step.Op == "publish" {
+		step.WriteID = cmp.Or(step.WriteID, w.lastStaged)
+	}
+	before, err := objects.Read(os.DirFS(w.dir))
+	if err = cmp.Or(err, os.MkdirAll(w.dir, 0o755)); err != nil {
+		return err
+	}
+	reply, err := writer.Call(driver.Request{Table: w.dir, Step: *step})
+	if err != nil {
+		return err
+	}
+	if step.Refusals == nil && reply.Error != "" {
+		return mismatch("the outcome", text("no error"), refusal(reply.Error, reply.Message))
+	}
+	if step.Refusals != nil && !slices.Contains(step.Refusals, reply.Error) {
+		return mismatch("the outcome", text("the error "+strings.Join(step.Refusals, " or ")), refusal(reply.Error, reply.Message))
+	}
+	if step.Stage {
+		step.WriteID, w.lastStaged = reply.WriteID, reply.WriteID
+	}
+	after, err := objects.Read(os.DirFS(w.dir))
+	if err != nil {
+		return err
+	}
+	changed := w.model.Apply(*step)
+	if err := checkUntouched(before, after, changed && !step.Stage); err != nil || !changed {
+		return err
+	}
+	if !step.Stage {
+		return w.checkCommit(after, *step)
+	}
+	layer, err := after.Layer(step.WriteID)
+	if err != nil {
+		return err
+	}
+	return w.checkWrite(layer, *step)
+}
+
+func checkUntouched(before, after objects.Set, committed bool) error {
+	if moved := !bytes.Equal(before[objects.PointerPath], after[objects.PointerPath]); moved != committed {
+		return mismatch("whether the pointer changed", committed, moved)
+	}
+	for path, data := range before {
+		if !strings.HasPrefix(path, "current.") && !bytes.Equal(data, after[path]) {
+			return fmt.Errorf("%s was changed or deleted", path)
+		}
+	}
+	return nil
+}
+
+// checkCommit checks what no reader shows, but the next writer and the collector rely on.
+func (w *writing) checkCommit(set objects.Set, step model.Step) error {
+	table, err := set.Current()
+	if err != nil {
+		return err
+	}
+	want, got := w.model.Current(), table.Manifest
+	streams := map[string]int64{}
+	for _, stream := range got.Streams {
+		streams[stream.ID] = stream.Batch
+	}
+	var wantAncestors, ancestors []string
+	for version := want.Number - 1; version > 0; version &= version - 1 {
+		wantAncestors = append(wantAncestors, fmt.Sprint("manifests/", version))
+	}
+	for _, ancestor := range got.Ancestors {
+		stem, _, _ := strings.Cut(ancestor.Path, "-")
+		ancestors = append(ancestors, stem)
+	}
+	err = cmp.Or(
+		same("the pointer's version", want.Number, table.Pointer.Version),
+		same("the manifest's version", want.Number, got.Version),
+		same("the manifest's operation", slices.Index(objects.Operations, want.Operation), int(got.Write.Operation)),
+		same("the manifest's table_id", cmp.Or(w.base.TableID, got.TableID), got.TableID),
+		same("the manifest's rows_version", want.RowsVersion, got.RowsVersion),
+		same("the manifest's reset_version", want.ResetVersion, got.ResetVersion),
+		same("the manifest's restored_version", want.Restored, got.Restored),
+		same("the manifest's written", want.Written, got.Written),
+		same("the manifest's oldest_version and watermark", []int64{1, 0}, []int64{got.Oldest, got.Watermark}),
+		same("the manifest's ancestors", wantAncestors, ancestors),
+		sameMaps("the manifest's streams", want.Streams, streams))
+	addsLayer := step.Op == "rebuild" || len(step.Rows) > 0
+	if err == nil && len(table.Layers) == 0 {
+		err = mismatch("the manifest's layers", text("one or more"), 0)
+	} else if err == nil && addsLayer {
+		err = w.checkWrite(table.Layers[len(table.Layers)-1], step)
+	}
+	w.base = got
+	return err
+}
+
+func (w *writing) checkWrite(layer *objects.Layer, step model.Step) error {
+	began, _, _ := strings.Cut(layer.Write.ID, "-")
+	err := cmp.Or(
+		same("the version in the write's id", fmt.Sprint(w.base.Version), began),
+		same("the range index's table_id", w.base.TableID, layer.TableID),
+		same("the range index's operation", slices.Index(objects.Operations, step.Op), int(layer.Write.Operation)))
+	if err != nil || step.Op == "delete" { // how to lay out dead keys is the writer's choice
+		return err
+	}
+	return cmp.Or(
+		same("the range index's unpublishable", step.Stream != "", layer.Unpublishable),
+		checkLayout(layer, step.Layout), checkPlacement(layer, step))
+}

@@ -1,0 +1,48 @@
+"""Writes the golden tables with Spark, through the adapter. Usage: driver.py ADAPTER_JAR
+
+It speaks as much of the driver protocol as `runner -record` needs: a write that fails ends it.
+"""
+
+import json
+import os
+import sys
+
+import frames
+
+SUPPORTS = """
+    write hash rdd-hash zstd uint64 timestamp_ntz decimal nested not-null invalid-utf8 nan-payloads stage append delete
+""".split()
+
+
+def write(spark, request):
+    options = {name: request[name] for name in ("partitioner", "partitions", "compression", "blockSize")}
+    options.update({"meta." + name: value for name, value in request.get("metadata", {}).items()})
+    options.update(
+        key=",".join(request["key"]),
+        partitionKey=",".join(request["key"][:request["partitionKey"]]),
+        keepNotNull=True,
+        publish=not request.get("stage"),
+        force=bool(request.get("force")),
+        delete=request["op"] == "delete",
+    )
+    rows = frames.frame(spark, request["columns"], request["rows"])
+    mode = "overwrite" if request["op"] == "rebuild" else "append"
+    rows.write.format("cistern").options(**options).mode(mode).save(request["table"])
+    return {"writeId": spark.conf.get("spark.cistern.writeId")}
+
+
+def main(jar):
+    # The JVM inherits standard output, so replies go to a copy of it, and all else to standard error.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    with frames.start({"spark.jars": jar}) as spark:
+        for line in sys.stdin.buffer:
+            request = json.loads(line)
+            reply = {"protocol": 1, "name": "spark", "supports": SUPPORTS} if request["op"] == "hello" else write(spark, request)
+            print(json.dumps({"id": request["id"], **reply}), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])
