@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/schema"
 )
@@ -26,11 +27,38 @@ func (t *Table) Snapshot() (*Snapshot, error) {
 			return nil, errTableClosed
 		}
 		if version.Retain() {
-			s := &Snapshot{version: version}
-			s.open.Store(version)
-			return s, nil
+			return newSnapshot(version), nil
 		}
 	}
+}
+
+// SnapshotAt opens any retained version by its number, or a staged write by its id. It shares the table's caches,
+// and all that is loaded of the layers that they have in common.
+func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, error) {
+	served := t.current.Load()
+	if served == nil {
+		return nil, errTableClosed
+	}
+	manifest, err := catalog.Resolve(ctx, t.source.Store, version)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := t.source.Open(ctx, manifest, served)
+	if err != nil {
+		return nil, err
+	}
+	return newSnapshot(opened), nil
+}
+
+// newSnapshot takes over one of a version's ownerships.
+func newSnapshot(version *engine.Version) *Snapshot {
+	s := &Snapshot{version: version}
+	s.open.Store(version)
+	return s
+}
+
+func init() {
+	engine.VersionOf = func(snapshot any) *engine.Version { return snapshot.(*Snapshot).version }
 }
 
 // Info describes the version. The caller owns the result.

@@ -42,14 +42,14 @@ func (v *Version) Carry(ctx context.Context, old *Version) {
 		columns: old.Schema.Key, row: make(cell.Row, len(old.Schema.Key)),
 		limit: int(allowance / int64(v.blockSize)),
 	}
-	err := old.guarded(func() error {
+	err := old.Guarded(func() error {
 		for _, l := range old.levels {
 			hot.collect(l.layer)
 		}
 		return nil
 	})
 	if old.Release(); err == nil {
-		_ = v.guarded(func() error { return v.load(ctx, added, hot, allowance) })
+		_ = v.Guarded(func() error { return v.load(ctx, added, hot, allowance) })
 	}
 }
 

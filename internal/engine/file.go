@@ -19,6 +19,7 @@ import (
 // file is one data file.
 type file struct {
 	*format.File
+	landmark
 	layer     *layer
 	firstWord uint64 // the key.Word of its first key
 	root      atomic.Pointer[piece]

@@ -20,7 +20,8 @@ type layer struct {
 	index *format.RangeIndex
 	files []file
 	// runs has one for each partition if the layer is hashed, and else just one.
-	runs []run
+	runs  []run
+	bytes int64
 
 	source   *Source
 	ref      format.Ref
@@ -60,6 +61,7 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *layer {
 		f := &l.files[i]
 		f.File, f.layer = &index.Files[i], l
 		f.firstWord, lastWords[i] = key.Word(f.FirstKey), key.Word(f.LastKey)
+		f.landmark, l.bytes = newLandmark(f, l.bytes), l.bytes+int64(f.Size)
 		r := &l.runs[f.Partition%len(l.runs)]
 		start := i - len(r.files)
 		*r = run{l.files[start : i+1], lastWords[start : i+1], r.bytes + int64(f.Size)}

@@ -53,6 +53,6 @@ func (h *Hints) Load(v *Version) {
 		defer s.prefetching.Add(-int64(len(probes)))
 		defer v.Release()
 		var g gatherer
-		_ = v.guarded(func() error { return g.run(s.life, probes) }) // the lookup itself will report it
+		_ = v.Guarded(func() error { return g.run(s.life, probes) }) // the lookup itself will report it
 	}()
 }

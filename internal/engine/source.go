@@ -113,12 +113,18 @@ func (s *Source) openLayers(ctx context.Context, manifest catalog.Version) ([]*l
 		return nil, err
 	}
 	for i, index := range loaded {
-		if index != nil {
-			layers[i] = newLayer(s, manifest.Layers[i].Ref, index)
-			s.mu.Lock()
-			s.layers[layers[i].ref] = layers[i]
-			s.mu.Unlock()
+		if index == nil {
+			continue
 		}
+		layers[i] = newLayer(s, manifest.Layers[i].Ref, index)
+		s.mu.Lock()
+		if first := s.layers[layers[i].ref]; first != nil { // another version has opened it meanwhile
+			layers[i].end()
+			layers[i], loaded[i] = first, nil
+			first.versions++
+		}
+		s.layers[layers[i].ref] = layers[i]
+		s.mu.Unlock()
 	}
 	// Only now: each mirror starts by deleting the copies of layers that are not open.
 	for i, index := range loaded {

@@ -39,9 +39,14 @@ type Version struct {
 	levels []level // newest first
 	// tracks has every run of every level.
 	tracks    []track
+	largest   *layer
 	blockSize int // the greatest
 	source    *Source
 }
+
+// VersionOf returns the version that a *reader.Snapshot holds, and that may be used, under Guarded, until it is
+// closed. Package reader sets it, for the server.
+var VersionOf func(snapshot any) *Version
 
 // Layout is the columns of a layer's blocks.
 type Layout struct {
@@ -78,6 +83,9 @@ func (s *Source) Open(ctx context.Context, manifest catalog.Version, previous *V
 	for age := range v.levels {
 		l := layers[len(layers)-1-age]
 		v.levels[age], v.blockSize = level{l, age, v.layoutOf(l.index.Schema)}, max(v.blockSize, l.index.BlockSize)
+		if v.largest == nil || l.bytes >= v.largest.bytes {
+			v.largest = l
+		}
 		for i := range l.runs {
 			if len(l.runs[i].files) > 0 {
 				v.tracks = append(v.tracks, track{&v.levels[age], &l.runs[i]})
@@ -135,8 +143,8 @@ func (v *Version) Fault(cause any, inCallersCode bool) error {
 	return nil
 }
 
-// guarded runs work that has a goroutine of its own, and so is not under a caller's guard.
-func (v *Version) guarded(work func() error) (err error) {
+// Guarded runs work that is not under a caller's guard.
+func (v *Version) Guarded(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -45,7 +45,7 @@ func (w *warmer) warmFiles(ctx context.Context, queries []Query) error {
 		for t := range q.prepare(w.Version) {
 			for files := q.filesOf(q.track(w.Version, t)); len(files) > 0 && failed.Err() == nil; files = q.skipFiles(files[1:]) {
 				f := &files[0]
-				roots.Go(func() error { return w.guarded(func() error { return w.warmFile(ctx, q, f) }) })
+				roots.Go(func() error { return w.Guarded(func() error { return w.warmFile(ctx, q, f) }) })
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func (w *warmer) warmFile(ctx context.Context, q *Query, f *file) error {
 		return err
 	}
 	for i := root.Seek(q.Start); i <= min(q.endIn(root.Keys), root.Len()-1) && ctx.Err() == nil; i++ {
-		w.leaves.Go(func() error { return w.guarded(func() error { return w.warmLeaf(ctx, q, root, i) }) })
+		w.leaves.Go(func() error { return w.Guarded(func() error { return w.warmLeaf(ctx, q, root, i) }) })
 	}
 	return root.intact()
 }

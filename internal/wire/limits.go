@@ -1,0 +1,8 @@
+package wire
+
+// What one request may hold. The client divides larger work.
+const (
+	MaxBodyBytes = 4 << 20
+	MaxKeys      = 10_000
+	MaxQueries   = 10_000
+)
