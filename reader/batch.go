@@ -2,9 +2,7 @@ package reader
 
 import (
 	"context"
-	"slices"
 
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 )
 
@@ -29,6 +27,16 @@ func (r *Rows[K, R]) getMany(ctx context.Context, keys []K) (_ []R, _ []bool, er
 	}
 	defer c.end(&err)
 	rows, found := make([]R, len(keys)), make([]bool, len(keys))
+	if c.version.Remote != nil {
+		encoded, err := c.encodeAll(keys)
+		if err == nil {
+			err = c.askServer(ctx, encoded, rows, found)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		return rows, found, nil
+	}
 	var cold []int
 	for start := 0; start < len(keys) && err == nil; start += batchKeys {
 		var lookups []engine.Lookup
@@ -67,7 +75,7 @@ func (c *call[K, R]) findAll(ctx context.Context, keys []K) ([]engine.Lookup, er
 
 // readCold fills in the rows at the positions in cold.
 func (c *call[K, R]) readCold(ctx context.Context, keys []K, cold []int, rows []R, found []bool) error {
-	encoded := slices.Collect(slices.Chunk(make(cell.Row, len(cold)*len(c.schema.Key)), len(c.schema.Key)))
+	encoded := c.newKeys(len(cold))
 	for i, at := range cold {
 		if err := c.encode(keys, at, encoded[i]); err != nil {
 			return err
@@ -88,6 +96,10 @@ func (r *Rows[K, R]) Prefetch(keys ...K) {
 		return
 	}
 	defer c.end(&err)
+	if c.version.Remote != nil {
+		r.prefetchRemote(c, keys)
+		return
+	}
 	var hints engine.Hints
 	for _, c.key[0] = range keys {
 		if lookup := &c.lookups[0]; c.encode(c.key[:], 0, lookup.Key) == nil {

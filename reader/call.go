@@ -33,6 +33,8 @@ type call[K, R any] struct {
 	queries  []engine.Query
 	operands []byte // the strings of queries
 	scanner  engine.Scanner
+
+	replies *replies // nil unless the table is on a server
 }
 
 // guard turns a fault in mapped memory into an error. It covers only the goroutine that raises it.
@@ -163,6 +165,9 @@ func (c *call[K, R]) find(ctx context.Context, key K) (*engine.Lookup, error) {
 
 // read puts the row with a key in rows[0].
 func (c *call[K, R]) read(ctx context.Context, key K, lend bool) (found bool, err error) {
+	if c.version.Remote != nil {
+		return c.readRemote(ctx, key)
+	}
 	lookup, err := c.find(ctx, key)
 	if err != nil {
 		return false, err

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/cistern/cistern/internal/bind"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/raw"
 )
 
@@ -36,8 +37,8 @@ func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, querie
 	if err := c.compile(queries); err != nil {
 		return 0, err
 	}
-	c.scanner.Start(c.version, c.queries)
-	defer c.scanner.Stop()
+	c.startScan(ctx)
+	defer c.stopScan()
 	for {
 		// The loop's body runs outside the guard: its rows are copies, and its panics are its own.
 		rows, err := c.nextGuarded(ctx, seen)
@@ -91,8 +92,8 @@ func (r *Rows[K, R]) viewBatches(ctx context.Context, fn func([]R) error, querie
 	if err := c.compile(queries); err != nil {
 		return 0, err
 	}
-	c.scanner.Start(c.version, c.queries)
-	defer c.scanner.Stop()
+	c.startScan(ctx)
+	defer c.stopScan()
 	for {
 		rows, err := c.next(ctx, seen, true)
 		if len(rows) == 0 {
@@ -102,7 +103,7 @@ func (r *Rows[K, R]) viewBatches(ctx context.Context, fn func([]R) error, querie
 		c.inCallersCode = true
 		err = fn(rows[:len(rows):len(rows)])
 		c.inCallersCode = false
-		if cut := c.scanner.Intact(); cut != nil {
+		if cut := c.scanIntact(); cut != nil {
 			return seen, cut
 		} else if err != nil {
 			return seen, err
@@ -110,11 +111,46 @@ func (r *Rows[K, R]) viewBatches(ctx context.Context, fn func([]R) error, querie
 	}
 }
 
+func (c *call[K, R]) startScan(ctx context.Context) {
+	if c.version.Remote == nil {
+		c.scanner.Start(c.version, c.queries)
+		return
+	}
+	r := c.bindReplies()
+	r.scanner = c.version.Remote.(*server).Scan(ctx, c.version, r.scans.layout, c.queries)
+}
+
+func (c *call[K, R]) stopScan() {
+	if c.version.Remote == nil {
+		c.scanner.Stop()
+		return
+	}
+	c.replies.scanner.Stop()
+	c.replies.scanner = nil
+}
+
+// scanIntact must follow the last use of what next returned: only then do its rows stand.
+func (c *call[K, R]) scanIntact() error {
+	if c.version.Remote != nil {
+		return nil
+	}
+	return c.scanner.Intact()
+}
+
 // next returns more rows, lent until it is next called. It returns none at the end, or with an error.
-func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, error) {
+func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) (_ []R, err error) {
 	limit := min(max(firstScanRows, seen/4), bind.MaxRows)
 	c.clearRows()
-	block, from, count, err := c.scanner.Next(ctx, limit)
+	var block format.Block
+	var from, count int
+	var decoder *bind.Decoder
+	if c.version.Remote == nil {
+		block, from, count, err = c.scanner.Next(ctx, limit)
+		decoder = c.decoders[c.scanner.Layout()]
+	} else {
+		block, from, count, err = c.replies.scanner.Next(limit)
+		decoder = c.replies.scans.decoder
+	}
 	if count == 0 {
 		return nil, err
 	}
@@ -122,8 +158,8 @@ func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, error)
 		c.rows = make([]R, min(2*count, bind.MaxRows))
 	}
 	c.used = count
-	err = c.decoders[c.scanner.Layout()].Decode(new(bind.Batch).Set(block, from, count, raw.RecordsOf(c.rows), lend))
-	if cut := c.scanner.Intact(); cut != nil {
+	err = decoder.Decode(new(bind.Batch).Set(block, from, count, raw.RecordsOf(c.rows), lend))
+	if cut := c.scanIntact(); cut != nil {
 		return nil, cut
 	} else if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -116,6 +117,14 @@ func (s *Snapshot) explain(ctx context.Context, key Key) (_ Explanation, err err
 		return Explanation{}, err
 	}
 	defer c.end(&err)
+	if remote, ok := s.version.Remote.(*server); ok {
+		var e Explanation
+		encoded, err := c.encodeAll([]Key{key})
+		if err == nil {
+			err = remote.Explain(ctx, s.version, encoded[0], &e)
+		}
+		return e, err
+	}
 	lookup, err := c.find(ctx, key)
 	if err != nil {
 		return Explanation{}, err
@@ -148,6 +157,9 @@ func (s *Snapshot) WarmIndexes(ctx context.Context, queries ...Query) error {
 }
 
 func (s *Snapshot) warm(ctx context.Context, queries []Query, indexesOnly bool) error {
+	if s.version.Remote != nil {
+		return errs.Invalid("a table on a server is warmed there, through its warm route")
+	}
 	var again retry
 	for {
 		if err := s.warmOnce(ctx, queries, indexesOnly); err == nil || !again.mends(ctx, nil, err) {

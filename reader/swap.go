@@ -19,7 +19,7 @@ func (t *Table) follow(ctx context.Context, interval time.Duration) {
 	for {
 		select {
 		case <-ticker.C:
-			_ = t.Refresh(ctx) // Stats and OnSwap report it
+			_ = t.refreshSince(ctx, time.Now()) // Stats and OnSwap report it
 		case <-ctx.Done():
 			return
 		}
@@ -28,7 +28,12 @@ func (t *Table) follow(ctx context.Context, interval time.Duration) {
 
 // Refresh moves to the version that the pointer names now, once that is warm: see Options.Warm. If it fails, the
 // old one keeps serving. On a pinned table it does nothing.
-func (t *Table) Refresh(ctx context.Context) error { return t.refreshSince(ctx, time.Now()) }
+func (t *Table) Refresh(ctx context.Context) error {
+	if t.remote != nil {
+		t.remote.Doubt()
+	}
+	return t.refreshSince(ctx, time.Now())
+}
 
 // refreshSince shares the outcome of any refresh that has begun since a time, so that callers who queue for one
 // do not each make their own.
@@ -165,10 +170,9 @@ func (r *retry) mends(ctx context.Context, t *Table, err error) bool {
 		return false
 	}
 	r.refreshed = true
-	failed := time.Now()
 	t.addStranded(1)
 	defer t.addStranded(-1)
-	_ = t.refreshSince(ctx, failed) // if it fails, an earlier one may still have replaced the call's version
+	_ = t.Refresh(ctx) // if it fails, an earlier one may still have replaced the call's version
 	return true
 }
 

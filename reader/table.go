@@ -15,12 +15,14 @@ import (
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/store"
 )
 
 // Table is an open table. It moves to each new version by itself, unless that would break a Bind.
 type Table struct {
 	source  *engine.Source
+	remote  wire.Remote // nil unless it is on a server
 	options Options
 	current atomic.Pointer[engine.Version] // nil once closed
 	stop    context.CancelFunc
@@ -59,6 +61,10 @@ func Open(ctx context.Context, st store.Store, options *Options) (_ *Table, err 
 			return nil, err
 		}
 		st = store.Dir(absolute)
+	}
+	if remote, ok := st.(wire.Remote); ok {
+		t.remote = remote
+		config.Remote, config.Shared, config.MirrorDir = &server{remote, t.options.Cache != nil}, nil, ""
 	}
 	if config.Store = st; config.MirrorDir != "" {
 		if config.MirrorDir, err = filepath.Abs(config.MirrorDir); err != nil {
@@ -102,7 +108,9 @@ func (t *Table) Close() error {
 	t.mu.Unlock()
 	if version != nil {
 		t.source.Close(version)
-		version.Release()
+		if version.Release(); t.remote != nil {
+			t.remote.Close()
+		}
 		close(t.closed)
 	}
 	<-t.closed

@@ -102,6 +102,11 @@ func (c *Cache) add(p *piece) {
 	if p.parent != nil {
 		p.parent.dependents++
 	}
+	c.admit(p)
+}
+
+// admit makes room for a piece, and puts it in the ring.
+func (c *Cache) admit(p *piece) {
 	c.bytes += p.size
 	// Readers may warm pieces as fast as this cools them, so the chances run out.
 	for chances := maxUses * c.pieces; c.bytes > c.budget; chances-- {
@@ -119,7 +124,11 @@ func (c *Cache) add(p *piece) {
 }
 
 func (c *Cache) remove(p *piece) {
-	p.home().CompareAndSwap(p, nil)
+	if p.answered != nil {
+		p.answered.owner.forget(p)
+	} else {
+		p.home().CompareAndSwap(p, nil)
+	}
 	if p.parent != nil {
 		p.parent.dependents--
 	}

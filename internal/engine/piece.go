@@ -61,6 +61,8 @@ type piece struct {
 
 	place
 	residence
+	// answered is set, and place is not, if the block is a server's reply.
+	answered *answered
 }
 
 func (p *piece) child(i int) place { return place{p.file, p, i} }

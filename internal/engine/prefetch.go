@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/cistern/cistern/internal/cell"
 )
 
@@ -39,20 +41,28 @@ func (p *probe) isSettled() bool {
 
 // Load starts loading the blocks, and returns at once.
 func (h *Hints) Load(v *Version) {
-	s, probes := v.source, h.probes
-	if len(probes) == 0 || s.prefetching.Load() >= maxPrefetching || !v.Retain() {
+	probes := h.probes
+	v.InBackground(len(probes), func(ctx context.Context) {
+		var g gatherer
+		_ = v.Guarded(func() error { return g.run(ctx, probes) }) // the lookup itself will report it
+	})
+}
+
+// InBackground holds the version while some keys are loaded for no caller, unless too many already are.
+func (v *Version) InBackground(keys int, load func(context.Context)) {
+	s := v.source
+	if keys == 0 || s.prefetching.Load() >= maxPrefetching || !v.Retain() {
 		return
 	}
 	if !s.enter() {
 		v.Release()
 		return
 	}
-	s.prefetching.Add(int64(len(probes)))
+	s.prefetching.Add(int64(keys))
 	go func() {
 		defer s.background.Done()
-		defer s.prefetching.Add(-int64(len(probes)))
+		defer s.prefetching.Add(-int64(keys))
 		defer v.Release()
-		var g gatherer
-		_ = v.Guarded(func() error { return g.run(s.life, probes) }) // the lookup itself will report it
+		load(s.life)
 	}()
 }

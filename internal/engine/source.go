@@ -33,6 +33,8 @@ type Config struct {
 	Shared    SharedCache
 	MirrorDir string
 	OnFetch   func(Fetch)
+	// Remote is the reader's way to a server that finds rows in place of this package, or nil.
+	Remote any
 }
 
 // Source is what the versions of one open table have in common.

@@ -57,6 +57,18 @@ func (t *Tally) count(leaf *piece, reads *Reads) {
 	}
 }
 
+// CountAnswers counts keys whose answers were kept, and those for which a server was asked.
+func (t *Tally) CountAnswers(kept, asked int) {
+	t[servedCached] += int64(kept)
+	t[servedLate] += int64(asked)
+}
+
+// NoteFetch counts a request to a server, which stands for the store.
+func (v *Version) NoteFetch(f Fetch) {
+	f.Tier = Store
+	v.source.fetched(f)
+}
+
 type counters struct {
 	// Every call adds to served, so it is striped as pins are.
 	served [stripes]struct {

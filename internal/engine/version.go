@@ -35,6 +35,9 @@ type Version struct {
 	Manifest catalog.Version
 	// Layouts are the distinct schemas of its layers' blocks. The first is Schema, whether or not a layer has it.
 	Layouts []Layout
+	// Remote is the Config's. If it is set, the version has no files to read, and Answers keeps its rows.
+	Remote  any
+	Answers *Answers
 
 	levels []level // newest first
 	// tracks has every run of every level.
@@ -92,7 +95,11 @@ func (s *Source) Open(ctx context.Context, manifest catalog.Version, previous *V
 			}
 		}
 	}
-	v.init(func() { s.releaseLayers(layers) })
+	v.Remote, v.Answers = s.Remote, &Answers{cache: s.Cache}
+	v.init(func() {
+		v.Answers.drop()
+		s.releaseLayers(layers)
+	})
 	return v, nil
 }
 

@@ -5,4 +5,6 @@ const (
 	MaxBodyBytes = 4 << 20
 	MaxKeys      = 10_000
 	MaxQueries   = 10_000
+	// MaxValues counts those in all its keys, bounds and conditions.
+	MaxValues = 1 << 18
 )

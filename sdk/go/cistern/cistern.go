@@ -4,7 +4,9 @@
 package cistern
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	neturl "net/url"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/remote"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/store/s3store"
@@ -19,20 +22,35 @@ import (
 
 // Options are the settings of Open. The zero value is the defaults.
 type Options struct {
+	// Reader is for any table. One on a server ignores Shared and MirrorDir, and keeps rows only if it is given a Cache.
 	Reader reader.Options
+
+	// Token is the servers' read token, if they need one.
+	Token string
+	// Servers are more that have the table under the same name, each as http(s)://HOST. Every key has its own server
+	// among them, so clients that are given the same ones make their caches add up.
+	Servers []string
+	// HTTP makes the requests to servers, as for a private certificate authority. It should keep many idle
+	// connections, and have no Timeout, which would cut long scans short.
+	HTTP *http.Client
 }
 
-// Open opens the table at a URL that Store accepts. The options may be nil.
-func Open(ctx context.Context, url string, options *Options) (*reader.Table, error) {
-	st, err := Store(ctx, url)
+// Open opens the table at a URL that Store accepts, or on a server at http(s)://HOST/tables/NAME. The options may be nil.
+func Open(ctx context.Context, url string, options *Options) (_ *reader.Table, err error) {
+	options = cmp.Or(options, new(Options))
+	var st store.Store
+	if serverURL.MatchString(url) {
+		st, err = remote.New(url, options.Servers, options.Token, options.HTTP)
+	} else {
+		st, err = Store(ctx, url)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if options == nil {
-		options = new(Options)
-	}
 	return reader.Open(ctx, st, &options.Reader)
 }
+
+var serverURL = regexp.MustCompile(`^(?i)https?:/`)
 
 // A scheme has two letters or more: one is a Windows drive.
 var urlStart = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)
@@ -53,6 +71,8 @@ func Store(ctx context.Context, url string) (store.Store, error) {
 			return nil, err
 		}
 		return st, nil
+	case "http", "https":
+		return nil, errs.Invalid("a table on a server can only be read: give its directory, or s3://BUCKET/PREFIX")
 	default: // the rest of the URL may hold a password
 		return nil, errs.Invalid("a table cannot be at a URL that starts with %s://: give a directory, or s3://BUCKET/PREFIX", scheme)
 	}

@@ -1,0 +1,98 @@
+// Package remote reads a table through one or more servers. A reader.Table holds its manifest and range indexes as
+// it would any other's, and names its version in each request, so any server gives the same answer.
+package remote
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/wire"
+)
+
+// Client is one table on a set of servers.
+type Client struct {
+	servers []*server
+	token   string
+	http    *http.Client
+	ownHTTP bool
+
+	// confirmer is the server that last gave the pointer, and doubted says that the next must look for itself.
+	confirmer atomic.Pointer[server]
+	doubted   atomic.Bool
+}
+
+var _ wire.Remote = (*Client)(nil)
+
+const (
+	idleConnections = 256
+	idleTimeout     = 50 * time.Second // under the server's, or it could close a connection as it is being used
+	bufferBytes     = 32 << 10
+)
+
+var tablePath = regexp.MustCompile(`^(.*)(/tables/[^/]+)/?$`)
+
+// New takes http(s)://HOST/tables/NAME, and the URLs of any more servers that have that table. The last two may be empty.
+func New(tableURL string, more []string, token string, httpClient *http.Client) (*Client, error) {
+	first, err := parseServer(tableURL)
+	if err != nil {
+		return nil, err
+	}
+	parts := tablePath.FindStringSubmatch(first)
+	if parts == nil || strings.Count(parts[1], "/") < 2 {
+		return nil, errs.Invalid("%s is not a table on a server: that is http(s)://HOST/tables/NAME", first)
+	}
+	c := &Client{token: strings.TrimSpace(token), http: httpClient, ownHTTP: httpClient == nil}
+	if strings.ContainsFunc(c.token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+		return nil, errs.Invalid("the token has a control character")
+	}
+	for _, given := range append([]string{parts[1]}, more...) {
+		base, err := parseServer(given)
+		if err != nil {
+			return nil, err
+		}
+		table := strings.TrimSuffix(base, parts[2]) + parts[2]
+		if !slices.ContainsFunc(c.servers, func(s *server) bool { return s.table == table }) {
+			c.servers = append(c.servers, &server{table: table, seed: xxhash.Sum64String(table)})
+		}
+	}
+	if c.ownHTTP {
+		c.http = &http.Client{
+			Transport: &http.Transport{
+				Proxy: http.ProxyFromEnvironment, DisableCompression: true,
+				MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTimeout,
+				ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes,
+			},
+			// The token is for the servers that were named.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
+	}
+	return c, nil
+}
+
+// parseServer spells a URL one way. Its errors leave the URL out, since it may hold a secret.
+func parseServer(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return "", errs.Invalid("a server's URL starts with http://HOST or https://HOST")
+	}
+	if u.User != nil || cmp.Or(u.RawQuery, u.Fragment) != "" {
+		return "", errs.Invalid("the URL of the server %s must have no user, password, ? or #: give a token as an option", u.Host)
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
+}
+
+// Close lets go of idle connections, unless they are the caller's.
+func (c *Client) Close() {
+	if c.ownHTTP {
+		c.http.CloseIdleConnections()
+	}
+}

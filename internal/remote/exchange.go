@@ -1,0 +1,146 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/wire"
+)
+
+const (
+	// patience is how long a server may be silent. One that is at work sends heartbeats.
+	patience       = 3 * wire.HeartbeatInterval
+	maxErrorBytes  = 64 << 10
+	maxPooledBytes = 1 << 20
+)
+
+var (
+	errSilent  = errors.New("the server has gone silent")
+	blocksType = []string{wire.BlocksType}
+	buffers    = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+// exchange is one request and its reply. It must be closed.
+type exchange struct {
+	server   *server
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	patience time.Duration
+	watchdog *time.Timer // runs only while something waits for the server
+	body     io.ReadCloser
+	buffer   *[]byte
+
+	version *engine.Version // if set, it is told of the fetch
+	fetch   engine.Fetch
+}
+
+func newExchange(ctx context.Context, s *server, v *engine.Version, patience time.Duration) *exchange {
+	x := &exchange{server: s, version: v, patience: patience, buffer: buffers.Get().(*[]byte)}
+	x.ctx, x.cancel = context.WithCancelCause(ctx)
+	x.watchdog = time.AfterFunc(patience, func() { x.cancel(errSilent) })
+	return x
+}
+
+// send POSTs a frame to one of the table's routes, or with none GETs it, and waits for the reply's header.
+func (c *Client) send(x *exchange, route string, frame []byte) error {
+	method := http.MethodPost
+	if frame == nil {
+		method = http.MethodGet
+	}
+	request, err := http.NewRequestWithContext(x.ctx, method, x.server.table+route, bytes.NewReader(frame))
+	if err != nil {
+		return final{err}
+	}
+	if frame != nil {
+		request.Header["Content-Type"], request.Header["Accept"] = blocksType, blocksType
+		request.Header["Idempotency-Key"] = nil // not sent: it lets net/http repeat a request on a stale connection
+	}
+	if c.token != "" {
+		request.Header["Authorization"] = []string{"Bearer " + c.token}
+	}
+	start := time.Now()
+	response, err := c.http.Do(request) //nolint:bodyclose // close does
+	x.watchdog.Stop()
+	if x.fetch.Time = time.Since(start); err != nil {
+		return x.failed(err)
+	}
+	if x.body = response.Body; response.StatusCode == http.StatusOK {
+		x.server.welcome()
+		return nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(x, maxErrorBytes)) // the status is the news
+	if err = wire.DecodeError(body); errors.Is(err, wire.ErrGarbled) {
+		err = fmt.Errorf("%s: %w", response.Status, err)
+	}
+	return x.failed(err)
+}
+
+// Read reads the reply's body.
+func (x *exchange) Read(p []byte) (int, error) {
+	start := time.Now()
+	x.watchdog.Reset(x.patience)
+	n, err := x.body.Read(p)
+	x.watchdog.Stop()
+	x.fetch.Bytes, x.fetch.Time = x.fetch.Bytes+int64(n), x.fetch.Time+time.Since(start)
+	return n, err
+}
+
+// next lends the payload of the next frame, which must be of one kind. After the last it returns nil.
+func (x *exchange) next(want wire.Kind) ([]byte, error) {
+	for {
+		kind, payload, err := wire.ReadFrame(x, x.buffer, wire.MaxReplyFrame)
+		switch {
+		case err != nil:
+			return nil, x.failed(err)
+		case kind == want:
+			return payload, nil
+		case kind == wire.End:
+			_, _ = x.Read(make([]byte, 1)) // the connection is used again only once the body has ended
+			return nil, nil
+		case kind != wire.Heartbeat:
+			return nil, x.failed(fmt.Errorf("a frame of kind %q is %w", kind, wire.ErrGarbled))
+		}
+	}
+}
+
+// failed words an error, and shuns a server that has not answered for itself.
+func (x *exchange) failed(err error) error {
+	silent := errors.Is(context.Cause(x.ctx), errSilent)
+	if x.ctx.Err() != nil && !silent {
+		return x.ctx.Err()
+	}
+	if _, answered := errors.AsType[*wire.Error](err); answered {
+		x.server.welcome()
+	} else {
+		x.server.shun()
+	}
+	if x.version != nil && errors.Is(err, errs.ErrNoVersion) { // it was there when it was opened
+		err = final{errs.Corrupt("%s: %w", err.Error(), fs.ErrNotExist)}
+	} else if silent {
+		err = errSilent
+	}
+	x.fetch.Err = fmt.Errorf("%s: %w", x.server.table, err)
+	return x.fetch.Err
+}
+
+func (x *exchange) close() {
+	x.watchdog.Stop()
+	if x.body != nil {
+		_ = x.body.Close() // it was only read
+	}
+	if x.cancel(nil); cap(*x.buffer) <= maxPooledBytes {
+		buffers.Put(x.buffer)
+	}
+	if x.version != nil {
+		x.version.NoteFetch(x.fetch)
+	}
+}

@@ -1,0 +1,159 @@
+package remote
+
+import (
+	"context"
+	"sync"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/wire"
+)
+
+// scan sends each query to the server that has its start, in waves, and takes their replies in turn. If one fails,
+// it asks again from the last key that it has given out.
+type scan struct {
+	*Client
+	ctx     context.Context
+	version *engine.Version
+	layout  *wire.Layout
+	queries []engine.Query
+	route   route
+
+	at int // the query whose rows come next
+	// wave has the stream of each query from that one on, as far as they have been sent.
+	wave    []*stream
+	streams []*stream
+
+	// last is the key of the last row given out for this query, if any has been. Asked again, that row comes first.
+	last    cell.Row
+	repeats bool
+	scratch []byte
+}
+
+// stream is one server's reply to its queries of a wave. A row's tag is its query's position.
+type stream struct {
+	*exchange
+	sending sync.WaitGroup
+	sendErr error
+	block   format.Block
+	row     int
+	ended   bool
+}
+
+// Scan starts a scan.
+func (c *Client) Scan(ctx context.Context, v *engine.Version, l *wire.Layout, queries []engine.Query) wire.Scanner {
+	return &scan{Client: c, ctx: ctx, version: v, layout: l, queries: queries, route: route{all: c.servers}}
+}
+
+func (s *scan) Next(limit int) (_ format.Block, from, rows int, _ error) {
+	for s.at < len(s.queries) {
+		if err := s.ctx.Err(); err != nil {
+			return nil, 0, 0, err
+		}
+		if len(s.wave) == 0 {
+			s.sendWave()
+		}
+		reply := s.wave[0]
+		err := reply.fill(s.layout, len(s.queries))
+		if err == nil && !reply.ended && wire.Tag(reply.block, reply.row) < s.at {
+			err = reply.failed(wire.ErrGarbled) // or it would hide the rows behind it
+		}
+		if err != nil {
+			if err = s.resume(reply.server, err); err != nil {
+				return nil, 0, 0, err
+			}
+			continue
+		}
+		if from, rows = reply.take(s.at, limit); rows == 0 {
+			s.at, s.wave, s.last, s.repeats = s.at+1, s.wave[1:], s.last[:0], false
+			continue
+		}
+		if s.repeats {
+			from, rows, s.repeats = from+1, rows-1, false
+		}
+		if rows > 0 {
+			s.remember(reply.block, from+rows-1)
+			s.route = route{all: s.servers}
+			return reply.block, from, rows, nil
+		}
+	}
+	return nil, 0, 0, nil
+}
+
+func (s *scan) remember(block format.Block, row int) {
+	s.last, s.scratch = s.last[:0], s.scratch[:0]
+	for slot := range s.version.Schema.Key {
+		var value cell.Cell
+		block.Cell(s.layout.Slots[slot], row, &value, nil)
+		s.scratch = append(s.scratch, value.Bytes...)
+		value.Bytes = s.scratch[len(s.scratch)-len(value.Bytes):]
+		s.last = append(s.last, value)
+	}
+}
+
+func (s *scan) resume(failed *server, cause error) (err error) {
+	s.Stop()
+	if s.repeats = len(s.last) > 0; s.repeats {
+		s.queries[s.at].Start = s.last.Clone()
+	}
+	s.route, err = s.route.after(s.ctx, failed, cause)
+	return err
+}
+
+func (s *scan) sendWave() {
+	s.Stop()
+	routes := router{servers: s.route.candidates(), version: s.version}
+	replies, payloads := make([]*stream, len(routes.servers)), make([][]byte, len(routes.servers))
+	for at := s.at; at < len(s.queries); at++ {
+		q := &s.queries[at]
+		i := routes.ownerOf(q.Start)
+		if replies[i] == nil {
+			replies[i] = &stream{exchange: newExchange(s.ctx, routes.servers[i], s.version, patience)}
+			payloads[i] = wire.AppendHead(nil, s.version.Manifest, s.layout.Asked)
+		}
+		before := len(payloads[i])
+		// No value takes less than a byte, so this keeps within the limit on those too.
+		if payloads[i] = wire.AppendQuery(payloads[i], s.version.Schema, at, q); len(payloads[i]) > requestBytes && len(s.wave) > 0 {
+			payloads[i] = payloads[i][:before]
+			break
+		}
+		if s.wave = append(s.wave, replies[i]); len(s.wave) == wire.MaxQueries {
+			break
+		}
+	}
+	for i, reply := range replies {
+		if reply != nil {
+			s.streams = append(s.streams, reply)
+			reply.sending.Go(func() { reply.sendErr = s.send(reply.exchange, "/scan", wire.AppendFrame(nil, wire.Scan, payloads[i])) })
+		}
+	}
+}
+
+// Stop ends the wave's requests.
+func (s *scan) Stop() {
+	for _, reply := range s.streams {
+		reply.cancel(nil)
+		reply.sending.Wait()
+		reply.close()
+	}
+	s.wave, s.streams = nil, nil
+}
+
+// fill makes sure that there is a next row, unless the reply has ended.
+func (r *stream) fill(l *wire.Layout, tags int) (err error) {
+	if r.sending.Wait(); r.sendErr != nil || r.ended || r.block != nil && r.row < r.block.Rows() {
+		return r.sendErr
+	}
+	r.block, err = r.nextBlock(l, tags)
+	r.row, r.ended = 0, r.block == nil
+	return err
+}
+
+// take returns the next rows, if they are one query's.
+func (r *stream) take(tag, limit int) (from, rows int) {
+	for from = r.row; !r.ended && r.row < min(r.block.Rows(), from+limit) && wire.Tag(r.block, r.row) == tag; {
+		r.row++
+	}
+	return from, r.row - from
+}

@@ -1,0 +1,173 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+)
+
+// Request asks one version for rows. Numbers are varints, and values are as the items of a nested value are.
+//
+//	version   manifest's path   count, slots   then to the end, each after its tag, keys or queries
+//	a query: count, start   count, end   through the end?   count, conditions: slot, outcomes, count, values
+type Request struct {
+	// Version is a number or a write's id. Manifest tells it from the same number in a table that was made again.
+	Version, Manifest string
+	Slots             []int
+	Tags              []int
+	Keys              []cell.Row
+	Queries           []engine.Query
+
+	rest  []byte
+	bad   bool
+	cells cell.Row
+}
+
+// AppendHead starts the payload of a Request.
+func AppendHead(dst []byte, v catalog.Version, slots []int) []byte {
+	name := v.WriteID
+	if v.Version > 0 {
+		name = strconv.FormatInt(v.Version, 10)
+	}
+	for _, text := range []string{name, v.Ref.Path} {
+		dst = append(appendNumber(dst, len(text)), text...)
+	}
+	dst = appendNumber(dst, len(slots))
+	for _, slot := range slots {
+		dst = appendNumber(dst, slot)
+	}
+	return dst
+}
+
+// AppendKey adds a key to a Request.
+func AppendKey(dst []byte, s *format.Schema, tag int, key cell.Row) []byte {
+	return appendCells(appendNumber(dst, tag), key, s.Key)
+}
+
+// AppendQuery adds a query to a Request.
+func AppendQuery(dst []byte, s *format.Schema, tag int, q *engine.Query) []byte {
+	dst = appendCells(appendNumber(appendNumber(dst, tag), len(q.Start)), q.Start, s.Key)
+	dst = appendCells(appendNumber(dst, len(q.End)), q.End, s.Key)
+	dst = appendNumber(appendNumber(dst, int(cell.OfBool(q.ThroughEnd).Int)), len(q.Where))
+	for _, c := range q.Where {
+		dst = appendNumber(appendNumber(appendNumber(dst, c.Slot), int(c.Accept)), len(c.Values))
+		for i := range c.Values {
+			dst = cell.Append(dst, &s.Stored[c.Slot], &c.Values[i])
+		}
+	}
+	return dst
+}
+
+func appendNumber(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
+
+func appendCells(dst []byte, cells cell.Row, columns []schema.Column) []byte {
+	for i := range cells {
+		dst = cell.Append(dst, &columns[i], &cells[i])
+	}
+	return dst
+}
+
+// ReadHead starts on a payload, which the Request borrows, and reads as far as its version. It uses its memory again.
+func (r *Request) ReadHead(payload []byte) error {
+	*r = Request{Slots: r.Slots[:0], Tags: r.Tags[:0], Keys: r.Keys[:0], cells: r.cells[:0], rest: payload}
+	r.Version, r.Manifest = r.text(), r.text()
+	return r.check()
+}
+
+// ReadRest follows ReadHead, with the schema of that version.
+func (r *Request) ReadRest(kind Kind, s *format.Schema) error {
+	for range r.number(len(s.Stored)) {
+		r.Slots = append(r.Slots, r.number(len(s.Stored)-1))
+	}
+	for len(r.rest) > 0 && !r.bad {
+		if len(r.Keys) == MaxKeys || len(r.Queries) == MaxQueries {
+			return &Error{"a request has too many keys or queries", TooLarge}
+		}
+		if r.Tags = append(r.Tags, r.number(math.MaxInt)); kind == Scan {
+			r.Queries = append(r.Queries, r.query(s))
+		} else {
+			r.Keys = append(r.Keys, r.prefix(len(s.Key), s))
+		}
+	}
+	r.bad = r.bad || kind == Explain && len(r.Keys) != 1
+	return r.check()
+}
+
+func (r *Request) check() error {
+	if len(r.cells) > MaxValues {
+		return &Error{"a request has over " + strconv.Itoa(MaxValues) + " values", TooLarge}
+	} else if r.bad {
+		return errs.Invalid("the request is %w", ErrGarbled)
+	}
+	return nil
+}
+
+func (r *Request) query(s *format.Schema) (q engine.Query) {
+	q.Start, q.End, q.ThroughEnd = r.prefix(r.number(len(s.Key)), s), r.prefix(r.number(len(s.Key)), s), r.number(1) == 1
+	for left := r.number(len(r.rest)); left > 0 && !r.bad; left-- {
+		c := engine.Condition{Slot: r.number(len(s.Stored) - 1), Accept: engine.Outcomes(r.number(math.MaxUint8))}
+		column := &s.Stored[c.Slot]
+		r.add() // a condition with no values counts as one
+		start := len(r.cells)
+		for values := r.number(len(r.rest)); values > 0 && !r.bad; values-- {
+			r.value(column)
+		}
+		c.Type, c.Values = &column.Type, r.cells[start:]
+		r.bad = r.bad || !slices.IsSortedFunc(c.Values, func(a, b cell.Cell) int { return cell.CompareAs(c.Type, &a, &b) })
+		q.Where = append(q.Where, c)
+	}
+	return q
+}
+
+func (r *Request) prefix(n int, s *format.Schema) cell.Row {
+	start := len(r.cells)
+	for i := 0; i < n && !r.bad; i++ {
+		r.value(&s.Key[i])
+	}
+	return r.cells[start:len(r.cells):len(r.cells)]
+}
+
+func (r *Request) add() *cell.Cell {
+	r.cells = append(r.cells, cell.Cell{})
+	r.bad = r.bad || len(r.cells) > MaxValues
+	return &r.cells[len(r.cells)-1]
+}
+
+func (r *Request) value(column *schema.Column) {
+	c := r.add()
+	rest, ok := cell.Next(r.rest, column, c)
+	if !ok || c.Null || column.Type.Kind.Nested() || column.Type.Kind == schema.Decimal && !cell.Valid(&column.Type, c) {
+		r.bad = true
+		return
+	}
+	r.rest = rest
+}
+
+func (r *Request) number(greatest int) int {
+	n, size := binary.Uvarint(r.rest)
+	if size <= 0 || n > uint64(greatest) {
+		r.bad = true
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return int(n)
+}
+
+func (r *Request) text() string {
+	n := r.number(math.MaxUint8)
+	if n > len(r.rest) {
+		r.bad = true
+		return ""
+	}
+	text := string(r.rest[:n])
+	r.rest = r.rest[n:]
+	return text
+}
