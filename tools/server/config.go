@@ -1,0 +1,107 @@
+package server
+
+import (
+	"cmp"
+	"log/slog"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/store"
+)
+
+// The defaults of Config.
+const (
+	DefaultCacheBytes    = 1 << 30
+	DefaultPoll          = time.Second
+	DefaultMaxRequests   = 512
+	DefaultMaxScans      = 32
+	DefaultClientTimeout = 30 * time.Second
+)
+
+// Config sets up a Server. Zero values are the defaults, which suit a listener on loopback.
+type Config struct {
+	Tables []TableConfig
+
+	// AdminToken allows everything. While it is empty, nothing can be changed.
+	AdminToken string
+	// ReadToken, if set, is needed to read.
+	ReadToken string
+	// Exposed says that other machines can connect. It needs a ReadToken, or else Anonymous.
+	Exposed, Anonymous bool
+	// Hosts are the names, besides those of loopback, that a request's Host header may have. An Exposed server
+	// that lists none takes any.
+	Hosts []string
+
+	// Cache and Redis are shared by all the tables. The server does not close Redis.
+	Cache *reader.Cache
+	Redis *rediscache.Cache
+	// Poll is how often to look for a new version, or for a table that could not be opened.
+	Poll time.Duration
+
+	// MaxRequests bounds the gets and other small requests under way, and MaxScans the scans and large batches.
+	MaxRequests, MaxScans int
+	// ClientTimeout is how long a client may take to send a request, or to accept the next piece of a reply.
+	ClientTimeout time.Duration
+
+	Logger *slog.Logger
+}
+
+// TableConfig is a table that callers may name.
+type TableConfig struct {
+	Name  string
+	Store store.Store
+	// Version and MirrorDir are those of reader.Options.
+	Version, MirrorDir string
+	// Required keeps the server from being ready until this table is open.
+	Required bool
+}
+
+var (
+	// A name needs no escaping in a URL, a metric or a file's path.
+	tableName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+	hostName  = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+)
+
+func (c *Config) check() error {
+	named := map[string]bool{}
+	for _, t := range c.Tables {
+		switch {
+		case !tableName.MatchString(t.Name):
+			return errs.Invalid("%q cannot name a table: use up to 128 letters, digits and _, with . or - after the first", t.Name)
+		case named[t.Name]:
+			return errs.Invalid("two tables are named %q", t.Name)
+		case t.Store == nil:
+			return errs.Invalid("table %q has no store", t.Name)
+		}
+		named[t.Name] = true
+	}
+	for _, host := range c.Hosts {
+		if !hostName.MatchString(host) {
+			return errs.Invalid("%q is not a host's name: leave out any scheme, port or wildcard", host)
+		}
+	}
+	switch {
+	case strings.ContainsFunc(c.AdminToken+c.ReadToken, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errs.Invalid("a token must be printable ASCII, with no spaces or line ends")
+	case c.ReadToken != "" && c.ReadToken == c.AdminToken:
+		return errs.Invalid("the read token is the same as the admin token, so every reader could change the tables")
+	case c.Exposed && c.ReadToken == "" && !c.Anonymous:
+		return errs.Invalid("other machines could read every table: set CISTERN_READ_TOKEN or, if they are meant to, pass --anonymous")
+	case c.Poll < 0 || c.MaxRequests < 0 || c.MaxScans < 0 || c.ClientTimeout < 0:
+		return errs.Invalid("no limit or interval may be negative")
+	}
+	return nil
+}
+
+func (c *Config) setDefaults() {
+	c.Cache = cmp.Or(c.Cache, reader.NewCache(DefaultCacheBytes))
+	c.Poll = cmp.Or(c.Poll, DefaultPoll)
+	c.MaxRequests = cmp.Or(c.MaxRequests, DefaultMaxRequests)
+	c.MaxScans = cmp.Or(c.MaxScans, DefaultMaxScans)
+	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/wire"
+)
+
+var errBodyTooLarge = tooLarge("the body is over the limit of %d MiB", wire.MaxBodyBytes>>20)
+
+func tooLarge(format string, args ...any) error {
+	return refuse(http.StatusRequestEntityTooLarge, wire.TooLarge, format, args...)
+}
+
+// readBody returns the whole body, which the caller owns.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxBodyBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, errBodyTooLarge
+	} else if err != nil {
+		return nil, refuse(http.StatusRequestTimeout, wire.Unavailable, "the body did not arrive whole and in time: %v", err)
+	}
+	return body, nil
+}
+
+// readJSON fills a struct from the body. An empty body leaves it as it is; an unknown or repeated field is an error.
+func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
+	body, err := readBody(w, r)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	err = json.Unmarshal(body, into, json.RejectUnknownMembers(true))
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case err == nil:
+		return nil
+	case !ok:
+		return errs.Invalid("the body is not JSON: %.300s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	case errors.Is(wrong.Err, json.ErrUnknownName):
+		return errs.Invalid("the body has the unknown field %.100q", wrong.JSONPointer.LastToken())
+	case wrong.JSONPointer == "":
+		return errs.Invalid("the body must be a JSON object")
+	default:
+		return errs.Invalid("the body's %.100q has the wrong type: see /openapi.yaml", wrong.JSONPointer[1:])
+	}
+}
+
+// parameters are those of a request's query.
+type parameters struct {
+	version, columns string
+	key              []string
+}
+
+// parse accepts the named parameters, of version, columns and key. It allocates only for escapes and for key.
+func (p *parameters) parse(query string, known ...string) error {
+	for pair := range strings.SplitSeq(query, "&") {
+		if pair == "" {
+			continue
+		}
+		name, escaped, _ := strings.Cut(pair, "=")
+		value, err := url.QueryUnescape(escaped)
+		single := &p.version
+		if name == "columns" {
+			single = &p.columns
+		}
+		switch {
+		case !slices.Contains(known, name):
+			return errs.Invalid("unknown parameter %.100q: this route takes [%s]", name, strings.Join(known, ", "))
+		case err != nil:
+			return errs.Invalid("parameter %s: %w", name, err)
+		case name == "key":
+			p.key = append(p.key, value)
+		case value == "":
+			return errs.Invalid("parameter %s is empty", name)
+		case *single != "":
+			return errs.Invalid("parameter %s is given twice", name)
+		default:
+			*single = value
+		}
+	}
+	return nil
+}

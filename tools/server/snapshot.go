@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/reader"
+)
+
+// snapshot is a version that requests share. Each releases it, and none closes it.
+type snapshot struct {
+	*reader.Snapshot
+	version *engine.Version
+	// name is what the version parameter calls it: its number or, if it is staged, its write id.
+	name   string
+	header []string // just name, shared by all replies
+	users  atomic.Int64
+}
+
+// newSnapshot takes over a reader's snapshot. The caller is its first user.
+func newSnapshot(held *reader.Snapshot) *snapshot {
+	s := &snapshot{Snapshot: held, version: engine.VersionOf(held)}
+	if s.name = s.version.Manifest.WriteID; s.version.Manifest.Version > 0 {
+		s.name = strconv.FormatInt(s.version.Manifest.Version, 10)
+	}
+	s.header = []string{s.name}
+	s.users.Store(1)
+	return s
+}
+
+// retain adds a user, unless the last one has gone.
+func (s *snapshot) retain() bool {
+	for {
+		users := s.users.Load()
+		if users == 0 || s.users.CompareAndSwap(users, users+1) {
+			return users != 0
+		}
+	}
+}
+
+func (s *snapshot) release() {
+	if s.users.Add(-1) == 0 {
+		_ = s.Close() // it cannot fail
+	}
+}
+
+// read answers a request from one version, which it names in the reply's header: "" is the one being served.
+// As package reader does, it tries again if a mirror's copy was bad, or if the served version has been replaced
+// and collected; but never once the reply has begun.
+func (t *table) read(ctx context.Context, w http.ResponseWriter, version string, answer func(*snapshot) error) error {
+	for refreshed := false; ; {
+		err := t.readOnce(ctx, w, version, answer)
+		if err == nil {
+			return nil
+		}
+		switch _, begun := errors.AsType[cutShort](err); {
+		case begun:
+			return err
+		case errors.Is(err, engine.ErrMirror):
+		case version == "" && !refreshed && errors.Is(err, fs.ErrNotExist) && t.current.Load() != nil:
+			refreshed = true
+			_ = t.refresh(ctx) // if it fails, an earlier one may still have replaced the version
+		default:
+			return err
+		}
+	}
+}
+
+func (t *table) readOnce(ctx context.Context, w http.ResponseWriter, version string, answer func(*snapshot) error) error {
+	s, err := t.snapshot(ctx, version)
+	if err != nil {
+		return err
+	}
+	defer s.release()
+	w.Header()[versionHeader] = s.header
+	return answer(s)
+}

@@ -1,0 +1,148 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/reader"
+)
+
+// Other versions stay open while callers name them. One that has just been replaced is among them, since
+// clients go on naming it until they next poll.
+const (
+	maxKept  = 16
+	keepIdle = time.Minute
+)
+
+// versions are those of a table that are open. It is one of the users of each.
+type versions struct {
+	current atomic.Pointer[snapshot]
+	loading singleflight.Group
+
+	mu   sync.Mutex    // guards kept, and changes of current
+	kept []keptVersion // the least recently used first
+}
+
+type keptVersion struct {
+	*snapshot
+	askedAs string
+	used    time.Time
+}
+
+// snapshot returns a version by its number or write id, or for "" the one being served. The caller releases it.
+func (t *table) snapshot(ctx context.Context, version string) (*snapshot, error) {
+	for {
+		handle, err := t.handle()
+		if err != nil {
+			return nil, err
+		}
+		if s := t.current.Load(); s == nil || version == "" || version == s.name {
+			if s != nil && s.retain() {
+				return s, nil
+			}
+			continue // it has just been replaced, or the table closed
+		}
+		if s := t.useKept(version); s != nil {
+			return s, nil
+		}
+		select {
+		case loaded := <-t.loading.DoChan(version, func() (any, error) { return nil, t.load(handle, version) }):
+			if loaded.Err != nil {
+				return nil, loaded.Err
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// load runs on the server's time, since others may be waiting for the same version.
+func (t *table) load(handle *reader.Table, version string) error {
+	ctx, cancel := context.WithTimeout(t.server.life, openTimeout)
+	defer cancel()
+	held, err := handle.SnapshotAt(ctx, version)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.current.Load() == nil {
+		return held.Close()
+	}
+	t.keep(newSnapshot(held), version)
+	return nil
+}
+
+// follow serves the version that handle has moved to.
+func (v *versions) follow(handle *reader.Table) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	held, err := handle.Snapshot()
+	if err != nil { // it is closed
+		return
+	}
+	old := v.current.Load()
+	if old != nil && old.version == engine.VersionOf(held) {
+		_ = held.Close()
+		return
+	}
+	next := newSnapshot(held)
+	if v.current.Store(next); old == nil {
+		return
+	}
+	v.keep(old, old.name)
+	// If the table was made again or restored, its numbers now mean other versions.
+	if from, to := old.version.Manifest, next.version.Manifest; from.TableID != to.TableID || from.Version >= to.Version {
+		v.dropOldest(len(v.kept))
+	}
+}
+
+func (v *versions) useKept(version string) *snapshot {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	at := slices.IndexFunc(v.kept, func(k keptVersion) bool { return k.askedAs == version })
+	if at < 0 {
+		return nil
+	}
+	s := v.kept[at].snapshot
+	v.kept = slices.Delete(v.kept, at, at+1)
+	v.keep(s, version)
+	s.retain()
+	return s
+}
+
+// keep and dropOldest need mu.
+func (v *versions) keep(s *snapshot, askedAs string) {
+	v.kept = append(v.kept, keptVersion{s, askedAs, time.Now()})
+	v.dropOldest(max(len(v.kept)-maxKept, 0))
+}
+
+func (v *versions) dropOldest(n int) {
+	for _, k := range v.kept[:n] {
+		k.release()
+	}
+	v.kept = slices.Delete(v.kept, 0, n)
+}
+
+func (v *versions) expireVersions() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for len(v.kept) > 0 && time.Since(v.kept[0].used) > keepIdle {
+		v.dropOldest(1)
+	}
+}
+
+func (v *versions) dropVersions() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.dropOldest(len(v.kept))
+	if s := v.current.Swap(nil); s != nil {
+		s.release()
+	}
+}
