@@ -1,12 +1,12 @@
 package cistern.spark;
 
 import cistern.Schema;
+import java.util.Optional;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.command.CreateDataSourceTableAsSelectCommand;
 import org.apache.spark.sql.execution.command.CreateDataSourceTableCommand;
@@ -16,7 +16,6 @@ import org.apache.spark.sql.sources.DataSourceRegister;
 import org.apache.spark.sql.sources.RelationProvider;
 import org.apache.spark.sql.sources.SchemaRelationProvider;
 import org.apache.spark.sql.types.StructType;
-import org.jspecify.annotations.Nullable;
 import scala.collection.immutable.Map;
 
 /**
@@ -43,17 +42,50 @@ public final class CisternSource
   @Override
   public BaseRelation createRelation(
       SQLContext context, Map<String, String> parameters, StructType declared) {
-    refuseCatalogPartitioning(context);
-    return new TableRelation(context, new Options(parameters), declared);
+    Optional<CreateDataSourceTableCommand> create =
+        running(context, CreateDataSourceTableCommand.class);
+    create.ifPresent(command -> refusePartitioning(command.table()));
+    Options options = new Options(parameters);
+    if (create.isPresent() && options.path.isEmpty()) {
+      // Spark chooses a managed table's path only after this.
+      WriteSchema.checkDeclared(declared, options, Names.of(context.sparkSession()));
+      return described(context, declared);
+    }
+    return new TableRelation(context, options, declared);
   }
 
   @Override
   public BaseRelation createRelation(
       SQLContext context, SaveMode mode, Map<String, String> parameters, Dataset<Row> data) {
-    refuseCatalogPartitioning(context);
+    Optional<CreateDataSourceTableAsSelectCommand> create =
+        running(context, CreateDataSourceTableAsSelectCommand.class);
+    create.ifPresent(command -> refusePartitioning(command.table()));
+    // For a name that is new to its catalog Spark says to overwrite, even if the user said to
+    // append.
+    SaveMode asked = create.map(CreateDataSourceTableAsSelectCommand::mode).orElse(mode);
     Options options = new Options(parameters);
-    Schema written = new Save(data, data.schema(), options, options.keepNotNull).run(mode);
-    // Spark wants only its schema. To open the table again could fail a write that has committed.
+    Schema written = new Save(data, data.schema(), options, options.keepNotNull).run(asked);
+    // Spark wants only the schema. To open the table again could fail a write that has committed.
+    return described(context, SparkTypes.toSpark(written.columns()));
+  }
+
+  private static <T> Optional<T> running(SQLContext context, Class<T> command) {
+    return CurrentQuery.of(context.sparkSession())
+        .map(QueryExecution::logical)
+        .filter(command::isInstance)
+        .map(command::cast);
+  }
+
+  /** Spark records a new table's PARTITIONED BY in its catalog, and does not tell the source. */
+  private static void refusePartitioning(CatalogTable table) {
+    if (table.bucketSpec().isDefined()
+        || !Scala.seq(table, "partitionColumnNames").isEmpty()
+        || table.properties().contains("clusteringColumns")) {
+      throw Options.partitionByRefused();
+    }
+  }
+
+  private static BaseRelation described(SQLContext context, StructType schema) {
     return new BaseRelation() {
       @Override
       public SQLContext sqlContext() {
@@ -62,31 +94,8 @@ public final class CisternSource
 
       @Override
       public StructType schema() {
-        return SparkTypes.toSpark(written.columns());
+        return schema;
       }
     };
-  }
-
-  /** Spark records a new table's PARTITIONED BY in its catalog, and does not tell the source. */
-  private void refuseCatalogPartitioning(SQLContext context) {
-    CatalogTable table =
-        CurrentQuery.of(context.sparkSession())
-            .map(QueryExecution::logical)
-            .map(CisternSource::tableCreatedBy)
-            .orElse(null);
-    if (table != null
-        && shortName().equalsIgnoreCase(table.provider().get())
-        && (table.bucketSpec().isDefined()
-            || !Scala.seq(table, "partitionColumnNames").isEmpty()
-            || table.properties().contains("clusteringColumns"))) {
-      throw Options.partitionByRefused();
-    }
-  }
-
-  private static @Nullable CatalogTable tableCreatedBy(LogicalPlan command) {
-    if (command instanceof CreateDataSourceTableCommand create) {
-      return create.table();
-    }
-    return command instanceof CreateDataSourceTableAsSelectCommand create ? create.table() : null;
   }
 }

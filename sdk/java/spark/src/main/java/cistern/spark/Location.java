@@ -1,5 +1,7 @@
 package cistern.spark;
 
+import static cistern.internal.Errors.invalid;
+
 import cistern.CisternException;
 import cistern.CisternException.Reason;
 import cistern.Store;
@@ -25,7 +27,10 @@ final class Location {
     this.spark = spark;
     settings = spark.sessionState().newHadoopConf();
     options.hadoopSettings.forEach(settings::set);
-    url = HadoopStore.qualify(options.path, settings);
+    String path =
+        options.path.orElseThrow(
+            () -> invalid("give the path of one table, as in load(path) or save(path)"));
+    url = HadoopStore.qualify(path, settings);
   }
 
   /** A location on its way to tasks. */
@@ -46,6 +51,10 @@ final class Location {
 
   Store store() {
     return HadoopStore.open(url, settings);
+  }
+
+  boolean isAt(Location other) {
+    return url.equals(other.url);
   }
 
   /** The current version, unless there is no table. */

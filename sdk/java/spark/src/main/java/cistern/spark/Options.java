@@ -53,7 +53,7 @@ final class Options {
 
   final Map<String, String> metadata = new TreeMap<>();
   final Map<String, String> hadoopSettings = new TreeMap<>();
-  final String path;
+  final Optional<String> path;
   final Optional<String> version;
   final Optional<List<String>> key;
   final Optional<List<String>> partitionKey;
@@ -73,10 +73,7 @@ final class Options {
         Scala.toList(CaseInsensitiveMap$.MODULE$.apply(parameters).originalMap())) {
       add(option._1(), option._2());
     }
-    path = given.getOrDefault("path", "");
-    if (path.isBlank()) {
-      throw invalid("give the path of one table, as in load(path), save(path) or LOCATION");
-    }
+    path = Optional.ofNullable(given.get("path")).filter(text -> !text.isBlank());
     version = Optional.ofNullable(given.get("version"));
     key = parse("key", "column names with commas between", Options::columns);
     partitionKey = parse("partitionKey", "column names with commas between", Options::columns);

@@ -15,10 +15,12 @@ import cistern.write.Write;
 import cistern.write.WriteOptions;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.StructType;
 
 /** One save or insert: decides from its mode and options which layer to write. */
@@ -73,7 +75,11 @@ final class Save {
       table = Optional.empty();
     }
     Schema schema = schemas.forRebuild(table.map(Table::schema), keepNotNull);
-    write(schema, WriteOptions::rebuild, table.filter(t -> options.key.isEmpty()), false);
+    write(
+        schema,
+        WriteOptions::rebuild,
+        table.filter(t -> options.key.isEmpty()),
+        this::refuseStaleInput);
     return schema;
   }
 
@@ -83,14 +89,14 @@ final class Save {
         table.isPresent()
             ? schemas.forAppend(table.get().schema)
             : schemas.forRebuild(Optional.empty(), keepNotNull);
-    write(schema, WriteOptions::append, table, false);
+    write(schema, WriteOptions::append, table, base -> {});
     return schema;
   }
 
   private Schema delete(WriteSchema schemas) {
     Table table = describe(Snapshot.open(location.store()));
     Schema schema = schemas.forDelete(table.schema);
-    write(schema, WriteOptions::delete, Optional.of(table), false);
+    write(schema, WriteOptions::delete, Optional.of(table), base -> {});
     return schema;
   }
 
@@ -99,7 +105,7 @@ final class Save {
       throw tableExists();
     }
     Schema schema = schemas.forRebuild(Optional.empty(), keepNotNull);
-    write(schema, WriteOptions::rebuild, Optional.empty(), true);
+    write(schema, WriteOptions::rebuild, Optional.empty(), this::refuseAnyTable);
     return schema;
   }
 
@@ -115,11 +121,15 @@ final class Save {
     }
   }
 
+  /**
+   * A rebuild conflicts with what is committed after it begins. So {@code checkBase} is given the
+   * version at which it began, to judge what came before.
+   */
   private void write(
       Schema schema,
       Function<Layout, WriteOptions> operation,
       Optional<Table> defaults,
-      boolean mustCreate) {
+      LongConsumer checkBase) {
     Duplicates duplicates = options.onDuplicate.orElse(Duplicates.FAIL);
     Layout layout = layout(defaults.map(Table::layout));
     LayerJob job = new LayerJob(data, schema, layout, duplicates);
@@ -133,13 +143,29 @@ final class Save {
                 .metadata(options.metadata)
                 .force(options.force)
                 .publish(options.publish));
-    // A rebuild conflicts with any table that is made after it begins, but not with one made
-    // before.
-    if (mustCreate && !write.id().startsWith("0-")) {
-      throw tableExists();
-    }
+    checkBase.accept(Long.parseLong(write.id().split("-")[0]));
     spark.conf().set(options.writeIdConf, write.id());
     job.run(write, location);
+  }
+
+  private void refuseAnyTable(long base) {
+    if (base > 0) {
+      throw tableExists();
+    }
+  }
+
+  private void refuseStaleInput(long base) {
+    Scala.forEachNode(
+        data.queryExecution().analyzed(),
+        node -> {
+          if (node instanceof LogicalRelation source
+              && source.relation() instanceof TableRelation table
+              && table.isBehind(location, base)) {
+            throw conflict(
+                "the input reads %s as it was before version %d, so an overwrite would undo what came since: load or refresh it again, or read with the option version",
+                location, base);
+          }
+        });
   }
 
   private Layout layout(Optional<Layout> table) {

@@ -63,8 +63,7 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
     } else if (snapshot.isPresent()) {
       schema = new DeclaredSchema(snapshot.get().schema(), Names.of(spark)).fit(declared);
     } else {
-      // Refuses now what the first insert would.
-      new WriteSchema(declared, options, Names.of(spark)).forRebuild(Optional.empty(), true);
+      WriteSchema.checkDeclared(declared, options, Names.of(spark));
       schema = declared;
     }
   }
@@ -133,6 +132,13 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
       }
       CurrentQuery.of(spark).ifPresent(running::remove);
     }
+  }
+
+  /** Whether it reads a table as it was before a version, without having been asked to. */
+  boolean isBehind(Location table, long version) {
+    return location.isAt(table)
+        && options.version.isEmpty()
+        && latest().map(opened -> opened.commit().version()).orElse(0L) < version;
   }
 
   private synchronized Optional<Snapshot> latest() {

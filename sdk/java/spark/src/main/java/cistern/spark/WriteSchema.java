@@ -27,6 +27,11 @@ final class WriteSchema {
     names.requireDistinct(inputNames, "the DataFrame's columns");
   }
 
+  /** Refuses, when a table is declared, what its first insert would. */
+  static void checkDeclared(StructType declared, Options options, Names names) {
+    new WriteSchema(declared, options, names).forRebuild(Optional.empty(), true);
+  }
+
   /**
    * The schema of a write that makes a table, or replaces one. What Spark's types cannot say is
    * kept from the {@code replaced} table: which decimals are uint64, and which of the columns that

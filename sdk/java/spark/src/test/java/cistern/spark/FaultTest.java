@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import cistern.testing.Cli;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,6 +20,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.api.java.function.MapFunction;
@@ -221,10 +223,13 @@ class FaultTest extends TableTest {
   private static FaultyFileSystem.Fault loseShuffleOutput() {
     SHUFFLE_LOST.set(false);
     return task -> {
-      if (task.partitionId() >= 2 && SHUFFLE_LOST.compareAndSet(false, true)) {
-        for (Path file : Sparks.files(Sparks.SCRATCH)) {
-          if (file.getFileName().toString().startsWith("shuffle_")) {
-            Files.deleteIfExists(file);
+      synchronized (SHUFFLE_LOST) {
+        if (task.partitionId() >= 2 && !SHUFFLE_LOST.getAndSet(true)) {
+          for (Object each :
+              Scala.seq(SparkEnv.get().blockManager().diskBlockManager(), "getAllFiles")) {
+            if (each instanceof File file && file.getName().startsWith("shuffle_")) {
+              Files.deleteIfExists(file.toPath());
+            }
           }
         }
       }

@@ -41,7 +41,8 @@ final class Sparks {
           "spark.sql.session.timeZone",
           "UTC");
 
-  static final Path SCRATCH = Path.of(System.getProperty("cistern.jar")).resolveSibling("spark");
+  private static final Path SCRATCH =
+      Path.of(System.getProperty("cistern.jar")).resolveSibling("spark");
   static final SparkSession SPARK = start();
 
   private Sparks() {}
@@ -53,7 +54,9 @@ final class Sparks {
             .master("local[2,2]")
             .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
             .config("spark.local.dir", SCRATCH.toString())
-            .config("spark.sql.warehouse.dir", SCRATCH.resolve("warehouse").toString())
+            .config(
+                "spark.sql.warehouse.dir",
+                SCRATCH.resolve("warehouse-" + System.nanoTime()).toString())
             .config("spark.sql.datetime.java8API.enabled", "true");
     SETTINGS.forEach(builder::config);
     return builder.getOrCreate();

@@ -48,6 +48,22 @@ class SqlTest extends TableTest {
   }
 
   @Test
+  void aManagedTable() {
+    sql("CREATE TABLE roads (id INT, name VARCHAR(3)) USING cistern OPTIONS (key 'id')");
+    sql("INSERT INTO roads VALUES (1, 'a')");
+    assertThat(roads()).containsExactly("(1, a)");
+    writer(values("id", "(2)"), "key=id").mode("overwrite").saveAsTable("roads");
+    assertThat(roads()).containsExactly("(2)");
+  }
+
+  @Test
+  void aNewNameForATableDoesNotOverwriteIt() {
+    goBuild("id\n1", "--key id");
+    writer(values("id", "(2)"), "path=" + table).mode("append").saveAsTable("roads");
+    assertThat(roads()).containsExactly("(1)", "(2)");
+  }
+
+  @Test
   void anInsertOrARefreshShowsNewRowsEvenWhenCached() {
     goBuild("id\n1", "--key id --type id=uint64");
     create("USING cistern", "");

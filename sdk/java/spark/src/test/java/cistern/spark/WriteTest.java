@@ -102,6 +102,16 @@ class WriteTest extends TableTest {
   }
 
   @Test
+  void anOverwriteFromAStaleReadIsRefused() {
+    goBuild("id\n1", "--key id");
+    Dataset<Row> stale = load(table);
+    goBuild("id\n2", "--append");
+    assertRefused(() -> overwrite(stale.where("id > 0"), table), "before version 2");
+    overwrite(SPARK.read().format("cistern").option("version", 1).load(table), table);
+    assertThat(goRows()).containsExactly("1");
+  }
+
+  @Test
   void anOverwriteMendsADamagedLayer() throws Exception {
     overwrite(SPARK.range(2), table, "key=id");
     Files.delete(directory.resolve(Path.of("data", lastWriteId(), "range.index")));
