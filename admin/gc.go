@@ -63,7 +63,7 @@ func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, erro
 		return result, err
 	}
 	// An expired write can go even if it needs a newer release: only the total is then unknown.
-	writes, err := loadWrites(ctx, st, finishedWrites(collection.Garbage))
+	writes, err := catalog.LoadWrites(ctx, st, catalog.FinishedWrites(collection.Garbage))
 	if err != nil && !errors.Is(err, errs.ErrUnsupported) {
 		return result, err
 	}

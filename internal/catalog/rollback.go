@@ -17,7 +17,7 @@ func Rollback(ctx context.Context, st store.Store, from, to int64, hold bool) (V
 			return Version{}, errs.Conflict("the rollback is from version %d, but the table serves the rows of version %d", from, base.RowsVersion)
 		}
 		if target.Manifest == nil {
-			picked, err := base.rollbackTarget(ctx, st, to)
+			picked, err := base.RollbackTarget(ctx, st, to)
 			if err != nil {
 				return Version{}, err
 			}
@@ -35,7 +35,8 @@ func Rollback(ctx context.Context, st store.Store, from, to int64, hold bool) (V
 	})
 }
 
-func (v Version) rollbackTarget(ctx context.Context, st store.Store, to int64) (Version, error) {
+// RollbackTarget reads the version that Rollback would restore.
+func (v Version) RollbackTarget(ctx context.Context, st store.Store, to int64) (Version, error) {
 	if to != 0 {
 		return v.Ancestor(ctx, st, to)
 	}

@@ -14,10 +14,11 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
+// MaxValueBytes keeps out values that would hold up every reply behind them.
+const MaxValueBytes = 1 << 20
+
 const (
 	keyPrefix = "cistern:"
-	// mostValueBytes keeps out values that would hold up every reply behind them.
-	mostValueBytes = 1 << 20
 	// assumedValueBytes stands for the size of a value that has not come yet.
 	assumedValueBytes = 32 << 10
 )
@@ -46,10 +47,18 @@ func Open(url string) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
+	return start(settings), nil
+}
+
+// OpenBulk returns another handle on the same Redis, which must be closed too, for work that has no store to turn to.
+// Its calls may take 5 seconds or more, and its connections are its own, so that it holds up no reader.
+func (c *Cache) OpenBulk() *Cache { return start(*c.settings.patient()) }
+
+func start(settings settings) *Cache {
 	c := &Cache{settings: settings, explored: make(chan struct{}), stale: make(chan struct{}, 1)}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.group.Go(c.followRoutes)
-	return c, nil
+	return c
 }
 
 // Close ends the cache's connections and calls. Later calls fail with reader.ErrClosed.
@@ -84,7 +93,7 @@ func (c *Cache) Set(ctx context.Context, keys []string, values [][]byte) error {
 	}
 	requests := make([]request, 0, len(keys))
 	for i, value := range values {
-		if len(value) <= mostValueBytes {
+		if len(value) <= MaxValueBytes {
 			requests = append(requests, request{index: i, key: keyPrefix + keys[i], bytes: len(value), value: value})
 		}
 	}

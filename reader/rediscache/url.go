@@ -16,6 +16,7 @@ const (
 	defaultPort    = "6379"
 	defaultTTL     = 24 * time.Hour
 	defaultTimeout = 100 * time.Millisecond
+	bulkTimeout    = 5 * time.Second
 )
 
 type settings struct {
@@ -24,6 +25,11 @@ type settings struct {
 	database       int
 	tls            *tls.Config
 	ttl, timeout   time.Duration
+}
+
+func (s settings) patient() *settings {
+	s.timeout = max(s.timeout, bulkTimeout)
+	return &s
 }
 
 // parseURL quotes nothing but the name of a setting: any other part could be a misplaced password.

@@ -64,11 +64,9 @@ func withTable(cmd *cobra.Command, name string, use func(context.Context, *table
 }
 
 // withTableIn is withTable for a verb that chooses the tiers. It returns the counters of the closed table.
-func withTableIn(cmd *cobra.Command, name string, st store.Store, options reader.Options, use func(context.Context, *table) error) (stats reader.Stats, _ error) {
-	if version := cmd.Flag(versionFlag); version != nil && version.Changed {
-		if options.Version = version.Value.String(); options.Version == "" {
-			return stats, errs.Invalid("--version is empty: give a number or a staged write's id")
-		}
+func withTableIn(cmd *cobra.Command, name string, st store.Store, options reader.Options, use func(context.Context, *table) error) (stats reader.Stats, err error) {
+	if options.Version, err = chosenVersion(cmd); err != nil {
+		return stats, err
 	}
 	options.Poll = -1
 	handle, err := reader.Open(cmd.Context(), st, &options)
@@ -99,6 +97,18 @@ const versionFlag = "version"
 func addVersionFlag(cmd *cobra.Command) {
 	cmd.Flags().String(versionFlag, "", "read version `V`, a number or a staged write's id, not the current one")
 	completeFlag(cmd, versionFlag, completeVersions)
+}
+
+// chosenVersion returns a verb's --version, or "" if none was given.
+func chosenVersion(cmd *cobra.Command) (string, error) {
+	flag := cmd.Flag(versionFlag)
+	if flag == nil || !flag.Changed {
+		return "", nil
+	}
+	if flag.Value.String() == "" {
+		return "", errs.Invalid("--version is empty: give a number or a staged write's id")
+	}
+	return flag.Value.String(), nil
 }
 
 func addJSONFlag(cmd *cobra.Command) *bool {

@@ -1,45 +1,25 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"sync/atomic"
-	"time"
+	"errors"
+	"iter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
-	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/internal/warm"
 )
 
-// warm is one run of the verb.
-type warm struct {
+// warming is one run of the verb.
+type warming struct {
 	*console
 	ranges      *rangeFlags
 	indexesOnly bool
-
-	total, done atomic.Int64 // bytes; the total is 0 if it is unknown
-	summary     warmSummary
-}
-
-// warmSummary is what warm prints as JSON. An entry is a root, a leaf or a block.
-type warmSummary struct {
-	Version int64   `json:"version"`
-	WriteID string  `json:"write_id"`
-	Into    string  `json:"into"`
-	Seconds float64 `json:"seconds"`
-
-	Stored       int64 `json:"stored"`
-	Present      int64 `json:"present"`
-	Skipped      int64 `json:"skipped"`
-	Requests     int64 `json:"requests"`
-	FetchedBytes int64 `json:"fetched_bytes"`
-	PresentBytes int64 `json:"present_bytes"`
-
-	subject string
 }
 
 func newWarm(c *console) *cobra.Command {
@@ -57,119 +37,86 @@ The files of a table in a directory are read into the page cache instead.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeTable,
 	}
-	w := &warm{console: c, ranges: addRangeFlags(cmd)}
+	w := &warming{console: c, ranges: addRangeFlags(cmd)}
 	cmd.Flags().BoolVar(&w.indexesOnly, "indexes", false, "load only the indexes and filters, so that a key costs at most one request")
 	addVersionFlag(cmd)
 	addRedisFlag(cmd, "load into")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		began := time.Now()
-		err := w.run(cmd, args[0], args[1:])
-		if c.progress.clear(); err != nil {
+		name, prefix := args[0], args[1:]
+		result, err := w.run(cmd, name, prefix)
+		if c.progress.clear(); errors.Is(err, warm.ErrFull) {
+			return &failure{error: err, code: exitStore, advice: []string{"Raise its maxmemory, or warm less: a prefix, or --indexes."}}
+		} else if err != nil {
 			return err
 		}
-		if w.summary.Seconds = time.Since(began).Round(time.Millisecond).Seconds(); *asJSON {
-			return c.printJSON(w.summary)
+		if w.printNotes(result); *asJSON {
+			return c.printJSON(result)
 		}
-		w.printSummary()
+		w.printSummary(result, name, prefix)
 		return nil
 	}
 	return cmd
 }
 
-func (w *warm) run(cmd *cobra.Command, name string, prefix []string) error {
-	st, err := sdk.Store(cmd.Context(), name)
+func (w *warming) run(cmd *cobra.Command, name string, prefix []string) (result warm.Result, _ error) {
+	ctx := cmd.Context()
+	st, err := sdk.Store(ctx, name)
 	if err != nil {
-		return err
+		return result, err
+	}
+	options := warm.Options{
+		IndexesOnly: w.indexesOnly,
+		OnProgress:  func(done, total int64) { w.progress.bytes("warming", done, total) },
+	}
+	if options.Version, err = chosenVersion(cmd); err != nil {
+		return result, err
+	}
+	if !w.ranges.isWholeTable(prefix) {
+		options.Ranges = func(ctx context.Context, key []schema.Column) iter.Seq2[[]reader.Query, error] {
+			return w.ranges.queries(ctx, w.stdin, &table{key: key}, prefix, nil)
+		}
 	}
 	switch url := w.redisURL(cmd, st); {
 	case isDirectory(st):
-		w.summary.Into = "page cache"
-		_, err = withTableIn(cmd, name, st, reader.Options{}, func(ctx context.Context, t *table) error {
-			w.progress.spin("warming") // mapped files report no bytes
-			return w.load(ctx, t, prefix)
-		})
-		return err
+		w.progress.spin("warming") // mapped files report no bytes
 	case url == "":
-		return errs.Invalid("%s is on S3, and nothing that warm read would outlast this command without a Redis: "+
+		return result, errs.Invalid("%s is on S3, and nothing that warm read would outlast this command without a Redis: "+
 			"give --redis URL, or set %s", name, redisVariable)
 	default:
-		w.summary.Into = "redis"
-		return w.fillRedis(cmd, name, st, url, prefix)
-	}
-}
-
-func (w *warm) fillRedis(cmd *cobra.Command, name string, st store.Store, url string, prefix []string) error {
-	redis, err := openStrictRedis(cmd.Context(), url)
-	if err != nil {
-		return err
-	}
-	defer closeQuietly(redis)
-	options := reader.Options{Shared: redis, OnFetch: w.showFetch}
-	stats, err := withTableIn(cmd, name, st, options, func(_ context.Context, t *table) error {
-		if w.ranges.isWholeTable(prefix) && !w.indexesOnly {
-			w.total.Store(t.info.Bytes)
+		if options.Redis, err = rediscache.Open(url); err != nil {
+			return result, err
 		}
-		return w.load(redis.healthy, t, prefix)
-	})
-	var lost, sampled int
-	if err == nil {
-		lost, sampled = redis.check(lastAudit)
+		defer closeQuietly(options.Redis)
 	}
-	if err = cmp.Or(context.Cause(redis.healthy), err); err != nil {
-		return err
-	}
-	s := &w.summary
-	s.Skipped = redis.skipped.Load()
-	s.Stored, s.Present, s.PresentBytes = stats.Shared.Misses-s.Skipped, stats.Shared.Hits, stats.Shared.Bytes
-	s.Requests, s.FetchedBytes = stats.Store.Requests, stats.Store.Bytes
-	if wrong := stats.Shared.Errors; wrong > 0 { // any other error would have ended the run
-		w.notef("note: replaced %s in Redis", count(wrong, "wrong value"))
-	}
-	if s.Skipped > 0 {
-		w.notef("note: left out %s of over %s, which readers will fetch from S3", count(s.Skipped, "block"), size(mostRedisValueBytes))
-	}
-	if lost > 0 {
-		w.notef("note: Redis has already dropped %d of a sample of %d of the new entries", lost, sampled)
-	}
-	return nil
+	result, err = warm.Run(ctx, st, options)
+	return result, aboutTable(name, err)
 }
 
-func (w *warm) load(ctx context.Context, t *table, prefix []string) error {
-	w.summary.Version, w.summary.WriteID = t.info.Version, t.info.WriteID
-	w.summary.subject = fmt.Sprintf("%s of %s", versionName(t.info.Commit), t.name)
+func (w *warming) printNotes(r warm.Result) {
+	if r.Replaced > 0 {
+		w.notef("note: replaced %s in Redis", count(r.Replaced, "wrong value"))
+	}
+	if r.Skipped > 0 {
+		w.notef("note: left out %s of over %s, which readers will fetch from S3", count(r.Skipped, "block"), size(rediscache.MaxValueBytes))
+	}
+	if r.Lost > 0 {
+		w.notef("note: Redis has already dropped %d of a sample of %d of the new entries", r.Lost, r.Sampled)
+	}
+}
+
+func (w *warming) printSummary(r warm.Result, name string, prefix []string) {
+	subject := versionName(schema.Commit{Version: r.Version, WriteID: r.WriteID}) + " of " + name
 	if !w.ranges.isWholeTable(prefix) {
-		w.summary.subject = "part of " + w.summary.subject
+		subject = "part of " + subject
 	}
-	load := t.Warm
 	if w.indexesOnly {
-		load, w.summary.subject = t.WarmIndexes, "the indexes of "+w.summary.subject
+		subject = "the indexes of " + subject
 	}
-	for queries, err := range w.ranges.queries(ctx, w.stdin, t, prefix, nil) {
-		if err != nil {
-			return err
-		}
-		if err := load(ctx, queries...); err != nil {
-			return aboutTable(t.name, err)
-		}
-	}
-	return nil
-}
-
-func (w *warm) showFetch(fetch reader.Fetch) {
-	done, total := w.done.Add(fetch.Bytes), w.total.Load()
-	if total > 0 {
-		done = min(done, total) // a wrong value and the gaps between blocks count too
-	}
-	w.progress.bytes("warming", done, total)
-}
-
-func (w *warm) printSummary() {
-	s := &w.summary
-	if s.Into != "redis" {
-		w.printf("Read %s into the page cache in %.1fs.", s.subject, s.Seconds)
+	if r.Into == warm.PageCache {
+		w.printf("Read %s into the page cache in %.1fs.", subject, r.Seconds)
 		return
 	}
 	w.printf("Loaded %s into Redis in %.1fs: %s from S3 in %s, and %s was there already.",
-		s.subject, s.Seconds, size(s.FetchedBytes), count(s.Requests, "request"), size(s.PresentBytes))
+		subject, r.Seconds, size(r.FetchedBytes), count(r.Requests, "request"), size(r.PresentBytes))
 }

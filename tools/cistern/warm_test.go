@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/reader/rediscache"
 )
 
 func TestWarmLoadsWhatIsAsked(t *testing.T) {
@@ -75,7 +76,7 @@ func TestWarmFailsEarlyAndNamesTheCause(t *testing.T) {
 
 func TestWarmSaysWhatIsTooLargeForRedis(t *testing.T) {
 	s, redis := useBucket(t, testenv.S3(t)), testenv.RedisServer(t, "")
-	url, _ := s.build(t, "t", 2, strings.Repeat("x", mostRedisValueBytes))
+	url, _ := s.build(t, "t", 2, strings.Repeat("x", rediscache.MaxValueBytes))
 	r := cistern(t, "warm", url, "--redis", redis.URL(), "--json")
 	assert.Equal(t, []string{"2"}, field(t, r.ok(t), "skipped"))
 	assert.Contains(t, r.stderr, "left out 2 blocks")

@@ -1,30 +1,29 @@
-package main
+package warm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
-	neturl "net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cistern/cistern/reader/rediscache"
 )
 
 const (
-	// bulkTimeout replaces the default, which suits a reader that has S3 to turn to.
-	bulkTimeout = "5s"
 	// writesAtOnce keeps the queue short, so that a Redis slower than S3 slows the download and misses no deadline.
 	writesAtOnce = 8
-	// mostRedisValueBytes is the size past which package rediscache stores nothing.
-	mostRedisValueBytes = 1 << 20
 
 	firstAuditBytes = 8 << 20
 	mostSampleKeys  = 16 << 10
 )
+
+// ErrFull says that Redis drops entries as fast as it is given them.
+var ErrFull = errors.New("the cache is full, or its ttl is too short")
 
 // An audit reads back some keys. It tolerates a share of losses: eviction is approximate, so even a Redis with
 // older entries to spare drops a few new ones.
@@ -54,18 +53,10 @@ type strictRedis struct {
 	nextAudit      int64
 }
 
-func openStrictRedis(ctx context.Context, url string) (*strictRedis, error) {
-	if u, err := neturl.Parse(url); err == nil && !u.Query().Has("timeout") {
-		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&timeout="+bulkTimeout, "&")
-		url = u.String()
-	}
-	cache, err := rediscache.Open(url)
-	if err != nil {
-		return nil, err
-	}
-	r := &strictRedis{Cache: cache, writes: semaphore.NewWeighted(writesAtOnce)}
+func openStrictRedis(ctx context.Context, redis *rediscache.Cache) *strictRedis {
+	r := &strictRedis{Cache: redis.OpenBulk(), writes: semaphore.NewWeighted(writesAtOnce)}
 	r.healthy, r.fail = context.WithCancelCause(ctx)
-	return r, nil
+	return r
 }
 
 func (r *strictRedis) Get(ctx context.Context, keys []string) ([][]byte, error) {
@@ -96,7 +87,7 @@ func (r *strictRedis) record(keys []string, values [][]byte) (auditDue bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, value := range values {
-		if len(value) > mostRedisValueBytes {
+		if len(value) > rediscache.MaxValueBytes {
 			r.skipped.Add(1)
 			continue
 		}
@@ -136,11 +127,8 @@ func (r *strictRedis) check(a audit) (lost, of int) {
 		}
 	}
 	if float64(lost) > a.tolerance*float64(len(keys)) {
-		r.fail(&failure{
-			error: fmt.Errorf("the cache is full, or its ttl is too short: after %s, Redis has dropped %d of a sample of %d new entries",
-				size(written), lost, len(keys)),
-			code: exitStore, advice: []string{"Raise its maxmemory, or warm less: a prefix, or --indexes."},
-		})
+		r.fail(fmt.Errorf("%w: after %s, Redis has dropped %d of a sample of %d new entries",
+			ErrFull, humanize.IBytes(uint64(written)), lost, len(keys)))
 	}
 	return lost, len(keys)
 }

@@ -1,0 +1,127 @@
+package rediscache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// pageKeys is about how many keys a walk takes at a time. Redis serves nobody else meanwhile.
+const pageKeys = 500
+
+// A walker goes through one server's keys on a connection of its own, so that readers neither queue behind it nor
+// fail with it. None of its commands counts as a use of a key.
+type walker struct {
+	*connection
+	size   int64 // keys of any owner, when the walk began
+	memory Memory
+	cursor uint64
+	done   bool
+}
+
+// withWalkers lends a walker for each primary.
+func (c *Cache) withWalkers(ctx context.Context, use func([]*walker) error) error {
+	life, end := context.WithCancel(ctx)
+	defer end()
+	defer context.AfterFunc(c.ctx, end)()
+	s := c.settings.patient()
+	shares, err := s.askAny(life, nil)
+	if err != nil {
+		return c.explain(ctx, err)
+	}
+	var walkers []*walker
+	for _, share := range shares {
+		if slices.ContainsFunc(walkers, func(w *walker) bool { return w.addr == share.addr }) {
+			continue
+		}
+		conn, err := s.connect(life, share.addr)
+		if err != nil {
+			return c.explain(ctx, fmt.Errorf("%s: %w", share.addr, err))
+		}
+		defer conn.close()
+		w := &walker{connection: conn}
+		if err := w.measure(); err != nil {
+			return c.explain(ctx, err)
+		}
+		walkers = append(walkers, w)
+	}
+	err = use(walkers)
+	if errors.As(err, new(noIdleTimes)) {
+		return errs.Invalid("%w", err)
+	}
+	return c.explain(ctx, err)
+}
+
+func (w *walker) do(commands ...rueidis.Completed) []rueidis.RedisResult {
+	ctx, cancel := context.WithTimeout(w.ctx, w.settings.timeout)
+	defer cancel()
+	return w.DoMulti(ctx, commands...)
+}
+
+func (w *walker) about(err error) error { return fmt.Errorf("%s: %w", w.addr, plain(err)) }
+
+func (w *walker) measure() (err error) {
+	replies := w.do(w.B().Dbsize().Build(), w.B().Info().Section("memory").Build())
+	if w.size, err = replies[0].AsInt64(); err != nil {
+		return w.about(err)
+	}
+	info, _ := replies[1].ToString() // access lists often deny INFO
+	w.memory = parseMemory(info)
+	return nil
+}
+
+// next returns how many keys it has passed, and those of them that are the cache's and match, with no prefix.
+// SCAN could match the prefix itself, but would not say how far it has come.
+func (w *walker) next(match func(key string) bool) (passed int, keys []string, _ error) {
+	page, err := w.do(w.B().Scan().Cursor(w.cursor).Count(pageKeys).Build())[0].AsScanEntry()
+	if err != nil {
+		return 0, nil, w.about(err)
+	}
+	for _, key := range page.Elements {
+		if key, ours := strings.CutPrefix(key, keyPrefix); ours && match(key) {
+			keys = append(keys, key)
+		}
+	}
+	w.cursor, w.done = page.Cursor, page.Cursor == 0
+	return len(page.Elements), keys, nil
+}
+
+// noIdleTimes says why a server cannot tell when a key was last read.
+type noIdleTimes string
+
+func (why noIdleTimes) Error() string {
+	return "Redis does not tell when a key was last read: " + string(why)
+}
+
+// idleTimes leaves out the keys that have gone since they were listed.
+func (w *walker) idleTimes(keys []string) (entries []Entry, _ error) {
+	// Under LFU the command fails, but under LRM it gives the time since the last write.
+	if policy := w.memory.Policy; strings.HasSuffix(policy, "-lfu") || strings.HasSuffix(policy, "-lrm") {
+		return nil, noIdleTimes("its maxmemory-policy is " + policy)
+	}
+	commands := make([]rueidis.Completed, len(keys))
+	for i, key := range keys {
+		commands[i] = w.B().ObjectIdletime().Key(keyPrefix + key).Build()
+	}
+	for i, reply := range w.do(commands...) {
+		switch seconds, err := reply.AsInt64(); {
+		case err == nil:
+			entries = append(entries, Entry{keys[i], time.Duration(seconds) * time.Second})
+		case rueidis.IsRedisNil(err):
+		case strings.Contains(err.Error(), "LFU"):
+			return nil, noIdleTimes("its maxmemory-policy is LFU")
+		case strings.HasPrefix(err.Error(), "NOPERM"):
+			return nil, noIdleTimes("this user may not run OBJECT IDLETIME")
+		default:
+			return nil, w.about(err)
+		}
+	}
+	return entries, nil
+}

@@ -1,0 +1,139 @@
+// Package warm loads a version of a table into Redis or the page cache, for the command line and the server.
+package warm
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"sync/atomic"
+	"time"
+
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+)
+
+// Options say what to load, and where.
+type Options struct {
+	// Redis is nil for a directory, whose files are only read.
+	Redis *rediscache.Cache
+	// Version is a number or a staged write's id. By default it is the current one.
+	Version     string
+	IndexesOnly bool
+	// Ranges, if set, yields the key ranges to load, in batches. By default it is the whole table.
+	Ranges func(ctx context.Context, key []schema.Column) iter.Seq2[[]reader.Query, error]
+	// OnProgress is told, from many goroutines, of the bytes that have come from Redis or the store. The total is 0
+	// if it is unknown.
+	OnProgress func(done, total int64)
+}
+
+// The places that a Result may name.
+const (
+	Redis     = "redis"
+	PageCache = "page cache"
+)
+
+// Result is what was loaded. Stored, Present and Skipped count entries: roots, leaves and blocks.
+type Result struct {
+	Version int64   `json:"version"`
+	WriteID string  `json:"write_id"`
+	Into    string  `json:"into"`
+	Seconds float64 `json:"seconds"`
+
+	Stored       int64 `json:"stored"`
+	Present      int64 `json:"present"`
+	Skipped      int64 `json:"skipped"`
+	Requests     int64 `json:"requests"`
+	FetchedBytes int64 `json:"fetched_bytes"`
+	PresentBytes int64 `json:"present_bytes"`
+
+	// Replaced entries held the wrong bytes. Of the Sampled new ones that were read back, Redis had already Lost some.
+	Replaced      int64 `json:"-"`
+	Lost, Sampled int   `json:"-"`
+}
+
+type run struct {
+	Options
+	total, done atomic.Int64
+	result      Result
+}
+
+// Run loads a version through a handle of its own, so that whatever is in a reader's memory is neither passed over
+// nor pushed out. A Redis that is down, refuses writes or is too small ends it early.
+func Run(ctx context.Context, st store.Store, options Options) (_ Result, err error) {
+	r, began := &run{Options: options}, time.Now()
+	if r.Redis == nil {
+		r.result.Into = PageCache
+		_, err = r.load(ctx, st, nil)
+	} else {
+		r.result.Into = Redis
+		err = r.fillRedis(ctx, st)
+	}
+	r.result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	return r.result, err
+}
+
+func (r *run) fillRedis(ctx context.Context, st store.Store) error {
+	redis, s := openStrictRedis(ctx, r.Redis), &r.result
+	defer redis.Close()
+	defer redis.fail(nil)
+	stats, err := r.load(redis.healthy, st, redis)
+	if err == nil {
+		s.Lost, s.Sampled = redis.check(lastAudit)
+	}
+	s.Skipped = redis.skipped.Load()
+	s.Stored, s.Present, s.PresentBytes = stats.Shared.Misses-s.Skipped, stats.Shared.Hits, stats.Shared.Bytes
+	s.Requests, s.FetchedBytes = stats.Store.Requests, stats.Store.Bytes
+	s.Replaced = stats.Shared.Errors // any other error would have ended the run
+	return cmp.Or(context.Cause(redis.healthy), err)
+}
+
+// load returns the counters of the closed table, whose writes to shared have all ended.
+func (r *run) load(ctx context.Context, st store.Store, shared reader.SharedCache) (stats reader.Stats, _ error) {
+	table, err := reader.Open(ctx, st, &reader.Options{Shared: shared, Version: r.Version, Poll: -1, OnFetch: r.noteFetch})
+	if err != nil {
+		return stats, err
+	}
+	defer func() {
+		_ = table.Close() // it was only read
+		stats = table.Stats()
+	}()
+	snapshot, err := table.Snapshot()
+	if err != nil {
+		return stats, err
+	}
+	defer snapshot.Close()
+	return stats, r.loadRanges(ctx, snapshot)
+}
+
+func (r *run) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
+	info, load := snapshot.Info(), snapshot.Warm
+	if r.result.Version, r.result.WriteID = info.Version, info.WriteID; r.IndexesOnly {
+		load = snapshot.WarmIndexes
+	}
+	if r.Ranges == nil {
+		if !r.IndexesOnly {
+			r.total.Store(info.Bytes)
+		}
+		return load(ctx, reader.Query{})
+	}
+	for queries, err := range r.Ranges(ctx, engine.VersionOf(snapshot).Schema.Key) {
+		if err == nil {
+			err = load(ctx, queries...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) noteFetch(fetch reader.Fetch) {
+	done, total := r.done.Add(fetch.Bytes), r.total.Load()
+	if total > 0 {
+		done = min(done, total) // a wrong value and the gaps between blocks count too
+	}
+	r.OnProgress(done, total)
+}
