@@ -55,6 +55,14 @@ func (r *Rows[K, R]) At(s *Snapshot) *Rows[K, R] {
 	return &Rows[K, R]{r.binding, &s.open, errSnapshotClosed, nil}
 }
 
+// Select returns a Rows that reads other columns, as if Bind had named them. They are checked by each call,
+// against its own version.
+func (r *Rows[K, R]) Select(columns ...string) *Rows[K, R] {
+	selected := *r
+	selected.binding = &binding{columns: slices.Clone(columns)}
+	return &selected
+}
+
 // Get returns the row with a key, and whether there is one.
 func (r *Rows[K, R]) Get(ctx context.Context, key K) (row R, found bool, err error) {
 	var again retry

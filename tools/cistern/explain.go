@@ -10,6 +10,7 @@ import (
 
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 func newExplain(c *console) *cobra.Command {
@@ -43,7 +44,7 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 
 func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) error {
 	return explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
-		values, err := keyAsJSON(key, t.key)
+		values, err := selection.KeyAsJSON(key, t.key)
 		if err != nil {
 			return err
 		}

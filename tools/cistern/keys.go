@@ -20,6 +20,7 @@ import (
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/internal/files/text"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 // The keys of a file are looked up in batches, since a whole batch shares its round trips to the store.
@@ -106,19 +107,11 @@ func (s keySource) parse(given int, value func(int, *schema.Type) (cell.Cell, er
 	if given > len(s.columns) || given < len(s.columns) && !s.prefixes {
 		return nil, s.wrongLength(given)
 	}
-	key := make(reader.Key, given)
-	for i := range key {
-		column := &s.columns[i]
-		parsed, err := value(i, &column.Type)
-		if err == nil && parsed.Null {
-			err = errs.Invalid("a key is never null")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("key column %q: %w", column.Name, err)
-		}
-		key[i] = cell.Value(&parsed, &column.Type)
+	key := make(cell.Row, given)
+	if err := selection.ParseKey(key, s.columns, value); err != nil {
+		return nil, err
 	}
-	return key, nil
+	return selection.AppendValues(make(reader.Key, 0, given), key, s.columns), nil
 }
 
 func (s keySource) wrongLength(given int) error {
@@ -143,20 +136,6 @@ func describeKey(key reader.Key, columns []schema.Column) string {
 		parts[i] = columns[i].Name + "=" + output.Display(value, &columns[i].Type)
 	}
 	return strings.Join(parts, ", ")
-}
-
-// keyAsJSON spells a key as a line of a --keys file has it.
-func keyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
-	array = append(array, '[')
-	for i, value := range key {
-		if i > 0 {
-			array = append(array, ',')
-		}
-		if array, err = output.AppendJSON(array, value, &columns[i].Type); err != nil {
-			return nil, err
-		}
-	}
-	return append(array, ']'), nil
 }
 
 // parseValue reads a value on the command line as the Go value that package reader takes.

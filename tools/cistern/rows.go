@@ -15,6 +15,7 @@ import (
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 // rowFlags say which columns get and scan print, how and where.
@@ -101,7 +102,7 @@ func (f *rowFlags) settle(all []schema.Column, onTerminal bool) (options output.
 	default:
 		options.Format = output.JSONL
 	}
-	if options.Columns, err = project(all, f.columns); err != nil {
+	if options.Columns, err = selection.Columns(all, f.columns); err != nil {
 		return options, fmt.Errorf("--columns: %w", err)
 	}
 	if options.Format != output.GeoJSON {
@@ -118,22 +119,4 @@ func (f *rowFlags) settle(all []schema.Column, onTerminal bool) (options output.
 		options.Columns = append(options.Columns, all[at])
 	}
 	return options, nil
-}
-
-// project returns the named columns or, with none named, all.
-func project(all []schema.Column, names []string) (chosen []schema.Column, err error) {
-	if len(names) == 0 {
-		return all, nil
-	}
-	for _, name := range names {
-		at, err := schema.Find(all, name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(chosen, all[at].Equal) {
-			return nil, errs.Invalid("%q is named twice", name)
-		}
-		chosen = append(chosen, all[at])
-	}
-	return chosen, nil
 }

@@ -29,9 +29,9 @@ var (
 )
 
 func (s *Server) authorize(r *http.Request, needs access) error {
-	switch {
-	case needs == accessOpen:
-		return nil
+	switch err := s.checkHost(r); {
+	case err != nil || needs == accessOpen:
+		return err
 	case isCrossSite(r):
 		return errCrossSite
 	case needs == accessRead && s.config.ReadToken == "":

@@ -19,7 +19,7 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request, _ *table) error 
 // taking them all out of service would stop the other tables too. Anyone may ask, so it names none.
 func (s *Server) readiness(w http.ResponseWriter, _ *http.Request, _ *table) error {
 	if reason := s.whyNotReady(); reason != "" {
-		return s.sendJSONAs(w, http.StatusServiceUnavailable, wire.Error{Message: reason, Code: wire.Unavailable})
+		return refuse(http.StatusServiceUnavailable, wire.Unavailable, "%s", reason)
 	}
 	return s.sendJSON(w, healthy{"ready"})
 }

@@ -12,10 +12,7 @@ import (
 	"github.com/cistern/cistern/internal/wire"
 )
 
-const (
-	typeJSON      = "application/json"
-	versionHeader = "Cistern-Version"
-)
+const versionHeader = "Cistern-Version"
 
 // The codes of refusals that the Go client never has to tell apart.
 const (
@@ -64,11 +61,14 @@ func (s *Server) sendJSONAs(w http.ResponseWriter, status int, value any) error 
 	if err != nil {
 		return err
 	}
-	body = append(body, '\n')
+	return s.send(w, status, typeJSON, append(body, '\n'))
+}
+
+func (s *Server) send(w http.ResponseWriter, status int, contentType string, body []byte) error {
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	out := s.newStream(w, typeJSON)
+	out := s.newStream(w, contentType)
 	out.status = status
-	_, err = out.Write(body)
+	_, err := out.Write(body)
 	return out.end(err)
 }
 
@@ -76,8 +76,12 @@ func (s *Server) sendJSONAs(w http.ResponseWriter, status int, value any) error 
 func (s *Server) sendError(w http.ResponseWriter, r *http.Request, err error) {
 	status, level := statusOf(r, err), slog.LevelDebug
 	_, begun := errors.AsType[cutShort](err)
-	if status >= http.StatusInternalServerError || status == http.StatusGone {
+	// A table that is not open has been logged once, and need not be for each request.
+	_, known := errors.AsType[notOpen](err)
+	if _, refused := errors.AsType[*refusal](err); !known && !refused && (status >= http.StatusInternalServerError || status == http.StatusGone) {
 		level = slog.LevelError
+	} else if begun && r.Context().Err() == nil {
+		level = slog.LevelWarn
 	}
 	// The query and the body hold keys, and the headers tokens, so neither is logged.
 	s.log.LogAttrs(r.Context(), level, "request failed", slog.String("route", r.Pattern), slog.String("table", r.PathValue("table")),

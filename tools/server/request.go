@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -10,9 +11,11 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 var errBodyTooLarge = tooLarge("the body is over the limit of %d MiB", wire.MaxBodyBytes>>20)
@@ -43,6 +46,8 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, errLongList):
+		return tooLarge("the body's %q has %v", strings.Split(string(wrong.JSONPointer)+"/", "/")[1], errLongList)
 	case !ok:
 		return errs.Invalid("the body is not JSON: %.300s", strings.TrimPrefix(err.Error(), "jsontext: "))
 	case errors.Is(wrong.Err, json.ErrUnknownName):
@@ -52,6 +57,25 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 	default:
 		return errs.Invalid("the body's %.100q has the wrong type: see /openapi.yaml", wrong.JSONPointer[1:])
 	}
+}
+
+var errLongList = fmt.Errorf("over the limit of %d items", wire.MaxKeys)
+
+// list is a JSON array that is refused as soon as it is too long. A null leaves it nil.
+type list[T any] []T
+
+func (l *list[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() != '[' {
+		return json.UnmarshalDecode(dec, (*[]T)(l))
+	}
+	*l = list[T]{}
+	return text.EachElement(dec, func() error {
+		if len(*l) == wire.MaxKeys {
+			return errLongList
+		}
+		*l = append(*l, *new(T))
+		return json.UnmarshalDecode(dec, &(*l)[len(*l)-1])
+	})
 }
 
 // parameters are those of a request's query.

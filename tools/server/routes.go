@@ -3,9 +3,6 @@ package server
 import (
 	"net/http"
 	"strings"
-
-	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/wire"
 )
 
 // route is one entry of the server's only table of routes.
@@ -22,17 +19,23 @@ func (s *Server) routes() []route {
 	return append([]route{
 		{"GET /healthz", accessOpen, weightNone, s.health},
 		{"GET /readyz", accessOpen, weightNone, s.readiness},
+		{"GET /metrics", accessRead, weightNone, s.sendMetrics},
+		{"GET /openapi.yaml", accessOpen, weightNone, s.sendOpenAPI},
 		{"GET /tables", accessRead, weightLight, s.listTables},
 		{"GET /tables/{table}", accessRead, weightLight, s.describeTable},
+		{"GET /tables/{table}/get", accessRead, weightLight, s.get},
+		{"POST /tables/{table}/get", accessRead, weightLight, s.getBatch},
+		{"POST /tables/{table}/scan", accessRead, weightHeavy, s.scan},
+		{"GET /tables/{table}/explain", accessRead, weightLight, s.explain},
 	}, s.adminRoutes()...)
 }
 
 func (s *Server) newMux() *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, rt := range s.routes() {
-		mux.Handle(rt.pattern, &endpoint{route: rt, server: s, namesTable: strings.Contains(rt.pattern, "{table}")})
+		mux.Handle(rt.pattern, s.newEndpoint(rt))
 	}
-	mux.Handle(anyRequest, &endpoint{route: route{anyRequest, accessOpen, weightNone, s.noRoute}, server: s})
+	mux.Handle(anyRequest, s.newEndpoint(route{anyRequest, accessOpen, weightNone, s.noRoute}))
 	return mux
 }
 
@@ -50,43 +53,4 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request, _ *table) error
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return refuse(http.StatusMethodNotAllowed, codeNoRoute, "this route takes %s", strings.Join(allowed, " or "))
-}
-
-// endpoint is a route, with all that every request goes through.
-type endpoint struct {
-	route
-	server     *Server
-	namesTable bool
-}
-
-func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var t *table
-	if e.namesTable {
-		t = e.server.byName[r.PathValue("table")]
-	}
-	if err := e.serve(w, r, t); err != nil {
-		e.server.sendError(w, r, err)
-	}
-}
-
-func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, t *table) error {
-	switch err := e.server.authorize(r, e.access); {
-	case err != nil:
-		return err
-	case e.namesTable && t == nil:
-		return noSuchTable(r.PathValue("table"))
-	case r.ContentLength > wire.MaxBodyBytes:
-		return errBodyTooLarge
-	}
-	if gate := e.server.gateFor(&e.route, r); gate != nil {
-		if err := gate.enter(); err != nil {
-			return err
-		}
-		defer gate.leave()
-	}
-	return e.handle(w, r, t)
-}
-
-func noSuchTable(name string) error {
-	return refuse(http.StatusNotFound, wire.ErrorOf(errs.ErrNoTable).Code, "this server has no table named %.140q", name)
 }

@@ -1,7 +1,7 @@
 // Package server serves tables over HTTP, with the routes that change them and the admin UI.
 // The manual is docs/server.md.
 //
-//	Host -> route -> origin and token -> table -> admission -> handler, on one snapshot
+//	route -> Host, origin and token -> table -> admission -> handler, on one snapshot
 package server
 
 import (
@@ -14,11 +14,12 @@ import (
 
 // Server is an http.Handler, and must be closed.
 type Server struct {
-	config Config
-	log    *slog.Logger
-	mux    *http.ServeMux
-	tables []*table // in the configured order
-	byName map[string]*table
+	config  Config
+	log     *slog.Logger
+	mux     *http.ServeMux
+	metrics *metrics
+	tables  []*table // in the configured order
+	byName  map[string]*table
 
 	requests, scans, changes gate
 	draining                 atomic.Bool
@@ -45,6 +46,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		t := newTable(s, c)
 		s.tables, s.byName[c.Name] = append(s.tables, t), t
 	}
+	s.metrics = newMetrics(s)
 	s.mux = s.newMux()
 	for _, t := range s.tables {
 		s.background.Go(t.run)
@@ -64,13 +66,7 @@ func (s *Server) WaitReady(ctx context.Context) error {
 	return nil
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := s.checkHost(r); err != nil {
-		s.sendError(w, r, err)
-		return
-	}
-	s.mux.ServeHTTP(w, r)
-}
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
 
 // Close ends the background work and closes the tables. Reads under way go on.
 func (s *Server) Close() error {

@@ -20,6 +20,7 @@ type snapshot struct {
 	name   string
 	header []string // just name, shared by all replies
 	users  atomic.Int64
+	projections
 }
 
 // newSnapshot takes over a reader's snapshot. The caller is its first user.

@@ -43,6 +43,7 @@ type table struct {
 // tableState is an open table, or why there is none.
 type tableState struct {
 	handle *reader.Table
+	rows   *anyRows
 	err    error
 }
 
@@ -62,8 +63,16 @@ func (t *table) handle() (*reader.Table, error) {
 }
 
 func (t *table) fail(err error) {
-	t.state.Store(&tableState{err: fmt.Errorf("table %q is not open: %w", t.name, err)})
+	t.state.Store(&tableState{err: notOpen{t.name, err}})
 }
+
+type notOpen struct {
+	name  string
+	cause error
+}
+
+func (e notOpen) Error() string { return fmt.Sprintf("table %q is not open: %v", e.name, e.cause) }
+func (e notOpen) Unwrap() error { return e.cause }
 
 // run looks after the table for as long as the server lives.
 func (t *table) run() {
@@ -97,15 +106,8 @@ func (t *table) open(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	handle, err := reader.Open(limited, t.store, t.options())
-	if err == nil {
-		t.follow(handle)
-		t.state.Store(&tableState{handle: handle})
-		t.follow(handle) // in case it has swapped already
-		t.log.Info("table opened", "version", handle.Stats().Version)
-		return nil
-	}
-	if ctx.Err() != nil {
+	err := t.connect(limited)
+	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	t.fail(err)
@@ -113,6 +115,22 @@ func (t *table) open(ctx context.Context) error {
 		t.log.Error("table cannot be opened, and will be tried again", "error", errors.Unwrap(err))
 	}
 	return err
+}
+
+func (t *table) connect(ctx context.Context) error {
+	handle, err := reader.Open(ctx, t.store, t.options())
+	if err != nil {
+		return err
+	}
+	rows, err := reader.Bind[reader.Key, []any](handle)
+	if err != nil {
+		return errors.Join(err, handle.Close())
+	}
+	t.follow(handle)
+	t.state.Store(&tableState{handle: handle, rows: rows})
+	t.follow(handle) // in case it has swapped already
+	t.log.Info("table opened", "version", handle.Stats().Version)
+	return nil
 }
 
 func (t *table) options() *reader.Options {

@@ -40,8 +40,8 @@ func newParquet(out *sink, columns []schema.Column) (_ *batches, err error) {
 	return b, err
 }
 
-func newArrow(out *sink, columns []schema.Column, stream bool) (_ *batches, err error) {
-	b := newBatches(columns, arrowBatchBytes)
+func newArrow(out *sink, columns []schema.Column, stream bool, batchBytes int) (_ *batches, err error) {
+	b := newBatches(columns, batchBytes)
 	if fields := ipc.WithSchema(b.builder.Schema()); stream {
 		b.file = ipc.NewWriter(out, fields)
 	} else {

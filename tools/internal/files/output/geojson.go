@@ -20,7 +20,7 @@ import (
 type geoJSON struct {
 	out        *sink
 	geometry   member
-	properties object
+	properties Object
 	line       []byte // the last one, held back until it is known whether a comma follows
 	started    bool
 }
@@ -33,7 +33,7 @@ func newGeoJSON(out *sink, columns []schema.Column, geometry string) (*geoJSON, 
 	if t := columns[at].Type; t.Kind != schema.String && t.Kind != schema.Binary {
 		return nil, errs.Invalid("--geometry: column %q is %s, not WKT in a string or WKB in a binary", geometry, t)
 	}
-	members := newObject(columns)
+	members := NewObject(columns)
 	g := &geoJSON{out: out, geometry: members[at], line: []byte(`{"type":"FeatureCollection","features":[`)}
 	g.properties = slices.Delete(members, at, at+1)
 	return g, nil
@@ -50,7 +50,7 @@ func (g *geoJSON) encode(row []any) error {
 	g.out.writeLine(g.line)
 	g.started = true
 	g.line = fmt.Appendf(g.line[:0], `{"type":"Feature","geometry":%s,"properties":`, shape)
-	g.line, err = g.properties.append(g.line, row)
+	g.line, err = g.properties.Append(g.line, row)
 	g.line = append(g.line, '}')
 	return err
 }

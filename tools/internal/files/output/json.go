@@ -14,12 +14,12 @@ import (
 
 type jsonLines struct {
 	out    *sink
-	object object
+	object Object
 	line   []byte
 }
 
 func (j *jsonLines) encode(row []any) (err error) {
-	if j.line, err = j.object.append(j.line[:0], row); err == nil {
+	if j.line, err = j.object.Append(j.line[:0], row); err == nil {
 		j.out.writeLine(j.line)
 	}
 	return err
@@ -27,8 +27,8 @@ func (j *jsonLines) encode(row []any) (err error) {
 
 func (*jsonLines) finish() error { return nil }
 
-// object spells rows as JSON objects.
-type object []member
+// Object spells rows as JSON objects. It is safe for concurrent use.
+type Object []member
 
 type member struct {
 	*schema.Column
@@ -36,8 +36,9 @@ type member struct {
 	label []byte // "name":
 }
 
-func newObject(columns []schema.Column) object {
-	members := make(object, len(columns))
+// NewObject keeps columns.
+func NewObject(columns []schema.Column) Object {
+	members := make(Object, len(columns))
 	for i := range columns {
 		members[i] = member{&columns[i], i, appendLabel(nil, columns[i].Name)}
 	}
@@ -49,7 +50,8 @@ func appendLabel(dst []byte, name string) []byte {
 	return append(dst, ':')
 }
 
-func (o object) append(dst []byte, row []any) (_ []byte, err error) {
+// Append adds a row to dst, and ignores any values past its columns.
+func (o Object) Append(dst []byte, row []any) (_ []byte, err error) {
 	dst = append(dst, '{')
 	for i, m := range o {
 		dst = append(separate(dst, i), m.label...)
@@ -120,8 +122,7 @@ func (s jsonStyle) text(dst []byte, v string) ([]byte, error) {
 	case s == displayJSON:
 		return strconv.AppendQuote(dst, v), nil
 	}
-	return dst, errs.Invalid("%s is not UTF-8, so JSON cannot hold it: use --format parquet or arrow, "+
-		"or leave it out with --columns", text.Quote([]byte(v)))
+	return dst, errs.Invalid("%s is not UTF-8, so JSON cannot hold it: use Arrow or Parquet, or leave the column out", text.Quote([]byte(v)))
 }
 
 func (s jsonStyle) list(dst []byte, elements []any, t *schema.Type) (_ []byte, err error) {

@@ -46,6 +46,8 @@ type Options struct {
 	ExactCSV bool   // --exact-csv: leave text alone even if a spreadsheet would run it
 	// ArrowStream chooses Arrow's stream layout, which can be read from a pipe, over its file layout.
 	ArrowStream bool
+	// ArrowBatchBytes is about the size of each of Arrow's batches: 4 MiB by default.
+	ArrowBatchBytes int
 	// TerminalWidth is set if the rows go to a terminal. Control characters are then escaped, a table is
 	// fitted to the width, and binary formats are refused.
 	TerminalWidth int
@@ -76,13 +78,13 @@ func New(w io.Writer, opts Options) (*Writer, error) {
 	case Table:
 		format = newTable(out, opts.Columns, opts.TerminalWidth)
 	case JSONL:
-		format = &jsonLines{out: out, object: newObject(opts.Columns)}
+		format = &jsonLines{out: out, object: NewObject(opts.Columns)}
 	case CSV:
 		format = newCSV(out, opts.Columns, opts.ExactCSV)
 	case Parquet:
 		format, err = newParquet(out, opts.Columns)
 	case Arrow:
-		format, err = newArrow(out, opts.Columns, opts.ArrowStream)
+		format, err = newArrow(out, opts.Columns, opts.ArrowStream, cmp.Or(opts.ArrowBatchBytes, arrowBatchBytes))
 	case GeoJSON:
 		format, err = newGeoJSON(out, opts.Columns, opts.Geometry)
 	default:

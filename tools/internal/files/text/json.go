@@ -15,7 +15,7 @@ import (
 // ParseJSON reads one JSON value, which may be null. A scalar may also be a string that Parse takes.
 // A map is an object, or a list of {"key", "value"}. The result owns its bytes.
 func (sp Spelling) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
-	return (&Parser{Spelling: sp}).parseJSON(raw, t)
+	return (&Parser{Spelling: sp}).ParseJSON(raw, t)
 }
 
 // NewJSONDecoder returns a decoder for ReadJSON and ObserveJSON.
@@ -24,7 +24,8 @@ func NewJSONDecoder(r io.Reader) *jsontext.Decoder {
 	return jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true))
 }
 
-func (p *Parser) parseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
+// ParseJSON is like Spelling.ParseJSON, but its cell is lent.
+func (p *Parser) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
 	dec := NewJSONDecoder(bytes.NewBuffer(raw))
 	c, err := p.ReadJSON(dec, t)
 	if errors.Is(err, errs.ErrInvalid) {
@@ -85,7 +86,7 @@ func Unquote(raw jsontext.Value) []byte {
 // EachMember reads an object. For each member it calls read, which must read the value. The name is
 // lent until then.
 func EachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
-	return eachElement(dec, func() error {
+	return EachElement(dec, func() error {
 		name, err := dec.ReadValue()
 		if err != nil {
 			return err
@@ -94,8 +95,8 @@ func EachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
 	})
 }
 
-// eachElement reads an array or object, calling read until it has read everything between the brackets.
-func eachElement(dec *jsontext.Decoder, read func() error) error {
+// EachElement reads an array or object, calling read until it has read everything between the brackets.
+func EachElement(dec *jsontext.Decoder, read func() error) error {
 	_, err := dec.ReadToken()
 	for err == nil {
 		if kind := dec.PeekKind(); kind == ']' || kind == '}' {
@@ -137,9 +138,9 @@ func (p *Parser) readNested(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, e
 		case t.Kind == schema.Struct:
 			return p.readFields(dec, t, w)
 		case t.Kind == schema.List:
-			return eachElement(dec, func() error { return p.readInto(w, dec, &t.Fields[0]) })
+			return EachElement(dec, func() error { return p.readInto(w, dec, &t.Fields[0]) })
 		case dec.PeekKind() == '[':
-			return eachElement(dec, func() error { return p.readFields(dec, t, w) })
+			return EachElement(dec, func() error { return p.readFields(dec, t, w) })
 		}
 		return EachMember(dec, func(name []byte) error {
 			key, err := p.Parse(name, &t.Fields[0].Type)

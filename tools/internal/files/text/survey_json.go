@@ -21,7 +21,7 @@ func (s *Survey) observeJSON(dec *jsontext.Decoder, at Place, depth int) error {
 		if s.element == nil {
 			s.element = s.child()
 		}
-		return eachElement(dec, func() error { return s.element.observeJSON(dec, at, depth+1) })
+		return EachElement(dec, func() error { return s.element.observeJSON(dec, at, depth+1) })
 	case kind == '{':
 		s.count(1<<asStruct, []byte("{...}"), at)
 		return EachMember(dec, func(name []byte) error {

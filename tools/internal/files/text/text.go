@@ -84,7 +84,7 @@ func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
 	case schema.Binary:
 		return p.parseBinary(s)
 	case schema.List, schema.Struct, schema.Map:
-		c, err := p.parseJSON(s, t)
+		c, err := p.ParseJSON(s, t)
 		if c.Null {
 			return cell.Cell{}, notA(s, t)
 		}

@@ -1,0 +1,67 @@
+// Package selection reads the keys, bounds and columns that a user asks for, alike on the command line and over HTTP.
+package selection
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+// ParseKey fills dst, which is no longer than the key's columns, with what value reads for each.
+func ParseKey(dst cell.Row, columns []schema.Column, value func(i int, t *schema.Type) (cell.Cell, error)) (err error) {
+	for i := range dst {
+		if dst[i], err = value(i, &columns[i].Type); err == nil && dst[i].Null {
+			err = errs.Invalid("a key is never null")
+		}
+		if err != nil {
+			return fmt.Errorf("key column %q: %w", columns[i].Name, err)
+		}
+	}
+	return nil
+}
+
+// AppendValues adds copies of a key's cells to dst, as package reader takes them.
+func AppendValues(dst reader.Key, key cell.Row, columns []schema.Column) reader.Key {
+	for i := range key {
+		dst = append(dst, cell.Value(&key[i], &columns[i].Type))
+	}
+	return dst
+}
+
+// KeyAsJSON spells a key as a JSON array.
+func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
+	array = append(array, '[')
+	for i, value := range key {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		if array, err = output.AppendJSON(array, value, &columns[i].Type); err != nil {
+			return nil, err
+		}
+	}
+	return append(array, ']'), nil
+}
+
+// Columns returns the named columns or, with none named, all.
+func Columns(all []schema.Column, names []string) (chosen []schema.Column, err error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	taken := make([]bool, len(all))
+	for _, name := range names {
+		at, err := schema.Find(all, name)
+		if err != nil {
+			return nil, err
+		}
+		if taken[at] {
+			return nil, errs.Invalid("%q is named twice", name)
+		}
+		chosen, taken[at] = append(chosen, all[at]), true
+	}
+	return slices.Clip(chosen), nil
+}

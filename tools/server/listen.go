@@ -1,0 +1,62 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+// Listening says how Serve takes connections, and how it stops.
+type Listening struct {
+	// TLS, if set, makes the listener speak HTTPS, with HTTP/2.
+	TLS *tls.Config
+	// Notice is how long to go on serving with /readyz failing, so that load balancers stop sending requests.
+	Notice time.Duration
+	// Drain is then how long the requests under way have to finish.
+	Drain time.Duration
+}
+
+// Serve answers the listener's connections until ctx ends, and then shuts down. It closes the listener but not the Server.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, options Listening) error {
+	web := &http.Server{
+		Handler: s, TLSConfig: options.TLS, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: min(headerTimeout, s.config.ClientTimeout), ReadTimeout: s.config.ClientTimeout,
+		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: s.config.ClientTimeout},
+	}
+	ended := make(chan error, 1)
+	go func() {
+		if options.TLS != nil {
+			ended <- web.ServeTLS(listener, "", "")
+		} else {
+			ended <- web.Serve(listener)
+		}
+	}()
+	select {
+	case err := <-ended:
+		return errors.Join(fmt.Errorf("accepting connections: %w", err), web.Close())
+	case <-ctx.Done():
+	}
+	s.draining.Store(true)
+	s.log.Info("shutting down", "notice", options.Notice.String(), "drain", options.Drain.String())
+	time.Sleep(options.Notice)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), options.Drain)
+	defer cancel()
+	if web.Shutdown(draining) != nil {
+		s.log.Warn("cutting off the requests that did not finish in time")
+	}
+	_ = web.Close() // its only error is that of the listener, which is closed already
+	<-ended
+	return nil
+}

@@ -1,0 +1,142 @@
+package server
+
+import (
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/cistern/cistern/internal/wire"
+)
+
+const maxScrapes = 4
+
+// metrics take their labels from the routes, the configured tables and the error codes, and never from a request.
+type metrics struct {
+	durations *prometheus.HistogramVec
+	handler   http.Handler
+}
+
+func newMetrics(s *Server) *metrics {
+	m := &metrics{durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "cistern_request_duration_seconds", Help: "Time taken by requests, by their outcome: ok, client_gone or an error's code.",
+		Buckets: prometheus.ExponentialBuckets(16e-6, 4, 12),
+	}, []string{"route", "table", "outcome"})}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.durations, collector{s},
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+	return m
+}
+
+func (s *Server) sendMetrics(w http.ResponseWriter, r *http.Request, _ *table) error {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.config.ClientTimeout)) // as for a stream
+	s.metrics.handler.ServeHTTP(w, r)
+	return nil
+}
+
+// timer times the requests to one route and table. A success costs no lookup of labels.
+type timer struct {
+	durations    *prometheus.HistogramVec
+	route, table string
+	successes    func() prometheus.Observer
+}
+
+func (m *metrics) newTimer(route, table string) *timer {
+	return &timer{m.durations, route, table, sync.OnceValue(func() prometheus.Observer { return m.durations.WithLabelValues(route, table, "ok") })}
+}
+
+func (t *timer) observe(r *http.Request, err error, took time.Duration) {
+	if err == nil {
+		t.successes().Observe(took.Seconds())
+		return
+	}
+	outcome := "client_gone"
+	if statusOf(r, err) != statusClientGone {
+		outcome = string(wire.ErrorOf(err).Code)
+	}
+	t.durations.WithLabelValues(t.route, t.table, outcome).Observe(took.Seconds())
+}
+
+// family is a metric that is read from the server's own counters at each scrape.
+type family struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+func gauge(name, help string, labels ...string) family {
+	return family{prometheus.NewDesc("cistern_"+name, help, labels, nil), prometheus.GaugeValue}
+}
+
+func counter(name, help string, labels ...string) family {
+	return family{prometheus.NewDesc("cistern_"+name+"_total", help, labels, nil), prometheus.CounterValue}
+}
+
+var (
+	workUnderWay   = gauge("work_under_way", "Requests that count against a limit.", "limit")
+	workLimit      = gauge("work_limit", "The most that may.", "limit")
+	cacheBytes     = gauge("cache_bytes", "What the memory cache holds.")
+	tableOpen      = gauge("table_open", "1 if the table can be read.", "table")
+	tableVersion   = gauge("table_version", "The version being served.", "table")
+	tableStaleness = gauge("table_staleness_seconds", "Time since the pointer was seen to name that version.", "table")
+	tableFiles     = gauge("table_files", "Its data files.", "table")
+	tableMirrored  = gauge("table_mirrored_files", "Those that are read from the mirror.", "table")
+	tableSwaps     = counter("table_swaps", "Moves to a new version.", "table")
+	tierHits       = counter("tier_hits", "Reads that a tier answered.", "table", "tier")
+	tierMisses     = counter("tier_misses", "Reads that it passed on.", "table", "tier")
+	tierRequests   = counter("tier_requests", "Requests to Redis (shared) or the store.", "table", "tier")
+	tierBytes      = counter("tier_bytes", "What they returned.", "table", "tier")
+	tierSeconds    = counter("tier_seconds", "The time that they took.", "table", "tier")
+	tierErrors     = counter("tier_errors", "A tier's failures.", "table", "tier")
+)
+
+type scrape chan<- prometheus.Metric
+
+func (out scrape) add(f family, value float64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
+}
+
+type collector struct{ server *Server }
+
+// Describe names no metrics, since a table has most of its own only once it is open.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(metrics chan<- prometheus.Metric) {
+	s, out := c.server, scrape(metrics)
+	for name, g := range map[string]*gate{"requests": &s.requests, "scans": &s.scans, "changes": &s.changes} {
+		out.add(workUnderWay, float64(min(g.inside.Load(), g.limit)), name)
+		out.add(workLimit, float64(g.limit), name)
+	}
+	var cached int64
+	for _, t := range s.tables {
+		status, stats := t.status()
+		served := t.current.Load()
+		if stats == nil || served == nil {
+			out.add(tableOpen, 0, t.name)
+			continue
+		}
+		cached = stats.CacheBytes
+		out.add(tableOpen, 1, t.name)
+		out.add(tableVersion, float64(served.version.Manifest.Version), t.name)
+		out.add(tableStaleness, status.StalenessSeconds, t.name)
+		out.addStats(t.name, stats)
+	}
+	out.add(cacheBytes, float64(cached))
+}
+
+func (out scrape) addStats(table string, stats *tableStats) {
+	out.add(tableFiles, float64(stats.Files), table)
+	out.add(tableMirrored, float64(stats.MirroredFiles), table)
+	out.add(tableSwaps, float64(stats.Swaps), table)
+	for name, tier := range stats.Tiers {
+		out.add(tierHits, float64(tier.Hits), table, name)
+		out.add(tierMisses, float64(tier.Misses), table, name)
+		out.add(tierRequests, float64(tier.Requests), table, name)
+		out.add(tierBytes, float64(tier.Bytes), table, name)
+		out.add(tierSeconds, tier.Seconds, table, name)
+		out.add(tierErrors, float64(tier.Errors), table, name)
+	}
+}
