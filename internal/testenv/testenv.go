@@ -29,6 +29,14 @@ func Need(t testing.TB, programs ...string) {
 	}
 }
 
+// NeedPython skips a test unless the python3 on PATH has a package.
+func NeedPython(t testing.TB, name string) {
+	t.Helper()
+	if exec.CommandContext(t.Context(), "python3", "-c", "import "+name).Run() != nil {
+		Skip(t, "python3 on PATH, with "+name+" from PyPI")
+	}
+}
+
 // mustFake reports whether a fake has to stand in for a server, and says so. Under CI none may.
 func mustFake(t testing.TB, server string) bool {
 	t.Helper()

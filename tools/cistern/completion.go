@@ -111,7 +111,7 @@ func suggestColumns(cmd *cobra.Command, args []string, list string) (words []str
 		return nil
 	}
 	taken := strings.Split(list, ",")
-	_ = withTable(cmd, args[0], func(_ context.Context, t *table) error {
+	_ = withReadOnlyTable(cmd, args[0], func(_ context.Context, t *table) error {
 		for _, column := range t.info.Columns {
 			if !slices.Contains(taken, column.Name) && output.Printable(column.Name) == column.Name {
 				words = append(words, cobra.CompletionWithDesc(list+column.Name, column.Type.Kind.String()))

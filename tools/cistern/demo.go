@@ -29,15 +29,33 @@ func newDemo(c *console) *cobra.Command {
 		Use:   "demo",
 		Short: "Build and read a made-up road network, and print the timings",
 		Long: `Make a road network, build a table of it in a temporary directory, read it in several ways, replace
-it under running reads, check every answer, print what was measured, and remove the table.`,
+it under running reads, check every answer, print what was measured, and remove the table.
+
+With --serve, serve it instead, with the admin UI, a history to look through and live traffic, until
+interrupted. That needs no other program: S3 and Redis are simulated.`,
 		Args: takes(0, 0),
 	}
 	side := cmd.Flags().Int64("grid", 500, "lay out `N` by N junctions")
+	serve := cmd.Flags().Bool("serve", false, "serve the demo's tables, with the admin UI and live traffic")
+	listen := cmd.Flags().String("listen", defaultAddress, "with --serve, listen on the loopback `ADDRESS`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *side < 2 || *side > 3000 {
 			return errs.Invalid("--grid is %d, but must be from 2 to 3000", *side)
 		}
-		return interruptibly(cmd.Context(), func(ctx context.Context) error { return runDemo(ctx, c, grid(*side)) })
+		if !*serve && cmd.Flag("listen").Changed {
+			return errs.Invalid("--listen is for --serve")
+		}
+		return interruptibly(cmd.Context(), func(ctx context.Context) (err error) {
+			dir, err := os.MkdirTemp("", "cistern-demo-")
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+			if *serve {
+				return serveDemo(ctx, c, grid(*side), dir, *listen)
+			}
+			return runDemo(ctx, c, grid(*side), dir)
+		})
 	}
 	return cmd
 }
@@ -52,12 +70,7 @@ type demo struct {
 	roads *reader.Rows[roadKey, road]
 }
 
-func runDemo(ctx context.Context, c *console, city grid) (err error) {
-	dir, err := os.MkdirTemp("", "cistern-demo-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func runDemo(ctx context.Context, c *console, city grid, dir string) error {
 	d := &demo{console: c, city: city, keys: city.shuffledKeys(), store: store.Dir(dir)}
 	c.printf("A made-up city: %s and %s, keyed by (from, to).", count(city.junctions(), "junction"), count(len(d.keys), "road"))
 	c.printf("")
@@ -81,13 +94,18 @@ func runDemo(ctx context.Context, c *console, city grid) (err error) {
 }
 
 // write commits a version with a row for each road.
-func (d *demo) write(ctx context.Context, row func(roadKey) road) (none schema.Commit, _ error) {
-	w, err := writer.New[road](ctx, d.store, writer.Options{Key: []string{"from", "to"}})
+func (d *demo) write(ctx context.Context, row func(roadKey) road) (schema.Commit, error) {
+	return writeEach(ctx, d.store, writer.Options{Key: roadKeyColumns}, d.keys, row)
+}
+
+// writeEach writes a row for each of some roads.
+func writeEach[R any](ctx context.Context, st store.Store, options writer.Options, keys []roadKey, row func(roadKey) R) (none schema.Commit, _ error) {
+	w, err := writer.New[R](ctx, st, options)
 	if err != nil {
 		return none, err
 	}
 	defer closeQuietly(w)
-	for _, key := range d.keys {
+	for _, key := range keys {
 		if err := w.Add(ctx, row(key)); err != nil {
 			return none, err
 		}

@@ -9,6 +9,8 @@ type roadKey struct {
 	To   int64 `cistern:"to"`
 }
 
+var roadKeyColumns = []string{"from", "to"}
+
 type road struct {
 	roadKey
 	Name   string  `cistern:"name"`

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/writer"
 )
@@ -94,6 +95,9 @@ func (c *console) report(err error) int {
 	if fromS3(err) && errors.Is(err, fs.ErrPermission) {
 		c.notef("Credentials come from AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the host's role.")
 		c.notef("Reading takes s3:GetObject and s3:ListBucket; writing also s3:PutObject, s3:DeleteObject and s3:AbortMultipartUpload.")
+	}
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.Unauthorized {
+		c.notef("The token comes from %s.", readTokenVariable)
 	}
 	return exitCode(err)
 }

@@ -24,7 +24,7 @@ func newInfo(c *console) *cobra.Command {
 	asJSON := addJSONFlag(cmd)
 	addVersionFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withTable(cmd, args[0], func(_ context.Context, t *table) error {
+		return withReadOnlyTable(cmd, args[0], func(_ context.Context, t *table) error {
 			if *asJSON {
 				return c.printJSON(t.info)
 			}

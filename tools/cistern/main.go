@@ -49,7 +49,8 @@ func newRoot(c *console) *cobra.Command {
 		Long: `Cistern keeps a table as immutable sorted files, and reads rows by key.
 
 A TABLE is a directory or s3://BUCKET/PREFIX. S3 is set up as for the AWS tools, by AWS_PROFILE,
-AWS_REGION, AWS_ENDPOINT_URL and the like.
+AWS_REGION, AWS_ENDPOINT_URL and the like. get, scan, explain and info also read from a server, at
+http(s)://HOST/tables/NAME, with any token in CISTERN_READ_TOKEN.
 
 Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input;
 3 store failure or damaged table; 4 commit conflict or refusal; 5 commit outcome unknown.`,
@@ -57,14 +58,15 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
   cistern build links.csv --to roads --key link_id
   cistern get roads 42
   cistern get s3://maps/roads 42 --redis redis://localhost:6379
-  cistern scan roads --where 'lanes>=4' --output wide.parquet`,
+  cistern scan roads --where 'lanes>=4' --output wide.parquet
+  cistern serve roads=s3://maps/roads`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(discreetWriter{c.stdout, c.secrets})
 	root.SetErr(discreetWriter{c.stderr, c.secrets})
 	root.AddCommand(newBuild(c), newDelete(c), newCompact(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
-		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newDemo(c))
+		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newServe(c), newDemo(c))
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false
 	}

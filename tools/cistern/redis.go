@@ -26,22 +26,30 @@ func addRedisFlag(cmd *cobra.Command, purpose string) {
 
 // redisURL returns the Redis that a verb should use for a store, or "" for none.
 func (c *console) redisURL(cmd *cobra.Command, st store.Store) string {
-	flag := cmd.Flag(redisFlag)
-	switch url := flag.Value.String(); {
-	case isDirectory(st):
-		if url != "" {
-			c.notef("note: --redis is not used: a directory's files are read in place")
-		}
-		return ""
-	case flag.Changed:
-		return url
-	default:
-		return os.Getenv(redisVariable)
+	if !isDirectory(st) {
+		return chosenRedis(cmd)
 	}
+	if cmd.Flag(redisFlag).Value.String() != "" {
+		c.notef("note: --redis is not used: a directory's files are read in place")
+	}
+	return ""
 }
 
-// withCachedTable is withTable for a verb that reads rows. A Redis that fails costs only a note.
+func chosenRedis(cmd *cobra.Command) string {
+	if flag := cmd.Flag(redisFlag); flag.Changed {
+		return flag.Value.String()
+	}
+	return os.Getenv(redisVariable)
+}
+
+// withCachedTable is withReadOnlyTable for a verb that reads rows. A Redis that fails costs only a note.
 func (c *console) withCachedTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
+	if isOnServer(name) {
+		if cmd.Flag(redisFlag).Value.String() != "" {
+			c.notef("note: --redis is not used: a server has its own caches")
+		}
+		return withReadOnlyTable(cmd, name, use)
+	}
 	st, err := sdk.Store(cmd.Context(), name)
 	if err != nil {
 		return err

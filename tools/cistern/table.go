@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/remote"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
@@ -23,7 +25,9 @@ func aboutTable(name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, reader.ErrNoTable):
+	case isOnServer(name) && strings.Contains(err.Error(), strings.TrimSuffix(name, "/")):
+		return err
+	case errors.Is(err, reader.ErrNoTable) && !isOnServer(name):
 		return fmt.Errorf("%w in %s: nothing has been committed there", reader.ErrNoTable, name)
 	case fromS3(err):
 		return err
@@ -61,6 +65,27 @@ func withTable(cmd *cobra.Command, name string, use func(context.Context, *table
 	}
 	_, err = withTableIn(cmd, name, st, reader.Options{}, use)
 	return err
+}
+
+// withReadOnlyTable is withTable for a verb that does not use the store, and so can read from a server.
+func withReadOnlyTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
+	st, err := storeOrServer(cmd.Context(), name)
+	if err == nil {
+		_, err = withTableIn(cmd, name, st, reader.Options{}, use)
+	}
+	return err
+}
+
+func isOnServer(name string) bool {
+	scheme, _, isURL := strings.Cut(strings.ToLower(name), ":/")
+	return isURL && (scheme == "http" || scheme == "https")
+}
+
+func storeOrServer(ctx context.Context, name string) (store.Store, error) {
+	if isOnServer(name) {
+		return remote.New(name, nil, os.Getenv(readTokenVariable), nil)
+	}
+	return sdk.Store(ctx, name)
 }
 
 // withTableIn is withTable for a verb that chooses the tiers. It returns the counters of the closed table.

@@ -68,12 +68,15 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, t *table) (err 
 		defer gate.leave()
 	}
 	defer func() {
-		if cause := recover(); cause != nil { // the reply may have begun
-			err = cutShort{fmt.Errorf("panic: %v\n%s", cause, debug.Stack())}
+		if cause := recover(); cause != nil {
+			err = panicked(cause)
 		}
 	}()
 	return e.handle(w, r, t)
 }
+
+// panicked cuts the connection, since the reply may have begun. Only the log gets the stack.
+func panicked(cause any) error { return cutShort{fmt.Errorf("panic: %v\n%s", cause, debug.Stack())} }
 
 func noSuchTable(name string) error {
 	return refuse(http.StatusNotFound, wire.ErrorOf(errs.ErrNoTable).Code, "this server has no table named %.140q", name)

@@ -63,7 +63,12 @@ func (t *table) snapshot(ctx context.Context, version string) (*snapshot, error)
 }
 
 // load runs on the server's time, since others may be waiting for the same version.
-func (t *table) load(handle *reader.Table, version string) error {
+func (t *table) load(handle *reader.Table, version string) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // no handler is above this goroutine
+			err = panicked(cause)
+		}
+	}()
 	ctx, cancel := context.WithTimeout(t.server.life, openTimeout)
 	defer cancel()
 	held, err := handle.SnapshotAt(ctx, version)

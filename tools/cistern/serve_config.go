@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// pathSettings are, in a config file, relative to that file.
+var pathSettings = []string{"config", "tls-cert", "tls-key", "mirror"}
+
+// configFile is YAML whose settings are the flags of serve. Messages quote no value, since one may hold a password.
+type configFile struct{ path string }
+
+// readFile adds the file's tables, and sets the flags that the command line has not.
+func (s *serving) readFile(flags *pflag.FlagSet) error {
+	content, err := os.ReadFile(s.file)
+	if err != nil {
+		return errs.Invalid("--config: %w", err)
+	}
+	var root, more yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		return errs.Invalid("%s is empty", s.file)
+	} else if err != nil {
+		return errs.Invalid("%s is not YAML: %s", s.file, strings.TrimPrefix(err.Error(), "yaml: "))
+	} else if err := decoder.Decode(&more); !errors.Is(err, io.EOF) {
+		return errs.Invalid("%s has more than one YAML document", s.file)
+	}
+	f := configFile{s.file}
+	return f.eachEntry(root.Content[0], func(name, value *yaml.Node) error {
+		if name.Value != "tables" {
+			return f.setFlag(flags, name, value)
+		}
+		return f.eachEntry(value, func(name, value *yaml.Node) error {
+			t, err := f.table(name, value)
+			s.tables = append(s.tables, t)
+			return err
+		})
+	})
+}
+
+func (f configFile) fault(at *yaml.Node, format string, args ...any) error {
+	return errs.Invalid("%s line %d: "+format, append([]any{f.path, at.Line}, args...)...)
+}
+
+func (f configFile) eachEntry(mapping *yaml.Node, use func(name, value *yaml.Node) error) error {
+	if mapping.Kind != yaml.MappingNode {
+		return f.fault(mapping, "write NAME: VALUE on each line here, with a space after the colon")
+	}
+	seen := map[string]bool{}
+	for entry := range slices.Chunk(mapping.Content, 2) {
+		name, value := entry[0], entry[1]
+		if seen[name.Value] {
+			return f.fault(name, "%q is given twice", name.Value)
+		}
+		if seen[name.Value] = true; value.Kind == yaml.AliasNode {
+			value = value.Alias
+		}
+		if err := use(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f configFile) scalar(name, value *yaml.Node) (string, error) {
+	if value.Kind != yaml.ScalarNode || value.ShortTag() == "!!null" {
+		return "", f.fault(name, "%s takes one value", name.Value)
+	}
+	return value.Value, nil
+}
+
+func (f configFile) setFlag(flags *pflag.FlagSet, name, value *yaml.Node) error {
+	known := []string{"tables"}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "config" && flag.Name != "help" {
+			known = append(known, flag.Name)
+		}
+	})
+	if strings.Contains(strings.ToLower(name.Value), "token") {
+		return f.fault(name, "tokens come from %s and %s, and not from this file", adminTokenVariable, readTokenVariable)
+	} else if !slices.Contains(known, name.Value) {
+		return f.fault(name, "unknown setting %q: the settings are %s", name.Value, strings.Join(known, ", "))
+	}
+	flag, items := flags.Lookup(name.Value), []*yaml.Node{value}
+	if flag.Changed {
+		return nil
+	}
+	if _, takesList := flag.Value.(pflag.SliceValue); takesList && value.Kind == yaml.SequenceNode {
+		items = value.Content
+	}
+	for _, item := range items {
+		text, err := f.scalar(name, item)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(pathSettings, flag.Name) {
+			text = f.resolve(text)
+		}
+		if flag.Changed = true; flag.Value.Set(text) != nil {
+			return f.fault(item, "%s is not %s", flag.Name, expected(flag))
+		}
+	}
+	return nil
+}
+
+func expected(flag *pflag.Flag) string {
+	switch flag.Value.Type() {
+	case "bool":
+		return "true or false"
+	case "int":
+		return "a whole number"
+	case "duration":
+		return "a period with its unit, such as 500ms or 10s"
+	}
+	_, usage := pflag.UnquoteUsage(flag)
+	return "valid: " + usage
+}
+
+// table reads a TABLE, or a mapping that has one as its url.
+func (f configFile) table(name, value *yaml.Node) (t servedTable, err error) {
+	if t.Name = name.Value; value.Kind != yaml.MappingNode {
+		t.url, err = f.scalar(name, value)
+	} else {
+		err = f.eachEntry(value, func(setting, value *yaml.Node) (err error) {
+			switch setting.Value {
+			case "url":
+				t.url, err = f.scalar(setting, value)
+			case "version":
+				t.Version, err = f.scalar(setting, value)
+			case "required":
+				if value.ShortTag() != "!!bool" || value.Decode(&t.Required) != nil {
+					err = f.fault(setting, "required is not true or false")
+				}
+			default:
+				err = f.fault(setting, "unknown setting %q of table %q: a table has url, version and required", setting.Value, t.Name)
+			}
+			return err
+		})
+	}
+	if err == nil && t.url == "" {
+		err = f.fault(name, "table %q has no url", t.Name)
+	}
+	t.url = f.resolve(t.url)
+	return t, err
+}
+
+func (f configFile) resolve(path string) string {
+	if path == "" || filepath.IsAbs(path) || urlStart.MatchString(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.path), path)
+}
