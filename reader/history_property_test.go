@@ -58,6 +58,10 @@ func TestRandomHistoriesAgreeWithAModelInEveryVersion(t *testing.T) {
 				func(version string) *reader.Table {
 					return tabletest.Open(t, ranged, &reader.Options{Version: version, Poll: -1, MirrorDir: string(tabletest.DirToDamage(t))})
 				},
+				func(version string) *reader.Table {
+					cache := oneOf(h.dice, nil, reader.NewCache(20_000))
+					return tabletest.Open(t, onServers(t, h.dir, ranged), &reader.Options{Version: version, Poll: -1, Cache: cache})
+				},
 			}
 			var followers []*reader.Table
 			for _, open := range openers {

@@ -24,6 +24,12 @@ func overEachSource(t *testing.T, dir store.Dir, test func(*testing.T, store.Sto
 	t.Run("ranged", func(t *testing.T) { test(t, &tabletest.Spy{Store: dir}) })
 }
 
+// overEverySource runs it through a server too.
+func overEverySource(t *testing.T, dir store.Dir, test func(*testing.T, store.Store)) {
+	overEachSource(t, dir, test)
+	t.Run("remote", func(t *testing.T) { test(t, onServers(t, &tabletest.Spy{Store: dir})) })
+}
+
 func TestRandomTablesAgreeWithASortedSlice(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -75,6 +81,7 @@ func (w *workload) check(t *testing.T) tabletest.Layout {
 		{"tiny cache", ranged, reader.Options{Cache: reader.NewCache(w.Int64N(20_000))}},
 		{"faulty shared cache", ranged, reader.Options{Cache: reader.NewCache(8000), Shared: &mapCache{faulty: true}}},
 		{"mirror", ranged, reader.Options{MirrorDir: string(tabletest.DirToDamage(t))}},
+		{"remote", onServers(t, ranged, dir), reader.Options{Cache: oneOf(w.dice, nil, reader.NewCache(20_000), reader.NewCache(1<<20))}},
 	} {
 		t.Run(source.name, func(t *testing.T) {
 			names := w.projection()

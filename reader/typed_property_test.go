@@ -91,7 +91,7 @@ func TestRandomStructsAgreeWithASortedSlice(t *testing.T) {
 			}, input...)
 			slices.SortStableFunc(input, visit.compare)
 			sorted := slices.CompactFunc(input, func(a, b visit) bool { return a.compare(b) == 0 })
-			overEachSource(t, dir, func(t *testing.T, st store.Store) {
+			overEverySource(t, dir, func(t *testing.T, st store.Store) {
 				table := tabletest.Open(t, st, &reader.Options{Poll: -1, Cache: reader.NewCache(1 << r.IntN(20))})
 				rows := tabletest.Bind[visitKey, visit](t, table)
 				checkVisitLookups(t, rows, sorted, func() visit { return []visit{next(), sorted[r.IntN(len(sorted))]}[min(r.IntN(8), 1)] })

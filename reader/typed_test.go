@@ -125,7 +125,7 @@ func writeEveryField(t *testing.T, compression schema.Compression) (store.Dir, [
 func TestEveryFieldTypeComesBackAndOutlivesTheTable(t *testing.T) {
 	for _, compression := range []schema.Compression{schema.None, schema.Zstd} {
 		dir, want := writeEveryField(t, compression)
-		overEachSource(t, dir, func(t *testing.T, st store.Store) {
+		overEverySource(t, dir, func(t *testing.T, st store.Store) {
 			table := tabletest.Open(t, st, nil)
 			rows := tabletest.Bind[everyKey, everyField](t, table)
 			var keys []everyKey

@@ -86,6 +86,9 @@ func (s *Scanner) Next(ctx context.Context, limit int) (block format.Block, from
 // Layout returns which of the version's layouts the block from Next has.
 func (s *Scanner) Layout() int { return s.pending.layout }
 
+// Waiting returns how many queries come after that of the rows from Next.
+func (s *Scanner) Waiting() int { return len(s.waiting) }
+
 // Intact must follow the last use of what Next returned: only then do its rows stand.
 func (s *Scanner) Intact() error { return s.merging[0].intact() }
 

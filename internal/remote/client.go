@@ -34,7 +34,7 @@ var _ wire.Remote = (*Client)(nil)
 
 const (
 	idleConnections = 256
-	idleTimeout     = 50 * time.Second // under the server's, or it could close a connection as it is being used
+	idleTimeout     = 90 * time.Second // under the server's, or it could close a connection as it is being used
 	bufferBytes     = 32 << 10
 )
 

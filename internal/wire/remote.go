@@ -34,7 +34,7 @@ type Scanner interface {
 
 // What a client adds to its GET of the pointer.
 const (
-	// FreshParameter asks the server to look for a new version first, unless it follows none.
+	// FreshParameter asks the server to look for a new version first.
 	FreshParameter = "fresh"
 	// StrictParameter asks for an error if the server's last look failed.
 	StrictParameter = "strict"

@@ -41,7 +41,7 @@ func buildSorted(b *bench) (result, error) {
 	return r, errors.Join(err, os.RemoveAll(dir))
 }
 
-// inputFiles are the command line and unsorted wide rows for it to read.
+// inputFiles are unsorted wide rows for the command line to read.
 type inputFiles struct {
 	dir  string
 	rows int
@@ -51,7 +51,11 @@ func (f *inputFiles) Close() error            { return os.RemoveAll(f.dir) }
 func (f *inputFiles) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *inputFiles) cistern(b *bench, args ...string) ([]byte, error) {
-	command := exec.CommandContext(b.ctx, f.path("cistern"), args...)
+	program, err := b.commandLine()
+	if err != nil {
+		return nil, err
+	}
+	command := exec.CommandContext(b.ctx, program, args...)
 	command.Dir = f.dir
 	output, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -63,8 +67,8 @@ func (f *inputFiles) cistern(b *bench, args ...string) ([]byte, error) {
 func loadInputFiles(b *bench) (*inputFiles, error) {
 	return load(b, "input files", func() (*inputFiles, error) {
 		f := &inputFiles{filepath.Join(b.dir, "input"), b.scaled(3_000_000)}
-		if output, err := exec.CommandContext(b.ctx, "go", "build", "-C", "../cistern", "-o", f.path("cistern")).CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("build the command line, from tools/bench: %w: %s", err, output)
+		if err := os.MkdirAll(f.dir, 0o777); err != nil {
+			return nil, err
 		}
 		if err := f.writeCSV(); err != nil {
 			return nil, err

@@ -219,29 +219,34 @@ func miss(b *bench) (result, error) {
 	return b.race(w.trial(absent, appendInt, ours, peer("pebble", data.pebble.forMisses(), w.getBlobs), peer("bbolt", data.bolt, w.getBlobs)))
 }
 
-// batch gives the peers, which have no batch call, a loop of gets that copy nothing.
-func batch(b *bench) (result, error) {
-	data, err := loadInts(b)
-	if err != nil {
-		return result{}, err
-	}
-	rows, err := reader.Bind[int64, blobValue](data.table)
-	if err != nil {
-		return result{}, err
-	}
-	w := newWork[int64](b.scaled(getsPerRound))
-	ours := contender{name: "cistern", run: func() (digest uint64, err error) {
-		for keys := range slices.Chunk(w.keys, 32) {
-			got, _, err := rows.GetMany(b.ctx, keys)
-			if err != nil {
-				return 0, err
+// getBatches returns a function that reads keys, which must be present, so many at a time.
+func getBatches(b *bench, table *reader.Table, size int) func([]int64) (uint64, error) {
+	rows, bindErr := reader.Bind[int64, blobValue](table)
+	return func(all []int64) (digest uint64, _ error) {
+		if bindErr != nil {
+			return 0, bindErr
+		}
+		for keys := range slices.Chunk(all, size) {
+			got, found, err := rows.GetMany(b.ctx, keys)
+			if err != nil || slices.Contains(found, false) {
+				return 0, errors.Join(err, errAbsent)
 			}
 			for i := range got {
 				digest = mix(digest, got[i].digest())
 			}
 		}
 		return digest, nil
-	}}
+	}
+}
+
+// batch gives the peers, which have no batch call, a loop of gets that copy nothing.
+func batch(b *bench) (result, error) {
+	data, err := loadInts(b)
+	if err != nil {
+		return result{}, err
+	}
+	w, get := newWork[int64](b.scaled(getsPerRound)), getBatches(b, data.table, 32)
+	ours := contender{name: "cistern", run: func() (uint64, error) { return get(w.keys) }}
 	return b.race(w.trial(uniform(data.keys), appendInt, append([]contender{ours}, data.peers(w.getBlobs)...)...))
 }
 

@@ -78,7 +78,7 @@ func sparkWrite(b *bench) (result, error)     { return raceSparkWrites(b, "range
 func sparkWriteHash(b *bench) (result, error) { return raceSparkWrites(b, "hash") }
 
 func raceSparkWrites(b *bench, partitioner string) (result, error) {
-	r, err := raceSpark(b, partitioner, buildRounds)
+	r, err := raceSpark(b, partitioner, 3)
 	if err == nil {
 		_, err = raceSpark(b, "read", 1) // both must have written the same rows
 	}

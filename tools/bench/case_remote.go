@@ -129,9 +129,6 @@ func coldScan(b *bench) (result, error) {
 
 // cachedGet has the whole table in the memory cache, and every row in a Redis on loopback.
 func cachedGet(b *bench) (_ result, err error) {
-	if err := needProgram("redis-server"); err != nil {
-		return result{}, err
-	}
 	data, err := loadRemoteInts(b)
 	if err != nil {
 		return result{}, err
@@ -148,20 +145,11 @@ func cachedGet(b *bench) (_ result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	server, err := servers.StartRedis(b.ctx, "")
+	redis, stopRedis, err := redisWithRows(b, data.keys)
 	if err != nil {
 		return result{}, err
 	}
-	defer server.Stop()
-	// A lone caller is fastest with no pipeline between it and the socket.
-	redis, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
-	if err != nil {
-		return result{}, err
-	}
-	defer redis.Close()
-	if err := fillRedis(b, redis, data.keys); err != nil {
-		return result{}, err
-	}
+	defer stopRedis()
 
 	w := newWork[int64](b.scaled(getsPerRound / 4))
 	fromRedis := contender{name: "redis", run: func() (digest uint64, _ error) {
@@ -180,6 +168,32 @@ func cachedGet(b *bench) (_ result, err error) {
 		err = errors.New("some rows were not in the cache")
 	}
 	return result, err
+}
+
+// redisWithRows starts a Redis that has one row a key.
+func redisWithRows(b *bench, keys []int64) (_ rueidis.Client, stop func(), _ error) {
+	if err := needProgram("redis-server"); err != nil {
+		return nil, nil, err
+	}
+	server, err := servers.StartRedis(b.ctx, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	// A lone caller is fastest with no pipeline between it and the socket.
+	redis, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
+	if err != nil {
+		server.Stop()
+		return nil, nil, err
+	}
+	stop = func() {
+		redis.Close()
+		server.Stop()
+	}
+	if err := fillRedis(b, redis, keys); err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return redis, stop, nil
 }
 
 func fillRedis(b *bench, redis rueidis.Client, keys []int64) error {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"time"
@@ -51,6 +53,18 @@ func (b *bench) unload() error {
 		return nil
 	}
 	return loaded.Close()
+}
+
+// commandLine returns the path of the cistern program, which it builds once.
+func (b *bench) commandLine() (string, error) {
+	path, err := filepath.Abs(filepath.Join(b.dir, "cistern"))
+	if _, absent := os.Stat(path); err != nil || absent == nil {
+		return path, err
+	}
+	if output, err := exec.CommandContext(b.ctx, "go", "build", "-C", "../cistern", "-o", path).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the command line, from tools/bench: %w: %s", err, output)
+	}
+	return path, nil
 }
 
 // contender does a round's work and returns a digest of its answers.

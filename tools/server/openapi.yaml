@@ -161,6 +161,20 @@ paths:
           headers: {Cistern-Version: {$ref: "#/components/headers/Version"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
         default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/metadata/{object}:
+    get:
+      operationId: metadata
+      summary: For the Go client, the pointer to the served version, a manifest or a range index
+      parameters:
+        - {name: table, in: path, required: true, schema: {type: string}}
+        - {name: object, in: path, required: true, description: "Its name in SPEC.md, slashes and all.", schema: {type: string}}
+        - {name: fresh, in: query, description: Poll for a new version first., schema: {type: boolean}}
+        - {name: strict, in: query, description: Fail if the last poll did., schema: {type: boolean}}
+      responses:
+        "200":
+          description: The object.
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Error"}
 
 components:
   securitySchemes:

@@ -3,6 +3,8 @@ package server
 import (
 	"net/http"
 	"strings"
+
+	"github.com/cistern/cistern/internal/wire"
 )
 
 // route is one entry of the server's only table of routes.
@@ -24,9 +26,10 @@ func (s *Server) routes() []route {
 		{"GET /tables", accessRead, weightLight, s.listTables},
 		{"GET /tables/{table}", accessRead, weightLight, s.describeTable},
 		{"GET /tables/{table}/get", accessRead, weightLight, s.get},
-		{"POST /tables/{table}/get", accessRead, weightLight, s.getBatch},
-		{"POST /tables/{table}/scan", accessRead, weightHeavy, s.scan},
+		{"POST /tables/{table}/get", accessRead, weightLight, s.orBlocks(s.getBatch, wire.Get, wire.Explain)},
+		{"POST /tables/{table}/scan", accessRead, weightHeavy, s.orBlocks(s.scan, wire.Scan)},
 		{"GET /tables/{table}/explain", accessRead, weightLight, s.explain},
+		{"GET /tables/{table}/metadata/{object...}", accessRead, weightLight, s.sendMetadata},
 	}, s.adminRoutes()...)
 }
 

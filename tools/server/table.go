@@ -38,6 +38,7 @@ type table struct {
 	opening chan struct{}
 	state   atomic.Pointer[tableState]
 	versions
+	served metadataCache
 }
 
 // tableState is an open table, or why there is none.

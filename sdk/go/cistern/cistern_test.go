@@ -66,7 +66,7 @@ func TestWhatIsNoPlaceForATable(t *testing.T) {
 		"":                             "is empty",
 		file:                           "is a file",
 		"gs://bucket/t":                "starts with gs://",
-		"https://me:hunter2@host/t":    "starts with https://",
+		"https://me:hunter2@host/t":    "can only be read",
 		"file://relative/t":            "file:///ABSOLUTE/PATH",
 		"file://me:hunter2@localhost/": "file:///ABSOLUTE/PATH",
 		"file://":                      "file:///ABSOLUTE/PATH",

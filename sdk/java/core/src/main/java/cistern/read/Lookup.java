@@ -36,10 +36,12 @@ final class Lookup {
 
   private static @Nullable Row recordIn(OpenFile file, View view, int layer, Cells key) {
     OpenFile.Leaf leaf = file.leaf(file.childFor(file.root(), key));
-    if (!leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
+    int child = file.childFor(leaf.node(), key);
+    // The oldest layer has most keys. To ask its filter would cost each of those a wait for memory.
+    boolean trusted = layer == 0 && leaf.inPlace()[child];
+    if (!trusted && !leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
       return null;
     }
-    int child = file.childFor(leaf.node(), key);
     return recordIn(file, leaf, child, file.block(leaf, child), view.decoders[layer], key);
   }
 

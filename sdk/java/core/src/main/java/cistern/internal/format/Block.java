@@ -25,9 +25,15 @@ public final class Block {
   static final int KEY_STRINGS = 3;
   static final int HAS_NULLS = 128;
 
+  private static final int LINE_BYTES = 64;
+  private static final int MOST_WARMED_BYTES = 16 * LINE_BYTES;
+
   private final ByteBuffer bytes;
   private final int start;
   private final int rows;
+
+  /** Never read. It keeps the compiler from dropping the reads of {@link #warm}. */
+  private int warmed;
 
   /** Borrows a little-endian buffer, in which the block is at {@code start}. */
   public Block(ByteBuffer bytes, int start, int rows) {
@@ -48,6 +54,20 @@ public final class Block {
 
   static int descriptor(int column) {
     return 4 + 24 * column;
+  }
+
+  /**
+   * Reads a byte of each cache line of the block's front, so that the processor waits for them all
+   * at once, and not for each as a search comes to it. Java has no other way to prefetch.
+   */
+  public Block warm(int front) {
+    int end = Math.min(start + Math.min(front, MOST_WARMED_BYTES), bytes.limit() - 1);
+    int sum = bytes.get(end);
+    for (int at = start; at < end; at += LINE_BYTES) {
+      sum += bytes.get(at);
+    }
+    warmed = sum;
+    return this;
   }
 
   public int rows() {

@@ -50,6 +50,11 @@ public final class Node {
     return lastKeys;
   }
 
+  /** How many of a child block's first bytes a search is likely to read. */
+  public int front() {
+    return bytes.getChar(bytes.limit() - 2);
+  }
+
   public int offset(int child) {
     return bytes.getInt(Filter.LINE_BYTES * lines + 4 * child);
   }

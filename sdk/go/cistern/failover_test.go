@@ -1,0 +1,194 @@
+package cistern_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/sdk/go/cistern"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/server"
+)
+
+// readSome checks a batch and a scan of several queries against the items, and returns the first difference.
+func readSome(ctx context.Context, rows *reader.Rows[int64, item], items []item, most int) error {
+	from := rand.IntN(len(items) - most)
+	want := items[from : from+1+rand.IntN(most)]
+	got, _, err := rows.GetMany(ctx, idsOf(want))
+	if err != nil || !slices.Equal(want, got) {
+		return fmt.Errorf("a batch of %d from %d is wrong: %w", len(want), from, err)
+	}
+	one := reader.Query{Prefix: reader.Key{want[0].ID}}
+	got, err = tabletest.Collect(rows.Scan(ctx, one, reader.Query{From: reader.Key{want[0].ID}, To: reader.Key{want[len(want)-1].ID + 1}}, one))
+	if err != nil || !slices.Equal(slices.Concat(want[:1], want, want[:1]), got) {
+		return fmt.Errorf("a scan of %d from %d gave %d rows: %w", len(want), from, len(got), err)
+	}
+	return nil
+}
+
+func TestStoppingServersUnderLoadFailsNoRead(t *testing.T) {
+	dir, items := tabletest.Dir(t), numbered(3000, "")
+	spread(t, dir, items)
+	f := newFleet(t, dir, 3)
+	_, rows := f.open(t, reader.Options{})
+	var reads atomic.Int64
+	var readers errgroup.Group
+	for range 8 {
+		readers.Go(func() error {
+			for n := reads.Add(1); n < 200; n = reads.Add(1) {
+				if n == 60 || n == 130 {
+					f[n/100].kill()
+				}
+				if err := readSome(t.Context(), rows, items, 300); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	require.NoError(t, readers.Wait())
+
+	f[2].kill()
+	_, _, err := rows.Get(t.Context(), 2)
+	require.ErrorContains(t, err, "/tables/t: ", "with none left it is an error, and names a server")
+}
+
+// spoiler passes on a reply's first bytes, and then flips a bit or hangs up.
+type spoiler struct {
+	http.ResponseWriter
+	left int
+	flip bool
+}
+
+func (s *spoiler) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+
+func (s *spoiler) Write(p []byte) (int, error) {
+	at := s.left
+	if s.left -= len(p); at < 0 && s.flip || s.left >= 0 {
+		return s.ResponseWriter.Write(p)
+	}
+	if s.flip {
+		p = slices.Clone(p)
+		p[at] ^= 1
+		return s.ResponseWriter.Write(p)
+	}
+	_, _ = s.ResponseWriter.Write(p[:max(at, 0)])
+	return 0, io.ErrClosedPipe
+}
+
+func TestAReplyThatIsCutOrChangedIsAskedForAgain(t *testing.T) {
+	dir, items := tabletest.Dir(t), numbered(8000, strings.Repeat("x", 50))
+	spread(t, dir, items)
+	f := newFleet(t, dir, 1)
+	table, rows := f.open(t, reader.Options{})
+	var spoiled sync.Map // each request's first reply only, or no try might be left
+	f[0].tamper.Store(new(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		if _, again := spoiled.LoadOrStore(string(body), true); !again {
+			w = &spoiler{w, 40_000 + rand.IntN(100_000), rand.IntN(2) == 0}
+		}
+		f[0].Server.ServeHTTP(w, r)
+	}))
+	for range 3 {
+		require.NoError(t, readSome(t.Context(), rows, items, 4000))
+	}
+	got, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+	require.NoError(t, err)
+	require.Equal(t, items, got)
+	require.Greater(t, table.Stats().Store.Errors, int64(3))
+}
+
+// network takes requests to handlers by their hosts, with no sockets, so that time can be virtual.
+type network map[string]http.Handler
+
+type pipedReply struct {
+	*io.PipeWriter
+	header http.Header
+	status chan int
+}
+
+func (p pipedReply) Header() http.Header    { return p.header }
+func (p pipedReply) WriteHeader(status int) { p.status <- status }
+func (pipedReply) Flush()                   {}
+
+func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, into := io.Pipe()
+	reply := pipedReply{into, http.Header{}, make(chan int, 1)}
+	context.AfterFunc(r.Context(), func() { body.CloseWithError(r.Context().Err()) })
+	go func() {
+		defer func() { _, _ = recover(), into.Close() }()
+		n[r.URL.Host].ServeHTTP(reply, r.Clone(r.Context()))
+	}()
+	select {
+	case status := <-reply.status:
+		return &http.Response{StatusCode: status, Body: body}, nil
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	}
+}
+
+func openOver(t *testing.T, n network) *reader.Rows[int64, item] {
+	options := cistern.Options{Reader: reader.Options{Poll: -1}, HTTP: &http.Client{Transport: n}}
+	for host := range n {
+		options.Servers = append(options.Servers, "http://"+host)
+	}
+	table, err := cistern.Open(t.Context(), options.Servers[0]+"/tables/t", &options)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, table.Close()) })
+	return tabletest.Bind[int64, item](t, table)
+}
+
+func TestASilentServerIsPassedOverUntilItIsBack(t *testing.T) {
+	dir, items := tabletest.Dir(t), numbered(500, "")
+	spread(t, dir, items)
+	synctest.Test(t, func(t *testing.T) {
+		silent := newNode(t, dir, server.Config{})
+		rows := openOver(t, network{"localhost:1": silent, "localhost:2": newNode(t, dir, server.Config{})})
+		timeAll := func() time.Duration {
+			start := time.Now()
+			got, _, err := rows.GetMany(t.Context(), idsOf(items))
+			require.NoError(t, err)
+			require.Equal(t, items, got)
+			return time.Since(start)
+		}
+		silent.tamper.Store(new(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+		require.Equal(t, 6*time.Second, timeAll())
+		require.Zero(t, timeAll())
+
+		silent.tamper.Store(nil)
+		time.Sleep(time.Minute)
+		timeAll()
+		require.Positive(t, silent.reads.Load())
+	})
+}
+
+func TestASlowStoreIsNotTakenForASilentServer(t *testing.T) {
+	dir, items := tabletest.Dir(t), numbered(10, "")
+	tabletest.Write(t, dir, tabletest.ByID(), items...)
+	synctest.Test(t, func(t *testing.T) {
+		var slow store.Store = &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+			if strings.HasSuffix(call.Name, ".cst") {
+				time.Sleep(20 * time.Second)
+			}
+			return apply()
+		}}
+		n := newNode(t, slow, server.Config{})
+		requireText(t, openOver(t, network{"localhost": n}), 2, items[1].Text)
+		require.EqualValues(t, 1, n.posts.Load())
+	})
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/cistern/cistern/internal/testenv/servers"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/sdk/go/cistern"
+)
+
+// fleet is servers of one table, each a process of its own.
+type fleet []*servers.Cistern
+
+func startFleet(b *bench, n int, table string, env []string) (f fleet, _ error) {
+	program, err := b.commandLine()
+	for err == nil && len(f) < n {
+		var s *servers.Cistern
+		if s, err = servers.StartCistern(b.ctx, program, env, "t="+table); err == nil {
+			f = append(f, s)
+		}
+	}
+	if err != nil {
+		f.stop()
+	}
+	return f, err
+}
+
+func (f fleet) stop() {
+	for _, s := range f {
+		s.Stop()
+	}
+}
+
+// open returns a client that keeps no rows.
+func (f fleet) open(ctx context.Context) (*reader.Table, error) {
+	var options cistern.Options
+	for _, s := range f {
+		options.Servers = append(options.Servers, s.URL)
+	}
+	return cistern.Open(ctx, f[0].URL+"/tables/t", &options)
+}
+
+func (f fleet) storeRequests() (requests int64, _ error) {
+	for _, s := range f {
+		reply, err := http.Get(s.URL + "/tables/t")
+		if err != nil {
+			return 0, err
+		}
+		var described struct {
+			Stats struct {
+				Tiers map[string]struct{ Requests int64 }
+			}
+		}
+		if err := errors.Join(json.NewDecoder(reply.Body).Decode(&described), reply.Body.Close()); err != nil {
+			return 0, err
+		}
+		requests += described.Stats.Tiers["store"].Requests
+	}
+	return requests, nil
+}

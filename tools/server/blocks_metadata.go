@@ -1,0 +1,108 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/wire"
+)
+
+// sendMetadata gives the Go client what it needs to describe a version and to route its keys: the pointer to the
+// served version, manifests and range indexes. No other name reaches the store.
+func (s *Server) sendMetadata(w http.ResponseWriter, r *http.Request, t *table) (err error) {
+	var data []byte
+	switch name := r.PathValue("object"); {
+	case name == format.PointerPath:
+		data, err = t.pointer(r.Context(), r.URL.Query().Has(wire.FreshParameter), r.URL.Query().Has(wire.StrictParameter))
+	case format.Ref{Path: name}.Version() > 0 || format.WriteOfRangeIndex(name) != "":
+		data, err = t.metadata(r.Context(), name)
+	default:
+		err = errs.Invalid("%.100q is not the pointer, a manifest or a range index", name)
+	}
+	if err != nil {
+		return err
+	}
+	return s.send(w, http.StatusOK, "application/octet-stream", data)
+}
+
+func (t *table) pointer(ctx context.Context, fresh, strict bool) ([]byte, error) {
+	if fresh {
+		_ = t.refresh(ctx) // the next poll would have done as much; what follows reports a failure
+	}
+	s, err := t.snapshot(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer s.release()
+	if s.version.Manifest.Version == 0 {
+		return nil, errs.Invalid("table %q is served at the staged write %s: give that as the version", t.name, s.name)
+	}
+	if handle, _ := t.handle(); strict && handle != nil {
+		if cause := handle.Stats().SwapError; cause != nil {
+			return nil, refuse(http.StatusServiceUnavailable, wire.Unavailable, "the server stays on version %s: %v", s.name, cause)
+		}
+	}
+	return format.EncodePointer(s.version.Manifest.Ref), nil
+}
+
+// metadataCache has those objects of the served version that clients have asked for, since each of them asks for all.
+type metadataCache struct {
+	loading singleflight.Group
+	mu      sync.Mutex
+	objects map[string][]byte
+}
+
+// metadata lends an object, which must not be changed.
+func (t *table) metadata(ctx context.Context, name string) ([]byte, error) {
+	c := &t.served
+	c.mu.Lock()
+	data := c.objects[name]
+	if c.mu.Unlock(); data != nil {
+		return data, nil
+	}
+	select {
+	case loaded := <-c.loading.DoChan(name, func() (any, error) { return t.loadMetadata(name) }):
+		return loaded.Val.([]byte), loaded.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (t *table) loadMetadata(name string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(t.server.life, openTimeout)
+	defer cancel()
+	data, _, err := t.store.Load(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, refuse(http.StatusGone, wire.ErrorOf(catalog.Explain(name, err)).Code, "%s is missing", name)
+	} else if err != nil {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	served := map[string]format.Ref{}
+	if s := t.current.Load(); s != nil {
+		served[s.version.Manifest.Ref.Path] = s.version.Manifest.Ref
+		for _, layer := range s.version.Manifest.Layers {
+			served[layer.Path] = layer.Ref
+		}
+	}
+	c := &t.served
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.objects, func(kept string, _ []byte) bool { return served[kept].Path == "" })
+	if served[name] == format.RefTo(name, data) {
+		if c.objects == nil {
+			c.objects = map[string][]byte{}
+		}
+		c.objects[name] = data
+	}
+	return data, nil
+}
