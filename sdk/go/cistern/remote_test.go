@@ -59,7 +59,7 @@ func TestExplainSaysWhatTheServerDid(t *testing.T) {
 	for _, tier := range []string{"store", "memory"} {
 		got, err := tabletest.Snapshot(t, table).Explain(t.Context(), reader.Key{2})
 		require.NoError(t, err)
-		require.Equal(t, []any{true, commit.ID, tier}, []any{got.Found, got.Layer, got.Tier})
+		require.Equal(t, []any{true, commit.WriteID, tier}, []any{got.Found, got.Layer, got.Tier})
 	}
 }
 
