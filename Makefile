@@ -3,13 +3,14 @@ FUZZTIME ?= 1m
 MVN ?= mvn
 SPARK ?= 4
 PYTHON ?= python3
+TYPESCRIPT = 5.9.3
 
 # The releases that sdk/java/spark/pom.xml tests on.
 PYSPARK_4 = 4.3.0
 PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
-.PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint cross fuzz bench bench-jvm generate clean
+.PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui cross fuzz bench bench-jvm generate clean
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -70,6 +71,9 @@ lint: ## needs golangci-lint
 	golangci-lint run
 	golangci-lint run --build-tags purego ./internal/raw
 	cd tools/bench && golangci-lint run
+
+lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
+	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/ui
 
 cross: ## compile for other systems, with no cgo, and unoptimised to save time
 	for target in linux/arm64 darwin/arm64 windows/amd64; do \

@@ -1,19 +1,136 @@
 package server
 
 import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
-	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/server/ui"
 )
 
-// adminRoutes are the routes that change tables, and those of the admin UI.
-func (s *Server) adminRoutes() []route { return nil }
+const (
+	// maxInspections read history, listings, Redis or whole rows at a time, each for at most inspectionTime.
+	maxInspections = 8
+	inspectionTime = 20 * time.Second
+)
 
-// activity is what the admin UI shows of a table's reads. Its zero value is ready.
-type activity struct{}
+type handler = func(http.ResponseWriter, *http.Request, *table) error
 
-// noteRead is told of each key that is read, and of where each scan starts. The key is lent.
-func (*activity) noteRead(*engine.Version, cell.Row) {}
+// adminRoutes are the routes that change tables, and those of the admin UI. Those that only look count as light,
+// with a limit of their own, so that the page works while scans fill the server.
+func (s *Server) adminRoutes() []route {
+	inspections := new(gate)
+	inspections.init(maxInspections, "inspections")
+	bounded := func(handle handler) handler { return inspecting(inspections, handle) }
+	return []route{
+		{"GET /{$}", accessOpen, weightNone, s.serveUI},
+		{"GET /ui/{file...}", accessOpen, weightNone, s.serveUI},
 
-// noteFetch is told of each read of Redis or the store.
-func (*activity) noteFetch(reader.Fetch) {}
+		{"POST /tables/{table}/publish", accessAdmin, weightLight, s.publish},
+		{"POST /tables/{table}/rollback", accessAdmin, weightLight, s.rollback},
+		{"POST /tables/{table}/hold", accessAdmin, weightLight, s.setHold(true)},
+		{"POST /tables/{table}/release", accessAdmin, weightLight, s.setHold(false)},
+		{"POST /tables/{table}/refresh", accessAdmin, weightLight, s.refreshTable},
+		{"POST /tables/{table}/warm", accessAdmin, weightLight, s.warm},
+		{"POST /tables/{table}/evict", accessAdmin, weightLight, s.evict},
+		{"POST /tables/{table}/jobs/{job}/cancel", accessAdmin, weightLight, s.cancelJob},
+
+		{"GET /tables/{table}/jobs", accessRead, weightLight, s.listJobs},
+		{"GET /tables/{table}/jobs/{job}", accessRead, weightLight, s.describeJob},
+		{"GET /tables/{table}/history", accessRead, weightLight, bounded(s.history)},
+		{"GET /tables/{table}/staged", accessRead, weightLight, bounded(s.staged)},
+		{"GET /tables/{table}/diff", accessRead, weightLight, bounded(s.diff)},
+		{"GET /tables/{table}/diff/rows", accessRead, weightHeavy, bounded(s.diffRows)},
+		{"GET /tables/{table}/redis", accessRead, weightLight, bounded(s.surveyRedis)},
+		{"GET /tables/{table}/partitions", accessRead, weightLight, bounded(s.partitions)},
+		{"GET /tables/{table}/tiers", accessRead, weightLight, s.tiers},
+		{"GET /tables/{table}/heat", accessRead, weightLight, s.heat},
+		{"GET /tables/{table}/lookup", accessRead, weightLight, bounded(s.lookUp)},
+	}
+}
+
+func (s *Server) serveUI(w http.ResponseWriter, r *http.Request, _ *table) error {
+	if !ui.Serve(w, r, r.PathValue("file")) {
+		return refuse(http.StatusNotFound, codeNoRoute, "the admin UI has no such file")
+	}
+	return nil
+}
+
+func inspecting(inspections *gate, handle handler) handler {
+	return func(w http.ResponseWriter, r *http.Request, t *table) error {
+		if err := inspections.enter(); err != nil {
+			return err
+		}
+		defer inspections.leave()
+		ctx, cancel := context.WithTimeout(r.Context(), inspectionTime)
+		defer cancel()
+		err := handle(w, r.WithContext(ctx), t)
+		if _, begun := errors.AsType[cutShort](err); !begun && errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+			return refuse(http.StatusGatewayTimeout, wire.Unavailable, "the store or Redis took over the limit of %s", inspectionTime)
+		}
+		return err
+	}
+}
+
+// queryOf returns a request's parameters, each of which must be known and given once.
+func queryOf(r *http.Request, known ...string) (url.Values, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, errs.Invalid("the query: %.200s", err.Error())
+	}
+	for name, values := range query {
+		switch {
+		case !slices.Contains(known, name):
+			return nil, errs.Invalid("unknown parameter %.100q: this route takes [%s]", name, strings.Join(known, ", "))
+		case len(values) > 1 || values[0] == "":
+			return nil, errs.Invalid("parameter %s takes exactly one value", name)
+		}
+	}
+	return query, nil
+}
+
+// numberIn returns a parameter from 1 to most, or byDefault if it is absent.
+func numberIn(query url.Values, name string, byDefault, most int64) (int64, error) {
+	if !query.Has(name) {
+		return byDefault, nil
+	}
+	n, err := strconv.ParseInt(query.Get(name), 10, 64)
+	if err != nil || n < 1 || n > most {
+		return 0, errs.Invalid("parameter %s is a whole number from 1 to %d", name, most)
+	}
+	return n, nil
+}
+
+// spell returns a value as the key parameter takes it. A page can show that exactly, which it cannot a JSON number.
+func spell(value any, t *schema.Type) string {
+	if s, ok := value.(string); ok {
+		return s
+	}
+	return output.Display(value, t)
+}
+
+func spellKey(prefix cell.Row, columns []schema.Column) (spelled []string) {
+	for i := range prefix {
+		spelled = append(spelled, spell(cell.Value(&prefix[i], &columns[i].Type), &columns[i].Type))
+	}
+	return spelled
+}
+
+func spellEncodedKey(encoded []byte, columns []schema.Column) []string {
+	row := make(cell.Row, len(columns))
+	if !key.Decode(row, encoded, columns) {
+		return nil
+	}
+	return spellKey(row, columns)
+}

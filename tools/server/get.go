@@ -66,7 +66,9 @@ func (l *lookup) find(ctx context.Context, t *table, s *snapshot) (p *projection
 		return nil, nil, err
 	}
 	t.noteRead(s.version, l.parser.cells)
+	stopwatch := t.traffic.Start()
 	row, found, err := p.rows.Get(ctx, l.values)
+	stopwatch.Stop(1)
 	if err == nil && !found {
 		err = errNoRow
 	}

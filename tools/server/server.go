@@ -50,6 +50,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.mux = s.newMux()
 	for _, t := range s.tables {
 		s.background.Go(t.run)
+		s.background.Go(t.record)
 	}
 	return s, nil
 }

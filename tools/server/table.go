@@ -51,7 +51,7 @@ type tableState struct {
 func newTable(s *Server, config TableConfig) *table {
 	t := &table{
 		name: config.Name, store: config.Store, config: config, server: s, log: s.log.With("table", config.Name),
-		tried: make(chan struct{}), opening: make(chan struct{}, 1),
+		tried: make(chan struct{}), opening: make(chan struct{}, 1), activity: newActivity(),
 	}
 	t.fail(errOpening)
 	return t

@@ -1,0 +1,87 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+)
+
+const (
+	maxPartitionBars  = 128
+	largestPartitions = 10
+)
+
+type partitionSize struct {
+	Partition int      `json:"partition"`
+	Files     int      `json:"files"`
+	Rows      int64    `json:"rows"`
+	Dead      int64    `json:"dead"`
+	Bytes     int64    `json:"bytes"`
+	FirstKey  []string `json:"first_key,omitempty"`
+	LastKey   []string `json:"last_key,omitempty"`
+
+	first, last []byte
+}
+
+type partitionsReport struct {
+	Layer       schema.Layer `json:"layer"`
+	MedianBytes int64        `json:"median_bytes"`
+	Empty       int          `json:"empty"`
+	// Bars has the largest of each run of PerBar partitions, in order.
+	PerBar  int             `json:"per_bar"`
+	Bars    []partitionSize `json:"bars"`
+	Largest []partitionSize `json:"largest"`
+}
+
+func (s *Server) partitions(w http.ResponseWriter, r *http.Request, t *table) error {
+	query, err := queryOf(r, "version", "layer")
+	if err != nil {
+		return err
+	}
+	return t.read(r.Context(), w, query.Get("version"), func(snap *snapshot) error {
+		all, index := snap.version.RangeIndexes()
+		if writeID := query.Get("layer"); writeID != "" {
+			at := slices.IndexFunc(all, func(x *format.RangeIndex) bool { return x.WriteID == writeID })
+			if at < 0 {
+				return errs.Invalid("version %s has no layer %.60q", snap.name, writeID)
+			}
+			index = all[at]
+		}
+		return s.sendJSON(w, measurePartitions(index))
+	})
+}
+
+func measurePartitions(index *format.RangeIndex) partitionsReport {
+	sizes := make([]partitionSize, index.Partitions)
+	for i := range sizes {
+		sizes[i].Partition = i
+	}
+	report := partitionsReport{Layer: index.Describe(), Empty: len(sizes), PerBar: (len(sizes)-1)/maxPartitionBars + 1}
+	for i := range index.Files {
+		f := &index.Files[i]
+		p := &sizes[f.Partition]
+		if p.Files++; p.Files == 1 {
+			p.first = f.FirstKey
+			report.Empty--
+		}
+		p.Rows, p.Dead, p.Bytes, p.last = p.Rows+int64(f.Rows-f.Dead), p.Dead+int64(f.Dead), p.Bytes+int64(f.Size), f.LastKey
+	}
+	labelled := func(p partitionSize) partitionSize {
+		p.FirstKey, p.LastKey = spellEncodedKey(p.first, index.Schema.Key), spellEncodedKey(p.last, index.Schema.Key)
+		return p
+	}
+	largerFirst := func(a, b partitionSize) int { return cmp.Compare(b.Bytes, a.Bytes) }
+	for run := range slices.Chunk(sizes, report.PerBar) {
+		report.Bars = append(report.Bars, labelled(slices.MinFunc(run, largerFirst)))
+	}
+	slices.SortStableFunc(sizes, largerFirst)
+	report.MedianBytes = sizes[len(sizes)/2].Bytes
+	for _, p := range sizes[:min(len(sizes), largestPartitions)] {
+		report.Largest = append(report.Largest, labelled(p))
+	}
+	return report
+}

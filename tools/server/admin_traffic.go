@@ -1,0 +1,99 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/server/internal/traffic"
+)
+
+const defaultWindow = "2m"
+
+// activity is what the admin routes keep for a table.
+type activity struct {
+	traffic *traffic.Recorder
+	jobs    jobs
+}
+
+func newActivity() activity { return activity{traffic: traffic.New()} }
+
+// noteRead is told of each key that is read, and of where each scan starts. The key is lent.
+func (a *activity) noteRead(v *engine.Version, key cell.Row) { a.traffic.NoteRead(v, key) }
+
+// noteFetch is told of each read of Redis or the store.
+func (a *activity) noteFetch(f reader.Fetch) { a.traffic.NoteFetch(f) }
+
+// record files the table's traffic for as long as the server lives, and then waits for its jobs.
+func (t *table) record() {
+	defer t.jobs.wait()
+	for ticks := time.Tick(time.Second); ; {
+		select {
+		case <-ticks:
+			t.tick()
+		case <-t.server.life.Done():
+			return
+		}
+	}
+}
+
+func (t *table) tick() {
+	if handle, _ := t.handle(); handle != nil {
+		t.traffic.Tick(handle.Stats)
+	}
+}
+
+// window returns the one that a request asks for, with the traffic filed up to now.
+func (t *table) window(r *http.Request) (string, error) {
+	query, err := queryOf(r, "window")
+	if err == nil {
+		_, err = t.handle()
+	}
+	t.tick()
+	return cmp.Or(query.Get("window"), defaultWindow), err
+}
+
+func (s *Server) tiers(w http.ResponseWriter, r *http.Request, t *table) error {
+	window, err := t.window(r)
+	if err != nil {
+		return err
+	}
+	report, err := t.traffic.Tiers(window)
+	if err != nil {
+		return err
+	}
+	return s.sendJSON(w, report)
+}
+
+type heatBin struct {
+	Key       []string `json:"key,omitempty"`
+	Partition int      `json:"partition"`
+	Read      bool     `json:"read"`
+}
+
+func (s *Server) heat(w http.ResponseWriter, r *http.Request, t *table) error {
+	window, err := t.window(r)
+	if err != nil {
+		return err
+	}
+	var report struct {
+		*traffic.HeatReport
+		Hashed bool                  `json:"hashed"`
+		Bins   [traffic.Bins]heatBin `json:"bins"`
+	}
+	if report.HeatReport, err = t.traffic.Heat(window); err != nil {
+		return err
+	}
+	return t.read(r.Context(), w, "", func(snap *snapshot) error {
+		_, largest := snap.version.RangeIndexes()
+		report.Hashed = largest.Partitioner != schema.Range
+		for i, label := range t.traffic.Labels(snap.version) {
+			report.Bins[i] = heatBin{spellKey(label.Key, snap.version.Schema.Key), label.Partition, label.Read}
+		}
+		return s.sendJSON(w, report)
+	})
+}

@@ -1,0 +1,81 @@
+// Numbers and times, for people.
+
+const whole = new Intl.NumberFormat("en");
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+/** @param {number} n */
+export const exact = (n) => whole.format(n);
+
+/** @param {number} n */
+export const compact = (n) => short.format(n);
+
+/** @param {number} n @param {string} noun @param {string} [plural] */
+export const count = (n, noun, plural = `${noun}s`) => `${exact(n)} ${n === 1 ? noun : plural}`;
+
+/** @param {number} n */
+export function bytes(n) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+  let unit = 0;
+  for (; n >= 1024 && unit < units.length - 1; unit++) n /= 1024;
+  return `${n >= 1000 ? exact(Math.round(n)) : threeDigits.format(n)} ${units[unit]}`;
+}
+
+/** It never rounds to all or nothing. @param {number} share */
+export function percent(share) {
+  if (share > 0.999 && share < 1) return ">99.9%";
+  return share > 0 && share < 0.001 ? "<0.1%" : `${Number((100 * share).toFixed(1))}%`;
+}
+
+/** @param {number} seconds */
+export function latency(seconds) {
+  /** @type {[number, string]} */
+  const [scale, unit] = seconds < 0.9995e-6 ? [1e9, "ns"] : seconds < 0.9995e-3 ? [1e6, "µs"] : seconds < 0.9995 ? [1e3, "ms"] : [1, "s"];
+  return `${threeDigits.format(seconds * scale)} ${unit}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 60) return `${seconds < 10 ? Number(seconds.toFixed(1)) : Math.floor(seconds)} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  return seconds < 2 * 86400 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86400)} days`;
+}
+
+/** @param {string} time */
+export function ago(time) {
+  const seconds = (Date.now() - Date.parse(time)) / 1000;
+  return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
+}
+
+/** In the browser's own zone. @param {number} milliseconds @param {boolean} [withSeconds] */
+export function clock(milliseconds, withSeconds = true) {
+  return new Date(milliseconds).toLocaleTimeString("en-GB", { timeStyle: withSeconds ? "medium" : "short" });
+}
+
+/** @param {string} text @param {number} most */
+export function clip(text, most) {
+  const letters = [...text];
+  if (letters.length <= most) return text;
+  return `${letters.slice(0, Math.ceil((most - 1) / 2)).join("")}…${letters.slice(-Math.floor((most - 1) / 2)).join("")}`;
+}
+
+/** @param {string} writeId */
+export const shortId = (writeId) => writeId.slice(0, writeId.indexOf("-") + 9);
+
+/** What a version parameter calls a commit. @param {Commit} commit */
+export const versionArg = (commit) => String(commit.version || commit.write_id);
+
+/** @param {string} version a number or a staged write's id */
+export const versionName = (version) => (version.includes("-") ? `staged write ${shortId(version)}` : `version ${version}`);
+
+/** @param {Commit} commit */
+export function operation(commit) {
+  if (commit.restored) return `rollback to ${commit.restored}`;
+  return commit.written ? `${commit.operation} of ${count(commit.written, "row")}` : commit.operation;
+}
+
+/** @param {number[]} numbers */
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+/** @type {Record<TierName, string>} */
+export const tierNames = { mmap: "Mapped files", memory: "Memory", shared: "Redis", store: "Store" };

@@ -1,0 +1,76 @@
+// A part of the page that loads itself, and keeps up with the server.
+import { ApiError } from "./api.js";
+import { fill, h } from "./dom.js";
+import { button, messageOf, notice } from "./parts.js";
+
+const changes = new EventTarget();
+
+/** Has every live part load again now. */
+export const reloadAll = () => changes.dispatchEvent(new Event("change"));
+document.addEventListener("visibilitychange", () => document.hidden || reloadAll());
+
+/**
+ * Runs a step now, after each reloadAll, and while the page is visible every so many seconds, until signal ends.
+ * Steps never overlap.
+ * @param {AbortSignal} signal
+ * @param {() => Promise<number | undefined>} step returns the seconds until the next, if there is to be one
+ */
+export async function repeat(signal, step) {
+  let due = true;
+  let wake = () => {};
+  changes.addEventListener("change", () => ((due = true), wake()), { signal });
+  signal.addEventListener("abort", () => wake());
+  while (!signal.aborted) {
+    due = false;
+    const seconds = await step();
+    if (due || signal.aborted) continue;
+    let timer;
+    await new Promise((resolve) => {
+      wake = () => resolve(undefined);
+      if (seconds) timer = setTimeout(() => document.hidden || wake(), 1000 * seconds);
+    });
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * @template T
+ * @param {AbortSignal} signal
+ * @param {object} part
+ * @param {() => Promise<T>} part.load
+ * @param {(data: T) => import("./dom.js").Child} part.render
+ * @param {number | ((data: T) => number)} [part.every] seconds; with none it loads once, unless asked to try again
+ */
+export function live(signal, { load, render, every }) {
+  const problem = h("div", { class: "problem" });
+  const content = h("div", { class: "stack" }, h("div", { class: "loading", role: "status" }, "Loading…"));
+  let loaded = false;
+  repeat(signal, async () => {
+    if (loaded && !every) return undefined;
+    try {
+      const data = await load();
+      problem.replaceChildren();
+      content.classList.remove("outdated");
+      if (!signal.aborted && !(loaded && isInUse(content))) fill(content, render(data));
+      loaded = true;
+      return typeof every === "function" ? every(data) : every;
+    } catch (error) {
+      if (signal.aborted) return undefined;
+      if (!(error instanceof ApiError)) reportError(error);
+      if (loaded) content.classList.add("outdated");
+      else content.replaceChildren();
+      // The page's own banner tells of a server that is down.
+      const isNews = !(loaded && error instanceof ApiError && error.code === "unreachable");
+      fill(problem, isNews && notice("bad", loaded ? "This is out of date" : "This cannot be shown", messageOf(error), " ",
+        button("Try again", reloadAll, { class: "link" })));
+      return every && 5;
+    }
+  });
+  return h("div", { class: "stack" }, problem, content);
+}
+
+/** Redrawing would lose a selection, or a click that has begun. @param {Element} element */
+function isInUse(element) {
+  const selection = getSelection();
+  return element.matches(":active") || (selection !== null && !selection.isCollapsed && element.contains(selection.anchorNode));
+}

@@ -1,0 +1,92 @@
+// The pieces that pages are made of.
+import { h } from "./dom.js";
+import { ago } from "./format.js";
+import { linkTo } from "./route.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+/** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
+
+/** @param {{title: string, note?: Child, tools?: Child}} head @param {...Child} body */
+export function card({ title, note, tools }, ...body) {
+  return h("section", { class: "card" },
+    h("header", {}, h("div", {}, h("h2", {}, title), note && h("p", { class: "note" }, note)), tools && h("div", { class: "tools" }, tools)),
+    ...body);
+}
+
+/** @param {Child} label @param {Child} value @param {...Child} notes */
+export function stat(label, value, ...notes) {
+  return h("div", { class: "stat" }, h("div", { class: "label" }, label), h("div", { class: "value" }, value),
+    notes.map((note) => note && h("div", { class: "note" }, note)));
+}
+
+/** @param {string} text @param {Tone} [tone] */
+export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}` }, text);
+
+/** @param {Status} table */
+export function stateBadge({ state }) {
+  return badge(state, /** @type {const} */ ({ serving: "good", stale: "warn", broken: "bad", opening: "plain" })[state]);
+}
+
+/** @param {Tone} tone @param {string} title @param {...Child} body */
+export function notice(tone, title, ...body) {
+  return h("div", { class: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" }, h("strong", {}, title), h("div", {}, ...body));
+}
+
+/** @param {string} title @param {...Child} body */
+export const empty = (title, ...body) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, ...body));
+
+/** @param {string} text @param {() => void} onclick @param {import("./dom.js").Attributes} [attributes] */
+export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+
+/** @param {Child} text */
+export const code = (text) => h("code", {}, text);
+
+/** @param {string} time */
+export const when = (time) => h("time", { datetime: time, title: time }, ago(time));
+
+/** @param {string} series the class that gives it its colour */
+export const swatch = (series) => h("span", { class: `swatch ${series}` });
+
+/**
+ * @param {string[]} headings one that starts with # is over numbers
+ * @param {Child[][]} rows
+ */
+export function grid(headings, rows) {
+  const align = headings.map((heading) => (heading.startsWith("#") ? "number" : undefined));
+  return h("div", { class: "scroll" }, h("table", {},
+    h("thead", {}, h("tr", {}, headings.map((heading, i) => h("th", { scope: "col", class: align[i] }, heading.replace("#", ""))))),
+    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((value, i) => h("td", { class: align[i] }, value)))))));
+}
+
+/** @param {([Child, Child] | false | undefined)[]} pairs */
+export function facts(pairs) {
+  return h("dl", {}, pairs.map((pair) => pair && [h("dt", {}, pair[0]), h("dd", {}, pair[1])]));
+}
+
+/** @param {Record<string, string>} [pairs] */
+export function metadata(pairs = {}) {
+  return h("span", { class: "chips" }, Object.entries(pairs).map(([name, value]) => code(`${name}=${value}`)));
+}
+
+/** @param {string} table @param {Key | undefined} key @param {string} [version] */
+export function keyLink(table, key, version) {
+  return key ? h("a", { class: "key", href: linkTo(table, "lookup", { key, version }) }, key.join(", ") || '""') : "–";
+}
+
+/** @param {string} label @param {HTMLElement} control @param {Child} [hint] */
+export function field(label, control, hint) {
+  return h("label", { class: "field" }, h("span", {}, label, hint && h("span", { class: "note" }, " ", hint)), control);
+}
+
+/** @param {HTMLInputElement} box @param {string} label @param {Child} [hint] */
+export function choice(box, label, hint) {
+  return h("label", { class: "choice" }, box, h("span", {}, label, hint && h("span", { class: "note" }, hint)));
+}
+
+/** @param {[value: string, text: string][]} options @param {string} chosen @param {import("./dom.js").Attributes} [attributes] */
+export function select(options, chosen, attributes = {}) {
+  return h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,27 @@
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { bytes, duration, exact } from "../lib/format.js";
+import { live } from "../lib/live.js";
+import { badge, card, code, empty, grid, stateBadge, when } from "../lib/parts.js";
+import { linkTo } from "../lib/route.js";
+
+/** @param {AbortSignal} signal */
+export function home(signal) {
+  return live(signal, {
+    every: 2,
+    load: () => /** @type {Promise<{tables: Listed[]}>} */ (get("tables", signal)),
+    render: ({ tables }) => card({ title: "Tables" }, tables.length === 0
+      ? empty("This server has no tables", "Name some when you start it: ", code("cistern serve NAME=TABLE"))
+      : grid(["Name", "State", "#Version", "#Stored rows", "#Size", "Committed", "#Staleness"], tables.map(row))),
+  });
+}
+
+/** @param {Listed} table */
+function row(table) {
+  const state = [h("span", { class: "chips" }, stateBadge(table), table.held && badge("held", "warn"), table.pinned && badge("pinned", "info")),
+    table.problem && h("div", { class: "note wrap" }, table.problem.error)];
+  const served = table.time
+    ? [table.version || "staged", exact(table.rows ?? 0), bytes(table.bytes ?? 0), when(table.time), table.pinned ? "–" : duration(table.staleness_seconds)]
+    : ["–", "–", "–", "–", "–"];
+  return [h("a", { href: linkTo(table.name) }, h("strong", {}, table.name)), state, ...served];
+}
