@@ -25,8 +25,6 @@ const (
 	inspectionTime = 20 * time.Second
 )
 
-type handler = func(http.ResponseWriter, *http.Request, *table) error
-
 // adminRoutes are the routes that change tables, and those of the admin UI. Those that only look count as light,
 // with a limit of their own, so that the page works while scans fill the server.
 func (s *Server) adminRoutes() []route {

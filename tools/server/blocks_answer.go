@@ -60,6 +60,7 @@ func (a *answerer) answer(ctx context.Context, t *table, s *snapshot, kind wire.
 		if kind == wire.Scan {
 			return a.scan(ctx, v)
 		}
+		defer t.traffic.Start().Stop(len(a.request.Keys))
 		return a.get(ctx, v)
 	})
 }

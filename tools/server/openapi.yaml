@@ -175,6 +175,290 @@ paths:
           description: The object.
           content: {application/octet-stream: {}}
         default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/publish:
+    post:
+      operationId: publish
+      summary: Make a staged write the next version
+      description: Publishing a write again changes nothing. No waiver passes a hold.
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [write_id]
+              properties:
+                write_id: {type: string, minLength: 1}
+                force: {type: boolean, description: Even if the key changes or over half the rows are lost.}
+                discard_newer: {type: boolean, description: Even if the rows have changed since the write began.}
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/NotChanged"}
+  /tables/{table}/rollback:
+    post:
+      operationId: rollback
+      summary: Serve an earlier version's rows again
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [from]
+              properties:
+                from: {type: integer, minimum: 1, description: It is refused if the rows have changed since this version.}
+                to: {type: integer, minimum: 1, description: The default is what was served before the current rows first were.}
+                hold: {type: boolean, description: Hold the table in the same commit.}
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/NotChanged"}
+  /tables/{table}/hold:
+    post:
+      operationId: hold
+      summary: Stop the rows from changing, except by a rollback
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/NotChanged"}
+  /tables/{table}/release:
+    post:
+      operationId: release
+      summary: End a hold
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/NotChanged"}
+  /tables/{table}/refresh:
+    post:
+      operationId: refresh
+      summary: Open the table, or look for a new version, now
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/NotChanged"}
+  /tables/{table}/warm:
+    post:
+      operationId: warm
+      summary: Start loading a version into Redis, or a directory's into the page cache
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                version: {type: [integer, string], description: The default is the current version or the pinned one.}
+                indexes: {type: boolean, description: Only the indexes and filters.}
+      responses:
+        "202": {$ref: "#/components/responses/JobStarted"}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/evict:
+    post:
+      operationId: evict
+      summary: Start removing the table's entries from Redis
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [scope]
+              properties:
+                scope: {enum: [all, retired, idle], description: Retired entries are of writes that are neither served nor staged.}
+                idle_seconds: {type: integer, minimum: 1, maximum: 2147483647, description: With the scope idle and no other.}
+      responses:
+        "202": {$ref: "#/components/responses/JobStarted"}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/jobs:
+    get:
+      operationId: listJobs
+      summary: The table's last 10 jobs on this server
+      parameters:
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200":
+          description: The jobs, newest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Jobs"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/jobs/{job}:
+    get:
+      operationId: describeJob
+      summary: A job's progress
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/job"
+        - {name: wait, in: query, description: Seconds to wait for it to end., schema: {type: integer, minimum: 1, maximum: 20}}
+      responses:
+        "200":
+          description: The job.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/jobs/{job}/cancel:
+    post:
+      operationId: cancelJob
+      summary: Stop a job
+      security: [{adminToken: []}]
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/job"
+      responses:
+        "200":
+          description: The job, once it has ended.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/history:
+    get:
+      operationId: history
+      summary: A page of the retained commits
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - {name: before, in: query, description: Only earlier versions., schema: {type: integer, minimum: 1}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 25}}
+      responses:
+        "200":
+          description: The page, newest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/staged:
+    get:
+      operationId: staged
+      summary: Up to 100 staged writes, of those begun in the last 500 versions
+      parameters:
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200":
+          description: The writes, newest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Staged"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/diff:
+    get:
+      operationId: diff
+      summary: How two versions' columns, key and size differ
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: What `cistern diff --json` prints.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Difference"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/diff/rows:
+    get:
+      operationId: diffRows
+      summary: The first 100 keys whose rows differ, or those found in 5 seconds
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: The keys, in order.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RowChanges"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/partitions:
+    get:
+      operationId: partitions
+      summary: The sizes of a layer's partitions
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/version"
+        - {name: layer, in: query, description: Its write id. The default is the largest., schema: {type: string, minLength: 1}}
+      responses:
+        "200":
+          description: The sizes.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Partitions"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/lookup:
+    get:
+      operationId: lookUp
+      summary: How a key is looked up, and its row as text to show
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/key"
+      responses:
+        "200":
+          description: The explanation, whether or not the key has a row.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Lookup"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/tiers:
+    get:
+      operationId: tiers
+      summary: Each tier's counters and latency over recent time
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/window"
+      responses:
+        "200":
+          description: The window, in 60 steps.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tiers"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/heat:
+    get:
+      operationId: heat
+      summary: Reads over the key range and recent time
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/window"
+      responses:
+        "200":
+          description: The window, in 60 steps of 48 bins.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Heat"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/redis:
+    get:
+      operationId: surveyRedis
+      summary: How much of the table Redis has, by time since it was last read
+      parameters:
+        - $ref: "#/components/parameters/table"
+      responses:
+        "200":
+          description: A count, or an estimate from a sample.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RedisSurvey"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /:
+    get:
+      operationId: page
+      summary: The admin UI
+      security: []
+      responses:
+        "200":
+          description: The page, which holds nothing of any table.
+          content: {text/html: {}}
+        default: {$ref: "#/components/responses/Error"}
+  /ui/{file}:
+    get:
+      operationId: pageFile
+      summary: A script, style sheet or picture of the admin UI
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file.
+        default: {$ref: "#/components/responses/Error"}
 
 components:
   securitySchemes:
@@ -200,6 +484,18 @@ components:
       description: One for each key column, in order.
       explode: true
       schema: {type: array, minItems: 1, items: {type: string}}
+    job: {name: job, in: path, required: true, schema: {type: string}}
+    window: {name: window, in: query, schema: {enum: [2m, 10m, 1h], default: 2m}}
+    from:
+      name: from
+      in: query
+      description: A version or a staged write. By default, the version whose rows the other replaced or would replace.
+      schema: {type: string, minLength: 1}
+    to:
+      name: to
+      in: query
+      description: A version or a staged write. By default, the commit that made the current rows.
+      schema: {type: string, minLength: 1}
 
   headers:
     Version:
@@ -229,6 +525,30 @@ components:
         application/jsonl: {}
         application/vnd.apache.arrow.stream: {}
         application/vnd.cistern.blocks: {}
+    Changed:
+      description: The change is made and, unless not_served says why not, this server serves it.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              commit: {$ref: "#/components/schemas/Commit"}
+              serving: {type: string, description: As the version parameter takes it.}
+              not_served: {type: string}
+    NotChanged:
+      description: Nothing is committed, unless the code is commit_unknown.
+      content:
+        application/json:
+          schema:
+            allOf:
+              - $ref: "#/components/schemas/Error"
+              - properties:
+                  commit: {$ref: "#/components/schemas/Commit", description: The one that may have landed.}
+                  needs: {type: array, items: {enum: [force, discard_newer, release]}, description: All that would publish the write.}
+    JobStarted:
+      description: The job has begun. While another of the table's runs, the status is 409.
+      headers: {Location: {schema: {type: string}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
 
   schemas:
     Error:
@@ -314,3 +634,158 @@ components:
         requests: {type: integer}
         shared_hits: {type: integer}
         bytes: {type: integer}
+    TextKey: {type: array, items: {type: string}, description: Each value as the key parameter takes it.}
+    Commit:
+      description: What `cistern versions --json` prints. A staged write has version 0.
+      type: object
+      required: [version, write_id, operation, time, rows, bytes, held]
+      properties:
+        version: {type: integer}
+        rows: {type: integer}
+        bytes: {type: integer}
+        write_id: {type: string}
+        operation: {enum: [rebuild, rollback, hold, release, collect, append, delete, compact]}
+        time: {type: string, format: date-time}
+        held: {type: boolean}
+    History:
+      type: object
+      required: [commits, current, rows_version]
+      properties:
+        commits: {type: array, items: {$ref: "#/components/schemas/Commit"}}
+        current: {$ref: "#/components/schemas/Commit"}
+        rows_version: {type: integer, description: The commit that made the current rows.}
+        rollback_to: {type: integer, description: What a rollback would restore by default.}
+        next: {type: integer, description: The before parameter of the next page.}
+    Staged:
+      type: object
+      properties:
+        writes: {type: array, items: {$ref: "#/components/schemas/Commit"}}
+        complete: {type: boolean, description: False if there may be others.}
+    Difference:
+      type: object
+      properties:
+        from: {$ref: "#/components/schemas/Commit"}
+        to: {$ref: "#/components/schemas/Commit"}
+        same_files: {type: boolean}
+    RowChanges:
+      type: object
+      properties:
+        changes:
+          type: array
+          items: {type: object, properties: {change: {enum: [added, changed, removed]}, key: {$ref: "#/components/schemas/TextKey"}}}
+        complete: {type: boolean}
+    Job:
+      type: object
+      required: [id, kind, options, state, started, seconds, done, total]
+      properties:
+        id: {type: string}
+        kind: {enum: [warm, evict]}
+        options: {type: object}
+        state: {enum: [running, done, failed, cancelled]}
+        started: {type: string, format: date-time}
+        seconds: {type: number}
+        done: {type: integer, description: Bytes loaded or keys of Redis looked at.}
+        total: {type: integer, description: It is 0 while it is unknown.}
+        result: {type: object, description: "What `cistern warm --json` prints, or the entries and bytes removed."}
+        error: {type: string}
+    Jobs: {type: object, properties: {jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
+    Partition:
+      type: object
+      properties:
+        partition: {type: integer}
+        files: {type: integer}
+        rows: {type: integer}
+        dead: {type: integer}
+        bytes: {type: integer}
+        first_key: {$ref: "#/components/schemas/TextKey"}
+        last_key: {$ref: "#/components/schemas/TextKey"}
+    Partitions:
+      type: object
+      properties:
+        layer: {type: object}
+        median_bytes: {type: integer}
+        empty: {type: integer}
+        per_bar: {type: integer, description: Each bar is the largest of this many neighbours.}
+        bars: {type: array, maxItems: 128, items: {$ref: "#/components/schemas/Partition"}}
+        largest: {type: array, maxItems: 10, items: {$ref: "#/components/schemas/Partition"}}
+    Lookup:
+      allOf:
+        - $ref: "#/components/schemas/Explanation"
+        - properties:
+            version: {type: string}
+            seconds: {type: number}
+            row:
+              type: array
+              items:
+                type: object
+                properties:
+                  name: {type: string}
+                  type: {type: string}
+                  value: {type: [string, "null"]}
+                  cut: {type: boolean, description: "It is cut short: at 16 KiB, or sooner once the row has had 1 MiB."}
+    Timeline:
+      type: object
+      properties:
+        start: {type: string, format: date-time}
+        step_seconds: {type: number}
+        seconds: {type: array, items: {type: number}, description: How much of each step was recorded.}
+        versions: {type: array, items: {type: integer}, description: The one served at the end of each step.}
+    Measure:
+      type: object
+      properties:
+        hits: {type: integer}
+        misses: {type: integer}
+        requests: {type: integer}
+        bytes: {type: integer}
+        errors: {type: integer}
+        p50: {type: number, description: Seconds. It is 0 if nothing was timed.}
+        p99: {type: number}
+    Tiers:
+      allOf:
+        - $ref: "#/components/schemas/Timeline"
+        - properties:
+            tiers:
+              type: array
+              items:
+                type: object
+                properties:
+                  tier: {enum: [mmap, memory, shared, store]}
+                  total: {$ref: "#/components/schemas/Measure"}
+                  steps: {type: array, items: {$ref: "#/components/schemas/Measure"}}
+    Heat:
+      allOf:
+        - $ref: "#/components/schemas/Timeline"
+        - properties:
+            reads: {type: array, items: {type: array, items: {type: integer}}, description: By step and then by bin.}
+            hashed: {type: boolean, description: The bins go partition by partition.}
+            bins:
+              type: array
+              items:
+                type: object
+                properties:
+                  key: {$ref: "#/components/schemas/TextKey"}
+                  partition: {type: integer}
+                  read: {type: boolean, description: The key was asked for. Any other begins or ends a file.}
+    Amount: {type: object, properties: {entries: {type: integer}, bytes: {type: integer}}}
+    Holding:
+      type: object
+      properties:
+        served: {$ref: "#/components/schemas/Amount"}
+        staged: {$ref: "#/components/schemas/Amount"}
+        retired: {$ref: "#/components/schemas/Amount"}
+    RedisSurvey:
+      allOf:
+        - $ref: "#/components/schemas/Holding"
+        - properties:
+            unused: {type: string, description: Why the table is not read through Redis.}
+            mapped: {type: boolean}
+            sampled: {type: integer}
+            exact: {type: boolean}
+            complete: {type: boolean, description: False if old writes that are not served are left out.}
+            idle:
+              type: array
+              items: {allOf: [{$ref: "#/components/schemas/Holding"}, {properties: {from_seconds: {type: number}}}]}
+            no_idle: {type: string, description: Why there is no histogram.}
+            used_bytes: {type: integer}
+            limit_bytes: {type: integer}
+            policy: {type: string}

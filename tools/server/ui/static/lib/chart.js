@@ -85,7 +85,7 @@ export function chart({ label, height, margin = () => 58, columns, rows = 1, dra
     const [step, cursor] = [steps[event.key], cursors.get(label)];
     if (!step || event.altKey || event.metaKey) return;
     event.preventDefault();
-    move(cursor ? [clamp(cursor[0] + step[0], columns), clamp(cursor[1] + step[1], rows)] : [step[0] > 0 ? 0 : columns - 1, 0]);
+    move(cursor ? [clamp(cursor[0] + step[0], columns), clamp(cursor[1] + step[1], rows)] : [["Home", "ArrowRight"].includes(event.key) ? 0 : columns - 1, 0]);
   }
   return frame;
 }

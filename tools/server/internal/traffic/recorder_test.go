@@ -1,0 +1,88 @@
+package traffic_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/tools/server/internal/traffic"
+)
+
+func idle() reader.Stats { return reader.Stats{} }
+
+func version(t testing.TB) *engine.Version {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(1000, "a")...)
+	return engine.VersionOf(tabletest.Snapshot(t, tabletest.Open(t, dir, nil)))
+}
+
+func TestWindowsForgetAndQuantilesAreClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := traffic.New()
+		for i := range 1000 {
+			r.NoteFetch(reader.Fetch{Tier: "store", Time: time.Duration(i) * 100 * time.Microsecond})
+		}
+		stats := func() reader.Stats { return reader.Stats{Store: reader.TierStats{Requests: 1000}} }
+		stored := func(window string) traffic.Measure {
+			r.Tick(stats)
+			report, err := r.Tiers(window)
+			require.NoError(t, err)
+			return report.Tiers[engine.Store].Total
+		}
+		assert.InEpsilon(t, 0.050, stored("2m").P50, 0.1)
+		assert.InEpsilon(t, 0.099, stored("2m").P99, 0.42)
+		time.Sleep(2 * time.Minute)
+		assert.Zero(t, stored("2m"))
+		assert.EqualValues(t, 1000, stored("10m").Requests)
+		time.Sleep(time.Hour)
+		assert.Zero(t, stored("1h"))
+	})
+}
+
+func TestALookupThatMayHaveWaitedIsNotTimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := traffic.New()
+		waited := r.Start()
+		time.Sleep(time.Second)
+		r.NoteFetch(reader.Fetch{Tier: "shared"})
+		waited.Stop(1)
+		cached := r.Start()
+		time.Sleep(10 * time.Microsecond)
+		cached.Stop(10)
+		r.Tick(idle)
+		report, err := r.Tiers("2m")
+		require.NoError(t, err)
+		assert.InEpsilon(t, 1e-6, report.Tiers[engine.Memory].Total.P99, 0.42)
+	})
+}
+
+func TestSampledReadsAddUp(t *testing.T) {
+	v, r := version(t), traffic.New()
+	first, last := cell.Row{{Int: 0}}, cell.Row{{Int: 1998}}
+	for i := range 400_000 {
+		if r.NoteRead(v, first); i%4 == 0 {
+			r.NoteRead(v, last)
+		}
+	}
+	r.Tick(idle)
+	report, err := r.Heat("1h")
+	require.NoError(t, err)
+	reads := report.Reads[traffic.Steps-1]
+	assert.InEpsilon(t, 400_000, reads[0], 0.15)
+	assert.InEpsilon(t, 100_000, reads[traffic.Bins-1], 0.15)
+	assert.Zero(t, testing.AllocsPerRun(1000, func() { r.NoteRead(v, first) }))
+}
+
+func BenchmarkNoteRead(b *testing.B) {
+	v, r, key := version(b), traffic.New(), cell.Row{{Int: 500}}
+	for b.Loop() {
+		r.NoteRead(v, key)
+	}
+}
