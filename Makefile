@@ -11,6 +11,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui cross fuzz bench bench-jvm generate clean
+.PHONY: test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -24,14 +25,17 @@ demo:
 	$(GO) run ./tools/cistern demo
 
 # The second run is of the portable twins of the unsafe code and assembly.
-test: ## every test; it needs only Go
+test: ## every Go test; it needs only Go
 	@test -n "$$CISTERN_TEST_DATA" || echo "CISTERN_TEST_DATA is not set: skipping the tests of real Parquet and CSV files (docs/testing.md)"
 	$(GO) test $(TESTFLAGS) ./...
-	$(GO) test -tags purego ./reader ./internal/format
+	$(GO) test -tags portable ./reader ./internal/format
 	$(GO) -C tools/bench test ./...
 
 test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
+
+test-java: ## the Java core's tests; it needs Java 17 and Maven
+	cd sdk/java && $(MVN) -pl core test
 
 # SPARK=3.5 picks the older line, TAGS=smoke the tests with that tag, and ONLY=RaceTest one class.
 test-spark: build pyspark ## the shaded jar's tests, and not the core's; it needs minio too
@@ -75,8 +79,21 @@ lint: ## needs golangci-lint
 lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
 	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/ui
 
+OTHER_SYSTEMS = linux/arm64 darwin/arm64 windows/amd64
+
+cross-check: ## type-check for other systems, and assemble what is not Go
+	$(GO) run ./tools/internal/crosscheck $(OTHER_SYSTEMS)
+	CGO_ENABLED=0 GOARCH=arm64 $(GO) build -gcflags='all=-N -l' ./internal/raw
+
+lint-java: ## the formatter's check and Checkstyle; javac's own checks are part of every build
+	cd sdk/java && $(MVN) -q spotless:check checkstyle:check
+
+lint-python: ## needs ruff
+	ruff check
+	ruff format --check
+
 cross: ## compile for other systems, with no cgo, and unoptimised to save time
-	for target in linux/arm64 darwin/arm64 windows/amd64; do \
+	for target in $(OTHER_SYSTEMS); do \
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -gcflags='all=-N -l' -o /dev/null ./tools/cistern || exit; \
 	done
 
@@ -85,6 +102,9 @@ fuzz: ## each fuzz target in turn, for FUZZTIME
 		$(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s "$$(dirname $$file)" || exit; \
 	done
 
+fuzz-java: ## the Java core's parsers, for FUZZTIME
+	cd sdk/java && JAZZER_FUZZ=1 $(MVN) -q -pl core test -Dtest=ParserFuzz -Djazzer.max_duration=$(FUZZTIME)
+
 bench:
 	$(GO) -C tools/bench run . $(CASES)
 
@@ -92,8 +112,9 @@ bench-jvm: ## builds what the benchmark's Java and Spark cases run
 	cd sdk/java && $(MVN) -q -pl :cistern-bench -am package -Dmaven.test.skip
 
 generate: ## needs flatc 25.2.10
-	rm -rf internal/format/fb
+	rm -rf internal/format/fb sdk/java/core/src/main/java/cistern/internal/fb
 	flatc --go -o internal/format schema/*.fbs
+	flatc --java --java-package-prefix cistern.internal -o sdk/java/core/src/main/java schema/*.fbs
 
 clean:
 	rm -rf bin
