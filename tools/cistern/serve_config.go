@@ -32,7 +32,7 @@ func (s *serving) readFile(flags *pflag.FlagSet) error {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return errs.Invalid("%s is empty", s.file)
 	} else if err != nil {
-		return errs.Invalid("%s is not YAML: %s", s.file, strings.TrimPrefix(err.Error(), "yaml: "))
+		return errs.Invalid("%s is not YAML or JSON: %s; look for a tab, or a missing space, colon or quote", s.file, strings.TrimPrefix(err.Error(), "yaml: "))
 	} else if err := decoder.Decode(&more); !errors.Is(err, io.EOF) {
 		return errs.Invalid("%s has more than one YAML document", s.file)
 	}

@@ -68,15 +68,12 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, t *table) (err 
 		defer gate.leave()
 	}
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = panicked(cause)
+		if cause := recover(); cause != nil { // the reply may have begun, and only the log is to get the stack
+			err = cutShort{fmt.Errorf("panic: %v\n%s", cause, debug.Stack())}
 		}
 	}()
 	return e.handle(w, r, t)
 }
-
-// panicked cuts the connection, since the reply may have begun. Only the log gets the stack.
-func panicked(cause any) error { return cutShort{fmt.Errorf("panic: %v\n%s", cause, debug.Stack())} }
 
 func noSuchTable(name string) error {
 	return refuse(http.StatusNotFound, wire.ErrorOf(errs.ErrNoTable).Code, "this server has no table named %.140q", name)

@@ -51,24 +51,18 @@ func (t *table) snapshot(ctx context.Context, version string) (*snapshot, error)
 		if s := t.useKept(version); s != nil {
 			return s, nil
 		}
-		select {
-		case loaded := <-t.loading.DoChan(version, func() (any, error) { return nil, t.load(handle, version) }):
-			if loaded.Err != nil {
-				return nil, loaded.Err
-			}
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if _, err, _ := t.loading.Do(version, func() (any, error) { return nil, t.load(handle, version) }); err != nil {
+			return nil, err
 		}
 	}
 }
 
-// load runs on the server's time, since others may be waiting for the same version.
-func (t *table) load(handle *reader.Table, version string) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // no handler is above this goroutine
-			err = panicked(cause)
-		}
-	}()
+// load runs on the server's time, since others may be waiting for the same version. Its caller waits even if the client
+// has gone, so that the work stays counted against a limit.
+func (t *table) load(handle *reader.Table, version string) error {
 	ctx, cancel := context.WithTimeout(t.server.life, openTimeout)
 	defer cancel()
 	held, err := handle.SnapshotAt(ctx, version)

@@ -1,0 +1,83 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/testenv"
+)
+
+// manualBlock returns the first block of a language in the server's manual.
+func manualBlock(t *testing.T, language string) string {
+	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(readFile(t, "../../docs/server.md"))
+	require.NotNil(t, block, language)
+	return block[1]
+}
+
+// The manual's commands run as they are printed, but on a free port.
+func TestServerManual(t *testing.T) {
+	testenv.Need(t, "sh", "curl")
+	setTokens(t, "", "")
+	dir, self := t.TempDir(), newProcess(t)
+	require.NoError(t, os.Symlink(self.Path, filepath.Join(dir, "cistern")))
+	command := func(program, script string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), program, "-c", script)
+		cmd.Dir, cmd.Env = dir, append(self.Environ(), "PATH="+dir+":"+os.Getenv("PATH"), "no_proxy=*", "NO_PROXY=*")
+		return cmd
+	}
+	var log bytes.Buffer
+	server := command("sh", strings.Replace(manualBlock(t, "sh"), "cistern serve", "exec cistern serve "+anyPort, 1))
+	server.Stderr = &log
+	stdout, err := server.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, server.Start())
+	wait := func() result { return result{stderr: log.String()} }
+	url := (&served{lines: bufio.NewScanner(stdout), stop: wait}).await(t, printedURL)[0]
+	awaitReady(t, http.DefaultClient, url)
+	output := func(t *testing.T, program, script string) string {
+		printed, err := command(program, strings.ReplaceAll(script, ":7070", url[strings.LastIndex(url, ":"):])).CombinedOutput()
+		require.NoError(t, err, "%s", printed)
+		return string(printed)
+	}
+
+	examples := strings.Split(manualBlock(t, "console"), "$ ")[1:]
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		line, want, _ := strings.Cut(example, "\n")
+		assert.Equal(t, want, output(t, "sh", line), line)
+	}
+	t.Run("pyarrow", func(t *testing.T) {
+		testenv.NeedPython(t, "pyarrow")
+		assert.Equal(t, manualBlock(t, "text"), output(t, "python3", manualBlock(t, "python")))
+	})
+
+	require.NoError(t, server.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, server.Wait())
+	assert.Contains(t, log.String(), "shutting down")
+}
+
+func TestServerManualsConfigFile(t *testing.T) {
+	cmd := new(cobra.Command)
+	s := addServeFlags(cmd)
+	s.file = writeFile(t, "cistern.yaml", manualBlock(t, "yaml"))
+	require.NoError(t, s.readFile(cmd.Flags()))
+	assert.EqualValues(t, 4<<30, s.cacheBytes)
+	require.Len(t, s.tables, 3)
+	assert.Equal(t, "s3://maps/roads", s.tables[0].url)
+	assert.True(t, s.tables[1].Required)
+	assert.Equal(t, "12", s.tables[2].Version)
+}
