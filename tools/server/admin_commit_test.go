@@ -55,7 +55,9 @@ func TestPublishNeedsEachWaiverAndIsServedAtOnce(t *testing.T) {
 	write := stageItems(t, dir, 2, "staged")
 	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(10, "newer")...)
 	s := startUnpolled(t, dir)
-	publish := func(waivers string) reply { return s.change(t, "publish", fmt.Sprintf(`{"write_id": %q%s}`, write, waivers)) }
+	publish := func(waivers string) reply {
+		return s.change(t, "publish", fmt.Sprintf(`{"write_id": %q%s}`, write, waivers))
+	}
 
 	for waivers, words := range map[string]string{"": "needs force", `, "force": true`: "discard", `, "discard_newer": true`: "needs force"} {
 		r := publish(waivers)

@@ -57,7 +57,9 @@ func serve(t *testing.T, config server.Config) *site {
 	return running
 }
 
-func named(st store.Store) []server.TableConfig { return []server.TableConfig{{Name: "items", Store: st}} }
+func named(st store.Store) []server.TableConfig {
+	return []server.TableConfig{{Name: "items", Store: st}}
+}
 
 func inMinIO(t *testing.T) store.Store {
 	bucket := testenv.MinIO(t)
@@ -113,6 +115,12 @@ func TestLookUpKeepsMarkupAsTextAndIntegersExact(t *testing.T) {
 	showsAsText(`key column "id"`, "<b>")
 	b.press(kb.Escape + "2")
 	showsAsText("Where reads fall", "9007199254740993, "+markup)
+	corner := await[[2]float64](b, `(({right, top}) => [right - 12, top + 12])(document.querySelector(".chart").getBoundingClientRect())`)
+	b.do(chromedp.MouseEvent("mouseMoved", corner[0], corner[1]))
+	showsAsText("Near", "9007199254740992, <img")
+	await[bool](b, `(window.drawn = document.querySelector(".chart")) !== null`)
+	b.press("r")
+	await[bool](b, `!drawn.isConnected && document.querySelector(".tip:not([hidden])") !== null`)
 	b.press("4")
 	showsAsText("Largest partitions", "9007199254740992, "+markup)
 	b.press("3")

@@ -150,6 +150,6 @@ export function timeAxis(plot, timeline) {
     const x = plot.left + (plot.width * step) / steps;
     const crowded = (plot.width * ((swaps[i + 1] ?? Infinity) - step)) / steps < 32;
     return svg("g", { class: "swap" }, svg("line", { x1: x, x2: x, y1: plot.top, y2: plot.top + plot.height }),
-      !crowded && svg("text", { x, y: plot.top - 2, "text-anchor": "middle" }, `v${timeline.versions[step]}`));
+      !crowded && svg("text", { x, y: plot.top - 4, "text-anchor": "middle" }, `v${timeline.versions[step]}`));
   })];
 }

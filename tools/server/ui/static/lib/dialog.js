@@ -61,6 +61,7 @@ export function confirmAction({ title, body, verb, danger, commits, run, onRefus
   function explain(error) {
     const failure = error instanceof ApiError ? error.failure : { error: messageOf(error), code: "" };
     cancel.focus();
+    tokenField.hidden = failure.code !== "unauthorized";
     if (failure.code === "commit_unknown" || (failure.code === "unreachable" && commits)) {
       const sought = failure.commit ? `version ${failure.commit.version} with write id ${failure.commit.write_id}` : "it";
       fill(outcome, notice("warn", "The outcome is unknown", h("p", {}, failure.error),
@@ -69,7 +70,6 @@ export function confirmAction({ title, body, verb, danger, commits, run, onRefus
     } else if (failure.code === "unauthorized") {
       tokens.set("admin", "");
       fill(outcome, notice("bad", "Nothing was changed", "That is not the admin token."));
-      tokenField.hidden = false;
       token.select();
     } else {
       fill(outcome, notice("bad", failure.code === "unreachable" ? "No reply" : "Nothing was changed", failure.error), onRefusal?.(failure));

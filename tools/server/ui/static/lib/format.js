@@ -8,7 +8,7 @@ const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 })
 export const exact = (n) => whole.format(n);
 
 /** @param {number} n */
-export const compact = (n) => short.format(n);
+export const compact = (n) => short.format(n < 10 ? Number(n.toPrecision(2)) : n);
 
 /** @param {number} n @param {string} noun @param {string} [plural] */
 export const count = (n, noun, plural = `${noun}s`) => `${exact(n)} ${n === 1 ? noun : plural}`;
@@ -29,8 +29,9 @@ export function percent(share) {
 
 /** @param {number} seconds */
 export function latency(seconds) {
+  seconds = Number(seconds.toPrecision(2));
   /** @type {[number, string]} */
-  const [scale, unit] = seconds < 0.9995e-6 ? [1e9, "ns"] : seconds < 0.9995e-3 ? [1e6, "µs"] : seconds < 0.9995 ? [1e3, "ms"] : [1, "s"];
+  const [scale, unit] = seconds < 1e-6 ? [1e9, "ns"] : seconds < 1e-3 ? [1e6, "µs"] : seconds < 1 ? [1e3, "ms"] : [1, "s"];
   return `${threeDigits.format(seconds * scale)} ${unit}`;
 }
 

@@ -51,7 +51,9 @@ export function live(signal, { load, render, every }) {
       const data = await load();
       problem.replaceChildren();
       content.classList.remove("outdated");
-      if (!signal.aborted && !(loaded && isInUse(content))) fill(content, render(data));
+      // Redrawing would lose a selection, or a click that has begun.
+      const paused = content.classList.toggle("paused", loaded && hasSelection(content));
+      if (!signal.aborted && !paused && !(loaded && content.matches(":active"))) fill(content, render(data));
       loaded = true;
       return typeof every === "function" ? every(data) : every;
     } catch (error) {
@@ -69,8 +71,8 @@ export function live(signal, { load, render, every }) {
   return h("div", { class: "stack" }, problem, content);
 }
 
-/** Redrawing would lose a selection, or a click that has begun. @param {Element} element */
-function isInUse(element) {
+/** @param {Element} element */
+function hasSelection(element) {
   const selection = getSelection();
-  return element.matches(":active") || (selection !== null && !selection.isCollapsed && element.contains(selection.anchorNode));
+  return selection !== null && !selection.isCollapsed && element.contains(selection.anchorNode);
 }

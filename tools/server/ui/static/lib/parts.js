@@ -53,9 +53,10 @@ export const swatch = (series) => h("span", { class: `swatch ${series}` });
  */
 export function grid(headings, rows) {
   const align = headings.map((heading) => (heading.startsWith("#") ? "number" : undefined));
-  return h("div", { class: "scroll" }, h("table", {},
-    h("thead", {}, h("tr", {}, headings.map((heading, i) => h("th", { scope: "col", class: align[i] }, heading.replace("#", ""))))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((value, i) => h("td", { class: align[i] }, value)))))));
+  const labels = headings.map((heading) => heading.replace("#", ""));
+  return h("div", { class: "scroll" }, h("table", { class: headings.length > 3 && "folding" },
+    h("thead", {}, h("tr", {}, labels.map((label, i) => h("th", { scope: "col", class: align[i] }, label)))),
+    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((value, i) => h("td", { class: align[i], "data-label": labels[i] }, value)))))));
 }
 
 /** @param {([Child, Child] | false | undefined)[]} pairs */
@@ -64,8 +65,8 @@ export function facts(pairs) {
 }
 
 /** @param {Record<string, string>} [pairs] */
-export function metadata(pairs = {}) {
-  return h("span", { class: "chips" }, Object.entries(pairs).map(([name, value]) => code(`${name}=${value}`)));
+export function metadata(pairs) {
+  return pairs && h("span", { class: "chips" }, Object.entries(pairs).map(([name, value]) => code(`${name}=${value}`)));
 }
 
 /** @param {string} table @param {Key | undefined} key @param {string} [version] */

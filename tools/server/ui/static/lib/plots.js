@@ -53,7 +53,7 @@ export function barChart({ label, series, tick, edges, describe }) {
     draw(plot) {
       const pitch = plot.width / columns;
       const width = Math.min(pitch > 4 ? pitch * 0.8 : pitch, 96);
-      const stride = [1, 2, 5, 10, 20].find((n) => n * pitch >= 7 * tick(columns - 1).length + 18) ?? 50;
+      const stride = (edges ? [1, 2, 3, 4] : [1, 2, 5, 10, 20]).find((n) => n * pitch >= 7 * tick(columns - 1).length + 18) ?? 50;
       const bars = totals.flatMap((_, bar) => {
         let below = 0;
         return series.filter(({ values }) => values[bar] > 0).map(({ style, values }) => {

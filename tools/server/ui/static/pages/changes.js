@@ -49,7 +49,7 @@ export function rollBack(name, current, to) {
     title: `Roll ${name} back to version ${to}?`, verb: "Roll back", danger: true, commits: true,
     body: [
       h("p", {}, `A new version will serve the rows, columns and metadata of version ${to} in place of those of version ${current.version}. `,
-        "No data is copied or deleted. If the rows have changed since that version, nothing happens."),
+        `No data is copied or deleted. It is refused if the rows have changed since version ${current.version}.`),
       preview(name, { from: current.version, to }),
       current.held ? h("p", {}, "The table stays held.") : choice(hold, "Also hold the table", "The next scheduled build then cannot undo this."),
     ],

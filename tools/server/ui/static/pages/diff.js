@@ -11,7 +11,7 @@ const tones = /** @type {const} */ ({ added: "good", changed: "warn", removed: "
 
 /** @param {import("./page.js").Page<Table>} page */
 export function comparison({ name, query, signal }) {
-  const [from, to] = ["from", "to"].map((side) => h("input", { id: `diff-${side}`, value: query.get(side) ?? "", size: 12, spellcheck: "false" }));
+  const [from, to] = ["from", "to"].map((side) => h("input", { id: `diff-${side}`, value: query.get(side) ?? "", class: "key", spellcheck: "false" }));
   const sides = () => ({ from: from.value.trim() || undefined, to: to.value.trim() || undefined });
   const onsubmit = (/** @type {Event} */ event) => (event.preventDefault(), go(linkTo(name, "history", sides())));
   const asked = sides();
@@ -39,7 +39,7 @@ export function changeList(d) {
   const names = (label, change) => change && [label, arrow(code(change.from.join(", ")), code(change.to.join(", ")))];
   /** @param {number} from @param {number} to @param {(n: number) => string} spell */
   const amounts = (from, to, spell) => from === to ? `${spell(from)}, unchanged` : [arrow(spell(from), spell(to)), " ",
-    badge((to > from ? "+" : "−") + (from ? percent(Math.abs(to - from) / from) : spell(to)), 2 * to < from ? "bad" : "plain")];
+    badge((to > from ? "+" : "−") + (from && Math.abs(to - from) >= from / 1000 ? percent(Math.abs(to - from) / from) : spell(Math.abs(to - from))), 2 * to < from ? "bad" : "plain")];
   const columns = [
     ...(d.added ?? []).map((column) => h("div", {}, badge("added", tones.added), " ", code(column.name), " ", type(column))),
     ...(d.removed ?? []).map((column) => h("div", {}, badge("removed", tones.removed), " ", code(column.name), " ", type(column))),

@@ -38,7 +38,9 @@ export function heatMap(table, heat) {
         return svg("g", {}, svg("line", { class: "tick", x1: plot.left - 4, x2: plot.left, y1: y, y2: y }),
           svg("text", { class: "key", x: plot.left - 8, y: y + 4, "text-anchor": "end" }, clip(label, Math.floor((plot.left - 10) / letterWidth))));
       });
+      const unrecorded = width * heat.seconds.findIndex(Boolean);
       return [svg("rect", { class: "ground", x: plot.left, y: plot.top, width: plot.width, height: plot.height }),
+        unrecorded > 150 && svg("text", { x: plot.left + unrecorded / 2, y: plot.top + plot.height / 2, "text-anchor": "middle" }, "before the server started"),
         paths.map((d, shade) => svg("path", { class: `heat shade-${shade}`, d })), keys, timeAxis(plot, heat)];
     },
     describe(step, row) {

@@ -64,9 +64,9 @@ function commits(table, { commits, current, rows_version, rollback_to, next }, b
       h("span", { class: hasOwnRows ? undefined : "note" }, operation(commit), commit.held && [" ", badge("held", "warn")]),
       code(shortId(commit.write_id)), when(commit.time), exact(commit.rows), bytes(commit.bytes), hasOwnRows && metadata(commit.metadata),
       h("span", { class: "actions" },
-        hasOwnRows && !isOldest && h("a", { class: "button", href: linkTo(name, "history", { to: version, before }) }, "Compare"),
         (hasOwnRows || isOldest) && version < rows_version &&
-          button("Restore…", () => rollBack(name, current, version), { "aria-label": `Restore version ${version}` })),
+          button("Restore…", () => rollBack(name, current, version), { "aria-label": `Restore version ${version}` }),
+        hasOwnRows && !isOldest && h("a", { class: "button", href: linkTo(name, "history", { to: version, before }) }, "Compare")),
     ];
   });
   return card({ title: "Commits", note: `Versions ${current.oldest_version} to ${current.version} are retained.`, tools },

@@ -72,7 +72,7 @@ function item(name, job) {
   const isRunning = job.state === "running";
   return h("li", { "data-job": job.kind, "data-state": job.state },
     h("div", { class: "toolbar" }, h("span", {}, badge(job.state, tone), " ", h("strong", {}, titleOf(job))),
-      isRunning ? button("Cancel…", () => cancel(name, job)) : h("span", { class: "note" }, when(job.started), `, in ${duration(job.seconds)}`)),
+      isRunning ? button("Cancel…", () => cancel(name, job)) : h("span", { class: "note" }, when(job.started), `, took ${job.seconds < 1 ? "under 1 s" : duration(job.seconds)}`)),
     isRunning && h("progress", { "aria-label": titleOf(job), value: job.total > 0 && job.done, max: job.total || 1 }),
     h("p", { class: "note" }, job.error ?? progressOf(job)));
 }

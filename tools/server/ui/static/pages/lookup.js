@@ -48,7 +48,7 @@ function form(table, key, version) {
     const typed = inputs.map(({ value }, i) => (types[i] === "string" ? value : value.trim()));
     go(linkTo(table.name, "lookup", { key: typed, version: versionInput.value.trim() || undefined }));
   }
-  return h("form", { class: "row grow", onsubmit }, inputs.map((input, i) => field(table.key[i], input, types[i])),
+  return h("form", { class: "row", onsubmit }, inputs.map((input, i) => field(table.key[i], input, types[i])),
     field("Version", versionInput, "or write id"), h("button", { id: "look-up", class: "primary" }, "Look up"));
 }
 

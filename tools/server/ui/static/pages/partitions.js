@@ -23,7 +23,7 @@ export function partitions({ name, table, query, signal }) {
           stat("Empty", exact(report.empty), `${count(layer.files, "file")} in the rest`)),
         card({ title: "Partition sizes", tools: picker,
           note: report.per_bar > 1 ? `Each bar is the largest of ${report.per_bar} neighbouring partitions.` : "By partition number." }, sizes(report)),
-        card({ title: "Largest partitions" }, grid(["#Partition", "#Size", "#Share", "#Rows", "#Files", "First key", "Last key"], largest.map((p) =>
+        card({ title: "Largest partitions" }, grid(["Partition", "#Size", "#Share", "#Rows", "#Files", "First key", "Last key"], largest.map((p) =>
           [p.partition, bytes(p.bytes), percent(p.bytes / (layer.bytes || 1)), exact(p.rows), exact(p.files), keyLink(name, p.first_key), keyLink(name, p.last_key)]))),
       ];
     },

@@ -51,6 +51,7 @@ function summary({ tier, total }, seconds) {
   const label = [swatch(tier), tierNames[tier]];
   /** @param {string} figure @param {string} unit */
   const value = (figure, unit) => [figure, h("small", {}, ` ${unit}`)];
+  if (tier === "mmap") return stat(label, value(perSecond, "reads/s"), times, "read in place, so all are hits");
   return tier === "store" || total.hits + total.misses === 0
     ? stat(label, value(perSecond, "requests/s"), times, `${bytes(Math.round(total.bytes / seconds))}/s`)
     : stat(label, value(percent(hitRate(total)), "hits"), times, `${perSecond} ${tier === "shared" ? "blocks" : "reads"}/s`);
