@@ -86,7 +86,8 @@ final class OpenFile {
   Block block(Leaf leaf, int child) {
     ByteBuffer mapped = top().mapped;
     if (mapped != null && leaf.inPlace[child]) {
-      return new Block(mapped, leaf.node.offset(child), leaf.node.count(child)).warm(leaf.node.front());
+      return new Block(mapped, leaf.node.offset(child), leaf.node.count(child))
+          .warm(leaf.node.front());
     }
     Extent extent = leaf.node.extent(child);
     byte[] stored = read(extent.offset(), extent.length());

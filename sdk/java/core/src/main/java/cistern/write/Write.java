@@ -40,6 +40,7 @@ public final class Write {
   private final WriteOptions options;
   private final Plan plan;
   private final String tableId;
+  private final long rowsVersion;
   private final Publication publication;
   private final Optional<Commit> replayed;
 
@@ -54,6 +55,7 @@ public final class Write {
     catalog = new Catalog(store);
     Optional<Manifest> base = catalog.head().map(Head::manifest);
     tableId = base.map(Manifest::tableId).orElse("");
+    rowsVersion = base.map(Manifest::rowsVersion).orElse(0L);
     plan = new Plan(Names.newWriteId(base.map(Manifest::version).orElse(0L)), schema, options);
     publication = new Publication(store, plan, options, tableId);
     replayed = base.filter(publication::isReplay).map(Manifest::commit);
@@ -81,6 +83,15 @@ public final class Write {
   /** The id by which the write can be read while it is staged, and found in the history. */
   public String id() {
     return plan.writeId;
+  }
+
+  /**
+   * The last version that had changed the table's rows when the write began, or 0 if there was no
+   * table. A rebuild conflicts only with later changes, so one that is made from a version older
+   * than this would undo some.
+   */
+  public long rowsVersion() {
+    return rowsVersion;
   }
 
   /** Whether the stream has committed this batch already, so that nothing need be written. */

@@ -40,6 +40,9 @@ final class S3a {
   private final S3aSettings settings;
   private @Nullable S3Objects objects;
 
+  /** Whether the server has been seen to honour {@code Range}. */
+  volatile boolean servesRanges;
+
   private S3a(URI bucket, Configuration given) throws IOException {
     if (S3aSettings.encryptsOnClient(bucket.getHost(), given)) {
       throw Errors.of(

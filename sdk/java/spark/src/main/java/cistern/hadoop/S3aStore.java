@@ -3,8 +3,11 @@ package cistern.hadoop;
 import cistern.CisternException.Reason;
 import cistern.internal.Errors;
 import java.io.Closeable;
+import java.io.EOFException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.security.SecureRandom;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Optional;
 import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
@@ -13,12 +16,25 @@ import org.jspecify.annotations.Nullable;
 
 /** A table on S3: SPEC.md, section 10.9. S3A moves the data, and {@link S3Objects} the pointer. */
 final class S3aStore extends FileSystemStore {
+  private static final int SAMPLE_BYTES = 4;
+
   private final S3a s3a;
   private volatile boolean probed;
 
   S3aStore(S3a s3a, Path root) {
     super(s3a.files(), root);
     this.s3a = s3a;
+  }
+
+  /**
+   * Every reader opens a range index before it reads a data file, and so the server is tried here.
+   */
+  @Override
+  public InputStream open(String name) throws IOException {
+    if (!s3a.servesRanges && name.endsWith("/range.index")) {
+      checkRanges(name);
+    }
+    return super.open(name);
   }
 
   /** Told that an object ends where the read does, S3A sends no HEAD, and asks for no more. */
@@ -59,6 +75,25 @@ final class S3aStore extends FileSystemStore {
       throw new UnchangedException(e.getMessage(), e);
     }
     return s3a.objects().swap(key(POINTER), expected, replacement);
+  }
+
+  /** S3A takes any reply for the bytes that it asked for, and then downloads the rest of it. */
+  private void checkRanges(String name) throws IOException {
+    byte[] start = new byte[2 * SAMPLE_BYTES];
+    byte[] later = new byte[SAMPLE_BYTES];
+    try {
+      read(name, 0, start);
+      read(name, SAMPLE_BYTES, later);
+    } catch (EOFException e) {
+      return; // The object's reader reports the damage.
+    }
+    if (!Arrays.equals(later, Arrays.copyOfRange(start, SAMPLE_BYTES, start.length))) {
+      throw Errors.of(
+          Reason.UNSUPPORTED,
+          "%s: the server, or a proxy before it, ignores Range on a GET, so no block can be read",
+          this);
+    }
+    s3a.servesRanges = true;
   }
 
   private void probe() throws IOException {

@@ -63,8 +63,7 @@ public final class CisternSource
     // For a name that is new to its catalog Spark says to overwrite, even if the user said to
     // append.
     SaveMode asked = create.map(CreateDataSourceTableAsSelectCommand::mode).orElse(mode);
-    Options options = new Options(parameters);
-    Schema written = new Save(data, data.schema(), options, options.keepNotNull).run(asked);
+    Schema written = new Save(data, null, new Options(parameters)).run(asked);
     // Spark wants only the schema. To open the table again could fail a write that has committed.
     return described(context, SparkTypes.toSpark(written.columns()));
   }

@@ -21,8 +21,14 @@ record DeclaredSchema(Schema table, Names names) {
         Arrays.stream(declared.fields())
             .map(field -> holds(SparkTypes.toColumn(field), named(field)) ? field : relaxed(field))
             .toArray(StructField[]::new);
-    Arrays.stream(fields).forEach(this::column);
-    return new StructType(fields);
+    StructType fitted = new StructType(fields);
+    require(fitted);
+    return fitted;
+  }
+
+  /** Refuses fields that cannot hold all of their columns' values. */
+  void require(StructType expected) {
+    Arrays.stream(expected.fields()).forEach(this::column);
   }
 
   /** The table's column for a field, which must be able to hold all of its values. */

@@ -15,6 +15,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.SpecificInternalRow;
@@ -33,23 +34,30 @@ record RowDecoder(List<Column> columns, boolean lastMapKeyWins) implements Seria
   private static final BigDecimal TWO_TO_63 = BigDecimal.valueOf(Long.MIN_VALUE).negate();
 
   /** Each row is lent until the next is taken. */
-  Iterator<InternalRow> decode(Iterator<Cells> rows) {
+  <T> Iterator<InternalRow> decode(Iterator<T> records, Function<T, Cells> cellsOf) {
     InternalRow row = new SpecificInternalRow(SparkTypes.toSpark(columns));
     Column[] each = columns.toArray(Column[]::new);
-    return Iterators.map(
-        rows,
-        cells -> {
-          for (int i = 0; i < each.length; i++) {
-            if (cells.isNull(i)) {
-              row.setNullAt(i);
-            } else if (each[i].storedAsInteger()) {
-              setInteger(row, i, each[i], cells.integer(i));
-            } else {
-              row.update(i, fromString(each[i], cells.string(i), each[i].name()));
-            }
+    return new Iterator<>() {
+      @Override
+      public boolean hasNext() {
+        return records.hasNext();
+      }
+
+      @Override
+      public InternalRow next() {
+        Cells cells = cellsOf.apply(records.next());
+        for (int i = 0; i < each.length; i++) {
+          if (cells.isNull(i)) {
+            row.setNullAt(i);
+          } else if (each[i].storedAsInteger()) {
+            setInteger(row, i, each[i], cells.integer(i));
+          } else {
+            row.update(i, fromString(each[i], cells.string(i), each[i].name()));
           }
-          return row;
-        });
+        }
+        return row;
+      }
+    };
   }
 
   private static void setInteger(InternalRow row, int i, Column column, long stored) {

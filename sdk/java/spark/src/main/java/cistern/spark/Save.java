@@ -22,6 +22,7 @@ import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** One save or insert: decides from its mode and options which layer to write. */
 final class Save {
@@ -31,16 +32,20 @@ final class Save {
   private final Dataset<Row> data;
   private final StructType columns;
   private final Options options;
+  private final boolean inserts;
   private final boolean keepNotNull;
   private final Location location;
 
-  /** The {@code columns} describe the data's, position by position. */
-  Save(Dataset<Row> data, StructType columns, Options options, boolean keepNotNull) {
+  /**
+   * An INSERT has the columns that were {@code declared}, which describe the data's by position.
+   */
+  Save(Dataset<Row> data, @Nullable StructType declared, Options options) {
     this.spark = data.sparkSession();
     this.data = data;
-    this.columns = columns;
+    this.columns = declared == null ? data.schema() : declared;
     this.options = options;
-    this.keepNotNull = keepNotNull;
+    this.inserts = declared != null;
+    this.keepNotNull = inserts || options.keepNotNull;
     this.location = new Location(spark, options);
   }
 
@@ -73,6 +78,9 @@ final class Save {
         throw e;
       }
       table = Optional.empty();
+    }
+    if (inserts && !options.force) {
+      table.map(Table::schema).ifPresent(schemas::requireEveryColumnOf);
     }
     Schema schema = schemas.forRebuild(table.map(Table::schema), keepNotNull);
     write(
@@ -123,7 +131,7 @@ final class Save {
 
   /**
    * A rebuild conflicts with what is committed after it begins. So {@code checkBase} is given the
-   * version at which it began, to judge what came before.
+   * last version that had changed the rows by then, to judge what came before.
    */
   private void write(
       Schema schema,
@@ -143,7 +151,7 @@ final class Save {
                 .metadata(options.metadata)
                 .force(options.force)
                 .publish(options.publish));
-    checkBase.accept(Long.parseLong(write.id().split("-")[0]));
+    checkBase.accept(write.rowsVersion());
     spark.conf().set(options.writeIdConf, write.id());
     job.run(write, location);
   }

@@ -29,10 +29,12 @@ final class Scala {
     }
   }
 
+  /** Visits those of its subqueries too. */
   static void forEachNode(LogicalPlan plan, Consumer<LogicalPlan> visitor) {
     plan.foreach(
         node -> {
           visitor.accept(node);
+          seq(node, "subqueries").forEach(inner -> forEachNode((LogicalPlan) inner, visitor));
           return BoxedUnit.UNIT;
         });
   }

@@ -6,11 +6,13 @@ import cistern.read.Row;
 import cistern.read.Snapshot;
 import cistern.read.Split;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.internal.SQLConf;
@@ -19,6 +21,8 @@ import org.apache.spark.sql.internal.SQLConf;
 final class ScanJob {
   /** About what a shuffle costs, counted in plain reads of the same rows. */
   private static final int SHUFFLE_COST = 8;
+
+  private static final long ROWS_PER_COUNTING_TASK = 1 << 24;
 
   private final JavaSparkContext context;
   private final SQLConf conf;
@@ -32,7 +36,11 @@ final class ScanJob {
     this.table = table;
   }
 
+  /** The queries narrow only the columns that are asked for. */
   JavaRDD<InternalRow> rows(List<Column> columns, List<Query> queries) {
+    if (columns.isEmpty() && table.layers() == 1) {
+      return emptyRows(table.rows());
+    }
     RowDecoder decoder =
         new RowDecoder(
             columns,
@@ -48,17 +56,26 @@ final class ScanJob {
               .toList();
       if (bytes(splits) > SHUFFLE_COST * layers.stream().mapToLong(ScanJob::bytes).sum()) {
         return new ShuffleMerge(withKey, table.schema().key().size(), decoder)
-            .merge(layers.stream().map(this::read).toList());
+            .merge(layers.stream().map(layer -> this.<Row>read(layer, rows -> rows)).toList());
       }
     }
-    return read(splits).mapPartitions(rows -> decoder.decode(Iterators.map(rows, Row::cells)));
+    return read(splits, rows -> decoder.decode(rows, Row::cells));
+  }
+
+  /**
+   * All that {@code count(*)} needs. One layer hides no rows, so its range index has their number.
+   */
+  private JavaRDD<InternalRow> emptyRows(long count) {
+    int tasks = (int) (1 + count / ROWS_PER_COUNTING_TASK);
+    return context.sc().range(0, count, 1, tasks).toJavaRDD().map(i -> InternalRow.empty());
   }
 
   private static Snapshot select(Snapshot snapshot, List<Column> columns) {
     return snapshot.select(columns.stream().map(Column::name).toList());
   }
 
-  private JavaRDD<Row> read(List<Split> splits) {
+  /** A task converts its own rows, since each step of an RDD would put more iterators between. */
+  private <T> JavaRDD<T> read(List<Split> splits, FlatMapFunction<Iterator<Row>, T> convert) {
     List<byte[]> tasks = new ArrayList<>();
     List<Split> task = new ArrayList<>();
     long bytes = 0;
@@ -73,7 +90,9 @@ final class ScanJob {
     }
     tasks.add(SplitReader.pack(task));
     Location.Shipped shipped = location;
-    return context.parallelize(tasks, tasks.size()).flatMap(t -> new SplitReader(shipped, t));
+    return context
+        .parallelize(tasks, tasks.size())
+        .mapPartitions(one -> convert.call(new SplitReader(shipped, one.next())));
   }
 
   private long taskBytes() {

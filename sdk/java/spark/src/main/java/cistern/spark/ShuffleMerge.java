@@ -43,7 +43,7 @@ record ShuffleMerge(List<Column> columns, int keySize, RowDecoder decoder) imple
     ByKey byKey = new ByKey(records.getNumPartitions());
     return records
         .repartitionAndSortWithinPartitions(byKey, byKey)
-        .mapPartitions(sorted -> decoder.decode(Iterators.map(new Newest(sorted), this::unpack)));
+        .mapPartitions(sorted -> decoder.decode(new Newest(sorted), this::unpack));
   }
 
   private JavaPairRDD<byte[], byte[]> aged(JavaRDD<Row> layer, int age) {

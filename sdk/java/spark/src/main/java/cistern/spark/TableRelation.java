@@ -124,7 +124,7 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
   @Override
   public void insert(Dataset<Row> data, boolean overwrite) {
     try {
-      new Save(data, schema, options, true).run(overwrite ? SaveMode.Overwrite : SaveMode.Append);
+      new Save(data, schema, options).run(overwrite ? SaveMode.Overwrite : SaveMode.Append);
     } finally {
       // Even a failure may have committed. Spark refills its cache within this same query.
       synchronized (this) {
@@ -145,6 +145,9 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
     if (stale) {
       snapshot =
           snapshot.isEmpty() ? location.current() : Optional.of(Snapshot.open(location.store()));
+      // Every column, since Spark answers some queries from "not null" alone, and asks for none.
+      snapshot.ifPresent(
+          table -> new DeclaredSchema(table.schema(), Names.of(spark)).require(schema));
       stale = false;
     }
     return snapshot;

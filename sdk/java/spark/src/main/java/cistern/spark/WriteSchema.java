@@ -91,6 +91,18 @@ final class WriteSchema {
     return new Schema(table.keyColumns(), table.key(), table.partitionKey());
   }
 
+  /** SQL does not expect an insert to drop the columns that Spark has not been told of. */
+  void requireEveryColumnOf(Schema table) {
+    for (String name : namesOf(table.columns())) {
+      if (names.find(name, inputNames) < 0) {
+        throw invalid(
+            "INSERT OVERWRITE would drop the table's column \"%s\", which Spark does not have for"
+                + " it: declare or load it again, or give the option force",
+            name);
+      }
+    }
+  }
+
   /** It would add a column for good, and leave the one that was meant null. */
   private void refuseNearMiss(String added, List<String> known) {
     for (String name : known) {

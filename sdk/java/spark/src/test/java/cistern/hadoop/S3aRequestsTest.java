@@ -9,13 +9,16 @@ import static cistern.hadoop.Stores.read;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import cistern.CisternException.Reason;
 import cistern.Store;
+import cistern.read.Snapshot;
 import cistern.testing.Proxy.Reply;
 import cistern.testing.Proxy.Request;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -39,6 +42,27 @@ class S3aRequestsTest extends ProxiedTest {
             "GET x bytes=0-9", "GET x bytes=500000-699999", "GET x bytes=999999-999999");
     load(store, "x");
     assertThat(takeRequests()).singleElement().asString().startsWith("GET x");
+  }
+
+  @Test
+  void aServerThatIgnoresRangeIsRefusedBeforeADataFileIsRead() throws IOException {
+    bucket.cli().pipe("id\n1", "build", "-", "--to", bucket.url("t"), "--key", "id");
+    Store direct = Stores.open(bucket);
+    Store store = Stores.open(proxy.bucket());
+    proxy.every(
+        request -> request.method().equals("GET"),
+        request -> {
+          byte[] whole = load(direct, request.uri().getPath().split("/t/", 2)[1]);
+          return new Reply(200, Map.of("ETag", List.of("\"1\"")), whole);
+        });
+    Stores.assertFails(Reason.UNSUPPORTED, () -> Snapshot.open(store))
+        .hasMessageContaining("ignores Range");
+
+    proxy.every(request -> true, Request::forward);
+    Snapshot.open(store).close();
+    takeRequests();
+    Snapshot.open(Stores.open(proxy.bucket())).close();
+    assertThat(takeRequests()).as("once the server has passed").hasSize(3);
   }
 
   @Test

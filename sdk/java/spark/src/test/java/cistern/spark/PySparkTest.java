@@ -23,7 +23,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,7 +34,6 @@ class PySparkTest {
   @TempDir private Path scratch;
 
   @Test
-  @Tag("smoke")
   void writesRoadsAndEveryTypeByHashAndByRange() throws Exception {
     Path csv = Needs.data("data/geo/chicago_osm_links.csv").toAbsolutePath();
     String query = Texts.resource("all-types.sql");

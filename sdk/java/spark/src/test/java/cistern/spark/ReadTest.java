@@ -75,6 +75,15 @@ class ReadTest extends TableTest {
   }
 
   @Test
+  void countingOneLayerReadsNoBlock() throws Exception {
+    put(300, false, "--key id --type id=uint64 --partitions 3");
+    assertThat(Sparks.tasksOf(() -> assertThat(load(table).count()).isEqualTo(300)))
+        .allMatch(task -> task.inputMetrics().bytesRead() == 0);
+    BigInteger first = model.keySet().iterator().next();
+    assertThat(load(table).where("id > " + first).count()).isEqualTo(299);
+  }
+
+  @Test
   void aDataFrameStaysOnItsVersion() {
     goBuild("id\n1", "--key id");
     Dataset<Row> first = load(table);

@@ -92,6 +92,24 @@ class SqlTest extends TableTest {
   }
 
   @Test
+  void anInsertOverwriteDropsNoColumnThatWasAddedSince() {
+    goBuild("id\n1", "--key id");
+    create("USING cistern", "");
+    goBuild("id,added\n2,x", "--append");
+    sql("REFRESH TABLE roads");
+    assertRefused(() -> sql("INSERT OVERWRITE roads SELECT * FROM roads"), "drop", "\"added\"");
+  }
+
+  @Test
+  void aViewDoesNotCountOnNotNullOnceItIsUntrue() {
+    Sparks.overwrite(values("id, n", "(1, 1)"), table, "key=id", "keepNotNull=true");
+    Sparks.load(table).createOrReplaceTempView("doomed");
+    Sparks.overwrite(values("id, n", "(1, int(NULL))"), table);
+    sql("INSERT INTO doomed VALUES (2, 2)");
+    assertFails(() -> rows(sql("SELECT count(n) FROM doomed")), "declare or load it again");
+  }
+
+  @Test
   void aRunningQueryDoesNotSeeAnInsert() {
     goBuild("id\n1", "--key id");
     create("USING cistern", "");

@@ -107,8 +107,22 @@ class WriteTest extends TableTest {
     Dataset<Row> stale = load(table);
     goBuild("id\n2", "--append");
     assertRefused(() -> overwrite(stale.where("id > 0"), table), "before version 2");
+    stale.createOrReplaceTempView("stale");
+    Dataset<Row> bySubquery = sql("SELECT id FROM range(9) WHERE id IN (SELECT id FROM stale)");
+    assertRefused(() -> overwrite(bySubquery, table), "before version 2");
     overwrite(SPARK.read().format("cistern").option("version", 1).load(table), table);
     assertThat(goRows()).containsExactly("1");
+  }
+
+  @Test
+  void aCompactionDoesNotMakeAReadStale() {
+    goBuild("id\n1", "--key id");
+    goBuild("id\n2", "--append --no-compact");
+    Dataset<Row> loaded = load(table);
+    go.run("compact", table);
+    assertThat(info().get("layers")).hasSize(1);
+    overwrite(loaded.where("id > 1"), table);
+    assertThat(goRows()).containsExactly("2");
   }
 
   @Test
