@@ -7,19 +7,24 @@ import json
 import os
 import sys
 
+from pyspark.sql import SparkSession
+
 import frames
 
-SUPPORTS = """
-    write hash rdd-hash zstd uint64 timestamp_ntz decimal nested not-null invalid-utf8 nan-payloads stage append delete
-""".split()
+SUPPORTS = [
+    *("write", "stage", "append", "delete", "hash", "rdd-hash", "zstd"),
+    *("uint64", "timestamp_ntz", "decimal", "nested", "not-null", "invalid-utf8", "nan-payloads"),
+]
 
 
-def write(spark, request):
-    options = {name: request[name] for name in ("partitioner", "partitions", "compression", "blockSize")}
+def write(spark: SparkSession, request: frames.Json) -> frames.Json:
+    options = {
+        name: request[name] for name in ("partitioner", "partitions", "compression", "blockSize")
+    }
     options.update({"meta." + name: value for name, value in request.get("metadata", {}).items()})
     options.update(
         key=",".join(request["key"]),
-        partitionKey=",".join(request["key"][:request["partitionKey"]]),
+        partitionKey=",".join(request["key"][: request["partitionKey"]]),
         keepNotNull=True,
         publish=not request.get("stage"),
         force=bool(request.get("force")),
@@ -31,14 +36,18 @@ def write(spark, request):
     return {"writeId": spark.conf.get("spark.cistern.writeId")}
 
 
-def main(jar):
-    # The JVM inherits standard output, so replies go to a copy of it, and all else to standard error.
+def main(jar: str) -> None:
+    # The JVM inherits standard output, so replies go to a copy of it, and the rest to stderr.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     with frames.start({"spark.jars": jar}) as spark:
         for line in sys.stdin.buffer:
             request = json.loads(line)
-            reply = {"protocol": 1, "name": "spark", "supports": SUPPORTS} if request["op"] == "hello" else write(spark, request)
+            reply = (
+                {"protocol": 1, "name": "spark", "supports": SUPPORTS}
+                if request["op"] == "hello"
+                else write(spark, request)
+            )
             print(json.dumps({"id": request["id"], **reply}), file=replies, flush=True)
 
 

@@ -5,34 +5,40 @@ import os
 import struct
 import sys
 
-from pyspark.sql import SparkSession, functions as F, types as T
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+Json = None | bool | int | float | str | list["Json"] | dict[str, "Json"]
 
 
-def start(settings=None):
+def start(settings: dict[str, str] | None = None) -> SparkSession:
     """Starts a Spark that listens only on loopback."""
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    spark = SparkSession.builder.master("local[1]").config(map={
+    own = {
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",
-        "spark.shuffle.sort.bypassMergeThreshold": "0",  # one file for a shuffle, not one for each partition
-        **(settings or {}),
-    }).getOrCreate()
+        # One file for a shuffle, not one for each partition.
+        "spark.shuffle.sort.bypassMergeThreshold": "0",
+    }
+    spark = SparkSession.builder.master("local[1]").config(map=own | (settings or {})).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     return spark
 
 
-def _utf8(value):
+def _utf8(value: Json) -> bytes:
     return value.encode() if isinstance(value, str) else bytes.fromhex(value["hex"])
 
 
-def _same(column):
+def _same(column: Column) -> Column:
     return column
 
 
-# Python's dates and strings cannot hold all of Spark's. So a value travels as a plainer type, and Spark converts it.
-# For each type: that carrier, the Python value for a spelling, and the conversion.
+# Python's dates and strings cannot hold all of Spark's. So a value travels as a plainer type,
+# and Spark converts it. For each type: that carrier, the Python value for a spelling, and the
+# conversion.
 _SCALARS = {
     "bool": (T.BooleanType(), bool, _same),
     "int8": (T.ByteType(), int, _same),
@@ -50,11 +56,11 @@ _SCALARS = {
 }
 
 
-def _record(fields):
+def _record(fields: list[Json]) -> T.StructType:
     return T.StructType([T.StructField(f["name"], _carrier(f), f["nullable"]) for f in fields])
 
 
-def _carrier(column):
+def _carrier(column: Json) -> T.DataType:
     match column["type"]:
         case "decimal":
             return T.DecimalType(column["precision"], column.get("scale", 0))
@@ -68,11 +74,11 @@ def _carrier(column):
             return _SCALARS[scalar][0]
 
 
-def _parse_all(fields, values):
+def _parse_all(fields: list[Json], values: list[Json]) -> tuple[object, ...]:
     return tuple(_parse(field, value) for field, value in zip(fields, values, strict=True))
 
 
-def _parse(column, value):
+def _parse(column: Json, value: Json) -> object:
     if value is None:
         return None
     match column["type"]:
@@ -88,8 +94,8 @@ def _parse(column, value):
             return _SCALARS[scalar][1](value)
 
 
-def _convert(column, carried):
-    def fields_of(record):
+def _convert(column: Json, carried: Column) -> Column:
+    def fields_of(record: Column) -> Column:
         return F.struct(*[_named(f, record[f["name"]]) for f in column["fields"]])
 
     match column["type"]:
@@ -98,23 +104,33 @@ def _convert(column, carried):
         case "list":
             return F.transform(carried, lambda element: _convert(column["fields"][0], element))
         case "struct":
-            return F.when(carried.isNotNull(), fields_of(carried)) if column["nullable"] else fields_of(carried)
+            return (
+                F.when(carried.isNotNull(), fields_of(carried))
+                if column["nullable"]
+                else fields_of(carried)
+            )
         case "map":
             return F.map_from_entries(F.transform(carried, fields_of))
         case scalar:
             return _SCALARS[scalar][2](carried)
 
 
-def _is_unsigned(column):
-    return column["type"] == "uint64" or column["type"] in ("list", "map") and any(map(_is_unsigned, column["fields"]))
+def _is_unsigned(column: Json) -> bool:
+    return (
+        column["type"] == "uint64"
+        or column["type"] in ("list", "map")
+        and any(map(_is_unsigned, column["fields"]))
+    )
 
 
-def _named(column, carried):
+def _named(column: Json, carried: Column) -> Column:
     # The adapter tells a uint64 from any other decimal(20,0) by this mark.
-    return _convert(column, carried).alias(column["name"], metadata={"cistern.uint64": True} if _is_unsigned(column) else {})
+    return _convert(column, carried).alias(
+        column["name"], metadata={"cistern.uint64": True} if _is_unsigned(column) else {}
+    )
 
 
-def frame(spark, columns, rows):
+def frame(spark: SparkSession, columns: list[Json], rows: list[list[Json]]) -> DataFrame:
     """Returns a DataFrame of rows. Both they and the columns are as the protocol spells them."""
     carried = spark.createDataFrame([_parse_all(columns, row) for row in rows], _record(columns))
     return carried.select([_named(c, carried[i]) for i, c in enumerate(columns)])
