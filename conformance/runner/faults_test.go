@@ -102,7 +102,7 @@ func buildFaultyDriver(t *testing.T) string {
 	encoded, err := json.Marshal(map[string]any{"Replace": overlay})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(scratch+"/overlay.json", encoded, 0o600))
-	return buildDriver(t, "-overlay", scratch+"/overlay.json")
+	return buildDriver(t, "-overlay", scratch+"/overlay.json", "-gcflags="+module+"/...=-N -l")
 }
 
 func TestTheSuiteCatchesEachFault(t *testing.T) {

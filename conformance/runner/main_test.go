@@ -14,6 +14,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/conformance/runner/internal/cases"
+	"github.com/cistern/cistern/conformance/runner/internal/driver"
+	"github.com/cistern/cistern/conformance/runner/internal/model"
 )
 
 const module = "github.com/cistern/cistern"
@@ -24,6 +28,8 @@ func TestMain(m *testing.M) {
 		misbehave(os.Args[2])
 		return
 	}
+	// The race detector would hold each stand-in for a second as it exits.
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	os.Exit(m.Run())
 }
 
@@ -45,8 +51,8 @@ func misbehave(how string) {
 		case how == "stale":
 			fmt.Println(`{"id":0}`)
 		case how == "endless":
-			for {
-				fmt.Print(strings.Repeat("x", 1<<20))
+			for noise := strings.Repeat("x", 1<<20); ; {
+				fmt.Print(noise)
 			}
 		case how == "agreeable":
 			fmt.Printf(`{"id":%v}`+"\n", request.ID)
@@ -67,10 +73,14 @@ func goCommand(t *testing.T, args ...string) string {
 	return string(output)
 }
 
+func build(t *testing.T, pkg string, flags ...string) string {
+	binary := filepath.Join(t.TempDir(), "a program.exe")
+	goCommand(t, slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s", "-o", binary}, flags, []string{pkg})...)
+	return binary
+}
+
 func buildDriver(t *testing.T, flags ...string) string {
-	binary := filepath.Join(t.TempDir(), "go driver.exe")
-	goCommand(t, slices.Concat([]string{"build", "-o", binary}, flags, []string{"../drivers/go"})...)
-	return quoted(binary)
+	return quoted(build(t, "../drivers/go", flags...))
 }
 
 func runSuite(t *testing.T, status int, args ...string) string {
@@ -82,9 +92,29 @@ func runSuite(t *testing.T, status int, args ...string) string {
 func TestTheGoDriver(t *testing.T) {
 	goDriver := buildDriver(t)
 	t.Run("passes every case", func(t *testing.T) {
-		output := runSuite(t, 0, goDriver)
+		if os.Getenv("CI") != "" {
+			t.Skip("make conformance does this")
+		}
+		// One driver leaves the race detector nothing to find, and it would take several times as long.
+		printed, err := exec.CommandContext(t.Context(), build(t, "."), goDriver).CombinedOutput()
+		output := string(printed)
+		require.NoError(t, err, output)
 		assert.NotContains(t, output, "skipped")
 		assert.Regexp(t, `\ngolden +- +\d+ ok\nvectors +- +\d+ ok\ndamaged +- +\d+ ok\ngo +\d+ ok +\d+ ok\n`, output)
+	})
+	t.Run("lacks no feature", func(t *testing.T) {
+		l, err := cases.Load()
+		require.NoError(t, err)
+		d, err := driver.Start(goDriver, time.Minute)
+		require.NoError(t, err)
+		defer d.Close()
+		assert.Empty(t, d.Lacks("versions", "stage"))
+		for _, h := range slices.Concat(l.Histories, l.Placements) {
+			assert.Empty(t, d.Lacks(model.ReaderNeeds(h.Steps...)...), h.Name)
+			for _, step := range h.Steps {
+				assert.Empty(t, d.Lacks(step.WriterNeeds()...), h.Name)
+			}
+		}
 	})
 	t.Run("takes turns with another writer", func(t *testing.T) {
 		assert.Regexp(t, `\ngo#2\+go +1 ok +4 ok +4 ok\n`, runSuite(t, 0, "-run", "/dead-keys$", goDriver, goDriver))

@@ -38,27 +38,22 @@ func (s *suite) choose(row, name string) (subject, bool) {
 }
 
 func (s *suite) run() error {
-	golden, err := cases.Golden()
+	l, err := cases.Load()
 	if err != nil {
 		return err
 	}
-	vectors, placements, err := cases.Vectors()
-	if err != nil {
+	if err := cmp.Or(s.readRecorded("golden", l.Golden), s.readRecorded("vectors", l.Vectors), s.alter(l.Golden)); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.readRecorded("golden", golden), s.readRecorded("vectors", vectors), s.alter(golden)); err != nil {
-		return err
-	}
-	histories := cases.Histories()
 	for _, writer := range s.drivers {
-		for _, h := range slices.Concat(histories, placements) {
+		for _, h := range slices.Concat(l.Histories, l.Placements) {
 			s.writeAndRead(writer.Name, h, writer)
 		}
 	}
 	writers := slices.DeleteFunc(slices.Clone(s.drivers), func(d *driver.Driver) bool { return len(d.Lacks("write")) > 0 })
 	for _, first := range writers {
 		for _, second := range writers {
-			for _, h := range histories {
+			for _, h := range l.Histories {
 				if first != second && len(h.Steps) > 1 {
 					s.writeAndRead(first.Name+"+"+second.Name, h, first, second)
 				}
@@ -170,12 +165,15 @@ func (s *suite) alter(golden []cases.Recorded) error {
 	table, stagedID := replay(victim.Steps), victim.Steps[len(victim.Steps)-1].WriteID
 	versions := map[string]*model.Version{"": table.Current(), "2": table.Versions[1], "staged": table.Staged[stagedID]}
 	for _, a := range cases.Alterations() {
-		altered, err := a.Apply(victim.Objects, stagedID)
-		if err != nil {
-			return fmt.Errorf("golden table %s: %w", cases.Victim, err)
+		lay := func(dir string) error {
+			altered, err := a.Apply(victim.Objects, stagedID)
+			if err != nil {
+				return fmt.Errorf("golden table %s: %w", cases.Victim, err)
+			}
+			return altered.Write(dir)
 		}
 		if t, chosen := s.choose("damaged", a.Name); chosen {
-			if err := altered.Write(t.dir); err != nil {
+			if err := lay(t.dir); err != nil {
 				return err
 			}
 			r := reading{version: a.Version, want: versions[a.Version], allowed: a.Error, mentions: a.Mentions, mustFail: a.Error != "" && !a.Optional}
@@ -184,18 +182,18 @@ func (s *suite) alter(golden []cases.Recorded) error {
 			}
 			s.read(t, r, model.ReaderNeeds(victim.Steps...))
 		}
-		if err := s.commitOver(a.Name, altered, a.Commits(stagedID)); err != nil {
+		if err := s.commitOver(a.Name, lay, a.Commits(stagedID)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *suite) commitOver(name string, altered objects.Set, attempts []model.Step) error {
+func (s *suite) commitOver(name string, lay func(dir string) error, attempts []model.Step) error {
 	for _, writer := range s.drivers {
 		for _, step := range attempts {
 			if t, chosen := s.choose(writer.Name, "refused/"+name+"/"+step.Op); chosen {
-				if err := altered.Write(t.dir); err != nil {
+				if err := lay(t.dir); err != nil {
 					return err
 				}
 				s.write(t, model.History{Steps: []model.Step{step}}, []*driver.Driver{writer})

@@ -14,9 +14,9 @@ import (
 )
 
 func TestTheModelOrdersKeysAsSparkDoes(t *testing.T) {
-	tables, _, err := cases.Vectors()
+	l, err := cases.Load()
 	require.NoError(t, err)
-	orders := slices.DeleteFunc(tables, func(table cases.Recorded) bool { return !strings.HasPrefix(table.Name, "order/") })
+	orders := slices.DeleteFunc(slices.Clone(l.Vectors), func(table cases.Recorded) bool { return !strings.HasPrefix(table.Name, "order/") })
 	require.NotEmpty(t, orders)
 	for _, recorded := range orders {
 		var table model.Table
@@ -26,8 +26,9 @@ func TestTheModelOrdersKeysAsSparkDoes(t *testing.T) {
 }
 
 func TestGoldenTablesHaveWhatTheyAreNamedFor(t *testing.T) {
-	golden, err := cases.Golden()
+	l, err := cases.Load()
 	require.NoError(t, err)
+	golden := l.Golden
 	layers := func(name string) []*objects.Layer {
 		at := slices.IndexFunc(golden, func(table cases.Recorded) bool { return table.Name == name })
 		require.GreaterOrEqual(t, at, 0, name)
@@ -44,13 +45,13 @@ func TestGoldenTablesHaveWhatTheyAreNamedFor(t *testing.T) {
 }
 
 func TestEachCaseHasItsOwnName(t *testing.T) {
-	tables, placements, err := cases.Vectors()
+	l, err := cases.Load()
 	require.NoError(t, err)
 	var names []string
-	for _, h := range slices.Concat(cases.Histories(), placements) {
+	for _, h := range slices.Concat(l.Histories, l.Placements) {
 		names = append(names, "writer/"+h.Name)
 	}
-	for _, table := range tables {
+	for _, table := range l.Vectors {
 		names = append(names, "vectors/"+table.Name)
 	}
 	for _, a := range cases.Alterations() {

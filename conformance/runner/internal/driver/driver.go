@@ -4,6 +4,7 @@ package driver
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/csv"
 	"encoding/json"
@@ -172,7 +173,21 @@ func launch(args []string) (*process, error) {
 	}
 	p.input, p.output = input, bufio.NewScanner(output)
 	p.output.Buffer(nil, maxLineBytes)
+	p.output.Split(splitLines())
 	return p, nil
+}
+
+// splitLines is bufio.ScanLines, but does not search a long line again from its start as each piece arrives.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 func (p *process) exchange(request Request) (reply Reply, err error) {

@@ -1,0 +1,23 @@
+package cases
+
+import (
+	"sync"
+
+	"github.com/cistern/cistern/conformance/runner/internal/model"
+)
+
+// Library has the tables to read, and the histories to write. Its callers share it, and must not change it.
+type Library struct {
+	Golden, Vectors       []Recorded
+	Histories, Placements []model.History
+}
+
+// Load makes the library, once.
+var Load = sync.OnceValues(func() (l Library, err error) {
+	if l.Golden, err = Golden(); err != nil {
+		return l, err
+	}
+	l.Histories = Histories()
+	l.Vectors, l.Placements, err = Vectors()
+	return l, err
+})
