@@ -110,7 +110,11 @@ final class DirectoryStore implements Store {
             throw new UnchangedException("preparing " + temporary + ": " + e, e);
           }
           Files.move(temporary, root.resolve(POINTER), StandardCopyOption.ATOMIC_MOVE);
-          sync(root);
+          try {
+            sync(root);
+          } catch (IOException e) {
+            throw new NotDurableException("syncing " + root + ": " + e, e);
+          }
           return true;
         });
   }

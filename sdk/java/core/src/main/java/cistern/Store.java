@@ -53,6 +53,7 @@ public interface Store {
    *
    * @return false if it was refused, as a retry may be by its own first attempt
    * @throws UnchangedException if it failed, and surely changed nothing
+   * @throws NotDurableException if the pointer was replaced, but a crash may undo that
    * @throws IOException if the pointer may have been replaced, or may yet be
    */
   boolean swapPointer(byte @Nullable [] expected, byte[] replacement) throws IOException;
@@ -68,6 +69,15 @@ public interface Store {
     /** Discards the object, unless {@link #finish} was called. */
     @Override
     void close() throws IOException;
+  }
+
+  /** A swap can be seen, and may not last. Reading the pointer again cannot settle that. */
+  final class NotDurableException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    public NotDurableException(String message, Throwable cause) {
+      super(message, cause);
+    }
   }
 
   /** A swap failed in a way that cannot have changed the pointer. */

@@ -13,6 +13,7 @@ import static cistern.Tables.REBUILD;
 import static cistern.Tables.assertFails;
 import static cistern.Tables.names;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import cistern.read.Snapshot;
 import cistern.write.Part;
@@ -221,6 +222,96 @@ class CommitTest {
         };
     assertFails(STORE, "is staged, but was not published", prepared(denied, APPEND)::get);
     assertThat(Tables.files(directory, ".manifest")).isEmpty();
+  }
+
+  @Test
+  void aSwapThatMayNotLastIsUnknownThoughItShows() {
+    Store unsynced =
+        new WatchedStore(directory) {
+          @Override
+          void after(String operation, String name) throws IOException {
+            if (operation.equals("swap")) {
+              throw new NotDurableException("no sync", new IOException());
+            }
+          }
+        };
+    assertFails(COMMIT_UNKNOWN, "no sync", prepared(unsynced, APPEND.stream("s", 1))::get);
+    assertThat(Tables.read(store)).hasSize(10);
+  }
+
+  @Test
+  void anUncheckedFailureAfterTheSwapIsNotTakenForTheOutcome() {
+    AtomicInteger failures = new AtomicInteger(-1);
+    Store flaky =
+        new WatchedStore(directory) {
+          @Override
+          void after(String operation, String name) throws IOException {
+            if (operation.equals("swap") && failures.compareAndSet(-1, 1)) {
+              throw new IOException("no reply");
+            }
+          }
+
+          @Override
+          void before(String operation, String name) {
+            if (failures.compareAndSet(1, 0)) {
+              throw new IllegalStateException("no connection");
+            }
+          }
+        };
+    assertThat(prepared(flaky, APPEND).get().orElseThrow().version()).isOne();
+  }
+
+  @Test
+  void theHistoryMadeDuringAWriteIsNotSearched() {
+    AtomicInteger manifests = new AtomicInteger();
+    Store counted =
+        new WatchedStore(directory) {
+          @Override
+          void before(String operation, String name) {
+            if (operation.equals("open") && name.endsWith(".manifest")) {
+              manifests.incrementAndGet();
+            }
+          }
+        };
+    Supplier<Optional<Commit>> late = prepared(counted, APPEND);
+    for (int i = 0; i < 8; i++) {
+      Tables.write(store, APPEND, List.of());
+    }
+    assertThat(late.get().orElseThrow().version()).isEqualTo(9);
+    assertThat(manifests).hasValue(2);
+  }
+
+  @Test
+  void whereverAnInterruptComesTheAnswerIsTrue() {
+    for (int moment = 0; ; moment++) {
+      Path table = directory.resolve(String.valueOf(moment));
+      AtomicInteger calls = new AtomicInteger(moment);
+      Store interrupted =
+          new WatchedStore(table) {
+            @Override
+            void before(String operation, String name) throws IOException {
+              after(operation, name);
+            }
+
+            @Override
+            void after(String operation, String name) {
+              if (calls.getAndDecrement() == 0) {
+                Thread.currentThread().interrupt();
+              }
+            }
+          };
+      Throwable failure = catchThrowable(() -> prepared(interrupted, APPEND.stream("s", 0)).get());
+      assertThat(Thread.interrupted()).isEqualTo(calls.get() < 0);
+      assertThat(Files.exists(table.resolve(Store.POINTER))).isEqualTo(failure == null);
+      if (failure == null) {
+        assertThat(Tables.read(Store.directory(table))).hasSize(10);
+      } else {
+        assertThat(((CisternException) failure).reason()).isEqualTo(STORE);
+      }
+      if (calls.get() >= 0) {
+        return;
+      }
+    }
   }
 
   @Test

@@ -11,12 +11,15 @@ import static cistern.Tables.names;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cistern.cell.Cells;
+import cistern.cell.ItemWriter;
 import cistern.read.Query;
 import cistern.read.Snapshot;
 import cistern.write.Part;
 import cistern.write.PartitionWriter;
 import cistern.write.Write;
 import cistern.write.WriteOptions;
+import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -62,6 +65,35 @@ class WriterTest {
       assertFails(INVALID, "null", () -> writer.add(cells(NAMES, null, "none")));
       assertFails(CLOSED, "failed", writer::finish);
     }
+  }
+
+  @Test
+  void aCancelledThreadStillCleansUp() {
+    Store strict =
+        new WatchedStore(directory) {
+          @Override
+          void before(String operation, String name) throws IOException {
+            if (Thread.currentThread().isInterrupted()) {
+              throw new InterruptedIOException();
+            }
+          }
+        };
+    Write write = Write.begin(strict, NAMES, REBUILD.fileSize(1));
+    Part part = Tables.part(write, strict, 0, names("a", 0, 200));
+    try (PartitionWriter writer = write.plan().open(strict, 0)) {
+      names("a", 0, 200).forEach(writer::add);
+      Thread.currentThread().interrupt();
+      write.abort(List.of(part));
+    } finally {
+      assertThat(Thread.interrupted()).isTrue();
+    }
+    assertThat(Tables.files(directory, ".cst")).isEmpty();
+  }
+
+  @Test
+  void anItemMustBeOfItsType() {
+    Column wide = Column.decimal("d", 38, 0);
+    assertFails(INVALID, "not of its type", () -> new ItemWriter().addString(wide, new byte[3]));
   }
 
   @Test

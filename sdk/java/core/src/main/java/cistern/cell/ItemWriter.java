@@ -34,6 +34,9 @@ public final class ItemWriter {
 
   /** Copies the value. */
   public void addString(Column field, byte[] value) {
+    if (!Domain.has(field, value)) {
+      throw invalid("the field \"%s\" has a value that is not of its type", field);
+    }
     markPresent(field);
     addVarint(value.length);
     out.add(value);

@@ -10,7 +10,6 @@ import cistern.internal.key.SparkHash;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Predicate;
 
 /**
  * A layer's files, or those that one split needs. A <b>lane</b> is a run of files that are in key
@@ -66,18 +65,20 @@ record Layer(String writeId, Schema schema, Layout layout, List<DataFile> files)
   }
 
   /** The same for each wanted lane in which there are any. */
-  List<List<Integer>> touched(Keys keys, KeyRange range, Predicate<Integer> wanted) {
+  List<List<Integer>> touched(Keys keys, KeyRange range, Lanes wanted) {
     List<Integer> lanes = new ArrayList<>();
     Cells partitionKey = range.partitionKey(keys);
     if (partitionKey != null) {
       lanes.add(laneOf(keys, partitionKey));
     } else {
-      for (int i = 0; i < files.size(); i = firstFile(keys, laneOf(files.get(i)), Bound.LAST)) {
+      for (int i, from = 0;
+          (i = firstFile(keys, wanted.atOrAfter(from), Bound.FIRST)) < files.size(); ) {
         lanes.add(laneOf(files.get(i)));
+        from = laneOf(files.get(i)) + 1;
       }
     }
     return lanes.stream()
-        .filter(wanted)
+        .filter(wanted::has)
         .map(lane -> touched(keys, lane, range))
         .filter(positions -> !positions.isEmpty())
         .toList();

@@ -14,11 +14,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Finds rows by their whole keys: SPEC.md, section 9. */
 final class Lookup {
-  /** Bounds the leaves that a batch holds at once. */
+  /** Bounds the probes that a batch holds at once. */
   private static final int KEYS_AT_ONCE = 16_384;
 
   private Lookup() {}
@@ -67,8 +68,10 @@ final class Lookup {
     final int layer;
     final OpenFile file;
     int leaf;
-    OpenFile.@Nullable Leaf loaded;
-    int block;
+
+    /** Negative if the filter rules the key out. */
+    int block = -1;
+
     @Nullable Row record;
 
     Probe(int position, int layer, OpenFile file) {
@@ -103,32 +106,40 @@ final class Lookup {
     together(
         probes,
         probe -> probe.file,
+        probe -> probe.file.hasRoot(),
         probe -> probe.file.root(),
         (probe, root) -> probe.leaf = probe.file.childFor(root, keys.get(probe.position)));
     together(
         probes,
         probe -> List.of(probe.file, probe.leaf),
+        probe -> probe.file.hasLeaf(probe.leaf),
         probe -> probe.file.leaf(probe.leaf),
         (probe, leaf) -> {
           if (leaf.node().mayHave(hashes[probe.position])) {
-            probe.loaded = leaf;
             probe.block = probe.file.childFor(leaf.node(), keys.get(probe.position));
           }
         });
-    probes.removeIf(probe -> probe.loaded == null);
+    probes.removeIf(probe -> probe.block < 0);
+    // Probes keep no leaves, which for scattered keys could fill the heap.
+    record Place(OpenFile.Leaf leaf, Block block) {}
     together(
         probes,
         probe -> List.of(probe.file, probe.leaf, probe.block),
-        probe -> probe.file.block(probe.loaded, probe.block),
-        (probe, block) ->
+        probe -> probe.file.hasBlock(probe.leaf, probe.block),
+        probe -> {
+          OpenFile.Leaf leaf = probe.file.leaf(probe.leaf);
+          return new Place(leaf, probe.file.block(leaf, probe.block));
+        },
+        (probe, place) ->
             probe.record =
                 recordIn(
                     probe.file,
-                    probe.loaded,
+                    place.leaf,
                     probe.block,
-                    block,
+                    place.block,
                     view.decoders[probe.layer],
                     keys.get(probe.position)));
+
     List<Optional<Row>> rows = new ArrayList<>(Collections.nCopies(keys.size(), Optional.empty()));
     for (Probe probe : probes) {
       // A key's probes go from its oldest layer to its newest.
@@ -140,16 +151,23 @@ final class Lookup {
   }
 
   /**
-   * Loads each distinct piece once, all at the same time, and shows it to the probes that need it.
+   * Shows each probe its piece. Those that are not at hand are loaded once each, all at the same
+   * time.
    */
   private static <T> void together(
       List<Probe> probes,
       Function<Probe, Object> piece,
+      Predicate<Probe> atHand,
       Function<Probe, T> load,
       BiConsumer<Probe, T> use) {
     Map<Object, List<Probe>> groups = new LinkedHashMap<>();
-    probes.forEach(
-        probe -> groups.computeIfAbsent(piece.apply(probe), same -> new ArrayList<>()).add(probe));
+    for (Probe probe : probes) {
+      if (atHand.test(probe)) {
+        use.accept(probe, load.apply(probe));
+      } else {
+        groups.computeIfAbsent(piece.apply(probe), same -> new ArrayList<>()).add(probe);
+      }
+    }
     Parallel.map(
         List.copyOf(groups.values()),
         group -> {

@@ -27,13 +27,18 @@ import org.jspecify.annotations.Nullable;
  * their memory. Threads that race to load a piece each get an equal one.
  */
 final class OpenFile {
-  /** {@code inPlace} marks the blocks that have been checked, and can be read where they are. */
+  /** {@code inPlace} marks the mapped blocks that have been checked, and need no inflating. */
   record Leaf(Node node, boolean[] inPlace) {}
 
   private record Top(
       @Nullable ByteBuffer mapped,
       Node root,
-      AtomicReferenceArray<@Nullable SoftReference<Leaf>> leaves) {}
+      AtomicReferenceArray<@Nullable SoftReference<Leaf>> leaves) {
+    @Nullable Leaf kept(int child) {
+      SoftReference<Leaf> leaf = leaves.get(child);
+      return leaf == null ? null : leaf.get();
+    }
+  }
 
   final DataFile entry;
   private final Store store;
@@ -54,6 +59,19 @@ final class OpenFile {
     return top().root;
   }
 
+  boolean hasRoot() {
+    return top != null;
+  }
+
+  boolean hasLeaf(int leaf) {
+    return top().kept(leaf) != null;
+  }
+
+  boolean hasBlock(int leaf, int block) {
+    Leaf kept = top().kept(leaf);
+    return kept != null && kept.inPlace[block];
+  }
+
   boolean isMapped() {
     return top().mapped != null;
   }
@@ -69,8 +87,7 @@ final class OpenFile {
 
   Leaf leaf(int child) {
     Top loaded = top();
-    SoftReference<Leaf> kept = loaded.leaves.get(child);
-    Leaf leaf = kept == null ? null : kept.get();
+    Leaf leaf = loaded.kept(child);
     if (leaf == null) {
       Node node = node(loaded.mapped, loaded.root.extent(child), true);
       if (node.children() != loaded.root.count(child)) {
@@ -92,7 +109,7 @@ final class OpenFile {
     Extent extent = leaf.node.extent(child);
     byte[] stored = read(extent.offset(), extent.length());
     Block block = block(leaf.node, child, stored, 0);
-    leaf.inPlace[child] = !Compressor.isCompressed(stored, 0, stored.length);
+    leaf.inPlace[child] = mapped != null && !Compressor.isCompressed(stored, 0, stored.length);
     return block;
   }
 

@@ -98,7 +98,7 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
     List<Lane> lanes = new ArrayList<>();
     for (int i = 0; i < view.layers.size() && !range.isEmpty(view.keys); i++) {
       OpenLayer layer = view.layers.get(i);
-      for (List<Integer> lane : layer.layer.touched(view.keys, range, any -> true)) {
+      for (List<Integer> lane : layer.layer.touched(view.keys, range, Lanes.ALL)) {
         lanes.add(new Lane(i, lane.stream().map(position -> layer.files[position]).toList()));
       }
     }

@@ -1,16 +1,24 @@
 package cistern.read;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+
 import cistern.Schema;
 import cistern.cell.Cells;
+import cistern.internal.Parallel;
 import cistern.internal.format.DataFile;
 import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
@@ -22,6 +30,8 @@ final class Splitter {
   /** What it takes to read a little of a file: its root, a leaf and a block. */
   private static final int VISIT_BYTES = 128 << 10;
 
+  private static final int ANY_LANE = -1;
+
   private final Schema schema;
   private final View view;
   private final Keys keys;
@@ -29,6 +39,10 @@ final class Splitter {
   private final long target;
   private final int leadPosition;
   private final OpenLayer lead;
+
+  /** The ranges by the one lane of the lead that each lies in, or under {@link #ANY_LANE}. */
+  private final NavigableMap<Integer, List<KeyRange>> byLane;
+
   private final List<Split> splits = new ArrayList<>();
 
   private Splitter(Schema schema, View view, List<KeyRange> ranges, long target) {
@@ -40,9 +54,10 @@ final class Splitter {
     leadPosition =
         IntStream.range(0, view.layers.size())
             .boxed()
-            .max(Comparator.comparingLong(i -> bytes(needed(layer(i), ranges, any -> true))))
+            .max(Comparator.comparingLong(i -> bytes(needed(layer(i), ranges, Lanes.ALL))))
             .orElseThrow();
     lead = view.layers.get(leadPosition);
+    byLane = ranges.stream().collect(groupingBy(this::laneOf, TreeMap::new, toList()));
   }
 
   static List<Split> split(Schema schema, View view, List<KeyRange> ranges, long targetBytes) {
@@ -56,9 +71,10 @@ final class Splitter {
         IntStream.range(0, lead.layer.lanes())
             .<List<OpenFile>>mapToObj(lane -> new ArrayList<>())
             .toList();
-    positions(lead.layer, ranges, any -> true).stream()
-        .mapToObj(position -> lead.files[position])
-        .forEach(file -> lanes.get(lead.layer.laneOf(file.entry)).add(file));
+    List<OpenFile> files =
+        positions(lead.layer, ranges, Lanes.ALL).stream().mapToObj(i -> lead.files[i]).toList();
+    files.forEach(file -> lanes.get(lead.layer.laneOf(file.entry)).add(file));
+    Parallel.map(files.stream().filter(this::isFarTooLarge).toList(), OpenFile::root);
     int first = 0;
     long grouped = 0;
     for (int lane = 0; lane < lanes.size(); lane++) {
@@ -83,7 +99,7 @@ final class Splitter {
     long since = 0;
     Cells last = null;
     for (OpenFile file : lane) {
-      Node root = file.entry.size() / 3 > target ? file.root() : null;
+      Node root = isFarTooLarge(file) ? file.root() : null;
       int offset = 0;
       for (int piece = 0; piece < (root == null ? 1 : root.children()); piece++) {
         int end = root == null ? file.entry.size() : root.extent(piece).end();
@@ -103,17 +119,14 @@ final class Splitter {
     return cuts;
   }
 
+  private boolean isFarTooLarge(OpenFile file) {
+    return file.entry.size() / 3 > target;
+  }
+
   private void add(int firstLane, int endLane, List<Bound> cuts) {
-    List<KeyRange> inLanes =
-        ranges.stream().filter(range -> mayBeIn(range, firstLane, endLane)).toList();
-    for (int i = 1; i < cuts.size(); i++) {
-      Bound from = cuts.get(i - 1);
-      Bound to = cuts.get(i);
-      List<KeyRange> share =
-          inLanes.stream()
-              .map(range -> range.within(keys, from, to))
-              .filter(range -> !range.isEmpty(keys))
-              .toList();
+    List<KeyRange> inLanes = new ArrayList<>(byLane.getOrDefault(ANY_LANE, List.of()));
+    byLane.subMap(firstLane, endLane).values().forEach(inLanes::addAll);
+    for (List<KeyRange> share : divide(inLanes, cuts)) {
       long bytes =
           work(share, firstLane, endLane).layers().stream()
               .flatMap(layer -> layer.files().stream())
@@ -125,10 +138,25 @@ final class Splitter {
     }
   }
 
-  private boolean mayBeIn(KeyRange range, int firstLane, int endLane) {
+  /** The parts of the ranges between each cut and the next, where there are any. */
+  private Collection<List<KeyRange>> divide(List<KeyRange> whole, List<Bound> cuts) {
+    Map<Integer, List<KeyRange>> shares = new TreeMap<>();
+    for (KeyRange range : whole) {
+      int start = count(cuts, cut -> !range.start().precedes(keys, cut));
+      for (int i = start; i < cuts.size(); i++) {
+        KeyRange part = range.within(keys, cuts.get(i - 1), cuts.get(i));
+        if (part.isEmpty(keys)) {
+          break;
+        }
+        shares.computeIfAbsent(i, same -> new ArrayList<>()).add(part);
+      }
+    }
+    return shares.values();
+  }
+
+  private int laneOf(KeyRange range) {
     Cells partitionKey = range.partitionKey(keys);
-    int lane = partitionKey == null ? firstLane : lead.layer.laneOf(keys, partitionKey);
-    return firstLane <= lane && lane < endLane;
+    return partitionKey == null ? ANY_LANE : lead.layer.laneOf(keys, partitionKey);
   }
 
   private Split.Work work(List<KeyRange> share, int firstLane, int endLane) {
@@ -143,8 +171,7 @@ final class Splitter {
                   .intValue()
               : 1;
       List<DataFile> files =
-          needed(
-              layer, share, lane -> Math.floorMod(lane - firstLane, divisor) < endLane - firstLane);
+          needed(layer, share, new Lanes(firstLane, endLane - firstLane, divisor));
       layers.add(new Layer(layer.writeId(), layer.schema(), layer.layout(), files));
     }
     return new Split.Work(
@@ -160,24 +187,27 @@ final class Splitter {
 
   /** One split's part of a file, taking the file to be spread evenly over those that it spans. */
   private long cost(DataFile file, List<Bound> cuts) {
-    int spanned = 1 + cutsBefore(cuts, file.last()) - cutsBefore(cuts, file.first());
+    int spanned =
+        1
+            + count(cuts, cut -> cut.precedes(keys, file.last()))
+            - count(cuts, cut -> cut.precedes(keys, file.first()));
     return Math.min(file.size(), (long) file.size() / spanned + VISIT_BYTES);
   }
 
-  private int cutsBefore(List<Bound> cuts, Cells key) {
-    return -1
-        - Collections.binarySearch(cuts, null, (cut, none) -> cut.precedes(keys, key) ? -1 : 1);
+  /** How many cuts pass a test that only the first so many do. */
+  private static int count(List<Bound> cuts, Predicate<Bound> early) {
+    return -1 - Collections.binarySearch(cuts, null, (cut, none) -> early.test(cut) ? -1 : 1);
   }
 
   private Layer layer(int position) {
     return view.layers.get(position).layer;
   }
 
-  private List<DataFile> needed(Layer layer, List<KeyRange> share, Predicate<Integer> lanes) {
+  private List<DataFile> needed(Layer layer, List<KeyRange> share, Lanes lanes) {
     return positions(layer, share, lanes).stream().mapToObj(layer.files()::get).toList();
   }
 
-  private BitSet positions(Layer layer, List<KeyRange> share, Predicate<Integer> lanes) {
+  private BitSet positions(Layer layer, List<KeyRange> share, Lanes lanes) {
     BitSet positions = new BitSet();
     for (KeyRange range : share) {
       layer.touched(keys, range, lanes).forEach(lane -> lane.forEach(positions::set));

@@ -76,7 +76,7 @@ final class PartitionFiles {
       // Nothing refers to the file, so what cannot be removed now is left to collection.
     }
     open = null;
-    started.forEach(new Catalog(store)::discard);
+    new Catalog(store).discard(List.copyOf(started));
     started.clear();
   }
 

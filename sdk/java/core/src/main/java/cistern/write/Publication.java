@@ -14,6 +14,7 @@ import cistern.internal.Errors;
 import cistern.internal.Limits;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.Change;
+import cistern.internal.catalog.CommitLoop;
 import cistern.internal.catalog.Schemas;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Decides what a write makes of each base that it meets: SPEC.md, sections 10.2 and 10.3. */
 final class Publication {
@@ -33,8 +35,8 @@ final class Publication {
   private final String tableId;
   private final long began;
 
-  /** No version up to this one has published the write. */
-  private long searched;
+  /** Neither this version nor any before it has published the write. */
+  private @Nullable Manifest searched;
 
   Publication(Store store, Plan plan, WriteOptions options, String tableId) {
     this.store = store;
@@ -42,7 +44,6 @@ final class Publication {
     this.options = options;
     this.tableId = tableId;
     began = Names.versionOfWrite(plan.writeId);
-    searched = began;
   }
 
   boolean isReplay(Manifest base) {
@@ -70,6 +71,19 @@ final class Publication {
       } else {
         checkRoom(base);
       }
+    }
+  }
+
+  /**
+   * Nobody can publish a write before it is staged, so the history so far need not be searched,
+   * however long the write took.
+   */
+  void checkBeforeStaging(Manifest current) {
+    if (current.tableId().equals(tableId) || tableId.isEmpty()) {
+      if (!isReplay(current)) {
+        CommitLoop.checkUnexpired(plan.writeId, current);
+      }
+      searched = current;
     }
   }
 
@@ -102,7 +116,9 @@ final class Publication {
       return Optional.empty();
     }
     Catalog catalog = new Catalog(store);
-    long oldest = Math.max(searched + 1, current.manifest().oldestVersion());
+    boolean sameTable = searched != null && searched.tableId().equals(current.manifest().tableId());
+    long first = 1 + (sameTable ? searched.version() : began);
+    long oldest = Math.max(first, current.manifest().oldestVersion());
     Version version = current;
     for (long number = current.manifest().version(); number >= oldest; number--) {
       version = catalog.retained(version, number);
@@ -110,7 +126,14 @@ final class Publication {
         return Optional.of(version.manifest().commit());
       }
     }
-    searched = current.manifest().version();
+    if (oldest > first) {
+      throw Errors.of(
+          Reason.COMMIT_UNKNOWN,
+          "the write %s was staged in %s, and versions that may have published it have expired",
+          plan.writeId,
+          store);
+    }
+    searched = current.manifest();
     return Optional.empty();
   }
 

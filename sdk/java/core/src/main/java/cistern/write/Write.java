@@ -2,6 +2,7 @@ package cistern.write;
 
 import static cistern.CisternException.Reason.CLOSED;
 import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
+import static cistern.CisternException.Reason.CONFLICT;
 import static cistern.internal.Errors.invalid;
 
 import cistern.CisternException;
@@ -13,7 +14,6 @@ import cistern.Store;
 import cistern.cell.Cells;
 import cistern.internal.Errors;
 import cistern.internal.Micros;
-import cistern.internal.Parallel;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.CommitLoop;
 import cistern.internal.catalog.Head;
@@ -106,7 +106,7 @@ public final class Write {
   /**
    * Stages the parts as one layer, and commits it. A partition with no part is empty. By range, a
    * part's partition keys must all be above those of the parts with lower numbers. After a {@code
-   * CONFLICT} the write stays staged, unless it is a stream's.
+   * CONFLICT} the write stays staged, unless it is a stream's or has expired.
    *
    * @return the commit; for a replay the current one; and none if the write was only to be staged
    */
@@ -120,6 +120,14 @@ public final class Write {
     }
     RangeIndex index = index(parts);
     byte[] encoded = index.encode();
+    try {
+      catalog.head().map(Head::manifest).ifPresent(publication::checkBeforeStaging);
+    } catch (CisternException e) {
+      if (e.reason() == CONFLICT) {
+        abort(parts);
+      }
+      throw e;
+    }
     staged = true;
     Reference stored = catalog.create(Names.rangeIndex(id()), encoded);
     if (!options.publish) {
@@ -144,19 +152,21 @@ public final class Write {
     return Optional.of(commit);
   }
 
-  /** Deletes the parts' files, unless the write has been staged. */
+  /** Gives up the whole write, and deletes these parts' files, unless it has been staged. */
   public void abort(Collection<Part> parts) {
     if (!staged) {
       aborted = true;
-      Parallel.map(
-          parts.stream().flatMap(part -> part.files().stream()).toList(),
-          file -> catalog.discard(Names.inWrite(id(), file.name())));
+      catalog.discard(
+          parts.stream()
+              .flatMap(part -> part.files().stream())
+              .map(file -> Names.inWrite(id(), file.name()))
+              .toList());
     }
   }
 
   /** Removes a write that only this process could have committed, and surely has not. */
   private void withdraw(Collection<Part> parts) {
-    staged = !catalog.discard(Names.rangeIndex(id()));
+    staged = !catalog.discard(List.of(Names.rangeIndex(id())));
     abort(parts);
   }
 

@@ -149,8 +149,24 @@ public final class Catalog {
     return Reference.to(path, contents);
   }
 
-  /** Deletes an object that nothing will refer to. If it cannot, that is left to collection. */
-  public boolean discard(String path) {
+  /**
+   * Deletes objects that nothing will refer to, even for a thread that is being cancelled. It
+   * returns false if any may be left, for collection.
+   */
+  public boolean discard(List<String> paths) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      return !Parallel.map(paths, this::delete).contains(false);
+    } catch (CisternException e) {
+      return false;
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  private boolean delete(String path) {
     try {
       store.delete(path);
       return true;

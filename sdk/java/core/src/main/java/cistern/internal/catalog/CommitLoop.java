@@ -55,17 +55,23 @@ public final class CommitLoop {
       if (swap(base, new Version(ours, manifest))) {
         return manifest.commit();
       }
-      catalog.discard(ours.path());
+      catalog.discard(List.of(ours.path()));
+    }
+  }
+
+  /** Refuses a write whose files collection may have deleted. */
+  public static void checkUnexpired(String writeId, Manifest base) {
+    if (Names.versionOfWrite(writeId) < base.watermark()) {
+      throw Errors.conflict(
+          "the write %s has expired: the table has been collected since it began", writeId);
     }
   }
 
   private static Manifest successor(@Nullable Head head, Change.Next next) {
     Manifest base = head == null ? null : head.manifest();
     Commit source = next.source();
-    if (base != null && Names.versionOfWrite(source.writeId()) < base.watermark()) {
-      throw Errors.conflict(
-          "the write %s has expired: the table has been collected since it began",
-          source.writeId());
+    if (base != null) {
+      checkUnexpired(source.writeId(), base);
     }
     long version = base == null ? 1 : base.version() + 1;
     List<Reference> ancestors = new ArrayList<>();
@@ -96,17 +102,21 @@ public final class CommitLoop {
   private boolean swap(@Nullable Head base, Version ours) {
     byte[] expected = base == null ? null : base.pointer();
     Exception trouble = null;
-    for (int sent = 0; sent < SENDS && !Thread.currentThread().isInterrupted(); sent++) {
+    for (int sent = 0; sent < SENDS; sent++) {
       try {
         if (store.swapPointer(expected, Pointer.encode(ours.reference()))) {
           return true;
         }
       } catch (Store.UnchangedException e) {
         if (sent == 0) {
-          catalog.discard(ours.reference().path());
+          catalog.discard(List.of(ours.reference().path()));
           throw Errors.store("swapping the pointer of " + store, e);
         }
         trouble = e;
+      } catch (Store.NotDurableException e) {
+        // The pointer would show the commit, and a crash could still undo it.
+        trouble = e;
+        break;
       } catch (IOException | RuntimeException e) {
         trouble = e;
       }
@@ -115,11 +125,15 @@ public final class CommitLoop {
         if (winner.isPresent()) {
           return winner.get().equals(ours.reference());
         }
-      } catch (CisternException e) {
+      } catch (RuntimeException e) {
         trouble = e;
-        if (e.reason() != CisternException.Reason.STORE) {
+        if (e instanceof CisternException known
+            && known.reason() != CisternException.Reason.STORE) {
           break;
         }
+      }
+      if (Thread.currentThread().isInterrupted()) {
+        break;
       }
       long millis = ThreadLocalRandom.current().nextLong(5L << sent);
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));

@@ -50,7 +50,11 @@ public final class BlockCutter {
   private BitSet dead = new BitSet();
   private long waitingBytes;
   private long lastHash;
+
+  // A cut is tried at this many rows, or sooner at this many bytes, when rows have grown. Each cut
+  // goes over all that waits, so that must not be many blocks' worth.
   private int goal = 16;
+  private long goalBytes;
 
   public BlockCutter(Shape shape, Keys keys, Layout layout, Consumer<Cut> sink) {
     this.keys = keys;
@@ -58,13 +62,14 @@ public final class BlockCutter {
     this.sink = sink;
     waiting = new BlockBuilder(shape);
     mostWaitingBytes = Math.max(8 << 20, 4L * layout.blockSize());
+    expect(0);
   }
 
   /**
    * Copies a row, in stored order, of {@code bytes} unpacked. It waits at least until the next one.
    */
   public void add(Cells row, int bytes, boolean isDead, boolean newPartitionKey) {
-    while (waiting.size() >= goal || waitingBytes >= mostWaitingBytes) {
+    while (waiting.size() >= goal || waitingBytes >= goalBytes) {
       cut(waitingBytes >= mostWaitingBytes);
     }
     int position = waiting.size();
@@ -116,6 +121,7 @@ public final class BlockCutter {
         break;
       } else if (fits == waiting.size()) {
         goal = Math.max(fits + 1, estimate);
+        expect(waitingBytes);
         return;
       }
       int next = tries < INTERPOLATIONS ? estimate : (fits + overflows) / 2;
@@ -125,6 +131,11 @@ public final class BlockCutter {
       waiting.plan(fits);
     }
     emit(fits);
+  }
+
+  /** Waits next for a few blocks, given that this many unpacked bytes fit in one. */
+  private void expect(long fitted) {
+    goalBytes = Math.min(mostWaitingBytes, 4 * Math.max(fitted, layout.blockSize()));
   }
 
   private void emit(int rows) {
@@ -146,9 +157,9 @@ public final class BlockCutter {
       Compressor.compress(scratch);
     }
     sink.accept(cut);
-    for (int row = 0; row < rows; row++) {
-      waitingBytes -= rowBytes[row];
-    }
+    long fitted = Arrays.stream(rowBytes, 0, rows).asLongStream().sum();
+    waitingBytes -= fitted;
+    expect(fitted);
     System.arraycopy(hashes, rows, hashes, 0, left);
     System.arraycopy(rowBytes, rows, rowBytes, 0, left);
     dead = dead.get(rows, rows + left);

@@ -27,20 +27,27 @@ final class Dictionary {
 
   void forgetFrom(int row) {
     if (row < numbered) {
-      numbered = 0;
-      distinct = 0;
+      // One block of many rows must not leave a large table for every later one to clear.
+      clear(Math.min(codeOfRow.length, 8 * Integer.highestOneBit(numbered)));
+    }
+  }
+
+  private void clear(int capacity) {
+    numbered = 0;
+    distinct = 0;
+    if (capacity == codeOfRow.length) {
       Arrays.fill(slots, 0);
+    } else {
+      codeOfRow = new int[capacity];
+      rowOfCode = new int[capacity];
+      slots = new int[2 * capacity];
     }
   }
 
   void plan(int count) {
     rows = count;
     if (codeOfRow.length < rows) {
-      int capacity = 2 * Integer.highestOneBit(rows);
-      codeOfRow = new int[capacity];
-      rowOfCode = new int[capacity];
-      slots = new int[2 * capacity];
-      forgetFrom(0);
+      clear(2 * Integer.highestOneBit(rows));
     }
     for (; numbered < rows; numbered++) {
       codeOfRow[numbered] = number(numbered);
