@@ -26,7 +26,7 @@ linters:
     rules:
       # A deferred Close frees a handle or a file that was only read. Code that writes checks its own Close.
       - linters: [errcheck]
-        source: '^\s*defer (\w+\.Close|os\.RemoveAll)\('
+        source: '^\s*defer (\w+(\.Body)?\.Close|os\.RemoveAll)\('
 formatters:
   enable: [gofumpt, goimports]
   settings:

@@ -65,19 +65,27 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 	})
 }
 
-// simulateRedis runs a stand-in for Redis in this process, on loopback and behind a password.
+// simulateRedis runs a stand-in for Redis in this process, on loopback and behind a password. Its entries
+// expire soon, so that the store always has some work.
 func simulateRedis() (_ *rediscache.Cache, stop func(), _ error) {
 	standIn, password := miniredis.NewMiniRedis(), rand.Text()
 	standIn.RequireAuth(password)
 	if err := standIn.Start(); err != nil {
 		return nil, nil, err
 	}
-	cache, err := rediscache.Open("redis://:" + password + "@" + standIn.Addr() + "?timeout=1s")
+	cache, err := rediscache.Open("redis://:" + password + "@" + standIn.Addr() + "?timeout=1s&ttl=90s")
 	if err != nil {
 		standIn.Close()
 		return nil, nil, err
 	}
+	ticking, stopClock := context.WithCancel(context.Background())
+	go func() {
+		for pause(ticking, time.Second) {
+			standIn.FastForward(time.Second) // its entries age only when told to
+		}
+	}()
 	return cache, func() {
+		stopClock()
 		closeQuietly(cache)
 		standIn.Close()
 	}, nil

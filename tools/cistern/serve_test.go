@@ -124,12 +124,11 @@ func TestReadingVerbsPrintTheSameFromAServer(t *testing.T) {
 	cistern(t, "get", remote, "8", "2026-01-26 09:00").fails(t, exitNegative, "key not found")
 	cistern(t, "info", remote, "--version", "2").fails(t, exitUsage, "no such version")
 	cistern(t, "info", s.url+"/tables/other").fails(t, exitUsage, `no table named "other"`)
-	for _, args := range [][]string{
-		{"verify", remote}, {"versions", remote}, {"diff", remote}, {"warm", remote}, {"delete", remote, "7"}, {"compact", remote},
-		{"publish", remote, "w"}, {"rollback", remote}, {"hold", remote}, {"release", remote}, {"gc", remote},
-		{"build", "-", "--to", remote, "--key", "id"}, {"serve", "again=" + remote, anyPort},
+	for _, line := range []string{
+		"verify URL", "versions URL", "diff URL", "warm URL", "delete URL 7", "compact URL", "publish URL w", "rollback URL",
+		"hold URL", "release URL", "gc URL", "build - --to URL --key id", "serve again=URL " + anyPort,
 	} {
-		cistern(t, args...).fails(t, exitUsage, "a table on a server")
+		cistern(t, strings.Fields(strings.Replace(line, "URL", remote, 1))...).fails(t, exitUsage, "a table on a server")
 	}
 	t.Setenv(readTokenVariable, "guessing")
 	cistern(t, "info", remote).fails(t, exitStore, "missing or wrong", readTokenVariable)

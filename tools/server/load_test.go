@@ -80,12 +80,12 @@ func TestTenTimesOverloadIsRefusedInBoundedMemory(t *testing.T) {
 			request := s.request(t, target, body, "Accept", []string{linesType, arrowType}[i%2]).WithContext(ctx)
 			callers.Go(func() {
 				response, err := s.client.Do(request) //nolint:bodyclose // it stalls, until vanish
-				if !assert.NoError(t, err) {
-					return
-				}
-				if response.StatusCode == http.StatusOK {
+				switch {
+				case err != nil:
+					t.Error(err)
+				case response.StatusCode == http.StatusOK:
 					admitted.Add(1)
-				} else if response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "" {
+				case response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "":
 					refused.Add(1)
 				}
 			})

@@ -81,7 +81,8 @@ func (j *jsonRows) encode(row []any) (err error) {
 	} else if more, err = j.object.Append(more, row); err != nil {
 		return err
 	}
-	if j.pending, j.before = append(more, j.after...), j.between; len(j.pending) < pieceBytes {
+	more = append(more, j.after...)
+	if j.pending, j.before = more, j.between; len(j.pending) < pieceBytes {
 		return nil
 	}
 	return j.flush("")
