@@ -61,10 +61,10 @@ public final class Block {
    * at once, and not for each as a search comes to it. Java has no other way to prefetch.
    */
   public Block warm(int front) {
-    int end = Math.min(start + Math.min(front, MOST_WARMED_BYTES), bytes.limit() - 1);
-    int sum = bytes.get(end);
-    for (int at = start; at < end; at += LINE_BYTES) {
-      sum += bytes.get(at);
+    int end = Math.min(Math.min(front, MOST_WARMED_BYTES), bytes.limit() - 1 - start);
+    int sum = bytes.get(start + end);
+    for (int at = 0; at < end; at += LINE_BYTES) {
+      sum += bytes.get(start + at);
     }
     warmed = sum;
     return this;
