@@ -18,6 +18,14 @@ type server struct {
 	wire.Remote
 	// keeps says that the caller has given a Cache for its answers.
 	keeps bool
+	// prefetching keeps hints from taking all the requests that a server admits.
+	prefetching chan struct{}
+}
+
+const prefetchesAtOnce = 32
+
+func newServer(remote wire.Remote, keeps bool) *server {
+	return &server{remote, keeps, make(chan struct{}, prefetchesAtOnce)}
 }
 
 // replies is how one call decodes a server's blocks.
@@ -147,6 +155,9 @@ func (r *Rows[K, R]) prefetchRemote(c *call[K, R], keys []K) {
 	}
 	version := c.version
 	version.InBackground(len(hints), func(ctx context.Context) {
+		turns := version.Remote.(*server).prefetching
+		turns <- struct{}{} // Close ends those that are ahead
+		defer func() { <-turns }()
 		if c, err := r.At(newSnapshot(version)).acquire(ctx); err == nil {
 			defer c.release()
 			_ = c.askServer(ctx, hints, make([]R, len(hints)), make([]bool, len(hints))) // the lookup itself will report it

@@ -64,7 +64,7 @@ func Open(ctx context.Context, st store.Store, options *Options) (_ *Table, err 
 	}
 	if remote, ok := st.(wire.Remote); ok {
 		t.remote = remote
-		config.Remote, config.Shared, config.MirrorDir = &server{remote, t.options.Cache != nil}, nil, ""
+		config.Remote, config.Shared, config.MirrorDir = newServer(remote, t.options.Cache != nil), nil, ""
 	}
 	if config.Store = st; config.MirrorDir != "" {
 		if config.MirrorDir, err = filepath.Abs(config.MirrorDir); err != nil {
@@ -77,7 +77,9 @@ func Open(ctx context.Context, st store.Store, options *Options) (_ *Table, err 
 		version, err = t.openFirst(ctx)
 	}
 	if err != nil {
-		t.source.Close(nil)
+		if t.source.Close(nil); t.remote != nil {
+			t.remote.Close()
+		}
 		return nil, err
 	}
 	t.current.Store(version)

@@ -13,6 +13,8 @@ type Answers struct {
 	cache *Cache
 	mu    sync.RWMutex // taken after the cache's
 	rows  map[string]answer
+	// pieces has those too whose answers have all come again. The cache's lock guards it.
+	pieces map[*piece]struct{}
 }
 
 type answer struct {
@@ -61,8 +63,9 @@ func (a *Answers) Keep(block format.Block, names []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.rows == nil {
-		a.rows = map[string]answer{}
+		a.rows, a.pieces = map[string]answer{}, map[*piece]struct{}{}
 	}
+	a.pieces[p] = struct{}{}
 	for row, name := range names {
 		a.rows[name] = answer{p, row}
 	}
@@ -72,6 +75,7 @@ func (a *Answers) Keep(block format.Block, names []string) {
 func (a *Answers) forget(p *piece) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	delete(a.pieces, p)
 	for _, name := range p.answered.names {
 		if a.rows[name].in == p {
 			delete(a.rows, name)
@@ -84,7 +88,7 @@ func (a *Answers) drop() {
 	c := a.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, kept := range a.rows { // each removal deletes its piece's other answers
-		c.remove(kept.in)
+	for p := range a.pieces {
+		c.remove(p)
 	}
 }

@@ -64,6 +64,10 @@ func (q *Query) prepare(v *Version) (tracks int) {
 	return len(v.levels)
 }
 
+// IsDirect reports whether a query needs at most one cursor in each layer, and has no condition to pass rows over.
+// Until it has given many rows, it has then cost little more than a lookup.
+func (q *Query) IsDirect(v *Version) bool { return len(q.Where) == 0 && q.prepare(v) <= len(v.levels) }
+
 // track returns one of those that prepare counted.
 func (q *Query) track(v *Version, i int) track {
 	if !q.filtered {

@@ -4,6 +4,7 @@ package remote
 
 import (
 	"cmp"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -22,12 +23,12 @@ import (
 type Client struct {
 	servers []*server
 	token   string
-	http    *http.Client
+	http    http.Client
 	ownHTTP bool
 
-	// confirmer is the server that last gave the pointer, and doubted says that the next must look for itself.
-	confirmer atomic.Pointer[server]
-	doubted   atomic.Bool
+	// pointer is the last that a server gave, and doubted says that the next must look for itself.
+	pointer atomic.Pointer[string]
+	doubted atomic.Bool
 }
 
 var _ wire.Remote = (*Client)(nil)
@@ -50,7 +51,7 @@ func New(tableURL string, more []string, token string, httpClient *http.Client) 
 	if parts == nil || strings.Count(parts[1], "/") < 2 {
 		return nil, errs.Invalid("%s is not a table on a server: that is http(s)://HOST/tables/NAME", first)
 	}
-	c := &Client{token: strings.TrimSpace(token), http: httpClient, ownHTTP: httpClient == nil}
+	c := &Client{token: strings.TrimSpace(token), ownHTTP: httpClient == nil}
 	if strings.ContainsFunc(c.token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
 		return nil, errs.Invalid("the token has a control character")
 	}
@@ -65,17 +66,25 @@ func New(tableURL string, more []string, token string, httpClient *http.Client) 
 		}
 	}
 	if c.ownHTTP {
-		c.http = &http.Client{
-			Transport: &http.Transport{
-				Proxy: http.ProxyFromEnvironment, DisableCompression: true,
-				MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTimeout,
-				ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes,
-			},
-			// The token is for the servers that were named.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}
+		c.http.Transport = newTransport()
+	} else {
+		c.http = *httpClient
+	}
+	if c.http.CheckRedirect == nil { // the token is for the servers that were named
+		c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}
 	return c, nil
+}
+
+// newTransport has limits of its own, since a dial, a handshake and an HTTP/2 connection all outlive a request.
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DisableCompression: true,
+		MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTimeout,
+		ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes,
+		DialContext: (&net.Dialer{Timeout: patience}).DialContext, TLSHandshakeTimeout: patience,
+		ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: patience, PingTimeout: patience},
+	}
 }
 
 // parseServer spells a URL one way. Its errors leave the URL out, since it may hold a secret.

@@ -25,6 +25,7 @@ const (
 
 var (
 	errSilent  = errors.New("the server has gone silent")
+	errCut     = errors.New("the reply was cut short")
 	blocksType = []string{wire.BlocksType}
 	buffers    = sync.Pool{New: func() any { return new([]byte) }}
 )
@@ -55,6 +56,8 @@ func (c *Client) send(x *exchange, route string, frame []byte) error {
 	method := http.MethodPost
 	if frame == nil {
 		method = http.MethodGet
+	} else if len(frame) > wire.MaxBodyBytes { // a server would hang up before it could be heard
+		return final{errs.Invalid("one key or query is over a server's limit of %d MiB", wire.MaxBodyBytes>>20)}
 	}
 	request, err := http.NewRequestWithContext(x.ctx, method, x.server.table+route, bytes.NewReader(frame))
 	if err != nil {
@@ -115,18 +118,24 @@ func (x *exchange) next(want wire.Kind) ([]byte, error) {
 // failed words an error, and shuns a server that has not answered for itself.
 func (x *exchange) failed(err error) error {
 	silent := errors.Is(context.Cause(x.ctx), errSilent)
-	if x.ctx.Err() != nil && !silent {
-		return x.ctx.Err()
+	if ended := x.ctx.Err(); ended != nil && !silent {
+		if x.body == nil && errors.Is(ended, context.DeadlineExceeded) {
+			x.server.miss()
+		}
+		return ended
 	}
-	if _, answered := errors.AsType[*wire.Error](err); answered {
+	if codeOf(err) != "" {
 		x.server.welcome()
 	} else {
 		x.server.shun()
 	}
-	if x.version != nil && errors.Is(err, errs.ErrNoVersion) { // it was there when it was opened
-		err = final{errs.Corrupt("%s: %w", err.Error(), fs.ErrNotExist)}
-	} else if silent {
+	switch {
+	case x.version != nil && errors.Is(err, errs.ErrNoVersion): // it was there when it was opened
+		err = errs.Corrupt("%s: %w", err.Error(), fs.ErrNotExist)
+	case silent:
 		err = errSilent
+	case errors.Is(err, io.ErrUnexpectedEOF): // from a store, that would mean damage
+		err = errCut
 	}
 	x.fetch.Err = fmt.Errorf("%s: %w", x.server.table, err)
 	return x.fetch.Err

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// A request is ended well short of the server's limits, so that a large batch has several of its cores.
+	// A request is ended well short of the server's limits, so that a large batch has several of its cores,
+	// and counts as light there.
 	requestKeys  = 2048
-	requestBytes = 256 << 10
+	requestBytes = wire.LightBodyBytes - 4<<10
 	// requestsAtOnce is for each server.
 	requestsAtOnce = 4
 )

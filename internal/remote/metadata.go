@@ -21,44 +21,53 @@ func (c *Client) Doubt() { c.doubted.Store(true) }
 
 // Load returns the pointer to the version that is being served, a manifest or a range index.
 func (c *Client) Load(ctx context.Context, name string) (data []byte, tag string, err error) {
-	doubted := name == format.PointerPath && c.doubted.Swap(false)
-	err = c.try(ctx, 0, func(s *server) (err error) {
-		query := url.Values{}
-		if name == format.PointerPath {
-			// Another server may not have seen the version that the last one gave.
-			last := c.confirmer.Load()
-			if doubted || last != s {
-				query.Set(wire.FreshParameter, "true")
-			}
-			if last != nil {
-				query.Set(wire.StrictParameter, "true")
-			}
-		}
-		if data, err = c.load(ctx, s, "/metadata/"+name+"?"+query.Encode()); err == nil && name == format.PointerPath {
-			c.confirmer.Store(s)
-		}
-		return err
-	})
+	if name == format.PointerPath {
+		data, err = c.loadPointer(ctx)
+	} else {
+		data, err = c.load(ctx, name, nil)
+	}
 	return data, "", err
+}
+
+// loadPointer believes a change only from a server that has just looked. Any other may be behind the one that
+// answered last, even at the same address.
+func (c *Client) loadPointer(ctx context.Context) ([]byte, error) {
+	query := url.Values{}
+	if doubted, last := c.doubted.Swap(false), c.pointer.Load(); last != nil {
+		if query.Set(wire.StrictParameter, "true"); !doubted {
+			if data, err := c.load(ctx, format.PointerPath, query); err != nil || string(data) == *last {
+				return data, err
+			}
+		}
+	}
+	query.Set(wire.FreshParameter, "true")
+	data, err := c.load(ctx, format.PointerPath, query)
+	if err == nil {
+		c.pointer.Store(new(string(data)))
+	}
+	return data, err
 }
 
 // metadataPatience allows for a server that warms a new version before it answers.
 const metadataPatience = 20 * time.Second
 
-func (c *Client) load(ctx context.Context, s *server, route string) ([]byte, error) {
-	x := newExchange(ctx, s, nil, metadataPatience)
-	defer x.close()
-	err := c.send(x, route, nil)
+func (c *Client) load(ctx context.Context, name string, query url.Values) (data []byte, err error) {
+	err = c.try(ctx, 0, func(s *server) error {
+		x := newExchange(ctx, s, nil, metadataPatience)
+		defer x.close()
+		err := c.send(x, "/metadata/"+name+"?"+query.Encode(), nil)
+		if err != nil {
+			return err
+		}
+		if data, err = io.ReadAll(io.LimitReader(x, store.MaxLoadBytes+1)); err != nil {
+			return x.failed(err)
+		}
+		return nil
+	})
 	if errors.Is(err, errs.ErrCorrupt) && errors.Is(err, fs.ErrNotExist) { // the caller knows whether that is damage
-		return nil, final{fmt.Errorf("%s%s: %w", s.table, route, fs.ErrNotExist)}
-	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", err.Error(), fs.ErrNotExist)
 	}
-	data, err := io.ReadAll(io.LimitReader(x, store.MaxLoadBytes+1))
-	if err != nil {
-		return nil, x.failed(err)
-	}
-	return data, nil
+	return data, err
 }
 
 // ReadAt reads from a manifest or a range index.

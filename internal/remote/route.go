@@ -1,11 +1,11 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -15,42 +15,24 @@ import (
 	"github.com/cistern/cistern/internal/wire"
 )
 
-type server struct {
-	table string // its URL
-	seed  uint64
-	// shunned is, after a failure to answer, when to try it again, in nanoseconds since began. It is 0 while it answers.
-	shunned atomic.Int64
-}
-
-var began = time.Now()
-
 const (
-	shunFor = 2 * time.Second
 	// A call fails once every server has failed it this many times.
 	rounds     = 4
 	firstPause = 40 * time.Millisecond
+	// A round in which one was only busy is a wait instead. All the waits come to about half a minute.
+	waits                 = 125
+	firstWait, mostWaited = 8 * time.Millisecond, 256 * time.Millisecond
 )
-
-func (s *server) shun() { s.shunned.Store(int64(time.Since(began) + shunFor)) }
-
-// welcome notes an answer. It writes only if it must, since all cores share the word.
-func (s *server) welcome() {
-	if s.shunned.Load() != 0 {
-		s.shunned.Store(0)
-	}
-}
-
-// usable lets just one call at a time find out whether a server is back.
-func (s *server) usable() bool {
-	until := s.shunned.Load()
-	return until == 0 || int64(time.Since(began)) > until && s.shunned.CompareAndSwap(until, int64(time.Since(began)+shunFor))
-}
 
 // route is the servers that a call may still use.
 type route struct {
 	all    []*server
 	failed []*server // in this round
+	busy   bool      // one of those was
 	round  int
+	waited int
+	// verdict is what a server has found wrong with the table. It is not asked again, but another's copy may be sound.
+	verdict error
 }
 
 // candidates returns the servers that have not failed the call, less those that are shunned unless they all are.
@@ -58,7 +40,7 @@ func (r *route) candidates() []*server {
 	if len(r.all) == 1 {
 		return r.all
 	}
-	left := slices.DeleteFunc(slices.Clone(r.all), func(s *server) bool { return slices.Contains(r.failed, s) })
+	left := without(r.all, r.failed...)
 	if usable := slices.DeleteFunc(slices.Clone(left), func(s *server) bool { return !s.usable() }); len(usable) > 0 {
 		return usable
 	}
@@ -67,20 +49,32 @@ func (r *route) candidates() []*server {
 
 // after returns the route to take once a server has failed, or else the error that ends the call.
 func (r route) after(ctx context.Context, s *server, err error) (route, error) {
-	if ctx.Err() != nil {
+	switch code := codeOf(err); {
+	case ctx.Err() != nil:
 		return r, ctx.Err()
-	}
-	if isFinal(err) {
+	case errors.As(err, new(final)):
 		return r, err
+	case errors.Is(err, errs.ErrNoTable):
+		r.all = without(r.all, s)
+	case errors.Is(err, errs.ErrCorrupt), errors.Is(err, errs.ErrNoVersion), errors.Is(err, errs.ErrUnsupported):
+		r.all, r.verdict = without(r.all, s), err
+	case code != "" && code != wire.Unavailable && code != wire.Busy:
+		return r, err
+	default:
+		r.failed, r.busy = append(slices.Clip(r.failed), s), r.busy || code == wire.Busy
 	}
-	if r.failed = append(slices.Clip(r.failed), s); len(r.failed) < len(r.all) {
+	var pause time.Duration
+	switch {
+	case len(r.failed) < len(r.all):
 		return r, nil
+	case r.busy && r.waited < waits:
+		pause, r.waited = min(firstWait<<min(r.waited, 8), mostWaited), r.waited+1
+	case len(r.all) > 0 && r.round+1 < rounds:
+		pause, r.round = firstPause<<(2*r.round), r.round+1
+	default:
+		return r, cmp.Or(r.verdict, err)
 	}
-	if r.round++; r.round == rounds || errors.Is(err, errs.ErrNoTable) {
-		return r, err
-	}
-	r.failed = nil
-	pause := firstPause << (2 * (r.round - 1))
+	r.failed, r.busy = nil, false
 	select {
 	case <-time.After(pause/2 + rand.N(pause)):
 		return r, nil
@@ -94,12 +88,16 @@ type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
 
-func isFinal(err error) bool {
+// codeOf returns "" unless the error is a server's own answer.
+func codeOf(err error) wire.Code {
 	if e, ok := errors.AsType[*wire.Error](err); ok {
-		return e.Code != wire.Unavailable && e.Code != wire.Busy && !errors.Is(e, errs.ErrNoTable)
+		return e.Code
 	}
-	_, ok := errors.AsType[final](err)
-	return ok
+	return ""
+}
+
+func without(servers []*server, some ...*server) []*server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s *server) bool { return slices.Contains(some, s) })
 }
 
 // owner picks a region's server by rendezvous hashing, so that losing a server moves only its own regions.

@@ -15,12 +15,10 @@ const (
 	weightNone  weight = iota // it answers under any load, from memory
 	weightLight               // it is short and small, unless its body is large
 	weightHeavy               // it may run for long, or hold megabytes
+	weightScan                // it is heavy, but in blocks it starts light, since the Go client can go on after a refusal
 )
 
-const (
-	maxChanges     = 16
-	lightBodyBytes = 64 << 10
-)
+const maxChanges = 16
 
 // gate bounds the work under way. It has no queue: a caller does better to try another server than to wait.
 type gate struct {
@@ -51,9 +49,39 @@ func (s *Server) gateFor(rt *route, r *http.Request) *gate {
 		return nil
 	case rt.access == accessAdmin:
 		return &s.changes
-	case rt.weight == weightHeavy || r.ContentLength > lightBodyBytes || r.ContentLength < 0:
+	case rt.weight == weightHeavy || rt.weight == weightScan && !isBlocks(r) || hasLargeBody(r):
 		return &s.scans
 	default:
 		return &s.requests
+	}
+}
+
+func hasLargeBody(r *http.Request) bool {
+	return r.ContentLength > wire.LightBodyBytes || r.ContentLength < 0
+}
+
+// escalation moves a request from the gate that admitted it to another, and at its end back, for it to leave by.
+type escalation struct {
+	from, to *gate
+	moved    bool
+}
+
+// begin does nothing if the request is already there.
+func (e *escalation) begin() error {
+	if e.moved || e.from == e.to {
+		return nil
+	}
+	if err := e.to.enter(); err != nil {
+		return err
+	}
+	e.from.leave()
+	e.moved = true
+	return nil
+}
+
+func (e *escalation) end() {
+	if e.moved {
+		e.from.inside.Add(1)
+		e.to.leave()
 	}
 }

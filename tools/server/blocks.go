@@ -16,10 +16,12 @@ import (
 
 type handler = func(http.ResponseWriter, *http.Request, *table) error
 
+func isBlocks(r *http.Request) bool { return header(r, "Content-Type") == wire.BlocksType }
+
 // orBlocks has a route take the Go client's frames too, of the kinds that it names.
 func (s *Server) orBlocks(other handler, kinds ...wire.Kind) handler {
 	return func(w http.ResponseWriter, r *http.Request, t *table) error {
-		if r.Header.Get("Content-Type") != wire.BlocksType {
+		if !isBlocks(r) {
 			return other(w, r, t)
 		}
 		a := answerers.Get().(*answerer)
@@ -32,6 +34,9 @@ func (s *Server) orBlocks(other handler, kinds ...wire.Kind) handler {
 		}
 		if err := a.request.ReadHead(payload); err != nil {
 			return err
+		}
+		if a.heavy = (escalation{from: &s.requests, to: &s.scans}); hasLargeBody(r) {
+			a.heavy.from = &s.scans
 		}
 		a.reply.start(s.newStream(w, wire.BlocksType))
 		return a.run(r.Context(), t, kind)

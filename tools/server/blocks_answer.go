@@ -16,7 +16,9 @@ const (
 	// lookupsAtOnce overlap their waits for memory.
 	lookupsAtOnce = 16
 	// scanRun is how many rows a scan adds to the reply at a time.
-	scanRun        = 256
+	scanRun = 256
+	// shortRuns is the most that a query may give before its scan counts as heavy.
+	shortRuns      = 16
 	maxPooledBytes = 1 << 20
 )
 
@@ -25,6 +27,8 @@ type answerer struct {
 	body    []byte
 	request wire.Request
 	reply   blockReply
+	// heavy has a scan counted as that.
+	heavy escalation
 
 	schema *format.Schema // what layout is for
 	layout *wire.Layout
@@ -37,7 +41,10 @@ type answerer struct {
 	scratch []byte
 }
 
-func (a *answerer) isSmall() bool { return cap(a.body)+cap(a.reply.block) <= maxPooledBytes }
+// isSmall goes by the body for the request, which parses to many times its size.
+func (a *answerer) isSmall() bool {
+	return len(a.body) <= wire.LightBodyBytes && cap(a.reply.block) <= maxPooledBytes
+}
 
 func (a *answerer) answer(ctx context.Context, t *table, s *snapshot, kind wire.Kind) error {
 	v := s.version
@@ -124,16 +131,32 @@ func (a *answerer) addFound(v *engine.Version, l *engine.Lookup, tag int) error 
 	return a.add(tag, l.Block, &v.Layouts[l.Layout], l.Row, 1, l.Intact)
 }
 
+// scan stays light for as long as its queries are direct and short, as those of one partition key mostly are.
+// If it is refused after that, the client goes on from the rows that it has.
 func (a *answerer) scan(ctx context.Context, v *engine.Version) error {
+	defer a.heavy.end()
+	if slices.ContainsFunc(a.request.Queries, func(q engine.Query) bool { return !q.IsDirect(v) }) {
+		if err := a.heavy.begin(); err != nil {
+			return err
+		}
+	}
 	scanner := engine.Scanner{Slots: a.slotsFrom(nil, v, 0), Tally: &a.tally}
 	scanner.Start(v, a.request.Queries)
 	defer scanner.Stop()
-	for {
+	for waiting, runs := -1, 0; ; runs++ {
+		if runs == shortRuns {
+			if err := a.heavy.begin(); err != nil {
+				return err
+			}
+		}
 		block, from, rows, err := scanner.Next(ctx, scanRun)
 		if rows == 0 {
 			return err
 		}
-		tag := a.request.Tags[len(a.request.Tags)-1-scanner.Waiting()]
+		if waiting != scanner.Waiting() {
+			waiting, runs = scanner.Waiting(), 0
+		}
+		tag := a.request.Tags[len(a.request.Tags)-1-waiting]
 		if err := a.add(tag, block, &v.Layouts[scanner.Layout()], from, rows, scanner.Intact); err != nil {
 			return err
 		}

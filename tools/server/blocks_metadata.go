@@ -23,9 +23,11 @@ func (s *Server) sendMetadata(w http.ResponseWriter, r *http.Request, t *table) 
 	var data []byte
 	switch name := r.PathValue("object"); {
 	case name == format.PointerPath:
-		data, err = t.pointer(r.Context(), r.URL.Query().Has(wire.FreshParameter), r.URL.Query().Has(wire.StrictParameter))
+		query := r.URL.Query()
+		w.Header().Set("Cache-Control", "no-store")
+		data, err = t.pointer(r.Context(), query.Get(wire.FreshParameter) == "true", query.Get(wire.StrictParameter) == "true")
 	case format.Ref{Path: name}.Version() > 0 || format.WriteOfRangeIndex(name) != "":
-		data, err = t.metadata(r.Context(), name)
+		data, err = t.metadata(name)
 	default:
 		err = errs.Invalid("%.100q is not the pointer, a manifest or a range index", name)
 	}
@@ -63,19 +65,16 @@ type metadataCache struct {
 }
 
 // metadata lends an object, which must not be changed.
-func (t *table) metadata(ctx context.Context, name string) ([]byte, error) {
+func (t *table) metadata(name string) ([]byte, error) {
 	c := &t.served
 	c.mu.Lock()
 	data := c.objects[name]
 	if c.mu.Unlock(); data != nil {
 		return data, nil
 	}
-	select {
-	case loaded := <-c.loading.DoChan(name, func() (any, error) { return t.loadMetadata(name) }):
-		return loaded.Val.([]byte), loaded.Err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	// It waits even if the client has gone, so that the work stays counted against a limit.
+	loaded, err, _ := c.loading.Do(name, func() (any, error) { return t.loadMetadata(name) })
+	return loaded.([]byte), err
 }
 
 func (t *table) loadMetadata(name string) ([]byte, error) {

@@ -97,6 +97,9 @@ func (r *blockReply) endBlock() {
 }
 
 func (r *blockReply) send() error {
+	if !r.out.begun {
+		r.out.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold the heartbeats back
+	}
 	_, _ = r.out.Write(r.unsent) // flush returns the error too
 	r.unsent = r.unsent[:0]
 	return r.out.flush()

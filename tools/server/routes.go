@@ -27,7 +27,7 @@ func (s *Server) routes() []route {
 		{"GET /tables/{table}", accessRead, weightLight, s.describeTable},
 		{"GET /tables/{table}/get", accessRead, weightLight, s.get},
 		{"POST /tables/{table}/get", accessRead, weightLight, s.orBlocks(s.getBatch, wire.Get, wire.Explain)},
-		{"POST /tables/{table}/scan", accessRead, weightHeavy, s.orBlocks(s.scan, wire.Scan)},
+		{"POST /tables/{table}/scan", accessRead, weightScan, s.orBlocks(s.scan, wire.Scan)},
 		{"GET /tables/{table}/explain", accessRead, weightLight, s.explain},
 		{"GET /tables/{table}/metadata/{object...}", accessRead, weightLight, s.sendMetadata},
 	}, s.adminRoutes()...)

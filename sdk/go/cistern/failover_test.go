@@ -6,6 +6,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -20,8 +22,8 @@ import (
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/sdk/go/cistern"
-	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
+	"github.com/cistern/cistern/writer"
 )
 
 // readSome checks a batch and a scan of several queries against the items, and returns the first difference.
@@ -113,44 +115,71 @@ func TestAReplyThatIsCutOrChangedIsAskedForAgain(t *testing.T) {
 	require.Greater(t, table.Stats().Store.Errors, int64(3))
 }
 
-// network takes requests to handlers by their hosts, with no sockets, so that time can be virtual.
-type network map[string]http.Handler
-
-type pipedReply struct {
-	*io.PipeWriter
-	header http.Header
-	status chan int
+func TestAScanOverHTTP2GoesOnFromAKeyOfSeveralColumns(t *testing.T) {
+	dir := tabletest.Dir(t)
+	var all [][]any
+	for i := range 3000 {
+		all = append(all, []any{fmt.Sprint("group ", i%3), fmt.Sprint("name ", i), int64(i % 7), fmt.Appendf(nil, "%100d", i)})
+	}
+	columns := tabletest.Columns(t, "group", "string", "name", "string", "n", "int64", "noise", "binary")
+	tabletest.Write(t, dir, writer.Options{Columns: columns, Key: []string{"group", "name"}}, all...)
+	n := newNode(t, dir, server.Config{})
+	n.tamper.Store(new(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 2 {
+			n.Server.ServeHTTP(&spoiler{w, 40_000, false}, r)
+		}
+	}))
+	secure := httptest.NewUnstartedServer(n)
+	secure.EnableHTTP2 = true
+	secure.StartTLS()
+	defer secure.Close()
+	scan := func(url string) [][]any {
+		table, err := cistern.Open(t.Context(), url, &cistern.Options{HTTP: secure.Client()})
+		require.NoError(t, err)
+		defer table.Close()
+		got, err := tabletest.Collect(tabletest.Bind[reader.Key, []any](t, table, "noise", "n").Scan(t.Context(),
+			reader.Query{Prefix: reader.Key{"group 2"}, From: reader.Key{"name 11"}, To: reader.Key{"name 9"}},
+			reader.Query{Prefix: reader.Key{"no group"}},
+			reader.Query{Where: []reader.Cond{{Column: "n", Op: "!=", Value: 3}, {Column: "name", Op: ">", Value: "name 15"}}}))
+		require.NoError(t, err)
+		return got
+	}
+	require.Equal(t, scan(string(dir)), scan(secure.URL+"/tables/t"))
+	require.Greater(t, n.posts.Load(), int64(2))
 }
 
-func (p pipedReply) Header() http.Header    { return p.header }
-func (p pipedReply) WriteHeader(status int) { p.status <- status }
-func (pipedReply) Flush()                   {}
-
-func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, into := io.Pipe()
-	reply := pipedReply{into, http.Header{}, make(chan int, 1)}
-	context.AfterFunc(r.Context(), func() { body.CloseWithError(r.Context().Err()) })
-	go func() {
-		defer func() { _, _ = recover(), into.Close() }()
-		n[r.URL.Host].ServeHTTP(reply, r.Clone(r.Context()))
-	}()
-	select {
-	case status := <-reply.status:
-		return &http.Response{StatusCode: status, Body: body}, nil
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
+func TestAServerWhoseCopyIsMissingOrDamagedIsPassedOver(t *testing.T) {
+	dir, damaged, items := tabletest.Dir(t), tabletest.DirToDamage(t), numbered(500, "")
+	spread(t, dir, items)
+	require.NoError(t, os.CopyFS(string(damaged), os.DirFS(string(dir))))
+	for _, name := range tabletest.Objects(t, damaged, "data/") {
+		if strings.HasSuffix(name, ".cst") {
+			require.NoError(t, os.Truncate(tabletest.Path(t, damaged, name), 10))
+		}
 	}
-}
-
-func openOver(t *testing.T, n network) *reader.Rows[int64, item] {
-	options := cistern.Options{Reader: reader.Options{Poll: -1}, HTTP: &http.Client{Transport: n}}
-	for host := range n {
-		options.Servers = append(options.Servers, "http://"+host)
-	}
-	table, err := cistern.Open(t.Context(), options.Servers[0]+"/tables/t", &options)
+	_, rows := slices.Concat(newFleet(t, tabletest.Dir(t), 1), newFleet(t, damaged, 1), newFleet(t, dir, 1)).open(t, reader.Options{})
+	got, _, err := rows.GetMany(t.Context(), idsOf(items))
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, table.Close()) })
-	return tabletest.Bind[int64, item](t, table)
+	require.Equal(t, items, got)
+}
+
+func TestShortDeadlinesFindASilentServerToo(t *testing.T) {
+	dir, items := tabletest.Dir(t), numbered(500, "")
+	spread(t, dir, items)
+	synctest.Test(t, func(t *testing.T) {
+		silent := newNode(t, dir, server.Config{})
+		rows := openOver(t, network{"localhost:1": silent, "localhost:2": newNode(t, dir, server.Config{})})
+		silent.tamper.Store(new(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+		missed := 0
+		for _, id := range idsOf(items) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			if _, _, err := rows.Get(ctx, id); err != nil {
+				missed++
+			}
+			cancel()
+		}
+		require.Equal(t, 7, missed)
+	})
 }
 
 func TestASilentServerIsPassedOverUntilItIsBack(t *testing.T) {
@@ -181,13 +210,7 @@ func TestASlowStoreIsNotTakenForASilentServer(t *testing.T) {
 	dir, items := tabletest.Dir(t), numbered(10, "")
 	tabletest.Write(t, dir, tabletest.ByID(), items...)
 	synctest.Test(t, func(t *testing.T) {
-		var slow store.Store = &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
-			if strings.HasSuffix(call.Name, ".cst") {
-				time.Sleep(20 * time.Second)
-			}
-			return apply()
-		}}
-		n := newNode(t, slow, server.Config{})
+		n := newNode(t, slowly(dir, 20*time.Second), server.Config{})
 		requireText(t, openOver(t, network{"localhost": n}), 2, items[1].Text)
 		require.EqualValues(t, 1, n.posts.Load())
 	})

@@ -2,11 +2,13 @@ package cistern_test
 
 import (
 	"io/fs"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -84,6 +86,8 @@ func TestWorkPastAServersLimitsIsDivided(t *testing.T) {
 		_, err = tabletest.Collect(rows.Scan(t.Context(), reader.Query{Where: []reader.Cond{{Column: "id", Op: "in", Value: make([]int64, wire.MaxValues+1)}}}))
 		require.ErrorIs(t, err, reader.ErrInvalid)
 		require.ErrorContains(t, err, "values")
+		_, err = tabletest.Collect(rows.Scan(t.Context(), reader.Query{Where: []reader.Cond{{Column: "text", Op: "=", Value: strings.Repeat("x", wire.MaxBodyBytes)}}}))
+		require.ErrorIs(t, err, reader.ErrInvalid)
 	}
 }
 
@@ -110,6 +114,24 @@ func TestServersAtOtherVersionsGiveTheClientsOwn(t *testing.T) {
 		require.NoError(t, table.Refresh(t.Context()))
 		require.EqualValues(t, 2, table.Stats().Version)
 	}
+}
+
+func TestALoadBalancerDoesNotTakeTheClientBack(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(10, "first")...)
+	behind := newNode(t, dir, server.Config{})
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(10, "second")...)
+	ahead := newNode(t, dir, server.Config{})
+	var asked atomic.Int64
+	balancer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		[]*node{ahead, behind}[asked.Add(1)%3/2].ServeHTTP(w, r)
+	}))
+	defer balancer.Close()
+	table, err := cistern.Open(t.Context(), balancer.URL+"/tables/t", &cistern.Options{Reader: reader.Options{Poll: time.Millisecond}})
+	require.NoError(t, err)
+	defer table.Close()
+	require.Eventually(t, func() bool { return asked.Load() > 20 }, time.Minute, time.Millisecond)
+	require.Zero(t, table.Stats().Swaps)
 }
 
 func TestAVersionThatIsGone(t *testing.T) {
@@ -174,6 +196,12 @@ func TestTheClientKeepsAnswersOnlyInACacheThatItIsGiven(t *testing.T) {
 		postsOf(rows, keys...)
 		require.LessOrEqual(t, table.Stats().CacheBytes, int64(budget))
 	}
+	f[0].tamper.Store(new(func(w http.ResponseWriter, r *http.Request) { // two calls fetch one answer
+		f[0].tamper.Store(nil)
+		_, _, _ = rows.Get(r.Context(), 7)
+		f[0].Server.ServeHTTP(w, r)
+	}))
+	require.EqualValues(t, 2, postsOf(rows, 7))
 	spread(t, dir, tabletest.Items(3000, "second"))
 	require.NoError(t, table.Refresh(t.Context()))
 	require.Zero(t, table.Stats().CacheBytes)
@@ -216,6 +244,25 @@ func TestAServersErrorsAreThoseOfADirectTable(t *testing.T) {
 	require.ErrorContains(t, table.Refresh(t.Context()), "stays on version 1")
 }
 
+func TestAFailedOpenLeavesNoConnection(t *testing.T) {
+	closed := make(chan struct{})
+	listening := httptest.NewUnstartedServer(newNode(t, tabletest.Dir(t), server.Config{}))
+	listening.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			close(closed)
+		}
+	}
+	listening.Start()
+	defer listening.Close()
+	_, err := cistern.Open(t.Context(), listening.URL+"/tables/t", nil)
+	require.ErrorIs(t, err, reader.ErrNoTable)
+	select {
+	case <-closed:
+	case <-time.After(30 * time.Second):
+		t.Fatal("it is still open")
+	}
+}
+
 func TestOnlyMetadataCanBeNamed(t *testing.T) {
 	dir := tabletest.Dir(t)
 	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(10, "x")...)
@@ -234,8 +281,14 @@ func TestTheTokenGoesOnlyToTheServersThatAreNamed(t *testing.T) {
 	defer elsewhere.Close()
 	redirecting := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer redirecting.Close()
-	_, err := cistern.Open(t.Context(), redirecting.URL+"/tables/t", &cistern.Options{Token: "hunter2"})
-	require.ErrorContains(t, err, "307")
+	var opens sync.WaitGroup
+	for _, own := range []*http.Client{nil, redirecting.Client()} {
+		opens.Go(func() {
+			_, err := cistern.Open(t.Context(), redirecting.URL+"/tables/t", &cistern.Options{Token: "hunter2", HTTP: own})
+			assert.ErrorContains(t, err, "307")
+		})
+	}
+	opens.Wait()
 	require.False(t, reached.Load())
 
 	for _, url := range []string{"http://me:hunter2@127.0.0.1/tables/t", "http://127.0.0.1/tables/t?token=hunter2", "http://127.0.0.1/t", "http://tables/t", "http:/tables/t"} {
