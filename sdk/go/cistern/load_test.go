@@ -31,8 +31,7 @@ func scanAtOnce(t *testing.T, rows *reader.Rows[int64, item], items []item, wher
 	for _, want := range items {
 		callers.Go(func() {
 			got, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{Prefix: reader.Key{want.ID}, Where: where}))
-			assert.NoError(t, err)
-			assert.Equal(t, []item{want}, got)
+			assert.Equal(t, []any{[]item{want}, nil}, []any{got, err})
 		})
 	}
 	callers.Wait()
