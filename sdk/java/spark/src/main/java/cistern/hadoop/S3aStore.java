@@ -2,14 +2,16 @@ package cistern.hadoop;
 
 import cistern.CisternException.Reason;
 import cistern.internal.Errors;
+import cistern.internal.Limits;
+import java.io.ByteArrayInputStream;
 import java.io.Closeable;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
@@ -31,10 +33,21 @@ final class S3aStore extends FileSystemStore {
    */
   @Override
   public InputStream open(String name) throws IOException {
-    if (!s3a.servesRanges && name.endsWith("/range.index")) {
-      checkRanges(name);
+    if (s3a.servesRanges || !name.endsWith("/range.index")) {
+      return super.open(name);
     }
-    return super.open(name);
+    // Beside the real read, so that it adds no round trip.
+    CompletableFuture<Optional<byte[]>> sample = CompletableFuture.supplyAsync(() -> sample(name));
+    byte[] whole;
+    try (InputStream in = super.open(name)) {
+      whole = in.readNBytes(Limits.METADATA_BYTES + 1);
+    } finally {
+      sample.join();
+    }
+    if (whole.length >= 2 * SAMPLE_BYTES) {
+      sample.join().ifPresent(got -> checkSample(got, whole));
+    }
+    return new ByteArrayInputStream(whole);
   }
 
   /** Told that an object ends where the read does, S3A sends no HEAD, and asks for no more. */
@@ -77,17 +90,20 @@ final class S3aStore extends FileSystemStore {
     return s3a.objects().swap(key(POINTER), expected, replacement);
   }
 
-  /** S3A takes any reply for the bytes that it asked for, and then downloads the rest of it. */
-  private void checkRanges(String name) throws IOException {
-    byte[] start = new byte[2 * SAMPLE_BYTES];
-    byte[] later = new byte[SAMPLE_BYTES];
+  /** Empty if the read fails, which says nothing of ranges. */
+  private Optional<byte[]> sample(String name) {
+    byte[] sample = new byte[SAMPLE_BYTES];
     try {
-      read(name, 0, start);
-      read(name, SAMPLE_BYTES, later);
-    } catch (EOFException e) {
-      return; // The object's reader reports the damage.
+      read(name, SAMPLE_BYTES, sample);
+      return Optional.of(sample);
+    } catch (IOException e) {
+      return Optional.empty();
     }
-    if (!Arrays.equals(later, Arrays.copyOfRange(start, SAMPLE_BYTES, start.length))) {
+  }
+
+  /** S3A takes any reply for the bytes that it asked for, and then downloads the rest of it. */
+  private void checkSample(byte[] sample, byte[] whole) {
+    if (!Arrays.equals(sample, Arrays.copyOfRange(whole, SAMPLE_BYTES, 2 * SAMPLE_BYTES))) {
       throw Errors.of(
           Reason.UNSUPPORTED,
           "%s: the server, or a proxy before it, ignores Range on a GET, so no block can be read",

@@ -213,6 +213,8 @@ class CommitFaultsTest extends ProxiedTest {
     tableWithOneRow();
     Bucket readOnly = bucket.allowingOnly("s3:GetObject");
     Store store = Stores.open(readOnly, "endpoint=" + proxy.bucket().endpoint());
+    Snapshot.open(store).close();
+    assertThat(proxy.takeRequests()).as("three, and the bucket's one trial of Range").hasSize(4);
 
     try (Snapshot snapshot = Snapshot.open(store)) {
       assertThat(snapshot.get(Key.of(1L))).isPresent();
