@@ -92,9 +92,6 @@ func runSuite(t *testing.T, status int, args ...string) string {
 func TestTheGoDriver(t *testing.T) {
 	goDriver := buildDriver(t)
 	t.Run("passes every case", func(t *testing.T) {
-		if os.Getenv("CI") != "" {
-			t.Skip("make conformance does this")
-		}
 		// One driver leaves the race detector nothing to find, and it would take several times as long.
 		printed, err := exec.CommandContext(t.Context(), build(t, "."), goDriver).CombinedOutput()
 		output := string(printed)

@@ -41,7 +41,8 @@ export function chart({ label, height, margin = () => 58, columns, rows = 1, dra
     const left = margin(frame.clientWidth);
     plot = { ...plot, left, width: Math.max(frame.clientWidth - left - 8, 1) };
     fill(picture, draw(plot), marker);
-    move(first ? inherited : cursors.get(label));
+    // A key may have been pressed before the first drawing.
+    move(cursors.get(label) ?? (first ? inherited : undefined));
     first = false;
   });
   observer.observe(frame);
