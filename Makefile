@@ -11,7 +11,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui cross fuzz bench bench-jvm generate clean
-.PHONY: test-java lint-java lint-python cross-check fuzz-java
+.PHONY: test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -24,6 +24,13 @@ jar: ## the Spark adapter, as bin/cistern-spark.jar; it needs Java 17 and Maven
 demo:
 	$(GO) run ./tools/cistern demo
 
+# The examples read users' files with the command line.
+example-% test-examples: export PATH := $(CURDIR)/bin:$(PATH)
+
+example-%: build ## example-routing, example-traversals or example-tiles, with ARGS for its flags
+	$(GO) -C examples build -o ../bin/$* ./$*
+	bin/$* $(ARGS)
+
 # The second run is of the portable twins of the unsafe code and assembly.
 test: ## every Go test; it needs only Go
 	@test -n "$$CISTERN_TEST_DATA" || echo "CISTERN_TEST_DATA is not set: skipping the tests of real Parquet and CSV files (docs/testing.md)"
@@ -33,6 +40,9 @@ test: ## every Go test; it needs only Go
 
 test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
+
+test-examples: build ## the examples, end to end
+	$(GO) -C examples test $(TESTFLAGS) ./...
 
 test-java: ## the Java core's tests; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -pl core test
@@ -70,11 +80,14 @@ lint: ## needs golangci-lint
 	$(GO) vet ./...
 	$(GO) vet -tags purego ./internal/raw
 	$(GO) -C tools/bench vet ./...
+	$(GO) -C examples vet ./...
 	$(GO) mod tidy -diff
+	$(GO) -C examples mod tidy -diff
 	$(GO) -C tools/bench mod tidy -diff
 	golangci-lint run
 	golangci-lint run --build-tags purego ./internal/raw
 	cd tools/bench && golangci-lint run
+	cd examples && golangci-lint run
 
 lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
 	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/ui
