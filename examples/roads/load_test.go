@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/examples/internal/roads"
+	"github.com/cistern/cistern/examples/roads"
 	"github.com/cistern/cistern/internal/testenv"
 )
 
