@@ -17,6 +17,7 @@
     <module>core</module>
     <module>spark</module>
     <module>../../tools/bench/jvm</module>
+    <module>../../tools/kafka</module>
     <module>../../conformance/drivers/java</module>
   </modules>
 
