@@ -1,0 +1,56 @@
+"""The pipeline's writes. Each line of input names one, with its arguments, in JSON."""
+
+import json
+import sys
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.functions import broadcast, col, lit
+
+spark = SparkSession.builder.getOrCreate()
+
+
+def read(table: str) -> DataFrame:
+    return spark.read.format("cistern").load(table)
+
+
+def write(rows: DataFrame, table: str, mode: str, map_id: str) -> None:
+    (
+        rows.select("edge_id", "time", "activity_id", "activity_type", "purpose")
+        .write.format("cistern")
+        .option("key", "edge_id,time,activity_id")
+        .option("partitioner", "range")
+        .option("meta.map", map_id)
+        .mode(mode)
+        .save(table)
+    )
+
+
+def between(source: str, start: str, end: str) -> DataFrame:
+    time = col("time")
+    return read(source).where(
+        (time >= lit(start).cast("timestamp")) & (time < lit(end).cast("timestamp"))
+    )
+
+
+def backfill(table: str, map_id: str, source: str, start: str, end: str) -> None:
+    write(between(source, start, end), table, "error", map_id)
+
+
+def append(table: str, map_id: str, source: str, start: str, end: str) -> None:
+    """A row replaces any with its key, so a month that is appended twice counts once."""
+    write(between(source, start, end), table, "append", map_id)
+
+
+def rebuild(table: str, map_id: str, source: str) -> None:
+    """Moves each row to the edges that replace its own. It is refused if an append overtakes it."""
+    successors = broadcast(read(source))
+    rows = read(table).withColumnRenamed("edge_id", "old_edge_id").join(successors, "old_edge_id")
+    write(rows, table, "overwrite", map_id)
+
+
+JOBS = {"backfill": backfill, "append": append, "rebuild": rebuild}
+
+for line in sys.stdin:
+    arguments = json.loads(line)
+    JOBS[arguments.pop("job")](**arguments)
+    print("committed")

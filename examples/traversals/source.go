@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+// traversal is one pass of an activity along an edge.
+type traversal struct {
+	Edge         int64     `cistern:"edge_id"`
+	Time         time.Time `cistern:"time"` // when it entered the edge
+	Activity     int64     `cistern:"activity_id"`
+	ActivityType string    `cistern:"activity_type"`
+	Purpose      string    `cistern:"purpose"`
+}
+
+// writeSource checks traversals, and leaves them in dir for Spark as a map matcher would: by activity.
+// It returns the start of each month that has some, in order.
+func writeSource(ctx context.Context, dir string, rows iter.Seq2[traversal, error], on *roadMap, zone *time.Location) ([]time.Time, error) {
+	w, err := writer.New[traversal](ctx, store.Dir(dir), writer.Options{Key: []string{"activity_id", "time", "edge_id"}})
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	months, number := map[time.Time]bool{}, 0
+	for row, err := range rows {
+		if number++; err == nil && on.edges[row.Edge] == nil {
+			err = fmt.Errorf("the map has no edge %d", row.Edge)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("row %d: %w", number, err)
+		}
+		months[startOfMonth(row.Time.In(zone), 0)] = true
+		if err := w.Add(ctx, row); err != nil {
+			return nil, err
+		}
+	}
+	_, err = w.Commit(ctx)
+	return slices.SortedFunc(maps.Keys(months), time.Time.Compare), err
+}
+
+func writeSuccessors(ctx context.Context, dir string, successors []successor) error {
+	w, err := writer.New[successor](ctx, store.Dir(dir), writer.Options{Key: []string{"old_edge_id", "edge_id"}})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if err := w.Add(ctx, successors...); err != nil {
+		return err
+	}
+	_, err = w.Commit(ctx)
+	return err
+}
