@@ -49,6 +49,7 @@ type target struct {
 	slot    int
 	column  *schema.Column
 	set     setter
+	list    listFiller
 	lent    any // a slice of what the pointer fields of lent rows point to
 }
 
@@ -125,7 +126,7 @@ func (d *Decoder) bindStruct(row reflect.Type, s *format.Schema) error {
 	bindings, err := bindFields(row, s.Columns)
 	for _, b := range bindings {
 		t := target{field: raw.FieldOf(row, b.index), goType: b.typ, slot: s.Slots[b.at], column: &s.Columns[b.at], set: b.set}
-		t.direct = directFor(b.typ, t.column.Type.Kind)
+		t.direct, t.list = directFor(b.typ, t.column.Type.Kind), newListFiller(b.typ, &t.column.Type)
 		// Only a pointer to the very type can be set in place: Go does not convert pointers to pointers.
 		if b.typ.Kind() == reflect.Pointer && (b.typ.Elem().PkgPath() == "" || b.typ.Elem() == timeType) && b.typ.Elem().Name() != "" {
 			t.direct, t.pointer = directFor(b.typ.Elem(), t.column.Type.Kind), true

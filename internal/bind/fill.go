@@ -34,6 +34,12 @@ func (d *Decoder) fill(t *target, b *Batch) error {
 
 func (d *Decoder) fillReflected(t *target, b *Batch) error {
 	for i := range b.Rows {
+		if t.list != nil {
+			c := &d.cells[t.slot]
+			if d.scratch = b.Block.Cell(t.slot, b.From+i, c, d.scratch[:0]); !c.Null && t.list(b.Dst, i, t.field, c.Bytes) {
+				continue
+			}
+		}
 		c, err := d.read(t, b.Block, b.From+i)
 		if err == nil {
 			err = t.set(raw.Value(b.Dst, i, t.field), c)

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"fmt"
 	"reflect"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -9,7 +8,7 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// A setter overwrites a Go value with a copy of a valid cell.
+// A setter overwrites a Go value with a copy of a valid cell. It is for one goroutine.
 type setter func(v reflect.Value, c *cell.Cell) error
 
 func errNull(t reflect.Type) error {
@@ -121,99 +120,4 @@ func setBytes(v reflect.Value, c *cell.Cell) error {
 	}
 	copy(v.Bytes(), c.Bytes)
 	return nil
-}
-
-// cells splits a valid nested value.
-func cells(src []byte, t *schema.Type) (values []cell.Cell) {
-	for len(src) > 0 {
-		var c cell.Cell
-		src, _ = cell.Next(src, &t.Fields[len(values)%len(t.Fields)], &c)
-		values = append(values, c)
-	}
-	return values
-}
-
-func newListSetter(goType reflect.Type, t *schema.Type) (setter, error) {
-	setElement, err := newSetter(goType.Elem(), &t.Fields[0].Type)
-	return func(v reflect.Value, c *cell.Cell) (err error) {
-		elements := cells(c.Bytes, t)
-		if v.Kind() == reflect.Slice {
-			v.Set(reflect.MakeSlice(goType, len(elements), len(elements)))
-		}
-		if v.Len() != len(elements) {
-			return errs.Invalid("%d elements do not fit a %s", len(elements), goType)
-		}
-		for i := 0; i < len(elements) && err == nil; i++ {
-			err = setElement(v.Index(i), &elements[i])
-		}
-		return err
-	}, err
-}
-
-func newMapSetter(goType reflect.Type, t *schema.Type) (setter, error) {
-	setKey, err := newSetter(goType.Key(), &t.Fields[0].Type)
-	if err != nil {
-		return nil, err
-	}
-	setValue, err := newSetter(goType.Elem(), &t.Fields[1].Type)
-	return func(v reflect.Value, c *cell.Cell) error {
-		parts := cells(c.Bytes, t)
-		v.Set(reflect.MakeMapWithSize(goType, len(parts)/2))
-		key, value := reflect.New(goType.Key()).Elem(), reflect.New(goType.Elem()).Elem()
-		for i := 0; i < len(parts); i += 2 {
-			if err := setKey(key, &parts[i]); err != nil {
-				return err
-			}
-			if err := setValue(value, &parts[i+1]); err != nil {
-				return err
-			}
-			if !key.Comparable() {
-				return errs.Invalid("the key %v cannot be that of a Go map", key)
-			}
-			v.SetMapIndex(key, value)
-		}
-		return nil
-	}, err
-}
-
-// binding is a struct's field and the position of its column.
-type binding struct {
-	field
-	at  int
-	set setter
-}
-
-// bindFields finds the column of each of a struct's fields. An optional field may have none, and is left out.
-func bindFields(goType reflect.Type, columns []schema.Column) (bindings []binding, err error) {
-	fields, err := fieldsOf(goType)
-	if err != nil {
-		return nil, err
-	}
-	for _, f := range fields {
-		b := binding{field: f}
-		if b.at, err = schema.Find(columns, f.name); err != nil && f.optional {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", goType, err)
-		}
-		if b.set, err = newSetter(f.typ, &columns[b.at].Type); err != nil {
-			return nil, inColumn(&columns[b.at], err)
-		}
-		bindings = append(bindings, b)
-	}
-	return bindings, nil
-}
-
-func newStructSetter(goType reflect.Type, t *schema.Type) (setter, error) {
-	bindings, err := bindFields(goType, t.Fields)
-	return func(v reflect.Value, c *cell.Cell) error {
-		values := cells(c.Bytes, t)
-		v.SetZero()
-		for _, b := range bindings {
-			if err := b.set(v.FieldByIndex(b.index), &values[b.at]); err != nil {
-				return fmt.Errorf("%s: %w", b.name, err)
-			}
-		}
-		return nil
-	}, err
 }

@@ -1,0 +1,41 @@
+package cell_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/schema"
+)
+
+// checkNumbers requires a list's own decoder to take and give just what the general one does.
+func checkNumbers[T any](t *testing.T, data []byte, kind schema.Kind, decode func([]byte, *schema.Column) ([]T, bool)) {
+	for _, nullable := range []bool{false, true} {
+		list := schema.Type{Kind: schema.List, Fields: []schema.Column{{Type: schema.Type{Kind: kind}, Nullable: nullable}}}
+		got, ok := decode(data, &list.Fields[0])
+		c := cell.Cell{Bytes: data}
+		if !cell.Valid(&list, &c) {
+			require.False(t, ok)
+			continue
+		}
+		want := cell.Value(&c, &list).([]any)
+		if require.Equal(t, !slices.Contains(want, nil), ok); ok {
+			require.Equal(t, fmt.Sprint(want), fmt.Sprint(got)) // as text, in which NaN equals itself
+		}
+	}
+}
+
+func FuzzNumberList(f *testing.F) {
+	for _, seed := range []string{"", "\x01\x02\x01\xff\x01", "\x00\x00", "\x01\x00\x00\xc0\x3f", "\x80\x80\x80\x80\x10", "\x01\x80"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		checkNumbers(t, data, schema.Int32, cell.Integers[int32])
+		checkNumbers(t, data, schema.Int64, cell.Integers[int64])
+		checkNumbers(t, data, schema.Float32, cell.Floats[float32])
+		checkNumbers(t, data, schema.Float64, cell.Floats[float64])
+	})
+}
