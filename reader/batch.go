@@ -89,7 +89,8 @@ func (c *call[K, R]) readCold(ctx context.Context, keys []K, cold []int, rows []
 }
 
 // Prefetch starts loading what some keys will need, and returns at once. It is only a hint, for work such as a
-// graph search that learns its keys a little before it reads them. A key that is not valid is ignored.
+// graph search that learns its keys a little before it reads them. While hints fall beside the key last read, each
+// brings the blocks around its own too. A key that is not valid is ignored.
 func (r *Rows[K, R]) Prefetch(keys ...K) {
 	c, err := r.begin(context.Background())
 	if err != nil {
@@ -100,11 +101,10 @@ func (r *Rows[K, R]) Prefetch(keys ...K) {
 		r.prefetchRemote(c, keys)
 		return
 	}
-	var hints engine.Hints
 	for _, c.key[0] = range keys {
 		if lookup := &c.lookups[0]; c.encode(c.key[:], 0, lookup.Key) == nil {
-			hints.Add(c.version, lookup)
+			c.hints.Add(c.version, lookup)
 		}
 	}
-	hints.Load(c.version)
+	c.hints.Load(c.version)
 }

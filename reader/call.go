@@ -26,6 +26,7 @@ type call[K, R any] struct {
 	key     [1]K
 	finder  engine.Finder
 	lookups []engine.Lookup
+	hints   engine.Hints
 	// rows are zero, except for the first used of them.
 	rows []R
 	used int
@@ -103,7 +104,7 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 // move readies the call for another version. A busy call never leaves the pool, so what it still points to in
 // the last one would keep all of that version's indexes in memory.
 func (c *call[K, R]) move() error {
-	c.scanner = engine.Scanner{Slots: c.scanner.Slots[:0], Tally: &c.tally}
+	c.scanner, c.hints = engine.Scanner{Slots: c.scanner.Slots[:0], Tally: &c.tally}, engine.Hints{}
 	for i := range c.lookups {
 		c.lookups[i].Forget()
 	}

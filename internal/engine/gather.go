@@ -24,6 +24,8 @@ type probe struct {
 	query *Query
 	// filtered says that the leaf's filter may end the probe.
 	filtered bool
+	// walking says that the block's neighbours will probably be wanted too.
+	walking bool
 	hash     uint64
 	id, age  int // the caller's, and its level's
 
@@ -205,7 +207,9 @@ func (g *gatherer) await(p *probe, wanted place) {
 		id = len(g.waits)
 		g.waitOf[wanted.address()], g.waits = id, append(g.waits, wait{place: wanted})
 		if wanted.isBlock() {
-			g.due[0] = append(g.due[0], id)
+			if g.due[0] = append(g.due[0], id); p.walking {
+				g.extras = p.leaf.appendPatch(g.extras, wanted.index)
+			}
 		} else {
 			g.due[1] = append(g.due[1], id)
 		}

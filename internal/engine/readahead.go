@@ -36,6 +36,21 @@ func (p *piece) appendAround(wants []want, i int) []want {
 	return wants
 }
 
+// A walk moves in no one direction, so its blocks come in patches that tile the leaf.
+const patchBytes = 128 << 10
+
+// appendPatch adds the other blocks of the patch that has a leaf's i-th.
+func (p *piece) appendPatch(wants []want, i int) []want {
+	layer := p.file.layer
+	blocks := max(int(min(patchBytes, layer.source.Cache.budget/64)/max(p.child(i).footprint(), int64(layer.index.BlockSize))), 1)
+	for j := i - i%blocks; j < min(i-i%blocks+blocks, p.Len()); j++ {
+		if j != i && p.children[j].Load() == nil && p.child(j).footprint() <= int64(layer.index.BlockSize) {
+			wants = append(wants, want{place: p.child(j)})
+		}
+	}
+	return wants
+}
+
 // A scan first reads spans of blocks through the caches: a large one if the range ends within the leaf, and else a
 // small one, as the caller may stop early. Each span is larger than the last. Past tieredBytes it is streamed.
 const (

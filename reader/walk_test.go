@@ -1,0 +1,45 @@
+package reader_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/reader"
+)
+
+func TestOnlyAWalksHintsBringTheirNeighbours(t *testing.T) {
+	const blockSize, rowsPerBlock = 1024, 9
+	withRemote(t, smallBlocks(1), manyItems, func(t *testing.T, st *remote) {
+		table, rows := st.open(reader.Options{})
+		snapshot, err := table.Snapshot()
+		require.NoError(t, err)
+		require.NoError(t, snapshot.WarmIndexes(t.Context(), reader.Query{}))
+		require.NoError(t, snapshot.Close())
+		// hintThenGet leaves the fetching to the hint.
+		hintThenGet := func(i int) {
+			rows.Prefetch(manyItems[i].ID)
+			time.Sleep(2 * roundTrip)
+			requireItem(t, rows, manyItems[i])
+		}
+
+		const leaps = 50
+		before := st.bytes.Load()
+		for leap := range leaps {
+			hintThenGet(20_000 + leap*397)
+		}
+		assert.LessOrEqual(t, st.bytes.Load()-before, int64(leaps*blockSize))
+
+		const steps = 9000
+		walk := st.cost(func() {
+			for i := range steps {
+				hintThenGet(i)
+			}
+		})
+		if allocationsAreExact { // or the pool loses what the walk has shown
+			assert.Less(t, walk.requests, steps/rowsPerBlock/20)
+		}
+	})
+}
