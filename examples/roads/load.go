@@ -30,9 +30,10 @@ type linkRow struct {
 }
 
 // Load reads a network in the columns of GMNS, as osm2gmns writes it: metres, km/h, degrees, and a link for each direction.
-func Load(ctx context.Context, linksPath, nodesPath string) (Network, error) {
+func Load(ctx context.Context, linksPath, nodesPath string, buildFlags ...string) (Network, error) {
 	nodes, err := load.Rows[nodeRow](ctx, nodesPath, load.Options{
 		Types: []string{"node_id=int64", "x_coord=float64", "y_coord=float64"},
+		Flags: buildFlags,
 	})
 	if err != nil {
 		return Network{}, err
@@ -46,6 +47,7 @@ func Load(ctx context.Context, linksPath, nodesPath string) (Network, error) {
 
 	links, err := load.Rows[linkRow](ctx, linksPath, load.Options{
 		Types: []string{"link_id=int64", "from_node_id=int64", "to_node_id=int64", "length=float64", "free_speed=float64"},
+		Flags: buildFlags,
 	})
 	if err != nil {
 		return Network{}, err

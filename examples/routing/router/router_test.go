@@ -1,0 +1,217 @@
+package router_test
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paulmach/orb"
+	"github.com/paulmach/orb/geo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/examples/roads"
+	"github.com/cistern/cistern/examples/routing/router"
+	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/store/s3store"
+)
+
+// model answers from a network in memory, with no estimate, heap or index.
+type model struct {
+	roads.Network
+	leaving map[int64][]roads.Edge
+	byID    map[int64]roads.Edge
+}
+
+func newModel(network roads.Network) model {
+	m := model{network, map[int64][]roads.Edge{}, map[int64]roads.Edge{}}
+	for _, e := range network.Edges {
+		m.leaving[e.From], m.byID[e.ID] = append(m.leaving[e.From], e), e
+	}
+	return m
+}
+
+func secs(e roads.Edge) float64 { return 3600 * e.Metres / (1000 * e.KPH) }
+
+// times returns the least time to each node that can be reached, by Bellman and Ford's method.
+func (m model) times(from int64) map[int64]float64 {
+	times := map[int64]float64{from: 0}
+	for queue := []int64{from}; len(queue) > 0; queue = queue[1:] {
+		for _, e := range m.leaving[queue[0]] {
+			if known, reached := times[e.To]; !reached || times[e.From]+secs(e) < known {
+				times[e.To], queue = times[e.From]+secs(e), append(queue, e.To)
+			}
+		}
+	}
+	return times
+}
+
+func (m model) nearest(p orb.Point) (node int64, metres float64) {
+	metres = math.Inf(1)
+	for id := range m.leaving {
+		if d := geo.DistanceHaversine(p, m.Nodes[id]); d < metres {
+			node, metres = id, d
+		}
+	}
+	return node, metres
+}
+
+// check requires the answer for two points to be a chain of the model's edges, and as quick as any.
+func (m model) check(t *testing.T, from, to orb.Point, route router.Route, err error) {
+	t.Helper()
+	start, toStart := m.nearest(from)
+	end, toEnd := m.nearest(to)
+	if max(toStart, toEnd) >= 300 {
+		require.ErrorContains(t, err, "no road starts within 300 m")
+		return
+	}
+	want, reachable := m.times(start)[end]
+	if !reachable {
+		require.ErrorIs(t, err, router.ErrNoRoute)
+		return
+	}
+	require.NoError(t, err)
+	at, total := start, 0.0
+	for _, road := range route.Roads {
+		e := m.byID[road.Link]
+		require.Equal(t, []any{at, e.Name, e.Metres}, []any{e.From, road.Name, road.Metres})
+		at, total = e.To, total+secs(e)
+	}
+	require.Equal(t, end, at)
+	require.InDelta(t, want, total, 1e-6)
+	require.InDelta(t, want, route.Secs, 1e-6)
+}
+
+func publish(t *testing.T, table store.Store, network roads.Network) error {
+	edges, err := router.Edges(network)
+	if err == nil {
+		_, err = router.Publish(t.Context(), table, edges)
+	}
+	return err
+}
+
+func open(t *testing.T, st store.Store, options reader.Options) *router.Router {
+	t.Helper()
+	table, err := reader.Open(t.Context(), st, &options)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, table.Close()) })
+	r, err := router.New(table)
+	require.NoError(t, err)
+	return r
+}
+
+func onS3(t *testing.T) store.Store {
+	bucket := testenv.S3(t)
+	return s3store.New(bucket.Client(), bucket.Name, "roads")
+}
+
+func TestRoutesAreTheQuickest(t *testing.T) {
+	corners := []orb.Point{{0, 0}, {-0.006, -0.006}, {179.994, 65}, {-70, -55}}
+	for seed := range uint64(12) {
+		random, network, corner := rand.New(rand.NewPCG(seed, 1)), roads.Grid(12, seed), corners[seed%4]
+		place := func(p orb.Point) orb.Point { return orb.Point{math.Remainder(corner[0]+p[0], 360), corner[1] + p[1]} }
+		for id, p := range network.Nodes {
+			network.Nodes[id] = place(p)
+		}
+		// One-way streets leave some places out of reach, and a length may be less than a straight line.
+		network.Edges = slices.DeleteFunc(network.Edges, func(roads.Edge) bool { return random.IntN(4) == 0 })
+		network.Edges[0].Metres *= float64(seed % 3)
+		dir := store.Dir(t.TempDir())
+		require.NoError(t, publish(t, dir, network))
+		r, m := open(t, dir, reader.Options{}), newModel(network)
+		point := func() orb.Point {
+			return place(orb.Point{random.Float64()*0.018 - 0.003, random.Float64()*0.018 - 0.003})
+		}
+		for range 30 {
+			from, to := point(), point()
+			route, err := r.Route(t.Context(), from, to)
+			m.check(t, from, to, route, err)
+		}
+	}
+}
+
+func TestRoutesAcrossChicago(t *testing.T) {
+	testenv.Need(t, "cistern")
+	network, err := roads.Load(t.Context(), testenv.Data(t, "data/geo/chicago_osm_links.csv"), testenv.Data(t, "data/geo/chicago_osm_nodes.csv"))
+	require.NoError(t, err)
+	require.Len(t, network.Edges, 17_446)
+	table := onS3(t)
+	require.NoError(t, publish(t, table, network))
+	r, m, random := open(t, table, reader.Options{}), newModel(network), rand.New(rand.NewPCG(1, 1))
+	nodes, found := slices.Sorted(maps.Keys(m.leaving)), 0
+	for range 15 {
+		from, to := m.Nodes[nodes[random.IntN(len(nodes))]], m.Nodes[nodes[random.IntN(len(nodes))]]
+		route, err := r.Route(t.Context(), from, to)
+		if m.check(t, from, to, route, err); err == nil {
+			found++
+		}
+	}
+	assert.Equal(t, 10, found, "the network is in pieces, but most pairs have a route")
+}
+
+// The maps have different edges under the same ids, so a search that saw two would go astray.
+func TestEachSearchSeesOneMap(t *testing.T) {
+	const versions, searchers = 6, 3
+	var models [versions + 1]model
+	for version := range models {
+		network := roads.Grid(25, 1)
+		random := rand.New(rand.NewPCG(uint64(version), 2))
+		random.Shuffle(len(network.Edges), func(i, j int) { network.Edges[i], network.Edges[j] = network.Edges[j], network.Edges[i] })
+		for i := range network.Edges {
+			network.Edges[i].KPH = 10 + 90*random.Float64()
+		}
+		models[version] = newModel(network)
+	}
+	table := onS3(t)
+	require.NoError(t, publish(t, table, models[1].Network))
+	redis, err := rediscache.Open(testenv.Redis(t))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, redis.Close()) })
+	r := open(t, table, reader.Options{Poll: time.Millisecond, Shared: redis})
+
+	from, to := models[1].Nodes[0], models[1].Nodes[25*25-1]
+	var routes [searchers][]router.Route
+	var seen atomic.Int64
+	group, ctx := errgroup.WithContext(t.Context())
+	for i := range routes {
+		group.Go(func() error {
+			for seen.Load() < versions {
+				route, err := r.Route(ctx, from, to)
+				if err != nil {
+					return err
+				}
+				routes[i] = append(routes[i], route)
+				seen.CompareAndSwap(route.Version-1, route.Version)
+			}
+			return nil
+		})
+	}
+	group.Go(func() (err error) {
+		for version := int64(2); version <= versions && err == nil; version++ {
+			for seen.Load() < version-1 && ctx.Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			err = publish(t, table, models[version].Network)
+		}
+		return err
+	})
+	require.NoError(t, group.Wait())
+
+	first := map[int64]router.Route{}
+	for _, route := range slices.Concat(routes[:]...) {
+		if _, checked := first[route.Version]; !checked {
+			first[route.Version] = route
+			models[route.Version].check(t, from, to, route, nil)
+		}
+		require.Equal(t, first[route.Version], route)
+	}
+	assert.Len(t, first, versions)
+}

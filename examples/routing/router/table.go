@@ -1,0 +1,115 @@
+// Package router keeps a road graph in a table, and finds the quickest routes in it.
+package router
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/paulmach/orb"
+	"github.com/paulmach/orb/encoding/wkb"
+	"github.com/paulmach/orb/maptile"
+
+	"github.com/cistern/cistern/examples/roads"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+// An edge's id is the quadkey of the map tile in which it starts, then its number in that tile. So near ids are near on
+// the map, a search reads few blocks, and the edges of an area are a range of keys.
+const (
+	idZoom     = 24
+	numberBits = 14
+)
+
+// Edge is a row of the table. Each reader binds only the part that it needs.
+type Edge struct {
+	Start
+	Step
+	Road
+}
+
+// Start is where an edge begins.
+type Start struct {
+	ID   int64   `cistern:"edge_id"`
+	Node int64   `cistern:"from_node"`
+	Lon  float64 `cistern:"from_lon"`
+	Lat  float64 `cistern:"from_lat"`
+}
+
+// Step is what a search reads of an edge.
+type Step struct {
+	To    int64   `cistern:"to_node"`
+	ToLon float64 `cistern:"to_lon"`
+	ToLat float64 `cistern:"to_lat"`
+	Secs  float64 `cistern:"secs"`
+	Next  []int64 `cistern:"next"` // the edges that leave To
+}
+
+// Road is what a finished route shows of an edge.
+type Road struct {
+	Link     int64   `cistern:"link_id"`
+	Name     string  `cistern:"name"`
+	Metres   float64 `cistern:"metres"`
+	Geometry []byte  `cistern:"geometry"` // WKB
+}
+
+// Edges turns a network into rows.
+func Edges(network roads.Network) ([]Edge, error) {
+	edges := make([]Edge, len(network.Edges))
+	inTile, leaving := map[maptile.Tile]int64{}, map[int64][]int64{}
+	for i, e := range network.Edges {
+		from, to := network.Nodes[e.From], network.Nodes[e.To]
+		tile := tileAt(from, idZoom)
+		if inTile[tile] == 1<<numberBits {
+			return nil, fmt.Errorf("over %d links start at %v", 1<<numberBits, from)
+		}
+		id := firstID(tile) + inTile[tile]
+		inTile[tile]++
+		leaving[e.From] = append(leaving[e.From], id)
+		edges[i] = Edge{
+			Start{ID: id, Node: e.From, Lon: from.Lon(), Lat: from.Lat()},
+			Step{To: e.To, ToLon: to.Lon(), ToLat: to.Lat(), Secs: e.Metres / e.KPH * 3.6},
+			Road{Link: e.ID, Name: e.Name, Metres: e.Metres, Geometry: wkb.MustMarshal(e.Path)},
+		}
+	}
+	for i := range edges {
+		edges[i].Next = leaving[edges[i].To]
+	}
+	return edges, nil
+}
+
+func tileAt(p orb.Point, zoom maptile.Zoom) maptile.Tile {
+	tile := maptile.At(p, zoom)
+	tile.X %= 1 << zoom // 180° east is 180° west
+	return tile
+}
+
+// firstID returns the least id that an edge in a tile can have.
+func firstID(tile maptile.Tile) int64 { return int64(tile.Quadkey()) << idBitsWithin(tile.Z) }
+
+func idBitsWithin(zoom maptile.Zoom) int { return 2*int(idZoom-zoom) + numberBits }
+
+// PaceKey names the metadata in which each version has its Pace.
+const PaceKey = "routing.pace"
+
+// Publish replaces the table's map.
+func Publish(ctx context.Context, table store.Store, edges []Edge) (schema.Commit, error) {
+	pace, err := json.Marshal(PaceOf(edges))
+	if err != nil {
+		return schema.Commit{}, err
+	}
+	w, err := writer.New[Edge](ctx, table, writer.Options{
+		Key:      []string{"edge_id"},
+		Metadata: map[string]string{PaceKey: string(pace)},
+	})
+	if err != nil {
+		return schema.Commit{}, err
+	}
+	defer w.Close()
+	if err := w.Add(ctx, edges...); err != nil {
+		return schema.Commit{}, err
+	}
+	return w.Commit(ctx)
+}
