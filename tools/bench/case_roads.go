@@ -28,12 +28,22 @@ func (r *road) digest() uint64 {
 	return uint64(r.ID+3*r.From+5*r.To) + 7*ends(r.Name) + ends(r.Geometry)
 }
 
-func readRoads() (roads []road, err error) {
+// chicago returns the paths of the road network's files.
+func chicago() (links, nodes string, _ error) {
 	root := os.Getenv("CISTERN_TEST_DATA")
 	if root == "" {
-		return nil, fmt.Errorf("%w: set CISTERN_TEST_DATA for the road network", errUnavailable)
+		return "", "", fmt.Errorf("%w: set CISTERN_TEST_DATA for the road network", errUnavailable)
 	}
-	file, err := os.Open(filepath.Join(root, "data", "geo", "chicago_osm_links.csv"))
+	dir := filepath.Join(root, "data", "geo")
+	return filepath.Join(dir, "chicago_osm_links.csv"), filepath.Join(dir, "chicago_osm_nodes.csv"), nil
+}
+
+func readRoads() (roads []road, err error) {
+	links, _, err := chicago()
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(links)
 	if err != nil {
 		return nil, err
 	}
