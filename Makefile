@@ -79,11 +79,9 @@ bin/conformance-driver.jar: sdk/java/pom.xml sdk/java/core/pom.xml conformance/d
 vectors: pyspark ## record Spark's hashes, order and ranges again
 	PYTHONPATH="$$CISTERN_PYSPARK" $(PYTHON) conformance/spark/vectors.py conformance/vectors
 
-golden: jar pyspark ## have Spark write the golden tables again
+golden: jar pyspark ## have Spark write each sample table into bin/golden, from which to take new golden ones
 	rm -rf bin/golden
 	PYTHONPATH="$$CISTERN_PYSPARK" $(GO) run ./conformance/runner -record bin/golden '$(PYTHON) conformance/spark/driver.py bin/cistern-spark.jar'
-	rm -rf conformance/golden
-	mv bin/golden conformance/golden
 
 lint: ## needs golangci-lint
 	$(GO) vet ./...

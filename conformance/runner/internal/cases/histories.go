@@ -55,7 +55,7 @@ func random(name string, s model.Schema, l model.Layout, rows int) model.History
 	return history(name, write("rebuild", s, l, seeded(name).rows(s, rows)...))
 }
 
-// Samples returns a small history for each type and feature. The golden tables are these, as Spark writes them.
+// Samples returns a small history for each type and feature. The golden tables are recordings of these.
 func Samples() []model.History { return slices.Concat(types(), layouts(), versions()) }
 
 // Histories returns all that a writer is asked to write, apart from Spark's vectors.

@@ -22,7 +22,7 @@ type Recorded struct {
 	Objects objects.Set
 }
 
-// Golden returns the tables that Spark wrote.
+// Golden returns the tables that Spark wrote, and as go-NAME those that the Go writer did.
 func Golden() (tables []Recorded, err error) {
 	files, err := fs.Glob(conformance.Data, "golden/*/"+StepsFile)
 	if err != nil {
