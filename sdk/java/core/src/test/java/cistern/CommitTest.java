@@ -134,18 +134,31 @@ class CommitTest {
   }
 
   @Test
-  void theLayerLimitNamesCompactAndEveryVersionIsStillReached() {
+  void aWriteMakesRoomAtTheLimitAndEveryVersionIsStillReached() {
     for (int i = 0; i < 63; i++) {
       Tables.write(store, APPEND, names("a", i, i + 1));
     }
     Supplier<Optional<Commit>> late = prepared(store, APPEND);
     Tables.write(store, APPEND, names("a", 63, 64));
-    assertFails(CONFLICT, "cistern compact", late::get);
-    assertFails(CONFLICT, "cistern compact", () -> Write.begin(store, NAMES, DELETE));
+    assertThat(late.get().orElseThrow().version()).isEqualTo(66);
+    assertThat(Snapshot.open(store, "65").commit().operation()).isEqualTo(Operation.COMPACT);
+    assertThat(Snapshot.open(store).layers()).isEqualTo(64);
+    assertThat(Tables.read(store)).hasSize(74);
+
+    List<Path> before = Tables.files(directory, "");
+    WriteOptions failing =
+        DELETE.stream("s", 0)
+            .workers(
+                (tasks, done) -> {
+                  throw new CisternException(STORE, "no workers");
+                });
+    assertFails(
+        STORE, "64 layers, and merging two failed: no workers", prepared(store, failing)::get);
+    assertThat(Tables.files(directory, "")).isEqualTo(before);
     for (int version : List.of(1, 2, 31, 32, 33, 63)) {
       assertThat(Snapshot.open(store, String.valueOf(version)).rows()).isEqualTo(version);
     }
-    assertFails(NO_VERSION, "retains 1 to 64", () -> Snapshot.open(store, "65"));
+    assertFails(NO_VERSION, "retains 1 to 66", () -> Snapshot.open(store, "67"));
   }
 
   @Test

@@ -7,8 +7,12 @@ import cistern.read.Query;
 import cistern.read.Row;
 import cistern.read.Snapshot;
 import cistern.read.Split;
+import cistern.write.Compaction;
 import cistern.write.Duplicates;
+import cistern.write.MergeTask;
 import cistern.write.Part;
+import cistern.write.Policy;
+import cistern.write.Workers;
 import cistern.write.Write;
 import cistern.write.WriteOptions;
 import java.io.ByteArrayInputStream;
@@ -26,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -63,14 +68,55 @@ class RandomHistoryTest {
 
     Store store = Store.directory(directory);
     List<List<String>> versions = new ArrayList<>();
-    for (int step = 0; step < 5; step++) {
+    for (int step = 0; step < 6; step++) {
       write(store, step == 0 ? random.nextInt(2) : values.pick(List.of(0, 1, 1, 1, 2, 2)));
       versions.add(expected(row -> true));
+      if (random.nextInt(3) == 0) {
+        compact(store, versions);
+      }
       check(step % 2 == seed % 2 ? store : new WatchedStore(directory));
     }
     for (int version = 1; version <= versions.size(); version++) {
       Snapshot old = Snapshot.open(store, String.valueOf(version));
       assertThat(show(Tables.rows(old.scan(Query.all())))).isEqualTo(versions.get(version - 1));
+    }
+  }
+
+  /** Other writers may get in before the commit, and merge the top of its run. */
+  private void compact(Store store, List<List<String>> versions) {
+    Policy policy = values.pick(List.of(Policy.AFTER_APPEND, Policy.NEWEST, Policy.FULL));
+    boolean disturbed = random.nextInt(3) == 0;
+    long taskBytes = values.pick(List.of(300, 3000, 1 << 20));
+    Workers workers =
+        new Workers() {
+          @Override
+          public void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done) {
+            for (MergeTask task : tasks) {
+              done.accept(sent(sent(task, MergeTask.class).run(store), MergeTask.Result.class));
+            }
+            if (disturbed && random.nextInt(4) > 0) {
+              write(store, 1 + random.nextInt(2));
+              versions.add(expected(row -> true));
+              compact(store, versions);
+            }
+          }
+
+          @Override
+          public long taskBytes() {
+            return taskBytes;
+          }
+        };
+    try {
+      Compaction.run(store, policy, workers)
+          .ifPresent(commit -> versions.add(expected(row -> true)));
+    } catch (CisternException e) {
+      assertThat(disturbed && e.reason() == CisternException.Reason.CONFLICT).as("%s", e).isTrue();
+    }
+    if (policy == Policy.FULL && !disturbed) {
+      Snapshot merged = Snapshot.open(store);
+      assertThat(Tables.rows(merged.records(0, merged.layers()).scan(Query.all())))
+          .hasSize(model.size());
+      assertThat(merged.layers()).isOne();
     }
   }
 

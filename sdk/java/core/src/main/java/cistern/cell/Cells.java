@@ -60,6 +60,15 @@ public final class Cells implements Serializable {
     clearNull(position);
   }
 
+  /** New cells with the same values, which share the strings' arrays. */
+  public Cells copy() {
+    Cells copy = new Cells(integers.length);
+    System.arraycopy(integers, 0, copy.integers, 0, integers.length);
+    copy.strings = strings == null ? null : strings.clone();
+    copy.nulls = nulls == null ? null : nulls.clone();
+    return copy;
+  }
+
   private void clearNull(int position) {
     if (nulls != null) {
       nulls[position] = false;

@@ -1,12 +1,10 @@
 package cistern.read;
 
 import cistern.Layout;
-import cistern.Partitioner;
 import cistern.Schema;
 import cistern.cell.Cells;
 import cistern.internal.format.DataFile;
 import cistern.internal.key.Keys;
-import cistern.internal.key.SparkHash;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,11 +16,11 @@ import java.util.List;
 record Layer(String writeId, Schema schema, Layout layout, List<DataFile> files)
     implements Serializable {
   int lanes() {
-    return layout.partitioner() == Partitioner.RANGE ? 1 : layout.partitions();
+    return Lanes.in(layout);
   }
 
   int laneOf(Keys keys, Cells key) {
-    return lanes() == 1 ? 0 : SparkHash.partition(layout.partitioner(), lanes(), keys, key);
+    return Lanes.laneOf(layout, keys, key);
   }
 
   int laneOf(DataFile file) {
@@ -31,6 +29,10 @@ record Layer(String writeId, Schema schema, Layout layout, List<DataFile> files)
 
   long bytes() {
     return files.stream().mapToLong(DataFile::size).sum();
+  }
+
+  Layer with(List<DataFile> some) {
+    return new Layer(writeId, schema, layout, some);
   }
 
   /** The first file that is in a later lane, or is in this one and ends after the bound. */

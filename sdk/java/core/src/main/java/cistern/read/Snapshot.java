@@ -18,6 +18,7 @@ import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
 import cistern.internal.key.Keys;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
@@ -30,13 +31,16 @@ import java.util.function.BiFunction;
  * also throw its own {@link InternalError} in the thread that read it.
  */
 public final class Snapshot implements AutoCloseable {
-  private final Commit commit;
+  /** What the manifest says besides its layers. */
+  private record Facts(Commit commit, boolean held, Map<String, Long> streams) {}
+
+  private final Facts facts;
   private final Schema schema;
   private final View view;
   private final AtomicBoolean closed;
 
-  private Snapshot(Commit commit, Schema schema, View view, AtomicBoolean closed) {
-    this.commit = commit;
+  private Snapshot(Facts facts, Schema schema, View view, AtomicBoolean closed) {
+    this.facts = facts;
     this.schema = schema;
     this.view = view;
     this.closed = closed;
@@ -56,7 +60,7 @@ public final class Snapshot implements AutoCloseable {
       throw invalid("the version \"%s\" is neither a number nor a write's id", version);
     }
     RangeIndex index = new Catalog(store).write(version);
-    return of(store, index.write(), index.schema(), List.of(index));
+    return of(store, new Facts(index.write(), false, Map.of()), index.schema(), List.of(index));
   }
 
   private static Snapshot open(Store store, BiFunction<Catalog, Version, Version> choose) {
@@ -67,22 +71,33 @@ public final class Snapshot implements AutoCloseable {
               head.orElseThrow(() -> Errors.of(NO_TABLE, "there is no table at %s", store))
                   .version();
           Manifest manifest = choose.apply(catalog, current).manifest();
-          return of(store, manifest.commit(), manifest.schema(), catalog.layers(manifest));
+          Facts facts = new Facts(manifest.commit(), manifest.held(), manifest.streams());
+          return of(store, facts, manifest.schema(), catalog.layers(manifest));
         });
   }
 
-  private static Snapshot of(Store store, Commit commit, Schema schema, List<RangeIndex> indexes) {
+  private static Snapshot of(Store store, Facts facts, Schema schema, List<RangeIndex> indexes) {
     List<OpenLayer> layers =
         indexes.stream()
             .map(i -> new Layer(i.write().writeId(), i.schema(), i.layout(), i.files()))
             .map(layer -> new OpenLayer(store, layer, true))
             .toList();
     View view = new View(new Keys(schema), layers, schema.columns(), false);
-    return new Snapshot(commit, schema, view, new AtomicBoolean());
+    return new Snapshot(facts, schema, view, new AtomicBoolean());
   }
 
   public Commit commit() {
-    return commit;
+    return facts.commit;
+  }
+
+  /** Whether the table is held, so that only a rollback may change its rows. */
+  public boolean isHeld() {
+    return facts.held;
+  }
+
+  /** The number of the last batch that a stream has committed, if it has committed any. */
+  public Optional<Long> lastBatch(String stream) {
+    return Optional.ofNullable(facts.streams.get(stream));
   }
 
   /** The table's whole schema, whatever has been selected. */
@@ -146,10 +161,12 @@ public final class Snapshot implements AutoCloseable {
 
   /** Divides the rows that {@link #scan} would yield into shares of about this many bytes. */
   public List<Split> splits(List<Query> queries, long targetBytes) {
-    if (targetBytes < 1) {
-      throw invalid("a split cannot have %d bytes", targetBytes);
-    }
-    return Splitter.split(schema, openView(), ranges(queries), targetBytes);
+    return Splitter.split(schema, openView(), ranges(queries), positive(targetBytes));
+  }
+
+  /** Divides everything into shares of about this many bytes, in the order of one layer. */
+  public Slices slices(long targetBytes) {
+    return new Slicer(schema, openView(), positive(targetBytes)).slice();
   }
 
   /**
@@ -162,7 +179,14 @@ public final class Snapshot implements AutoCloseable {
   }
 
   private Snapshot with(List<OpenLayer> layers, List<Column> columns, boolean yieldsDead) {
-    return new Snapshot(commit, schema, new View(view.keys, layers, columns, yieldsDead), closed);
+    return new Snapshot(facts, schema, new View(view.keys, layers, columns, yieldsDead), closed);
+  }
+
+  private static long positive(long targetBytes) {
+    if (targetBytes < 1) {
+      throw invalid("a split cannot have %d bytes", targetBytes);
+    }
+    return targetBytes;
   }
 
   private List<KeyRange> ranges(List<Query> queries) {

@@ -1,6 +1,7 @@
 package cistern.read;
 
 import cistern.Column;
+import cistern.Layout;
 import cistern.Schema;
 import cistern.Store;
 import cistern.cell.Cells;
@@ -18,8 +19,8 @@ public final class Split implements Serializable {
   private static final long serialVersionUID = 1;
 
   /**
-   * The keys within the ranges that the layer {@code lead} would put in the lanes from {@code
-   * firstLane} up to {@code endLane}.
+   * The keys within the ranges that {@code layout} would put in the lanes from {@code firstLane} up
+   * to {@code endLane}.
    */
   record Work(
       Schema schema,
@@ -27,9 +28,10 @@ public final class Split implements Serializable {
       boolean yieldsDead,
       List<Layer> layers,
       List<KeyRange> ranges,
-      int lead,
+      Layout layout,
       int firstLane,
-      int endLane)
+      int endLane,
+      boolean ordered)
       implements Serializable {}
 
   private record Sent(Work work, long bytes) implements Serializable {
@@ -53,24 +55,24 @@ public final class Split implements Serializable {
     return bytes;
   }
 
-  /** Its rows, in no particular order. */
+  /** Its rows: in key order if it is one of some {@link Slices}, and otherwise in none. */
   public Scan open(Store store) {
     Work share = work.get();
     Keys keys = new Keys(share.schema);
     // A mapping lasts until it is collected, and a machine runs thousands of splits.
     List<OpenLayer> layers =
         share.layers.stream().map(layer -> new OpenLayer(store, layer, false)).toList();
-    Layer lead = share.layers.get(share.lead);
+
     Predicate<Cells> inLanes =
         key -> {
-          int lane = lead.laneOf(keys, key);
+          int lane = Lanes.laneOf(share.layout, keys, key);
           return share.firstLane <= lane && lane < share.endLane;
         };
     return new Scan(
         new View(keys, layers, share.columns, share.yieldsDead),
         share.ranges,
-        layers.size() > 1 && lead.lanes() > 1 ? inLanes : null,
-        false);
+        layers.size() > 1 && Lanes.in(share.layout) > 1 ? inLanes : null,
+        share.ordered);
   }
 
   private Object writeReplace() {

@@ -9,7 +9,6 @@ import cistern.internal.Parallel;
 import cistern.internal.format.DataFile;
 import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
-import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -37,7 +36,7 @@ final class Splitter {
   private final Keys keys;
   private final List<KeyRange> ranges;
   private final long target;
-  private final int leadPosition;
+
   private final OpenLayer lead;
 
   /** The ranges by the one lane of the lead that each lies in, or under {@link #ANY_LANE}. */
@@ -51,12 +50,10 @@ final class Splitter {
     this.ranges = ranges;
     this.target = target;
     keys = view.keys;
-    leadPosition =
-        IntStream.range(0, view.layers.size())
-            .boxed()
-            .max(Comparator.comparingLong(i -> bytes(needed(layer(i), ranges, Lanes.ALL))))
-            .orElseThrow();
-    lead = view.layers.get(leadPosition);
+    lead =
+        Collections.max(
+            view.layers,
+            Comparator.comparingLong(open -> bytes(needed(open.layer, ranges, Lanes.ALL))));
     byLane = ranges.stream().collect(groupingBy(this::laneOf, TreeMap::new, toList()));
   }
 
@@ -161,18 +158,11 @@ final class Splitter {
 
   private Split.Work work(List<KeyRange> share, int firstLane, int endLane) {
     List<Layer> layers = new ArrayList<>();
-    for (int i = 0; i < view.layers.size(); i++) {
-      Layer layer = layer(i);
-      // Under one hash, a key's two lanes agree modulo any divisor of the two counts.
-      int divisor =
-          layer.layout().partitioner() == lead.layer.layout().partitioner()
-              ? BigInteger.valueOf(layer.lanes())
-                  .gcd(BigInteger.valueOf(lead.layer.lanes()))
-                  .intValue()
-              : 1;
-      List<DataFile> files =
-          needed(layer, share, new Lanes(firstLane, endLane - firstLane, divisor));
-      layers.add(new Layer(layer.writeId(), layer.schema(), layer.layout(), files));
+    for (OpenLayer open : view.layers) {
+      Layer layer = open.layer;
+      int period = Lanes.commonPeriod(layer.layout(), lead.layer.layout());
+      layers.add(
+          layer.with(needed(layer, share, new Lanes(firstLane, endLane - firstLane, period))));
     }
     return new Split.Work(
         schema,
@@ -180,9 +170,10 @@ final class Splitter {
         view.yieldsDead,
         layers,
         share,
-        leadPosition,
+        lead.layer.layout(),
         firstLane,
-        endLane);
+        endLane,
+        false);
   }
 
   /** One split's part of a file, taking the file to be spread evenly over those that it spans. */
@@ -197,10 +188,6 @@ final class Splitter {
   /** How many cuts pass a test that only the first so many do. */
   private static int count(List<Bound> cuts, Predicate<Bound> early) {
     return -1 - Collections.binarySearch(cuts, null, (cut, none) -> early.test(cut) ? -1 : 1);
-  }
-
-  private Layer layer(int position) {
-    return view.layers.get(position).layer;
   }
 
   private List<DataFile> needed(Layer layer, List<KeyRange> share, Lanes lanes) {

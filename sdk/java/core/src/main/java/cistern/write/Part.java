@@ -1,8 +1,10 @@
 package cistern.write;
 
 import cistern.internal.format.DataFile;
+import cistern.internal.format.Names;
 import java.io.Serializable;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What one attempt wrote for one partition: its files' entries, and none of their rows. */
 public final class Part implements Serializable {
@@ -29,6 +31,11 @@ public final class Part implements Serializable {
 
   public long bytes() {
     return files().stream().mapToLong(DataFile::size).sum();
+  }
+
+  /** Where its files are if they are the given write's, so that no other write's is deleted. */
+  Stream<String> paths(String owner) {
+    return files().stream().map(file -> Names.inWrite(owner, file.name()));
   }
 
   List<DataFile> files() {

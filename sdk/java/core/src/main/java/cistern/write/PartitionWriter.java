@@ -22,7 +22,8 @@ public final class PartitionWriter implements AutoCloseable {
   private final Keys keys;
   private final PartitionFiles files;
   private final BlockCutter blocks;
-  private final Cells stored;
+  private final Cells storedRow;
+  private final Cells storedKey;
   private final Cells previous;
   private boolean empty = true;
   private boolean usable = true;
@@ -35,7 +36,8 @@ public final class PartitionWriter implements AutoCloseable {
     keys = check.keys;
     files = new PartitionFiles(plan, store, partition);
     blocks = new BlockCutter(check.shape, keys, plan.layout, files::add);
-    stored = new Cells(plan.deletes ? keys.size() : plan.schema.columns().size());
+    storedRow = new Cells(plan.schema.columns().size());
+    storedKey = new Cells(keys.size());
     previous = new Cells(keys.size());
   }
 
@@ -44,19 +46,24 @@ public final class PartitionWriter implements AutoCloseable {
    * partition. In a delete, only the key's cells are read.
    */
   public void add(Cells row) {
+    add(row, plan.deletes);
+  }
+
+  void add(Cells row, boolean dead) {
     enter();
+    Cells stored = dead ? storedKey : storedRow;
     int bytes = check.copy(row, stored);
-    int differs = empty ? 0 : firstDifference();
+    int differs = empty ? 0 : firstDifference(stored);
     if (differs < keys.size()) {
       boolean newPartitionKey = differs < keys.partitionKey();
       if (newPartitionKey && plan.layout.partitioner() != Partitioner.RANGE) {
-        checkPartition();
+        checkPartition(stored);
       }
-      blocks.add(stored, bytes, plan.deletes, newPartitionKey);
-      remember(differs);
+      blocks.add(stored, bytes, dead, newPartitionKey);
+      remember(stored, differs);
     } else if (plan.onDuplicate == Duplicates.LAST) {
       blocks.dropLast();
-      blocks.add(stored, bytes, plan.deletes, false);
+      blocks.add(stored, bytes, dead, false);
     } else if (plan.onDuplicate == Duplicates.FAIL) {
       throw Errors.of(DUPLICATE_KEY, "the key %s is there twice", keys.describe(stored));
     }
@@ -89,7 +96,7 @@ public final class PartitionWriter implements AutoCloseable {
   }
 
   /** The first key column in which the row is above the one before. */
-  private int firstDifference() {
+  private int firstDifference(Cells stored) {
     for (int i = 0; i < keys.size(); i++) {
       int order = keys.compareColumn(stored, previous, i);
       if (order < 0) {
@@ -103,7 +110,7 @@ public final class PartitionWriter implements AutoCloseable {
     return keys.size();
   }
 
-  private void checkPartition() {
+  private void checkPartition(Cells stored) {
     int own = check.partitionOf(stored);
     if (own != partition) {
       throw invalid(
@@ -111,7 +118,7 @@ public final class PartitionWriter implements AutoCloseable {
     }
   }
 
-  private void remember(int from) {
+  private void remember(Cells stored, int from) {
     for (int i = from; i < keys.size(); i++) {
       keys.copyColumn(stored, previous, i);
       if (!keys.column(i).storedAsInteger()) {

@@ -24,6 +24,7 @@ public final class Plan implements Serializable {
   final Duplicates onDuplicate;
   final int fileSize;
   final boolean deletes;
+  private final boolean merges;
 
   /** Immutable, so threads may race to make it. */
   private transient @Nullable RowCheck check;
@@ -32,6 +33,7 @@ public final class Plan implements Serializable {
     this.writeId = writeId;
     this.schema = schema;
     deletes = options.operation == Operation.DELETE;
+    merges = options.operation == Operation.COMPACT;
     onDuplicate = deletes ? Duplicates.FIRST : options.onDuplicate;
     fileSize = options.fileSize;
     Layout asked = options.layout;
@@ -69,7 +71,7 @@ public final class Plan implements Serializable {
   RowCheck check() {
     RowCheck made = check;
     if (made == null) {
-      made = new RowCheck(schema, layout);
+      made = new RowCheck(schema, layout, merges);
       check = made;
     }
     return made;

@@ -29,6 +29,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides what a write makes of each base that it meets: SPEC.md, sections 10.2 and 10.3. */
 final class Publication {
+  /** The base is at the limit of layers. */
+  static final class NoRoom extends RuntimeException {
+    private static final long serialVersionUID = 1;
+  }
+
   private final Store store;
   private final Plan plan;
   private final WriteOptions options;
@@ -68,8 +73,6 @@ final class Publication {
       checkNotHeld(base);
       if (options.operation == Operation.REBUILD) {
         checkKeyKept(base);
-      } else {
-        checkRoom(base);
       }
     }
   }
@@ -166,7 +169,9 @@ final class Publication {
     Schema schema = schemaOver(base, CONFLICT);
     List<Manifest.Layer> layers = new ArrayList<>(base.layers());
     if (written > 0) {
-      checkRoom(base);
+      if (layers.size() == Limits.LAYERS) {
+        throw new NoRoom();
+      }
       layers.add(layer);
     }
     boolean changesRows = written > 0 || !schema.equals(base.schema());
@@ -204,14 +209,6 @@ final class Publication {
   private void checkNotHeld(Manifest base) {
     if (base.held()) {
       throw conflict("the table %s is held: `cistern release` lets its rows change", store);
-    }
-  }
-
-  private void checkRoom(Manifest base) {
-    if (base.layers().size() >= Limits.LAYERS) {
-      throw conflict(
-          "the table %s is at its limit of %d layers: merge some with `cistern compact`",
-          store, Limits.LAYERS);
     }
   }
 

@@ -23,14 +23,17 @@ final class RowCheck {
   final Shape shape;
   final Keys keys;
   private final Layout layout;
+  private final boolean merges;
   private final Column[] columns;
   private final int[] sources;
 
   /** Null for a column of strings. */
   private final @Nullable Domain[] domains;
 
-  RowCheck(Schema schema, Layout layout) {
+  /** A write that {@code merges} must take any key that is already in the table. */
+  RowCheck(Schema schema, Layout layout, boolean merges) {
     this.layout = layout;
+    this.merges = merges;
     shape = Shape.of(schema);
     keys = new Keys(schema);
     columns = shape.columns().toArray(Column[]::new);
@@ -83,7 +86,8 @@ final class RowCheck {
   }
 
   int partitionOf(Cells key) {
-    if (layout.partitioner() == Partitioner.RDD_HASH
+    if (!merges
+        && layout.partitioner() == Partitioner.RDD_HASH
         && columns[0].kind() == Kind.STRING
         && Utf8.decode(ByteBuffer.wrap(key.string(0))).isEmpty()) {
       throw invalid("rdd-hash cannot place the key %s, which is not UTF-8", keys.describe(key));

@@ -3,6 +3,7 @@ package cistern.write;
 import static cistern.CisternException.Reason.CLOSED;
 import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
 import static cistern.CisternException.Reason.CONFLICT;
+import static cistern.CisternException.Reason.STORE;
 import static cistern.internal.Errors.invalid;
 
 import cistern.CisternException;
@@ -13,6 +14,7 @@ import cistern.Schema;
 import cistern.Store;
 import cistern.cell.Cells;
 import cistern.internal.Errors;
+import cistern.internal.Limits;
 import cistern.internal.Micros;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.CommitLoop;
@@ -23,7 +25,6 @@ import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
 import cistern.internal.format.Reference;
 import cistern.internal.key.Keys;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -35,11 +36,15 @@ import java.util.Optional;
  * machine, and finish it with one {@link Part} for each. It is for one thread.
  */
 public final class Write {
+  /** How many merges of unknown outcome are tried, to make room. */
+  private static final int MOST_DOUBTS = 3;
+
   private final Store store;
   private final Catalog catalog;
   private final WriteOptions options;
   private final Plan plan;
   private final String tableId;
+  private final long baseVersion;
   private final long rowsVersion;
   private final Publication publication;
   private final Optional<Commit> replayed;
@@ -56,7 +61,8 @@ public final class Write {
     Optional<Manifest> base = catalog.head().map(Head::manifest);
     tableId = base.map(Manifest::tableId).orElse("");
     rowsVersion = base.map(Manifest::rowsVersion).orElse(0L);
-    plan = new Plan(Names.newWriteId(base.map(Manifest::version).orElse(0L)), schema, options);
+    baseVersion = base.map(Manifest::version).orElse(0L);
+    plan = new Plan(Names.newWriteId(baseVersion), schema, options);
     publication = new Publication(store, plan, options, tableId);
     replayed = base.filter(publication::isReplay).map(Manifest::commit);
     if (replayed.isEmpty()) {
@@ -66,16 +72,12 @@ public final class Write {
 
   /**
    * Refuses at once what could not be committed: a schema that does not suit the table, and, unless
-   * the write is only to be staged, a hold, the layer limit and a store with no safe swap.
+   * the write is only to be staged, a hold and a store with no safe swap.
    */
   public static Write begin(Store store, Schema schema, WriteOptions options) {
     Write write = new Write(store, schema, options);
     if (options.publish && !write.isReplay()) {
-      try {
-        store.checkSwap();
-      } catch (IOException e) {
-        throw Errors.store("checking that " + store + " can commit", e);
-      }
+      new CommitLoop(store).checkStore();
     }
     return write;
   }
@@ -83,6 +85,11 @@ public final class Write {
   /** The id by which the write can be read while it is staged, and found in the history. */
   public String id() {
     return plan.writeId;
+  }
+
+  /** The version that was current when the write began, or 0 if there was no table. */
+  public long baseVersion() {
+    return baseVersion;
   }
 
   /**
@@ -136,7 +143,7 @@ public final class Write {
     Manifest.Layer layer = Manifest.Layer.of(index, stored);
     Commit commit;
     try {
-      commit = new CommitLoop(store).commit(base -> publication.over(base, index.write(), layer));
+      commit = commit(index.write(), layer);
     } catch (CisternException e) {
       if (e.reason() == COMMIT_UNKNOWN) {
         throw e;
@@ -156,11 +163,34 @@ public final class Write {
   public void abort(Collection<Part> parts) {
     if (!staged) {
       aborted = true;
-      catalog.discard(
-          parts.stream()
-              .flatMap(part -> part.files().stream())
-              .map(file -> Names.inWrite(id(), file.name()))
-              .toList());
+      catalog.discard(parts.stream().flatMap(part -> part.paths(id())).toList());
+    }
+  }
+
+  private Commit commit(Commit write, Manifest.Layer layer) {
+    for (int doubts = 0; ; ) {
+      try {
+        return new CommitLoop(store).commit(base -> publication.over(base, write, layer));
+      } catch (Publication.NoRoom full) {
+        try {
+          Compaction.run(
+              store,
+              Policy.MAKE_ROOM,
+              options.workers == null ? Workers.here(store) : options.workers);
+        } catch (CisternException e) {
+          // Whatever has refused the merge, or left it in doubt, the next attempt finds out.
+          boolean inDoubt = e.reason() == COMMIT_UNKNOWN;
+          if (inDoubt ? ++doubts == MOST_DOUBTS : e.reason() != CONFLICT) {
+            throw new CisternException(
+                inDoubt ? STORE : e.reason(),
+                "the table is at its limit of "
+                    + Limits.LAYERS
+                    + " layers, and merging two failed: "
+                    + e.getMessage(),
+                e);
+          }
+        }
+      }
     }
   }
 

@@ -21,6 +21,7 @@ public final class WriteOptions {
   boolean publish = true;
   @Nullable String stream;
   long batch;
+  @Nullable Workers workers;
 
   private WriteOptions(Operation operation, Layout layout) {
     this.operation = operation;
@@ -40,6 +41,10 @@ public final class WriteOptions {
   /** Deletes the rows with the keys that are added. The schema needs only the key's columns. */
   public static WriteOptions delete(Layout layout) {
     return new WriteOptions(Operation.DELETE, layout);
+  }
+
+  static WriteOptions compact(Layout layout) {
+    return new WriteOptions(Operation.COMPACT, layout);
   }
 
   /** The default is to fail. A key that is deleted twice is never an error. */
@@ -78,11 +83,14 @@ public final class WriteOptions {
     return with(copy -> copy.publish = commit);
   }
 
-  /** Makes an append safe to repeat: a batch at or below the stream's last commits nothing. */
+  /**
+   * Makes an append or a delete safe to repeat: a batch at or below the stream's last commits
+   * nothing.
+   */
   public WriteOptions stream(String id, long number) {
     int length = Utf8.encode(id, "the stream's id").length;
-    if (operation != Operation.APPEND) {
-      throw invalid("only an append can be a stream's batch");
+    if (operation == Operation.REBUILD) {
+      throw invalid("only an append or a delete can be a stream's batch");
     } else if (length == 0 || length > Limits.STREAM_ID_BYTES) {
       throw invalid("a stream's id has 1 to %d bytes, not %d", Limits.STREAM_ID_BYTES, length);
     } else if (number < 0) {
@@ -95,6 +103,11 @@ public final class WriteOptions {
         });
   }
 
+  /** Who merges two layers, if the table is at its limit. By default the calling thread does. */
+  public WriteOptions workers(Workers toMakeRoom) {
+    return with(copy -> copy.workers = toMakeRoom);
+  }
+
   private WriteOptions with(Consumer<WriteOptions> change) {
     WriteOptions copy = new WriteOptions(operation, layout);
     copy.onDuplicate = onDuplicate;
@@ -104,6 +117,7 @@ public final class WriteOptions {
     copy.publish = publish;
     copy.stream = stream;
     copy.batch = batch;
+    copy.workers = workers;
     change.accept(copy);
     if (copy.stream != null && !copy.publish) {
       throw invalid("a stream's batch cannot be left staged");

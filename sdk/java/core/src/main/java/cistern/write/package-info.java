@@ -1,4 +1,7 @@
-/** Writes sorted partitions, on any number of machines, and commits them as one layer. */
+/**
+ * Writes sorted partitions, on any number of machines, commits them as one layer, and merges
+ * layers.
+ */
 @NullMarked
 package cistern.write;
 

@@ -10,11 +10,14 @@ import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.command.CreateDataSourceTableAsSelectCommand;
 import org.apache.spark.sql.execution.command.CreateDataSourceTableCommand;
+import org.apache.spark.sql.execution.streaming.Sink;
 import org.apache.spark.sql.sources.BaseRelation;
 import org.apache.spark.sql.sources.CreatableRelationProvider;
 import org.apache.spark.sql.sources.DataSourceRegister;
 import org.apache.spark.sql.sources.RelationProvider;
 import org.apache.spark.sql.sources.SchemaRelationProvider;
+import org.apache.spark.sql.sources.StreamSinkProvider;
+import org.apache.spark.sql.streaming.OutputMode;
 import org.apache.spark.sql.types.StructType;
 import scala.collection.immutable.Map;
 
@@ -26,7 +29,8 @@ public final class CisternSource
     implements DataSourceRegister,
         RelationProvider,
         SchemaRelationProvider,
-        CreatableRelationProvider {
+        CreatableRelationProvider,
+        StreamSinkProvider {
   public CisternSource() {}
 
   @Override
@@ -66,6 +70,27 @@ public final class CisternSource
     Schema written = new Save(data, null, new Options(parameters)).run(asked);
     // Spark wants only the schema. To open the table again could fail a write that has committed.
     return described(context, SparkTypes.toSpark(written.columns()));
+  }
+
+  @Override
+  public Sink createSink(
+      SQLContext context,
+      Map<String, String> parameters,
+      scala.collection.Seq<String> partitionBy,
+      OutputMode mode) {
+    if (!Scala.toList(partitionBy).isEmpty()) {
+      throw Options.partitionByRefused();
+    }
+    return new StreamSink(context.sparkSession(), Options.ofStream(parameters), mode);
+  }
+
+  /** The same method as Spark 4 declares it, with Scala 2.13's {@code Seq}. */
+  public Sink createSink(
+      SQLContext context,
+      Map<String, String> parameters,
+      scala.collection.immutable.Seq<String> partitionBy,
+      OutputMode mode) {
+    return createSink(context, parameters, (scala.collection.Seq<String>) partitionBy, mode);
   }
 
   private static <T> Optional<T> running(SQLContext context, Class<T> command) {

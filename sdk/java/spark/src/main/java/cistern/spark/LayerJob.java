@@ -6,6 +6,8 @@ import cistern.Commit;
 import cistern.Layout;
 import cistern.Partitioner;
 import cistern.Schema;
+import cistern.Store;
+import cistern.cell.Cells;
 import cistern.write.Duplicates;
 import cistern.write.Part;
 import cistern.write.PartitionWriter;
@@ -16,11 +18,11 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.VoidFunction;
-import org.apache.spark.executor.OutputMetrics;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -30,6 +32,7 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.CollectionAccumulator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a DataFrame as one layer. Spark shuffles and sorts the rows, each task streams one
@@ -64,8 +67,12 @@ final class LayerJob {
     new RowEncoder(schema, input.schema(), names);
   }
 
-  /** Runs the job and finishes the write, which was begun with the same schema and choices. */
-  Optional<Commit> run(Write write, Location location) {
+  /**
+   * Runs the job and finishes the write, which was begun with the same schema and choices.
+   *
+   * @param earlier a version whose keys count as duplicates too, or 0
+   */
+  Optional<Commit> run(Write write, Location location, long earlier) {
     // Spark adds only one attempt of a job's final task to an accumulator. Unlike a job's result,
     // it is there after a failure too, and never goes through Kryo.
     CollectionAccumulator<Written> written = spark.sparkContext().collectionAccumulator();
@@ -74,7 +81,14 @@ final class LayerJob {
     try {
       shuffleAndSort(tagger)
           .foreachPartition(
-              new WriteTask(location.ship(), write.plan(), schema, input.schema(), names, written));
+              new WriteTask(
+                  location.ship(),
+                  write.plan(),
+                  schema,
+                  input.schema(),
+                  names,
+                  earlier == 0 ? null : new EarlierKeys(earlier, duplicates),
+                  written));
       if (written.value().stream().mapToLong(Written::checksum).sum() != tagger.checksum()) {
         throw conflict(
             "Spark computed part of the DataFrame again and got other rows, so some would be lost"
@@ -136,6 +150,7 @@ final class LayerJob {
       Schema schema,
       StructType types,
       Names names,
+      @Nullable EarlierKeys earlier,
       CollectionAccumulator<Written> written)
       implements VoidFunction<Iterator<InternalRow>> {
     @Override
@@ -147,18 +162,22 @@ final class LayerJob {
       RowEncoder encoder = new RowEncoder(schema, types, names);
       int tag = schema.columns().size();
       long checksum = 0;
-      try (PartitionWriter writer = plan.open(location.store(), task.partitionId())) {
+      Store store = location.store();
+      try (PartitionWriter writer = plan.open(store, task.partitionId())) {
+        EarlierKeys.Sieve sieve = earlier == null ? null : earlier.before(writer, store, schema);
+        Consumer<Cells> sink = sieve == null ? writer::add : sieve::add;
         while (rows.hasNext()) {
           InternalRow row = rows.next();
-          writer.add(encoder.encode(row));
+          sink.accept(encoder.encode(row));
           checksum += Tagger.weight(row.getLong(tag));
+        }
+        if (sieve != null) {
+          sieve.flush();
         }
         task.killTaskIfInterrupted();
         Part part = writer.finish();
         written.add(new Written(part, checksum));
-        OutputMetrics metrics = task.taskMetrics().outputMetrics();
-        metrics.setRecordsWritten(part.rows());
-        metrics.setBytesWritten(part.bytes());
+        TaskStore.countOutput(task, part);
       }
     }
   }

@@ -8,8 +8,10 @@ import cistern.Store;
 import cistern.hadoop.HadoopStore;
 import cistern.read.Snapshot;
 import java.io.Serializable;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
@@ -24,20 +26,26 @@ final class Location {
   private @Nullable Shipped shipped;
 
   Location(SparkSession spark, Options options) {
+    this(
+        spark,
+        options.path.orElseThrow(
+            () -> invalid("give the path of one table, as in load(path) or save(path)")),
+        options.hadoopSettings);
+  }
+
+  Location(SparkSession spark, String path, Map<String, String> hadoopSettings) {
     this.spark = spark;
     settings = spark.sessionState().newHadoopConf();
-    options.hadoopSettings.forEach(settings::set);
-    String path =
-        options.path.orElseThrow(
-            () -> invalid("give the path of one table, as in load(path) or save(path)"));
+    hadoopSettings.forEach(settings::set);
     url = HadoopStore.qualify(path, settings);
   }
 
   /** A location on its way to tasks. */
   record Shipped(String url, Broadcast<SerializableConfiguration> settings)
       implements Serializable {
+    /** The store for the running task. */
     Store store() {
-      return HadoopStore.open(url, settings.value().value());
+      return new TaskStore(HadoopStore.open(url, settings.value().value()), TaskContext.get());
     }
   }
 

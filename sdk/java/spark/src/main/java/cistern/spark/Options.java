@@ -16,7 +16,9 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap$;
 import scala.Tuple2;
 
@@ -40,7 +42,10 @@ final class Options {
           "delete",
           "publish",
           "force",
+          "compact",
           "writeIdConf");
+  private static final List<String> STREAM_NAMES =
+      List.of("streamId", "checkpointLocation", "queryName");
   private static final String METADATA = "meta.";
   private static final String HADOOP = "fs.";
   private static final String OWN_SETTINGS = "spark.cistern.";
@@ -61,14 +66,22 @@ final class Options {
   final Optional<Integer> partitions;
   final Optional<Compression> compression;
   final Optional<Integer> blockSize;
-  final Optional<Duplicates> onDuplicate;
+  final Optional<String> streamId;
+  final boolean streams;
+  final Duplicates onDuplicate;
   final boolean keepNotNull;
   final boolean delete;
   final boolean publish;
   final boolean force;
+  final boolean compact;
   final String writeIdConf;
 
   Options(scala.collection.immutable.Map<String, String> parameters) {
+    this(parameters, false);
+  }
+
+  private Options(scala.collection.immutable.Map<String, String> parameters, boolean streams) {
+    this.streams = streams;
     for (Tuple2<String, String> option :
         Scala.toList(CaseInsensitiveMap$.MODULE$.apply(parameters).originalMap())) {
       add(option._1(), option._2());
@@ -89,14 +102,35 @@ final class Options {
     blockSize = parse("blockSize", "a size from 256 bytes to 16m", Options::blockSize);
     onDuplicate =
         choice(
-            "onDuplicate",
-            Map.of("error", Duplicates.FAIL, "first", Duplicates.FIRST, "last", Duplicates.LAST));
+                "onDuplicate",
+                Map.of(
+                    "error", Duplicates.FAIL, "first", Duplicates.FIRST, "last", Duplicates.LAST))
+            .orElse(streams ? Duplicates.LAST : Duplicates.FAIL);
+    streamId = parse("streamId", "a name", text -> Optional.of(text).filter(id -> !id.isEmpty()));
     keepNotNull = flag("keepNotNull").orElse(false);
     delete = flag("delete").orElse(false);
     publish = flag("publish").orElse(true);
     force = flag("force").orElse(false);
+    compact = flag("compact").orElse(true);
     writeIdConf = given.getOrDefault("writeIdConf", OWN_SETTINGS + "writeId");
     require(writeIdConf.startsWith(OWN_SETTINGS), "writeIdConf", "a name under " + OWN_SETTINGS);
+  }
+
+  static Options ofStream(scala.collection.immutable.Map<String, String> parameters) {
+    return new Options(parameters, true);
+  }
+
+  /** Refuses those that a write in this mode could not honour. */
+  void checkForWrite(SaveMode mode) {
+    if (version.isPresent()) {
+      throw invalid("the option version is for reading: a write builds on the current version");
+    } else if (delete && mode != SaveMode.Append) {
+      throw invalid("the option delete needs mode(\"append\"), and the mode is %s", mode);
+    } else if (force && mode == SaveMode.Append) {
+      throw invalid("the option force is for an overwrite, and the mode is %s", mode);
+    } else if (streams && !publish) {
+      throw invalid("the option publish cannot be false: a stream's batches are never staged");
+    }
   }
 
   static CisternException partitionByRefused() {
@@ -117,13 +151,17 @@ final class Options {
       if (!value.equals("[]")) {
         throw partitionByRefused();
       }
-    } else if (NAMES.stream().anyMatch(name::equalsIgnoreCase)) {
+    } else if (names().stream().anyMatch(name::equalsIgnoreCase)) {
       given.put(name, value);
     } else {
       throw invalid(
           "there is no option \"%s\": there are %s, meta.* and fs.*",
-          name, String.join(", ", NAMES));
+          name, String.join(", ", names()));
     }
+  }
+
+  private List<String> names() {
+    return streams ? Stream.concat(NAMES.stream(), STREAM_NAMES.stream()).toList() : NAMES;
   }
 
   private Optional<Boolean> flag(String name) {

@@ -16,8 +16,11 @@ final class RowsRelation extends BaseRelation implements TableScan {
   private final SQLContext context;
   private final JavaRDD<InternalRow> rows;
   private final StructType schema;
+  private final long bytes;
 
-  private RowsRelation(SQLContext context, JavaRDD<InternalRow> rows, StructType schema) {
+  private RowsRelation(
+      SQLContext context, JavaRDD<InternalRow> rows, StructType schema, long bytes) {
+    this.bytes = bytes;
     this.context = context;
     this.rows = rows;
     this.schema = schema;
@@ -25,7 +28,12 @@ final class RowsRelation extends BaseRelation implements TableScan {
 
   static Dataset<Row> toDataFrame(
       SparkSession spark, JavaRDD<InternalRow> rows, StructType schema) {
-    return spark.baseRelationToDataFrame(new RowsRelation(spark.sqlContext(), rows, schema));
+    return toDataFrame(spark, rows, schema, spark.sessionState().conf().defaultSizeInBytes());
+  }
+
+  static Dataset<Row> toDataFrame(
+      SparkSession spark, JavaRDD<InternalRow> rows, StructType schema, long bytes) {
+    return spark.baseRelationToDataFrame(new RowsRelation(spark.sqlContext(), rows, schema, bytes));
   }
 
   /**
@@ -44,6 +52,11 @@ final class RowsRelation extends BaseRelation implements TableScan {
   @Override
   public StructType schema() {
     return schema;
+  }
+
+  @Override
+  public long sizeInBytes() {
+    return bytes;
   }
 
   @Override

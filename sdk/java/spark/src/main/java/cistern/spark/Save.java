@@ -1,7 +1,6 @@
 package cistern.spark;
 
 import static cistern.internal.Errors.conflict;
-import static cistern.internal.Errors.invalid;
 
 import cistern.CisternException;
 import cistern.CisternException.Reason;
@@ -9,6 +8,7 @@ import cistern.Compression;
 import cistern.Layout;
 import cistern.Partitioner;
 import cistern.Schema;
+import cistern.internal.Errors;
 import cistern.read.Snapshot;
 import cistern.write.Duplicates;
 import cistern.write.Write;
@@ -16,6 +16,7 @@ import cistern.write.WriteOptions;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SaveMode;
@@ -24,7 +25,7 @@ import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** One save or insert: decides from its mode and options which layer to write. */
+/** One save, insert or micro-batch: decides from its mode and options which layer to write. */
 final class Save {
   private record Table(Schema schema, Layout layout) {}
 
@@ -35,34 +36,34 @@ final class Save {
   private final boolean inserts;
   private final boolean keepNotNull;
   private final Location location;
+  private final SparkWorkers workers;
 
   /**
    * An INSERT has the columns that were {@code declared}, which describe the data's by position.
    */
   Save(Dataset<Row> data, @Nullable StructType declared, Options options) {
+    this(data, declared, options, new Location(data.sparkSession(), options));
+  }
+
+  Save(Dataset<Row> data, @Nullable StructType declared, Options options, Location location) {
     this.spark = data.sparkSession();
     this.data = data;
     this.columns = declared == null ? data.schema() : declared;
     this.options = options;
     this.inserts = declared != null;
     this.keepNotNull = inserts || options.keepNotNull;
-    this.location = new Location(spark, options);
+    this.location = location;
+    this.workers = new SparkWorkers(spark, location);
   }
 
   /** Returns the schema that was written, or that of the table which was left alone. */
   Schema run(SaveMode mode) {
     spark.conf().unset(options.writeIdConf);
-    if (options.version.isPresent()) {
-      throw invalid("the option version is for reading: a write builds on the current version");
-    } else if (options.delete && mode != SaveMode.Append) {
-      throw invalid("the option delete needs mode(\"append\"), and the mode is %s", mode);
-    } else if (options.force && mode == SaveMode.Append) {
-      throw invalid("the option force is for an overwrite, and the mode is %s", mode);
-    }
+    options.checkForWrite(mode);
     WriteSchema schemas = new WriteSchema(columns, options, Names.of(spark));
     return switch (mode) {
       case Overwrite -> overwrite(schemas);
-      case Append -> options.delete ? delete(schemas) : append(schemas);
+      case Append -> append(schemas);
       case ErrorIfExists -> create(schemas);
       case Ignore -> createIfAbsent(schemas);
     };
@@ -91,21 +92,41 @@ final class Save {
     return schema;
   }
 
+  /**
+   * Adds a stream's batch to the table as it was found. It returns false if another process has.
+   */
+  boolean runBatch(Optional<Snapshot> found, String stream, long number) {
+    Optional<Table> table = found.map(Save::describe);
+    Schema schema = schemaOver(table, new WriteSchema(columns, options, Names.of(spark)));
+    return stack(schema, table, choices -> choices.stream(stream, number));
+  }
+
   private Schema append(WriteSchema schemas) {
     Optional<Table> table = table();
-    Schema schema =
-        table.isPresent()
-            ? schemas.forAppend(table.get().schema)
-            : schemas.forRebuild(Optional.empty(), keepNotNull);
-    write(schema, WriteOptions::append, table, base -> {});
+    Schema schema = schemaOver(table, schemas);
+    stack(schema, table, UnaryOperator.identity());
     return schema;
   }
 
-  private Schema delete(WriteSchema schemas) {
-    Table table = describe(Snapshot.open(location.store()));
-    Schema schema = schemas.forDelete(table.schema);
-    write(schema, WriteOptions::delete, Optional.of(table), base -> {});
-    return schema;
+  private Schema schemaOver(Optional<Table> table, WriteSchema schemas) {
+    if (table.isPresent()) {
+      return options.delete
+          ? schemas.forDelete(table.get().schema)
+          : schemas.forAppend(table.get().schema);
+    } else if (options.delete) {
+      throw Errors.of(Reason.NO_TABLE, "there is no table at %s to delete from", location);
+    }
+    return schemas.forRebuild(Optional.empty(), keepNotNull);
+  }
+
+  private boolean stack(Schema schema, Optional<Table> table, UnaryOperator<WriteOptions> adjust) {
+    Function<Layout, WriteOptions> operation =
+        options.delete ? WriteOptions::delete : WriteOptions::append;
+    boolean committed = write(schema, operation.andThen(adjust), table, base -> {});
+    if (committed && options.compact) {
+      workers.compactAfterAppend();
+    }
+    return committed;
   }
 
   private Schema create(WriteSchema schemas) {
@@ -131,29 +152,38 @@ final class Save {
 
   /**
    * A rebuild conflicts with what is committed after it begins. So {@code checkBase} is given the
-   * last version that had changed the rows by then, to judge what came before.
+   * last version that had changed the rows by then, to judge what came before. It returns whether
+   * the write was committed.
    */
-  private void write(
+  private boolean write(
       Schema schema,
       Function<Layout, WriteOptions> operation,
       Optional<Table> defaults,
       LongConsumer checkBase) {
-    Duplicates duplicates = options.onDuplicate.orElse(Duplicates.FAIL);
+
     Layout layout = layout(defaults.map(Table::layout));
-    LayerJob job = new LayerJob(data, schema, layout, duplicates);
+    LayerJob job = new LayerJob(data, schema, layout, options.onDuplicate);
     Write write =
         Write.begin(
             location.store(),
             schema,
             operation
                 .apply(layout)
-                .onDuplicate(duplicates)
+                .onDuplicate(options.onDuplicate)
+                .workers(workers)
                 .metadata(options.metadata)
                 .force(options.force)
                 .publish(options.publish));
+    if (write.isReplay()) {
+      return false;
+    }
     checkBase.accept(write.rowsVersion());
     spark.conf().set(options.writeIdConf, write.id());
-    job.run(write, location);
+    boolean looksBack =
+        options.streams && !options.delete && options.onDuplicate != Duplicates.LAST;
+    return job.run(write, location, looksBack ? write.baseVersion() : 0)
+        .filter(commit -> commit.writeId().equals(write.id()))
+        .isPresent();
   }
 
   private void refuseAnyTable(long base) {

@@ -22,8 +22,13 @@ final class Scala {
 
   /** Calls a getter that returns a {@code Seq}, and so cannot be linked to. */
   static List<?> seq(Object owner, String getter) {
+    return toList((Iterable<?>) get(owner, getter));
+  }
+
+  /** Calls a getter whose class or result is not the same in both lines of Spark. */
+  static Object get(Object owner, String getter) {
     try {
-      return toList((Iterable<?>) owner.getClass().getMethod(getter).invoke(owner));
+      return owner.getClass().getMethod(getter).invoke(owner);
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException("this version of Spark is not supported", e);
     }

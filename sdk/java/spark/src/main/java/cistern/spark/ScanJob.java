@@ -81,18 +81,20 @@ final class ScanJob {
     long bytes = 0;
     for (Split split : splits) {
       if (!task.isEmpty() && bytes + split.bytes() > taskBytes()) {
-        tasks.add(SplitReader.pack(task));
+        tasks.add(Parcel.pack(task.toArray(Split[]::new)));
         task.clear();
         bytes = 0;
       }
       task.add(split);
       bytes += split.bytes();
     }
-    tasks.add(SplitReader.pack(task));
+    tasks.add(Parcel.pack(task.toArray(Split[]::new)));
     Location.Shipped shipped = location;
     return context
         .parallelize(tasks, tasks.size())
-        .mapPartitions(one -> convert.call(new SplitReader(shipped, one.next())));
+        .mapPartitions(
+            one ->
+                convert.call(new SplitReader(shipped, Parcel.unpack(one.next(), Split[].class))));
   }
 
   private long taskBytes() {

@@ -1,14 +1,18 @@
 package cistern.spark;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
@@ -57,6 +61,8 @@ final class Sparks {
             .config(
                 "spark.sql.warehouse.dir",
                 SCRATCH.resolve("warehouse-" + System.nanoTime()).toString())
+            .config("spark.sql.streaming.streamingQueryListeners", StreamMetrics.class.getName())
+            .config("spark.sql.streaming.noDataProgressEventInterval", "50ms")
             .config("spark.sql.datetime.java8API.enabled", "true");
     SETTINGS.forEach(builder::config);
     return builder.getOrCreate();
@@ -73,12 +79,13 @@ final class Sparks {
 
   /** A writer with options such as {@code "key=id"}. */
   static DataFrameWriter<Row> writer(Dataset<?> data, String... options) {
-    DataFrameWriter<Row> writer = data.toDF().write().format("cistern");
-    for (String option : options) {
-      String[] parts = option.split("=", 2);
-      writer.option(parts[0], parts[1]);
-    }
-    return writer;
+    return data.toDF().write().format("cistern").options(options(options));
+  }
+
+  static Map<String, String> options(String... settings) {
+    return Stream.of(settings)
+        .map(text -> text.split("=", 2))
+        .collect(toMap(parts -> parts[0], parts -> parts[1], (earlier, later) -> later));
   }
 
   static void append(Dataset<?> data, String table, String... options) {
@@ -123,6 +130,15 @@ final class Sparks {
       action.run();
     } finally {
       SPARK.conf().unset(setting);
+    }
+  }
+
+  /** Waits until something is so. */
+  static void await(String what, Callable<Boolean> done) throws Exception {
+    Instant deadline = Instant.now().plusSeconds(240);
+    while (!done.call()) {
+      assertThat(Instant.now()).as(what).isBefore(deadline);
+      Thread.sleep(20);
     }
   }
 

@@ -7,6 +7,7 @@ import cistern.CisternException;
 import cistern.testing.Cli;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -41,6 +42,14 @@ abstract class TableTest {
 
   JsonNode info() {
     return Texts.json(go.run("info", table, "--json"));
+  }
+
+  /** Each version's, oldest first. */
+  List<String> operations() {
+    return Texts.jsonLines(go.run("versions", table, "--json")).stream()
+        .sorted(Comparator.comparing(commit -> commit.get("version").asLong()))
+        .map(commit -> commit.get("operation").asText())
+        .toList();
   }
 
   JsonNode newestLayer() {

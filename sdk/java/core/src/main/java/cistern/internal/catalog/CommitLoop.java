@@ -35,6 +35,15 @@ public final class CommitLoop {
     catalog = new Catalog(store);
   }
 
+  /** Refuses, before any data is written, a store that could not commit it safely. */
+  public void checkStore() {
+    try {
+      store.checkSwap();
+    } catch (IOException e) {
+      throw Errors.store("checking that " + store + " can commit", e);
+    }
+  }
+
   /** Commits what the operation makes of the current version, which is empty at version 0. */
   public Commit commit(Function<Optional<Version>, Change> operation) {
     record Attempt(Optional<Head> base, Change change) {}

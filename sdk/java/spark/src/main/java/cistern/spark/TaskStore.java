@@ -1,16 +1,30 @@
 package cistern.spark;
 
 import cistern.Store;
+import cistern.write.Part;
 import java.io.IOException;
 import java.io.InputStream;
+import org.apache.spark.TaskContext;
 import org.apache.spark.executor.InputMetrics;
+import org.apache.spark.executor.OutputMetrics;
 import org.jspecify.annotations.Nullable;
 
-/** Counts the bytes that a task reads from data files. */
-record MeteredStore(Store store, InputMetrics metrics) implements Store {
+/**
+ * Counts the bytes that a task reads from data files, maps none, and reads none once the task is
+ * killed.
+ */
+record TaskStore(Store store, TaskContext task) implements Store {
+  static void countOutput(TaskContext task, Part part) {
+    OutputMetrics metrics = task.taskMetrics().outputMetrics();
+    metrics.setRecordsWritten(part.rows());
+    metrics.setBytesWritten(part.bytes());
+  }
+
   @Override
   public void read(String name, long offset, byte[] into) throws IOException {
+    task.killTaskIfInterrupted();
     store.read(name, offset, into);
+    InputMetrics metrics = task.taskMetrics().inputMetrics();
     synchronized (metrics) {
       metrics.incBytesRead(into.length);
     }

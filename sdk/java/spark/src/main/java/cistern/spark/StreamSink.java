@@ -1,0 +1,149 @@
+package cistern.spark;
+
+import static cistern.internal.Errors.invalid;
+
+import cistern.CisternException;
+import cistern.CisternException.Reason;
+import cistern.read.Snapshot;
+import cistern.write.Duplicates;
+import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SaveMode;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.streaming.Sink;
+import org.apache.spark.sql.streaming.OutputMode;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Commits each micro-batch of one run of a query, exactly once. docs/streaming.md is its manual.
+ */
+final class StreamSink implements Sink {
+  private static final Logger LOG = LoggerFactory.getLogger(StreamSink.class);
+
+  /** The id in the checkpoint, which Spark gives the query's thread. */
+  private static final String QUERY_ID = "sql.streaming.queryId";
+
+  private static final int ATTEMPTS = 4;
+  private static final Duration HOLD_POLL = Duration.ofSeconds(1);
+
+  private final Options options;
+  private final Location location;
+
+  /** The last number that this run has seen committed. */
+  private long committed = -1;
+
+  StreamSink(SparkSession spark, Options options, OutputMode mode) {
+    options.checkForWrite(SaveMode.Append);
+    if (mode.equals(OutputMode.Complete())) {
+      throw invalid("the output mode complete would rewrite the table in every batch: use update");
+    } else if (mode.equals(OutputMode.Update()) && options.onDuplicate != Duplicates.LAST) {
+      throw invalid(
+          "the output mode update sends a key again whenever its row changes, so onDuplicate must be last");
+    }
+    this.options = options;
+    this.location = new Location(spark, options);
+  }
+
+  @Override
+  public void addBatch(long batchId, Dataset<Row> data) {
+    String stream =
+        options.streamId.orElseGet(
+            () -> data.sparkSession().sparkContext().getLocalProperty(QUERY_ID));
+    MicroBatch batch = new MicroBatch(data);
+    try {
+      // Even a replay is computed: that is what saves an operator's state for the next batch.
+      batch.compute();
+      // The first batch of a run is checked against the table however empty it is.
+      if (!batch.isEmpty() || committed < 0) {
+        commit(batch, stream, BatchNumber.of(batchId, data));
+      }
+    } catch (CisternException e) {
+      throw Thread.interrupted() ? stopped(e) : e;
+    } finally {
+      batch.release();
+    }
+  }
+
+  private void commit(MicroBatch batch, String stream, BatchNumber number) {
+    for (int failures = 0; ; ) {
+      Optional<Snapshot> table = released();
+      Optional<BatchNumber> last = table.flatMap(t -> t.lastBatch(stream)).map(BatchNumber::new);
+      checkOrder(last, number);
+      // A stream's very first batch is always committed, which makes the table and records the
+      // stream.
+      if (last.isPresent() && (last.get().equals(number) || batch.isEmpty())) {
+        committed = last.get().value();
+        return;
+      }
+      try {
+        if (new Save(batch.toDataFrame(), null, options, location)
+            .runBatch(table, stream, number.value())) {
+          committed = number.value();
+          return;
+        }
+      } catch (CisternException e) {
+        // The batch's number makes it safe to send again, even if it may have landed.
+        boolean passing = e.reason() == Reason.CONFLICT || e.reason() == Reason.COMMIT_UNKNOWN;
+        if (!passing || ++failures == ATTEMPTS || Thread.currentThread().isInterrupted()) {
+          throw e;
+        }
+        LOG.warn("Writing batch {} to {} again: {}", number.batchId(), location, e.getMessage());
+      }
+    }
+  }
+
+  /** Refuses a checkpoint and a table that do not go together, since rows would be missing. */
+  private void checkOrder(Optional<BatchNumber> last, BatchNumber next) {
+    String problem;
+    if (last.isPresent() && last.get().batchId() >= next.batchId() && !last.get().equals(next)) {
+      problem =
+          "has this stream up to batch "
+              + last.get().batchId()
+              + ", which the checkpoint does not know of: it is an older copy, or a new one under an old streamId";
+    } else if (last.map(BatchNumber::value).orElse(-1L) < committed
+        || last.isEmpty() && next.batchId() > 0 && options.streamId.isEmpty()) {
+      problem =
+          "lacks earlier batches of this stream: it was removed, replaced or restored, or the checkpoint is another table's";
+    } else {
+      return;
+    }
+    throw new CisternException(
+        Reason.CONFLICT,
+        "batch "
+            + next.batchId()
+            + " is refused, because "
+            + location
+            + " "
+            + problem
+            + ". To go on from the checkpoint's offsets, give a new streamId; to start over, a new checkpoint and id");
+  }
+
+  /** The current version, once the table is not held. */
+  private Optional<Snapshot> released() {
+    for (boolean logged = false; ; logged = true) {
+      Optional<Snapshot> table = location.current();
+      if (table.filter(Snapshot::isHeld).isEmpty()) {
+        return table;
+      } else if (!logged) {
+        LOG.warn("{} is held, so its stream waits for `cistern release`", location);
+      }
+      LockSupport.parkNanos(HOLD_POLL.toNanos());
+      if (Thread.currentThread().isInterrupted()) {
+        throw new CisternException(Reason.CONFLICT, location + " is held");
+      }
+    }
+  }
+
+  /**
+   * Spark stops a query by interrupting it, and takes any other kind of exception for a failure.
+   */
+  private static UncheckedIOException stopped(CisternException cause) {
+    return new UncheckedIOException(cause.getMessage(), new InterruptedIOException());
+  }
+}
