@@ -3,6 +3,8 @@ FUZZTIME ?= 1m
 MVN ?= mvn
 SPARK ?= 4
 PYTHON ?= python3
+SYSTEMS ?= linux/amd64 $(OTHER_SYSTEMS)
+OTHER_SYSTEMS = linux/arm64 darwin/arm64 windows/amd64
 TYPESCRIPT = 5.9.3
 
 # The releases that sdk/java/spark/pom.xml tests on.
@@ -10,8 +12,8 @@ PYSPARK_4 = 4.3.0
 PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
-.PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui cross fuzz bench bench-jvm generate clean
-.PHONY: test-examples test-java lint-java lint-python cross-check fuzz-java
+.PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui fuzz bench bench-jvm generate clean
+.PHONY: dist trial test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
 	$(GO) build -o bin/cistern ./tools/cistern
@@ -20,6 +22,12 @@ jar: ## the Spark adapter, as bin/cistern-spark.jar; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -q -pl spark -am package -Dmaven.test.skip
 	mkdir -p bin
 	cp sdk/java/spark/target/cistern-spark-*.jar bin/cistern-spark.jar
+
+dist: jar ## a release, under dist: an archive for each of SYSTEMS, and the jar
+	tools/release/dist $(SYSTEMS)
+
+trial: pyspark ## installs and uses the last commit as a new user would
+	tools/release/trial
 
 demo:
 	$(GO) run ./tools/cistern demo
@@ -99,8 +107,6 @@ lint: ## needs golangci-lint
 lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
 	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/ui
 
-OTHER_SYSTEMS = linux/arm64 darwin/arm64 windows/amd64
-
 cross-check: ## type-check for other systems, and assemble what is not Go
 	$(GO) run ./tools/internal/crosscheck $(OTHER_SYSTEMS)
 	CGO_ENABLED=0 GOARCH=arm64 $(GO) build -gcflags='all=-N -l' ./internal/raw
@@ -111,11 +117,6 @@ lint-java: ## the formatter's check and Checkstyle; javac's own checks are part 
 lint-python: ## needs ruff
 	ruff check
 	ruff format --check
-
-cross: ## compile for other systems, with no cgo, and unoptimised to save time
-	for target in $(OTHER_SYSTEMS); do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -gcflags='all=-N -l' -o /dev/null ./tools/cistern || exit; \
-	done
 
 fuzz: ## each fuzz target in turn, for FUZZTIME
 	grep -rHoE --include='*_test.go' '^func Fuzz\w+' . | while IFS=' :' read -r file _ target; do \
@@ -137,4 +138,4 @@ generate: ## needs flatc 25.2.10
 	flatc --java --java-package-prefix cistern.internal -o sdk/java/core/src/main/java schema/*.fbs
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -62,6 +63,9 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
   cistern serve roads=s3://maps/roads`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if build, known := debug.ReadBuildInfo(); known {
+		root.Version = build.Main.Version
 	}
 	root.SetOut(discreetWriter{c.stdout, c.secrets})
 	root.SetErr(discreetWriter{c.stderr, c.secrets})
