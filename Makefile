@@ -105,7 +105,7 @@ lint: ## needs golangci-lint
 	cd examples && golangci-lint run
 
 lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
-	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/ui
+	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/internal/ui
 
 cross-check: ## type-check for other systems, and assemble what is not Go
 	$(GO) run ./tools/internal/crosscheck $(OTHER_SYSTEMS)

@@ -118,7 +118,7 @@ func TestAFullCompactionLandsBesideAStream(t *testing.T) {
 		counts = append(counts, []int64{layer.Rows, layer.Dead})
 	}
 	assert.Equal(t, [][]int64{{24_000, 0}, {1000, 1}, {3000, 1}}, counts, "no key that was deleted before it began is left")
-	collectAll(t, dir)
+	gc(t, dir, 0)
 	assert.Len(t, tabletest.Objects(t, dir, "data/"), 2*3)
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -42,11 +41,6 @@ func compact(t *testing.T, st store.Store, full bool) schema.Commit {
 	commit, err := admin.Compact(t.Context(), st, &admin.CompactOptions{Full: full})
 	require.NoError(t, err)
 	return commit
-}
-
-func collectAll(t *testing.T, st store.Store) {
-	_, err := admin.GC(t.Context(), st, &admin.GCOptions{Retain: new(time.Duration(0))})
-	require.NoError(t, err)
 }
 
 // requireNoStrayWrites requires that a commit has named every write in the table.
@@ -112,7 +106,7 @@ func TestADeleteSelectsAgainWhenItRedoes(t *testing.T) {
 			add(t, dir, item{ID: 2, Text: "keep"}, item{ID: 4, Text: "go"})
 			compact(t, dir, true)
 		}, 2, []item{{ID: 2, Text: "keep"}, {ID: 3, Text: "keep"}}},
-		"a collection": {func(t *testing.T, dir store.Dir) { collectAll(t, dir) }, 2, []item{{ID: 3, Text: "keep"}}},
+		"a collection": {func(t *testing.T, dir store.Dir) { gc(t, dir, 0) }, 2, []item{{ID: 3, Text: "keep"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := tabletest.Dir(t)
@@ -253,7 +247,7 @@ func TestErasedValuesAreInNoObject(t *testing.T) {
 			require.EqualValues(t, 60, remove(t, dir, reader.Query{Prefix: reader.Key{secret}}).Written)
 			compact(t, dir, true)
 			require.NotEmpty(t, traces())
-			collectAll(t, dir)
+			gc(t, dir, 0)
 			require.Empty(t, traces())
 			require.Len(t, tabletest.ReadAll[visit](t, dir, ""), 60)
 		}

@@ -39,18 +39,10 @@ func history(t *testing.T, st store.Store) []schema.Commit {
 
 // before returns a store that does something once, just before its first call of a method.
 func before(st store.Store, method string, interlude func()) store.Store {
-	turn := make(chan struct{}, 1)
-	turn <- struct{}{}
-	return &tabletest.Spy{Store: st, Intercept: func(call tabletest.Call, apply func() error) error {
-		if call.Method == method {
-			select {
-			case <-turn:
-				interlude()
-			default:
-			}
-		}
+	return tabletest.OnFirst(st, method, "", func(apply func() error) error {
+		interlude()
 		return apply()
-	}}
+	})
 }
 
 func TestGoodBadRollbackBadRollbackEndsOnGood(t *testing.T) {

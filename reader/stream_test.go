@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
@@ -105,14 +106,6 @@ func TestADamagedStreamGivesTheRowsBeforeItAndAnError(t *testing.T) {
 	}
 }
 
-func liveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // pools let go on the second
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestMemoryFollowsTheCacheAndNotTheTable(t *testing.T) {
 	const budget = 1 << 20
 	// With these blocks, the leaves alone are larger than the cache.
@@ -120,7 +113,7 @@ func TestMemoryFollowsTheCacheAndNotTheTable(t *testing.T) {
 	options.BlockSize = 256
 	require.Greater(t, tabletest.Write(t, dir, options, items...).Bytes, int64(10*budget))
 	order := scattered(items, 20_000)
-	before := liveHeap()
+	before := testenv.LiveHeap()
 	table := tabletest.Open(t, &tabletest.Spy{Store: dir}, &reader.Options{Cache: reader.NewCache(budget), Poll: -1})
 	rows := tabletest.Bind[int64, tabletest.Item](t, table)
 	for batch := range slices.Chunk(order, 2000) {
@@ -129,7 +122,7 @@ func TestMemoryFollowsTheCacheAndNotTheTable(t *testing.T) {
 			requireItem(t, rows, item)
 		}
 		require.LessOrEqual(t, table.Stats().CacheBytes, int64(budget))
-		require.Less(t, liveHeap()-before, int64(budget*5/4))
+		require.Less(t, testenv.LiveHeap()-before, int64(budget*5/4))
 	}
 	assert.Greater(t, table.Stats().CacheBytes, int64(budget*9/10))
 	runtime.KeepAlive(items)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/cistern/cistern/internal/errs"
 )
@@ -98,51 +97,4 @@ func (n enumNames) parse(value *uint8, text []byte) error {
 	}
 	*value = uint8(i)
 	return nil
-}
-
-// Commit describes one version of a table, or a staged write: one that is complete but not published.
-type Commit struct {
-	Version   int64             `json:"version"` // 1, 2, 3...; 0 for a staged write
-	WriteID   string            `json:"write_id"`
-	Operation Operation         `json:"operation"`
-	Time      time.Time         `json:"time"`
-	Rows      int64             `json:"rows"`  // as stored, in all layers: those that newer layers hide count too
-	Bytes     int64             `json:"bytes"` // of the data files
-	Metadata  map[string]string `json:"metadata,omitempty"`
-
-	// Written is how many rows an append wrote, or how many keys a delete did.
-	Written int64 `json:"written,omitempty"`
-	// Unchanged says that an append, delete or compaction had nothing to do, so this is the commit that it found,
-	// with no Written.
-	Unchanged bool `json:"unchanged,omitempty"`
-	// Restored is, for a rollback, the version whose rows it serves again.
-	Restored int64 `json:"restored,omitempty"`
-	// Held and OldestVersion are the table's hold and its oldest retained version, as this commit left them.
-	Held          bool  `json:"held"`
-	OldestVersion int64 `json:"oldest_version,omitempty"`
-}
-
-// Info describes a table at one version.
-type Info struct {
-	Commit
-	TableID      string   `json:"table_id"`
-	Columns      []Column `json:"columns"`
-	Key          []string `json:"key"`
-	PartitionKey []string `json:"partition_key"`
-	Layers       []Layer  `json:"layers"` // oldest first
-	// Streams has the last batch number of each stream.
-	Streams map[string]int64 `json:"streams,omitempty"`
-}
-
-// Layer describes the files that one write made.
-type Layer struct {
-	WriteID     string      `json:"write_id"`
-	Partitioner Partitioner `json:"partitioner"`
-	Partitions  int         `json:"partitions"`
-	Compression Compression `json:"compression"`
-	BlockSize   int         `json:"block_size"`
-	Files       int         `json:"files"`
-	Rows        int64       `json:"rows"`
-	Dead        int64       `json:"dead"` // keys that it deletes
-	Bytes       int64       `json:"bytes"`
 }

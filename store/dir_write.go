@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cistern/cistern/internal/iox"
 )
 
 // Writing whole, aligned pieces of this size lets Linux cache a file in huge pages, which speeds mapped reads.
@@ -89,7 +91,7 @@ func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
 	piece := pieces.Get().(*[pieceBytes]byte)
 	defer pieces.Put(piece)
 	for offset := int64(0); ; offset += pieceBytes {
-		n, readErr := readPiece(r, piece[:])
+		n, readErr := iox.ReadUpTo(r, piece[:])
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return readErr
 		}
@@ -104,16 +106,6 @@ func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
 		}
 		startWriteback(file, offset, pieceBytes)
 	}
-}
-
-// readPiece is io.ReadFull, except that a source that was cut off does not look like one that ended.
-func readPiece(r io.Reader, piece []byte) (filled int, err error) {
-	for filled < len(piece) && err == nil {
-		var n int
-		n, err = r.Read(piece[filled:])
-		filled += n
-	}
-	return filled, err
 }
 
 // swapTurn admits one Swap in the process: an fcntl lock belongs to the process, and goes when any of its

@@ -129,21 +129,10 @@ func publishWhatIsStaged(t *testing.T, dir store.Dir) {
 	}
 }
 
-// onFirst returns a store that lets a test stand in for the first call of a method on a name with that ending.
-func onFirst(dir store.Dir, method, ending string, standIn func(apply func() error) error) store.Store {
-	var done atomic.Bool
-	return &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
-		if call.Method == method && strings.HasSuffix(call.Name, ending) && !done.Swap(true) {
-			return standIn(apply)
-		}
-		return apply()
-	}}
-}
-
 func TestALostReplyIsSettledUnderLaterCommits(t *testing.T) {
 	for _, reply := range []error{errInjected, store.ErrChanged} {
 		dir := oldTable(t)
-		st := onFirst(dir, "Swap", "", func(apply func() error) error {
+		st := tabletest.OnFirst(dir, "Swap", "", func(apply func() error) error {
 			require.NoError(t, apply())
 			for range 3 {
 				tabletest.Write(t, dir, tabletest.ByID(), oldRows...)
@@ -157,7 +146,7 @@ func TestALostReplyIsSettledUnderLaterCommits(t *testing.T) {
 
 func TestASwapThatSurelyFailedLeavesTheWriteStaged(t *testing.T) {
 	dir := oldTable(t)
-	st := onFirst(dir, "Swap", "", func(func() error) error { return store.ErrNotApplied })
+	st := tabletest.OnFirst(dir, "Swap", "", func(func() error) error { return store.ErrNotApplied })
 	staged, err := tabletest.TryWrite(t.Context(), st, tabletest.ByID(), newRows...)
 	require.ErrorIs(t, err, store.ErrNotApplied)
 	require.ErrorContains(t, err, "stays staged as "+staged.WriteID)
@@ -169,7 +158,7 @@ func TestASwapThatSurelyFailedLeavesTheWriteStaged(t *testing.T) {
 func TestALoserAtTheSwapStaysStaged(t *testing.T) {
 	dir := oldTable(t)
 	rival := tabletest.Items(20, "rival")
-	st := onFirst(dir, "Swap", "", func(apply func() error) error {
+	st := tabletest.OnFirst(dir, "Swap", "", func(apply func() error) error {
 		tabletest.Write(t, dir, tabletest.ByID(), rival...)
 		return apply()
 	})

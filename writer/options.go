@@ -28,7 +28,7 @@ const (
 	KeepLast  = Duplicates(build.KeepLast)
 )
 
-// Options describe a write. Only Key is required, and not to append to a table that exists. Zero values are the defaults.
+// Options describe a write. Zero values are the defaults. Key is required, except to append to a table that exists.
 type Options struct {
 	// Key names the columns that identify a row, in the order that rows sort by.
 	Key []string
@@ -114,14 +114,12 @@ func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 		err = errs.Invalid("a block size of %d is outside the limit of %d to %d", config.BlockSize, format.MinBlockSize, format.MaxBlockSize)
 	case config.FileSize < 0 || config.FileSize > maxFileSize:
 		err = errs.Invalid("a file size of %d is outside the limit of 1 to %d", config.FileSize, maxFileSize)
-	case config.Memory < extsort.MinMemory:
-		err = errs.Invalid("a memory budget of %d bytes is below the least, %d MiB", config.Memory, extsort.MinMemory>>20)
 	case o.Compression > schema.Zstd:
 		err = errs.Invalid("%s is not a compression", o.Compression)
 	case o.OnDuplicate > KeepLast:
 		err = errs.Invalid("OnDuplicate is %d, not Fail, KeepFirst or KeepLast", o.OnDuplicate)
 	default:
-		err = cmp.Or(key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
+		err = cmp.Or(extsort.CheckMemory(config.Memory), key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
 	}
 	return config, err
 }

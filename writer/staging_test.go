@@ -18,12 +18,12 @@ func TestAFailingWriterSparesAWriteThatAnotherIsPublishing(t *testing.T) {
 	for _, failing := range []string{"range.index", ".manifest"} {
 		dir := oldTable(t)
 		aboutToSwap, writerGone, published := make(chan struct{}), make(chan struct{}), make(chan error)
-		publisher := onFirst(dir, "Swap", "", func(apply func() error) error {
+		publisher := tabletest.OnFirst(dir, "Swap", "", func(apply func() error) error {
 			close(aboutToSwap)
 			<-writerGone
 			return apply()
 		})
-		st := onFirst(dir, "Create", failing, func(apply func() error) error {
+		st := tabletest.OnFirst(dir, "Create", failing, func(apply func() error) error {
 			require.NoError(t, apply())
 			staged, err := admin.Staged(t.Context(), dir)
 			require.NoError(t, err)
@@ -45,7 +45,7 @@ func TestAFailingWriterSparesAWriteThatAnotherIsPublishing(t *testing.T) {
 func TestARangeIndexThatSurelyFailedLeavesNothing(t *testing.T) {
 	dir := oldTable(t)
 	before := tabletest.Objects(t, dir, "")
-	st := onFirst(dir, "Create", "range.index", func(func() error) error { return store.ErrNotApplied })
+	st := tabletest.OnFirst(dir, "Create", "range.index", func(func() error) error { return store.ErrNotApplied })
 	_, err := tabletest.TryWrite(t.Context(), st, tabletest.ByID(), newRows...)
 	require.ErrorIs(t, err, store.ErrNotApplied)
 	assert.Equal(t, before, tabletest.Objects(t, dir, ""))
@@ -60,7 +60,7 @@ func TestALostReplyWhoseCommitHasExpiredIsUnknown(t *testing.T) {
 	for _, reply := range []error{errInjected, store.ErrChanged} {
 		dir := oldTable(t)
 		var after []string
-		st := onFirst(dir, "Swap", "", func(apply func() error) error {
+		st := tabletest.OnFirst(dir, "Swap", "", func(apply func() error) error {
 			require.NoError(t, apply())
 			tabletest.Write(t, dir, tabletest.ByID(), oldRows...)
 			_, err := admin.Rollback(t.Context(), dir, nil)

@@ -19,7 +19,7 @@ type Decoder struct {
 	// read as binary, a time, timestamp or duration as an int64 count of its unit, and 12-byte binary as
 	// a timestamp in Parquet's INT96 form.
 	Columns []schema.Column
-	// DropNanos rounds timestamps down to the microsecond instead of failing with ErrNanos.
+	// DropNanos rounds timestamps down to the microsecond instead of failing with errs.ErrNanos.
 	DropNanos bool
 
 	readers []valueReader

@@ -2,7 +2,6 @@ package arrowconv
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -13,11 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
-
-// ErrNanos matches the error for a timestamp that is not a whole number of microseconds.
-var ErrNanos = errors.New("is finer than the microseconds that a timestamp holds")
 
 const (
 	millisPerDay    = 24 * 60 * 60 * 1000
@@ -149,7 +146,7 @@ func (d *Decoder) addNanos(micros, nanos int64, c *cell.Cell) error {
 	*c = cell.Cell{Int: micros + nanos/1000}
 	rest := nanos % 1000
 	if rest != 0 && !d.DropNanos {
-		return fmt.Errorf("%s %w", time.UnixMicro(c.Int).Add(time.Duration(rest)).UTC().Format(time.RFC3339Nano), ErrNanos)
+		return fmt.Errorf("%s %w", time.UnixMicro(c.Int).Add(time.Duration(rest)).UTC().Format(time.RFC3339Nano), errs.ErrNanos)
 	}
 	if rest < 0 {
 		c.Int--

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -20,9 +19,6 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// DefaultFileSize is where a partition rolls over to another file.
-const DefaultFileSize = 256 << 20
-
 const (
 	// partitionBytes of input make one partition, unless the count is given.
 	partitionBytes = 128 << 20
@@ -34,44 +30,6 @@ const (
 	uploadShare       = 4
 	remoteUploadBytes = 16 << 20
 )
-
-// Keep says which of several rows with one key is written.
-type Keep uint8
-
-// The choices.
-const (
-	KeepNone Keep = iota // fail with a *Duplicate
-	KeepFirst
-	KeepLast
-)
-
-// Config describes the layer to build. Its values are valid, and none but Partitions is a default.
-type Config struct {
-	Header      format.Header
-	Partitioner schema.Partitioner
-	Partitions  int // 0 chooses by size
-	Compression schema.Compression
-	BlockSize   int
-	FileSize    int64
-	Keep        Keep
-	// DropDead leaves out the keys whose kept rows are dead.
-	DropDead      bool
-	Unpublishable bool
-	Memory        int64
-	TempDir       string
-	OnProgress    func(done, total int64)
-}
-
-func (c *Config) index(router key.Router) *format.RangeIndex {
-	return &format.RangeIndex{
-		Header: c.Header, Router: router, Compression: c.Compression, BlockSize: c.BlockSize, Unpublishable: c.Unpublishable,
-	}
-}
-
-// DefaultBlockSize keeps the column descriptors of a wide table to an eighth of a block.
-func DefaultBlockSize(s *format.Schema) int {
-	return max(16<<10, 1<<bits.Len(uint(8*format.BlockOverhead(len(s.Columns)))))
-}
 
 // Builder takes rows from one goroutine. After an error, only Close may be called.
 type Builder struct {
@@ -225,3 +183,16 @@ func (b *Builder) progress(rows int64) {
 
 // Close frees the sort's memory and temporary file. It leaves the store alone.
 func (b *Builder) Close() { b.sorter.Close() }
+
+// Rows calls add with each of some rows, whose cells are in stored order, until an error. add may overwrite them.
+type Rows func(add func(row cell.Row, dead bool) error) error
+
+// Write is a whole use of a Builder.
+func Write(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
+	b := New(st, config)
+	defer b.Close()
+	if err := rows(func(row cell.Row, dead bool) error { return b.Add(ctx, row, dead) }); err != nil {
+		return nil, err
+	}
+	return b.WriteFiles(ctx)
+}

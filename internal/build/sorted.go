@@ -12,19 +12,6 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Rows calls add with each of some rows, whose cells are in stored order, until an error. add may overwrite them.
-type Rows func(add func(row cell.Row, dead bool) error) error
-
-// Write is a whole use of a Builder.
-func Write(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
-	b := New(st, config)
-	defer b.Close()
-	if err := rows(func(row cell.Row, dead bool) error { return b.Add(ctx, row, dead) }); err != nil {
-		return nil, err
-	}
-	return b.WriteFiles(ctx)
-}
-
 // WriteSorted is Write for rows that come in key order, each key once, and go to range partitions or a single one.
 // It holds a block at a time, and chooses the bounds as it goes.
 func WriteSorted(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
@@ -56,6 +43,3 @@ func (w *layerWriter) boundPartition() {
 		x.Bounds, x.Partitions = append(x.Bounds, bytes.Clone(w.lastKey[:w.partitionKey])), x.Partitions+1
 	}
 }
-
-// PartitionsFor returns how many partitions suit a layer of that many bytes.
-func PartitionsFor(bytes int64) int { return int(min(bytes/partitionBytes+1, schema.MaxPartitions)) }

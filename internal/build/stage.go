@@ -31,9 +31,5 @@ func Stage(ctx context.Context, st store.Store, index *format.RangeIndex) (catal
 
 // Discard deletes a write that no commit names, or ever will.
 func Discard(ctx context.Context, st store.Store, index *format.RangeIndex) {
-	paths := []string{format.RangeIndexPath(index.WriteID)}
-	for i := range index.Files {
-		paths = append(paths, format.FilePath(index.WriteID, index.Files[i].Name))
-	}
-	catalog.Discard(ctx, st, paths...)
+	catalog.Discard(ctx, st, catalog.ObjectsOf(index)...)
 }

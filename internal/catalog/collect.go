@@ -55,7 +55,7 @@ func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun b
 
 // List returns the sorted paths under some prefixes.
 func List(ctx context.Context, st store.Store, prefixes ...string) ([]string, error) {
-	listings, err := ReadEach(ctx, prefixes, func(ctx context.Context, prefix string) (paths []string, _ error) {
+	listings, err := readEach(ctx, prefixes, func(ctx context.Context, prefix string) (paths []string, _ error) {
 		for path, err := range st.List(ctx, prefix) {
 			if err != nil {
 				return nil, err

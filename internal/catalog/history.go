@@ -17,8 +17,8 @@ import (
 // parallelReads of small objects hide a remote store's round trips.
 const parallelReads = 32
 
-// ReadEach calls read for several items at once, and returns the results in the items' order.
-func ReadEach[I, T any](ctx context.Context, items []I, read func(context.Context, I) (T, error)) ([]T, error) {
+// readEach calls read for several items at once, and returns the results in the items' order.
+func readEach[I, T any](ctx context.Context, items []I, read func(context.Context, I) (T, error)) ([]T, error) {
 	results := make([]T, len(items))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
@@ -71,7 +71,7 @@ func (v Version) History(ctx context.Context, st store.Store, after int64) (hist
 				}
 			}
 		}
-		round, err = ReadEach(ctx, refs, func(ctx context.Context, ref format.Ref) (Version, error) { return Load(ctx, st, ref) })
+		round, err = readEach(ctx, refs, func(ctx context.Context, ref format.Ref) (Version, error) { return Load(ctx, st, ref) })
 		if err != nil {
 			return nil, err
 		}

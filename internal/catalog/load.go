@@ -35,6 +35,9 @@ func (v Version) Commit() schema.Commit {
 	return commit
 }
 
+// Name returns what Resolve knows the version by.
+func (v Version) Name() string { return schema.Commit{Version: v.Version, WriteID: v.WriteID}.Name() }
+
 // AsFound returns the version as the result of a change that had nothing to do.
 func (v Version) AsFound() Version {
 	v.Unchanged = true
@@ -150,6 +153,15 @@ func CommonLayers(a, b Version) (n int) {
 func LayerOf(index *format.RangeIndex, ref format.Ref) format.Layer {
 	described := index.Describe()
 	return format.Layer{Ref: ref, Rows: described.Rows, Bytes: described.Bytes, Dead: described.Dead}
+}
+
+// ObjectsOf returns the paths of a range index and of its files.
+func ObjectsOf(index *format.RangeIndex) []string {
+	paths := []string{format.RangeIndexPath(index.WriteID)}
+	for i := range index.Files {
+		paths = append(paths, format.FilePath(index.WriteID, index.Files[i].Name))
+	}
+	return paths
 }
 
 // Staged returns the version that shows a finished write.

@@ -57,7 +57,7 @@ func FinishedWrites(paths []string) (writeIDs []string) {
 
 // LoadWrites reads writes, leaving out those whose range index is gone or not yet whole.
 func LoadWrites(ctx context.Context, st store.Store, writeIDs []string) ([]Version, error) {
-	writes, err := ReadEach(ctx, writeIDs, func(ctx context.Context, writeID string) (Version, error) {
+	writes, err := readEach(ctx, writeIDs, func(ctx context.Context, writeID string) (Version, error) {
 		write, err := LoadWrite(ctx, st, writeID)
 		if errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrNoVersion) {
 			return Version{}, nil

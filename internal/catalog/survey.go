@@ -82,7 +82,7 @@ func (s *survey) readLayers(ctx context.Context, versions []Version) error {
 			}
 		}
 	}
-	objects, err := ReadEach(ctx, uses, func(ctx context.Context, u use) ([]string, error) { return s.objectsOf(ctx, u.version, u.layer) })
+	objects, err := readEach(ctx, uses, func(ctx context.Context, u use) ([]string, error) { return s.objectsOf(ctx, u.version, u.layer) })
 	if err != nil {
 		return err
 	}
@@ -110,11 +110,7 @@ func (s *survey) objectsOf(ctx context.Context, version Version, layer format.La
 	if err := index.CheckWritable(); err != nil {
 		return nil, fmt.Errorf("%s: %w", layer.Path, err)
 	}
-	paths := []string{layer.Path}
-	for i := range index.Files {
-		paths = append(paths, format.FilePath(index.WriteID, index.Files[i].Name))
-	}
-	return paths, nil
+	return ObjectsOf(index), nil
 }
 
 // isNamedFrom reports whether a version from oldest on needs an object. readLayers must have had them all.

@@ -19,6 +19,9 @@ var (
 	ErrCommitUnknown = errors.New("commit outcome unknown")
 )
 
+// ErrNanos ends the error for a time that is not a whole number of microseconds, whether it came as text or in Arrow.
+var ErrNanos = errors.New("is finer than the microseconds that a timestamp holds")
+
 // kinded matches its kind under errors.Is without repeating the kind's words in its message.
 type kinded struct {
 	error

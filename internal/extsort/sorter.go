@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/errs"
 )
 
 const (
@@ -21,6 +23,14 @@ const (
 	// Larger buffers leave the caches and sort more slowly.
 	maxBufferBytes = 64 << 20
 )
+
+// CheckMemory refuses a budget below MinMemory.
+func CheckMemory(budget int64) error {
+	if budget < MinMemory {
+		return errs.Invalid("a memory budget of %d bytes is below the least, %d MiB", budget, MinMemory>>20)
+	}
+	return nil
+}
 
 // Config sets up a Sorter.
 type Config struct {

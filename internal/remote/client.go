@@ -41,6 +41,11 @@ const (
 
 var tablePath = regexp.MustCompile(`^(.*)(/tables/[^/]+)/?$`)
 
+var serverURL = regexp.MustCompile(`^(?i)https?:/`)
+
+// IsURL reports whether a table's name is meant as that of one on a server. New says if it is well formed.
+func IsURL(name string) bool { return serverURL.MatchString(name) }
+
 // New takes http(s)://HOST/tables/NAME, and the URLs of any more servers that have that table. The last two may be empty.
 func New(tableURL string, more []string, token string, httpClient *http.Client) (*Client, error) {
 	first, err := parseServer(tableURL)

@@ -3,6 +3,7 @@ package tabletest
 import (
 	"context"
 	"io"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cistern/cistern/store"
@@ -65,6 +66,17 @@ func (s *Spy) Create(ctx context.Context, name string, r io.Reader) error {
 // Delete implements store.Store.
 func (s *Spy) Delete(ctx context.Context, names []string) error {
 	return s.do("Delete", "", func() error { return s.Store.Delete(ctx, names) })
+}
+
+// OnFirst returns a store on which standIn takes the place of the first call of a method on a name with some ending.
+func OnFirst(st store.Store, method, ending string, standIn func(apply func() error) error) store.Store {
+	var done atomic.Bool
+	return &Spy{Store: st, Intercept: func(call Call, apply func() error) error {
+		if call.Method == method && strings.HasSuffix(call.Name, ending) && !done.Swap(true) {
+			return standIn(apply)
+		}
+		return apply()
+	}}
 }
 
 // BeforeSwaps returns a store on which each of some functions in turn runs just before a swap.

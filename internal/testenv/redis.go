@@ -37,3 +37,11 @@ func RedisCluster(t testing.TB, password string) servers.RedisCluster {
 	t.Cleanup(cluster.Stop)
 	return cluster
 }
+
+// RedisDo runs a command that must succeed, and returns its reply.
+func RedisDo(t testing.TB, server *servers.Redis, command ...string) any {
+	t.Helper()
+	reply, err := server.Do(t.Context(), command...)
+	require.NoError(t, err)
+	return reply
+}

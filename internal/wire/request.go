@@ -33,11 +33,7 @@ type Request struct {
 
 // AppendHead starts the payload of a Request.
 func AppendHead(dst []byte, v catalog.Version, slots []int) []byte {
-	name := v.WriteID
-	if v.Version > 0 {
-		name = strconv.FormatInt(v.Version, 10)
-	}
-	for _, text := range []string{name, v.Ref.Path} {
+	for _, text := range []string{v.Name(), v.Ref.Path} {
 		dst = append(appendNumber(dst, len(text)), text...)
 	}
 	dst = appendNumber(dst, len(slots))

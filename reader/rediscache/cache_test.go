@@ -21,7 +21,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/internal/testenv"
-	"github.com/cistern/cistern/internal/testenv/servers"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/reader/rediscache"
 )
@@ -71,13 +70,6 @@ func requireWorksSoon(t *testing.T, cache *rediscache.Cache) {
 	}, time.Minute, 10*time.Millisecond)
 }
 
-func do(t *testing.T, server *servers.Redis, command ...string) any {
-	t.Helper()
-	reply, err := server.Do(t.Context(), command...)
-	require.NoError(t, err)
-	return reply
-}
-
 // checkSharing has many goroutines fill one cache, and read through another from its very first call.
 func checkSharing(t *testing.T, url string) {
 	filler := open(t, url)
@@ -122,13 +114,13 @@ func TestEntriesHaveAPrefixAndExpireHoweverOftenRead(t *testing.T) {
 	for query, ttl := range map[string]time.Duration{patient: 24 * time.Hour, patient + "&ttl=90m": 90 * time.Minute} {
 		cache := open(t, server.URL()+query)
 		require.NoError(t, cache.Set(t.Context(), []string{"a"}, [][]byte{[]byte("value")}))
-		assert.InDelta(t, ttl.Seconds(), do(t, server, "TTL", "cistern:a"), 60)
+		assert.InDelta(t, ttl.Seconds(), testenv.RedisDo(t, server, "TTL", "cistern:a"), 60)
 
-		do(t, server, "EXPIRE", "cistern:a", "600")
+		testenv.RedisDo(t, server, "EXPIRE", "cistern:a", "600")
 		got, err := cache.Get(t.Context(), []string{"a"})
 		require.NoError(t, err)
 		assert.Equal(t, "value", string(got[0]))
-		assert.LessOrEqual(t, do(t, server, "TTL", "cistern:a"), int64(600))
+		assert.LessOrEqual(t, testenv.RedisDo(t, server, "TTL", "cistern:a"), int64(600))
 	}
 }
 
@@ -152,9 +144,9 @@ func TestOddCalls(t *testing.T) {
 func TestPasswordsUsersAndDatabases(t *testing.T) {
 	const password = "hunter2/@?#%"
 	server := testenv.RedisServer(t, password)
-	do(t, server, "ACL", "SETUSER", "app", "on", ">secret", "~cistern:*", "+get", "+set", "+select")
+	testenv.RedisDo(t, server, "ACL", "SETUSER", "app", "on", ">secret", "~cistern:*", "+get", "+set", "+select")
 	requireWorksSoon(t, open(t, "redis://app:secret@"+server.Addr+"/3"))
-	assert.EqualValues(t, 0, do(t, server, "DBSIZE"))
+	assert.EqualValues(t, 0, testenv.RedisDo(t, server, "DBSIZE"))
 	requireWorksSoon(t, open(t, server.URL()))
 	requireWorksSoon(t, open(t, strings.Replace(server.URL(), "//:", "//", 1)))
 
@@ -202,8 +194,8 @@ func TestRefusalsDoNotStopGets(t *testing.T) {
 	cache := open(t, server.URL()+patient)
 	keys, values := blocks("a", 3)
 	require.NoError(t, cache.Set(t.Context(), keys[1:], values[1:]))
-	do(t, server, "LPUSH", "cistern:"+keys[0], "a list")
-	do(t, server, "CONFIG", "SET", "maxmemory", "1")
+	testenv.RedisDo(t, server, "LPUSH", "cistern:"+keys[0], "a list")
+	testenv.RedisDo(t, server, "CONFIG", "SET", "maxmemory", "1")
 	for range 10 {
 		require.ErrorContains(t, cache.Set(t.Context(), keys, values), "OOM")
 		got, err := cache.Get(t.Context(), keys)
@@ -211,7 +203,7 @@ func TestRefusalsDoNotStopGets(t *testing.T) {
 		assert.Equal(t, 2, hits(t, values, got))
 	}
 
-	do(t, server, "CONFIG", "SET", "maxmemory", "0")
+	testenv.RedisDo(t, server, "CONFIG", "SET", "maxmemory", "0")
 	require.NoError(t, cache.Set(t.Context(), keys, values))
 	got, err := cache.Get(t.Context(), keys)
 	require.NoError(t, err)

@@ -111,17 +111,17 @@ func TestSetsFollowAFailoverThatLeavesTheOldPrimaryUp(t *testing.T) {
 
 	host, port, err := net.SplitHostPort(heir.Addr)
 	require.NoError(t, err)
-	do(t, old, "REPLICAOF", host, port)
+	testenv.RedisDo(t, old, "REPLICAOF", host, port)
 	primary.Store(heir)
 	require.Eventually(t, func() bool { return set(t, cache)() == nil }, time.Minute, 10*time.Millisecond)
-	assert.EqualValues(t, 3, do(t, heir, "DBSIZE"))
+	assert.EqualValues(t, 3, testenv.RedisDo(t, heir, "DBSIZE"))
 }
 
 func TestStalledSetsDoNotHoldUpGets(t *testing.T) {
 	server := testenv.RedisServer(t, "")
 	cache := open(t, server.URL()+"?timeout=300ms")
 	requireWorksSoon(t, cache)
-	do(t, server, "CLIENT", "PAUSE", "600000", "WRITE")
+	testenv.RedisDo(t, server, "CLIENT", "PAUSE", "600000", "WRITE")
 	requireTrips(t, set(t, cache))
 	assert.Eventually(t, func() bool { return set(t, cache)() != nil && get(t, cache, "a")() == nil }, time.Minute, time.Millisecond)
 }
@@ -146,7 +146,7 @@ func TestACluster(t *testing.T) {
 	keys, values := blocks("a", 90)
 	keys[0], keys[1] = "a {tag} picks the slot", "an empty {} one does {not}"
 	require.NoError(t, open(t, cluster.URL()+patient).Set(t.Context(), keys, values))
-	onLast := int(do(t, cluster[2], "DBSIZE").(int64))
+	onLast := int(testenv.RedisDo(t, cluster[2], "DBSIZE").(int64))
 	require.Positive(t, onLast)
 	requireHitsSoon := func(t *testing.T, cache *rediscache.Cache, want int, message string) {
 		t.Helper()
@@ -162,14 +162,14 @@ func TestACluster(t *testing.T) {
 		cache := open(t, cluster.URL()+patient)
 		requireWorksSoon(t, cache)
 		var key, slot string
-		for i := 0; key == "" || do(t, cluster[0], "CLUSTER", "COUNTKEYSINSLOT", slot) != int64(0); i++ {
+		for i := 0; key == "" || testenv.RedisDo(t, cluster[0], "CLUSTER", "COUNTKEYSINSLOT", slot) != int64(0); i++ {
 			if _, err := cluster[0].Do(t.Context(), "GET", fmt.Sprint("cistern:", i)); err == nil {
-				key, slot = fmt.Sprint(i), fmt.Sprint(do(t, cluster[0], "CLUSTER", "KEYSLOT", fmt.Sprint("cistern:", i)))
+				key, slot = fmt.Sprint(i), fmt.Sprint(testenv.RedisDo(t, cluster[0], "CLUSTER", "KEYSLOT", fmt.Sprint("cistern:", i)))
 			}
 		}
-		heir := do(t, cluster[1], "CLUSTER", "MYID").(string)
+		heir := testenv.RedisDo(t, cluster[1], "CLUSTER", "MYID").(string)
 		for _, i := range []int{1, 0, 2} {
-			do(t, cluster[i], "CLUSTER", "SETSLOT", slot, "NODE", heir)
+			testenv.RedisDo(t, cluster[i], "CLUSTER", "SETSLOT", slot, "NODE", heir)
 		}
 		require.ErrorContains(t, get(t, cache, key)(), "MOVED")
 		require.Eventually(t, func() bool { return get(t, cache, key)() == nil }, time.Minute, 10*time.Millisecond)

@@ -32,7 +32,7 @@ func TestEvictRemovesOnlyWhatMatchesFromEveryNode(t *testing.T) {
 	cluster := testenv.RedisCluster(t, "hunter2")
 	cache := open(t, cluster.URL()+patient)
 	doomed, spared := fill(t, cache, "a/", 2000), fill(t, cache, "b/", 2000)
-	do(t, cluster[0], "SET", "a/{b}", "another program's")
+	testenv.RedisDo(t, cluster[0], "SET", "a/{b}", "another program's")
 
 	survey, err := cache.Survey(t.Context(), under("a/"))
 	require.NoError(t, err)
@@ -55,15 +55,15 @@ func TestEvictRemovesOnlyWhatMatchesFromEveryNode(t *testing.T) {
 	for i, value := range values {
 		require.Equal(t, i >= len(doomed), value != nil)
 	}
-	assert.Equal(t, "another program's", do(t, cluster[0], "GET", "a/{b}"))
+	assert.Equal(t, "another program's", testenv.RedisDo(t, cluster[0], "GET", "a/{b}"))
 }
 
 func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 	server := testenv.RedisServer(t, "")
 	cache := open(t, server.URL()+patient)
 	fill(t, cache, "a/", 1)
-	dump := do(t, server, "DUMP", "cistern:a/0").(string)
-	do(t, server, "RESTORE", "cistern:a/old", "0", dump, "IDLETIME", "7200")
+	dump := testenv.RedisDo(t, server, "DUMP", "cistern:a/0").(string)
+	testenv.RedisDo(t, server, "RESTORE", "cistern:a/old", "0", dump, "IDLETIME", "7200")
 
 	for range 2 {
 		survey, err := cache.Survey(t.Context(), under("a/old"))
@@ -73,7 +73,7 @@ func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 		assert.Greater(t, survey.Entries[0].Idle, time.Hour)
 	}
 	require.NoError(t, cache.Evict(t.Context(), rediscache.Eviction{Match: under("a/"), Idle: time.Hour}))
-	assert.Equal(t, []any{"cistern:a/0"}, do(t, server, "KEYS", "*"))
+	assert.Equal(t, []any{"cistern:a/0"}, testenv.RedisDo(t, server, "KEYS", "*"))
 
 	for _, step := range []struct {
 		command []string
@@ -83,7 +83,7 @@ func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 		{[]string{"ACL", "SETUSER", "default", "-info"}, "LFU"},
 		{[]string{"ACL", "SETUSER", "default", "-object"}, "may not run"},
 	} {
-		do(t, server, step.command...)
+		testenv.RedisDo(t, server, step.command...)
 		survey, err := cache.Survey(t.Context(), under("a/"))
 		require.NoError(t, err)
 		require.ErrorContains(t, survey.NoIdle, step.why)
@@ -95,7 +95,7 @@ func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 func TestSurveyOfALargeRedisIsASample(t *testing.T) {
 	server := testenv.RedisServer(t, "")
 	cache := open(t, server.URL()+patient)
-	do(t, server, "EVAL", `for i = 1, 20000 do redis.call("MSET", "cistern:a/" .. i, 1, "other" .. i, 1) end`, "0")
+	testenv.RedisDo(t, server, "EVAL", `for i = 1, 20000 do redis.call("MSET", "cistern:a/" .. i, 1, "other" .. i, 1) end`, "0")
 	survey, err := cache.Survey(t.Context(), under("a/"))
 	require.NoError(t, err)
 	assert.Less(t, len(survey.Entries), 6000)
@@ -104,7 +104,7 @@ func TestSurveyOfALargeRedisIsASample(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	err = cache.Evict(ctx, rediscache.Eviction{Match: under("a/"), OnProgress: func([]string, int64, int64) { cancel() }})
 	require.ErrorIs(t, err, context.Canceled)
-	assert.Greater(t, do(t, server, "DBSIZE"), int64(39000))
+	assert.Greater(t, testenv.RedisDo(t, server, "DBSIZE"), int64(39000))
 }
 
 func TestWalkingFailsWithoutShowingThePassword(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/cistern/cistern/internal/iox"
 )
 
 const (
@@ -65,14 +67,10 @@ func (w *write) create(ctx context.Context, r io.Reader) error {
 func takePart() []byte     { return partBuffers.Get().(*partBuffer)[:0] }
 func freePart(part []byte) { partBuffers.Put((*partBuffer)(part[:partBytes])) }
 
-// fill reads into the rest of buffer's capacity. Unlike io.ReadFull, it tells a source that was cut off from one that ended.
-func fill(r io.Reader, buffer []byte) (_ []byte, ended bool, err error) {
-	for len(buffer) < cap(buffer) && err == nil {
-		var n int
-		n, err = r.Read(buffer[len(buffer):cap(buffer)])
-		buffer = buffer[:len(buffer)+n]
-	}
-	if errors.Is(err, io.EOF) {
+// fill reads into the rest of buffer's capacity.
+func fill(r io.Reader, buffer []byte) (_ []byte, ended bool, _ error) {
+	n, err := iox.ReadUpTo(r, buffer[len(buffer):cap(buffer)])
+	if buffer = buffer[:len(buffer)+n]; errors.Is(err, io.EOF) {
 		return buffer, true, nil
 	}
 	return buffer, false, err

@@ -98,7 +98,7 @@ func TestRoadNetworkThroughRedisWithReadOnlyCredentials(t *testing.T) {
 	assert.Positive(t, s.dataRequests(func() { first = readEveryRow() }))
 	assert.Zero(t, s.dataRequests(func() { second = readEveryRow() }))
 	assert.Equal(t, first.Shared.Misses, second.Shared.Hits)
-	assert.Equal(t, first.Shared.Misses, redisDo(t, redis, "DBSIZE"))
+	assert.Equal(t, first.Shared.Misses, testenv.RedisDo(t, redis, "DBSIZE"))
 
 	cistern(t, "build", writeFile(t, "a.csv", "link_id\n1\n"), "--to", url, "--key", "link_id", "--force").fails(t, exitStore, "denied")
 	st, err := sdk.Store(t.Context(), url)

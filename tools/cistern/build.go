@@ -160,10 +160,7 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		defer debug.SetMemoryLimit(before)
 	}
 
-	if slices.Contains(paths, "-") {
-		b.input.Stdin = untilDone(ctx, b.stdin)
-	}
-	b.input.TempDir, b.input.Progress = b.writer.TempDir, b.progress.bytes
+	b.input.Stdin, b.input.TempDir, b.input.Progress = b.stdin, b.writer.TempDir, b.progress.bytes
 	source, err := input.Open(ctx, paths, b.input)
 	if err != nil {
 		return none, err

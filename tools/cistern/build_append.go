@@ -13,6 +13,7 @@ import (
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
@@ -74,7 +75,7 @@ func (b *build) isReplay(base catalog.Version) bool {
 // skipInput reads nothing but standard input, whose writer would otherwise fail on a closed pipe.
 func (b *build) skipInput(ctx context.Context, paths []string) (err error) {
 	if slices.Contains(paths, "-") {
-		_, err = io.Copy(io.Discard, untilDone(ctx, b.stdin))
+		_, err = io.Copy(io.Discard, iox.UntilDone(ctx, b.stdin))
 	}
 	return err
 }
@@ -132,8 +133,8 @@ func (b *build) showColumnChanges(given []schema.Column) {
 }
 
 func namesNotIn(columns, others []schema.Column) string {
-	taken := columnNames(others)
-	return strings.Join(slices.DeleteFunc(columnNames(columns), func(name string) bool { return slices.Contains(taken, name) }), ", ")
+	taken := format.Names(others)
+	return strings.Join(slices.DeleteFunc(format.Names(columns), func(name string) bool { return slices.Contains(taken, name) }), ", ")
 }
 
 func (b *build) showAppend(commit schema.Commit, seconds float64) {

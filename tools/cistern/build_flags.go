@@ -3,15 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
-	"os"
-	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
 )
@@ -38,19 +33,6 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	b.addInputFlags(cmd)
 }
 
-func addTempDirFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
-	completeFlag(cmd, "temp-dir", completeFolders)
-}
-
-// checkTempDir fails at once, where the work would fail only at its first spill.
-func checkTempDir(dir string) error {
-	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
-		return errs.Invalid("--temp-dir %s is not a directory", dir)
-	}
-	return nil
-}
-
 func (b *build) addInputFlags(cmd *cobra.Command) {
 	flags, in := cmd.Flags(), &b.input
 	flags.Func("type", "give a column a type, as `COL=TYPE`; may be repeated", b.addType)
@@ -68,31 +50,6 @@ func (b *build) addInputFlags(cmd *cobra.Command) {
 }
 
 var duplicateChoices = [...]string{writer.Fail: "error", writer.KeepFirst: "first", writer.KeepLast: "last"}
-
-// addChoice adds a flag for an enumeration, whose values have the names in turn. The first is the default.
-func addChoice[T ~uint8](cmd *cobra.Command, target *T, flag, usage string, names ...string) {
-	usage = fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(names, ", "), names[0])
-	cmd.Flags().Func(flag, usage, func(s string) error {
-		at := slices.Index(names, strings.ToLower(s))
-		if at < 0 {
-			return fmt.Errorf("it must be one of %s", strings.Join(names, ", "))
-		}
-		*target = T(at)
-		return nil
-	})
-	completeChoices(cmd, flag, names...)
-}
-
-func sizeInto[N int | int64](target *N) func(string) error {
-	return func(s string) error {
-		bytes, err := humanize.ParseBytes(s)
-		if err != nil || bytes == 0 || bytes > math.MaxInt {
-			return errors.New("write a size such as 4096, 64KiB, 256MiB or 2GB")
-		}
-		*target = N(bytes)
-		return nil
-	}
-}
 
 func (b *build) addMetadata(s string) error {
 	name, value, ok := strings.Cut(s, "=")

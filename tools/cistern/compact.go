@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -74,7 +73,7 @@ func compact(ctx context.Context, c *console, name string, options admin.Compact
 
 // countLayers compares the commit with its parent, since appends may have landed during the merge.
 func (s *compactSummary) countLayers(ctx context.Context, st store.Store) error {
-	after, err := catalog.Resolve(ctx, st, strconv.FormatInt(s.Version, 10))
+	after, err := catalog.Resolve(ctx, st, s.Name())
 	before := after
 	if err == nil && !s.Unchanged {
 		before, err = after.Ancestor(ctx, st, s.Version-1)

@@ -88,7 +88,7 @@ func suggestCommits(ctx context.Context, args []string, list func(context.Contex
 	}
 	commits, _ := list(ctx, st)
 	for _, commit := range commits {
-		words = append(words, cobra.CompletionWithDesc(versionArg(commit), commit.Time.Format(time.RFC3339)+", "+contents(commit)))
+		words = append(words, cobra.CompletionWithDesc(commit.Name(), commit.Time.Format(time.RFC3339)+", "+contents(commit)))
 	}
 	return words
 }

@@ -8,8 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 
 	"github.com/cistern/cistern/schema"
@@ -87,47 +85,4 @@ func (c *console) newListing(columns ...schema.Column) (*output.Writer, error) {
 
 func listed(name string, kind schema.Kind) schema.Column {
 	return schema.Column{Name: name, Type: schema.Type{Kind: kind}}
-}
-
-// describeColumns returns an indented line for each column.
-func describeColumns(columns []schema.Column) []string {
-	width := 0
-	for _, column := range columns {
-		width = max(width, runewidth.StringWidth(output.Printable(column.Name)))
-	}
-	lines := make([]string, len(columns))
-	for i, column := range columns {
-		lines[i] = fmt.Sprintf("  %s  %s", runewidth.FillRight(output.Printable(column.Name), width), describeType(column))
-	}
-	return lines
-}
-
-func describeType(column schema.Column) string {
-	if column.Nullable {
-		return column.Type.String()
-	}
-	return column.Type.String() + " not null"
-}
-
-// count spells a number of things: 1 row, 17,446 rows.
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
-// contents spells how much a commit holds.
-func contents(commit schema.Commit) string {
-	return storedRows(commit) + ", " + size(commit.Bytes)
-}
-
-// storedRows does not let a count pass for that of the live rows, which only a rebuild's surely is.
-func storedRows(commit schema.Commit) string {
-	if commit.Operation == schema.Rebuild {
-		return count(commit.Rows, "row")
-	}
-	return count(commit.Rows, "stored row")
 }

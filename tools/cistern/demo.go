@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,11 +15,6 @@ import (
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
-)
-
-const (
-	demoReads     = 200_000 // of each kind, at most
-	demoBatchKeys = 1000
 )
 
 func newDemo(c *console) *cobra.Command {
@@ -141,83 +134,7 @@ func (d *demo) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *demo) read(ctx context.Context) (err error) {
-	keys := d.keys[:min(len(d.keys), demoReads)]
-	got := make([]road, 0, 4*len(keys))
-	for _, step := range []struct {
-		name, detail string
-		read         func(context.Context, []roadKey, []road) ([]road, error)
-		want         func(roadKey) []roadKey
-	}{
-		{"get", "a road, from %s calls", d.getEach, itself},
-		{"batch get", "a road, from %s keys in batches", d.getBatches, itself},
-		{"prefix scan", "a junction's roads, from %s scans", d.scanJunctions, func(k roadKey) []roadKey { return d.city.exits(k.From) }},
-		{"miss", "a road that is not there, from %s calls", d.getAbsent, func(roadKey) []roadKey { return nil }},
-	} {
-		began := time.Now()
-		if got, err = step.read(ctx, keys, got[:0]); err != nil {
-			return err
-		}
-		each := time.Since(began) / time.Duration(len(keys))
-		var want []roadKey
-		for _, key := range keys {
-			want = append(want, step.want(key)...)
-		}
-		if !slices.EqualFunc(got, want, func(r road, key roadKey) bool { return r == d.city.road(key) }) {
-			return &failure{error: fmt.Errorf("%s gave a wrong answer", step.name), code: exitNegative}
-		}
-		d.show(step.name, each, fmt.Sprintf(step.detail, humanize.Comma(int64(len(keys)))))
-	}
-	return nil
-}
-
-func itself(key roadKey) []roadKey { return []roadKey{key} }
-
 func (d *demo) show(step string, took time.Duration, detail string) {
 	value, prefix := humanize.ComputeSI(took.Seconds())
 	d.printf("  %-12s %6.1f %-2s  %s", step, value, prefix+"s", detail)
-}
-
-func (d *demo) getEach(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
-	for _, key := range keys {
-		r, found, err := d.roads.Get(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			got = append(got, r)
-		}
-	}
-	return got, nil
-}
-
-func (d *demo) getBatches(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
-	for batch := range slices.Chunk(keys, demoBatchKeys) {
-		roads, _, err := d.roads.GetMany(ctx, batch)
-		if err != nil {
-			return nil, err
-		}
-		got = append(got, roads...)
-	}
-	return got, nil
-}
-
-func (d *demo) scanJunctions(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
-	for _, key := range keys {
-		for r, err := range d.roads.Scan(ctx, reader.Query{Prefix: reader.Key{key.From}}) {
-			if err != nil {
-				return nil, err
-			}
-			got = append(got, r)
-		}
-	}
-	return got, nil
-}
-
-func (d *demo) getAbsent(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
-	absent := slices.Clone(keys)
-	for i := range absent {
-		absent[i].From++
-	}
-	return d.getEach(ctx, absent, got)
 }

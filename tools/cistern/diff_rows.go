@@ -21,13 +21,13 @@ type rowChanges = iter.Seq2[admin.RowChange, error]
 
 // diffRows lists the keys that differ between the two sides of d, whatever has been committed since.
 func diffRows(ctx context.Context, c *console, name string, st store.Store, d *admin.Difference, asJSON bool) error {
-	to, err := catalog.Resolve(ctx, st, versionArg(d.To))
+	to, err := catalog.Resolve(ctx, st, d.To.Name())
 	if err != nil {
 		return aboutTable(name, err)
 	}
 	tally := map[admin.ChangeKind]int64{}
 	changes := func(yield func(admin.RowChange, error) bool) {
-		for change, err := range admin.DiffRows(ctx, st, versionArg(d.From), versionArg(d.To)) {
+		for change, err := range admin.DiffRows(ctx, st, d.From.Name(), d.To.Name()) {
 			if tally[change.Kind]++; !yield(change, aboutTable(name, err)) {
 				return
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cistern/cistern/internal/remote"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/writer"
@@ -100,4 +101,26 @@ func (c *console) report(err error) int {
 		c.notef("The token comes from %s.", readTokenVariable)
 	}
 	return exitCode(err)
+}
+
+// aboutTable says which table an error is about.
+func aboutTable(name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case remote.IsURL(name) && strings.Contains(err.Error(), strings.TrimSuffix(name, "/")):
+		return err
+	case errors.Is(err, reader.ErrNoTable) && !remote.IsURL(name):
+		return fmt.Errorf("%w in %s: nothing has been committed there", reader.ErrNoTable, name)
+	case fromS3(err):
+		return err
+	default:
+		return fmt.Errorf("%s: %w", name, err)
+	}
+}
+
+// fromS3 reports whether an error is a failed request to S3, which names its own URL.
+func fromS3(err error) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && strings.HasPrefix(failed.Path, "s3://")
 }

@@ -23,6 +23,17 @@ No flag passes a hold. Holding a held table changes nothing.`,
 	})
 }
 
+func newRelease(c *console) *cobra.Command {
+	return setsHold(c, false, "not held", &cobra.Command{
+		Use:   "release TABLE",
+		Short: "End a hold",
+		Long: `Let writes commit again. Those that the hold left staged are ready for 'cistern publish', and their
+retention starts now.`,
+		Example: `  cistern release roads
+  cistern versions roads --staged`,
+	})
+}
+
 // setsHold completes the command of hold or release.
 func setsHold(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), completeTable

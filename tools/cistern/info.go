@@ -75,10 +75,3 @@ func printInfo(c *console, info *schema.Info) {
 			count(layer.Partitions, layer.Partitioner.String()+" partition"), size(int64(layer.BlockSize)), layer.Compression)
 	}
 }
-
-func metadataPairs(metadata map[string]string) (pairs []string) {
-	for _, name := range slices.Sorted(maps.Keys(metadata)) {
-		pairs = append(pairs, name+"="+metadata[name])
-	}
-	return pairs
-}

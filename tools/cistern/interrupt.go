@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -29,16 +28,4 @@ func interruptibly(ctx context.Context, work func(context.Context) error) error 
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// untilDone returns a reader of r that fails once ctx ends, even in the middle of a read that would never return.
-// It reads ahead, so nothing else may read r.
-func untilDone(ctx context.Context, r io.Reader) io.Reader {
-	piped, pipe := io.Pipe()
-	context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })
-	go func() {
-		_, err := io.Copy(pipe, r)
-		pipe.CloseWithError(err)
-	}()
-	return piped
 }

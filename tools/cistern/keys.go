@@ -16,6 +16,8 @@ import (
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
@@ -50,7 +52,7 @@ func (s keySource) batches(ctx context.Context, stdin io.Reader) iter.Seq2[[]rea
 		case len(s.args) > 0:
 			yield(nil, errs.Invalid("both %q and the file %s give keys: drop one", s.args[0], s.file))
 		case s.file == "-":
-			s.readLines(untilDone(ctx, stdin), "standard input", yield)
+			s.readLines(iox.UntilDone(ctx, stdin), "standard input", yield)
 		default:
 			file, err := os.Open(s.file)
 			if err != nil {
@@ -127,7 +129,7 @@ func (s keySource) wrongLength(given int) error {
 	return errs.Invalid("%s given, but the key is (%s)%s", count(given, "value"), s.names(), fix)
 }
 
-func (s keySource) names() string { return strings.Join(columnNames(s.columns), ", ") }
+func (s keySource) names() string { return strings.Join(format.Names(s.columns), ", ") }
 
 // describeKey spells a key for people: edge_id=42, name=Main.
 func describeKey(key reader.Key, columns []schema.Column) string {

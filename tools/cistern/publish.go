@@ -3,17 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
-	"regexp"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/admin"
-	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
@@ -42,10 +36,6 @@ An append goes on top of the current rows. No flag publishes one that began befo
 		return publish(cmd.Context(), c, args[0], args[1], options, *asJSON)
 	}
 	return cmd
-}
-
-func addForceFlag(cmd *cobra.Command, force *bool) {
-	cmd.Flags().BoolVar(force, "force", false, "commit even if the key changes or over half the rows are lost")
 }
 
 func publish(ctx context.Context, c *console, name, writeID string, options admin.PublishOptions, asJSON bool) error {
@@ -85,65 +75,4 @@ func overtakers(ctx context.Context, st store.Store, writeID string, before int6
 	return slices.DeleteFunc(commits, func(c schema.Commit) bool {
 		return c.Version <= began || c.Version >= before || !c.Operation.ChangesRows()
 	}), err
-}
-
-func describeCommit(c schema.Commit) string {
-	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, describeOperation(c), c.Time.Format(time.RFC3339), storedRows(c))
-}
-
-// refusal adds to a refused commit's error how to read the staged write, and the flags that would publish it.
-func refusal(ctx context.Context, st store.Store, name string, err error) error {
-	f := &failure{error: aboutTable(name, err), code: exitRefused}
-	refused, canBeWaived := errors.AsType[*writer.RefusedError](err)
-	if !canBeWaived {
-		f.advice = redoAdvice(ctx, st, name)
-		return f
-	}
-	flags := ""
-	if refused.NeedsDiscardNewer {
-		flags += " --discard-newer"
-	}
-	if refused.NeedsForce {
-		flags += " --force"
-	}
-	f.advice = stagedAdvice(name, refused.WriteID, flags)
-	if refused.NeedsRelease {
-		f.advice = slices.Insert(f.advice, 1, releaseAdvice(name))
-	}
-	if !refused.NeedsDiscardNewer {
-		return f
-	}
-	newer, _ := overtakers(ctx, st, refused.WriteID, math.MaxInt64) // without them, the advice is only less exact
-	for _, other := range newer {
-		f.advice = append(f.advice, "  which drops "+describeCommit(other))
-	}
-	return f
-}
-
-// redoAdvice is for a conflict that leaves nothing to publish.
-func redoAdvice(ctx context.Context, st store.Store, name string) []string {
-	advice := []string{"No flag passes this. If the write is still wanted, make it again."}
-	if current, err := catalog.Current(ctx, st); err == nil && current.Held {
-		advice = append(advice, releaseAdvice(name))
-	}
-	return advice
-}
-
-func releaseAdvice(name string) string { return "To release:     cistern release " + shellWord(name) }
-
-func stagedAdvice(name, writeID, flags string) []string {
-	return []string{
-		fmt.Sprintf("To read it:     cistern scan %s --version %s", shellWord(name), writeID),
-		fmt.Sprintf("To publish it:  cistern publish %s %s%s", shellWord(name), writeID, flags),
-	}
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=+,@%-]+$`)
-
-// shellWord quotes s for a POSIX shell, if it needs it.
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

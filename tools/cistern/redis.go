@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cistern/cistern/internal/remote"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/reader/rediscache"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
@@ -44,7 +45,7 @@ func chosenRedis(cmd *cobra.Command) string {
 
 // withCachedTable is withReadOnlyTable for a verb that reads rows. A Redis that fails costs only a note.
 func (c *console) withCachedTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
-	if isOnServer(name) {
+	if remote.IsURL(name) {
 		if cmd.Flag(redisFlag).Value.String() != "" {
 			c.notef("note: --redis is not used: a server has its own caches")
 		}

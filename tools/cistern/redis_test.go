@@ -58,10 +58,10 @@ func TestFailingRedisCostsReadsOnlyANote(t *testing.T) {
 		assert.NotContains(t, r.stderr, "hunter2")
 	}
 	spoil := func() {
-		keys := redisDo(t, redis, "KEYS", "*").([]any)
+		keys := testenv.RedisDo(t, redis, "KEYS", "*").([]any)
 		require.NotEmpty(t, keys)
 		for _, key := range keys {
-			redisDo(t, redis, "SETRANGE", key.(string), "9", "wrong")
+			testenv.RedisDo(t, redis, "SETRANGE", key.(string), "9", "wrong")
 		}
 	}
 

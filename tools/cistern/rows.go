@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
@@ -50,7 +51,7 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 	if err != nil {
 		return err
 	}
-	rows, err := reader.Bind[reader.Key, []any](t.handle, columnNames(options.Columns)...)
+	rows, err := reader.Bind[reader.Key, []any](t.handle, format.Names(options.Columns)...)
 	if err != nil {
 		return err
 	}

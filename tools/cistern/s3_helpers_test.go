@@ -70,9 +70,3 @@ func (s site) objects(t *testing.T) map[string]string {
 
 // patient keeps a busy machine from passing for a failing Redis.
 func patient(redisURL string) string { return redisURL + "?timeout=1m" }
-
-func redisDo(t *testing.T, redis *servers.Redis, command ...string) any {
-	reply, err := redis.Do(t.Context(), command...)
-	require.NoError(t, err)
-	return reply
-}

@@ -3,21 +3,14 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
-	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/reader/rediscache"
-	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/tools/server"
 )
 
@@ -88,84 +81,6 @@ A --config file is YAML or JSON. It has "tables", and any flag by its name. Flag
 		return interruptibly(cmd.Context(), func(ctx context.Context) error { return s.run(ctx, c, cmd.Flag("shutdown-notice").Changed) })
 	}
 	return cmd
-}
-
-func addServeFlags(cmd *cobra.Command) *serving {
-	s, flags := &serving{cacheBytes: server.DefaultCacheBytes}, cmd.Flags()
-	flags.StringVar(&s.file, "config", "", "read tables and settings from `FILE`")
-	flags.StringVar(&s.address, "listen", defaultAddress, "listen on `HOST:PORT`; with no host, on every address")
-	flags.BoolVar(&s.config.Anonymous, "anonymous", false, "let other machines read with no token")
-	flags.StringSliceVar(&s.config.Hosts, "allow-host", nil, "answer to the host `NAME`, besides localhost; may be repeated")
-	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS, with the PEM certificate chain in `FILE`")
-	flags.StringVar(&s.key, "tls-key", "", "take its private key from `FILE`")
-	flags.Func("cache", "keep up to `SIZE` of all the tables in memory (default "+size(s.cacheBytes)+")", sizeInto(&s.cacheBytes))
-	addRedisFlag(cmd, "read S3 through")
-	flags.StringVar(&s.mirror, "mirror", "", "copy each table on S3 to `DIR`/NAME, and read it from there")
-	flags.DurationVar(&s.config.Poll, "poll", server.DefaultPoll, "look for new versions every `PERIOD`")
-	flags.IntVar(&s.config.MaxRequests, "max-requests", server.DefaultMaxRequests, "refuse more than `N` gets and small requests at a time")
-	flags.IntVar(&s.config.MaxScans, "max-scans", server.DefaultMaxScans, "refuse more than `N` scans and large batches at a time")
-	flags.DurationVar(&s.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls for `PERIOD`")
-	flags.DurationVar(&s.listening.Notice, "shutdown-notice", 0, "at a signal, fail /readyz but go on for `PERIOD` (default "+defaultNotice.String()+", or 0s on loopback)")
-	flags.DurationVar(&s.listening.Drain, "shutdown-timeout", defaultDrain, "then give requests `PERIOD` to finish")
-	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "log from `LEVEL` up: debug, info, warn or error")
-	addChoice(cmd, &s.logFormat, "log-format", "log in `FORMAT`", "json", "text")
-	completeChoices(cmd, "log-level", "debug", "info", "warn", "error")
-	for _, flag := range pathSettings {
-		completeFlag(cmd, flag, completeFiles)
-	}
-	return s
-}
-
-// settle completes the configuration from the file, the arguments and the environment.
-func (s *serving) settle(cmd *cobra.Command, args []string) error {
-	if cmd.Flag("config").Changed {
-		if err := s.readFile(cmd.Flags()); err != nil {
-			return err
-		}
-	}
-	for _, arg := range args {
-		name, url, ok := strings.Cut(arg, "=")
-		if !ok {
-			return errs.Invalid("%q has no name: write NAME=TABLE, as in roads=s3://maps/roads", arg)
-		}
-		s.tables = append(s.tables, servedTable{server.TableConfig{Name: name}, url})
-	}
-	switch {
-	case len(s.tables) == 0:
-		return errs.Invalid("there are no tables to serve: give NAME=TABLE, or list them in a --config file")
-	case min(s.config.MaxRequests, s.config.MaxScans) < 1 || min(s.config.Poll, s.config.ClientTimeout) <= 0:
-		return errs.Invalid("--max-requests, --max-scans, --poll and --client-timeout must be above zero")
-	case min(s.listening.Notice, s.listening.Drain) < 0:
-		return errs.Invalid("--shutdown-notice and --shutdown-timeout cannot be negative")
-	}
-	for _, t := range s.tables {
-		var err error
-		if t.Store, err = sdk.Store(cmd.Context(), t.url); err != nil {
-			return fmt.Errorf("table %q: %w", t.Name, err)
-		}
-		if s.mirror != "" && !isDirectory(t.Store) {
-			t.MirrorDir = filepath.Join(s.mirror, t.Name)
-		}
-		s.config.Tables = append(s.config.Tables, t.TableConfig)
-	}
-	s.config.Cache = reader.NewCache(s.cacheBytes)
-	// A secret that comes from a file often ends with a newline.
-	s.config.AdminToken, s.config.ReadToken = strings.TrimSpace(os.Getenv(adminTokenVariable)), strings.TrimSpace(os.Getenv(readTokenVariable))
-	return s.loadCertificate()
-}
-
-func (s *serving) loadCertificate() error {
-	if s.certificate == "" && s.key == "" {
-		return nil
-	} else if s.certificate == "" || s.key == "" {
-		return errs.Invalid("HTTPS needs both --tls-cert and --tls-key")
-	}
-	pair, err := tls.LoadX509KeyPair(s.certificate, s.key)
-	if err != nil {
-		return errs.Invalid("--tls-cert and --tls-key: %w", err)
-	}
-	s.listening.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
-	return nil
 }
 
 func (s *serving) newLogger(c *console) *slog.Logger {

@@ -63,7 +63,7 @@ func verify(ctx context.Context, c *console, t *table) error {
 	metered := &meteredStore{Store: t.store, report: func(read int64) {
 		c.progress.bytes("verifying", min(read, t.info.Bytes), t.info.Bytes)
 	}}
-	return aboutTable(t.name, admin.Verify(ctx, metered, versionArg(t.info.Commit)))
+	return aboutTable(t.name, admin.Verify(ctx, metered, t.info.Name()))
 }
 
 // meteredStore reports how many bytes have been read from it.

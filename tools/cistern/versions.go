@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -56,17 +55,6 @@ func stagedWrites(ctx context.Context, st store.Store) ([]schema.Commit, error) 
 		_, err = admin.History(ctx, st)
 	}
 	return staged, err
-}
-
-func describeOperation(commit schema.Commit) string {
-	switch {
-	case commit.Restored > 0:
-		return fmt.Sprintf("%s to %d", commit.Operation, commit.Restored)
-	case commit.Operation == schema.Append, commit.Operation == schema.Delete:
-		return fmt.Sprintf("%s of %s", commit.Operation, count(commit.Written, "row"))
-	default:
-		return commit.Operation.String()
-	}
 }
 
 func listCommits(c *console, commits []schema.Commit) error {

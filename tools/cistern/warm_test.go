@@ -58,16 +58,16 @@ func TestWarmFailsEarlyAndNamesTheCause(t *testing.T) {
 		assert.Less(t, requests, whole, cause)
 	}
 
-	redisDo(t, redis, "FLUSHALL")
-	redisDo(t, redis, "CONFIG", "SET", "maxmemory", "3mb")
+	testenv.RedisDo(t, redis, "FLUSHALL")
+	testenv.RedisDo(t, redis, "CONFIG", "SET", "maxmemory", "3mb")
 	failsEarly(patient(redis.URL()), "cannot write to Redis", "OOM")
 
-	redisDo(t, redis, "FLUSHALL")
-	redisDo(t, redis, "CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "maxmemory", "20mb")
+	testenv.RedisDo(t, redis, "FLUSHALL")
+	testenv.RedisDo(t, redis, "CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "maxmemory", "20mb")
 	cistern(t, "warm", url, "--redis", patient(redis.URL())).fails(t, exitStore, "full", "has dropped", "maxmemory")
 
-	redisDo(t, redis, "FLUSHALL")
-	redisDo(t, redis, "ACL", "SETUSER", "default", "-set")
+	testenv.RedisDo(t, redis, "FLUSHALL")
+	testenv.RedisDo(t, redis, "ACL", "SETUSER", "default", "-set")
 	failsEarly(patient(redis.URL()), "NOPERM")
 	failsEarly(strings.Replace(redis.URL(), "hunter2", "hunter22", 1), "WRONGPASS")
 	redis.Stop()
@@ -80,7 +80,7 @@ func TestWarmSaysWhatIsTooLargeForRedis(t *testing.T) {
 	r := cistern(t, "warm", url, "--redis", redis.URL(), "--json")
 	assert.Equal(t, []string{"2"}, field(t, r.ok(t), "skipped"))
 	assert.Contains(t, r.stderr, "left out 2 blocks")
-	require.EqualValues(t, 2, redisDo(t, redis, "DBSIZE"))
+	require.EqualValues(t, 2, testenv.RedisDo(t, redis, "DBSIZE"))
 	assert.Equal(t, []string{"2"}, field(t, r.stdout, "stored"))
 }
 

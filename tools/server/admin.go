@@ -4,19 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/internal/wire"
-	"github.com/cistern/cistern/schema"
-	"github.com/cistern/cistern/tools/internal/files/output"
-	"github.com/cistern/cistern/tools/server/ui"
+	"github.com/cistern/cistern/tools/server/internal/ui"
 )
 
 const (
@@ -79,56 +70,4 @@ func inspecting(inspections *gate, handle handler) handler {
 		}
 		return err
 	}
-}
-
-// queryOf returns a request's parameters, each of which must be known and given once.
-func queryOf(r *http.Request, known ...string) (url.Values, error) {
-	query, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return nil, errs.Invalid("the query: %.200s", err.Error())
-	}
-	for name, values := range query {
-		switch {
-		case !slices.Contains(known, name):
-			return nil, errs.Invalid("unknown parameter %.100q: this route takes [%s]", name, strings.Join(known, ", "))
-		case len(values) > 1 || values[0] == "":
-			return nil, errs.Invalid("parameter %s takes exactly one value", name)
-		}
-	}
-	return query, nil
-}
-
-// numberIn returns a parameter from 1 to most, or byDefault if it is absent.
-func numberIn(query url.Values, name string, byDefault, most int64) (int64, error) {
-	if !query.Has(name) {
-		return byDefault, nil
-	}
-	n, err := strconv.ParseInt(query.Get(name), 10, 64)
-	if err != nil || n < 1 || n > most {
-		return 0, errs.Invalid("parameter %s is a whole number from 1 to %d", name, most)
-	}
-	return n, nil
-}
-
-// spell returns a value as the key parameter takes it. A page can show that exactly, which it cannot a JSON number.
-func spell(value any, t *schema.Type) string {
-	if s, ok := value.(string); ok {
-		return s
-	}
-	return output.Display(value, t)
-}
-
-func spellKey(prefix cell.Row, columns []schema.Column) (spelled []string) {
-	for i := range prefix {
-		spelled = append(spelled, spell(cell.Value(&prefix[i], &columns[i].Type), &columns[i].Type))
-	}
-	return spelled
-}
-
-func spellEncodedKey(encoded []byte, columns []schema.Column) []string {
-	row := make(cell.Row, len(columns))
-	if !key.Decode(row, encoded, columns) {
-		return nil
-	}
-	return spellKey(row, columns)
 }

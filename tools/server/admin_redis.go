@@ -1,93 +1,20 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"math"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/store"
 )
 
 // idleBounds end the buckets of the histogram, but for the last.
 var idleBounds = [...]time.Duration{
 	10 * time.Second, 30 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour,
-}
-
-// standing is what one of a table's writes is to it. The zero one is that of anybody else's.
-type standing uint8
-
-const (
-	foreign standing = iota
-	retired
-	staged
-	served
-)
-
-// ownership has the standing of writes, by id. Redis's keys name no table, only a write, so it is all that tells a
-// table's entries from another's.
-type ownership map[string]standing
-
-// parseEntry reads a key of the shared cache: data/WRITE_ID/FILE:OFFSET:LENGTH. Any other gives no write id.
-func parseEntry(key string) (writeID string, bytes int64) {
-	path, extent, _ := strings.Cut(key, ":")
-	offset, length, _ := strings.Cut(extent, ":")
-	_, offsetErr := strconv.ParseUint(offset, 10, 32)
-	size, lengthErr := strconv.ParseUint(length, 10, 32)
-	rest, isData := strings.CutPrefix(path, format.DataPrefix)
-	if writeID, _, ok := strings.Cut(rest, "/"); ok && isData && offsetErr == nil && lengthErr == nil {
-		return writeID, int64(size)
-	}
-	return "", 0
-}
-
-func (o ownership) of(key string) standing {
-	writeID, _ := parseEntry(key)
-	return o[writeID]
-}
-
-func (o ownership) mark(layers []format.Layer, as standing) {
-	for i := range layers {
-		o[layers[i].WriteID()] = as
-	}
-}
-
-// ownership sorts out some of the table's finished writes. It reads what is current last, so that a write that is
-// published meanwhile is never taken for a retired one.
-func (t *table) ownership(ctx context.Context, finished []string) (ownership, error) {
-	o := ownership{}
-	for _, writeID := range finished {
-		o[writeID] = retired
-	}
-	waiting, err := catalog.StagedAmong(ctx, t.store, finished)
-	if err != nil {
-		return nil, err
-	}
-	for _, write := range waiting {
-		o[write.WriteID] = staged
-	}
-	if current, err := catalog.Current(ctx, t.store); err == nil {
-		o.mark(current.Layers, served)
-	} else if !errors.Is(err, errs.ErrNoTable) {
-		return nil, err
-	}
-	o.mark(t.servedLayers(), served)
-	return o, nil
-}
-
-func (t *table) servedLayers() []format.Layer {
-	if s := t.current.Load(); s != nil {
-		return s.version.Manifest.Layers
-	}
-	return nil
 }
 
 type amount struct {
@@ -189,64 +116,22 @@ func reportOn(survey rediscache.Survey, owned ownership) redisReport {
 	return report
 }
 
-type evictOptions struct {
-	Scope       string `json:"scope"`
-	IdleSeconds int32  `json:"idle_seconds,omitempty"`
+var errNoRedis = errs.Invalid("this server has no Redis: start it with --redis URL")
+
+// isMapped reports whether the table is read in place, and so through no cache.
+func (t *table) isMapped() bool {
+	_, isDir := t.store.(store.Dir)
+	return isDir && t.config.MirrorDir == ""
 }
 
-func (s *Server) evict(w http.ResponseWriter, r *http.Request, t *table) error {
-	var body evictOptions
-	if err := readOptions(w, r, &body); err != nil {
-		return err
-	}
+// redis returns the one that the table is read through, or why there is none.
+func (t *table) redis() (*rediscache.Cache, error) {
 	switch {
-	case !slices.Contains([]string{"all", "retired", "idle"}, body.Scope):
-		return errs.Invalid(`the body needs "scope": "all", "retired" or "idle"`)
-	case body.IdleSeconds < 0 || (body.Scope == "idle") != (body.IdleSeconds > 0):
-		return errs.Invalid(`"idle_seconds" is 1 or more, and goes with the scope "idle" and no other`)
+	case t.isMapped():
+		return nil, errs.Invalid("table %q is a directory, which is read in place and never through Redis", t.name)
+	case t.server.config.Redis == nil:
+		return nil, errNoRedis
+	default:
+		return t.server.config.Redis, nil
 	}
-	redis, err := t.redis()
-	if err != nil {
-		return err
-	}
-	return s.startJob(w, r, t, "evict", body, func(ctx context.Context, progress func(int64, int64, any)) (any, error) {
-		owned, err := s.evictable(ctx, t)
-		if err != nil {
-			return nil, err
-		}
-		var removed amount
-		err = redis.Evict(ctx, rediscache.Eviction{
-			Idle: time.Duration(body.IdleSeconds) * time.Second,
-			Match: func(key string) bool {
-				standing := owned.of(key)
-				return standing == retired || standing != foreign && body.Scope != "retired"
-			},
-			OnProgress: func(keys []string, passed, total int64) {
-				for _, key := range keys {
-					removed.add(key)
-				}
-				progress(passed, total, removed)
-			},
-		})
-		return removed, err
-	})
-}
-
-// evictable returns all of a table's writes, but for those that are served under another name: a copy of a table,
-// or a pinned version of it, shares its entries.
-func (s *Server) evictable(ctx context.Context, t *table) (ownership, error) {
-	paths, err := catalog.List(ctx, t.store, format.DataPrefix)
-	if err != nil {
-		return nil, err
-	}
-	owned, err := t.ownership(ctx, catalog.FinishedWrites(paths))
-	if err != nil {
-		return nil, err
-	}
-	for _, other := range s.tables {
-		if other != t && !other.isMapped() {
-			owned.mark(other.servedLayers(), foreign)
-		}
-	}
-	return owned, nil
 }

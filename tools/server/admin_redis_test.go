@@ -12,7 +12,6 @@ import (
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/testenv"
-	"github.com/cistern/cistern/internal/testenv/servers"
 	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
@@ -48,13 +47,6 @@ func (s *running) runJob(t *testing.T, table, route, body string) jobReply {
 	return decoded[jobReply](t, s.call(t, "GET /tables/"+table+"/"+r.header.Get("Location")+"?wait=20", ""))
 }
 
-func redisCommand(t *testing.T, redis *servers.Redis, command ...string) any {
-	t.Helper()
-	reply, err := redis.Do(t.Context(), command...)
-	require.NoError(t, err)
-	return reply
-}
-
 func TestEvictKeepsToItsScopeAndItsTable(t *testing.T) {
 	cluster := testenv.RedisCluster(t, "")
 	dir, other := items(t, 3, "pinned"), items(t, 3, "another table's")
@@ -72,7 +64,7 @@ func TestEvictKeepsToItsScopeAndItsTable(t *testing.T) {
 		entries := map[string]int{}
 		for name, write := range writes {
 			for _, node := range cluster {
-				if n := len(redisCommand(t, node, "KEYS", "cistern:data/"+write+"/*").([]any)); n > 0 {
+				if n := len(testenv.RedisDo(t, node, "KEYS", "cistern:data/"+write+"/*").([]any)); n > 0 {
 					entries[name] += n
 				}
 			}
@@ -99,8 +91,8 @@ func TestIdleBlocksAreChartedAndEvicted(t *testing.T) {
 	redis := testenv.RedisServer(t, "")
 	s := startWithRedis(t, redis.URL(), serving(&tabletest.Spy{Store: items(t, 3, "a")}))
 	s.runJob(t, "items", "warm", "")
-	old := redisCommand(t, redis, "RANDOMKEY").(string)
-	redisCommand(t, redis, "RESTORE", old, "0", redisCommand(t, redis, "DUMP", old).(string), "REPLACE", "IDLETIME", "7200")
+	old := testenv.RedisDo(t, redis, "RANDOMKEY").(string)
+	testenv.RedisDo(t, redis, "RESTORE", old, "0", testenv.RedisDo(t, redis, "DUMP", old).(string), "REPLACE", "IDLETIME", "7200")
 
 	hours := inspect[redisReply](t, s, "redis").Idle[7]
 	assert.Equal(t, []int{3600, 1}, []int{hours.From, hours.Served.Entries})
@@ -108,14 +100,14 @@ func TestIdleBlocksAreChartedAndEvicted(t *testing.T) {
 		s.change(t, "evict", body).refused(t, http.StatusBadRequest, "invalid", "scope")
 	}
 	assert.Equal(t, 1, s.runJob(t, "items", "evict", `{"scope": "idle", "idle_seconds": 3600}`).Result.Entries)
-	assert.EqualValues(t, 0, redisCommand(t, redis, "EXISTS", old))
+	assert.EqualValues(t, 0, testenv.RedisDo(t, redis, "EXISTS", old))
 
-	redisCommand(t, redis, "CONFIG", "SET", "maxmemory-policy", "allkeys-lfu")
+	testenv.RedisDo(t, redis, "CONFIG", "SET", "maxmemory-policy", "allkeys-lfu")
 	assert.Contains(t, inspect[redisReply](t, s, "redis").NoIdle, "allkeys-lfu")
 	job := s.runJob(t, "items", "evict", `{"scope": "idle", "idle_seconds": 1}`)
 	assert.Equal(t, "failed", job.State)
 	assert.Contains(t, job.Error, "allkeys-lfu")
-	assert.EqualValues(t, 2, redisCommand(t, redis, "DBSIZE"))
+	assert.EqualValues(t, 2, testenv.RedisDo(t, redis, "DBSIZE"))
 }
 
 // stalledData never answers a read of a data file.

@@ -5,28 +5,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
-	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/server/internal/traffic"
 )
 
 const defaultWindow = "2m"
-
-// activity is what the admin routes keep for a table.
-type activity struct {
-	traffic *traffic.Recorder
-	jobs    jobs
-}
-
-func newActivity() activity { return activity{traffic: traffic.New()} }
-
-// noteRead is told of each key that is read, and of where each scan starts. The key is lent.
-func (a *activity) noteRead(v *engine.Version, key cell.Row) { a.traffic.NoteRead(v, key) }
-
-// noteFetch is told of each read of Redis or the store.
-func (a *activity) noteFetch(f reader.Fetch) { a.traffic.NoteFetch(f) }
 
 // record files the table's traffic for as long as the server lives, and then waits for its jobs.
 func (t *table) record() {

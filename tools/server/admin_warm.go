@@ -9,31 +9,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/warm"
 )
-
-var errNoRedis = errs.Invalid("this server has no Redis: start it with --redis URL")
-
-// isMapped reports whether the table is read in place, and so through no cache.
-func (t *table) isMapped() bool {
-	_, isDir := t.store.(store.Dir)
-	return isDir && t.config.MirrorDir == ""
-}
-
-// redis returns the one that the table is read through, or why there is none.
-func (t *table) redis() (*rediscache.Cache, error) {
-	switch {
-	case t.isMapped():
-		return nil, errs.Invalid("table %q is a directory, which is read in place and never through Redis", t.name)
-	case t.server.config.Redis == nil:
-		return nil, errNoRedis
-	default:
-		return t.server.config.Redis, nil
-	}
-}
 
 // versionName is a version's number or a staged write's id. In JSON, a number needs no quotes.
 type versionName string
@@ -65,7 +43,7 @@ func (s *Server) warm(w http.ResponseWriter, r *http.Request, t *table) error {
 	if err != nil {
 		return err
 	}
-	options.Version = nameOf(version.Commit())
+	options.Version = version.Name()
 	body.Version = versionName(options.Version)
 	return s.startJob(w, r, t, "warm", body, func(ctx context.Context, progress func(int64, int64, any)) (any, error) {
 		options.OnProgress = func(done, total int64) { progress(done, total, nil) }

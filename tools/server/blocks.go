@@ -14,8 +14,6 @@ import (
 	"github.com/cistern/cistern/internal/wire"
 )
 
-type handler = func(http.ResponseWriter, *http.Request, *table) error
-
 func isBlocks(r *http.Request) bool { return header(r, "Content-Type") == wire.BlocksType }
 
 // orBlocks has a route take the Go client's frames too, of the kinds that it names.

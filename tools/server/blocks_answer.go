@@ -57,10 +57,10 @@ func (a *answerer) answer(ctx context.Context, t *table, s *snapshot, kind wire.
 		a.reply.setLayout(a.layout)
 	}
 	for _, key := range a.request.Keys {
-		t.noteRead(v, key)
+		t.traffic.NoteRead(v, key)
 	}
 	for i := range a.request.Queries {
-		t.noteRead(v, a.request.Queries[i].Start)
+		t.traffic.NoteRead(v, a.request.Queries[i].Start)
 	}
 	defer a.forget(v)
 	return v.Guarded(func() error {

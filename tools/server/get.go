@@ -65,7 +65,7 @@ func (l *lookup) find(ctx context.Context, t *table, s *snapshot) (p *projection
 	if l.values, err = l.parser.fromQuery(l.values[:0], l.key, s.version.Schema); err != nil {
 		return nil, nil, err
 	}
-	t.noteRead(s.version, l.parser.cells)
+	t.traffic.NoteRead(s.version, l.parser.cells)
 	stopwatch := t.traffic.Start()
 	row, found, err := p.rows.Get(ctx, l.values)
 	stopwatch.Stop(1)

@@ -58,7 +58,7 @@ func (t *table) prefixQueries(s *snapshot, field string, items []jsontext.Value,
 			return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
 		}
 		queries[i].Prefix = prefix
-		t.noteRead(s.version, parser.cells)
+		t.traffic.NoteRead(s.version, parser.cells)
 	}
 	return queries, nil
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
 )
@@ -28,13 +28,6 @@ var endless = map[string]string{
 }
 
 func oneLargeRow(t *testing.T) store.Dir { return items(t, 1, strings.Repeat("x", 512<<10)) }
-
-func liveHeap() int64 {
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
 
 func (s *running) awaitBusy(t *testing.T, requests int) {
 	t.Helper()
@@ -70,7 +63,7 @@ func TestTenTimesOverloadIsRefusedInBoundedMemory(t *testing.T) {
 	config := serving(oneLargeRow(t))
 	config.MaxRequests, config.MaxScans, config.ClientTimeout = limit, limit, time.Hour
 	s := start(t, config)
-	before := liveHeap()
+	before := testenv.LiveHeap()
 	ctx, vanish := context.WithCancel(t.Context())
 	defer vanish()
 	var admitted, refused atomic.Int32
@@ -94,7 +87,7 @@ func TestTenTimesOverloadIsRefusedInBoundedMemory(t *testing.T) {
 	callers.Wait()
 	assert.EqualValues(t, 2*limit, admitted.Load())
 	assert.EqualValues(t, 2*9*limit, refused.Load())
-	assert.Less(t, liveHeap()-before, int64(2*limit*10<<20))
+	assert.Less(t, testenv.LiveHeap()-before, int64(2*limit*10<<20))
 
 	s.call(t, "GET /tables/items/get?key=0", "").refused(t, http.StatusTooManyRequests, "busy", "limit of 4")
 	for _, target := range []string{"GET /healthz", "GET /readyz", "POST /tables/items/refresh"} {

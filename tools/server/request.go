@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -76,40 +74,4 @@ func (l *list[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		*l = append(*l, *new(T))
 		return json.UnmarshalDecode(dec, &(*l)[len(*l)-1])
 	})
-}
-
-// parameters are those of a request's query.
-type parameters struct {
-	version, columns string
-	key              []string
-}
-
-// parse accepts the named parameters, of version, columns and key. It allocates only for escapes and for key.
-func (p *parameters) parse(query string, known ...string) error {
-	for pair := range strings.SplitSeq(query, "&") {
-		if pair == "" {
-			continue
-		}
-		name, escaped, _ := strings.Cut(pair, "=")
-		value, err := url.QueryUnescape(escaped)
-		single := &p.version
-		if name == "columns" {
-			single = &p.columns
-		}
-		switch {
-		case !slices.Contains(known, name):
-			return errs.Invalid("unknown parameter %.100q: this route takes [%s]", name, strings.Join(known, ", "))
-		case err != nil:
-			return errs.Invalid("parameter %s: %w", name, err)
-		case name == "key":
-			p.key = append(p.key, value)
-		case value == "":
-			return errs.Invalid("parameter %s is empty", name)
-		case *single != "":
-			return errs.Invalid("parameter %s is given twice", name)
-		default:
-			*single = value
-		}
-	}
-	return nil
 }

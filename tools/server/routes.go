@@ -13,9 +13,11 @@ type route struct {
 	pattern string
 	access  access
 	weight  weight
-	// handle sends a reply or returns an error, which is sent as a wire.Error.
-	handle func(w http.ResponseWriter, r *http.Request, t *table) error
+	handle  handler
 }
+
+// A handler sends a reply or returns an error, which is sent as a wire.Error.
+type handler func(w http.ResponseWriter, r *http.Request, t *table) error
 
 func (s *Server) routes() []route {
 	return append([]route{

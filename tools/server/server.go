@@ -19,7 +19,6 @@ type Server struct {
 	mux     *http.ServeMux
 	metrics *metrics
 	tables  []*table // in the configured order
-	byName  map[string]*table
 
 	requests, scans, changes gate
 	draining                 atomic.Bool
@@ -37,14 +36,13 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	config.setDefaults()
-	s := &Server{config: config, log: config.Logger, byName: map[string]*table{}}
+	s := &Server{config: config, log: config.Logger}
 	s.requests.init(config.MaxRequests, "requests")
 	s.scans.init(config.MaxScans, "scans and large batches")
 	s.changes.init(maxChanges, "changes")
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, c := range config.Tables {
-		t := newTable(s, c)
-		s.tables, s.byName[c.Name] = append(s.tables, t), t
+		s.tables = append(s.tables, newTable(s, c))
 	}
 	s.metrics = newMetrics(s)
 	s.mux = s.newMux()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/cistern/cistern/internal/engine"
@@ -26,9 +25,7 @@ type snapshot struct {
 // newSnapshot takes over a reader's snapshot. The caller is its first user.
 func newSnapshot(held *reader.Snapshot) *snapshot {
 	s := &snapshot{Snapshot: held, version: engine.VersionOf(held)}
-	if s.name = s.version.Manifest.WriteID; s.version.Manifest.Version > 0 {
-		s.name = strconv.FormatInt(s.version.Manifest.Version, 10)
-	}
+	s.name = s.version.Manifest.Name()
 	s.header = []string{s.name}
 	s.users.Store(1)
 	return s

@@ -14,6 +14,7 @@ import (
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/server/internal/traffic"
 )
 
 const openTimeout = time.Minute
@@ -25,12 +26,13 @@ var (
 
 // table is a configured table, which may not be open.
 type table struct {
-	name   string
-	store  store.Store
-	config TableConfig
-	server *Server
-	log    *slog.Logger
-	activity
+	name    string
+	store   store.Store
+	config  TableConfig
+	server  *Server
+	log     *slog.Logger
+	traffic *traffic.Recorder
+	jobs    jobs
 
 	// tried is closed once the first attempt to open it has ended.
 	tried chan struct{}
@@ -51,7 +53,7 @@ type tableState struct {
 func newTable(s *Server, config TableConfig) *table {
 	t := &table{
 		name: config.Name, store: config.Store, config: config, server: s, log: s.log.With("table", config.Name),
-		tried: make(chan struct{}), opening: make(chan struct{}, 1), activity: newActivity(),
+		tried: make(chan struct{}), opening: make(chan struct{}, 1), traffic: traffic.New(),
 	}
 	t.fail(errOpening)
 	return t
@@ -138,7 +140,7 @@ func (t *table) options() *reader.Options {
 	shared := &t.server.config
 	options := &reader.Options{
 		Cache: shared.Cache, Poll: shared.Poll, Version: t.config.Version, MirrorDir: t.config.MirrorDir,
-		OnFetch: t.noteFetch, OnSwap: t.onSwap,
+		OnFetch: t.traffic.NoteFetch, OnSwap: t.onSwap,
 	}
 	if shared.Redis != nil {
 		options.Shared = shared.Redis

@@ -96,7 +96,7 @@ func checkBatch(batch arrow.RecordBatch, promised *arrow.Schema) error {
 
 func withFix(err error) error {
 	switch {
-	case errors.Is(err, arrowconv.ErrNanos):
+	case errors.Is(err, errs.ErrNanos):
 		return fmt.Errorf("%w: cast the column to microseconds, or to int64 to keep every nanosecond", err)
 	case errors.Is(err, arrowconv.ErrNotUTF8):
 		return fmt.Errorf("%w: cast the column to binary", err)

@@ -39,7 +39,7 @@ type Options struct {
 func Open(ctx context.Context, url string, options *Options) (_ *reader.Table, err error) {
 	options = cmp.Or(options, new(Options))
 	var st store.Store
-	if serverURL.MatchString(url) {
+	if remote.IsURL(url) {
 		st, err = remote.New(url, options.Servers, options.Token, options.HTTP)
 	} else {
 		st, err = Store(ctx, url)
@@ -49,8 +49,6 @@ func Open(ctx context.Context, url string, options *Options) (_ *reader.Table, e
 	}
 	return reader.Open(ctx, st, &options.Reader)
 }
-
-var serverURL = regexp.MustCompile(`^(?i)https?:/`)
 
 // A scheme has two letters or more: one is a Windows drive.
 var urlStart = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):/`)

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
@@ -93,7 +94,7 @@ func (s *csvScanner) fill() error {
 		s.buffer = make([]byte, size)
 	}
 	copy(s.buffer, s.pending)
-	n, err := readUpTo(s.r, s.buffer[kept:])
+	n, err := iox.ReadUpTo(s.r, s.buffer[kept:])
 	if s.pending, s.atEOF = s.buffer[:kept+n], errors.Is(err, io.EOF); s.atEOF {
 		return nil
 	}

@@ -66,7 +66,7 @@ func (e *emitter) emit() error {
 func (e *emitter) badValue(where, column string, err error) error {
 	fix := fmt.Sprintf("correct it, or choose another type with --type %s=TYPE", column)
 	switch {
-	case errors.Is(err, text.ErrNanos), errors.Is(err, arrowconv.ErrNanos):
+	case errors.Is(err, errs.ErrNanos):
 		fix = "pass --drop-nanos to round it down"
 	case e.columns.inTable(column) != nil:
 		fix = "correct it, or rebuild the table with another type, which an append cannot change"

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -137,76 +136,4 @@ func (s *Source) Close() error {
 		err = errors.Join(err, p.dropSpool())
 	}
 	return err
-}
-
-// pass is one trip through the files. It reports progress, and notices when its context ends.
-type pass struct {
-	ctx      context.Context
-	report   func(done int64)
-	finished int64 // the bytes of earlier files
-}
-
-func (s *Source) newPass(ctx context.Context, phase string) *pass {
-	var total int64
-	for _, p := range s.parts {
-		total += p.size
-	}
-	return &pass{ctx: ctx, report: func(done int64) { s.settings.Progress(phase, min(done, total), total) }}
-}
-
-// quietPass is for a look at one file that is no part of the work that progress measures.
-func quietPass(ctx context.Context) *pass { return &pass{ctx: ctx, report: func(int64) {}} }
-
-// reach records how far into the current file the pass is.
-func (p *pass) reach(offset int64) error {
-	p.report(p.finished + offset)
-	return p.ctx.Err()
-}
-
-func (p *pass) finish(f *file) error {
-	p.finished += f.size
-	return p.reach(0)
-}
-
-// track returns r, reporting to the pass as it is read.
-func (p *pass) track(r io.Reader) io.Reader { return &trackedReader{r: r, pass: p} }
-
-type trackedReader struct {
-	r      io.Reader
-	pass   *pass
-	offset int64
-}
-
-func (t *trackedReader) Read(b []byte) (int, error) {
-	if err := t.pass.reach(t.offset); err != nil {
-		return 0, err
-	}
-	n, err := t.r.Read(b)
-	t.offset += int64(n)
-	return n, err
-}
-
-// notes keeps only the first few notes on files: a thousand files may each raise the same one.
-type notes struct {
-	kept    []string
-	ofFiles int
-}
-
-const maxFileNotes = 10
-
-func (n *notes) add(format string, args ...any) {
-	n.kept = append(n.kept, fmt.Sprintf(format, args...))
-}
-
-func (n *notes) addForFile(format string, args ...any) {
-	if n.ofFiles++; n.ofFiles <= maxFileNotes {
-		n.add(format, args...)
-	}
-}
-
-func (n *notes) list() []string {
-	if n.ofFiles <= maxFileNotes {
-		return n.kept
-	}
-	return append(slices.Clip(n.kept), fmt.Sprintf("%d more notes on files are not shown", n.ofFiles-maxFileNotes))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
@@ -149,7 +150,7 @@ func (l *lineReader) Read(b []byte) (int, error) {
 		l.err = errs.Invalid("%s: the row is longer than the limit of %d MiB", l.at, schema.MaxRowBytes>>20)
 		return 0, l.err
 	}
-	n, err := readUpTo(l.r, b[:min(len(b), maxJSONRead)])
+	n, err := iox.ReadUpTo(l.r, b[:min(len(b), maxJSONRead)])
 	if l.passed > 0 {
 		l.ends, l.passed = slices.Delete(l.ends, 0, l.passed), 0
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/iox"
 )
 
 // folderValue is what a folder named column=value says of the rows below it.
@@ -59,14 +60,9 @@ func (s *Source) addPart(name string, size int64, folders []folderValue) *part {
 
 // spoolPipe returns when ctx ends even if r blocks, as a terminal does.
 func (p *part) spoolPipe(ctx context.Context, r io.Reader) error {
-	from, to := io.Pipe()
-	defer from.CloseWithError(nil)
-	defer context.AfterFunc(ctx, func() { to.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(to, r)
-		to.CloseWithError(err)
-	}()
-	return p.spoolFrom(ctx, from)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return p.spoolFrom(ctx, iox.UntilDone(ctx, r))
 }
 
 func (p *part) spoolNamedPipe(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 const (
@@ -66,18 +67,6 @@ func (t *table) finish() error {
 		t.start()
 	}
 	return nil
-}
-
-// Display spells a value for people. A string gets quotes only if it could be taken for a null or for less
-// than it is.
-func Display(value any, t *schema.Type) string {
-	if s, ok := value.(string); ok && s != nullText && s == strings.TrimSpace(s) {
-		return Printable(s)
-	} else if !ok && value != nil && !t.Kind.Nested() {
-		return string(appendScalar(nil, value, t.Kind))
-	}
-	spelled, _ := displayJSON.value(nil, value, t) // that style has no errors
-	return Printable(string(spelled))
 }
 
 // start chooses the layout and prints the sample.
@@ -147,7 +136,7 @@ func (t *table) print(cells []string) {
 		if t.cut[i] {
 			cell = runewidth.Truncate(cell, t.widths[i], "…")
 		}
-		if isNumber(t.columns[i].Type.Kind) {
+		if text.IsNumeric(t.columns[i].Type.Kind) {
 			cell = runewidth.FillLeft(cell, t.widths[i])
 		}
 		t.line = append(append(t.line, runewidth.FillRight(cell, t.widths[i])...), columnGap...)
@@ -166,8 +155,4 @@ func (t *table) printStacked(cells []string) {
 	for i, cell := range cells {
 		t.out.writeLine([]byte(runewidth.FillRight(t.names[i], width) + columnGap + cell))
 	}
-}
-
-func isNumber(kind schema.Kind) bool {
-	return kind >= schema.Int8 && kind <= schema.Uint64 || kind >= schema.Float32 && kind <= schema.Decimal
 }

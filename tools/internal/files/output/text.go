@@ -97,3 +97,15 @@ func Printable(s string) string {
 func isControl(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
+
+// Display spells a value for people. A string gets quotes only if it could be taken for a null or for less
+// than it is.
+func Display(value any, t *schema.Type) string {
+	if s, ok := value.(string); ok && s != nullText && s == strings.TrimSpace(s) {
+		return Printable(s)
+	} else if !ok && value != nil && !t.Kind.Nested() {
+		return string(appendScalar(nil, value, t.Kind))
+	}
+	spelled, _ := displayJSON.value(nil, value, t) // that style has no errors
+	return Printable(string(spelled))
+}

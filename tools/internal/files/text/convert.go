@@ -25,11 +25,11 @@ func (p *Parser) Convert(c cell.Cell, from, to *schema.Type) (cell.Cell, error) 
 		return cell.Cell{}, errs.Invalid("%s does not convert to %s", from, to)
 	case from.Kind == schema.Float32 && to.Kind == schema.Float64:
 		return cell.OfFloat64(float64(cell.Float32(c.Int))), nil
-	case from.Kind == schema.Bool && isNumeric(to.Kind):
+	case from.Kind == schema.Bool && IsNumeric(to.Kind):
 		from = &schema.Type{Kind: schema.Int8}
 	}
 	spelled := p.adopt(appendScalar(p.arena, &c, from))
-	if isNumeric(to.Kind) {
+	if IsNumeric(to.Kind) {
 		return numberCell(spelled, '.', to)
 	}
 	return p.Parse(spelled, to)

@@ -38,7 +38,7 @@ func (s *Survey) Spell(t *schema.Type, h Habits) (Spelling, error) {
 	spelling := s.given
 	var err error
 	switch {
-	case isNumeric(t.Kind) && s.values > 0:
+	case IsNumeric(t.Kind) && s.values > 0:
 		spelling.DecimalMark, err = s.decimalMark(h)
 	case t.Kind == schema.Date || t.Kind == schema.Timestamp || t.Kind == schema.TimestampNTZ:
 		spelling.DateOrder, err = s.dateOrder()
@@ -208,7 +208,7 @@ func (s *Survey) inferTime() (kind schema.Kind, note string) {
 	case f.traits&(versionLike|clocked) == versionLike && s.given.DateOrder == "":
 		return schema.String, "is text, as its values may be version numbers; if they are dates, pass --date-order ymd"
 	case f.nanos.seen() && !s.given.DropNanos:
-		return schema.String, fmt.Sprintf("is text, because %s %v; --drop-nanos rounds it down", f.nanos, ErrNanos)
+		return schema.String, fmt.Sprintf("is text, because %s %v; --drop-nanos rounds it down", f.nanos, errs.ErrNanos)
 	case f.zoned.seen() && f.unzoned.seen():
 		return schema.String, fmt.Sprintf("is text, because %s has a zone and %s has none", f.zoned, f.unzoned)
 	case f.pastTimestamp.seen():

@@ -53,12 +53,12 @@ func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, err
 	case kind == 'n':
 		return cell.Cell{Null: true}, nil
 	case kind == '"':
-		return p.Parse(p.keep(Unquote(raw)), t)
+		return p.Parse(p.keep(unquote(raw)), t)
 	case t.Kind == schema.String: // a column of mixed values keeps each as it was written
 		return cell.Cell{Bytes: p.keep(raw)}, nil
 	case t.Kind == schema.Bool:
 		return parseBool(raw)
-	case kind == '0' && isNumeric(t.Kind):
+	case kind == '0' && IsNumeric(t.Kind):
 		if value, ok := bareInteger(raw); ok && t.Kind == schema.Int64 {
 			return cell.Cell{Int: value}, nil
 		}
@@ -67,15 +67,11 @@ func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, err
 	return cell.Cell{}, notA(raw, t)
 }
 
-func isNumeric(kind schema.Kind) bool {
-	return kind >= schema.Int8 && kind <= schema.Uint64 || kind >= schema.Float32 && kind <= schema.Decimal
-}
-
 // keep copies s into the arena.
 func (p *Parser) keep(s []byte) []byte { return p.adopt(append(p.arena, s...)) }
 
-// Unquote returns the text of a JSON string that a decoder has read. It may share the bytes of raw.
-func Unquote(raw jsontext.Value) []byte {
+// unquote returns the text of a JSON string that a decoder has read. It may share the bytes of raw.
+func unquote(raw jsontext.Value) []byte {
 	if bytes.IndexByte(raw, '\\') < 0 {
 		return raw[1 : len(raw)-1]
 	}
@@ -91,7 +87,7 @@ func EachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
 		if err != nil {
 			return err
 		}
-		return read(Unquote(name))
+		return read(unquote(name))
 	})
 }
 

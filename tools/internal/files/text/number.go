@@ -258,3 +258,8 @@ func printsAs(value float64, digits []byte) bool {
 	}
 	return false
 }
+
+// IsNumeric reports whether a kind is an integer, a float or a decimal.
+func IsNumeric(kind schema.Kind) bool {
+	return kind >= schema.Int8 && kind <= schema.Uint64 || kind >= schema.Float32 && kind <= schema.Decimal
+}

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/bits"
-	"net/netip"
 
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -86,31 +84,6 @@ func (w *witness) see(value []byte, at Place) {
 
 func (w witness) String() string { return fmt.Sprintf("%s (%s)", w.quoted, w.at) }
 
-type numberFacts struct {
-	number                  // every trait seen, and the most digits
-	finite          bool    // some value is more than a word
-	marked          witness // has a mark or a separator
-	markedWithComma bool
-	code            witness // is likelier a label than a quantity
-	accounting      witness
-	pastInt64       witness
-	pastUint64      bool
-	pastFloat       witness // has more digits than a float64 keeps
-	neverFloat      bool    // and cannot have been printed from one
-	exponent        witness // in text other than JSON, where 12E3 may be a label
-	addresses       int64   // how many are like 192.168.100.200
-}
-
-type timeFacts struct {
-	traits         timeTraits
-	informalJSON   bool
-	swappable      witness // is another date with day and month swapped
-	shortYear      witness
-	nanos          witness
-	zoned, unzoned witness
-	pastTimestamp  witness
-}
-
 // NewSurvey returns a survey that considers only the readings that a spelling allows.
 func NewSurvey(given Spelling) *Survey {
 	budget := schema.MaxColumns
@@ -175,137 +148,3 @@ func (s *Survey) count(fits readings, value []byte, at Place) {
 }
 
 func (s *Survey) fitsMost(r reading) bool { return s.hits[r] > 0 && 2*s.hits[r] >= s.values }
-
-func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
-	if _, ok := bareInteger(value); ok && (value[0] != '0' || len(value) == 1) {
-		for i := range s.numbers {
-			s.numbers[i].finite, s.numbers[i].whole = true, max(s.numbers[i].whole, int32(len(value)))
-		}
-		return s.tried & numberReadings
-	}
-	for r := asPointNumber; r <= asCommaNumber; r++ {
-		if s.tried.has(r) && s.numbers[r-asPointNumber].observe(value, decimalMarks[r], at) {
-			fits |= 1 << r
-			if facts := &s.numbers[r-asPointNumber]; facts.has(scientific) { // first true at the value that made it so
-				facts.exponent.see(value, at)
-			}
-		}
-	}
-	return fits
-}
-
-const (
-	float64Digits    = 15 // survive a trip through a float64
-	shortestDigits   = 17 // are enough to spell any float64
-	phoneNumberWidth = 7
-)
-
-func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
-	n, ok := scanNumber(value, mark)
-	if !ok {
-		return false
-	}
-	if n.has(scientific) || n.whole+n.fraction > float64Digits {
-		plain := n.plain(value, mark)
-		if !n.has(scientific | fractional) {
-			f.observeLongInteger(plain, at)
-		} else if !f.observeLongFloat(plain, n, at) {
-			return false
-		}
-	}
-	if n.has(grouped) && mark == ',' && n.whole > 9 {
-		if _, err := netip.ParseAddr(string(value)); err == nil {
-			f.addresses++
-		}
-	}
-	if n.has(fractional|grouped) && !f.markedWithComma {
-		f.marked.see(value, at)
-		f.markedWithComma = bytes.IndexByte(value, ',') >= 0
-	}
-	if n.has(leadingZero) || n.has(plus|spaced) && !n.has(fractional|scientific) && n.whole >= phoneNumberWidth {
-		f.code.see(value, at)
-	}
-	if n.has(accounting) {
-		f.accounting.see(value, at)
-	}
-	f.finite = f.finite || !n.has(nonFinite)
-	f.number = number{f.traits | n.traits, max(f.whole, n.whole), max(f.fraction, n.fraction)}
-	return true
-}
-
-// observeLongFloat reports whether a number is within the range of a float64.
-func (f *numberFacts) observeLongFloat(plain []byte, n number, at Place) bool {
-	c, err := floatCell(plain, schema.Float64)
-	if err != nil {
-		return false
-	}
-	var buffer [32]byte
-	digits := appendDigits(buffer[:0], plain)
-	changed := len(digits) > float64Digits && !printsAs(cell.Float64(c.Int), digits)
-	long := len(digits) > shortestDigits
-	if changed && long || !n.has(scientific) && (changed || long) {
-		f.pastFloat.see(plain, at)
-	}
-	// Some runtimes print a float's last digit loosely, but none prints so many.
-	f.neverFloat = f.neverFloat || changed && long
-	return true
-}
-
-func (f *numberFacts) observeLongInteger(plain []byte, at Place) {
-	c, err := integerCell(plain, schema.Int64)
-	if err != nil {
-		f.pastInt64.see(plain, at)
-		if _, err := integerCell(plain, schema.Uint64); err != nil {
-			f.pastUint64 = true
-		}
-	}
-	if err != nil || c.Int > 1<<53 || c.Int < -1<<53 {
-		f.pastFloat.see(plain, at)
-		f.neverFloat = true
-	}
-}
-
-func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
-	var found moment
-	for r := asDMY; r <= asYMD; r++ {
-		if !s.tried.has(r) {
-			continue
-		}
-		m, ok := scanTime(value, dateOrders[r])
-		if !m.has(ordered) { // every order reads it alike
-			if found = m; ok {
-				fits = s.tried & timeReadings
-			}
-			break
-		}
-		if ok && fits != 0 && m != found && !m.has(dotted) {
-			s.times.swappable.see(value, at)
-		}
-		if ok {
-			found, fits = m, fits|1<<r
-		}
-	}
-	if fits != 0 {
-		s.times.observe(&found, value, at)
-	}
-	return fits
-}
-
-func (f *timeFacts) observe(m *moment, value []byte, at Place) {
-	const timestampYears = 290_000 // either side of year 0, roughly
-	f.traits |= m.traits
-	if m.has(zoned) {
-		f.zoned.see(value, at)
-	} else {
-		f.unzoned.see(value, at)
-	}
-	if m.has(shortYear) {
-		f.shortYear.see(value, at)
-	}
-	if m.has(nanos) {
-		f.nanos.see(value, at)
-	}
-	if m.year < -timestampYears || m.year > timestampYears {
-		f.pastTimestamp.see(value, at)
-	}
-}

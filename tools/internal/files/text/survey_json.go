@@ -46,7 +46,7 @@ func (s *Survey) observeScalar(raw jsontext.Value, at Place) {
 	case 't', 'f':
 		fits = 1 << asBool
 	case '"':
-		raw = Unquote(raw)
+		raw = unquote(raw)
 		if word := string(raw); word != "NaN" && word != "Infinity" && word != "-Infinity" {
 			fits = s.tryTime(raw, at)
 			s.times.informalJSON = s.times.traits&informal != 0

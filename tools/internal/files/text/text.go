@@ -7,7 +7,6 @@ package text
 import (
 	"bytes"
 	"encoding/base64"
-	"errors"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -16,9 +15,6 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
-
-// ErrNanos matches the error for a time that is not a whole number of microseconds.
-var ErrNanos = errors.New("is finer than the microseconds that a timestamp holds")
 
 // DateOrder is the order of the parts of a date such as 01/02/03.
 type DateOrder string

@@ -1,0 +1,53 @@
+package build
+
+import (
+	"math/bits"
+
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+)
+
+// DefaultFileSize is where a partition rolls over to another file.
+const DefaultFileSize = 256 << 20
+
+// Keep says which of several rows with one key is written.
+type Keep uint8
+
+// The choices.
+const (
+	KeepNone Keep = iota // fail with a *Duplicate
+	KeepFirst
+	KeepLast
+)
+
+// Config describes the layer to build. Its values are valid, and none but Partitions is a default.
+type Config struct {
+	Header      format.Header
+	Partitioner schema.Partitioner
+	Partitions  int // 0 chooses by size
+	Compression schema.Compression
+	BlockSize   int
+	FileSize    int64
+	Keep        Keep
+	// DropDead leaves out the keys whose kept rows are dead.
+	DropDead      bool
+	Unpublishable bool
+	Memory        int64
+	TempDir       string
+	OnProgress    func(done, total int64)
+}
+
+func (c *Config) index(router key.Router) *format.RangeIndex {
+	return &format.RangeIndex{
+		Header: c.Header, Router: router, Compression: c.Compression, BlockSize: c.BlockSize, Unpublishable: c.Unpublishable,
+	}
+}
+
+// DefaultBlockSize keeps the column descriptors of a wide table to an eighth of a block.
+func DefaultBlockSize(s *format.Schema) int {
+	return max(16<<10, 1<<bits.Len(uint(8*format.BlockOverhead(len(s.Columns)))))
+}
+
+// PartitionsFor returns how many partitions suit a layer of that many bytes.
+func PartitionsFor(bytes int64) int { return int(min(bytes/partitionBytes+1, schema.MaxPartitions)) }

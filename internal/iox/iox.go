@@ -1,0 +1,30 @@
+// Package iox is the two ways of reading that package io lacks.
+package iox
+
+import (
+	"context"
+	"io"
+)
+
+// ReadUpTo fills b unless it meets an error, which it returns as it is. io.ReadFull would make a source that has
+// ended look like one that was cut off.
+func ReadUpTo(r io.Reader, b []byte) (filled int, err error) {
+	for filled < len(b) && err == nil {
+		var n int
+		n, err = r.Read(b[filled:])
+		filled += n
+	}
+	return filled, err
+}
+
+// UntilDone returns a reader of r that fails once ctx ends, even in the middle of a read that would never return,
+// as of a terminal. It reads ahead until then, so nothing else may read r.
+func UntilDone(ctx context.Context, r io.Reader) io.Reader {
+	piped, pipe := io.Pipe()
+	context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(pipe, r)
+		pipe.CloseWithError(err)
+	}()
+	return piped
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+const versionFlag = "version"
+
+func addVersionFlag(cmd *cobra.Command) {
+	cmd.Flags().String(versionFlag, "", "read version `V`, a number or a staged write's id, not the current one")
+	completeFlag(cmd, versionFlag, completeVersions)
+}
+
+// chosenVersion returns a verb's --version, or "" if none was given.
+func chosenVersion(cmd *cobra.Command) (string, error) {
+	flag := cmd.Flag(versionFlag)
+	if flag == nil || !flag.Changed {
+		return "", nil
+	}
+	if flag.Value.String() == "" {
+		return "", errs.Invalid("--version is empty: give a number or a staged write's id")
+	}
+	return flag.Value.String(), nil
+}
+
+func addJSONFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print JSON")
+}
+
+func addTempDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
+	completeFlag(cmd, "temp-dir", completeFolders)
+}
+
+// checkTempDir fails at once, where the work would fail only at its first spill.
+func checkTempDir(dir string) error {
+	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
+		return errs.Invalid("--temp-dir %s is not a directory", dir)
+	}
+	return nil
+}
+
+// addChoice adds a flag for an enumeration, whose values have the names in turn. The first is the default.
+func addChoice[T ~uint8](cmd *cobra.Command, target *T, flag, usage string, names ...string) {
+	usage = fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(names, ", "), names[0])
+	cmd.Flags().Func(flag, usage, func(s string) error {
+		at := slices.Index(names, strings.ToLower(s))
+		if at < 0 {
+			return fmt.Errorf("it must be one of %s", strings.Join(names, ", "))
+		}
+		*target = T(at)
+		return nil
+	})
+	completeChoices(cmd, flag, names...)
+}
+
+func sizeInto[N int | int64](target *N) func(string) error {
+	return func(s string) error {
+		bytes, err := humanize.ParseBytes(s)
+		if err != nil || bytes == 0 || bytes > math.MaxInt {
+			return errors.New("write a size such as 4096, 64KiB, 256MiB or 2GB")
+		}
+		*target = N(bytes)
+		return nil
+	}
+}
+
+func addForceFlag(cmd *cobra.Command, force *bool) {
+	cmd.Flags().BoolVar(force, "force", false, "commit even if the key changes or over half the rows are lost")
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/writer"
+)
+
+// refusal adds to a refused commit's error how to read the staged write, and the flags that would publish it.
+func refusal(ctx context.Context, st store.Store, name string, err error) error {
+	f := &failure{error: aboutTable(name, err), code: exitRefused}
+	refused, canBeWaived := errors.AsType[*writer.RefusedError](err)
+	if !canBeWaived {
+		f.advice = redoAdvice(ctx, st, name)
+		return f
+	}
+	flags := ""
+	if refused.NeedsDiscardNewer {
+		flags += " --discard-newer"
+	}
+	if refused.NeedsForce {
+		flags += " --force"
+	}
+	f.advice = stagedAdvice(name, refused.WriteID, flags)
+	if refused.NeedsRelease {
+		f.advice = slices.Insert(f.advice, 1, releaseAdvice(name))
+	}
+	if !refused.NeedsDiscardNewer {
+		return f
+	}
+	newer, _ := overtakers(ctx, st, refused.WriteID, math.MaxInt64) // without them, the advice is only less exact
+	for _, other := range newer {
+		f.advice = append(f.advice, "  which drops "+describeCommit(other))
+	}
+	return f
+}
+
+// redoAdvice is for a conflict that leaves nothing to publish.
+func redoAdvice(ctx context.Context, st store.Store, name string) []string {
+	advice := []string{"No flag passes this. If the write is still wanted, make it again."}
+	if current, err := catalog.Current(ctx, st); err == nil && current.Held {
+		advice = append(advice, releaseAdvice(name))
+	}
+	return advice
+}
+
+func releaseAdvice(name string) string { return "To release:     cistern release " + shellWord(name) }
+
+func stagedAdvice(name, writeID, flags string) []string {
+	return []string{
+		fmt.Sprintf("To read it:     cistern scan %s --version %s", shellWord(name), writeID),
+		fmt.Sprintf("To publish it:  cistern publish %s %s%s", shellWord(name), writeID, flags),
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./:=+,@%-]+$`)
+
+// shellWord quotes s for a POSIX shell, if it needs it.
+func shellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,91 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+const sniffSize = 512
+
+// detect returns the file's format, or "" if it is empty. Parquet and Arrow are left decompressed.
+func (f *file) detect(ctx context.Context) (name string, err error) {
+	var start []byte
+	sniff := func(r io.Reader) (err error) {
+		start, err = head(r, sniffSize)
+		return err
+	}
+	pass := quietPass(ctx)
+	if err = f.withStream(pass, sniff); err == nil && bytes.HasPrefix(start, []byte("\x1f\x8b")) {
+		f.gzipped = true
+		err = f.withStream(pass, sniff)
+	}
+	if err != nil {
+		return "", err
+	}
+	if name = f.settings.Format; name == "" {
+		if name, err = f.formatOf(start); err != nil {
+			return "", err
+		}
+	}
+	switch {
+	case f.gzipped && (name == formatParquet || name == formatArrow):
+		return name, f.withStream(pass, func(r io.Reader) error { return f.spoolFrom(ctx, r) })
+	case name != "":
+		return name, nil
+	}
+	if err := f.withText(pass, sniff); err != nil || len(start) == 0 {
+		return "", err
+	}
+	if start = bytes.TrimLeft(start, "[ \t\r\n"); bytes.HasPrefix(start, []byte("{")) {
+		return formatJSON, nil
+	}
+	return formatCSV, nil
+}
+
+var formatsByExtension = map[string]string{
+	".csv": formatCSV, ".tsv": formatTSV, ".tab": formatTSV,
+	".jsonl": formatJSON, ".ndjson": formatJSON, ".json": formatJSON,
+	".parquet": formatParquet, ".arrow": formatArrow, ".arrows": formatArrow, ".feather": formatArrow,
+}
+
+var unreadableMagic = map[string]string{
+	"PK\x03\x04":       "is a zip archive or a spreadsheet: unpack it, or save it as CSV",
+	"\xd0\xcf\x11\xe0": "is a spreadsheet: save it as CSV",
+	"\x28\xb5\x2f\xfd": "is compressed with zstd: pipe it in through zstd -dc",
+	"\xfd7zXZ":         "is compressed with xz: pipe it in through xz -dc",
+	"PARE\x15":         "is encrypted Parquet: decrypt it first",
+}
+
+// formatOf goes by magic bytes, then by name. It returns "" if neither tells.
+func (f *file) formatOf(start []byte) (string, error) {
+	for magic, problem := range unreadableMagic {
+		if bytes.HasPrefix(start, []byte(magic)) {
+			return "", errs.Invalid("%s %s", f.name, problem)
+		}
+	}
+	switch {
+	case bytes.HasPrefix(start, []byte("PAR1\x15")): // the magic, then Thrift's first field
+		return formatParquet, nil
+	case bytes.HasPrefix(start, []byte(arrowFileMagic)), bytes.HasPrefix(start, []byte(arrowStreamMagic)):
+		return formatArrow, nil
+	}
+	return formatsByExtension[filepath.Ext(strings.TrimSuffix(strings.ToLower(f.name), ".gz"))], nil
+}
+
+func newFormat(name string, f *file) format {
+	switch name {
+	case formatParquet:
+		return &batchFormat{file: f, title: "Parquet", open: f.openParquet}
+	case formatArrow:
+		return &batchFormat{file: f, title: "Arrow IPC", open: openIPC}
+	case formatJSON:
+		return &jsonFormat{file: f}
+	default:
+		return &csvFormat{file: f, preferTabs: name == formatTSV}
+	}
+}

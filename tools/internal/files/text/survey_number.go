@@ -1,0 +1,113 @@
+package text
+
+import (
+	"bytes"
+	"net/netip"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/schema"
+)
+
+type numberFacts struct {
+	number                  // every trait seen, and the most digits
+	finite          bool    // some value is more than a word
+	marked          witness // has a mark or a separator
+	markedWithComma bool
+	code            witness // is likelier a label than a quantity
+	accounting      witness
+	pastInt64       witness
+	pastUint64      bool
+	pastFloat       witness // has more digits than a float64 keeps
+	neverFloat      bool    // and cannot have been printed from one
+	exponent        witness // in text other than JSON, where 12E3 may be a label
+	addresses       int64   // how many are like 192.168.100.200
+}
+
+func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
+	if _, ok := bareInteger(value); ok && (value[0] != '0' || len(value) == 1) {
+		for i := range s.numbers {
+			s.numbers[i].finite, s.numbers[i].whole = true, max(s.numbers[i].whole, int32(len(value)))
+		}
+		return s.tried & numberReadings
+	}
+	for r := asPointNumber; r <= asCommaNumber; r++ {
+		if s.tried.has(r) && s.numbers[r-asPointNumber].observe(value, decimalMarks[r], at) {
+			fits |= 1 << r
+			if facts := &s.numbers[r-asPointNumber]; facts.has(scientific) { // first true at the value that made it so
+				facts.exponent.see(value, at)
+			}
+		}
+	}
+	return fits
+}
+
+const (
+	float64Digits    = 15 // survive a trip through a float64
+	shortestDigits   = 17 // are enough to spell any float64
+	phoneNumberWidth = 7
+)
+
+func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
+	n, ok := scanNumber(value, mark)
+	if !ok {
+		return false
+	}
+	if n.has(scientific) || n.whole+n.fraction > float64Digits {
+		plain := n.plain(value, mark)
+		if !n.has(scientific | fractional) {
+			f.observeLongInteger(plain, at)
+		} else if !f.observeLongFloat(plain, n, at) {
+			return false
+		}
+	}
+	if n.has(grouped) && mark == ',' && n.whole > 9 {
+		if _, err := netip.ParseAddr(string(value)); err == nil {
+			f.addresses++
+		}
+	}
+	if n.has(fractional|grouped) && !f.markedWithComma {
+		f.marked.see(value, at)
+		f.markedWithComma = bytes.IndexByte(value, ',') >= 0
+	}
+	if n.has(leadingZero) || n.has(plus|spaced) && !n.has(fractional|scientific) && n.whole >= phoneNumberWidth {
+		f.code.see(value, at)
+	}
+	if n.has(accounting) {
+		f.accounting.see(value, at)
+	}
+	f.finite = f.finite || !n.has(nonFinite)
+	f.number = number{f.traits | n.traits, max(f.whole, n.whole), max(f.fraction, n.fraction)}
+	return true
+}
+
+// observeLongFloat reports whether a number is within the range of a float64.
+func (f *numberFacts) observeLongFloat(plain []byte, n number, at Place) bool {
+	c, err := floatCell(plain, schema.Float64)
+	if err != nil {
+		return false
+	}
+	var buffer [32]byte
+	digits := appendDigits(buffer[:0], plain)
+	changed := len(digits) > float64Digits && !printsAs(cell.Float64(c.Int), digits)
+	long := len(digits) > shortestDigits
+	if changed && long || !n.has(scientific) && (changed || long) {
+		f.pastFloat.see(plain, at)
+	}
+	// Some runtimes print a float's last digit loosely, but none prints so many.
+	f.neverFloat = f.neverFloat || changed && long
+	return true
+}
+
+func (f *numberFacts) observeLongInteger(plain []byte, at Place) {
+	c, err := integerCell(plain, schema.Int64)
+	if err != nil {
+		f.pastInt64.see(plain, at)
+		if _, err := integerCell(plain, schema.Uint64); err != nil {
+			f.pastUint64 = true
+		}
+	}
+	if err != nil || c.Int > 1<<53 || c.Int < -1<<53 {
+		f.pastFloat.see(plain, at)
+		f.neverFloat = true
+	}
+}
