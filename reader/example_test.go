@@ -21,30 +21,13 @@ type Trip struct {
 	Path    []byte  `cistern:"path"`
 }
 
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-// buildTrips makes a small table in a temporary directory.
-func buildTrips(ctx context.Context) string {
-	dir, err := os.MkdirTemp("", "trips")
-	check(err)
-	w, err := writer.New[Trip](ctx, store.Dir(dir), writer.Options{Key: []string{"edge_id", "activity_id"}})
-	check(err)
-	defer w.Close()
-	check(w.Add(ctx, Trip{TripKey{42, 3}, 48, []byte("north")}, Trip{TripKey{7, 1}, 12, nil},
-		Trip{TripKey{42, 1}, 55, nil}, Trip{TripKey{42, 2}, 90, nil}))
-	_, err = w.Commit(ctx)
-	check(err)
-	return dir
-}
-
 func Example() {
 	ctx := context.Background()
-	dir := buildTrips(ctx)
+	dir, err := os.MkdirTemp("", "trips")
+	check(err)
 	defer os.RemoveAll(dir)
+	writeTrips(ctx, store.Dir(dir), Trip{TripKey{42, 3}, 48, []byte("north")}, Trip{TripKey{7, 1}, 12, nil},
+		Trip{TripKey{42, 1}, 55, nil}, Trip{TripKey{42, 2}, 90, nil})
 
 	table, err := reader.Open(ctx, store.Dir(dir), nil)
 	check(err)
@@ -75,22 +58,50 @@ func Example() {
 	// view: north
 }
 
+// A table moves to each new version by itself. A snapshot stays on one, so that several reads agree.
 func ExampleTable_Snapshot() {
 	ctx := context.Background()
-	dir := buildTrips(ctx)
+	dir, err := os.MkdirTemp("", "trips")
+	check(err)
 	defer os.RemoveAll(dir)
+	writeTrips(ctx, store.Dir(dir), Trip{TripKey{42, 1}, 55, nil})
 
 	table, err := reader.Open(ctx, store.Dir(dir), nil)
 	check(err)
 	defer table.Close()
-	times, err := reader.Bind[reader.Key, map[string]any](table, "secs")
+	latest, err := reader.Bind[reader.Key, map[string]any](table, "secs") // rows need no struct
 	check(err)
-
 	snapshot, err := table.Snapshot()
 	check(err)
 	defer snapshot.Close()
-	rows, found, err := times.At(snapshot).GetMany(ctx, []reader.Key{{42, 2}, {42, 9}})
+
+	writeTrips(ctx, store.Dir(dir), Trip{TripKey{42, 1}, 50, nil}, Trip{TripKey{42, 2}, 90, nil})
+	check(table.Refresh(ctx)) // rather than wait a second for the poll
+
+	keys := []reader.Key{{42, 1}, {42, 2}}
+	rows, found, err := latest.GetMany(ctx, keys)
 	check(err)
-	fmt.Println(snapshot.Info().Version, rows, found)
-	// Output: 1 [map[secs:90] map[]] [true false]
+	fmt.Println("latest:", rows, found)
+	rows, found, err = latest.At(snapshot).GetMany(ctx, keys)
+	check(err)
+	fmt.Println("snapshot:", rows, found)
+	// Output:
+	// latest: [map[secs:50] map[secs:90]] [true true]
+	// snapshot: [map[secs:55] map[]] [true false]
+}
+
+// writeTrips makes the trips the table's next version.
+func writeTrips(ctx context.Context, st store.Store, trips ...Trip) {
+	w, err := writer.New[Trip](ctx, st, writer.Options{Key: []string{"edge_id", "activity_id"}})
+	check(err)
+	defer w.Close()
+	check(w.Add(ctx, trips...))
+	_, err = w.Commit(ctx)
+	check(err)
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
 }

@@ -10,12 +10,6 @@ import (
 	"github.com/cistern/cistern/writer"
 )
 
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 func Example() {
 	type Road struct {
 		ID     int64     `cistern:"id"`
@@ -37,4 +31,39 @@ func Example() {
 	check(err)
 	fmt.Printf("version %d has %d rows\n", commit.Version, commit.Rows)
 	// Output: version 1 has 2 rows
+}
+
+// An append adds rows, in place of any with the same keys. With a stream and a batch number, it is safe to repeat.
+func Example_append() {
+	type Speed struct {
+		Road int64 `cistern:"road"`
+		KPH  int32 `cistern:"kph"`
+	}
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "speeds")
+	check(err)
+	defer os.RemoveAll(dir)
+
+	send := func(batch int64, speeds ...Speed) {
+		w, err := writer.New[Speed](ctx, store.Dir(dir), writer.Options{Key: []string{"road"}, Append: true, Stream: "sensors", Batch: batch})
+		check(err)
+		defer w.Close()
+		check(w.Add(ctx, speeds...))
+		commit, err := w.Commit(ctx)
+		check(err)
+		fmt.Printf("batch %d wrote %d rows\n", batch, commit.Written)
+	}
+	send(0, Speed{1, 50}, Speed{2, 80})
+	send(1, Speed{2, 35}, Speed{3, 60})
+	send(1, Speed{2, 35}, Speed{3, 60}) // again, as after a crash
+	// Output:
+	// batch 0 wrote 2 rows
+	// batch 1 wrote 2 rows
+	// batch 1 wrote 0 rows
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
 }
