@@ -4,9 +4,10 @@ import { toasts } from "./lib/dialog.js";
 import { fill, h } from "./lib/dom.js";
 import { clock, duration, versionArg, versionName } from "./lib/format.js";
 import { reloadAll, repeat } from "./lib/live.js";
-import { badge, button, card, empty, messageOf, notice, select, stateBadge } from "./lib/parts.js";
+import { badge, button, card, empty, loading, messageOf, notice, restraintBadges, select, stateBadge } from "./lib/parts.js";
 import { currentRoute, go, linkTo } from "./lib/route.js";
-import { editTokens, shortcutsAreOn, showShortcuts, toggleTheme } from "./lib/settings.js";
+import { editTokens, showShortcuts, toggleTheme } from "./lib/settings.js";
+import { listenForShortcuts } from "./lib/shortcuts.js";
 import { history } from "./pages/history.js";
 import { home } from "./pages/home.js";
 import { lookup } from "./pages/lookup.js";
@@ -72,7 +73,7 @@ function show() {
   fill(tabBar, name && tabs.map(({ id, title }) => h("a", { href: linkTo(name, id), "aria-current": id === tab.id && "page" }, title)));
   tabBar.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   if (content.contains(document.activeElement)) main.focus({ preventScroll: true });
-  fill(content, h("div", { class: "loading", role: "status" }, "Loading…"));
+  fill(content, loading());
   scrollTo(0, 0);
 
   /** @type {Table | undefined} */
@@ -144,7 +145,7 @@ const openTable = (name) => go(name ? linkTo(name, currentRoute().tab) : "#/");
 /** @param {Table} [table] */
 function showStatus(table) {
   fill(status, table && [stateBadge(table),
-    isOpen(table) && [badge(versionName(versionArg(table))), table.held && badge("held", "warn"), table.pinned && badge("pinned", "info")]]);
+    isOpen(table) && [badge(versionName(versionArg(table))), ...restraintBadges(table)]]);
 }
 
 /** @param {Table} table */
@@ -161,32 +162,15 @@ new MutationObserver(() => {
   wanted.focus();
 }).observe(content, { childList: true, subtree: true });
 
-/** @param {string} key @returns {(() => unknown) | undefined} */
-function shortcut(key) {
-  const { table } = currentRoute();
-  const tab = tabs[Number(key) - 1];
-  /** @param {number} by */
-  const turn = (by) => openTable(tableNames.at((Math.max(tableNames.indexOf(table), Math.min(-by, 0)) + by) % tableNames.length) ?? "");
-  function find() {
-    const input = document.getElementById("key-0");
-    if (input instanceof HTMLInputElement) return input.select();
-    wantedFocus = "key-0";
-    go(linkTo(table, "lookup"));
-  }
-  if (table && tab) return () => go(linkTo(table, tab.id));
-  return { "/": table ? find : undefined, "[": () => turn(-1), "]": () => turn(1), r: reloadAll, t: toggleTheme, "?": showShortcuts }[key];
+/** @param {string} table */
+function focusKey(table) {
+  const input = document.getElementById("key-0");
+  if (input instanceof HTMLInputElement) return input.select();
+  wantedFocus = "key-0";
+  go(linkTo(table, "lookup"));
 }
 
-addEventListener("keydown", (event) => {
-  const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-  if (document.querySelector("dialog") || event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"))) return;
-  if (typing && event.key === "Escape") main.focus({ preventScroll: true });
-  const action = !typing && shortcutsAreOn() && shortcut(event.key);
-  if (!action) return;
-  event.preventDefault();
-  action();
-});
-
+listenForShortcuts({ main, tabs, tableNames: () => tableNames, openTable, focusKey });
 addEventListener("hashchange", () => {
   document.querySelector("dialog")?.close(); // it was about the page that is being left
   show();

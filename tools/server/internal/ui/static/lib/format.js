@@ -14,6 +14,9 @@ export const compact = (n) => short.format(n < 10 ? Number(n.toPrecision(2)) : n
 export const count = (n, noun, plural = `${noun}s`) => `${exact(n)} ${n === 1 ? noun : plural}`;
 
 /** @param {number} n */
+export const entries = (n) => count(n, "entry", "entries");
+
+/** @param {number} n */
 export function bytes(n) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let unit = 0;

@@ -1,7 +1,7 @@
 // A part of the page that loads itself, and keeps up with the server.
 import { ApiError } from "./api.js";
 import { fill, h } from "./dom.js";
-import { button, messageOf, notice } from "./parts.js";
+import { button, loading, messageOf, notice } from "./parts.js";
 
 const changes = new EventTarget();
 
@@ -43,7 +43,7 @@ export async function repeat(signal, step) {
  */
 export function live(signal, { load, render, every }) {
   const problem = h("div", { class: "problem" });
-  const content = h("div", { class: "stack" }, h("div", { class: "loading", role: "status" }, "Loading…"));
+  const content = h("div", { class: "stack" }, loading());
   let loaded = false;
   repeat(signal, async () => {
     if (loaded && !every) return undefined;

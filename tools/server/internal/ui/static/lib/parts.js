@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 import { h } from "./dom.js";
-import { ago } from "./format.js";
+import { ago, clip } from "./format.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -27,6 +27,11 @@ export function stateBadge({ state }) {
   return badge(state, /** @type {const} */ ({ serving: "good", stale: "warn", broken: "bad", opening: "plain" })[state]);
 }
 
+/** @param {{held?: boolean, pinned?: boolean}} table */
+export const restraintBadges = ({ held, pinned }) => [held && badge("held", "warn"), pinned && badge("pinned", "info")];
+
+export const loading = () => h("div", { class: "loading", role: "status" }, "Loading…");
+
 /** @param {Tone} tone @param {string} title @param {...Child} body */
 export function notice(tone, title, ...body) {
   return h("div", { class: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" }, h("strong", {}, title), h("div", {}, ...body));
@@ -37,6 +42,9 @@ export const empty = (title, ...body) => h("div", { class: "empty" }, h("strong"
 
 /** @param {string} text @param {() => void} onclick @param {import("./dom.js").Attributes} [attributes] */
 export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+
+/** @param {string} text @param {string} href */
+export const linkButton = (text, href) => h("a", { class: "button", href }, text);
 
 /** @param {Child} text */
 export const code = (text) => h("code", {}, text);
@@ -68,6 +76,9 @@ export function facts(pairs) {
 export function metadata(pairs) {
   return pairs && h("span", { class: "chips" }, Object.entries(pairs).map(([name, value]) => code(`${name}=${value}`)));
 }
+
+/** @param {Key} key */
+export const shortKey = (key) => h("span", { class: "key" }, clip(key.join(", "), 48));
 
 /** @param {string} table @param {Key | undefined} key @param {string} [version] */
 export function keyLink(table, key, version) {

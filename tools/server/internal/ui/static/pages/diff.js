@@ -2,7 +2,7 @@ import { get, pathOf } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { bytes, exact, operation, percent, versionArg, versionName } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, button, card, code, empty, facts, field, grid, keyLink } from "../lib/parts.js";
+import { badge, button, card, code, empty, facts, field, grid, keyLink, linkButton } from "../lib/parts.js";
 import { go, linkTo } from "../lib/route.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
@@ -15,7 +15,7 @@ export function comparison({ name, query, signal }) {
   const sides = () => ({ from: from.value.trim() || undefined, to: to.value.trim() || undefined });
   const onsubmit = (/** @type {Event} */ event) => (event.preventDefault(), go(linkTo(name, "history", sides())));
   const asked = sides();
-  return card({ title: "Comparison", tools: h("a", { class: "button", href: linkTo(name, "history") }, "Close") },
+  return card({ title: "Comparison", tools: linkButton("Close", linkTo(name, "history")) },
     h("form", { class: "row", onsubmit }, field("From", from, "version or write id"), field("To", to), h("button", {}, "Compare")),
     live(signal, {
       load: () => /** @type {Promise<Difference>} */ (get(pathOf(name, "diff", asked), signal)),

@@ -1,7 +1,7 @@
 import { chart, timeAxis, timeOf } from "../lib/chart.js";
 import { h, svg } from "../lib/dom.js";
 import { clip, clock, compact, exact, percent, sum } from "../lib/format.js";
-import { card, facts, keyLink } from "../lib/parts.js";
+import { card, facts, keyLink, shortKey, swatch } from "../lib/parts.js";
 import { go, linkTo } from "../lib/route.js";
 
 const shades = 9;
@@ -47,7 +47,7 @@ export function heatMap(table, heat) {
       const { key, partition } = bins[row];
       return [h("strong", {}, clock(timeOf(heat, step))), facts([
         ["Reads", `${exact(reads[step][row])} (${compact(rates[step][row])}/s)`],
-        key && ["Near", h("span", { class: "key" }, clip(key.join(", "), 48))],
+        key && ["Near", shortKey(key)],
         key && ["Partition", partition],
       ])];
     },
@@ -56,7 +56,7 @@ export function heatMap(table, heat) {
 
   const order = heat.hashed ? "by hashed partition, then" : "in order of";
   const scale = h("div", { class: "legend ramp" }, compact(least),
-    h("span", {}, Array.from({ length: shades }, (_, shade) => h("span", { class: `swatch shade-${shade}` }))), `${compact(greatest)} reads/s`);
+    h("span", {}, Array.from({ length: shades }, (_, shade) => swatch(`shade-${shade}`))), `${compact(greatest)} reads/s`);
   return card({ title: "Where reads fall", note: `Keys run down, ${order} ${table.key.join(", ")}. Each row is an equal share of the bytes.`, tools: scale },
     h("div", { class: "beside" }, map, hottest(table.name, heat)));
 }

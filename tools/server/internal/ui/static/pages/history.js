@@ -2,7 +2,7 @@ import { ApiError, get, pathOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, exact, operation, shortId } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, button, card, code, empty, grid, metadata, when } from "../lib/parts.js";
+import { badge, button, card, code, empty, grid, linkButton, metadata, when } from "../lib/parts.js";
 import { linkTo } from "../lib/route.js";
 import { hold, publish, release, rollBack } from "./changes.js";
 import { comparison } from "./diff.js";
@@ -40,7 +40,7 @@ function stagedWrites(name, { writes, complete }) {
       : grid(["Write", "Operation", "Written", "#Rows", "#Size", "Metadata", "#Actions"], writes.map((write) => [
         code(shortId(write.write_id)), operation(write), when(write.time), exact(write.rows), bytes(write.bytes), metadata(write.metadata),
         h("span", { class: "actions" },
-          h("a", { class: "button", href: linkTo(name, "history", { to: write.write_id }) }, "Compare"),
+          linkButton("Compare", linkTo(name, "history", { to: write.write_id })),
           button("Warm…", () => warm(name, write.write_id), { "aria-label": `Warm ${write.write_id}` }),
           button("Publish…", () => publish(name, write), { class: "primary", "aria-label": `Publish ${write.write_id}` })),
       ])),
@@ -66,12 +66,12 @@ function commits(table, { commits, current, rows_version, rollback_to, next }, b
       h("span", { class: "actions" },
         (hasOwnRows || isOldest) && version < rows_version &&
           button("Restore…", () => rollBack(name, current, version), { "aria-label": `Restore version ${version}` }),
-        hasOwnRows && !isOldest && h("a", { class: "button", href: linkTo(name, "history", { to: version, before }) }, "Compare")),
+        hasOwnRows && !isOldest && linkButton("Compare", linkTo(name, "history", { to: version, before }))),
     ];
   });
   return card({ title: "Commits", note: `Versions ${current.oldest_version} to ${current.version} are retained.`, tools },
     rows.length ? grid(["Version", "Operation", "Write", "Committed", "#Stored rows", "#Size", "Metadata", "#Actions"], rows) : empty("No earlier commit is retained"),
     (before || next) && h("nav", { class: "tools", "aria-label": "Pages of commits" },
-      before && h("a", { class: "button", href: linkTo(name, "history") }, "Newest"),
-      next && h("a", { class: "button", href: linkTo(name, "history", { before: next }) }, "Older")));
+      before && linkButton("Newest", linkTo(name, "history")),
+      next && linkButton("Older", linkTo(name, "history", { before: next }))));
 }

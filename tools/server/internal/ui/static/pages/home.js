@@ -2,7 +2,7 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, duration, exact } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, card, code, empty, grid, stateBadge, when } from "../lib/parts.js";
+import { card, code, empty, grid, restraintBadges, stateBadge, when } from "../lib/parts.js";
 import { linkTo } from "../lib/route.js";
 
 /** @param {AbortSignal} signal */
@@ -18,7 +18,7 @@ export function home(signal) {
 
 /** @param {Listed} table */
 function row(table) {
-  const state = [h("span", { class: "chips" }, stateBadge(table), table.held && badge("held", "warn"), table.pinned && badge("pinned", "info")),
+  const state = [h("span", { class: "chips" }, stateBadge(table), restraintBadges(table)),
     table.problem && h("div", { class: "note wrap" }, table.problem.error)];
   const served = table.time
     ? [table.version || "staged", exact(table.rows ?? 0), bytes(table.bytes ?? 0), when(table.time), table.pinned ? "–" : duration(table.staleness_seconds)]

@@ -2,7 +2,7 @@
 import { get, pathOf, post } from "../lib/api.js";
 import { confirmAction, toast } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, duration, exact, percent, versionName } from "../lib/format.js";
+import { bytes, count, duration, entries, exact, percent, sum, versionName } from "../lib/format.js";
 import { live, reloadAll } from "../lib/live.js";
 import { badge, button, card, choice, empty, select, when } from "../lib/parts.js";
 import { go, linkTo } from "../lib/route.js";
@@ -27,7 +27,7 @@ export function warm(name, version) {
 /** @param {string} name @param {RedisReport} report */
 export function clean(name, report) {
   /** @param {Amount[]} amounts */
-  const about = (amounts) => `${report.exact ? "" : "about "}${bytes(amounts.reduce((total, amount) => total + amount.bytes, 0))}`;
+  const about = (amounts) => `${report.exact ? "" : "about "}${bytes(sum(amounts.map((amount) => amount.bytes)))}`;
   /** @param {Holding} holding */
   const whole = ({ served, staged, retired }) => [served, staged, retired];
   const [retired, idle, all] = ["retired", "idle", "all"].map((value) => h("input", { type: "radio", name: "scope", value, checked: value === "retired" }));
@@ -88,13 +88,13 @@ function progressOf(job) {
   const { done, total, seconds } = job;
   const left = job.state === "running" && done > 0 && total > 0 ? `, about ${duration(Math.ceil((seconds * (total - done)) / done))} left` : "";
   if (job.kind === "evict") {
-    const removed = `Removed ${count(job.result?.entries ?? 0, "entry", "entries")}, ${bytes(job.result?.bytes ?? 0)}`;
+    const removed = `Removed ${entries(job.result?.entries ?? 0)}, ${bytes(job.result?.bytes ?? 0)}`;
     return `${removed}; looked at ${exact(done)} of ${count(total, "key")}${left}.`;
   }
   const { result } = job;
   if (!result) return total && done ? `${percent(done / total)}: ${bytes(done)} of ${bytes(total)}${left}.` : done ? `${bytes(done)} so far.` : "Reading.";
   if (result.into !== "redis") return "Read into the page cache.";
-  return `Stored ${count(result.stored, "entry", "entries")}, ${bytes(result.fetched_bytes)}; ${bytes(result.present_bytes)} was there already.` +
+  return `Stored ${entries(result.stored)}, ${bytes(result.fetched_bytes)}; ${bytes(result.present_bytes)} was there already.` +
     (result.skipped ? ` Left out ${count(result.skipped, "block")} of over 1 MiB.` : "");
 }
 

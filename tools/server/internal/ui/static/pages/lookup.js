@@ -2,7 +2,7 @@ import { get, pathOf, tokens } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, latency, shortId, tierNames, versionName } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, card, code, empty, field, grid, keyLink } from "../lib/parts.js";
+import { badge, card, code, empty, field, grid, keyLink, swatch } from "../lib/parts.js";
 import { go, linkTo } from "../lib/route.js";
 
 /** @type {Record<string, string | undefined>} */
@@ -77,7 +77,7 @@ function route(e) {
       ? [step("Layers", `${count(e.layers, "layer")} searched, newest first. `, e.found || e.deleted ? "The answer is in " : "The last was ", code(shortId(e.layer)), "."),
         step("Range index", `Partition ${e.partition}, file `, code(e.file.split("/").at(-1)), "."),
         step("Bloom filter", filter),
-        step("Farthest tier", h("span", { class: `swatch ${e.tier}` }), `${tierNames[e.tier]}: `,
+        step("Farthest tier", swatch(e.tier), `${tierNames[e.tier]}: `,
           e.bytes ? `${fetched.filter(Boolean).join(" and ")}, ${bytes(e.bytes)}.` : "nothing had to be fetched.")]
       : step("Range index", "No file can hold this key, so nothing was read.")));
 }

@@ -1,8 +1,8 @@
 import { get, pathOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { bytes, clip, count, exact, percent, shortId } from "../lib/format.js";
+import { bytes, count, exact, percent, shortId } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { card, facts, grid, keyLink, select, stat } from "../lib/parts.js";
+import { card, facts, grid, keyLink, select, shortKey, stat } from "../lib/parts.js";
 import { barChart } from "../lib/plots.js";
 import { go, linkTo } from "../lib/route.js";
 
@@ -32,8 +32,6 @@ export function partitions({ name, table, query, signal }) {
 
 /** @param {Partitions} report */
 function sizes({ bars, per_bar }) {
-  /** @param {Key} key */
-  const spell = (key) => h("span", { class: "key" }, clip(key.join(", "), 48));
   return barChart({
     label: "Size of each partition",
     series: [{ name: "Size", style: "served", values: bars.map((bar) => bar.bytes) }],
@@ -42,7 +40,7 @@ function sizes({ bars, per_bar }) {
       const p = bars[bar];
       return [h("strong", {}, `Partition ${p.partition}`), facts([
         ["Size", bytes(p.bytes)], ["Rows", exact(p.rows)], p.dead > 0 && ["Dead keys", exact(p.dead)],
-        p.first_key && ["From", spell(p.first_key)], p.last_key && ["To", spell(p.last_key)],
+        p.first_key && ["From", shortKey(p.first_key)], p.last_key && ["To", shortKey(p.last_key)],
       ])];
     },
   });

@@ -1,6 +1,6 @@
 import { get, pathOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, duration, versionArg } from "../lib/format.js";
+import { bytes, duration, entries, versionArg } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { button, card, code, empty, facts, notice, stat, swatch } from "../lib/parts.js";
 import { barChart, legend } from "../lib/plots.js";
@@ -30,7 +30,7 @@ export function redis({ name, latest, signal }) {
         if (report.unused) {
           return card({ title: "Redis" }, empty("This server has no Redis", "Start it with ", code("--redis URL"), " to share blocks among readers and across restarts."));
         }
-        const note = report.exact ? "Every entry is counted." : `Estimated from a sample of ${count(report.sampled, "entry", "entries")}.`;
+        const note = report.exact ? "Every entry is counted." : `Estimated from a sample of ${entries(report.sampled)}.`;
         return [
           summary(report),
           report.policy === "noeviction" && report.limit_bytes > 0 && report.used_bytes > 0.9 * report.limit_bytes &&
@@ -49,7 +49,7 @@ export function redis({ name, latest, signal }) {
 function summary(report) {
   const about = report.exact ? "" : "≈ ";
   return h("div", { class: "stats" },
-    standings.map(({ name, style }) => stat([swatch(style), name], about + bytes(report[style].bytes), about + count(report[style].entries, "entry", "entries"))),
+    standings.map(({ name, style }) => stat([swatch(style), name], about + bytes(report[style].bytes), about + entries(report[style].entries))),
     report.policy && stat("All of Redis", bytes(report.used_bytes), `${report.limit_bytes ? `of ${bytes(report.limit_bytes)}` : "no limit"}, ${report.policy}`));
 }
 
@@ -64,7 +64,7 @@ function histogram({ idle, no_idle, sampled, exact }) {
       tick: (bar) => duration(idle[bar].from_seconds),
       describe: (bar) => [
         h("strong", {}, `Last read ${duration(idle[bar].from_seconds)} ${idle[bar + 1] ? `to ${duration(idle[bar + 1].from_seconds)}` : "or more"} ago`),
-        facts(standings.map(({ name, style }) => [[swatch(style), name], `${bytes(idle[bar][style].bytes)}, ${count(idle[bar][style].entries, "entry", "entries")}`])),
+        facts(standings.map(({ name, style }) => [[swatch(style), name], `${bytes(idle[bar][style].bytes)}, ${entries(idle[bar][style].entries)}`])),
       ],
     }),
     legend(standings),
