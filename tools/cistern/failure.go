@@ -13,6 +13,7 @@ import (
 	"github.com/cistern/cistern/internal/remote"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/tools/internal/files/text"
 	"github.com/cistern/cistern/writer"
 )
 
@@ -92,6 +93,9 @@ func (c *console) report(err error) int {
 		for _, line := range f.advice {
 			c.notef("%s", line)
 		}
+	}
+	if ambiguous, ok := errors.AsType[*text.AmbiguousError](err); ok {
+		c.notef("Or say how to read it, with %s.", ambiguous.Flag)
 	}
 	if fromS3(err) && errors.Is(err, fs.ErrPermission) {
 		c.notef("Credentials come from AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the host's role.")

@@ -78,7 +78,7 @@ func (s *Server) checkHost(r *http.Request) error {
 	case slices.ContainsFunc(c.Hosts, func(host string) bool { return strings.EqualFold(host, name) }):
 	case c.Exposed && len(c.Hosts) == 0 && (c.ReadToken != "" || !cameOverLoopback(r)):
 	default:
-		return refuse(http.StatusForbidden, codeForbidden, "this server does not answer to the name %.260q: use localhost, or list it with --allow-host", name)
+		return refuse(http.StatusForbidden, codeForbidden, "this server does not answer to the name %.260q: use localhost, or a name that it is set up to allow", name)
 	}
 	return nil
 }

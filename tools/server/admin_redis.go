@@ -116,7 +116,7 @@ func reportOn(survey rediscache.Survey, owned ownership) redisReport {
 	return report
 }
 
-var errNoRedis = errs.Invalid("this server has no Redis: start it with --redis URL")
+var errNoRedis = errs.Invalid("this server has no Redis")
 
 // isMapped reports whether the table is read in place, and so through no cache.
 func (t *table) isMapped() bool {

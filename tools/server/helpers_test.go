@@ -90,4 +90,5 @@ func (r reply) refused(t testing.TB, status int, code wire.Code, words string) {
 	failure := decoded[wire.Error](t, r)
 	require.Equal(t, code, failure.Code, r.body)
 	require.Contains(t, failure.Message, words)
+	require.NotRegexp(t, ` --\w`, failure.Message, "a caller has no flags")
 }

@@ -32,7 +32,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options Liste
 	web := &http.Server{
 		Handler: s, TLSConfig: options.TLS, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: min(headerTimeout, s.config.ClientTimeout), ReadTimeout: s.config.ClientTimeout,
-		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes, ConnState: s.connections.track,
 		HTTP2: &http.HTTP2Config{WriteByteTimeout: s.config.ClientTimeout},
 	}
 	ended := make(chan error, 1)

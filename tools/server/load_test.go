@@ -47,6 +47,25 @@ func listen(t *testing.T, config server.Config, options server.Listening) (_ *ru
 	return &running{s.Server, "http://" + listener.Addr().String(), s.client}, stop
 }
 
+// dial connects to the server, and sends it the text.
+func (s *running) dial(t *testing.T, text string) net.Conn {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	_, err = io.WriteString(conn, text)
+	require.NoError(t, err)
+	return conn
+}
+
+// untilClosed returns what the server sends before it closes the connection.
+func untilClosed(t *testing.T, conn net.Conn) string {
+	t.Helper()
+	require.NoError(t, conn.SetReadDeadline(time.Now().Add(patience)))
+	sent, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	return string(sent)
+}
+
 // stalling returns a store whose reads of data files wait until release.
 func stalling(st store.Store) (_ store.Store, release func()) {
 	released := make(chan struct{})
@@ -110,22 +129,44 @@ func TestSlowClientsAreDropped(t *testing.T) {
 	scan := endless["POST /tables/items/scan"]
 	var stalled []net.Conn
 	for _, sent := range []string{head, head + "Content-Length: 9\r\n\r\n{", fmt.Sprintf("%sContent-Length: %d\r\n\r\n%s", head, len(scan), scan)} {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
-		require.NoError(t, err)
-		defer conn.Close()
-		_, err = io.WriteString(conn, sent)
-		require.NoError(t, err)
-		stalled = append(stalled, conn)
+		stalled = append(stalled, s.dial(t, sent))
 	}
 	require.Eventually(t, func() bool {
 		metrics := s.call(t, "GET /metrics", "").body
 		return strings.Contains(metrics, `outcome="client_gone"`) && s.Busy() == 0
 	}, patience, 10*time.Millisecond)
 	for _, conn := range stalled {
-		require.NoError(t, conn.SetReadDeadline(time.Now().Add(patience)))
-		_, err := io.Copy(io.Discard, conn)
-		require.NoError(t, err, "the server closes it")
+		untilClosed(t, conn)
 	}
+}
+
+func TestTheLongestIdleConnectionMakesRoom(t *testing.T) {
+	st, release := stalling(items(t, 1, "a"))
+	defer release()
+	config := serving(st)
+	config.MaxConnections = 3
+	s, _ := listen(t, config, server.Listening{})
+	const rest = " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+	const get = "GET /tables/items/get?key=0" + rest
+
+	first := s.dial(t, get)
+	s.awaitBusy(t, 1)
+	older, newer := s.dial(t, ""), s.dial(t, "")
+	third := s.dial(t, get)
+	assert.Empty(t, untilClosed(t, older))
+	_, err := io.WriteString(newer, get)
+	require.NoError(t, err)
+	s.awaitBusy(t, 3)
+	assert.Empty(t, untilClosed(t, s.dial(t, "")), "every other has a request")
+
+	release()
+	for _, conn := range []net.Conn{first, newer, third} {
+		assert.Contains(t, untilClosed(t, conn), `{"id":0,"text":"a"}`)
+	}
+	require.Eventually(t, func() bool { return s.Connections() == 0 }, patience, time.Millisecond)
+	metrics := untilClosed(t, s.dial(t, "GET /metrics"+rest))
+	assert.Contains(t, metrics, "\ncistern_connections 1\n")
+	assert.Contains(t, metrics, "\ncistern_connections_dropped_total 2\n")
 }
 
 func TestAVanishedClientEndsAScanThatHasSentNothing(t *testing.T) {

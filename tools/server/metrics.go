@@ -76,21 +76,23 @@ func counter(name, help string, labels ...string) family {
 }
 
 var (
-	workUnderWay   = gauge("work_under_way", "Requests that count against a limit.", "limit")
-	workLimit      = gauge("work_limit", "The most that may.", "limit")
-	cacheBytes     = gauge("cache_bytes", "What the memory cache holds.")
-	tableOpen      = gauge("table_open", "1 if the table can be read.", "table")
-	tableVersion   = gauge("table_version", "The version being served.", "table")
-	tableStaleness = gauge("table_staleness_seconds", "Time since the pointer was seen to name that version.", "table")
-	tableFiles     = gauge("table_files", "Its data files.", "table")
-	tableMirrored  = gauge("table_mirrored_files", "Those that are read from the mirror.", "table")
-	tableSwaps     = counter("table_swaps", "Moves to a new version.", "table")
-	tierHits       = counter("tier_hits", "Reads that a tier answered.", "table", "tier")
-	tierMisses     = counter("tier_misses", "Reads that it passed on.", "table", "tier")
-	tierRequests   = counter("tier_requests", "Requests to Redis (shared) or the store.", "table", "tier")
-	tierBytes      = counter("tier_bytes", "What they returned.", "table", "tier")
-	tierSeconds    = counter("tier_seconds", "The time that they took.", "table", "tier")
-	tierErrors     = counter("tier_errors", "A tier's failures.", "table", "tier")
+	workUnderWay       = gauge("work_under_way", "Requests that count against a limit.", "limit")
+	workLimit          = gauge("work_limit", "The most that may.", "limit")
+	connectionsOpen    = gauge("connections", "Open connections.")
+	connectionsDropped = counter("connections_dropped", "Those that were closed to stay within the limit.")
+	cacheBytes         = gauge("cache_bytes", "What the memory cache holds.")
+	tableOpen          = gauge("table_open", "1 if the table can be read.", "table")
+	tableVersion       = gauge("table_version", "The version being served.", "table")
+	tableStaleness     = gauge("table_staleness_seconds", "Time since the pointer was seen to name that version.", "table")
+	tableFiles         = gauge("table_files", "Its data files.", "table")
+	tableMirrored      = gauge("table_mirrored_files", "Those that are read from the mirror.", "table")
+	tableSwaps         = counter("table_swaps", "Moves to a new version.", "table")
+	tierHits           = counter("tier_hits", "Reads that a tier answered.", "table", "tier")
+	tierMisses         = counter("tier_misses", "Reads that it passed on.", "table", "tier")
+	tierRequests       = counter("tier_requests", "Requests to Redis (shared) or the store.", "table", "tier")
+	tierBytes          = counter("tier_bytes", "What they returned.", "table", "tier")
+	tierSeconds        = counter("tier_seconds", "The time that they took.", "table", "tier")
+	tierErrors         = counter("tier_errors", "A tier's failures.", "table", "tier")
 )
 
 type scrape chan<- prometheus.Metric
@@ -110,6 +112,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.add(workUnderWay, float64(min(g.inside.Load(), g.limit)), name)
 		out.add(workLimit, float64(g.limit), name)
 	}
+	open, dropped := s.connections.count()
+	out.add(connectionsOpen, float64(open))
+	out.add(connectionsDropped, float64(dropped))
 	var cached int64
 	for _, t := range s.tables {
 		status, stats := t.status()

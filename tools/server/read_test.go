@@ -115,6 +115,9 @@ func TestBadRequestsAreToldWhy(t *testing.T) {
 		"invalid": {
 			{"GET get?key=7", "", "(id uint64, at timestamp, tag binary), not 1"},
 			{"GET get?key=-1&key=2026-05-01&key=", "", `key column "id"`},
+			{"GET get?key=1.000&key=2026-05-01&key=", "", "no grouping"},
+			{"GET get?key=7&key=01/05/2026&key=", "", "YYYY-MM-DD"},
+			{"GET get?key=7&key=25/12/26&key=", "", "YYYY-MM-DD"},
 			{"GET get?key=%zz", "", "parameter key"},
 			{"GET get?keys=7", "", `unknown parameter "keys"`},
 			{"GET get?version=1&version=1", "", "twice"},

@@ -21,6 +21,7 @@ type Server struct {
 	tables  []*table // in the configured order
 
 	requests, scans, changes gate
+	connections              connections
 	draining                 atomic.Bool
 
 	// life ends with Close, which then waits for background.
@@ -40,6 +41,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.requests.init(config.MaxRequests, "requests")
 	s.scans.init(config.MaxScans, "scans and large batches")
 	s.changes.init(maxChanges, "changes")
+	s.connections.init(config.MaxConnections)
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, c := range config.Tables {
 		s.tables = append(s.tables, newTable(s, c))

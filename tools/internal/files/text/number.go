@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -157,8 +156,7 @@ func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
 		_, asComma := scanNumber(s, ',')
 		// A point is the usual mark, but an integer has no use for one: 1.000 is as likely a thousand.
 		if asPoint && asComma && (bytes.IndexByte(s, ',') >= 0 || t.Kind <= schema.Uint64 && bytes.IndexByte(s, '.') >= 0) {
-			return cell.Cell{}, errs.Invalid("the mark in %s may be a decimal mark or may group thousands: "+
-				"pass --decimal-mark . or --decimal-mark ,", Quote(s))
+			return cell.Cell{}, ambiguousMark(s)
 		}
 		if mark = '.'; !asPoint {
 			mark = ','

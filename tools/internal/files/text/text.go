@@ -33,6 +33,24 @@ type Spelling struct {
 	DropNanos   bool // round times down to the microsecond
 }
 
+// AmbiguousError is about a value that could be read in two ways. Its message names no flag, since the value may
+// have come over HTTP.
+type AmbiguousError struct {
+	error
+	Flag string // the one that would settle it on the command line
+}
+
+func (e *AmbiguousError) Unwrap() error { return e.error }
+
+func ambiguousDate(s []byte, why string) error {
+	return &AmbiguousError{errs.Invalid("%s %s: write it as YYYY-MM-DD", Quote(s), why), "--date-order"}
+}
+
+func ambiguousMark(s []byte) error {
+	return &AmbiguousError{errs.Invalid("the mark in %s may be a decimal mark or may group thousands: "+
+		"write it with no grouping, and with a point only before a fraction", Quote(s)), "--decimal-mark"}
+}
+
 // Parse reads a value in any spelling that input takes. Binary is base64 and a nested value is JSON.
 // The result is never null, and owns its bytes.
 func (sp Spelling) Parse(s string, t *schema.Type) (cell.Cell, error) {

@@ -220,7 +220,7 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 	if p.DateOrder == "" && m.has(ordered) {
 		swapped, swappedOK := scanTime(s, MDY)
 		if ok && swappedOK && swapped != m && !m.has(dotted) {
-			return cell.Cell{}, errs.Invalid("%s may have its day or its month first: write it as YYYY-MM-DD, or pass --date-order", Quote(s))
+			return cell.Cell{}, ambiguousDate(s, "may have its day or its month first")
 		}
 		if !ok {
 			m, ok = swapped, swappedOK
@@ -230,7 +230,7 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 	case !ok:
 		return cell.Cell{}, errs.Invalid("%s is not a %s such as %s", Quote(s), kind, timeExamples[kind])
 	case m.has(shortYear) && p.DateOrder == "":
-		return cell.Cell{}, errs.Invalid("%s has a two-digit year: write it as YYYY-MM-DD, or pass --date-order", Quote(s))
+		return cell.Cell{}, ambiguousDate(s, "has a two-digit year")
 	case m.has(nanos) && !p.DropNanos:
 		return cell.Cell{}, errs.Invalid("%s %w", Quote(s), errs.ErrNanos)
 	case kind != schema.Timestamp && m.offset != 0:

@@ -15,3 +15,9 @@ func (s *Server) Routes() (routes []Route) {
 
 // Busy returns how many reads have been admitted and have not ended.
 func (s *Server) Busy() int { return int(s.requests.inside.Load() + s.scans.inside.Load()) }
+
+// Connections returns how many are open.
+func (s *Server) Connections() int {
+	open, _ := s.connections.count()
+	return open
+}
