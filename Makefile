@@ -36,6 +36,7 @@ demo:
 example-% test-examples: export PATH := $(CURDIR)/bin:$(PATH)
 
 example-traversals example-tiles: jar pyspark
+example-tiles: kafka
 example-%: build ## example-routing, example-traversals or example-tiles, with ARGS for its flags
 	$(GO) -C examples build -o ../bin/$* ./$*
 	bin/$* $(ARGS)
@@ -50,7 +51,7 @@ test: ## every Go test; it needs only Go
 test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
 
-test-examples: build jar pyspark ## the examples, end to end
+test-examples: build jar pyspark kafka ## the examples, end to end
 	$(GO) -C examples test $(TESTFLAGS) ./...
 
 test-java: ## the Java core's tests; it needs Java 17 and Maven
