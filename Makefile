@@ -57,8 +57,8 @@ test-examples: build jar pyspark kafka ## the examples, end to end
 test-java: ## the Java core's tests; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -pl core test
 
-# SPARK=3.5 picks the older line, TAGS=smoke a few tests that need no PySpark, and ONLY=RaceTest one class.
-test-spark: build $(if $(filter smoke,$(TAGS)),,pyspark) ## the shaded jar's tests, and not the core's; it needs minio too
+# SPARK=3.5 picks the older line, TAGS=smoke a few tests that need no PySpark or Kafka, and ONLY=RaceTest one class.
+test-spark: build $(if $(filter smoke,$(TAGS)),,pyspark kafka) ## the shaded jar's tests, and not the core's; it needs minio too
 	cd sdk/java && $(MVN) -pl spark -am verify -Dtest='!*' -Dsurefire.failIfNoSpecifiedTests=false \
 		$(if $(filter 3.5,$(SPARK)),-Pspark-3.5) $(if $(TAGS),-Dgroups='$(TAGS)') $(if $(ONLY),-Dit.test='$(ONLY)')
 

@@ -19,6 +19,7 @@
     <tested.spark>4.3.0</tested.spark>
     <tested.scala>2.13</tested.scala>
     <tested.hadoop>3.5.0</tested.hadoop>
+    <tested.kafka>${repository.root}/bin/kafka/spark-4</tested.kafka>
   </properties>
 
   <profiles>
@@ -28,6 +29,7 @@
         <tested.spark>${oldest.spark}</tested.spark>
         <tested.scala>2.12</tested.scala>
         <tested.hadoop>3.3.4</tested.hadoop>
+        <tested.kafka>${repository.root}/bin/kafka/spark-3.5</tested.kafka>
       </properties>
     </profile>
   </profiles>
@@ -212,6 +214,13 @@
               <version>${tested.hadoop}</version>
             </dependency>
           </additionalClasspathDependencies>
+          <!-- Spark's Kafka connector, as `make kafka` leaves it. -->
+          <additionalClasspathElements>
+            <element>${tested.kafka}/spark-sql-kafka-0-10_${tested.scala}.jar</element>
+            <element>${tested.kafka}/spark-token-provider-kafka-0-10_${tested.scala}.jar</element>
+            <element>${tested.kafka}/kafka-clients.jar</element>
+            <element>${tested.kafka}/commons-pool2.jar</element>
+          </additionalClasspathElements>
           <argLine>
             -Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
             --add-opens=java.base/java.lang=ALL-UNNAMED

@@ -52,7 +52,7 @@ final class GaugeSource implements Source {
         .forEach(other -> ended(other.query.runId()));
     String name = query.name() == null ? query.id().toString() : query.name();
     // Only within a session are names sure to differ.
-    boolean taken = byRun.values().stream().anyMatch(other -> name.equals(other.query.name()));
+    boolean taken = byRun.values().stream().anyMatch(other -> name.equals(other.name));
     byRun.put(
         query.runId(), new QueryGauges(registry, query, taken ? name + "-" + query.id() : name));
   }

@@ -21,6 +21,7 @@ final class QueryGauges {
   private static final int LONGEST_NAME = 100;
 
   final StreamingQuery query;
+  final String name;
 
   private final String prefix;
   private final MetricRegistry registry;
@@ -33,6 +34,7 @@ final class QueryGauges {
   QueryGauges(MetricRegistry registry, StreamingQuery query, String name) {
     this.registry = registry;
     this.query = query;
+    this.name = name;
     prefix = asSegment(name) + ".";
     set("rows", 0);
     registry.register(
@@ -67,7 +69,7 @@ final class QueryGauges {
   }
 
   void remove() {
-    registry.removeMatching((name, metric) -> name.startsWith(prefix));
+    registry.removeMatching((gauge, metric) -> gauge.startsWith(prefix));
   }
 
   private void updateLag(List<SourceProgress> sources) {
@@ -87,9 +89,9 @@ final class QueryGauges {
   }
 
   /** A gauge appears with its first value, so that what is unknown is never reported as zero. */
-  private void set(String name, long value) {
-    if (values.put(name, value) == null) {
-      registry.register(prefix + name, (Gauge<Long>) () -> values.get(name));
+  private void set(String gauge, long value) {
+    if (values.put(gauge, value) == null) {
+      registry.register(prefix + gauge, (Gauge<Long>) () -> values.get(gauge));
     }
   }
 }

@@ -11,34 +11,41 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A run of a script in src/test/python, by the spark-submit of PySpark from PyPI. */
 final class PySpark implements AutoCloseable {
-  private static final Pattern S3A_JAR =
-      Pattern.compile(".*/(hadoop-aws|aws-java-sdk-bundle|bundle|analyticsaccelerator-s3)-[^/]*");
+  /** S3A and the Kafka connector. */
+  private static final Pattern EXTRA_JAR =
+      Pattern.compile(
+          ".*/(hadoop-aws|aws-java-sdk-bundle|bundle|analyticsaccelerator-s3)-[^/]*|.*/bin/kafka/.*");
 
   private final Process process;
   private final Path output;
   private final Path errors;
 
-  PySpark(Path scratch, Bucket bucket, String master, String script, String... arguments)
+  PySpark(
+      Path scratch, Bucket bucket, Map<String, String> settings, String script, String... arguments)
       throws IOException {
     Path home = Path.of(System.getenv().getOrDefault("CISTERN_PYSPARK", ""), "pyspark");
     Needs.that(Files.isDirectory(home), "PySpark in $CISTERN_PYSPARK, as `make test-spark` has it");
-    String s3a =
+    String extra =
         Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
-            .filter(S3A_JAR.asMatchPredicate())
+            .filter(EXTRA_JAR.asMatchPredicate())
             .collect(joining(File.pathSeparator));
     List<String> command = new ArrayList<>();
-    command.addAll(List.of(home + "/bin/spark-submit", "--master", master));
+    command.add(home + "/bin/spark-submit");
     command.addAll(
-        List.of("--jars", System.getProperty("cistern.jar"), "--driver-class-path", s3a));
+        List.of("--jars", System.getProperty("cistern.jar"), "--driver-class-path", extra));
     command.addAll(List.of("--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
     command.addAll(List.of("--conf", "spark.local.dir=" + scratch));
-    Sparks.SETTINGS.forEach((name, value) -> command.addAll(List.of("--conf", name + "=" + value)));
+    for (Map<String, String> some : List.of(Sparks.SETTINGS, settings)) {
+      some.forEach((name, value) -> command.addAll(List.of("--conf", name + "=" + value)));
+    }
     bucket
         .settings()
         .forEach((name, v) -> command.addAll(List.of("--conf", "spark.hadoop." + name + "=" + v)));
@@ -59,11 +66,13 @@ final class PySpark implements AutoCloseable {
     return Files.readString(output);
   }
 
-  boolean isAlive() {
-    return process.isAlive();
+  /** Waits until something is so, which must be before the job ends. */
+  void await(String what, Callable<Boolean> done) throws Exception {
+    Sparks.await(what, () -> done.call() || !process.isAlive());
+    assertThat(process.isAlive()).as(log()).isTrue();
   }
 
-  String log() throws IOException {
+  private String log() throws IOException {
     return Files.readString(errors) + Files.readString(output);
   }
 

@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -40,7 +39,13 @@ class PySparkTest {
     String staged;
     try (PySpark job =
         new PySpark(
-            scratch, bucket, "local[2]", "write_tables.py", bucket.url("maps"), "" + csv, query)) {
+            scratch,
+            bucket,
+            Map.of("spark.master", "local[2]"),
+            "write_tables.py",
+            bucket.url("maps"),
+            "" + csv,
+            query)) {
       staged = job.finish().lines().filter(l -> l.matches("1-\\w{32}")).findFirst().orElseThrow();
     }
 
@@ -95,11 +100,13 @@ class PySparkTest {
           });
       String[] tables = heldAt.keySet().stream().map(bucket::url).toArray(String[]::new);
       try (PySpark job =
-          new PySpark(scratch, proxy.bucket(), "local[3]", "overwrite_together.py", tables)) {
-        while (job.isAlive() && held.size() < heldAt.size()) {
-          TimeUnit.MILLISECONDS.sleep(50);
-        }
-        assertThat(job.isAlive()).as(job.log()).isTrue();
+          new PySpark(
+              scratch,
+              proxy.bucket(),
+              Map.of("spark.master", "local[3]"),
+              "overwrite_together.py",
+              tables)) {
+        job.await("every write is held", () -> held.size() == heldAt.size());
       } finally {
         killed.complete(null);
       }

@@ -35,9 +35,13 @@ abstract class TableTest {
   }
 
   /** The rows that the Go reader finds, as CSV with no header, once it has verified the table. */
-  List<String> goRows() {
+  List<String> goRows(String... flags) {
     go.run("verify", table);
-    return go.run("scan", table, "--format", "csv", "--exact-csv").lines().skip(1).toList();
+    Stream<String> scan = Stream.of("scan", table, "--format", "csv", "--exact-csv");
+    return go.run(Stream.concat(scan, Stream.of(flags)).toArray(String[]::new))
+        .lines()
+        .skip(1)
+        .toList();
   }
 
   JsonNode info() {
