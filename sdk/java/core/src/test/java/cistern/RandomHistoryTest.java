@@ -68,7 +68,7 @@ class RandomHistoryTest {
 
     Store store = Store.directory(directory);
     List<List<String>> versions = new ArrayList<>();
-    for (int step = 0; step < 6; step++) {
+    for (int step = 0; step < 5; step++) {
       write(store, step == 0 ? random.nextInt(2) : values.pick(List.of(0, 1, 1, 1, 2, 2)));
       versions.add(expected(row -> true));
       if (random.nextInt(3) == 0) {

@@ -15,8 +15,11 @@ import cistern.read.Row;
 import cistern.read.Snapshot;
 import cistern.read.Split;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -172,6 +175,32 @@ class ReaderTest {
     threads.shutdown();
     snapshot.select(List.of()).close();
     assertFails(CLOSED, "closed", () -> snapshot.get(Key.of(1)));
+  }
+
+  @Test
+  void timesAndDecimalsHaveGettersOfTheirOwn() {
+    Schema schema =
+        new Schema(
+            List.of(
+                Column.of("day", Kind.DATE),
+                Column.of("at", Kind.TIMESTAMP),
+                Column.of("clock", Kind.TIMESTAMP_NTZ),
+                Column.decimal("toll", 5, 2)),
+            List.of("day"),
+            1);
+    LocalDate day = LocalDate.of(2026, 5, 1);
+    Store store = Store.directory(directory);
+    Tables.write(
+        store,
+        schema,
+        REBUILD,
+        List.of(cells(schema, day, Instant.EPOCH, day.atTime(9, 30), new BigDecimal("1.5"))));
+    Row row = Snapshot.open(store).get(Key.of(day)).orElseThrow();
+    assertThat(row.getDate("day")).isEqualTo(day);
+    assertThat(row.getInstant("at")).isEqualTo(Instant.EPOCH);
+    assertThat(row.getLocalDateTime("clock")).isEqualTo(day.atTime(9, 30));
+    assertThat(row.getDecimal("toll")).isEqualTo("1.50");
+    assertFails(INVALID, "cannot be read as Instant", () -> row.getInstant("clock"));
   }
 
   @Test

@@ -28,6 +28,10 @@ public final class Errors {
     return of(Reason.CONFLICT, format, args);
   }
 
+  public static CisternException noTable(Object place) {
+    return of(Reason.NO_TABLE, "there is no table at %s", place);
+  }
+
   public static CisternException store(String doing, IOException cause) {
     return new CisternException(Reason.STORE, doing + ": " + cause, cause);
   }

@@ -1,7 +1,6 @@
 package cistern.read;
 
 import static cistern.CisternException.Reason.CLOSED;
-import static cistern.CisternException.Reason.NO_TABLE;
 import static cistern.internal.Errors.invalid;
 
 import cistern.Column;
@@ -67,9 +66,7 @@ public final class Snapshot implements AutoCloseable {
     Catalog catalog = new Catalog(store);
     return catalog.withHead(
         head -> {
-          Version current =
-              head.orElseThrow(() -> Errors.of(NO_TABLE, "there is no table at %s", store))
-                  .version();
+          Version current = head.orElseThrow(() -> Errors.noTable(store)).version();
           Manifest manifest = choose.apply(catalog, current).manifest();
           Facts facts = new Facts(manifest.commit(), manifest.held(), manifest.streams());
           return of(store, facts, manifest.schema(), catalog.layers(manifest));

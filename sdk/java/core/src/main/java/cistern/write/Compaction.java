@@ -3,7 +3,6 @@ package cistern.write;
 import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
 import static cistern.CisternException.Reason.CONFLICT;
 import static cistern.CisternException.Reason.CORRUPT;
-import static cistern.CisternException.Reason.NO_TABLE;
 import static cistern.CisternException.Reason.NO_VERSION;
 import static cistern.internal.Errors.conflict;
 
@@ -160,9 +159,6 @@ public final class Compaction {
   }
 
   private static Manifest current(Store store) {
-    return new Catalog(store)
-        .head()
-        .orElseThrow(() -> Errors.of(NO_TABLE, "there is no table at %s", store))
-        .manifest();
+    return new Catalog(store).head().orElseThrow(() -> Errors.noTable(store)).manifest();
   }
 }

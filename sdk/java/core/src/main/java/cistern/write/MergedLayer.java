@@ -2,11 +2,8 @@ package cistern.write;
 
 import static cistern.internal.Errors.invalid;
 
-import cistern.Commit;
-import cistern.Operation;
 import cistern.Schema;
 import cistern.Store;
-import cistern.internal.Micros;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.format.DataFile;
 import cistern.internal.format.Manifest;
@@ -17,7 +14,6 @@ import cistern.read.Snapshot;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -44,23 +40,15 @@ final class MergedLayer {
   void write(Policy.Run run, Workers workers) {
     try (Snapshot table = Snapshot.open(store, String.valueOf(base.version()))) {
       Slices slices = table.records(run.from(), run.to()).slices(workers.taskBytes());
-      Plan plan = new Plan(writeId, schema, WriteOptions.compact(slices.layout()));
+      WriteOptions options = WriteOptions.compact(slices.layout());
+      Plan plan = new Plan(writeId, schema, options);
       List<MergeTask> tasks =
           IntStream.range(0, slices.slices().size())
               .mapToObj(i -> new MergeTask(i, plan, slices.slices().get(i), run.from() == 0))
               .toList();
       workers.run(tasks, results::add);
-      Commit write = new Commit(0, writeId, Operation.COMPACT, Micros.now(), Map.of());
       RangeIndex index =
-          new RangeIndex(
-              List.of(),
-              base.tableId(),
-              write,
-              schema,
-              plan.layout,
-              List.of(),
-              files(tasks.size()),
-              true);
+          new Arrangement(plan, files(tasks.size()), List.of()).index(base.tableId(), options);
       written = Manifest.Layer.of(index, catalog.create(Names.rangeIndex(writeId), index.encode()));
     }
   }

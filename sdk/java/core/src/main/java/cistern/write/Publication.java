@@ -2,7 +2,6 @@ package cistern.write;
 
 import static cistern.CisternException.Reason.CONFLICT;
 import static cistern.CisternException.Reason.INVALID;
-import static cistern.CisternException.Reason.NO_TABLE;
 import static cistern.internal.Errors.conflict;
 
 import cistern.CisternException.Reason;
@@ -60,7 +59,7 @@ final class Publication {
   void checkEarly(Optional<Manifest> current) {
     if (current.isEmpty()) {
       if (plan.deletes) {
-        throw Errors.of(NO_TABLE, "there is no table at %s to delete from", store);
+        throw Errors.noTable(store + " to delete from");
       }
       return;
     }

@@ -4,30 +4,21 @@ import static cistern.CisternException.Reason.CLOSED;
 import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
 import static cistern.CisternException.Reason.CONFLICT;
 import static cistern.CisternException.Reason.STORE;
-import static cistern.internal.Errors.invalid;
 
 import cistern.CisternException;
 import cistern.Commit;
-import cistern.Layout;
-import cistern.Partitioner;
 import cistern.Schema;
 import cistern.Store;
-import cistern.cell.Cells;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
-import cistern.internal.Micros;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.CommitLoop;
 import cistern.internal.catalog.Head;
-import cistern.internal.format.DataFile;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
 import cistern.internal.format.Reference;
-import cistern.internal.key.Keys;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
@@ -125,7 +116,7 @@ public final class Write {
       abort(parts);
       return replayed;
     }
-    RangeIndex index = index(parts);
+    RangeIndex index = Arrangement.of(plan, parts).index(tableId, options);
     byte[] encoded = index.encode();
     try {
       catalog.head().map(Head::manifest).ifPresent(publication::checkBeforeStaging);
@@ -198,55 +189,5 @@ public final class Write {
   private void withdraw(Collection<Part> parts) {
     staged = !catalog.discard(List.of(Names.rangeIndex(id())));
     abort(parts);
-  }
-
-  private RangeIndex index(Collection<Part> parts) {
-    Layout layout = plan.layout;
-    List<DataFile> files = new ArrayList<>();
-    List<Cells> bounds = new ArrayList<>();
-    int previous = -1;
-    for (Part part : parts.stream().sorted(Comparator.comparingInt(Part::partition)).toList()) {
-      if (!part.writeId.equals(id())) {
-        throw invalid("a part is of the write %s, not %s", part.writeId, id());
-      } else if (part.partition() == previous) {
-        throw invalid("there are two parts for partition %d: choose one attempt", previous);
-      }
-      previous = part.partition();
-      if (layout.partitioner() != Partitioner.RANGE) {
-        files.addAll(part.files());
-      } else if (!part.files().isEmpty()) {
-        // There may be no key that could bound an empty partition, so those are left out.
-        if (!files.isEmpty()) {
-          bounds.add(boundBetween(files.get(files.size() - 1), part));
-        }
-        part.files().forEach(file -> files.add(file.inPartition(bounds.size())));
-      }
-    }
-    if (layout.partitioner() == Partitioner.RANGE) {
-      layout =
-          new Layout(
-              Partitioner.RANGE, bounds.size() + 1, layout.compression(), layout.blockSize());
-    }
-    return new RangeIndex(
-        List.of(),
-        tableId,
-        new Commit(0, id(), options.operation, Micros.now(), options.metadata),
-        plan.schema,
-        layout,
-        bounds,
-        files,
-        options.stream != null);
-  }
-
-  private Cells boundBetween(DataFile below, Part above) {
-    Keys keys = plan.check().keys;
-    Cells first = above.files().get(0).first();
-    if (keys.compare(below.last(), first, keys.partitionKey()) >= 0) {
-      throw invalid(
-          "partition %d starts with the key %s, and its partition key is not above that of %s,"
-              + " which ends the partition before",
-          above.partition(), keys.describe(first), keys.describe(below.last()));
-    }
-    return keys.prefix(below.last(), keys.partitionKey());
   }
 }

@@ -3,13 +3,12 @@ package cistern.hadoop;
 import cistern.CisternException.Reason;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
+import cistern.internal.format.Names;
 import java.io.ByteArrayInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
-import java.security.SecureRandom;
 import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
@@ -113,9 +112,7 @@ final class S3aStore extends FileSystemStore {
   }
 
   private void probe() throws IOException {
-    byte[] random = new byte[16];
-    new SecureRandom().nextBytes(random);
-    String name = "probe-" + HexFormat.of().formatHex(random);
+    String name = "probe-" + Names.random();
     S3Objects objects = s3a.objects();
     objects.createEmpty(key(name));
     Closeable deletion = () -> objects.delete(key(name));

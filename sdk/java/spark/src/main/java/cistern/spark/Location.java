@@ -24,6 +24,7 @@ final class Location {
   private final Configuration settings;
   private final String url;
   private @Nullable Shipped shipped;
+  private @Nullable Store store;
 
   Location(SparkSession spark, Options options) {
     this(
@@ -57,8 +58,12 @@ final class Location {
     return shipped;
   }
 
-  Store store() {
-    return HadoopStore.open(url, settings);
+  /** It is kept, since a store on S3 tests its server before its first commit. */
+  synchronized Store store() {
+    if (store == null) {
+      store = HadoopStore.open(url, settings);
+    }
+    return store;
   }
 
   boolean isAt(Location other) {

@@ -5,19 +5,13 @@ import static cistern.internal.Errors.invalid;
 import cistern.CisternException;
 import cistern.Compression;
 import cistern.Partitioner;
-import cistern.internal.Limits;
 import cistern.write.Duplicates;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap$;
 import scala.Tuple2;
@@ -51,10 +45,8 @@ final class Options {
   private static final String OWN_SETTINGS = "spark.cistern.";
   private static final List<String> LAYOUT_CALLS =
       List.of("__partition_columns", "__clustering_columns");
-  private static final Pattern COLUMN =
-      Pattern.compile("\\s*(?:`((?:[^`]|``)++)`|([^`,\\s](?:[^,]*[^,\\s])?))\\s*(?:,(?!$)|$)");
 
-  private final Map<String, String> given = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+  private final OptionValues given = new OptionValues();
 
   final Map<String, String> metadata = new TreeMap<>();
   final Map<String, String> hadoopSettings = new TreeMap<>();
@@ -86,34 +78,39 @@ final class Options {
         Scala.toList(CaseInsensitiveMap$.MODULE$.apply(parameters).originalMap())) {
       add(option._1(), option._2());
     }
-    path = Optional.ofNullable(given.get("path")).filter(text -> !text.isBlank());
-    version = Optional.ofNullable(given.get("version"));
-    key = parse("key", "column names with commas between", Options::columns);
-    partitionKey = parse("partitionKey", "column names with commas between", Options::columns);
+    path = given.text("path").filter(text -> !text.isBlank());
+    version = given.text("version");
+    key = given.parse("key", "column names with commas between", OptionValues::columns);
+    partitionKey =
+        given.parse("partitionKey", "column names with commas between", OptionValues::columns);
     partitioner =
-        choice(
+        given.choice(
             "partitioner",
             Map.of(
                 "range", Partitioner.RANGE,
                 "hash", Partitioner.HASH,
                 "rdd-hash", Partitioner.RDD_HASH));
-    partitions = parse("partitions", "a number from 1 to 100000", Options::partitions);
-    compression = choice("compression", Map.of("none", Compression.NONE, "zstd", Compression.ZSTD));
-    blockSize = parse("blockSize", "a size from 256 bytes to 16m", Options::blockSize);
+    partitions = given.parse("partitions", "a number from 1 to 100000", OptionValues::partitions);
+    compression =
+        given.choice("compression", Map.of("none", Compression.NONE, "zstd", Compression.ZSTD));
+    blockSize = given.parse("blockSize", "a size from 256 bytes to 16m", OptionValues::blockSize);
     onDuplicate =
-        choice(
+        given
+            .choice(
                 "onDuplicate",
                 Map.of(
                     "error", Duplicates.FAIL, "first", Duplicates.FIRST, "last", Duplicates.LAST))
             .orElse(streams ? Duplicates.LAST : Duplicates.FAIL);
-    streamId = parse("streamId", "a name", text -> Optional.of(text).filter(id -> !id.isEmpty()));
-    keepNotNull = flag("keepNotNull").orElse(false);
-    delete = flag("delete").orElse(false);
-    publish = flag("publish").orElse(true);
-    force = flag("force").orElse(false);
-    compact = flag("compact").orElse(true);
-    writeIdConf = given.getOrDefault("writeIdConf", OWN_SETTINGS + "writeId");
-    require(writeIdConf.startsWith(OWN_SETTINGS), "writeIdConf", "a name under " + OWN_SETTINGS);
+    streamId =
+        given.parse("streamId", "a name", text -> Optional.of(text).filter(id -> !id.isEmpty()));
+    keepNotNull = given.flag("keepNotNull").orElse(false);
+    delete = given.flag("delete").orElse(false);
+    publish = given.flag("publish").orElse(true);
+    force = given.flag("force").orElse(false);
+    compact = given.flag("compact").orElse(true);
+    writeIdConf = given.text("writeIdConf").orElse(OWN_SETTINGS + "writeId");
+    given.require(
+        writeIdConf.startsWith(OWN_SETTINGS), "writeIdConf", "a name under " + OWN_SETTINGS);
   }
 
   static Options ofStream(scala.collection.immutable.Map<String, String> parameters) {
@@ -162,62 +159,5 @@ final class Options {
 
   private List<String> names() {
     return streams ? Stream.concat(NAMES.stream(), STREAM_NAMES.stream()).toList() : NAMES;
-  }
-
-  private Optional<Boolean> flag(String name) {
-    return choice(name, Map.of("true", true, "false", false));
-  }
-
-  private <T> Optional<T> choice(String name, Map<String, T> choices) {
-    String wanted = "one of " + String.join(", ", new TreeMap<>(choices).keySet());
-    return parse(
-        name, wanted, text -> Optional.ofNullable(choices.get(text.toLowerCase(Locale.ROOT))));
-  }
-
-  private <T> Optional<T> parse(String name, String wanted, Function<String, Optional<T>> parser) {
-    if (!given.containsKey(name)) {
-      return Optional.empty();
-    }
-    Optional<T> value;
-    try {
-      value = parser.apply(given.get(name).strip());
-    } catch (IllegalArgumentException e) {
-      value = Optional.empty();
-    }
-    require(value.isPresent(), name, wanted);
-    return value;
-  }
-
-  private void require(boolean valid, String name, String wanted) {
-    if (!valid) {
-      throw invalid("the option %s must be %s, not \"%s\"", name, wanted, given.get(name));
-    }
-  }
-
-  private static Optional<List<String>> columns(String text) {
-    List<String> names = new ArrayList<>();
-    Matcher next = COLUMN.matcher(text);
-    do {
-      if (!next.lookingAt()) {
-        return Optional.empty();
-      }
-      names.add(next.group(1) == null ? next.group(2) : next.group(1).replace("``", "`"));
-      next.region(next.end(), text.length());
-    } while (next.regionStart() < text.length());
-    return Optional.of(names);
-  }
-
-  private static Optional<Integer> partitions(String text) {
-    return within(Long.parseLong(text), 1, Limits.PARTITIONS);
-  }
-
-  private static Optional<Integer> blockSize(String text) {
-    // Spark spells 16 KiB as 16k, and the command line as 16KiB.
-    long bytes = JavaUtils.byteStringAsBytes(text.replaceFirst("(?i)(?<=[km])ib$", ""));
-    return within(bytes, Limits.MIN_BLOCK_SIZE, Limits.MAX_BLOCK_SIZE);
-  }
-
-  private static Optional<Integer> within(long value, int least, int greatest) {
-    return value < least || value > greatest ? Optional.empty() : Optional.of((int) value);
   }
 }

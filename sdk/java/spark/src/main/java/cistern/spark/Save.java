@@ -114,7 +114,7 @@ final class Save {
           ? schemas.forDelete(table.get().schema)
           : schemas.forAppend(table.get().schema);
     } else if (options.delete) {
-      throw Errors.of(Reason.NO_TABLE, "there is no table at %s to delete from", location);
+      throw Errors.noTable(location + " to delete from");
     }
     return schemas.forRebuild(Optional.empty(), keepNotNull);
   }

@@ -1,5 +1,6 @@
 package cistern.spark;
 
+import static cistern.internal.Errors.conflict;
 import static cistern.internal.Errors.invalid;
 
 import cistern.CisternException;
@@ -105,23 +106,16 @@ final class StreamSink implements Sink {
       problem =
           "has this stream up to batch "
               + last.get().batchId()
-              + ", which the checkpoint does not know of: it is an older copy, or a new one under an old streamId";
+              + ", and the checkpoint is an older copy, or a new one";
     } else if (last.map(BatchNumber::value).orElse(-1L) < committed
         || last.isEmpty() && next.batchId() > 0 && options.streamId.isEmpty()) {
-      problem =
-          "lacks earlier batches of this stream: it was removed, replaced or restored, or the checkpoint is another table's";
+      problem = "lacks earlier batches of this stream, and has been replaced or is another table";
     } else {
       return;
     }
-    throw new CisternException(
-        Reason.CONFLICT,
-        "batch "
-            + next.batchId()
-            + " is refused, because "
-            + location
-            + " "
-            + problem
-            + ". To go on from the checkpoint's offsets, give a new streamId; to start over, a new checkpoint and id");
+    throw conflict(
+        "batch %d is refused, since %s %s: to write from the checkpoint's offsets anyway, give a new streamId",
+        next.batchId(), location, problem);
   }
 
   /** The current version, once the table is not held. */
@@ -135,7 +129,7 @@ final class StreamSink implements Sink {
       }
       LockSupport.parkNanos(HOLD_POLL.toNanos());
       if (Thread.currentThread().isInterrupted()) {
-        throw new CisternException(Reason.CONFLICT, location + " is held");
+        throw conflict("%s is held", location);
       }
     }
   }

@@ -130,7 +130,7 @@ final class Race {
       Commit commit = Ids.append(store, ids);
       acknowledge(commit.version(), new Acknowledged(commit.writeId(), true, ids));
     } catch (CisternException e) {
-      // The rebuild came between, or the table is at its limit of layers.
+      // The rebuild came between.
       if (e.reason() != Reason.CONFLICT) {
         throw e;
       }

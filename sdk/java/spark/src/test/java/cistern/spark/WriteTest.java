@@ -241,15 +241,16 @@ class WriteTest extends TableTest {
   }
 
   @Test
-  void atTheLayerLimitItRunsNoTask() throws Exception {
+  void atTheLayerLimitItMakesRoom() {
     for (int i = 0; i < 64; i++) {
       goBuild("id\n" + i, "--key id --append --no-compact");
     }
-    Dataset<Row> shuffled = SPARK.range(9).distinct().toDF();
-    assertThat(Sparks.tasksOf(() -> assertRefused(() -> append(shuffled, table), "compact")))
-        .isEmpty();
-    assertRefused(() -> append(shuffled, table, "delete=true"), "compact");
-    assertThat(load(table).count()).isEqualTo(64);
+    append(SPARK.range(64, 70), table, "compact=false");
+    assertThat(info().get("layers")).hasSize(64);
+    append(SPARK.range(1), table, "delete=true");
+    assertThat(info().get("layers")).hasSize(1);
+    assertThat(operations()).endsWith("compact", "append", "compact", "delete", "compact");
+    assertThat(goRows()).hasSize(69).startsWith("1");
   }
 
   private String layout() {

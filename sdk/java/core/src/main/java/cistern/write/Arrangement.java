@@ -1,0 +1,69 @@
+package cistern.write;
+
+import static cistern.internal.Errors.invalid;
+
+import cistern.Commit;
+import cistern.Layout;
+import cistern.Operation;
+import cistern.Partitioner;
+import cistern.cell.Cells;
+import cistern.internal.Micros;
+import cistern.internal.format.DataFile;
+import cistern.internal.format.RangeIndex;
+import cistern.internal.key.Keys;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+
+/** A write's files in order, and the bounds between its partitions if they are by range. */
+record Arrangement(Plan plan, List<DataFile> files, List<Cells> bounds) {
+  /** Takes at most one part for each partition, in any order. */
+  static Arrangement of(Plan plan, Collection<Part> parts) {
+    List<DataFile> files = new ArrayList<>();
+    List<Cells> bounds = new ArrayList<>();
+    int previous = -1;
+    for (Part part : parts.stream().sorted(Comparator.comparingInt(Part::partition)).toList()) {
+      if (!part.writeId.equals(plan.writeId)) {
+        throw invalid("a part is of the write %s, not %s", part.writeId, plan.writeId);
+      } else if (part.partition() == previous) {
+        throw invalid("there are two parts for partition %d: choose one attempt", previous);
+      }
+      previous = part.partition();
+      if (plan.layout.partitioner() != Partitioner.RANGE) {
+        files.addAll(part.files());
+      } else if (!part.files().isEmpty()) {
+        // There may be no key that could bound an empty partition, so those are left out.
+        if (!files.isEmpty()) {
+          bounds.add(boundBetween(plan.check().keys, files.get(files.size() - 1), part));
+        }
+        part.files().forEach(file -> files.add(file.inPartition(bounds.size())));
+      }
+    }
+    return new Arrangement(plan, files, bounds);
+  }
+
+  RangeIndex index(String tableId, WriteOptions options) {
+    Layout layout = plan.layout;
+    if (layout.partitioner() == Partitioner.RANGE) {
+      layout =
+          new Layout(
+              Partitioner.RANGE, bounds.size() + 1, layout.compression(), layout.blockSize());
+    }
+    Commit write = new Commit(0, plan.writeId, options.operation, Micros.now(), options.metadata);
+    boolean unpublishable = options.stream != null || options.operation == Operation.COMPACT;
+    return new RangeIndex(
+        List.of(), tableId, write, plan.schema, layout, bounds, files, unpublishable);
+  }
+
+  private static Cells boundBetween(Keys keys, DataFile below, Part above) {
+    Cells first = above.files().get(0).first();
+    if (keys.compare(below.last(), first, keys.partitionKey()) >= 0) {
+      throw invalid(
+          "partition %d starts with the key %s, and its partition key is not above that of %s,"
+              + " which ends the partition before",
+          above.partition(), keys.describe(first), keys.describe(below.last()));
+    }
+    return keys.prefix(below.last(), keys.partitionKey());
+  }
+}
