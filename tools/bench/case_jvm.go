@@ -52,17 +52,17 @@ func withoutAllocations(r result, err error) (result, error) {
 
 // spark is a local Spark that has written both formats once, so that its code is compiled.
 type spark struct {
-	*jvm
+	*coprocess
 	dir  string
 	rows int
 }
 
-func (s *spark) Close() error { return errors.Join(s.jvm.Close(), os.RemoveAll(s.dir)) }
+func (s *spark) Close() error { return errors.Join(s.coprocess.Close(), os.RemoveAll(s.dir)) }
 
 func loadSpark(b *bench) (*spark, error) {
 	return load(b, "Spark", func() (s *spark, err error) {
 		s = &spark{dir: filepath.Join(b.dir, "spark"), rows: b.scaled(20_000_000)}
-		if s.jvm, err = startJVM(b, "SparkJobs", s.dir, strconv.Itoa(s.rows)); err != nil {
+		if s.coprocess, err = startJVM(b, "SparkJobs", s.dir, strconv.Itoa(s.rows)); err != nil {
 			return nil, err
 		}
 		for _, warmUp := range []string{"cistern range", "parquet range"} {

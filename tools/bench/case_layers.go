@@ -78,7 +78,7 @@ func loadMonthly(b *bench) (*monthly, error) {
 		m, d := &monthly{dir: filepath.Join(b.dir, "monthly")}, trips(b.scaled(10_000_000))
 		var byMonth [months][]trip
 		for t := range d.rows {
-			month := 12*(t.At.Year()-firstMonth.Year()) + int(t.At.Month()-firstMonth.Month())
+			month := t.month()
 			byMonth[month], m.rows, m.edges = append(byMonth[month], t), m.rows+1, t.Edge+1
 		}
 		_, err := d.write(b.ctx, m.path("one-layer"))

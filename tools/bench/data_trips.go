@@ -84,6 +84,11 @@ func (t *trip) decode(k, v []byte) {
 	}
 }
 
+// month counts from firstMonth.
+func (t *trip) month() int {
+	return 12*(t.At.Year()-firstMonth.Year()) + int(t.At.Month()-firstMonth.Month())
+}
+
 func (t *trip) digest() uint64 {
 	return uint64(t.Edge+3*t.At.Unix()+5*t.Activity) + uint64(t.Seconds)<<32 + uint64(t.Sport)<<8 + uint64(t.Purpose)<<1 + uint64(flag8(t.Forward))
 }

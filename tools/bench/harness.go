@@ -73,6 +73,8 @@ type contender struct {
 	run  func() (digest uint64, err error)
 	// prepare, if set, runs untimed before each turn, in place of the warm-up.
 	prepare func() error
+	// took, if set, gives the time of the last run by the contender's own clock, in place of the harness's.
+	took func() (time.Duration, error)
 	// unchecked says that it does other work than the rest, as a yardstick.
 	unchecked bool
 }
@@ -141,6 +143,9 @@ func (t *trial) turn(c contender, seed uint64, s *series) (digest uint64, err er
 	pprof.Do(context.Background(), pprof.Labels("contender", c.name), func(context.Context) { digest, err = c.run() })
 	elapsed := time.Since(start)
 	runtime.ReadMemStats(&after)
+	if c.took != nil && err == nil {
+		elapsed, err = c.took()
+	}
 	s.name = c.name
 	s.samples = append(s.samples, float64(elapsed)/float64(t.ops))
 	s.allocations = append(s.allocations, float64(after.Mallocs-before.Mallocs)/float64(t.ops))

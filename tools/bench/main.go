@@ -70,6 +70,8 @@ var cases = []benchCase{
 	{"spark-write", sparkTargets, sparkWrite},
 	{"spark-read", nil, sparkRead},
 	{"spark-write-hash", sparkTargets, sparkWriteHash},
+	{"traversal-query", targets{"duckdb": 10}, traversalQuery},
+	{"traversal-area", nil, traversalArea},
 	{"layered-window", targets{"month": 1}, layeredWindow},
 	{"layered-scan", nil, layeredScan},
 	{"compact", nil, compactMonths},
