@@ -169,7 +169,7 @@ func TestACompactionCanPlaceAKeyThatTheJVMCannotHash(t *testing.T) {
 	type named struct{ Name string }
 	dir := tabletest.Dir(t)
 	tabletest.Write(t, dir, writer.Options{Key: []string{"Name"}, Partitioner: schema.RDDHash, Partitions: 5}, named{"a"})
-	tabletest.Write(t, dir, writer.Options{Append: true}, named{"b\xff"})
+	tabletest.Write(t, dir, writer.Options{Append: true, Partitioner: schema.Range}, named{"b\xff"})
 	compact(t, dir, true)
 	_, found, err := tabletest.Bind[string, named](t, tabletest.Open(t, dir, nil)).Get(t.Context(), "b\xff")
 	require.NoError(t, err)

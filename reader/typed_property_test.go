@@ -87,7 +87,7 @@ func TestRandomStructsAgreeWithASortedSlice(t *testing.T) {
 			dir := tabletest.Dir(t)
 			tabletest.Write(t, dir, writer.Options{
 				Key: []string{"Site", "Shard", "Day", "Cookie"}, OnDuplicate: writer.KeepFirst, BlockSize: 1024 << r.IntN(7),
-				Partitioner: schema.Partitioner(r.IntN(2)), Partitions: 1 + r.IntN(3), Compression: schema.Compression(r.IntN(2)),
+				Partitioner: schema.Range + schema.Partitioner(r.IntN(2)), Partitions: 1 + r.IntN(3), Compression: schema.None + schema.Compression(r.IntN(2)),
 			}, input...)
 			slices.SortStableFunc(input, visit.compare)
 			sorted := slices.CompactFunc(input, func(a, b visit) bool { return a.compare(b) == 0 })

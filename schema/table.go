@@ -9,22 +9,23 @@ import (
 )
 
 // Partitioner is the rule that sends a partition key to a partition. Each mirrors one of Spark's.
+// The zero value leaves the choice to the writer.
 type Partitioner uint8
 
 // The partitioners.
 const (
-	Range   Partitioner = iota // RangePartitioner: neighbouring keys stay together
-	Hash                       // Dataset.repartition(n, columns)
-	RDDHash                    // the RDD HashPartitioner, on one column that is not binary
+	Range   Partitioner = iota + 1 // RangePartitioner: neighbouring keys stay together
+	Hash                           // Dataset.repartition(n, columns)
+	RDDHash                        // the RDD HashPartitioner, on one column that is not binary
 )
 
-// Compression is how a layer's blocks are compressed.
+// Compression is how a layer's blocks are compressed. The zero value leaves the choice to the writer.
 type Compression uint8
 
 // The compressions.
 const (
-	None Compression = iota // blocks are read in place
-	Zstd                    // smaller for text and blobs, but a read inflates the block
+	None Compression = iota + 1 // blocks are read in place
+	Zstd                        // smaller for text and blobs, but a read inflates the block
 )
 
 // Operation is what a commit did.
@@ -48,8 +49,8 @@ func (o Operation) ChangesRows() bool {
 }
 
 var (
-	partitionerNames = enumNames{"range", "hash", "rdd-hash"}
-	compressionNames = enumNames{"none", "zstd"}
+	partitionerNames = enumNames{"", "range", "hash", "rdd-hash"}
+	compressionNames = enumNames{"", "none", "zstd"}
 	operationNames   = enumNames{"rebuild", "rollback", "hold", "release", "collect", "append", "delete", "compact"}
 )
 
@@ -93,7 +94,7 @@ func (n enumNames) name(value uint8) string {
 func (n enumNames) parse(value *uint8, text []byte) error {
 	i := slices.Index(n, strings.ToLower(string(text)))
 	if i < 0 {
-		return errs.Invalid("%q is not one of %s", text, strings.Join(n, ", "))
+		return errs.Invalid("%q is not one of %s", text, strings.TrimPrefix(strings.Join(n, ", "), ", "))
 	}
 	*value = uint8(i)
 	return nil

@@ -1,18 +1,35 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/cistern/cistern/internal/bind"
+	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/layers"
 	"github.com/cistern/cistern/schema"
 )
+
+// follow takes from the table whatever an append's options leave unsaid.
+func (w *Writer[R]) follow(ctx context.Context, table catalog.Base) error {
+	if err := w.bindTo(table.Schema); err != nil {
+		return err
+	}
+	oldest, err := table.OldestLayer(ctx, w.store)
+	if err != nil {
+		return err
+	}
+	o := &w.options
+	o.Partitioner, o.Compression = cmp.Or(o.Partitioner, oldest.Partitioner), cmp.Or(o.Compression, oldest.Compression)
+	o.BlockSize = cmp.Or(o.BlockSize, build.BlockSizeLike(oldest))
+	return nil
+}
 
 // bindTo is bind for rows that are appended to a table. Their columns take its spelling and its nullability, which
 // each row is then held to.

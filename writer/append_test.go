@@ -2,6 +2,7 @@ package writer_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -19,6 +20,25 @@ import (
 
 func appendRows(t *testing.T, st store.Store, columns []schema.Column, rows ...[]any) (schema.Commit, error) {
 	return tabletest.TryWrite(t.Context(), st, writer.Options{Append: true, Columns: columns}, rows...)
+}
+
+func TestAnAppendIsLaidOutAsTheOldestLayerUnlessToldOtherwise(t *testing.T) {
+	dir := tabletest.Dir(t)
+	for _, options := range []writer.Options{
+		{Key: []string{"id"}, Partitioner: schema.RDDHash, Compression: schema.Zstd, BlockSize: 4096},
+		{Partitioner: schema.Range, Compression: schema.None, BlockSize: 1024},
+		{},
+		{Partitioner: schema.Hash},
+		{Compression: schema.None},
+	} {
+		options.Append, options.NoCompact = true, true
+		tabletest.Write(t, dir, options, tabletest.Items(1, "a")...)
+	}
+	var layouts []string
+	for _, l := range tabletest.Info(t, dir).Layers {
+		layouts = append(layouts, fmt.Sprint(l.Partitioner, l.Compression, l.BlockSize))
+	}
+	assert.Equal(t, []string{"rdd-hash zstd 4096", "range none 1024", "rdd-hash zstd 4096", "hash zstd 4096", "rdd-hash none 4096"}, layouts)
 }
 
 func TestAnAppendThatDoesNotSuitIsRefusedAndNamesTheColumn(t *testing.T) {

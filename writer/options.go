@@ -38,6 +38,7 @@ type Options struct {
 	// Columns lists the columns of map[string]any and []any rows. A struct has its own.
 	Columns []schema.Column
 
+	// Partitioner is Range by default.
 	Partitioner schema.Partitioner
 	// Partitions is the partition count: by default one for each 128 MiB. Range may make fewer.
 	Partitions int
@@ -45,7 +46,8 @@ type Options struct {
 	// or more for a table of over 84 columns.
 	BlockSize int
 	// FileSize is where a partition rolls over to another file: 256 MiB by default, and at most 1 GiB.
-	FileSize    int64
+	FileSize int64
+	// Compression is None by default.
 	Compression schema.Compression
 	OnDuplicate Duplicates
 
@@ -56,7 +58,8 @@ type Options struct {
 
 	// Append adds the rows to the table as a new layer, in place of any with the same keys, or makes the table if there
 	// is none. The key and the types must be the table's. A nullable column may be left out, and is then null in these
-	// rows, or be new, and is then null in the others.
+	// rows, or be new, and is then null in the others. Partitioner, Compression and BlockSize default to those of the
+	// table's oldest layer.
 	Append bool
 	// NoCompact has an append leave the layers as they are, short of their limit of 64. By default Commit goes on to merge
 	// the newest ones, if they are of about one size.
@@ -93,9 +96,9 @@ const (
 func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 	config = build.Config{
 		Header:        format.Header{Operation: schema.Rebuild, Metadata: maps.Clone(o.Metadata), Schema: s},
-		Partitioner:   o.Partitioner,
+		Partitioner:   cmp.Or(o.Partitioner, schema.Range),
 		Partitions:    o.Partitions,
-		Compression:   o.Compression,
+		Compression:   cmp.Or(o.Compression, schema.None),
 		BlockSize:     cmp.Or(o.BlockSize, build.DefaultBlockSize(s)),
 		FileSize:      cmp.Or(o.FileSize, build.DefaultFileSize),
 		Keep:          build.Keep(o.OnDuplicate),
@@ -119,7 +122,7 @@ func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 	case o.OnDuplicate > KeepLast:
 		err = errs.Invalid("OnDuplicate is %d, not Fail, KeepFirst or KeepLast", o.OnDuplicate)
 	default:
-		err = cmp.Or(extsort.CheckMemory(config.Memory), key.CheckPartitioner(o.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
+		err = cmp.Or(extsort.CheckMemory(config.Memory), key.CheckPartitioner(config.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
 	}
 	return config, err
 }

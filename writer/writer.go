@@ -59,14 +59,14 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 		return w, nil
 	}
 	if options.Append && base.Manifest.Version > 0 {
-		err = w.bindTo(base.Schema)
+		err = w.follow(ctx, base)
 	} else {
 		err = w.bind()
 	}
 	if err != nil {
 		return nil, err
 	}
-	config, err := options.config(w.schema)
+	config, err := w.options.config(w.schema)
 	if err != nil {
 		return nil, err
 	}

@@ -49,5 +49,10 @@ func DefaultBlockSize(s *format.Schema) int {
 	return max(16<<10, 1<<bits.Len(uint(8*format.BlockOverhead(len(s.Columns)))))
 }
 
+// BlockSizeLike returns a layer's block size, within the limits that another writer may not have kept to.
+func BlockSizeLike(layer schema.Layer) int {
+	return min(max(layer.BlockSize, format.MinBlockSize), format.MaxBlockSize)
+}
+
 // PartitionsFor returns how many partitions suit a layer of that many bytes.
 func PartitionsFor(bytes int64) int { return int(min(bytes/partitionBytes+1, schema.MaxPartitions)) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
@@ -53,6 +54,17 @@ func LoadBase(ctx context.Context, st store.Store) (Base, error) {
 	default:
 		return base, base.CheckWritable()
 	}
+}
+
+// OldestLayer describes that of the base or, if a collector has deleted it, that of a later version.
+func (b Base) OldestLayer(ctx context.Context, st store.Store) (schema.Layer, error) {
+	return outrunCollectors(ctx, st, &b, func(v Version) (schema.Layer, error) {
+		index, err := v.LoadLayer(ctx, st, v.Layers[0])
+		if err != nil {
+			return schema.Layer{}, err
+		}
+		return index.Describe(), nil
+	})
 }
 
 // ReadCurrent runs read on the current version, and again on a newer one whenever a collector deletes what it needs.

@@ -7,7 +7,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/internal/format/fb"
 )
 
 // A compressed block starts with a row count of 0, its codec and its raw length.
@@ -29,7 +29,7 @@ func NewCompressor() (*Compressor, error) {
 // Compress returns the block's compressed form, which is lent until the next call. If that saves less than an
 // eighth it returns the block itself, which readers can then use in place.
 func (c *Compressor) Compress(block Block) []byte {
-	c.buffer = le.AppendUint16(le.AppendUint16(c.buffer[:0], 0), uint16(schema.Zstd))
+	c.buffer = le.AppendUint16(le.AppendUint16(c.buffer[:0], 0), uint16(fb.CompressionZstd))
 	c.buffer = c.encoder.EncodeAll(block, le.AppendUint32(c.buffer, uint32(len(block))))
 	if len(c.buffer) > len(block)-len(block)/8 {
 		return block
@@ -49,7 +49,7 @@ var sharedDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 // inflate decompresses a stored block into buffer's memory.
 func inflate(buffer, stored []byte) ([]byte, error) {
 	codec, length := le.Uint16(stored[2:]), le.Uint32(stored[4:])
-	if codec != uint16(schema.Zstd) {
+	if codec != uint16(fb.CompressionZstd) {
 		return nil, errs.Corrupt("a block names compression %d", codec)
 	}
 	if length > maxRawBlockBytes {

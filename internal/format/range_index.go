@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
@@ -12,6 +13,12 @@ import (
 	"github.com/cistern/cistern/internal/format/fb"
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/schema"
+)
+
+// These are indexed by the numbers that are stored.
+var (
+	partitioners = []schema.Partitioner{fb.PartitionerRange: schema.Range, fb.PartitionerHash: schema.Hash, fb.PartitionerRddHash: schema.RDDHash}
+	compressions = []schema.Compression{fb.CompressionNone: schema.None, fb.CompressionZstd: schema.Zstd}
 )
 
 const rangeIndexMagic = "CSTR"
@@ -65,8 +72,8 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 	fb.RangeIndexAddBounds(b, bounds)
 	fb.RangeIndexAddBlockSize(b, uint32(x.BlockSize))
 	fb.RangeIndexAddFiles(b, files)
-	fb.RangeIndexAddPartitioner(b, fb.Partitioner(x.Partitioner))
-	fb.RangeIndexAddCompression(b, fb.Compression(x.Compression))
+	fb.RangeIndexAddPartitioner(b, fb.Partitioner(slices.Index(partitioners, x.Partitioner)))
+	fb.RangeIndexAddCompression(b, fb.Compression(slices.Index(compressions, x.Compression)))
 	fb.RangeIndexAddUnpublishable(b, x.Unpublishable)
 	return seal(rangeIndexMagic, b, fb.RangeIndexEnd(b), "range index")
 }
@@ -106,8 +113,15 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		if err != nil {
 			return nil, err
 		}
-		x := &RangeIndex{Header: header, Compression: schema.Compression(source.Compression()), BlockSize: int(source.BlockSize())}
-		x.Partitioner, x.Partitions = schema.Partitioner(source.Partitioner()), int(source.Partitions())
+		partitioner, compression := int(source.Partitioner()), int(source.Compression())
+		switch {
+		case partitioner >= len(partitioners):
+			return nil, errs.Corrupt("range index: %d is not a partitioner", partitioner)
+		case compression >= len(compressions):
+			return nil, errs.Corrupt("range index: %d is not a compression", compression)
+		}
+		x := &RangeIndex{Header: header, Compression: compressions[compression], BlockSize: int(source.BlockSize())}
+		x.Partitioner, x.Partitions = partitioners[partitioner], int(source.Partitions())
 		x.Unpublishable = source.Unpublishable()
 		x.Bounds = tables(d, source.BoundsLength(), source.Bounds, func(b *fb.Bound) []byte { return d.bytes(b.KeyBytes()) })
 		x.Files = tables(d, source.FilesLength(), source.Files, d.file)
@@ -142,8 +156,6 @@ func (x *RangeIndex) check() error {
 		return fmt.Errorf("%d partitions, outside the limit of 1 to %d", x.Partitions, schema.MaxPartitions)
 	case len(x.Bounds) != wantBounds:
 		return fmt.Errorf("%d bounds for %d %s partitions", len(x.Bounds), x.Partitions, x.Partitioner)
-	case x.Compression > schema.Zstd:
-		return fmt.Errorf("%s is not a compression", x.Compression)
 	}
 	cells := make(cell.Row, len(x.Schema.Key))
 	for i, bound := range x.Bounds {

@@ -34,7 +34,7 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 	}
 	if model != nil {
 		config.Partitioner, config.Compression = model.Partitioner, model.Compression
-		config.BlockSize = min(max(model.BlockSize, format.MinBlockSize), format.MaxBlockSize)
+		config.BlockSize = build.BlockSizeLike(*model)
 	}
 	if beneath != nil {
 		config.Partitioner = schema.Range

@@ -31,7 +31,8 @@ type Work struct {
 // config describes a layer that only this process may commit.
 func (w Work) config(base catalog.Version, operation schema.Operation, s *format.Schema) build.Config {
 	return build.Config{
-		Header:    format.Header{TableID: base.TableID, WriteID: format.NewWriteID(base.Version), Operation: operation, Schema: s},
+		Header:      format.Header{TableID: base.TableID, WriteID: format.NewWriteID(base.Version), Operation: operation, Schema: s},
+		Partitioner: schema.Range, Compression: schema.None,
 		BlockSize: build.DefaultBlockSize(s), FileSize: build.DefaultFileSize, Keep: build.KeepLast, Unpublishable: true,
 		Memory: cmp.Or(w.Memory, defaultMemory), TempDir: w.TempDir,
 	}

@@ -149,7 +149,7 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		return base.AsFound().Commit(), b.skipInput(ctx, paths)
 	}
 	if b.writer.Base = &base.Manifest.Version; b.writer.Append {
-		if err := b.followTable(ctx, st, base.Version); err != nil {
+		if err := b.followTable(base.Version); err != nil {
 			return none, err
 		}
 	}

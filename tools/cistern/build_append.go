@@ -15,7 +15,6 @@ import (
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
-	"github.com/cistern/cistern/store"
 )
 
 // compaction is the outcome of the merge that followed an append.
@@ -80,15 +79,12 @@ func (b *build) skipInput(ctx context.Context, paths []string) (err error) {
 	return err
 }
 
-// followTable takes from the table whatever the flags leave unsaid.
-func (b *build) followTable(ctx context.Context, st store.Store, base catalog.Version) error {
+// followTable has the input read with the key and the types of the table that it is appended to.
+func (b *build) followTable(base catalog.Version) error {
 	w := &b.writer
 	if b.input.Append = true; base.Version > 0 {
 		if b.input.Table = base.Schema.Columns; len(w.Key) == 0 {
 			w.Key = format.Names(base.Schema.Key)
-		}
-		if err := b.followLayout(ctx, st); err != nil {
-			return aboutTable(b.to, err)
 		}
 	}
 	switch number := b.input.RowNumber; {
@@ -100,26 +96,6 @@ func (b *build) followTable(ctx context.Context, st store.Store, base catalog.Ve
 	default:
 		return nil
 	}
-}
-
-func (b *build) followLayout(ctx context.Context, st store.Store) error {
-	index, err := catalog.ReadCurrent(ctx, st, func(current catalog.Version) (*format.RangeIndex, error) {
-		return current.LoadLayer(ctx, st, current.Layers[0])
-	})
-	if err != nil {
-		return err
-	}
-	w, oldest := &b.writer, index.Describe()
-	if !b.flags.Changed("partitioner") {
-		w.Partitioner = oldest.Partitioner
-	}
-	if !b.flags.Changed("compression") {
-		w.Compression = oldest.Compression
-	}
-	if !b.flags.Changed("block-size") { // another writer's may be outside this one's limits
-		w.BlockSize = min(max(oldest.BlockSize, format.MinBlockSize), format.MaxBlockSize)
-	}
-	return nil
 }
 
 // showColumnChanges says how the input's columns differ from those of the table that it is appended to.

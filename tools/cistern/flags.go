@@ -50,15 +50,15 @@ func checkTempDir(dir string) error {
 	return nil
 }
 
-// addChoice adds a flag for an enumeration, whose values have the names in turn. The first is the default.
-func addChoice[T ~uint8](cmd *cobra.Command, target *T, flag, usage string, names ...string) {
+// addChoice adds a flag for an enumeration, whose values from first on have the names in turn.
+func addChoice[T ~uint8](cmd *cobra.Command, target *T, first T, flag, usage string, names ...string) {
 	usage = fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(names, ", "), names[0])
 	cmd.Flags().Func(flag, usage, func(s string) error {
 		at := slices.Index(names, strings.ToLower(s))
 		if at < 0 {
 			return fmt.Errorf("it must be one of %s", strings.Join(names, ", "))
 		}
-		*target = T(at)
+		*target = first + T(at)
 		return nil
 	})
 	completeChoices(cmd, flag, names...)

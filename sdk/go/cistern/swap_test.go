@@ -66,7 +66,7 @@ func readThroughSwaps(t *testing.T, url string, options reader.Options) {
 	require.NoError(t, err)
 	commit := func(version int) { // each with other files, blocks and partitions
 		layout := tabletest.ByID()
-		layout.BlockSize, layout.Partitions, layout.Partitioner, layout.Memory = 256+version, 1+version%3, schema.Partitioner(version%2), 1<<20
+		layout.BlockSize, layout.Partitions, layout.Partitioner, layout.Memory = 256+version, 1+version%3, schema.Range+schema.Partitioner(version%2), 1<<20
 		tabletest.Write(t, st, layout, tabletest.Items(swapRows, strconv.Itoa(version))...)
 	}
 	commit(1)
