@@ -86,7 +86,7 @@ func (r *Rows[K, R]) get(ctx context.Context, key K, row *R) (found bool, err er
 }
 
 // View lends the row with a key to fn, and returns whether there is one, and fn's error.
-// With a row of bools, numbers, times and []byte fields, it allocates nothing.
+// With a row of bools, numbers, times and []byte fields, it allocates nothing, unless the table is on a server.
 func (r *Rows[K, R]) View(ctx context.Context, key K, fn func(*R) error) (found bool, err error) {
 	var again retry
 	for {

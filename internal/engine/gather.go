@@ -26,8 +26,8 @@ type probe struct {
 	filtered bool
 	// walking says that the block's neighbours will probably be wanted too.
 	walking bool
-	hash     uint64
-	id, age  int // the caller's, and its level's
+	hash    uint64
+	id, age int // the caller's, and its level's
 
 	root, leaf, cached *piece
 	block              format.Block

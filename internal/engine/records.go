@@ -3,45 +3,13 @@ package engine
 import (
 	"context"
 
-	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/store"
 )
 
 // passCacheBytes sets how far a pass reads ahead, and how many layers it opens at once.
 const passCacheBytes = 64 << 20
-
-// Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
-// and its versions need no pins and no guard. It is for one goroutine, and must be closed.
-type Pass struct {
-	source   *Source
-	versions []*Version
-}
-
-// NewPass returns a Pass over a table.
-func NewPass(st store.Store) *Pass {
-	type unmapped struct{ store.Store }
-	return &Pass{source: NewSource(Config{Store: unmapped{st}, Cache: NewCache(passCacheBytes)})}
-}
-
-// Open opens a version, of one or more layers, until the Pass is closed.
-func (p *Pass) Open(ctx context.Context, manifest catalog.Version) (*Version, error) {
-	v, err := p.source.Open(ctx, manifest, nil)
-	if err == nil {
-		p.versions = append(p.versions, v)
-	}
-	return v, err
-}
-
-// Close ends all fetches.
-func (p *Pass) Close() {
-	p.source.Close(nil)
-	for _, v := range p.versions {
-		v.Release()
-	}
-}
 
 // Selection says what Records yields.
 type Selection struct {
@@ -100,7 +68,7 @@ func (r *Records) Next(ctx context.Context) bool {
 	if r.Dead = s.pending.dead.Has(s.pending.at, r.row); r.Dead {
 		row = row[:len(s.version.Schema.Key)]
 	}
-	r.scratch, r.err = s.version.ReadRow(r.block, s.pending.layout, r.row, row, r.scratch[:0])
+	r.scratch, r.err = s.version.readRow(r.block, s.pending.layout, r.row, row, r.scratch[:0])
 	return r.err == nil
 }
 
@@ -153,9 +121,9 @@ func lastTogether(tracks []track) []track {
 	return tracks[from:]
 }
 
-// ReadRow fills dst with the first of a row's cells, in the version's stored order, and checks them.
+// readRow fills dst with the first of a row's cells, in the version's stored order, and checks them.
 // They may borrow from the block and from scratch, which is returned.
-func (v *Version) ReadRow(block format.Block, layout, row int, dst cell.Row, scratch []byte) ([]byte, error) {
+func (v *Version) readRow(block format.Block, layout, row int, dst cell.Row, scratch []byte) ([]byte, error) {
 	for slot, theirs := range v.Layouts[layout].Slots[:len(dst)] {
 		c, column := &dst[slot], &v.Schema.Stored[slot]
 		if theirs < 0 {
@@ -183,7 +151,7 @@ func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i in
 		case l.Block == nil:
 			return nil
 		}
-		if scratch, err = v.ReadRow(l.Block, l.Layout, l.Row, row, scratch[:0]); err != nil {
+		if scratch, err = v.readRow(l.Block, l.Layout, l.Row, row, scratch[:0]); err != nil {
 			return err
 		}
 		return found(i, Record{row, false, l.level.index.WriteID})

@@ -176,7 +176,7 @@ func (x *RangeIndex) checkFile(i int, cells cell.Row) error {
 	switch {
 	case !fileNameGrammar.MatchString(f.Name):
 		return errors.New("not a data file's name")
-	case f.Size > MaxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows || f.Dead > f.Rows:
+	case f.Size > maxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows || f.Dead > f.Rows:
 		return fmt.Errorf("%d bytes and %d rows, %d of them dead, are outside the limits", f.Size, f.Rows, f.Dead)
 	case f.Root.End()+int64(FooterBytes) != int64(f.Size) || f.Root.Length > maxRawBlockBytes:
 		return errors.New("its root does not end at its footer")

@@ -10,8 +10,8 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// SQLHash returns what Spark SQL's hash() gives for a key.
-func SQLHash(key cell.Row, columns []schema.Column) int32 {
+// sqlHash returns what Spark SQL's hash() gives for a key.
+func sqlHash(key cell.Row, columns []schema.Column) int32 {
 	h := uint32(42)
 	for i := range key {
 		switch kind := columns[i].Type.Kind; {
@@ -50,8 +50,8 @@ func finish(h, length uint32) uint32 {
 	return h ^ h>>16
 }
 
-// JavaHash returns the JVM's hashCode of one value, which the RDD HashPartitioner uses.
-func JavaHash(c *cell.Cell, kind schema.Kind) int32 {
+// javaHash returns the JVM's hashCode of one value, which the RDD HashPartitioner uses.
+func javaHash(c *cell.Cell, kind schema.Kind) int32 {
 	switch {
 	case kind == schema.Bool && c.Int != 0:
 		return 1231

@@ -40,9 +40,9 @@ func (r *Router) Partition(key cell.Row, encoded []byte, columns []schema.Column
 // Hash returns a partition key's hash under one of the two hash partitioners.
 func Hash(p schema.Partitioner, key cell.Row, columns []schema.Column) int32 {
 	if p == schema.RDDHash {
-		return JavaHash(&key[0], columns[0].Type.Kind)
+		return javaHash(&key[0], columns[0].Type.Kind)
 	}
-	return SQLHash(key, columns)
+	return sqlHash(key, columns)
 }
 
 // HashPartition returns the remainder that is not negative.

@@ -1,0 +1,15 @@
+package format
+
+// Magic ends every data file. Its last byte is not 0, which is what a mapping shows past a cut.
+const Magic = "CISTERN\n"
+
+// FooterBytes is the length of a data file's footer.
+const FooterBytes = 16 + len(Magic)
+
+// Footer returns the footer of a data file with that root.
+func Footer(root Extent) (footer []byte) {
+	for _, field := range []uint32{root.Offset, root.Length, root.CRC, Version} {
+		footer = le.AppendUint32(footer, field)
+	}
+	return append(footer, Magic...)
+}
