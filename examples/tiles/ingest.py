@@ -116,6 +116,7 @@ def main() -> None:
     stream = (
         tile_rows(messages)
         .writeStream.format("cistern")
+        .queryName("tiles")
         .options(
             key="tile,week,offset,activity_id",
             partitionKey="tile,week",
