@@ -4,11 +4,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/paulmach/orb"
+
+	"github.com/cistern/cistern/examples/internal/input"
 )
 
 var everywhere = orb.Bound{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}
@@ -29,12 +29,7 @@ func parseFlags(args []string) (s settings, err error) {
 	flags.StringVar(&s.links, "links", "", "a `file` of links (default: a made-up town)")
 	flags.StringVar(&s.nodes, "nodes", "", "the `file` of their nodes")
 	flags.StringVar(&s.traversals, "traversals", "", "a `file` of traversals of those links (default: made-up ones)")
-	for _, name := range []string{"date-order", "delimiter", "encoding", "header-line", "quoting"} {
-		flags.Func(name, "for the file of traversals, as in cistern build", func(value string) error {
-			s.fileFlags = append(s.fileFlags, "--"+name+"="+value)
-			return nil
-		})
-	}
+	input.FileFlags(flags, &s.fileFlags)
 	flags.IntVar(&s.activities, "activities", 10_000, "how many activities to make up")
 	flags.StringVar(&s.table, "table", "", "a directory or s3:// `URL` to leave the table in (default: a temporary one)")
 	flags.Func("jar", "one more `jar` for Spark, which needs S3A's to write to S3", func(jar string) error {
@@ -46,10 +41,10 @@ func parseFlags(args []string) (s settings, err error) {
 		s.zone, err = time.LoadLocation(name)
 		return err
 	})
-	from := flags.String("from", "", "the window's start, which is included: a `date`, or a time in RFC 3339")
+	from := flags.String("from", "", "the window's start, which is included: a `date` or a time")
 	to := flags.String("to", "", "its end, which is not: a `date` or a time (default: after the last month)")
 	flags.Func("area", "count the edges that meet `WEST,SOUTH,EAST,NORTH`, in degrees (default: all)", func(text string) (err error) {
-		s.question.area, err = parseArea(text)
+		s.question.area, err = input.Area(text)
 		return err
 	})
 	_ = flags.Parse(args) // it exits on an error
@@ -65,25 +60,10 @@ func parseFlags(args []string) (s settings, err error) {
 		return s, errors.New("--activities must be at least 1")
 	}
 	if *from != "" {
-		s.question.from, err = parseInstant(*from, s.zone)
+		s.question.from, err = input.Time(*from, s.zone)
 	}
 	if *to != "" && err == nil {
-		s.question.to, err = parseInstant(*to, s.zone)
+		s.question.to, err = input.Time(*to, s.zone)
 	}
 	return s, err
-}
-
-func parseArea(text string) (orb.Bound, error) {
-	var sides []float64
-	for side := range strings.SplitSeq(text, ",") {
-		degrees, err := strconv.ParseFloat(strings.TrimSpace(side), 64)
-		if err != nil {
-			return orb.Bound{}, fmt.Errorf("%q is not a number", side)
-		}
-		sides = append(sides, degrees)
-	}
-	if len(sides) != 4 || !(sides[0] < sides[2] && sides[1] < sides[3]) {
-		return orb.Bound{}, errors.New("it must be west, south, east and north, such as -87.7,41.8,-87.6,41.9")
-	}
-	return orb.Bound{Min: orb.Point{sides[0], sides[1]}, Max: orb.Point{sides[2], sides[3]}}, nil
 }

@@ -14,8 +14,8 @@ const townSize = 40
 // inputs are what the pipeline starts from.
 type inputs struct {
 	oldMap, newMap     *roadMap
-	source, successors string      // tables for Spark to read
-	months             []time.Time // the starts of those that have traversals
+	source, successors string  // tables for Spark to read
+	months             []month // those that have traversals
 }
 
 // prepare reads or makes up the inputs, and checks every row before Spark writes any.
@@ -52,12 +52,12 @@ func prepare(ctx context.Context, s settings, scratch string) (_ *inputs, err er
 func (in *inputs) complete(q question) (question, error) {
 	switch {
 	case q.from.IsZero() && q.to.IsZero():
-		q.from = in.months[max(0, len(in.months)-appendedMonths-1)]
+		q.from = in.months[max(0, len(in.months)-appendedMonths-1)].start
 	case q.from.IsZero():
-		q.from = in.months[0]
+		q.from = in.months[0].start
 	}
 	if q.to.IsZero() {
-		q.to = startOfMonth(in.months[len(in.months)-1], 1)
+		q.to = in.months[len(in.months)-1].end
 	}
 	if !q.from.Before(q.to) {
 		return q, fmt.Errorf("the window from %s to %s is empty: its end is not included", q.from.Format(time.RFC3339), q.to.Format(time.RFC3339))

@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
+	"github.com/paulmach/orb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -36,17 +36,18 @@ func TestBadInputIsRefusedBeforeSparkStarts(t *testing.T) {
 	t.Setenv("CISTERN_PYSPARK", t.TempDir())
 	const good = header + "5,2026-05-01 07:00:00,1,ride,commute\n"
 	for want, args := range map[string][]string{
-		"row 2: the map has no edge 6":              onOneRoad(t, good+"6,2026-05-01 07:00:00,1,ride,commute\n"),
-		"row 2: edge_id, time and activity_id must": onOneRoad(t, good+"5,,1,ride,commute\n"),
-		"row 2: the clocks of America/Chicago skip": onOneRoad(t, good+"5,2026-03-08 02:30:00,1,ride,commute\n"),
+		"row 2: the map has no edge 6":                onOneRoad(t, good+"6,2026-05-01 07:00:00,1,ride,commute\n"),
+		"row 2: edge_id, time and activity_id must":   onOneRoad(t, good+"5,,1,ride,commute\n"),
+		"row 2: the clocks of America/Chicago skip":   onOneRoad(t, good+"5,2026-03-08 02:30:00,1,ride,commute\n"),
+		"show 2026-11-01 01:30:00 twice":              onOneRoad(t, good+"5,2026-11-01 01:30:00,1,ride,commute\n"),
 		"rows 1 and 2":                                onOneRoad(t, good+"5,2026-05-01 07:00:00,1,run,commute\n"),
 		"there are no rows":                           onOneRoad(t, header),
 		"noon":                                        onOneRoad(t, good+"5,noon,1,ride,commute\n"),
-		"every time must be like":                     onOneRoad(t, good+"5,2026-05-01T07:00:00Z,1,ride,commute\n"),
-		`there is no column "time"`:                   onOneRoad(t, "edge_id,activity_id,activity_type,purpose\n5,1,ride,commute\n"),
+		"must have times that are all like":           onOneRoad(t, good+"5,2026-05-01T07:00:00Z,1,ride,commute\n"),
+		`no column "time"`:                            onOneRoad(t, "edge_id,activity_id,activity_type,purpose\n5,1,ride,commute\n"),
 		"--date-order":                                onOneRoad(t, header+"5,01/05/2026 07:00,1,ride,commute\n"),
 		"its end is not included":                     onOneRoad(t, good, "--from", "2026-05-01", "--to", "2026-05-01"),
-		`"2026-05-01 07:00" is neither a date`:        {"--from", "2026-05-01 07:00"},
+		`"1 May" is not like`:                         {"--from", "1 May"},
 		"--traversals needs the --links and --nodes ": {"--traversals", "rides.csv"},
 	} {
 		assert.ErrorContains(t, run(t.Context(), args, io.Discard), want)
@@ -69,12 +70,12 @@ func TestMonthsAreThoseOfTheZone(t *testing.T) {
 	}
 }
 
-func TestADayThatHasNoMidnight(t *testing.T) {
-	for name, start := range map[string]string{"America/Asuncion": "2023-10-01T01:00:00-03:00", "Asia/Beirut": "2024-03-31T01:00:00+03:00"} {
-		zone, err := time.LoadLocation(name)
-		require.NoError(t, err)
-		got, err := parseInstant(start[:10], zone)
-		require.NoError(t, err)
-		assert.Equal(t, start, got.Format(time.RFC3339))
+func TestAnAreaMayCrossThe180thMeridian(t *testing.T) {
+	edges := map[int64]*edge{}
+	for id, lon := range []float64{178, 179.5, -179.5, 0} {
+		edges[int64(id)] = &edge{path: orb.LineString{{lon, -17}, {lon, -16}}}
 	}
+	s, err := parseFlags([]string{"--area", "179,-20,-179,-10"})
+	require.NoError(t, err)
+	assert.Equal(t, []int64{1, 2}, newRoadMap(edges).edgesIn(s.question.area))
 }

@@ -16,7 +16,7 @@ func wander(network roads.Network, activities int, zone *time.Location) iter.Seq
 		kph  float64
 	}{{"ride", 20}, {"ride", 26}, {"run", 10}, {"walk", 5}}
 	purposes := []string{"commute", "leisure", "leisure"}
-	first, last := startOfDay(2026, time.January, 1, zone), startOfDay(2026, time.July, 1, zone)
+	first, last := time.Date(2026, time.January, 1, 0, 0, 0, 0, zone), time.Date(2026, time.July, 1, 0, 0, 0, 0, zone)
 
 	leaving := map[int64][]roads.Edge{}
 	for _, road := range network.Edges {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/cistern/cistern/examples/internal/spark"
 	"github.com/cistern/cistern/sdk/go/cistern"
 )
 
@@ -41,7 +42,11 @@ func countAfterEachStep(ctx context.Context, s settings, report io.Writer) (answ
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	place, err := vacant(ctx, cmp.Or(s.table, filepath.Join(scratch, "table")))
+	place := cmp.Or(s.table, filepath.Join(scratch, "table"))
+	if err := checkVacant(ctx, place); err != nil {
+		return nil, err
+	}
+	url, forSpark, err := spark.Place(ctx, place)
 	if err != nil {
 		return nil, err
 	}
@@ -53,14 +58,14 @@ func countAfterEachStep(ctx context.Context, s settings, report io.Writer) (answ
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := startJobs(ctx, place, s.jars)
+	jobs, err := spark.Start(ctx, spark.Job{Script: "examples/traversals/jobs.py", Jars: s.jars, Settings: forSpark})
 	if err != nil {
 		return nil, err
 	}
 	defer jobs.Close()
 
 	printHeading(report, q)
-	steps := in.plan(place)
+	steps := in.plan(url)
 	if err := steps[0].run(jobs); err != nil {
 		return nil, err
 	}

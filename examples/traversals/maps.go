@@ -68,8 +68,12 @@ func cut(path orb.LineString) []orb.LineString {
 
 // edgesIn returns the ids of the edges that are at least partly in an area. In order, they lead a scan forwards.
 func (m *roadMap) edgesIn(area orb.Bound) (ids []int64) {
+	parts := []orb.Bound{area, area}
+	if area.Left() > area.Right() { // it crosses the 180th meridian
+		parts[0].Max[0], parts[1].Min[0] = 180, -180
+	}
 	for id, e := range m.edges {
-		if len(clip.LineString(area, e.path)) > 0 {
+		if slices.ContainsFunc(parts, func(part orb.Bound) bool { return len(clip.LineString(part, e.path)) > 0 }) {
 			ids = append(ids, id)
 		}
 	}

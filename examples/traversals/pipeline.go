@@ -1,16 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/examples/internal/spark"
@@ -32,13 +28,13 @@ type step struct {
 
 // plan backfills all but the last months, appends those one by one, and rebuilds on the new map.
 func (in *inputs) plan(table string) []step {
-	load := func(job string, first, last time.Time) step {
-		return step{job, table, in.oldMap.id, in.source, first, startOfMonth(last, 1)}
+	load := func(job string, first, last month) step {
+		return step{job, table, in.oldMap.id, in.source, first.start, last.end}
 	}
 	backfilled := max(1, len(in.months)-appendedMonths)
 	steps := []step{load("backfill", in.months[0], in.months[backfilled-1])}
-	for _, month := range in.months[backfilled:] {
-		steps = append(steps, load("append", month, month))
+	for _, m := range in.months[backfilled:] {
+		steps = append(steps, load("append", m, m))
 	}
 	return append(steps, step{Job: "rebuild", Table: table, Map: in.newMap.id, Source: in.successors})
 }
@@ -58,36 +54,14 @@ func (s step) String() string {
 	return s.Job + " to " + s.End.Add(-1).Format("Jan 2006")
 }
 
-// vacant returns a place's name as both Spark and Go take it, unless it has a table.
-func vacant(ctx context.Context, place string) (string, error) {
+// checkVacant refuses a place that has a table.
+func checkVacant(ctx context.Context, place string) error {
 	st, err := cistern.Store(ctx, place)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if _, err := admin.History(ctx, st); err == nil {
-		return "", fmt.Errorf("%s already has a table, and a backfill replaces none: choose another place", place)
-	} else if !errors.Is(err, reader.ErrNoTable) {
-		return "", err
+	if _, err = admin.History(ctx, st); errors.Is(err, reader.ErrNoTable) {
+		return nil
 	}
-	if bucketAndPrefix, is := strings.CutPrefix(place, "s3://"); is {
-		return "s3a://" + bucketAndPrefix, nil
-	} else if strings.Contains(place, "://") {
-		return place, nil
-	}
-	return filepath.Abs(place)
-}
-
-func startJobs(ctx context.Context, place string, jars []string) (*spark.Process, error) {
-	job := spark.Job{Script: "examples/traversals/jobs.py", Jars: jars}
-	if strings.HasPrefix(place, "s3a://") {
-		// Spark must write where Go reads, and S3A does not look for an endpoint where the AWS tools do.
-		aws, err := config.LoadDefaultConfig(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if endpoint := s3.NewFromConfig(aws).Options().BaseEndpoint; endpoint != nil {
-			job.Settings = map[string]string{"spark.hadoop.fs.s3a.endpoint": *endpoint, "spark.hadoop.fs.s3a.path.style.access": "true"}
-		}
-	}
-	return spark.Start(ctx, job)
+	return cmp.Or(err, fmt.Errorf("%s already has a table, and a backfill replaces none: choose another place", place))
 }

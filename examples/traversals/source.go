@@ -2,10 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/cistern/cistern/store"
@@ -22,14 +21,14 @@ type traversal struct {
 }
 
 // writeSource checks traversals, and leaves them in dir for Spark as a map matcher would: by activity.
-// It returns the start of each month that has some, in order.
-func writeSource(ctx context.Context, dir string, rows iter.Seq2[traversal, error], on *roadMap, zone *time.Location) ([]time.Time, error) {
+// It returns the months that have some, in order.
+func writeSource(ctx context.Context, dir string, rows iter.Seq2[traversal, error], on *roadMap, zone *time.Location) ([]month, error) {
 	w, err := writer.New[traversal](ctx, store.Dir(dir), writer.Options{Key: []string{"activity_id", "time", "edge_id"}})
 	if err != nil {
 		return nil, err
 	}
 	defer w.Close()
-	months, number := map[time.Time]bool{}, 0
+	months, number := monthSet{}, 0
 	for row, err := range rows {
 		if number++; err == nil && on.edges[row.Edge] == nil {
 			err = fmt.Errorf("the map has no edge %d", row.Edge)
@@ -37,13 +36,18 @@ func writeSource(ctx context.Context, dir string, rows iter.Seq2[traversal, erro
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", number, err)
 		}
-		months[startOfMonth(row.Time.In(zone), 0)] = true
+		months.add(row.Time.In(zone))
 		if err := w.Add(ctx, row); err != nil {
 			return nil, err
 		}
 	}
-	_, err = w.Commit(ctx)
-	return slices.SortedFunc(maps.Keys(months), time.Time.Compare), err
+	if number == 0 {
+		return nil, errors.New("there are no rows")
+	}
+	if _, err := w.Commit(ctx); err != nil {
+		return nil, err
+	}
+	return months.in(zone)
 }
 
 func writeSuccessors(ctx context.Context, dir string, successors []successor) error {
