@@ -16,6 +16,7 @@ import (
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
@@ -98,6 +99,15 @@ func (t *Table) openFirst(ctx context.Context) (*engine.Version, error) {
 		return nil, err
 	}
 	return t.source.Open(ctx, manifest, nil)
+}
+
+// Info describes the version being served. To be sure that reads see that one, use a Snapshot's.
+func (t *Table) Info() (schema.Info, error) {
+	version := t.current.Load()
+	if version == nil {
+		return schema.Info{}, errTableClosed
+	}
+	return version.Info(), nil
 }
 
 // Close stops following the pointer, mirroring and prefetching, and waits for writes to the shared cache.

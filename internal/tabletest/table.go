@@ -161,10 +161,9 @@ func Info(t testing.TB, st store.Store) schema.Info {
 	t.Helper()
 	table := Open(t, st, nil)
 	defer table.Close()
-	snapshot, err := table.Snapshot()
+	info, err := table.Info()
 	require.NoError(t, err)
-	defer snapshot.Close()
-	return snapshot.Info()
+	return info
 }
 
 // Items returns n rows with one text, and the ids 0, 2, 4...

@@ -123,12 +123,7 @@ func infoAt(ctx context.Context, dir store.Dir, version int64) (schema.Info, err
 		return schema.Info{}, err
 	}
 	defer table.Close()
-	snapshot, err := table.Snapshot()
-	if err != nil {
-		return schema.Info{}, err
-	}
-	defer snapshot.Close()
-	return snapshot.Info(), nil
+	return table.Info()
 }
 
 // ofAppends makes a case of two figures: Cistern's, and a peer's.

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	townCrossings = 250_000
-	longestJourney   = 10_000 // metres, in a straight line
-	warmJourneys     = 20
-	coldRounds    = 9
+	townCrossings  = 250_000
+	longestJourney = 10_000 // metres, in a straight line
+	warmJourneys   = 20
+	coldRounds     = 9
 )
 
 // roadMap is the routing example's table, and the same edges in a Go map.

@@ -24,12 +24,10 @@ func TimedFile(ctx context.Context, path, dir, times string, options load.Option
 	if err != nil {
 		return nil, false, err
 	}
-	snapshot, err := table.Snapshot()
+	info, err := table.Info()
 	if err != nil {
 		return nil, false, errors.Join(err, table.Close())
 	}
-	defer snapshot.Close()
-	info := snapshot.Info()
 	has := func(kind schema.Kind) bool {
 		return slices.ContainsFunc(info.Columns, func(c schema.Column) bool {
 			return strings.EqualFold(c.Name, times) && (c.Type.Kind == kind || info.Rows == 0)
