@@ -22,6 +22,24 @@ func appendRows(t *testing.T, st store.Store, columns []schema.Column, rows ...[
 	return tabletest.TryWrite(t.Context(), st, writer.Options{Append: true, Columns: columns}, rows...)
 }
 
+func TestMetadataLastsUntilARebuild(t *testing.T) {
+	dir := tabletest.Dir(t)
+	write := func(options writer.Options, metadata map[string]string) map[string]string {
+		options.Metadata = metadata
+		return tabletest.Write(t, dir, options, tabletest.Items(3, "")...).Metadata
+	}
+	first := map[string]string{"map": "old", "month": "April"}
+	assert.Equal(t, first, write(tabletest.ByID(), first))
+	assert.Equal(t, first, write(tabletest.Appending(), nil))
+	later := map[string]string{"map": "old", "month": "May"}
+	assert.Equal(t, later, write(tabletest.Appending(), map[string]string{"month": "May"}))
+	deleted, err := admin.Delete(t.Context(), dir, reader.Query{Prefix: reader.Key{0}})
+	require.NoError(t, err)
+	assert.Equal(t, []any{int64(1), later}, []any{deleted.Written, deleted.Metadata})
+	assert.Equal(t, later, tabletest.Info(t, dir).Metadata)
+	assert.Empty(t, write(tabletest.ByID(), nil))
+}
+
 func TestAnAppendIsLaidOutAsTheOldestLayerUnlessToldOtherwise(t *testing.T) {
 	dir := tabletest.Dir(t)
 	for _, options := range []writer.Options{

@@ -71,7 +71,7 @@ type Options struct {
 	Stream string
 	Batch  int64
 
-	// Metadata is recorded with the commit.
+	// Metadata is recorded with the commit. An append keeps the table's other keys, and a rebuild none.
 	Metadata map[string]string
 	// Base is the version, or 0 for no table, that was current when work on the rows began. For a rebuild any
 	// later change of rows is a conflict, and for an append any later rebuild or rollback. By default it is the version that New finds.

@@ -26,6 +26,7 @@ def write(spark: SparkSession, request: frames.Json) -> frames.Json:
         key=",".join(request["key"]),
         partitionKey=",".join(request["key"][: request["partitionKey"]]),
         keepNotNull=True,
+        compact=False,
         publish=not request.get("stage"),
         force=bool(request.get("force")),
         delete=request["op"] == "delete",

@@ -75,7 +75,7 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	if next.Schema, next.Layers = stacked.Schema, stacked.Layers; write.Written == 0 && next.Schema == v.Schema {
+	if next.Schema, next.Metadata, next.Layers = stacked.Schema, stacked.Metadata, stacked.Layers; write.Written == 0 && next.Schema == v.Schema {
 		next.RowsVersion = v.RowsVersion
 	}
 	if len(next.Layers) > schema.MaxLayers {
@@ -84,9 +84,13 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 	return next, nil
 }
 
-// Preview returns an append or a delete with the layers and the schema that it would have on top of v.
+// Preview returns an append or a delete with the layers, the schema and the metadata that it would have on top of v.
 func (v Version) Preview(write Version) (_ Version, err error) {
 	stacked := *write.Manifest
+	if len(v.Metadata) > 0 {
+		stacked.Metadata = maps.Clone(v.Metadata)
+		maps.Copy(stacked.Metadata, write.Metadata)
+	}
 	if write.Operation == schema.Append {
 		stacked.Schema, err = v.Schema.Extend(write.Schema)
 	} else {
@@ -129,7 +133,7 @@ func Delete(ctx context.Context, st store.Store, began Version, choose func(base
 		}
 		next, err := base.follow(schema.Delete, chosen.Writes[0]) // it began first, so it is the first to expire
 		if err == nil {
-			next.Schema, next.Layers, next.Written = base.Schema, chosen.Layers, chosen.Rows
+			next.Schema, next.Metadata, next.Layers, next.Written = base.Schema, base.Metadata, chosen.Layers, chosen.Rows
 		}
 		return next, err
 	})

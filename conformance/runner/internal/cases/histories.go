@@ -181,6 +181,7 @@ func versions() []model.History {
 	forced := write("rebuild", other, single, seeded("other").rows(other, 5)...)
 	forced.Force = true
 	more := write("append", trips, layout("hash", 2), tripRows(10, 30, "more")...)
+	more.Metadata = map[string]string{"source": "upload", "month": "May"}
 	return []model.History{
 		history("layers",
 			write("rebuild", trips, tiny(layout("hash", 2)), tripRows(0, 1400, "old")...),

@@ -72,7 +72,7 @@ func (v Version) after(step Step) *Version {
 	switch step.Op {
 	case "compact":
 	case "rebuild", "rollback":
-		v.RowsVersion, v.ResetVersion, v.Schema, v.records = v.Number, v.Number, step.Schema, nil
+		v.RowsVersion, v.ResetVersion, v.Schema, v.Metadata, v.records = v.Number, v.Number, step.Schema, nil, nil
 		v.write(step)
 	default:
 		columns := len(v.Columns)
@@ -117,7 +117,10 @@ func (v *Version) write(step Step) {
 		streams[step.Stream] = step.Batch
 	}
 	v.records = slices.SortedFunc(maps.Values(records), byKey)
-	v.Streams, v.Metadata = streams, step.Metadata
+	metadata := map[string]string{}
+	maps.Copy(metadata, v.Metadata)
+	maps.Copy(metadata, step.Metadata)
+	v.Streams, v.Metadata = streams, metadata
 }
 
 // Keys returns the keys of the rows, and those that were deleted, in order.

@@ -3,6 +3,9 @@ package cistern.conformance;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import cistern.CisternException;
+import cistern.write.Compaction;
+import cistern.write.Policy;
+import cistern.write.Workers;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import java.io.BufferedReader;
@@ -20,7 +23,7 @@ public final class Driver {
       List.of(
           """
           read write hash rdd-hash zstd uint64 timestamp_ntz decimal nested not-null invalid-utf8
-          nan-payloads repeated-map-keys versions stage append delete stream
+          nan-payloads repeated-map-keys versions stage append delete stream compact
           """
               .split("\\s"));
 
@@ -47,6 +50,7 @@ public final class Driver {
       case "hello" -> reply.putAll(Map.of("protocol", 1, "name", "java", "supports", SUPPORTS));
       case "describe", "get", "batch", "scan" -> Reads.serve(request, reply);
       case "rebuild", "append", "delete" -> reply.put("writeId", Writes.serve(request));
+      case "compact" -> Compaction.run(request.store(), Policy.FULL, Workers.here(request.store()));
       default -> throw new IllegalArgumentException("unknown op " + request.op);
     }
   }

@@ -23,6 +23,7 @@ import cistern.internal.format.Requirements;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Merges a run of layers, and changes no rows: SPEC.md, section 10.4. */
@@ -118,9 +119,7 @@ public final class Compaction {
       throw runGone();
     }
     // The first write began first, so it is the first to expire.
-    Commit source =
-        new Commit(
-            0, writes.get(0).writeId, Operation.COMPACT, Micros.now(), current.commit().metadata());
+    Commit source = new Commit(0, writes.get(0).writeId, Operation.COMPACT, Micros.now(), Map.of());
     return new Change.Next(
         source,
         current.schema(),

@@ -4,6 +4,7 @@ import static cistern.CisternException.Reason.COMMIT_UNKNOWN;
 
 import cistern.CisternException;
 import cistern.Commit;
+import cistern.Operation;
 import cistern.Store;
 import cistern.internal.Errors;
 import cistern.internal.Micros;
@@ -15,7 +16,9 @@ import cistern.internal.format.Requirements;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -91,10 +94,15 @@ public final class CommitLoop {
           .filter(older -> wanted.contains(Names.versionOfManifest(older.path())))
           .forEach(ancestors::add);
     }
+    Map<String, String> metadata = new HashMap<>();
+    if (base != null && source.operation() != Operation.REBUILD) {
+      metadata.putAll(base.commit().metadata());
+    }
+    metadata.putAll(source.metadata());
     return new Manifest(
         List.of(),
         base == null ? Names.random() : base.tableId(),
-        new Commit(version, source.writeId(), source.operation(), Micros.now(), source.metadata()),
+        new Commit(version, source.writeId(), source.operation(), Micros.now(), metadata),
         next.schema(),
         next.layers(),
         ancestors,
