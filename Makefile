@@ -51,8 +51,9 @@ test: ## every Go test; it needs only Go
 test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
 
+# Go would reuse a result after a change to a PySpark job, a jar or the command line, which it does not see.
 test-examples: build jar pyspark kafka ## the examples, end to end
-	$(GO) -C examples test $(TESTFLAGS) ./...
+	$(GO) -C examples test -count=1 $(TESTFLAGS) ./...
 
 test-java: ## the Java core's tests; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -pl core test

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/encoding/wkt"
 
-	"github.com/cistern/cistern/examples/internal/load"
+	"github.com/cistern/cistern/examples/internal/input"
 )
 
 type nodeRow struct {
@@ -29,45 +31,60 @@ type linkRow struct {
 	Directed any      `cistern:"directed,optional"`
 }
 
-// Load reads a network in the columns of GMNS, as osm2gmns writes it: metres, km/h, degrees, and a link for each direction.
-func Load(ctx context.Context, linksPath, nodesPath string, buildFlags ...string) (Network, error) {
-	nodes, err := load.Rows[nodeRow](ctx, nodesPath, load.Options{
-		Types: []string{"node_id=int64", "x_coord=float64", "y_coord=float64"},
-		Flags: buildFlags,
-	})
+// Files hold a network in the columns of GMNS, as osm2gmns writes it: metres, km/h, degrees, and a link for each direction.
+type Files struct{ Links, Nodes input.File }
+
+// Define adds --links and --nodes to a program's flags.
+func (f *Files) Define(flags *input.Flags) {
+	flags.File(&f.Links, "links", "a `file` of links (default: a made-up town)")
+	flags.File(&f.Nodes, "nodes", "the `file` of their nodes")
+}
+
+// Given reports whether there are files to load.
+func (f *Files) Given() bool { return f.Links.Path != "" }
+
+// Check refuses one file without the other.
+func (f *Files) Check() error {
+	if f.Given() != (f.Nodes.Path != "") {
+		return errors.New("--links and --nodes go together")
+	}
+	return nil
+}
+
+// Load reads Files that need no flags.
+func Load(ctx context.Context, links, nodes string) (Network, error) {
+	return (&Files{input.File{Path: links}, input.File{Path: nodes}}).Load(ctx)
+}
+
+// Load reads and checks the network.
+func (f *Files) Load(ctx context.Context) (Network, error) {
+	nodes, err := f.Nodes.Open(ctx, "node_id=int64", "x_coord=float64", "y_coord=float64")
 	if err != nil {
 		return Network{}, err
 	}
-	network := Network{Nodes: make(map[int64]orb.Point, len(nodes))}
-	for i, row := range nodes {
-		if err := network.addNode(row); err != nil {
-			return Network{}, fmt.Errorf("%s, row %d: %w", nodesPath, i+1, err)
-		}
+	defer nodes.Close()
+	network := Network{Nodes: map[int64]orb.Point{}}
+	if err := input.Each(ctx, nodes, network.addNode); err != nil {
+		return Network{}, err
 	}
 
-	links, err := load.Rows[linkRow](ctx, linksPath, load.Options{
-		Types: []string{"link_id=int64", "from_node_id=int64", "to_node_id=int64", "length=float64", "free_speed=float64"},
-		Flags: buildFlags,
-	})
+	links, err := f.Links.Open(ctx, "link_id=int64", "from_node_id=int64", "to_node_id=int64", "length=float64", "free_speed=float64")
 	if err != nil {
 		return Network{}, err
 	}
-	if len(links) == 0 {
-		return Network{}, fmt.Errorf("%s has no links", linksPath)
-	}
-	seen := make(map[int64]bool, len(links))
-	for i, row := range links {
+	defer links.Close()
+	seen := map[int64]bool{}
+	err = input.Each(ctx, links, func(row linkRow) error {
 		edge, err := network.edgeOf(row)
-		if err == nil && seen[edge.ID] {
-			err = fmt.Errorf("link_id %d is repeated", edge.ID)
-		}
 		if err != nil {
-			return Network{}, fmt.Errorf("%s, row %d: %w", linksPath, i+1, err)
+			return err
+		} else if seen[edge.ID] {
+			return fmt.Errorf("link_id %d is repeated", edge.ID)
 		}
-		seen[edge.ID] = true
-		network.Edges = append(network.Edges, edge)
-	}
-	return network, nil
+		seen[edge.ID], network.Edges = true, append(network.Edges, edge)
+		return nil
+	})
+	return network, err
 }
 
 func (n *Network) addNode(row nodeRow) error {
@@ -79,7 +96,7 @@ func (n *Network) addNode(row nodeRow) error {
 	}
 	point := orb.Point{*row.Lon, *row.Lat}
 	n.Nodes[*row.ID] = point
-	return checkDegrees(point)
+	return input.CheckDegrees(point)
 }
 
 func (n *Network) edgeOf(row linkRow) (Edge, error) {
@@ -90,9 +107,7 @@ func (n *Network) edgeOf(row linkRow) (Edge, error) {
 	if !(edge.Metres >= 0 && edge.KPH > 0) || math.IsInf(edge.Metres+edge.KPH, 0) {
 		return Edge{}, fmt.Errorf("a length of %v at a free_speed of %v gives no travel time", edge.Metres, edge.KPH)
 	}
-	switch row.Directed {
-	case nil, true, int64(1):
-	default:
+	if row.Directed != nil && !slices.Contains([]string{"1", "true"}, strings.ToLower(fmt.Sprint(row.Directed))) {
 		return Edge{}, fmt.Errorf("directed is %v, not 1 or true: each direction of a road needs a link of its own", row.Directed)
 	}
 	if row.Name != nil {
@@ -112,14 +127,5 @@ func (n *Network) edgeOf(row linkRow) (Edge, error) {
 	if edge.Path, err = wkt.UnmarshalLineString(*row.Geometry); err != nil || len(edge.Path) < 2 {
 		return Edge{}, fmt.Errorf("geometry %.40q is not a WKT LINESTRING of two or more points", *row.Geometry)
 	}
-	return edge, checkDegrees(edge.Path...)
-}
-
-func checkDegrees(points ...orb.Point) error {
-	for _, point := range points {
-		if !(math.Abs(point.Lon()) <= 180 && math.Abs(point.Lat()) <= 90) {
-			return fmt.Errorf("%v, %v is not a longitude and a latitude in degrees", point.Lon(), point.Lat())
-		}
-	}
-	return nil
+	return edge, input.CheckDegrees(edge.Path...)
 }

@@ -33,6 +33,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 	for name, links := range map[string]string{
 		"clean":   header + `7,1,2,12.5,30,66,"LINESTRING (-2.5 53, -2 53.25)",1` + "\n",
 		"no path": header + "7,1,2,12.5,30,66,,true\n",
+		"pandas":  header + "7.0,1.0,2.0,12.5,30.0,66,,1.0\n",
 		"sheet":   "\ufeffRoads of the town\r\n\r\nName;Link_ID;From_Node_ID;To_Node_ID;Length;Free_Speed\r\n66;7;1;2;12,5;30\r\n;;;;;\r\n",
 	} {
 		network, err := load(t, links, nodes)
@@ -52,7 +53,8 @@ func TestBadFilesNameTheCauseAndThePlace(t *testing.T) {
 		{good + "8,2,1,1,30,a,POINT (1 2),1\n", nodes, `row 2: geometry "POINT (1 2)" is not`},
 		{good + "8,2,1,far,30,a,,1\n", nodes, `"far"`},
 		{"link_id,to_node_id,length,free_speed\n1,2,3,4\n", nodes, `no column "from_node_id"`},
-		{header, nodes, "links.csv has no links"},
+		{header, nodes, "links.csv has no rows"},
+		{good, "node_id,x_coord,y_coord\n", "nodes.csv has no rows"},
 		{good, nodes + "1,0,0\n", "nodes.csv, row 3: node_id 1 is repeated"},
 		{good, nodes + "3,447000,4636000\n", "nodes.csv, row 3: 447000, 4.636e+06 is not a longitude"},
 	} {

@@ -60,8 +60,27 @@ func TestOnlyItsOwnTableIsReplaced(t *testing.T) {
 	report, _ := route(t, "--size", "5", "--table", own)
 	assert.Contains(t, report, "as version 6")
 
+	require.ErrorContains(t, run(t.Context(), []string{"--size", "2", "--table", own}, new(bytes.Buffer)), "over twice as many")
+
 	other := tabletest.Dir(t)
 	tabletest.Write(t, other, tabletest.ByID(), tabletest.Items(3, "kept")...)
 	require.ErrorContains(t, run(t.Context(), []string{"--size", "5", "--table", string(other)}, new(bytes.Buffer)), "did not make")
 	assert.EqualValues(t, 1, tabletest.Info(t, other).Version)
+}
+
+func TestOnlyItsOwnExportIsReplaced(t *testing.T) {
+	const theirs = `{"features":[],"type":"FeatureCollection"}`
+	path := filepath.Join(t.TempDir(), "new", "route.geojson")
+	args := []string{"--size", "3", "--table", t.TempDir(), "--out", path}
+	for range 2 {
+		require.NoError(t, run(t.Context(), args, new(bytes.Buffer)))
+	}
+
+	require.NoError(t, os.WriteFile(path, []byte(theirs), 0o600))
+	var report bytes.Buffer
+	require.ErrorContains(t, run(t.Context(), args, &report), "is not an earlier export")
+	assert.Empty(t, report.String(), "nothing is published first")
+	kept, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.JSONEq(t, theirs, string(kept))
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -19,10 +21,12 @@ const simulatedDelay = 20 * time.Millisecond
 // simulateS3 serves a bucket from memory, on loopback, about as slowly as S3 answers.
 func simulateS3() (table store.Store, stop func()) {
 	fake := gofakes3.New(s3mem.New(), gofakes3.WithAutoBucket(true)).Server()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(simulatedDelay)
 		fake.ServeHTTP(w, r)
 	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // it would complain of each cancelled request
+	server.Start()
 	client := s3.New(s3.Options{
 		BaseEndpoint: &server.URL, UsePathStyle: true, Region: "us-east-1", Credentials: aws.AnonymousCredentials{},
 	})

@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/examples/routing/router"
-	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/reader"
 )
 
 const (
@@ -27,26 +28,39 @@ func jammed(edges []router.Edge, seed uint64) []router.Edge {
 	return slowed
 }
 
-// searchUntilPublished publishes a map, and searches again and again meanwhile. It returns the first route in that map, and
-// how many came before it.
-func searchUntilPublished(ctx context.Context, table store.Store, edges []router.Edge, search searcher) (route router.Route, earlier int, _ error) {
-	first, err := search(ctx)
+func (j journey) underNewMaps(ctx context.Context, edges []router.Edge) error {
+	fmt.Fprintf(j.report, "Searching while %d maps with traffic jams are published, and then the clear one:\n", jams)
+	return j.with(ctx, func(_ *reader.Table, r *router.Router) error {
+		for jam := range uint64(jams) {
+			if err := j.searchWhilePublishing(ctx, r, jammed(edges, jam)); err != nil {
+				return err
+			}
+		}
+		return j.searchWhilePublishing(ctx, r, edges)
+	})
+}
+
+// searchWhilePublishing publishes a map, and searches again and again until a route is in it.
+func (j journey) searchWhilePublishing(ctx context.Context, r *router.Router, edges []router.Edge) error {
+	route, err := r.Route(ctx, j.from, j.to)
 	if err != nil {
-		return route, 0, err
+		return err
 	}
+	before, searches := route.Version, 0
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		_, err := router.Publish(ctx, table, edges)
+		_, err := router.Publish(ctx, j.table, edges)
 		return err
 	})
 	group.Go(func() (err error) {
-		for route = first; err == nil && route.Version == first.Version; earlier++ {
-			route, err = search(ctx)
+		for ; err == nil && route.Version == before; searches++ {
+			route, err = r.Route(ctx, j.from, j.to)
 		}
 		return err
 	})
-	err = group.Wait()
-	return route, earlier, err
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	fmt.Fprintf(j.report, "  version %d: %s, after %d searches in the map before\n", route.Version, describe(route), searches)
+	return nil
 }
-
-type searcher func(context.Context) (router.Route, error)

@@ -51,7 +51,7 @@ func (a area) String() string {
 	return fmt.Sprintf("%.4f,%.4f,%.4f,%.4f", a.west, a.south, a.east, a.north)
 }
 
-func checkDegrees(lon, lat float64) error {
+func checkOnMap(lon, lat float64) error {
 	switch {
 	case !(math.Abs(lon) <= 180):
 		return fmt.Errorf("the longitude %v is not between -180 and 180 degrees", lon)

@@ -33,7 +33,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 		header + "007,01/07/1969 12:00:00.25,53.5,-2.25\n":                                     "--date-order dmy",
 		"\ufeffBuses\r\n\r\nX;Y;When;Bus\r\n-2,25;53,5;1969-07-01 12:00:00.25; 007\r\n;;;\r\n": "--id bus --time when --lon x --lat y",
 	} {
-		o, err := parseOptions(append(strings.Fields(flags), fileFlag(t, text)))
+		o, err := parseFlags(append(strings.Fields(flags), fileFlag(t, text)))
 		require.NoError(t, err)
 		activities, err := o.file.activities(t.Context(), o.zone)
 		require.NoError(t, err, text)
@@ -61,7 +61,7 @@ func TestBadInputNamesTheCauseAndThePlace(t *testing.T) {
 		{good, "--time when", `no column "when"`},
 		{good + "a,2026-01-26T12:00:01Z,53,-2\n", "", "times that are all like"},
 		{header + "a,1769428800,53,-2\n", "", "times that are all like"},
-		{header, "", "points.csv has no points"},
+		{header, "", "points.csv has no rows"},
 		{good, "--from 2026-01-27", "not after its start"},
 		{good, "--to 27/01/2026", `--to: "27/01/2026" is not like`},
 		{good, "--area -10,40,10,60", "narrow --area, --from or --to"},

@@ -1,35 +1,25 @@
-// Tiles streams GPS activities from Kafka into a table of map tiles, then finds those that travelled together.
+// Command tiles streams GPS activities from Kafka into a table of map tiles, then finds those that travelled together.
 package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
+	"github.com/cistern/cistern/examples/internal/command"
 	"github.com/cistern/cistern/sdk/go/cistern"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:], os.Stdout)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "tiles:", err)
-		os.Exit(1)
-	}
-}
+func main() { command.Main("tiles", run) }
 
 func run(ctx context.Context, args []string, out io.Writer) error {
-	o, err := parseOptions(args)
+	o, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
 	var uploads []activity
-	if o.file.path != "" {
+	if o.file.Path != "" {
 		if uploads, err = o.file.activities(ctx, o.zone); err != nil {
 			return err
 		}

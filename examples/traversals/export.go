@@ -1,16 +1,16 @@
 package main
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/paulmach/orb/encoding/wkt"
 	"github.com/paulmach/orb/geojson"
+
+	"github.com/cistern/cistern/examples/internal/output"
 )
 
 // fields are the attributes of both exports, each with GDAL's name for its type.
@@ -32,55 +32,65 @@ var fields = []struct {
 const wgs84 = `GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],` +
 	`PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433],AUTHORITY["EPSG","4326"]]`
 
-// export writes base.geojson and base.csv. GDAL takes the CSV's types from base.csvt, and its coordinate system from base.prj.
-func (a *answer) export(base string) error {
-	features, err := a.geoJSON()
-	if err != nil {
-		return err
+// export is the files of one answer. GDAL takes the CSV's types from the .csvt, and its coordinate system from the .prj.
+type export struct{ geoJSON, csv, csvt, prj output.File }
+
+func exportAt(base string) export {
+	var names, kinds strings.Builder
+	for _, field := range fields {
+		names.WriteString(field.name + ",")
+		kinds.WriteString(field.kind + ",")
 	}
-	if err := os.MkdirAll(filepath.Dir(base), 0o777); err != nil {
-		return err
+	return export{
+		geoJSON: output.GeoJSON(base + ".geojson"),
+		// From a column named only WKT, GDAL would not know the layer's kind of geometry.
+		csv:  output.File{Path: base + ".csv", Start: names.String() + "_WKT_LINESTRING\n"},
+		csvt: output.File{Path: base + ".csvt", Start: kinds.String() + "String\n"},
+		prj:  output.File{Path: base + ".prj", Start: wgs84},
 	}
-	table, types := a.csv()
-	return errors.Join(
-		os.WriteFile(base+".geojson", features, 0o666),
-		os.WriteFile(base+".csv", table, 0o666),
-		os.WriteFile(base+".csvt", types, 0o666),
-		os.WriteFile(base+".prj", []byte(wgs84), 0o666),
+}
+
+// exportsIn returns those of the old map and the new.
+func exportsIn(dir string) [2]export {
+	return [2]export{exportAt(filepath.Join(dir, "old-map")), exportAt(filepath.Join(dir, "new-map"))}
+}
+
+func (e export) check() error {
+	return cmp.Or(e.geoJSON.Check(), e.csv.Check(), e.csvt.Check(), e.prj.Check())
+}
+
+func (e export) write(a *answer) error {
+	return cmp.Or(
+		e.geoJSON.WriteFeatures(a.features()),
+		e.csv.Write(a.appendCSV([]byte(e.csv.Start))),
+		e.csvt.Write([]byte(e.csvt.Start)),
+		e.prj.Write([]byte(e.prj.Start)),
 	)
 }
 
-func (a *answer) geoJSON() ([]byte, error) {
-	collection := geojson.NewFeatureCollection()
+func (a *answer) features() (features []*geojson.Feature) {
 	for _, c := range a.counts {
 		feature := geojson.NewFeature(c.edge.path)
 		for _, field := range fields {
 			feature.Properties[field.name] = field.value(a, &c)
 		}
-		collection.Append(feature)
+		features = append(features, feature)
 	}
-	return collection.MarshalJSON()
+	return features
 }
 
-func (a *answer) csv() (table, types []byte) {
-	var out, kinds bytes.Buffer
-	for _, field := range fields {
-		out.WriteString(field.name + ",")
-		kinds.WriteString(field.kind + ",")
-	}
-	out.WriteString("_WKT_LINESTRING\n") // from a column named only WKT, GDAL would not know the layer's kind of geometry
-	kinds.WriteString("String\n")
+func (a *answer) appendCSV(out []byte) []byte {
 	for _, c := range a.counts {
 		for _, field := range fields {
 			value := field.value(a, &c)
 			if text, is := value.(string); is {
 				value = textCell(text)
 			}
-			fmt.Fprint(&out, value, ",")
+			out = fmt.Append(out, value, ",")
 		}
-		fmt.Fprintln(&out, textCell(wkt.MarshalString(c.edge.path)))
+		out = fmt.Appendln(out, textCell(wkt.MarshalString(c.edge.path)))
 	}
-	return out.Bytes(), kinds.Bytes()
+	return out
 }
 
 // textCell puts an apostrophe before what a spreadsheet would run, as `cistern export` does. Unlike encoding/csv it

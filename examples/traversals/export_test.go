@@ -92,7 +92,7 @@ func TestUsersTextStaysText(t *testing.T) {
 		defused = append(defused, line{e.id, cell, cell, cell, 1, 2, plainPoints(e.path)})
 	}
 	base := filepath.Join(t.TempDir(), "new", "counts")
-	require.NoError(t, a.export(base))
+	require.NoError(t, exportAt(base).write(&a))
 
 	requireLines(t, linesOf(a), readWithGDAL(t, base+".geojson", a))
 	requireLines(t, defused, readWithGDAL(t, base+".csv", a))

@@ -3,13 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"iter"
 	"strings"
 	"time"
 
 	"github.com/cistern/cistern/examples/internal/input"
-	"github.com/cistern/cistern/examples/internal/load"
-	"github.com/cistern/cistern/reader"
 )
 
 type fileRow struct {
@@ -20,53 +17,24 @@ type fileRow struct {
 	Purpose      *string `cistern:"purpose"`
 }
 
-// file is a user's traversals, in a table of their own, so that there may be more than fit in memory.
-type file struct {
-	table *reader.Table
-	local bool // whether its times have no zone
-}
-
-func openFile(ctx context.Context, path, dir string, flags []string) (*file, error) {
-	table, local, err := input.TimedFile(ctx, path, dir, "time", load.Options{
-		Flags: flags, Types: []string{"edge_id=int64", "activity_id=int64", "activity_type=string", "purpose=string"},
-	})
+// readTraversals gives add each row of a user's file. Times with no zone of their own are those of zone.
+func readTraversals(ctx context.Context, file input.File, zone *time.Location, add func(traversal) error) error {
+	table, err := file.OpenTimed(ctx, "time", zone, "edge_id=int64", "activity_id=int64", "activity_type=string", "purpose=string")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &file{table, local}, nil
-}
-
-func (f *file) Close() error { return f.table.Close() }
-
-// traversals yields the rows in the file's order. Times with no zone of their own are those of zone.
-func (f *file) traversals(ctx context.Context, zone *time.Location) iter.Seq2[traversal, error] {
-	return func(yield func(traversal, error) bool) {
-		rows, err := reader.Bind[int64, fileRow](f.table)
+	defer table.Close()
+	return input.Each(ctx, table, func(row fileRow) error {
+		at, timed := row.Time.(time.Time)
+		if row.Edge == nil || !timed || row.Activity == nil {
+			return errors.New("edge_id, time and activity_id must all have values")
+		}
+		at, err := table.Moment(at)
 		if err != nil {
-			yield(traversal{}, err)
-			return
+			return err
 		}
-		for row, err := range rows.Scan(ctx, reader.Query{}) {
-			var t traversal
-			if err == nil {
-				t, err = row.traversal()
-			}
-			if err == nil && f.local {
-				t.Time, err = input.WhenClocksShow(t.Time, zone)
-			}
-			if !yield(t, err) {
-				return
-			}
-		}
-	}
-}
-
-func (r fileRow) traversal() (traversal, error) {
-	at, timed := r.Time.(time.Time)
-	if r.Edge == nil || !timed || r.Activity == nil {
-		return traversal{}, errors.New("edge_id, time and activity_id must all have values")
-	}
-	return traversal{*r.Edge, at, *r.Activity, label(r.ActivityType), label(r.Purpose)}, nil
+		return add(traversal{*row.Edge, at, *row.Activity, label(row.ActivityType), label(row.Purpose)})
+	})
 }
 
 func label(cell *string) string {

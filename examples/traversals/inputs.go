@@ -21,9 +21,9 @@ type inputs struct {
 // prepare reads or makes up the inputs, and checks every row before Spark writes any.
 func prepare(ctx context.Context, s settings, scratch string) (_ *inputs, err error) {
 	var network roads.Network
-	if s.links == "" {
+	if !s.roads.Given() {
 		network = roads.Grid(townSize, 1)
-	} else if network, err = roads.Load(ctx, s.links, s.nodes); err != nil {
+	} else if network, err = s.roads.Load(ctx); err != nil {
 		return nil, err
 	}
 	in := &inputs{source: filepath.Join(scratch, "source"), successors: filepath.Join(scratch, "successors")}
@@ -32,20 +32,8 @@ func prepare(ctx context.Context, s settings, scratch string) (_ *inputs, err er
 	if err := writeSuccessors(ctx, in.successors, successors); err != nil {
 		return nil, err
 	}
-
-	if s.traversals == "" {
-		in.months, err = writeSource(ctx, in.source, wander(network, s.activities, s.zone), in.oldMap, s.zone)
-		return in, err
-	}
-	f, err := openFile(ctx, s.traversals, filepath.Join(scratch, "file"), s.fileFlags)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if in.months, err = writeSource(ctx, in.source, f.traversals(ctx, s.zone), in.oldMap, s.zone); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.traversals, err)
-	}
-	return in, nil
+	in.months, err = in.writeSource(ctx, s, network)
+	return in, err
 }
 
 // complete gives a window the ends that it lacks. With neither, it runs from the last backfilled month to the data's end.

@@ -41,7 +41,7 @@ func TestBadInputIsRefusedBeforeSparkStarts(t *testing.T) {
 		"row 2: the clocks of America/Chicago skip":   onOneRoad(t, good+"5,2026-03-08 02:30:00,1,ride,commute\n"),
 		"show 2026-11-01 01:30:00 twice":              onOneRoad(t, good+"5,2026-11-01 01:30:00,1,ride,commute\n"),
 		"rows 1 and 2":                                onOneRoad(t, good+"5,2026-05-01 07:00:00,1,run,commute\n"),
-		"there are no rows":                           onOneRoad(t, header),
+		"input.csv has no rows":                       onOneRoad(t, header),
 		"noon":                                        onOneRoad(t, good+"5,noon,1,ride,commute\n"),
 		"must have times that are all like":           onOneRoad(t, good+"5,2026-05-01T07:00:00Z,1,ride,commute\n"),
 		`no column "time"`:                            onOneRoad(t, "edge_id,activity_id,activity_type,purpose\n5,1,ride,commute\n"),
@@ -52,6 +52,30 @@ func TestBadInputIsRefusedBeforeSparkStarts(t *testing.T) {
 	} {
 		assert.ErrorContains(t, run(t.Context(), args, io.Discard), want)
 	}
+}
+
+func TestAnExportThatCannotBeSavedIsRefusedBeforeSparkStarts(t *testing.T) {
+	t.Setenv("CISTERN_PYSPARK", t.TempDir())
+	for _, name := range []string{"old-map.csv", "old-map.csvt", "new-map.geojson", "new-map.prj"} {
+		dir := t.TempDir()
+		theirs := filepath.Join(dir, name)
+		require.NoError(t, os.WriteFile(theirs, []byte(header), 0o600))
+		require.ErrorContains(t, run(t.Context(), []string{"--activities", "1", "--out", dir}, io.Discard), name+" is not an earlier export")
+		require.ErrorContains(t, run(t.Context(), []string{"--activities", "1", "--out", theirs}, io.Discard), "cannot write")
+	}
+}
+
+func TestEachFileHasItsOwnFlags(t *testing.T) {
+	testenv.Need(t, "cistern")
+	s, err := parseFlags([]string{
+		"--links", tempFile(t, "link_id,from_node_id,to_node_id,length,free_speed,name\n5,1,2,80,30,Caf\xe9\n"), "--encoding", "windows-1252",
+		"--nodes", tempFile(t, "1,0,0\n2,1,1\n"), "--names", "node_id,x_coord,y_coord",
+		"--traversals", tempFile(t, header+"5,2026-05-01 07:00:00,1,ride,\n"),
+	})
+	require.NoError(t, err)
+	in, err := prepare(t.Context(), s, t.TempDir())
+	require.NoError(t, err)
+	assert.Equal(t, "Café", in.oldMap.edges[5].name)
 }
 
 func TestMonthsAreThoseOfTheZone(t *testing.T) {

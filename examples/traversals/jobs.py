@@ -13,7 +13,7 @@ def read(table: str) -> DataFrame:
     return spark.read.format("cistern").load(table)
 
 
-def write(rows: DataFrame, table: str, mode: str, map_id: str) -> None:
+def build(rows: DataFrame, table: str, mode: str, map_id: str) -> None:
     (
         rows.select("edge_id", "time", "activity_id", "activity_type", "purpose")
         .write.format("cistern")
@@ -33,19 +33,22 @@ def between(source: str, start: str, end: str) -> DataFrame:
 
 
 def backfill(table: str, map_id: str, source: str, start: str, end: str) -> None:
-    write(between(source, start, end), table, "error", map_id)
+    build(between(source, start, end), table, "error", map_id)
 
 
-def append(table: str, map_id: str, source: str, start: str, end: str) -> None:
-    """A row replaces any with its key, so a month that is appended twice counts once."""
-    write(between(source, start, end), table, "append", map_id)
+def append(table: str, source: str, start: str, end: str) -> None:
+    """A row replaces any with its key, so a month that is appended twice counts once.
+
+    The key, the partitioner and the map stay the table's.
+    """
+    between(source, start, end).write.format("cistern").mode("append").save(table)
 
 
 def rebuild(table: str, map_id: str, source: str) -> None:
     """Moves each row to the edges that replace its own. It is refused if an append overtakes it."""
     successors = broadcast(read(source))
     rows = read(table).withColumnRenamed("edge_id", "old_edge_id").join(successors, "old_edge_id")
-    write(rows, table, "overwrite", map_id)
+    build(rows, table, "overwrite", map_id)
 
 
 JOBS = {"backfill": backfill, "append": append, "rebuild": rebuild}

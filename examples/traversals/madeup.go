@@ -9,7 +9,7 @@ import (
 )
 
 // wander makes up activities in the first half of 2026. Each takes random turns, so some pass an edge more than once.
-func wander(network roads.Network, activities int, zone *time.Location) iter.Seq2[traversal, error] {
+func wander(network roads.Network, activities int, zone *time.Location) iter.Seq[traversal] {
 	const longest = 80 // edges
 	kinds := []struct {
 		name string
@@ -22,7 +22,7 @@ func wander(network roads.Network, activities int, zone *time.Location) iter.Seq
 	for _, road := range network.Edges {
 		leaving[road.From] = append(leaving[road.From], road)
 	}
-	return func(yield func(traversal, error) bool) {
+	return func(yield func(traversal) bool) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for activity := range int64(activities) {
 			kind, purpose := kinds[random.IntN(len(kinds))], purposes[random.IntN(len(purposes))]
@@ -30,7 +30,7 @@ func wander(network roads.Network, activities int, zone *time.Location) iter.Seq
 			choices := network.Edges
 			for left := 1 + random.IntN(longest); left > 0 && len(choices) > 0 && at.Before(last); left-- {
 				road := choices[random.IntN(len(choices))]
-				if !yield(traversal{road.ID, at, activity, kind.name, purpose}, nil) {
+				if !yield(traversal{road.ID, at, activity, kind.name, purpose}) {
 					return
 				}
 				at = at.Add(time.Duration(1+3.6*road.Metres/kind.kph) * time.Second)

@@ -4,25 +4,20 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"time"
 
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/examples/internal/command"
 	"github.com/cistern/cistern/examples/internal/spark"
+	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/sdk/go/cistern"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:], os.Stdout)
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, "traversals:", err)
-		os.Exit(1)
-	}
-}
+func main() { command.Main("traversals", run) }
 
 func run(ctx context.Context, args []string, report io.Writer) error {
 	s, err := parseFlags(args)
@@ -36,7 +31,8 @@ func run(ctx context.Context, args []string, report io.Writer) error {
 	return exportLast(answers, s.out, report)
 }
 
-func countAfterEachStep(ctx context.Context, s settings, report io.Writer) (answers []answer, _ error) {
+// countAfterEachStep refuses all that it can before it starts Spark.
+func countAfterEachStep(ctx context.Context, s settings, report io.Writer) ([]answer, error) {
 	scratch, err := os.MkdirTemp("", "cistern-traversals-")
 	if err != nil {
 		return nil, err
@@ -58,60 +54,45 @@ func countAfterEachStep(ctx context.Context, s settings, report io.Writer) (answ
 	if err != nil {
 		return nil, err
 	}
+	for _, e := range exportsIn(s.out) {
+		if err := e.check(); err != nil {
+			return nil, err
+		}
+	}
+
 	jobs, err := spark.Start(ctx, spark.Job{Script: "examples/traversals/jobs.py", Jars: s.jars, Settings: forSpark})
 	if err != nil {
 		return nil, err
 	}
 	defer jobs.Close()
-
-	printHeading(report, q)
-	steps := in.plan(url)
-	if err := steps[0].run(jobs); err != nil {
-		return nil, err
-	}
-	// From the backfill on, this one handle serves every version.
-	table, err := cistern.Open(ctx, place, nil)
+	answers, err := pipeline{jobs, in.plan(url), place, []*roadMap{in.oldMap, in.newMap}}.follow(ctx, q, report)
 	if err != nil {
 		return nil, err
-	}
-	defer table.Close()
-	trips, err := newCounter(table, in.oldMap, in.newMap)
-	if err != nil {
-		return nil, err
-	}
-	for i, step := range steps {
-		if i > 0 {
-			if err := step.run(jobs); err != nil {
-				return nil, err
-			}
-			// Left alone, the table would move to the new version within a second.
-			if err := table.Refresh(ctx); err != nil {
-				return nil, err
-			}
-		}
-		start := time.Now()
-		a, err := trips.count(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		printStep(report, step, a, time.Since(start))
-		answers = append(answers, a)
 	}
 	return answers, jobs.Close()
 }
 
+// checkVacant refuses a place that has a table.
+func checkVacant(ctx context.Context, place string) error {
+	st, err := cistern.Store(ctx, place)
+	if err != nil {
+		return err
+	}
+	if _, err = admin.History(ctx, st); errors.Is(err, reader.ErrNoTable) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%s already has a table, and a backfill replaces none: choose another place", place))
+}
+
 // exportLast exports the answers from either side of the rebuild.
 func exportLast(answers []answer, dir string, report io.Writer) error {
-	old, next := answers[len(answers)-2], answers[len(answers)-1]
-	printBusiest(report, old)
-	for _, e := range []struct {
-		answer
-		base string
-	}{{old, filepath.Join(dir, "old-map")}, {next, filepath.Join(dir, "new-map")}} {
-		if err := e.export(e.base); err != nil {
+	last := answers[len(answers)-2:]
+	printBusiest(report, last[0])
+	for i, e := range exportsIn(dir) {
+		if err := e.write(&last[i]); err != nil {
 			return err
 		}
-		fmt.Fprintf(report, "Version %d's %d counts are in %s.geojson and %[3]s.csv.\n", e.version, len(e.counts), e.base)
+		fmt.Fprintf(report, "Version %d's %d counts are in %s and %s.\n", last[i].version, len(last[i].counts), e.geoJSON.Path, e.csv.Path)
 	}
 	return nil
 }

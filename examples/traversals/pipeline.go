@@ -1,67 +1,55 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"io"
 	"time"
 
-	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/examples/internal/spark"
-	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/sdk/go/cistern"
 )
 
-const appendedMonths = 2
-
-// step is one write, as jobs.py takes it.
-type step struct {
-	Job    string    `json:"job"`
-	Table  string    `json:"table"`
-	Map    string    `json:"map_id"`
-	Source string    `json:"source"`
-	Start  time.Time `json:"start,omitzero"`
-	End    time.Time `json:"end,omitzero"`
+// pipeline is Spark's writes to a table, and what a reader needs to follow them.
+type pipeline struct {
+	jobs  *spark.Process
+	steps []step
+	place string
+	maps  []*roadMap
 }
 
-// plan backfills all but the last months, appends those one by one, and rebuilds on the new map.
-func (in *inputs) plan(table string) []step {
-	load := func(job string, first, last month) step {
-		return step{job, table, in.oldMap.id, in.source, first.start, last.end}
+// follow has Spark take each step, and answers the question after it.
+func (p pipeline) follow(ctx context.Context, q question, report io.Writer) (answers []answer, _ error) {
+	printHeading(report, q)
+	if err := p.steps[0].run(p.jobs); err != nil {
+		return nil, err
 	}
-	backfilled := max(1, len(in.months)-appendedMonths)
-	steps := []step{load("backfill", in.months[0], in.months[backfilled-1])}
-	for _, m := range in.months[backfilled:] {
-		steps = append(steps, load("append", m, m))
-	}
-	return append(steps, step{Job: "rebuild", Table: table, Map: in.newMap.id, Source: in.successors})
-}
-
-func (s step) run(jobs *spark.Process) error {
-	line, err := json.Marshal(s)
-	if err == nil {
-		_, err = jobs.Ask(string(line))
-	}
-	return err
-}
-
-func (s step) String() string {
-	if s.Start.IsZero() {
-		return s.Job
-	}
-	return s.Job + " to " + s.End.Add(-1).Format("Jan 2006")
-}
-
-// checkVacant refuses a place that has a table.
-func checkVacant(ctx context.Context, place string) error {
-	st, err := cistern.Store(ctx, place)
+	// From the backfill on, this one handle serves every version.
+	table, err := cistern.Open(ctx, p.place, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err = admin.History(ctx, st); errors.Is(err, reader.ErrNoTable) {
-		return nil
+	defer table.Close()
+	trips, err := newCounter(table, p.maps...)
+	if err != nil {
+		return nil, err
 	}
-	return cmp.Or(err, fmt.Errorf("%s already has a table, and a backfill replaces none: choose another place", place))
+	for i, step := range p.steps {
+		if i > 0 {
+			if err := step.run(p.jobs); err != nil {
+				return nil, err
+			}
+			// Left alone, the table would move to the new version within a second.
+			if err := table.Refresh(ctx); err != nil {
+				return nil, err
+			}
+		}
+		start := time.Now()
+		a, err := trips.count(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		printStep(report, step, a, time.Since(start))
+		answers = append(answers, a)
+	}
+	return answers, nil
 }

@@ -45,6 +45,13 @@ func linesOf(a answer) (lines []line) {
 	return lines
 }
 
+func versionsOf(answers []answer) (versions []int64) {
+	for _, a := range answers {
+		versions = append(versions, a.version)
+	}
+	return versions
+}
+
 // checkPipeline runs the example, and compares each step's answer and both exports with the model's.
 // loadedTo has the end of what the backfill and each append should load.
 func checkPipeline(t *testing.T, args []string, old []plainRoad, rows []traversal, q plainQuestion, loadedTo ...time.Time) []answer {
@@ -52,7 +59,9 @@ func checkPipeline(t *testing.T, args []string, old []plainRoad, rows []traversa
 	require.NoError(t, err)
 	answers, err := countAfterEachStep(t.Context(), s, io.Discard)
 	require.NoError(t, err)
-	require.NoError(t, exportLast(answers, s.out, io.Discard))
+	for range 2 { // the second replaces the first
+		require.NoError(t, exportLast(answers, s.out, io.Discard))
+	}
 
 	require.Len(t, answers, len(loadedTo)+1)
 	rebuilt := len(loadedTo)
@@ -66,7 +75,6 @@ func checkPipeline(t *testing.T, args []string, old []plainRoad, rows []traversa
 		require.Less(t, edges, len(network))
 		require.True(t, slices.ContainsFunc(want, func(l line) bool { return l.Traversals > l.Trips }), "nobody passed twice")
 		assert.Equal(t, edges, a.edges)
-		assert.EqualValues(t, i+1, a.version)
 		requireLines(t, want, linesOf(a))
 		if name, exported := map[int]string{rebuilt - 1: "old-map", rebuilt: "new-map"}[i]; exported {
 			requireLines(t, want, readWithGDAL(t, filepath.Join(s.out, name+".geojson"), a))
@@ -84,10 +92,7 @@ func TestMadeUpTown(t *testing.T) {
 	for _, e := range town.Edges {
 		old = append(old, plainRoad{e.ID, e.ID, e.Name, e.Metres, plainPoints(e.Path)})
 	}
-	var rows []traversal
-	for row := range wander(town, 400, time.UTC) {
-		rows = append(rows, row)
-	}
+	rows := slices.Collect(wander(town, 400, time.UTC))
 	table := filepath.Join(t.TempDir(), "100% of [it]")
 	args := []string{"--activities", "400", "--table", table}
 	may, june, july := instant(t, "2026-05-01T00:00:00Z"), instant(t, "2026-06-01T00:00:00Z"), instant(t, "2026-07-01T00:00:00Z")
@@ -97,12 +102,14 @@ func TestMadeUpTown(t *testing.T) {
 	history, err := admin.History(t.Context(), store.Dir(table))
 	require.NoError(t, err)
 	require.Len(t, history, 4)
+	assert.Equal(t, []int64{1, 2, 3, 4}, versionsOf(answers))
 	assert.EqualValues(t, len(rows), history[1].Rows, "each row is loaded once")
 	assert.Equal(t, answers[3].roadMap.id, history[0].Metadata["map"])
 	assert.NotEqual(t, history[1].Metadata["map"], history[0].Metadata["map"])
 }
 
-// The file has Chicago's local times, and the clocks go forward within the window.
+// The file has Chicago's local times, and the clocks go forward within the window. The backfill is so small that the first
+// append merges with it.
 func TestChicagoWithAFileOfTraversals(t *testing.T) {
 	sparktest.Need(t)
 	testenv.Need(t, "ogrinfo", "cistern")
@@ -121,6 +128,9 @@ func TestChicagoWithAFileOfTraversals(t *testing.T) {
 		if activity%2 == 0 {
 			at = []time.Time{q.from, q.to, march, april}[random.IntN(4)].Add(-time.Duration(random.IntN(2)) * time.Microsecond)
 		}
+		if at.Before(march) && random.IntN(10) > 0 {
+			continue
+		}
 		row := traversal{
 			old[random.IntN(len(old)/4)*4].id, at, 1<<60 + activity,
 			[]string{"ride", "Vélo, électrique"}[random.IntN(2)], []string{"commute", ""}[random.IntN(2)],
@@ -137,10 +147,11 @@ func TestChicagoWithAFileOfTraversals(t *testing.T) {
 		fmt.Fprintf(&text, "%d;%s;%d;%s;%s;unused\r\n", row.Activity, local, row.Edge, row.ActivityType, row.Purpose)
 	}
 
-	checkPipeline(t, []string{
+	answers := checkPipeline(t, []string{
 		"--links", links, "--nodes", nodes, "--traversals", tempFile(t, text.String()),
 		"--zone", "America/Chicago", "--from", "2026-02-10", "--to", "2026-04-20T07:30:00-05:00",
 	}, old, rows, q, march, april, may)
+	assert.Equal(t, []int64{1, 3, 4, 5}, versionsOf(answers))
 }
 
 func readChicago(t *testing.T, path string) (all []plainRoad) {

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 	"time"
 
+	"github.com/cistern/cistern/examples/roads"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
 )
@@ -20,34 +20,35 @@ type traversal struct {
 	Purpose      string    `cistern:"purpose"`
 }
 
-// writeSource checks traversals, and leaves them in dir for Spark as a map matcher would: by activity.
+// writeSource checks the user's traversals, or makes some up, and leaves them for Spark as a map matcher would: by activity.
 // It returns the months that have some, in order.
-func writeSource(ctx context.Context, dir string, rows iter.Seq2[traversal, error], on *roadMap, zone *time.Location) ([]month, error) {
-	w, err := writer.New[traversal](ctx, store.Dir(dir), writer.Options{Key: []string{"activity_id", "time", "edge_id"}})
+func (in *inputs) writeSource(ctx context.Context, s settings, network roads.Network) ([]month, error) {
+	w, err := writer.New[traversal](ctx, store.Dir(in.source), writer.Options{Key: []string{"activity_id", "time", "edge_id"}})
 	if err != nil {
 		return nil, err
 	}
 	defer w.Close()
-	months, number := monthSet{}, 0
-	for row, err := range rows {
-		if number++; err == nil && on.edges[row.Edge] == nil {
-			err = fmt.Errorf("the map has no edge %d", row.Edge)
+	months := monthSet{}
+	add := func(row traversal) error {
+		if in.oldMap.edges[row.Edge] == nil {
+			return fmt.Errorf("the map has no edge %d", row.Edge)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("row %d: %w", number, err)
-		}
-		months.add(row.Time.In(zone))
-		if err := w.Add(ctx, row); err != nil {
-			return nil, err
-		}
+		months.add(row.Time.In(s.zone))
+		return w.Add(ctx, row)
 	}
-	if number == 0 {
-		return nil, errors.New("there are no rows")
-	}
-	if _, err := w.Commit(ctx); err != nil {
+	if s.traversals.Path == "" {
+		for row := range wander(network, s.activities, s.zone) {
+			if err := add(row); err != nil {
+				return nil, err
+			}
+		}
+	} else if err := readTraversals(ctx, s.traversals, s.zone, add); err != nil {
 		return nil, err
 	}
-	return months.in(zone)
+	if _, err := w.Commit(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", cmp.Or(s.traversals.Path, "the made-up traversals"), err)
+	}
+	return months.in(s.zone)
 }
 
 func writeSuccessors(ctx context.Context, dir string, successors []successor) error {

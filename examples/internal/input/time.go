@@ -18,7 +18,7 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	withT := strings.Replace(text, " ", "T", 1)
 	for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04:05"} {
 		if clock, err := time.Parse(layout, withT); err == nil {
-			return WhenClocksShow(clock, zone)
+			return whenClocksShow(clock, zone)
 		}
 		if moment, err := time.Parse(layout+"Z07:00", withT); err == nil {
 			return moment.In(zone), nil
@@ -27,8 +27,8 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not like 2026-01-26, 2026-01-26T16:00 or 2026-01-26T16:00:00+01:00", text)
 }
 
-// WhenClocksShow returns the one moment at which a zone's clocks show what those of UTC do at clock.
-func WhenClocksShow(clock time.Time, zone *time.Location) (time.Time, error) {
+// whenClocksShow returns the one moment at which a zone's clocks show what those of UTC do at clock.
+func whenClocksShow(clock time.Time, zone *time.Location) (time.Time, error) {
 	switch moments := momentsAt(clock, zone); len(moments) {
 	case 0:
 		return time.Time{}, fmt.Errorf("the clocks of %s skip %s: is --zone right?", zone, clock.Format(time.DateTime))
