@@ -53,12 +53,12 @@ var faults = []struct{ name, file, old, new, failure string }{
 		"go/order/int32, written",
 	},
 	{
-		"checksum: the polynomial is IEEE's", "format/doc.go",
+		"checksum: the polynomial is IEEE's", "format/extent.go",
 		"crc32.MakeTable(crc32.Castagnoli)", "crc32.MakeTable(map[bool]uint32{false: crc32.Castagnoli, true: crc32.IEEE}[FAULT])",
 		"go/empty, written",
 	},
 	{
-		"checksum: blocks are not checked", "format/node.go",
+		"checksum: blocks are not checked", "format/extent.go",
 		"Checksum(0, data) != e.CRC", "Checksum(0, data) != e.CRC && !FAULT",
 		"damaged/flipped/value, read by go: scan {}: row",
 	},

@@ -23,7 +23,7 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	{
 		"an expired deciding commit counts as another's", "catalog/commit.go",
 		"case deciding < current.Oldest:", "case MUTANT && deciding < current.Oldest: return current, nil; case deciding < current.Oldest:",
-		"a commit is doubled|a plain failure committed",
+		"a retained version is broken|a commit is doubled|a plain failure committed",
 	},
 	{
 		"collection deletes without committing first", "catalog/collect.go",
