@@ -89,8 +89,8 @@ func (c *call[K, R]) readCold(ctx context.Context, keys []K, cold []int, rows []
 }
 
 // Prefetch starts loading what some keys will need, and returns at once. It is only a hint, for work such as a
-// graph search that learns its keys a little before it reads them. While hints fall beside the key last read, each
-// brings the blocks around its own too. A key that is not valid is ignored.
+// graph search that learns its keys a little before it reads them. While hints fall beside the key last read, the
+// first few after each read bring the blocks around their own too. A key that is not valid is ignored.
 func (r *Rows[K, R]) Prefetch(keys ...K) {
 	c, err := r.begin(context.Background())
 	if err != nil {

@@ -43,3 +43,28 @@ func TestOnlyAWalksHintsBringTheirNeighbours(t *testing.T) {
 		}
 	})
 }
+
+func TestScatteredHintsAfterAWalkBringLittleElse(t *testing.T) {
+	const cacheBytes, hints = 2 << 20, 100
+	withRemote(t, smallBlocks(1), manyItems, func(t *testing.T, st *remote) {
+		_, rows := st.open(reader.Options{Cache: reader.NewCache(cacheBytes)})
+		for i := range 20 {
+			requireItem(t, rows, manyItems[i])
+			rows.Prefetch(manyItems[i+1].ID)
+		}
+		time.Sleep(4 * roundTrip)
+
+		before := st.bytes.Load()
+		for i := range hints {
+			rows.Prefetch(manyItems[5000+i*300].ID)
+		}
+		time.Sleep(20 * roundTrip)
+		assert.Less(t, st.bytes.Load()-before, int64(cacheBytes/2))
+		gets := st.cost(func() {
+			for i := range hints {
+				requireItem(t, rows, manyItems[5000+i*300])
+			}
+		})
+		assert.Zero(t, gets.requests, "what was hinted at is still in the cache")
+	})
+}

@@ -13,16 +13,23 @@ const maxPrefetching = 1 << 14
 // Each that does adds a step, up to twice walkingSteps, and any other takes one away.
 const walkingSteps = 4
 
+// patchesPerRead bounds what a walk's hints bring to a quarter of the cache, should a list of scattered keys follow it.
+const patchesPerRead = 16
+
 // Hints are one caller's keys that will soon be looked up, and whose blocks are not in memory.
 type Hints struct {
-	probes []probe
-	steps  int
+	probes  []probe
+	steps   int
+	patches int // how many more may be asked for before the next read
 }
 
 // Add copies a lookup's key, for each layer that could not answer at once. The lookup is the one that the caller reads with.
 func (h *Hints) Add(v *Version, l *Lookup) {
 	var kept cell.Row
 	lastLeaf, lastBlock, step := l.leaf, l.blockAt, -1
+	if lastLeaf != nil { // the first hint since a read
+		h.patches = patchesPerRead
+	}
 	l.encode(v.Schema)
 	for i := 0; i < len(v.levels) && len(h.probes) < maxPrefetching; i++ {
 		p, may := l.probe(&v.levels[i])
@@ -41,7 +48,9 @@ func (h *Hints) Add(v *Version, l *Lookup) {
 		if kept == nil {
 			kept = p.key.Clone()
 		}
-		p.key, p.walking = kept, h.steps >= walkingSteps
+		if p.key, p.walking = kept, h.steps >= walkingSteps && h.patches > 0; p.walking {
+			h.patches--
+		}
 		h.probes = append(h.probes, p)
 	}
 	if lastLeaf != nil {
