@@ -93,6 +93,21 @@ func TestPointerMembersAreMatchedExactly(t *testing.T) {
 	}
 }
 
+func TestALayoutThatNoReaderKnowsIsNotStored(t *testing.T) {
+	_, layout := sampleTable(t, schema.None, false)
+	for _, change := range []func(*format.RangeIndex){
+		func(x *format.RangeIndex) { x.Partitioner = 0 },
+		func(x *format.RangeIndex) { x.Partitioner = schema.RDDHash + 1 },
+		func(x *format.RangeIndex) { x.Compression = 0 },
+		func(x *format.RangeIndex) { x.Compression = schema.Zstd + 1 },
+	} {
+		index := *layout.Index
+		change(&index)
+		_, err := index.Encode()
+		require.ErrorIs(t, err, reader.ErrInvalid)
+	}
+}
+
 func TestANewerFormatVersionIsUnsupported(t *testing.T) {
 	_, layout := sampleTable(t, schema.None, false)
 	raise := func(data []byte, required *fb.Requirements) []byte {

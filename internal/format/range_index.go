@@ -61,6 +61,10 @@ func (x *RangeIndex) Describe() schema.Layer {
 
 // Encode returns the range index's bytes.
 func (x *RangeIndex) Encode() ([]byte, error) {
+	partitioner, compression := slices.Index(partitioners, x.Partitioner), slices.Index(compressions, x.Compression)
+	if partitioner < 0 || compression < 0 { // such as a default that was never settled
+		return nil, errs.Invalid("the partitioner %q and the compression %q cannot both be stored", x.Partitioner, x.Compression)
+	}
 	b := flatbuffers.NewBuilder(0)
 	header, bounds, files := x.encode(b), vectorOf(b, x.Bounds, encodeBound), vectorOf(b, x.Files, encodeFile)
 	fb.RangeIndexStart(b)
@@ -72,8 +76,8 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 	fb.RangeIndexAddBounds(b, bounds)
 	fb.RangeIndexAddBlockSize(b, uint32(x.BlockSize))
 	fb.RangeIndexAddFiles(b, files)
-	fb.RangeIndexAddPartitioner(b, fb.Partitioner(slices.Index(partitioners, x.Partitioner)))
-	fb.RangeIndexAddCompression(b, fb.Compression(slices.Index(compressions, x.Compression)))
+	fb.RangeIndexAddPartitioner(b, fb.Partitioner(partitioner))
+	fb.RangeIndexAddCompression(b, fb.Compression(compression))
 	fb.RangeIndexAddUnpublishable(b, x.Unpublishable)
 	return seal(rangeIndexMagic, b, fb.RangeIndexEnd(b), "range index")
 }
