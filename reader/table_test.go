@@ -83,6 +83,9 @@ func TestRefreshMovesTheTableButNotSnapshotsOrPins(t *testing.T) {
 	assert.Equal(t, "two", servedText(t, rows))
 	assert.Equal(t, [2]int64{2, 1}, served(table))
 	assert.Equal(t, [2]int64{1, 0}, served(pinned))
+	info, err := table.Info()
+	require.NoError(t, err)
+	assert.Equal(t, []int64{2, 1}, []int64{info.Version, snapshot.Info().Version})
 
 	require.NoError(t, table.Close())
 	assert.Equal(t, "one", servedText(t, rows.At(snapshot)), "a snapshot outlives its table")
@@ -94,7 +97,8 @@ func TestRefreshMovesTheTableButNotSnapshotsOrPins(t *testing.T) {
 	_, _, snapshotGetErr := rows.At(snapshot).Get(t.Context(), 0)
 	_, scanErr := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
 	_, snapshotErr := table.Snapshot()
-	for _, err := range []error{getErr, snapshotGetErr, scanErr, snapshotErr, table.Refresh(t.Context()), bindError[int, []any](table)} {
+	_, infoErr := table.Info()
+	for _, err := range []error{getErr, snapshotGetErr, scanErr, snapshotErr, infoErr, table.Refresh(t.Context()), bindError[int, []any](table)} {
 		require.ErrorIs(t, err, reader.ErrClosed)
 	}
 }

@@ -212,6 +212,11 @@ func TestControlCharactersAreEscaped(t *testing.T) {
 	}
 }
 
+func TestVersionAloneIsTheReleaseAndAfterAVerbTheTables(t *testing.T) {
+	assert.Regexp(t, `^cistern version \S+\n$`, succeed(t, "--version"))
+	cistern(t, "info", tripsTable(t), "--version").fails(t, exitUsage, "--version")
+}
+
 func TestCompletion(t *testing.T) {
 	dir := tripsTable(t)
 	staged := field(t, succeed(t, "build", writeFile(t, "t.csv", tripsCSV), "--to", dir, "--key", "n", "--no-publish", "--json"), "write_id")[0]
