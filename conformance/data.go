@@ -1,4 +1,4 @@
-// Package conformance holds the recorded vectors and tables, so that the runner carries it wherever it is installed.
+// Package conformance holds the recorded vectors and tables, so that the runner carries them wherever it is installed.
 // README.md describes the kit.
 package conformance
 

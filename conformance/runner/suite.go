@@ -1,13 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,7 +13,6 @@ import (
 	"github.com/cistern/cistern/conformance/runner/internal/cases"
 	"github.com/cistern/cistern/conformance/runner/internal/driver"
 	"github.com/cistern/cistern/conformance/runner/internal/model"
-	"github.com/cistern/cistern/conformance/runner/internal/objects"
 )
 
 // suite decides who writes and who reads each table. Its methods' errors are the runner's own: a driver's go in the report.
@@ -153,80 +148,4 @@ func (s *suite) write(t subject, h model.History, writers []*driver.Driver) []mo
 	}
 	s.report.add(t, writtenColumn, nil)
 	return steps
-}
-
-// alter gives each alteration of a golden table to the readers, and those that must stop a commit to the writers too.
-func (s *suite) alter(golden []cases.Recorded) error {
-	at := slices.IndexFunc(golden, func(table cases.Recorded) bool { return table.Name == cases.Victim })
-	if at < 0 {
-		return errors.New("there is no golden table " + cases.Victim)
-	}
-	victim := golden[at]
-	table, stagedID := replay(victim.Steps), victim.Steps[len(victim.Steps)-1].WriteID
-	versions := map[string]*model.Version{"": table.Current(), "2": table.Versions[1], "staged": table.Staged[stagedID]}
-	for _, a := range cases.Alterations() {
-		lay := func(dir string) error {
-			altered, err := a.Apply(victim.Objects, stagedID)
-			if err != nil {
-				return fmt.Errorf("golden table %s: %w", cases.Victim, err)
-			}
-			return altered.Write(dir)
-		}
-		if t, chosen := s.choose("damaged", a.Name); chosen {
-			if err := lay(t.dir); err != nil {
-				return err
-			}
-			r := reading{version: a.Version, want: versions[a.Version], allowed: a.Error, mentions: a.Mentions, mustFail: a.Error != "" && !a.Optional}
-			if a.Version == "staged" {
-				r.version = stagedID
-			}
-			s.read(t, r, model.ReaderNeeds(victim.Steps...))
-		}
-		if err := s.commitOver(a.Name, lay, a.Commits(stagedID)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *suite) commitOver(name string, lay func(dir string) error, attempts []model.Step) error {
-	for _, writer := range s.drivers {
-		for _, step := range attempts {
-			if t, chosen := s.choose(writer.Name, "refused/"+name+"/"+step.Op); chosen {
-				if err := lay(t.dir); err != nil {
-					return err
-				}
-				s.write(t, model.History{Steps: []model.Step{step}}, []*driver.Driver{writer})
-			}
-		}
-	}
-	return nil
-}
-
-// record saves the tables that the driver writes, once they pass the checks that any writer's do.
-func (s *suite) record(dir string) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	for _, h := range cases.Samples() {
-		t, chosen := s.choose(s.drivers[0].Name, h.Name)
-		if !chosen {
-			continue
-		}
-		steps := s.write(t, h, s.drivers)
-		if steps == nil {
-			continue
-		}
-		set, err := objects.Read(os.DirFS(t.dir))
-		var lines bytes.Buffer
-		for _, step := range steps {
-			err = cmp.Or(err, json.NewEncoder(&lines).Encode(step))
-		}
-		delete(set, "current.lock")
-		set[cases.StepsFile] = lines.Bytes()
-		if err := cmp.Or(err, set.Write(filepath.Join(dir, h.Name))); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -13,12 +13,10 @@ func (r *request) read(ctx context.Context, out reply) error {
 		return err
 	}
 	defer table.Close()
-	snapshot, err := table.Snapshot()
+	info, err := table.Info()
 	if err != nil {
 		return err
 	}
-	defer snapshot.Close()
-	info := snapshot.Info()
 	if r.Op == "describe" {
 		out["version"], out["metadata"], out["columns"] = info.Version, info.Metadata, spellColumns(info.Columns)
 		out["key"], out["partitionKey"] = info.Key, len(info.PartitionKey)

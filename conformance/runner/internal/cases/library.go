@@ -1,3 +1,5 @@
+// Package cases has what the runner tries: histories to write, Spark's vectors and golden tables, and damage.
+// Everything in it is the same on every run.
 package cases
 
 import (

@@ -6,11 +6,6 @@ import (
 	"github.com/cistern/cistern/conformance/runner/internal/model"
 )
 
-func refused(step model.Step, errors ...string) model.Step {
-	step.Refusals = errors
-	return step
-}
-
 // refusals each end with a step that must fail, and leave the table as it was.
 func refusals() []model.History {
 	text := column("v", "string")

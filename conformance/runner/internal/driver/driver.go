@@ -15,7 +15,6 @@ import (
 
 const (
 	protocol     = 1
-	maxLineBytes = 64 << 20
 	startTimeout = time.Minute
 	// maxHangs bounds the time that a driver which hangs on everything can waste.
 	maxHangs = 3

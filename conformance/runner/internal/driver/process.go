@@ -13,6 +13,8 @@ import (
 	"time"
 )
 
+const maxLineBytes = 64 << 20
+
 type process struct {
 	cmd    *exec.Cmd
 	input  io.WriteCloser

@@ -95,7 +95,7 @@ func (v *Version) extend(layer Schema) {
 }
 
 func (v *Version) write(step Step) {
-	records, streams := map[string]record{}, map[string]int64{}
+	records := map[string]record{}
 	for _, r := range v.records {
 		if r.row != nil { // it is null in any new columns, which come last
 			r.row = slices.Concat(r.row, make(Row, len(v.Columns)-len(r.row)))
@@ -112,15 +112,17 @@ func (v *Version) write(step Step) {
 		}
 		records[r.encoded] = r
 	}
-	maps.Copy(streams, v.Streams)
+	v.records, v.Metadata = slices.SortedFunc(maps.Values(records), byKey), overlaid(v.Metadata, step.Metadata)
 	if step.Stream != "" {
-		streams[step.Stream] = step.Batch
+		v.Streams = overlaid(v.Streams, map[string]int64{step.Stream: step.Batch})
 	}
-	v.records = slices.SortedFunc(maps.Values(records), byKey)
-	metadata := map[string]string{}
-	maps.Copy(metadata, v.Metadata)
-	maps.Copy(metadata, step.Metadata)
-	v.Streams, v.Metadata = streams, metadata
+}
+
+func overlaid[V any](below, above map[string]V) map[string]V {
+	both := map[string]V{}
+	maps.Copy(both, below)
+	maps.Copy(both, above)
+	return both
 }
 
 // Keys returns the keys of the rows, and those that were deleted, in order.

@@ -5,16 +5,10 @@ package objects
 import (
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-
-	flatbuffers "github.com/google/flatbuffers/go"
 )
 
 // PointerPath names the pointer.
@@ -26,35 +20,6 @@ var (
 )
 
 func crc(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
-
-// Set is a table's objects, by path.
-type Set map[string][]byte
-
-// Read returns a copy of every file in a directory. One that does not exist has none.
-func Read(dir fs.FS) (Set, error) {
-	set := Set{}
-	err := fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			set[path], err = fs.ReadFile(dir, path)
-		}
-		return err
-	})
-	if len(set) == 0 && errors.Is(err, fs.ErrNotExist) {
-		return set, nil
-	}
-	return set, err
-}
-
-// Write puts the objects in a directory.
-func (s Set) Write(dir string) error {
-	for path, data := range s {
-		path = filepath.Join(dir, filepath.FromSlash(path))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Table is the current version of a Set, decoded. Changes to its fields reach the Set through the Save methods.
 type Table struct {
@@ -156,58 +121,4 @@ func (s Set) unseal(path, magic string, into any) (err error) {
 	}()
 	decodeFlat(data[8:], 0, reflect.ValueOf(into).Elem())
 	return nil
-}
-
-// Envelope wraps the bytes of a manifest or a range index.
-func Envelope(magic string, body []byte) []byte {
-	return append(le.AppendUint32([]byte(magic), crc(body)), body...)
-}
-
-func seal(magic string, object any) []byte {
-	b := flatbuffers.NewBuilder(0)
-	b.Finish(encodeFlat(b, reflect.ValueOf(object)))
-	return Envelope(magic, b.FinishedBytes())
-}
-
-// PutIndex stores a range index, and mends nothing that refers to it.
-func (s Set) PutIndex(layer *Layer) { s[layer.Path()] = seal("CSTR", layer.RangeIndex) }
-
-// PutManifest stores the manifest, and leaves the pointer as it is.
-func (t *Table) PutManifest() { t.Set[t.Pointer.Manifest.Path] = seal("CSTM", t.Manifest) }
-
-// SaveFiles mends every CRC from the blocks up, after bytes of data files were changed in place.
-func (t *Table) SaveFiles() {
-	for _, layer := range t.Layers {
-		for i, root := range layer.Roots {
-			resealFile(t.Set[layer.FilePath(i)], root, &layer.Files[i])
-		}
-	}
-	t.SaveIndexes()
-}
-
-// SaveIndexes stores the range indexes, and mends what leads to them.
-func (t *Table) SaveIndexes() {
-	t.Manifest.Layers = nil
-	for _, layer := range t.Layers {
-		t.Set.PutIndex(layer)
-		t.Manifest.Layers = append(t.Manifest.Layers, t.Set.refTo(layer))
-	}
-	t.SaveManifest()
-}
-
-// SaveManifest stores the manifest, and mends the pointer.
-func (t *Table) SaveManifest() {
-	t.PutManifest()
-	t.PointTo(t.Pointer.Manifest.Path)
-}
-
-// PointTo stores a pointer with a true reference to an object.
-func (t *Table) PointTo(path string) {
-	t.Pointer.Manifest = t.Set.ref(path)
-	t.SavePointer()
-}
-
-// SavePointer stores the pointer.
-func (t *Table) SavePointer() {
-	t.Set[PointerPath], _ = json.Marshal(t.Pointer) // numbers and a string cannot fail
 }
