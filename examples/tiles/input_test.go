@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/testenv"
 )
 
@@ -70,6 +71,9 @@ func TestBadInputNamesTheCauseAndThePlace(t *testing.T) {
 		require.ErrorContains(t, run(t.Context(), append(strings.Fields(c.flags), fileFlag(t, c.text)), io.Discard), c.want)
 	}
 	require.ErrorContains(t, run(t.Context(), []string{"--table", t.TempDir()}, io.Discard), "give --area, --from and --to")
+	other := tabletest.Dir(t)
+	tabletest.Write(t, other, tabletest.ByID(), tabletest.Items(3, "kept")...)
+	require.ErrorContains(t, run(t.Context(), []string{"--table", string(other), fileFlag(t, good)}, io.Discard), "is not a table of tiles")
 
 	_, err := messagesOf([]activity{{"long", slices.Repeat([]point{{time.Unix(1e9, 0), -2.123456, 53.123456}}, 30_000)}})
 	assert.ErrorContains(t, err, `the 30000 points of activity "long" take`)

@@ -3,11 +3,14 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
 
 	"github.com/cistern/cistern/examples/internal/command"
+	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/sdk/go/cistern"
 )
 
@@ -42,6 +45,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		defer os.RemoveAll(o.pipeline.table)
 	}
 	if len(uploads) > 0 || o.pipeline.kafka != "" {
+		if err := checkTable(ctx, o.pipeline.table); err != nil {
+			return err
+		}
 		reportUploads(out, uploads, o.pipeline.topic)
 		if err := o.pipeline.ingest(ctx, uploads); err != nil {
 			return err
@@ -60,5 +66,20 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	reportSearch(out, search, len(queries), found, time.Since(start), o.zone)
 	reportGroups(out, found, groupsOf(found.visits, o.share), o.zone)
+	return nil
+}
+
+// checkTable refuses a table of something else, before any message is published.
+func checkTable(ctx context.Context, url string) error {
+	table, err := cistern.Open(ctx, url, nil)
+	if errors.Is(err, reader.ErrNoTable) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer table.Close()
+	if _, err := reader.Bind[reader.Key, tileRow](table); err != nil {
+		return fmt.Errorf("%s is not a table of tiles, so choose another place: %w", url, err)
+	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 // Job is a Python file that starts with SparkSession.builder.getOrCreate().
@@ -118,17 +119,17 @@ func (p *Process) wait() (string, error) {
 	if err != nil && p.ctx.Err() != nil {
 		err = fmt.Errorf("%s: %w", p.script, context.Cause(p.ctx))
 	} else if err != nil {
-		err = fmt.Errorf("%s: %w\n%s", p.script, err, cause(p.log.String()))
+		err = fmt.Errorf("%s: %w\n%s", p.script, err, cause(p.log.String(), p.script))
 	}
 	return string(printed), errors.Join(err, os.RemoveAll(p.scratch))
 }
 
-// cause is the end of a log, without the frames of Java's stacks.
-func cause(log string) string {
+// cause is the end of a log, without the indented frames of Java's stacks and of Python's, but for the script's own.
+func cause(log, script string) string {
 	const lines, width = 30, 500
 	var kept []string
 	for line := range strings.Lines(log) {
-		if !strings.HasPrefix(line, "\t") && strings.TrimSpace(line) != "" {
+		if !unicode.IsSpace(rune(line[0])) || strings.Contains(line, script) {
 			kept = append(kept, fmt.Sprintf("  %.*s", width, strings.TrimRight(line, "\r\n")))
 		}
 	}

@@ -32,6 +32,8 @@ func TestAJobHasItsSettingsAndShowsWhyItFailed(t *testing.T) {
 	_, err = job.Ask("spark.read.format('cistern').option('colour', 'red').load('nowhere')")
 	require.ErrorContains(t, err, "colour")
 	assert.NotContains(t, err.Error(), "at org.apache.spark")
+	assert.NotContains(t, err.Error(), "readwriter.py")
+	assert.Contains(t, err.Error(), `evaluate.py", line`)
 	assert.Equal(t, err, job.Close())
 	left, err := os.ReadDir(temporary)
 	require.NoError(t, err)

@@ -40,12 +40,15 @@ public final class Broker {
   private static final String HOST = "127.0.0.1";
   private static final int NODE = 1;
 
+  private Path directory;
+  private KafkaRaftServer server;
+
   private Broker() {}
 
   public static void main(String[] args) {
     // Only an exit ends Kafka's threads.
     try {
-      serve();
+      new Broker().serve();
       System.exit(0);
     } catch (Exception e) {
       e.printStackTrace();
@@ -53,7 +56,7 @@ public final class Broker {
     }
   }
 
-  private static void serve() throws Exception {
+  private void serve() throws Exception {
     String clients;
     String controller;
     try (ServerSocket first = freePort();
@@ -61,11 +64,14 @@ public final class Broker {
       clients = HOST + ":" + first.getLocalPort();
       controller = HOST + ":" + second.getLocalPort();
     }
-    Path directory = Files.createTempDirectory("cistern-kafka-");
-    format(directory);
-    var server = new KafkaRaftServer(settings(directory, clients, controller), Time.SYSTEM);
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server, directory)));
-    server.startup();
+    // The hook comes first and waits for the start, so that an early Ctrl-C leaves no data either.
+    synchronized (this) {
+      Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
+      directory = Files.createTempDirectory("cistern-kafka-");
+      format(directory);
+      server = new KafkaRaftServer(settings(directory, clients, controller), Time.SYSTEM);
+      server.startup();
+    }
     System.out.println(clients);
     System.in.transferTo(OutputStream.nullOutputStream());
   }
@@ -106,10 +112,14 @@ public final class Broker {
     return KafkaConfig.fromProps(settings, false);
   }
 
-  private static void stop(KafkaRaftServer server, Path directory) {
-    server.shutdown();
+  private synchronized void stop() {
+    if (server != null) {
+      server.shutdown();
+    }
     try {
-      Utils.delete(directory.toFile());
+      if (directory != null) {
+        Utils.delete(directory.toFile());
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
