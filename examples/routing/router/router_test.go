@@ -1,6 +1,7 @@
 package router_test
 
 import (
+	"context"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -136,6 +137,68 @@ func TestRoutesAreTheQuickest(t *testing.T) {
 			m.check(t, from, to, route, err)
 		}
 	}
+}
+
+// In a grid every way is far from straight, which would hide an estimate that is a little too high.
+func TestRoutesAreTheQuickestWhereManyAreNearlyStraight(t *testing.T) {
+	const nodes = 150
+	random, network := rand.New(rand.NewPCG(1, 3)), roads.Network{Nodes: map[int64]orb.Point{}}
+	for id := range int64(nodes) {
+		network.Nodes[id] = orb.Point{random.Float64() * 0.02, 60 + random.Float64()*0.01}
+		for other := range id {
+			path := orb.LineString{network.Nodes[id], network.Nodes[other]}
+			if metres := geo.LengthHaversine(path); metres < 350 {
+				n := int64(len(network.Edges))
+				network.Edges = append(network.Edges,
+					roads.Edge{ID: n, From: id, To: other, Metres: metres, KPH: 50, Path: path},
+					roads.Edge{ID: n + 1, From: other, To: id, Metres: metres, KPH: 50, Path: path})
+			}
+		}
+	}
+	dir := store.Dir(t.TempDir())
+	require.NoError(t, publish(t, dir, network))
+	r, m := open(t, dir, reader.Options{}), newModel(network)
+	for range 100 {
+		from, to := m.Nodes[random.Int64N(nodes)], m.Nodes[random.Int64N(nodes)]
+		route, err := r.Route(t.Context(), from, to)
+		m.check(t, from, to, route, err)
+	}
+}
+
+// hinted is a graph that notes the nodes whose edges were read with no Prefetch of any.
+type hinted struct {
+	edges      map[int64]router.Edge
+	warned     map[int64]bool
+	unforeseen map[int64]bool
+}
+
+func (h hinted) Get(_ context.Context, id int64) (router.Step, bool, error) {
+	edge, found := h.edges[id]
+	if !h.warned[edge.Node] {
+		h.unforeseen[edge.Node] = true
+	}
+	return edge.Step, found, nil
+}
+
+func (h hinted) Prefetch(ids ...int64) {
+	for _, id := range ids {
+		h.warned[h.edges[id].Node] = true
+	}
+}
+
+func TestASearchPrefetchesAllButItsStart(t *testing.T) {
+	town := roads.Grid(10, 1)
+	edges, err := router.Edges(town)
+	require.NoError(t, err)
+	graph, from := hinted{map[int64]router.Edge{}, map[int64]bool{}, map[int64]bool{}}, router.Crossing{Node: 0}
+	for _, edge := range edges {
+		if graph.edges[edge.ID] = edge; edge.Node == from.Node {
+			from.Edges = append(from.Edges, edge.ID)
+		}
+	}
+	_, err = router.Search(t.Context(), graph, router.PaceOf(edges), from, router.Crossing{Node: 99, At: town.Nodes[99]})
+	require.NoError(t, err)
+	assert.Equal(t, map[int64]bool{from.Node: true}, graph.unforeseen)
 }
 
 func TestRoutesAcrossChicago(t *testing.T) {
