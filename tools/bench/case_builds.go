@@ -16,11 +16,6 @@ import (
 
 const buildRounds = 5
 
-// emptied returns a prepare step that leaves a directory there and empty.
-func emptied(dir string) func() error {
-	return func() error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777)) }
-}
-
 // buildSorted has both write filters and sync their files. Pebble's writer needs sorted rows; Cistern is not told.
 // The get cases check what the same two calls write.
 func buildSorted(b *bench) (result, error) {
@@ -96,11 +91,6 @@ func (f *inputFiles) writeCSV() error {
 			w.Lanes, w.OneWay, w.Updated.Format(time.RFC3339), w.Name, base64.StdEncoding.EncodeToString(w.Shape))
 	}
 	return errors.Join(out.Flush(), file.Close())
-}
-
-func shuffled(keys []int64) []int64 {
-	seeded(6).Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
-	return keys
 }
 
 func buildCSV(b *bench) (result, error)     { return buildFrom(b, "rows.csv", "--type=shape=binary") }

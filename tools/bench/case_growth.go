@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/store"
@@ -54,9 +53,8 @@ func growthBuild(b *bench) (result, error) {
 		for round := range s.samples {
 			s.samples[round] /= float64(len(g.keys[i]))
 		}
-		r.series[i].allocations = nil
 	}
-	return r, err
+	return withoutAllocations(r, err)
 }
 
 func growthOpen(b *bench) (result, error) {
@@ -99,13 +97,4 @@ func growthHeap(b *bench) (result, error) {
 		}
 	}
 	return r, nil
-}
-
-func liveHeap() float64 {
-	for range 3 { // pools let go on the second
-		runtime.GC()
-	}
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
 }

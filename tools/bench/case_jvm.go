@@ -42,14 +42,6 @@ func javaGet(b *bench) (_ result, err error) {
 	return withoutAllocations(b.race(t))
 }
 
-// withoutAllocations drops the counts, which are of this process alone.
-func withoutAllocations(r result, err error) (result, error) {
-	for i := range r.series {
-		r.series[i].allocations = nil
-	}
-	return r, err
-}
-
 // spark is a local Spark that has written both formats once, so that its code is compiled.
 type spark struct {
 	*coprocess

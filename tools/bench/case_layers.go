@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/cistern/cistern/admin"
@@ -51,14 +49,6 @@ func layeredGet(b *bench) (_ result, err error) {
 	alone := viewer(b, data.table, w, (*blobValue).digest)
 	alone.name = "one-layer"
 	return b.race(w.trial(uniform(data.keys), appendInt, viewer(b, table, w, (*blobValue).digest), peer("pebble", data.pebble, w.getBlobs), alone))
-}
-
-// linkTable copies a table without its bytes. A commit replaces the copy's pointer, and writes to no file.
-func linkTable(from, to string) error {
-	return eachFile(from, func(path string, _ fs.FileInfo) error {
-		target := filepath.Join(to, strings.TrimPrefix(path, from))
-		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), os.Link(path, target))
-	})
 }
 
 // monthly is the traversals as a layer for each month, and one of those months by itself.
@@ -122,7 +112,7 @@ func layeredWindow(b *bench) (result, error) {
 		return result{}, err
 	}
 	r := result{unit: "requests", series: []series{{name: "cistern"}, {name: "month"}}}
-	from, to := reader.Key{firstMonth.AddDate(0, loneMonth, 0)}, reader.Key{firstMonth.AddDate(0, loneMonth+1, 0)}
+	from, to := reader.Key{startOf(loneMonth)}, reader.Key{startOf(loneMonth + 1)}
 	for range b.rounds {
 		seed := rand.Uint64()
 		var digests [2]uint64

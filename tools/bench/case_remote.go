@@ -5,11 +5,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/redis/rueidis"
 
-	"github.com/cistern/cistern/internal/testenv/servers"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/store"
 )
@@ -45,19 +43,6 @@ func firstRow(b *bench) (result, error) {
 	t.unit, t.rounds = "start", downloadRounds
 	result, err := b.race(t)
 	return result, errors.Join(err, os.RemoveAll(dir))
-}
-
-// saveAs does not sync: a copy that can be downloaded again need not.
-func saveAs(path string, body io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, body)
-	return errors.Join(err, file.Close())
 }
 
 // coldBatch races 100 scattered keys against just one, each on a table that has only been opened.
@@ -168,46 +153,4 @@ func cachedGet(b *bench) (_ result, err error) {
 		err = errors.New("some rows were not in the cache")
 	}
 	return result, err
-}
-
-// redisWithRows starts a Redis that has one row a key.
-func redisWithRows(b *bench, keys []int64) (_ rueidis.Client, stop func(), _ error) {
-	if err := needProgram("redis-server"); err != nil {
-		return nil, nil, err
-	}
-	server, err := servers.StartRedis(b.ctx, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	// A lone caller is fastest with no pipeline between it and the socket.
-	redis, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
-	if err != nil {
-		server.Stop()
-		return nil, nil, err
-	}
-	stop = func() {
-		redis.Close()
-		server.Stop()
-	}
-	if err := fillRedis(b, redis, keys); err != nil {
-		stop()
-		return nil, nil, err
-	}
-	return redis, stop, nil
-}
-
-func fillRedis(b *bench, redis rueidis.Client, keys []int64) error {
-	const perCommand = 1000
-	var pairs []string
-	d, left := blobs(keys, appendInt), len(keys)
-	for key, value := range d.pairs {
-		pairs = append(pairs, string(key), string(value))
-		if left--; left%perCommand == 0 {
-			if err := redis.Do(b.ctx, redis.B().Arbitrary("MSET").Args(slices.Clone(pairs)...).Build()).Error(); err != nil {
-				return err
-			}
-			pairs = pairs[:0]
-		}
-	}
-	return nil
 }

@@ -93,7 +93,7 @@ func window(b *bench) (result, error) {
 	})
 	edges := data.keys[len(data.keys)-1].Edge + 1
 	t := w.trial(func(r *rand.Rand) span {
-		edge, month := r.Int64N(edges), firstMonth.AddDate(0, r.IntN(months), 0)
+		edge, month := r.Int64N(edges), startOf(r.IntN(months))
 		return span{tripKey{Edge: edge, At: month}, tripKey{Edge: edge, At: month.AddDate(0, 1, 0)}}
 	}, func(dst []byte, s span) []byte {
 		return appendTripKey(appendTripKey(dst, s.from), s.to)

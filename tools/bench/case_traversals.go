@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/store"
@@ -20,8 +19,6 @@ const (
 	backfilledMonths = months - 3
 	edgesPerQuery    = 1000
 )
-
-func startOf(month int) time.Time { return firstMonth.AddDate(0, month, 0) }
 
 // backfilled is the traversals as a backfill and three monthly appends leave them, in Cistern and in Parquet.
 type backfilled struct {
@@ -75,7 +72,7 @@ func (d *backfilled) writeTable(ctx context.Context, rows int) (err error) {
 	if _, err := part.write(ctx, dir); err != nil {
 		return err
 	}
-	part.options.Append, part.options.NoCompact = true, true // as Spark appends
+	part.options.Append = true
 	for _, month := range later {
 		part.rows = slices.Values(month)
 		if _, err := part.write(ctx, dir); err != nil {

@@ -39,7 +39,7 @@ func trips(n int) dataset[trip] {
 		activitiesASecond = 38 // 100 million a month
 		uploadDelay       = 24 * 60 * 60 * activitiesASecond
 	)
-	period := int64(firstMonth.AddDate(0, months, 0).Sub(firstMonth).Seconds())
+	period := int64(startOf(months).Sub(firstMonth).Seconds())
 	rows := func(yield func(trip) bool) {
 		r := seeded(4)
 		var group []trip
@@ -105,3 +105,5 @@ func loadTrips(b *bench) (*keyed[tripKey], error) {
 		return keys, d
 	})
 }
+
+func startOf(month int) time.Time { return firstMonth.AddDate(0, month, 0) }

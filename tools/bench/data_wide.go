@@ -80,7 +80,7 @@ func (w *wideRow[Text]) append(v []byte) []byte {
 	return append(append(v, w.Name...), w.Shape...)
 }
 
-// decode is the peers' hand-written decoder. It borrows Shape, and Name unless that is a string.
+// decode is the peers' decoder, written for these rows. It borrows Shape, and Name unless that is a string.
 func (w *wideRow[Text]) decode(id int64, v []byte) {
 	const fixed = 45
 	nameEnd := fixed + int(v[fixed-1])

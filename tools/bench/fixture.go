@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -162,22 +161,4 @@ func loadKeyed[K, R any](b *bench, name string, create func() ([]K, dataset[R]))
 		f, err := newFixture(b, d)
 		return &keyed[K]{f, keys}, err
 	})
-}
-
-// eachFile visits the files at or under a path.
-func eachFile(root string, visit func(path string, info fs.FileInfo) error) error {
-	return filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
-		if err != nil || info.IsDir() {
-			return err
-		}
-		return visit(path, info)
-	})
-}
-
-func diskBytes(root string) (total int64, err error) {
-	err = eachFile(root, func(_ string, info fs.FileInfo) error {
-		total += info.Size()
-		return nil
-	})
-	return total, err
 }

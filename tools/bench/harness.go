@@ -176,3 +176,20 @@ func ends[T string | []byte](value T) uint64 {
 	}
 	return uint64(len(value))<<24 | uint64(value[0])<<16 | uint64(value[len(value)/2])<<8 | uint64(value[len(value)-1])
 }
+
+func liveHeap() float64 {
+	for range 3 { // pools let go on the second
+		runtime.GC()
+	}
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+// withoutAllocations drops the counts, which are of this process alone.
+func withoutAllocations(r result, err error) (result, error) {
+	for i := range r.series {
+		r.series[i].allocations = nil
+	}
+	return r, err
+}
