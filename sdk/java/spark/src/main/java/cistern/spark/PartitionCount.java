@@ -2,7 +2,8 @@ package cistern.spark;
 
 import cistern.Partitioner;
 import cistern.internal.Limits;
-import java.util.concurrent.atomic.DoubleAdder;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -10,6 +11,8 @@ import org.apache.spark.sql.catalyst.plans.logical.LeafNode;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.ExternalRDD;
 import org.apache.spark.sql.execution.LogicalRDD;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 
 /** Chooses how many partitions a write has, from Spark's estimate of its size. It runs no job. */
 final class PartitionCount {
@@ -20,15 +23,11 @@ final class PartitionCount {
   static int of(Dataset<Row> data, Partitioner partitioner) {
     LogicalPlan plan = data.queryExecution().optimizedPlan();
     // Spark takes a join for the product of its sides, so trust it no further than their sum.
-    DoubleAdder sources = new DoubleAdder();
-    Scala.forEachNode(
-        plan,
-        node -> {
-          if (node instanceof LeafNode) {
-            sources.add(sourceBytes(data.sparkSession(), node));
-          }
-        });
-    double wanted = Math.ceil(Math.min(estimate(plan), sources.sum()) / PARTITION_BYTES);
+    double sources =
+        leaves(seeThroughCaches(data)).stream()
+            .mapToDouble(source -> sourceBytes(data.sparkSession(), source))
+            .sum();
+    double wanted = Math.ceil(Math.min(estimate(plan), sources) / PARTITION_BYTES);
     int count = (int) Math.max(1, Math.min(wanted, Limits.PARTITIONS));
     // Hashed layers whose counts divide one another are read together with no shuffle.
     return partitioner == Partitioner.RANGE
@@ -36,16 +35,46 @@ final class PartitionCount {
         : Integer.highestOneBit(Math.min(2 * count - 1, Limits.PARTITIONS));
   }
 
-  /** A source of unknown size is taken to fill a partition for each of its tasks. */
+  /** Until a cache is filled, its size is only the estimate for the query behind it. */
+  private static LogicalPlan seeThroughCaches(Dataset<Row> data) {
+    QueryExecution query = data.queryExecution();
+    boolean unfilled =
+        leaves(query.optimizedPlan()).stream()
+            .anyMatch(
+                leaf ->
+                    leaf instanceof InMemoryRelation cache
+                        && !cache.cacheBuilder().isCachedColumnBuffersLoaded());
+    return unfilled
+        ? data.sparkSession().sessionState().optimizer().execute(query.commandExecuted())
+        : query.optimizedPlan();
+  }
+
+  /**
+   * A source of unknown size is taken to fill a partition for each of its tasks. An RDD is taken
+   * for no more, since after a checkpoint or in {@code foreachBatch} it has the estimate for a
+   * query that is out of sight, which may be a product, or a share of an unknown size.
+   */
   private static double sourceBytes(SparkSession spark, LogicalPlan source) {
-    if (estimate(source) < spark.sessionState().conf().defaultSizeInBytes()) {
-      return estimate(source);
-    } else if (source instanceof LogicalRDD rows) {
-      return PARTITION_BYTES * rows.rdd().getNumPartitions();
+    if (source instanceof LogicalRDD rows) {
+      return Math.min(estimate(source), PARTITION_BYTES * rows.rdd().getNumPartitions());
     } else if (source instanceof ExternalRDD<?> objects) {
       return PARTITION_BYTES * objects.rdd().getNumPartitions();
     }
-    return PARTITION_BYTES * spark.sparkContext().defaultParallelism();
+    return estimate(source) < spark.sessionState().conf().defaultSizeInBytes()
+        ? estimate(source)
+        : PARTITION_BYTES * spark.sparkContext().defaultParallelism();
+  }
+
+  private static List<LogicalPlan> leaves(LogicalPlan plan) {
+    List<LogicalPlan> leaves = new ArrayList<>();
+    Scala.forEachNode(
+        plan,
+        node -> {
+          if (node instanceof LeafNode) {
+            leaves.add(node);
+          }
+        });
+    return leaves;
   }
 
   private static double estimate(LogicalPlan plan) {

@@ -12,6 +12,7 @@ import static cistern.spark.Sparks.writer;
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import cistern.Partitioner;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,6 +20,7 @@ import java.util.List;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.execution.LogicalRDD;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -228,6 +230,25 @@ class WriteTest extends TableTest {
     Dataset<Row> small = SPARK.range(0, 3, 1, 2).toDF();
     overwrite(SPARK.createDataFrame(small.rdd(), small.schema()), table);
     assertThat(layout()).startsWith("hash 2 ");
+  }
+
+  @Test
+  @Tag("smoke")
+  void aWildEstimateIsNotBelievedForHavingBeenCachedOrCheckpointed() {
+    Dataset<Row> wide = SPARK.range(0, 3, 1, 2).selectExpr("id", "uuid() AS name");
+    Dataset<Row> unknown = SPARK.createDataFrame(wide.rdd(), wide.schema()).select("id");
+    Dataset<Long> side = SPARK.range(0, 20_000, 1, 2);
+    Dataset<Row> product = side.join(side.as("other"), "id");
+    for (Dataset<Row> data : List.of(unknown, unknown.groupBy("id").count(), product)) {
+      Dataset<Row> checkpointed = data.localCheckpoint(false);
+      try {
+        assertThat(PartitionCount.of(checkpointed, Partitioner.RANGE)).isLessThan(3);
+        assertThat(PartitionCount.of(data.cache().select("id"), Partitioner.RANGE)).isLessThan(3);
+      } finally {
+        data.unpersist();
+        ((LogicalRDD) checkpointed.queryExecution().analyzed()).rdd().unpersist(false);
+      }
+    }
   }
 
   @Test
