@@ -39,10 +39,6 @@ final class MicroBatch {
     bytes = rows.aggregate(0L, (sum, row) -> sum + ((UnsafeRow) row).getSizeInBytes(), Long::sum);
   }
 
-  boolean isEmpty() {
-    return bytes == 0;
-  }
-
   Dataset<Row> toDataFrame() {
     return RowsRelation.toDataFrame(data.sparkSession(), rows, data.schema(), bytes);
   }

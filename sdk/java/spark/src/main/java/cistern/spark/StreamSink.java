@@ -36,8 +36,8 @@ final class StreamSink implements Sink {
   private final Options options;
   private final Location location;
 
-  /** The last number that this run has seen committed. */
-  private long committed = -1;
+  /** Whether this run has seen one of its batches in the table. */
+  private boolean underWay;
 
   StreamSink(SparkSession spark, Options options, OutputMode mode) {
     options.checkForWrite(SaveMode.Append);
@@ -60,10 +60,9 @@ final class StreamSink implements Sink {
     try {
       // Even a replay is computed: that is what saves an operator's state for the next batch.
       batch.compute();
-      // The first batch of a run is checked against the table however empty it is.
-      if (!batch.isEmpty() || committed < 0) {
-        commit(batch, stream, BatchNumber.of(batchId, data));
-      }
+      // Even an empty batch is committed, so that a gap in the numbers always means lost rows.
+      commit(batch, stream, BatchNumber.of(batchId, data));
+      underWay = true;
     } catch (CisternException e) {
       throw Thread.interrupted() ? stopped(e) : e;
     } finally {
@@ -75,17 +74,13 @@ final class StreamSink implements Sink {
     for (int failures = 0; ; ) {
       Optional<Snapshot> table = released();
       Optional<BatchNumber> last = table.flatMap(t -> t.lastBatch(stream)).map(BatchNumber::new);
-      checkOrder(last, number);
-      // A stream's very first batch is always committed, which makes the table and records the
-      // stream.
-      if (last.isPresent() && (last.get().equals(number) || batch.isEmpty())) {
-        committed = last.get().value();
+      if (last.equals(Optional.of(number))) {
         return;
       }
+      checkFollows(last, number);
       try {
         if (new Save(batch.toDataFrame(), null, options, location)
             .runBatch(table, stream, number.value())) {
-          committed = number.value();
           return;
         }
       } catch (CisternException e) {
@@ -100,19 +95,20 @@ final class StreamSink implements Sink {
   }
 
   /** Refuses a checkpoint and a table that do not go together, since rows would be missing. */
-  private void checkOrder(Optional<BatchNumber> last, BatchNumber next) {
-    String problem;
-    if (last.isPresent() && last.get().batchId() >= next.batchId() && !last.get().equals(next)) {
-      problem =
-          "has this stream up to batch "
-              + last.get().batchId()
-              + ", and the checkpoint is an older copy, or a new one";
-    } else if (last.map(BatchNumber::value).orElse(-1L) < committed
-        || last.isEmpty() && next.batchId() > 0 && options.streamId.isEmpty()) {
-      problem = "lacks earlier batches of this stream, and has been replaced or is another table";
-    } else {
+  private void checkFollows(Optional<BatchNumber> last, BatchNumber next) {
+    long expected = last.map(number -> number.batchId() + 1).orElse(0L);
+    boolean startsAnew = last.isEmpty() && options.streamId.isPresent() && !underWay;
+    if (next.batchId() == expected || startsAnew) {
       return;
     }
+    String problem =
+        next.batchId() < expected
+            ? "has this stream up to batch "
+                + (expected - 1)
+                + ", and the checkpoint is an older copy, or a new one"
+            : "lacks this stream's batches from "
+                + expected
+                + " on, and is an older copy, or another table";
     throw conflict(
         "batch %d is refused, since %s %s: to write from the checkpoint's offsets anyway, give a new streamId",
         next.batchId(), location, problem);

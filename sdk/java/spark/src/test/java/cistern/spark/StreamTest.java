@@ -103,7 +103,7 @@ class StreamTest extends TableTest {
     Files.writeString(scratch.resolve("input/2.csv"), "2,a\n3,a\n");
     assertRefused(() -> feed.drain(table), "up to batch 1", "older copy", "streamId");
     assertRefused(() -> feed.drain(table), "up to batch 1");
-    assertFails(() -> feed.drain(table + "2", "key=id"), "lacks earlier batches");
+    assertFails(() -> feed.drain(table + "2", "key=id"), "batches from 0 on");
     feed.drain(table, "streamId=again");
     assertThat(goRows()).containsExactly("1,a", "2,a", "3,a");
 
@@ -116,7 +116,22 @@ class StreamTest extends TableTest {
   }
 
   @Test
-  void eachRowIsComputedOnceAndOnlyTheFirstEmptyBatchIsCommitted() throws Exception {
+  void aTablePutBackWhileItsStreamIsStoppedIsRefused() throws Exception {
+    Path backup = scratch.resolve("backup");
+    feed.add("1,a");
+    feed.drain(table, "key=id");
+    FileUtils.copyDirectory(directory.toFile(), backup.toFile());
+    feed.add("2,a");
+    feed.drain(table);
+
+    FileUtils.deleteDirectory(directory.toFile());
+    Files.move(backup, directory);
+    feed.add("3,a");
+    assertRefused(() -> feed.drain(table), "batch 2 is refused", "batches from 1 on");
+  }
+
+  @Test
+  void eachRowIsComputedOnceAndAnEmptyBatchIsCommittedToo() throws Exception {
     UDF1<Long, Boolean> counted = id -> COMPUTED.incrementAndGet() > 0 && id > 0;
     Dataset<Row> rows =
         feed.rows().where(functions.udf(counted, DataTypes.BooleanType).apply(functions.col("id")));
@@ -125,7 +140,7 @@ class StreamTest extends TableTest {
     assertThat(COMPUTED).hasValue(5);
     assertThat(query.lastProgress().numInputRows()).isEqualTo(3);
     assertThat(goRows()).containsExactly("1,c", "2,c", "3,c");
-    assertThat(operations()).containsExactly("append", "append", "compact");
+    assertThat(operations()).containsExactly("append", "append", "append", "compact");
     assertThat(SPARK.sparkContext().getPersistentRDDs().size()).isZero();
   }
 
@@ -154,7 +169,7 @@ class StreamTest extends TableTest {
 
     FileUtils.deleteDirectory(directory.toFile());
     feed.add("5,a");
-    assertFails(query::processAllAvailable, "lacks earlier batches");
+    assertFails(query::processAllAvailable, "batches from 0 on");
   }
 
   @Test
@@ -181,6 +196,8 @@ class StreamTest extends TableTest {
     assertRefused(() -> feed.writer(rows, "force=true").start(table), "force");
     assertRefused(() -> feed.writer(rows, "streamId= ").start(table), "streamId");
     assertRefused(() -> feed.writer(rows, "keys=id").start(table), "no option");
+    assertRefused(
+        () -> feed.writer(rows, "asyncProgressTrackingEnabled=true").start(table), "no option");
     assertRefused(() -> feed.writer(rows).partitionBy("id").start(table), "partitionBy");
     assertRefused(() -> feed.writer(rows).start(), "path");
     assertRefused(() -> Sparks.append(SPARK.range(1), table, "streamId=s"), "no option");
