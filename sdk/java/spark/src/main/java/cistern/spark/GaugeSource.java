@@ -7,10 +7,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.WeakHashMap;
+import java.util.function.Consumer;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.metrics.source.Source;
 import org.apache.spark.sql.streaming.StreamingQuery;
-import org.apache.spark.sql.streaming.StreamingQueryProgress;
 
 /**
  * The gauges of all the running queries of one Spark application, whatever their sessions. It is
@@ -57,15 +57,9 @@ final class GaugeSource implements Source {
         query.runId(), new QueryGauges(registry, query, taken ? name + "-" + query.id() : name));
   }
 
-  synchronized void progressed(StreamingQueryProgress progress) {
-    Optional.ofNullable(byRun.get(progress.runId())).ifPresent(gauges -> gauges.update(progress));
-  }
-
-  /** The event has no offsets, and a query that waits for a fuller batch is idle and yet behind. */
-  synchronized void idled(UUID run) {
-    Optional.ofNullable(byRun.get(run))
-        .map(gauges -> gauges.query.lastProgress())
-        .ifPresent(this::progressed);
+  /** Does nothing if the run has ended. */
+  synchronized void update(UUID run, Consumer<QueryGauges> change) {
+    Optional.ofNullable(byRun.get(run)).ifPresent(change);
   }
 
   synchronized void ended(UUID run) {

@@ -7,12 +7,9 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.zip.CRC32;
-import org.apache.spark.sql.streaming.SourceProgress;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.StreamingQueryProgress;
 
@@ -25,10 +22,8 @@ final class QueryGauges {
 
   private final String prefix;
   private final MetricRegistry registry;
-  private final Map<String, Long> values = new ConcurrentHashMap<>();
-  private final Map<String, Long> topics = new HashMap<>();
+  private final Map<String, AtomicLong> values = new HashMap<>();
   private long rows;
-  private long lastBatch = -1;
   private volatile long lastHeard = System.nanoTime();
 
   QueryGauges(MetricRegistry registry, StreamingQuery query, String name) {
@@ -55,43 +50,51 @@ final class QueryGauges {
         + HexFormat.of().toHexDigits((int) crc.getValue());
   }
 
-  void update(StreamingQueryProgress progress) {
+  void heard() {
     lastHeard = System.nanoTime();
+  }
+
+  void update(StreamingQueryProgress progress) {
+    heard();
     // Only a trigger that ran a batch has this time.
     Long millis = progress.durationMs().get("addBatch");
-    if (millis != null && progress.batchId() > lastBatch) {
-      lastBatch = progress.batchId();
+    if (millis != null) {
       rows += progress.numInputRows();
       set("rows", rows);
       set("commitMillis", millis);
     }
-    updateLag(Stream.of(progress.sources()).filter(KafkaLag::isKafka).toList());
+  }
+
+  /** With no topics, the lag is unknown. */
+  void updateLag(Map<String, Long> byTopic) {
+    Map<String, Long> lags = new HashMap<>();
+    byTopic.forEach(
+        (topic, lag) -> {
+          lags.put("topic." + asSegment(topic) + ".lag", lag);
+          lags.merge("lag", lag, Long::sum);
+        });
+    lags.forEach(this::set);
+    for (String gauge : List.copyOf(values.keySet())) {
+      if (gauge.endsWith("lag") && !lags.containsKey(gauge)) {
+        values.remove(gauge);
+        registry.remove(prefix + gauge);
+      }
+    }
   }
 
   void remove() {
     registry.removeMatching((gauge, metric) -> gauge.startsWith(prefix));
   }
 
-  private void updateLag(List<SourceProgress> sources) {
-    List<Optional<Map<String, Long>>> lags = sources.stream().map(KafkaLag::byTopic).toList();
-    if (lags.isEmpty() || lags.contains(Optional.empty())) {
-      return;
-    }
-    // A topic that has gone has nothing left to read.
-    topics.replaceAll((topic, lag) -> 0L);
-    lags.forEach(
-        source ->
-            source.orElseThrow().forEach((topic, lag) -> topics.merge(topic, lag, Long::sum)));
-    topics.forEach((topic, lag) -> set("topic." + asSegment(topic) + ".lag", lag));
-    long lag = topics.values().stream().mapToLong(Long::longValue).sum();
-    set("lag", lag);
-    set("backlog", lag + sources.stream().mapToLong(SourceProgress::numInputRows).sum());
-  }
-
   /** A gauge appears with its first value, so that what is unknown is never reported as zero. */
   private void set(String gauge, long value) {
-    if (values.put(gauge, value) == null) {
-      registry.register(prefix + gauge, (Gauge<Long>) () -> values.get(gauge));
+    AtomicLong known = values.get(gauge);
+    if (known != null) {
+      known.set(value);
+    } else {
+      AtomicLong first = new AtomicLong(value);
+      values.put(gauge, first);
+      registry.register(prefix + gauge, (Gauge<Long>) first::get);
     }
   }
 }

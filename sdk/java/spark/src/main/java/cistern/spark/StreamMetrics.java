@@ -22,17 +22,19 @@ public final class StreamMetrics extends StreamingQueryListener {
   @Override
   public void onQueryStarted(QueryStartedEvent event) {
     Map<?, ?> running = SparkSession.active().sharedState().activeStreamingQueries();
-    gauges.started((StreamingQuery) running.get(event.id()));
+    StreamingQuery query = (StreamingQuery) running.get(event.id());
+    gauges.started(query);
+    LagPoller.start(query, lags -> gauges.update(event.runId(), run -> run.updateLag(lags)));
   }
 
   @Override
   public void onQueryProgress(QueryProgressEvent event) {
-    gauges.progressed(event.progress());
+    gauges.update(event.progress().runId(), run -> run.update(event.progress()));
   }
 
   @Override
   public void onQueryIdle(QueryIdleEvent event) {
-    gauges.idled(event.runId());
+    gauges.update(event.runId(), QueryGauges::heard);
   }
 
   @Override

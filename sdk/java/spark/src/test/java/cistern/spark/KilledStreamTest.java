@@ -41,8 +41,8 @@ class KilledStreamTest {
 
   @TempDir private Path scratch;
 
-  /** While a query has finished this many batches, the proxy keeps its next commit waiting. */
-  private volatile long pauseAt = Long.MAX_VALUE;
+  /** Whether the proxy keeps commits waiting. */
+  private volatile boolean paused;
 
   @Test
   @Timeout(600)
@@ -57,26 +57,25 @@ class KilledStreamTest {
       proxy.every(
           KilledStreamTest::isSwap,
           request -> {
-            while (batches(tableOf(request)) >= pauseAt) {
+            while (paused) {
               LockSupport.parkNanos(20_000_000);
             }
             return request.forward();
           });
       try (PySpark job = start(proxy, graphite.sparkSettings())) {
-        awaitNoLag(job, graphite);
-        long caughtUp = batches(AFTER);
-        pauseAt = caughtUp;
+        awaitLag(job, graphite, 0);
+        paused = true;
         send(200);
-        // The first of these batches may have been planned before all was sent.
-        pauseAt = caughtUp + 2;
+        awaitLag(job, graphite, 200);
+        paused = false;
+        awaitLag(job, graphite, 0);
+        // This driver has read all but the first batch.
         job.await(
-            "the lag rises", () -> batches(AFTER) == pauseAt && gauge(graphite, AFTER, "lag") > 0);
-        assertThat(gauge(graphite, AFTER, "lag")).isLessThan(200);
-        pauseAt = Long.MAX_VALUE;
-        awaitNoLag(job, graphite);
+            "the rows are counted", () -> gauge(graphite, AFTER, "rows") >= sent.size() - BATCH);
+        assertThat(gauge(graphite, AFTER, "rows")).isLessThan(sent.size());
         assertThat(gauge(graphite, AFTER, "commitMillis")).isPositive();
       } finally {
-        pauseAt = Long.MAX_VALUE;
+        paused = false;
       }
     }
 
@@ -143,19 +142,10 @@ class KilledStreamTest {
     sent.addAll(messages);
   }
 
-  /**
-   * The second driver reads all but the first batch, of which Spark rounds each partition's share
-   * down.
-   */
-  private void awaitNoLag(PySpark job, Graphite graphite) throws Exception {
+  private static void awaitLag(PySpark job, Graphite graphite, long lag) throws Exception {
     job.await(
-        "the lag falls to zero",
-        () ->
-            Stream.of(BEFORE, AFTER)
-                .allMatch(
-                    name ->
-                        gauge(graphite, name, "rows") >= sent.size() - BATCH
-                            && gauge(graphite, name, "lag") == 0));
+        "the lag is " + lag,
+        () -> Stream.of(BEFORE, AFTER).allMatch(name -> gauge(graphite, name, "lag") == lag));
   }
 
   private static long gauge(Graphite graphite, String query, String name) {

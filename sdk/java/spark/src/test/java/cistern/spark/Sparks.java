@@ -36,6 +36,8 @@ final class Sparks {
           "127.0.0.1",
           "spark.driver.bindAddress",
           "127.0.0.1",
+          "spark.cistern.lagInterval",
+          "200ms",
           "spark.ui.enabled",
           "false",
           "spark.shuffle.sort.bypassMergeThreshold",
@@ -62,7 +64,6 @@ final class Sparks {
                 "spark.sql.warehouse.dir",
                 SCRATCH.resolve("warehouse-" + System.nanoTime()).toString())
             .config("spark.sql.streaming.streamingQueryListeners", StreamMetrics.class.getName())
-            .config("spark.sql.streaming.noDataProgressEventInterval", "50ms")
             .config("spark.sql.datetime.java8API.enabled", "true");
     SETTINGS.forEach(builder::config);
     return builder.getOrCreate();

@@ -4,7 +4,6 @@ import static cistern.spark.Sparks.SPARK;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import cistern.testing.Kafka;
 import com.codahale.metrics.Gauge;
 import com.codahale.metrics.MetricRegistry;
 import java.nio.file.Files;
@@ -16,6 +15,7 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.streaming.DataStreamWriter;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -23,41 +23,49 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The gauges' names and lives. {@link KilledStreamTest} follows them to Graphite. */
 @Timeout(300)
-class StreamMetricsTest {
+class StreamMetricsTest extends TableTest {
   @TempDir private Path scratch;
 
   @Test
-  void aQueryThatWaitsForAFullerBatchIsIdleAndBehind() throws Exception {
+  void theLagRisesWhileABatchIsStuckAndAcrossARestart() throws Exception {
     Topic roads = new Topic("roads");
     Topic dotted = new Topic("bus.gps");
     roads.send(messages(1));
-    dotted.send(messages(1));
-    Dataset<Row> rows =
-        Topic.parsed(
-            SPARK
-                .readStream()
-                .format("kafka")
-                .option("kafka.bootstrap.servers", Kafka.address())
-                .option("subscribe", "roads,bus.gps")
-                .option("startingOffsets", "earliest")
-                .option("minOffsetsPerTrigger", 20)
-                .load());
-    StreamingQuery query =
-        Feed.writer(rows, scratch.resolve("checkpoint"), Map.of("key", "id"))
-            .queryName("waiting")
-            .start(scratch.resolve("table").toString());
+    dotted.send(messages(2));
+    goBuild("id,n\n0,0", "--key id");
+    go.run("hold", table);
+    // One source is used twice, and another is not Kafka.
+    Dataset<Row> twice = roads.stream();
+    Dataset<Row> files = new Feed(scratch).rows().selectExpr("id", "0L AS n");
+    DataStreamWriter<Row> writer =
+        Feed.writer(
+                files.union(twice).union(twice).union(dotted.stream()),
+                scratch.resolve("checkpoint"),
+                Map.of())
+            .queryName("stuck");
+    StreamingQuery query = writer.start(table);
     try {
-      await("waiting", Map.of("rows", 2L, "lag", 0L, "backlog", 0L));
+      await("stuck", Map.of("rows", 0L, "lag", 3L));
       roads.send(messages(5));
-      dotted.send(messages(7));
-      await(
-          "waiting",
-          Map.of("rows", 2L, "lag", 12L, "topic.roads.lag", 5L, "topic.bus_gps_8f9ed807.lag", 7L));
-      roads.send(messages(8));
-      await("waiting", Map.of("rows", 22L, "lag", 0L, "topic.roads.lag", 0L));
+      await("stuck", Map.of("lag", 8L, "topic.roads.lag", 6L, "topic.bus_gps_8f9ed807.lag", 2L));
+      go.run("release", table);
+      await("stuck", Map.of("lag", 0L, "topic.roads.lag", 0L));
+
+      query.stop();
+      go.run("hold", table);
+      dotted.send(messages(4));
+      query = writer.start(table);
+      await("stuck", Map.of("rows", 0L, "lag", 4L));
+      go.run("release", table);
+      await("stuck", Map.of("lag", 0L));
     } finally {
       query.stop();
     }
+    Sparks.await(
+        "the polling stops",
+        () ->
+            Thread.getAllStackTraces().keySet().stream()
+                .noneMatch(thread -> thread.getName().equals("cistern-lag")));
   }
 
   @Test

@@ -36,7 +36,18 @@ record Topic(String name) {
             .load());
   }
 
-  static Dataset<Row> parsed(Dataset<Row> messages) {
+  Dataset<Row> stream() {
+    return parsed(
+        SPARK
+            .readStream()
+            .format("kafka")
+            .option("kafka.bootstrap.servers", Kafka.address())
+            .option("subscribe", name)
+            .option("startingOffsets", "earliest")
+            .load());
+  }
+
+  private static Dataset<Row> parsed(Dataset<Row> messages) {
     return messages.selectExpr("bigint(string(key)) AS id", "bigint(string(value)) AS n");
   }
 }
