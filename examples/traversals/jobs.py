@@ -3,7 +3,7 @@
 import json
 import sys
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql.functions import broadcast, col, lit
 
 spark = SparkSession.builder.getOrCreate()
@@ -13,15 +13,13 @@ def read(table: str) -> DataFrame:
     return spark.read.format("cistern").load(table)
 
 
-def build(rows: DataFrame, table: str, mode: str, map_id: str) -> None:
-    (
+def build(rows: DataFrame, map_id: str) -> DataFrameWriter:
+    return (
         rows.select("edge_id", "time", "activity_id", "activity_type", "purpose")
         .write.format("cistern")
         .option("key", "edge_id,time,activity_id")
         .option("partitioner", "range")
         .option("meta.map", map_id)
-        .mode(mode)
-        .save(table)
     )
 
 
@@ -33,22 +31,23 @@ def between(source: str, start: str, end: str) -> DataFrame:
 
 
 def backfill(table: str, map_id: str, source: str, start: str, end: str) -> None:
-    build(between(source, start, end), table, "error", map_id)
+    build(between(source, start, end), map_id).save(table)
 
 
-def append(table: str, source: str, start: str, end: str) -> None:
+def append(table: str, expected_map: str, source: str, start: str, end: str) -> None:
     """A row replaces any with its key, so a month that is appended twice counts once.
 
     The key, the partitioner and the map stay the table's.
     """
-    between(source, start, end).write.format("cistern").mode("append").save(table)
+    month = between(source, start, end).write.format("cistern")
+    month.option("expect.map", expected_map).mode("append").save(table)
 
 
-def rebuild(table: str, map_id: str, source: str) -> None:
+def rebuild(table: str, expected_map: str, map_id: str, source: str) -> None:
     """Moves each row to the edges that replace its own. It is refused if an append overtakes it."""
     successors = broadcast(read(source))
     rows = read(table).withColumnRenamed("edge_id", "old_edge_id").join(successors, "old_edge_id")
-    build(rows, table, "overwrite", map_id)
+    build(rows, map_id).option("expect.map", expected_map).mode("overwrite").save(table)
 
 
 JOBS = {"backfill": backfill, "append": append, "rebuild": rebuild}

@@ -60,7 +60,7 @@ func countAfterEachStep(ctx context.Context, s settings, report io.Writer) ([]an
 		}
 	}
 
-	jobs, err := spark.Start(ctx, spark.Job{Script: "examples/traversals/jobs.py", Jars: s.jars, Settings: forSpark})
+	jobs, err := spark.Start(ctx, spark.Job{Script: script, Jars: s.jars, Settings: forSpark})
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/examples/internal/spark"
 	"github.com/cistern/cistern/examples/internal/spark/sparktest"
 	"github.com/cistern/cistern/examples/roads"
 	"github.com/cistern/cistern/internal/testenv"
@@ -84,6 +85,20 @@ func checkPipeline(t *testing.T, args []string, old []plainRoad, rows []traversa
 	return answers
 }
 
+// checkLateStepsAreRefused runs the last append and the rebuild again, on a table that is already on the new map.
+func checkLateStepsAreRefused(t *testing.T, args []string) {
+	s, err := parseFlags(args)
+	require.NoError(t, err)
+	in, err := prepare(t.Context(), s, t.TempDir())
+	require.NoError(t, err)
+	for _, late := range in.plan(s.table)[appendedMonths:] {
+		jobs, err := spark.Start(t.Context(), spark.Job{Script: script})
+		require.NoError(t, err)
+		assert.ErrorContains(t, late.run(jobs), fmt.Sprintf("expected to be %q", in.oldMap.id), late.Job)
+		require.Error(t, jobs.Close())
+	}
+}
+
 func TestMadeUpTown(t *testing.T) {
 	sparktest.Need(t)
 	testenv.Need(t, "ogrinfo")
@@ -99,6 +114,7 @@ func TestMadeUpTown(t *testing.T) {
 	answers := checkPipeline(t, args, old, rows, plainQuestion{0.0105, 0.0305, instant(t, "2026-04-01T00:00:00Z"), july}, may, june, july)
 
 	require.ErrorContains(t, run(t.Context(), args, io.Discard), "already has a table")
+	checkLateStepsAreRefused(t, args)
 	history, err := admin.History(t.Context(), store.Dir(table))
 	require.NoError(t, err)
 	require.Len(t, history, 4)

@@ -7,16 +7,20 @@ import (
 	"github.com/cistern/cistern/examples/internal/spark"
 )
 
-const appendedMonths = 2
+const (
+	script         = "examples/traversals/jobs.py"
+	appendedMonths = 2
+)
 
 // step is one write, as jobs.py takes it.
 type step struct {
-	Job    string    `json:"job"`
-	Table  string    `json:"table"`
-	Map    string    `json:"map_id,omitempty"`
-	Source string    `json:"source"`
-	Start  time.Time `json:"start,omitzero"`
-	End    time.Time `json:"end,omitzero"`
+	Job      string    `json:"job"`
+	Table    string    `json:"table"`
+	Expected string    `json:"expected_map,omitempty"` // the map that the table must be on
+	Map      string    `json:"map_id,omitempty"`       // the map that a build puts it on
+	Source   string    `json:"source"`
+	Start    time.Time `json:"start,omitzero"`
+	End      time.Time `json:"end,omitzero"`
 }
 
 // plan backfills all but the last months, appends those one by one, and rebuilds on the new map.
@@ -24,9 +28,9 @@ func (in *inputs) plan(table string) []step {
 	backfilled := max(1, len(in.months)-appendedMonths)
 	steps := []step{{Job: "backfill", Table: table, Map: in.oldMap.id, Source: in.source, Start: in.months[0].start, End: in.months[backfilled-1].end}}
 	for _, m := range in.months[backfilled:] {
-		steps = append(steps, step{Job: "append", Table: table, Source: in.source, Start: m.start, End: m.end})
+		steps = append(steps, step{Job: "append", Table: table, Expected: in.oldMap.id, Source: in.source, Start: m.start, End: m.end})
 	}
-	return append(steps, step{Job: "rebuild", Table: table, Map: in.newMap.id, Source: in.successors})
+	return append(steps, step{Job: "rebuild", Table: table, Expected: in.oldMap.id, Map: in.newMap.id, Source: in.successors})
 }
 
 func (s step) run(jobs *spark.Process) error {

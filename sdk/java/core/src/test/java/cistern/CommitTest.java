@@ -76,6 +76,25 @@ class CommitTest {
   }
 
   @Test
+  void expectedMetadataIsCheckedAtTheStartAndAtTheCommit() {
+    Map<String, String> may = Map.of("month", "may");
+    WriteOptions next = APPEND.expect(may).metadata(Map.of("month", "june"));
+    assertFails(CONFLICT, "has no table", () -> Write.begin(store, NAMES, next));
+    Tables.write(store, REBUILD, names("a", 0, 1));
+    assertFails(CONFLICT, "has no such key", () -> Write.begin(store, NAMES, next));
+
+    Tables.write(store, APPEND.metadata(may), names("b", 1, 2));
+    Supplier<Optional<Commit>> late = prepared(store, next);
+    Tables.write(store, next.stream("s", 0), names("c", 2, 3));
+    assertFails(CONFLICT, "has \"june\"", late::get);
+    for (WriteOptions other : List.of(REBUILD, DELETE, APPEND.publish(false))) {
+      assertFails(CONFLICT, "to be \"may\"", () -> Write.begin(store, NAMES, other.expect(may)));
+    }
+    assertThat(Write.begin(store, NAMES, next.stream("s", 0)).isReplay()).isTrue();
+    assertThat(Tables.read(store)).containsOnlyKeys(0L, 1L, 2L);
+  }
+
+  @Test
   void anEmptyAppendAddsNoLayerAndTroublesNoRebuild() {
     Tables.write(store, REBUILD, names("a", 0, 10));
     Supplier<Optional<Commit>> rebuild = prepared(store, REBUILD);

@@ -14,6 +14,7 @@ import cistern.internal.Limits;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.Change;
 import cistern.internal.catalog.CommitLoop;
+import cistern.internal.catalog.Expectations;
 import cistern.internal.catalog.Schemas;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
@@ -57,6 +58,7 @@ final class Publication {
 
   /** The checks that can be made before any row is written. */
   void checkEarly(Optional<Manifest> current) {
+    Expectations.check(options.expected, store, current.map(Manifest::commit));
     if (current.isEmpty()) {
       if (plan.deletes) {
         throw Errors.noTable(store + " to delete from");
@@ -109,6 +111,7 @@ final class Publication {
       return new Change.Done(published.get());
     }
     checkNotHeld(base);
+    Expectations.check(options.expected, store, Optional.of(base.commit()));
     return rebuilds ? rebuild(base, write, layer) : stack(base, write, layer, written);
   }
 

@@ -16,6 +16,7 @@ public final class WriteOptions {
   final Layout layout;
   Duplicates onDuplicate = Duplicates.FAIL;
   Map<String, String> metadata = Map.of();
+  Map<String, String> expected = Map.of();
   int fileSize = 256 << 20;
   boolean force;
   boolean publish = true;
@@ -60,6 +61,14 @@ public final class WriteOptions {
           Utf8.encode(value, "the metadata value of " + name);
         });
     return with(copy -> copy.metadata = Map.copyOf(properties));
+  }
+
+  /**
+   * Makes it a conflict unless the table's metadata has these values, both when the write begins
+   * and when it commits. A write that is left staged is checked only when it begins.
+   */
+  public WriteOptions expect(Map<String, String> properties) {
+    return with(copy -> copy.expected = Map.copyOf(properties));
   }
 
   /** The size at which a partition goes on in a new file: 256 MiB by default, and at most 1 GiB. */
@@ -112,6 +121,7 @@ public final class WriteOptions {
     WriteOptions copy = new WriteOptions(operation, layout);
     copy.onDuplicate = onDuplicate;
     copy.metadata = metadata;
+    copy.expected = expected;
     copy.fileSize = fileSize;
     copy.force = force;
     copy.publish = publish;

@@ -41,6 +41,7 @@ final class Options {
   private static final List<String> STREAM_NAMES =
       List.of("streamId", "checkpointLocation", "queryName");
   private static final String METADATA = "meta.";
+  private static final String EXPECTED = "expect.";
   private static final String HADOOP = "fs.";
   private static final String OWN_SETTINGS = "spark.cistern.";
   private static final List<String> LAYOUT_CALLS =
@@ -49,6 +50,7 @@ final class Options {
   private final OptionValues given = new OptionValues();
 
   final Map<String, String> metadata = new TreeMap<>();
+  final Map<String, String> expected = new TreeMap<>();
   final Map<String, String> hadoopSettings = new TreeMap<>();
   final Optional<String> path;
   final Optional<String> version;
@@ -142,6 +144,8 @@ final class Options {
       throw invalid("the option \"%s\" has no value", name);
     } else if (lowered.startsWith(METADATA) && name.length() > METADATA.length()) {
       metadata.put(name.substring(METADATA.length()), value);
+    } else if (lowered.startsWith(EXPECTED) && name.length() > EXPECTED.length()) {
+      expected.put(name.substring(EXPECTED.length()), value);
     } else if (name.startsWith(HADOOP)) {
       hadoopSettings.put(name, value);
     } else if (LAYOUT_CALLS.contains(lowered)) {
@@ -152,7 +156,7 @@ final class Options {
       given.put(name, value);
     } else {
       throw invalid(
-          "there is no option \"%s\": there are %s, meta.* and fs.*",
+          "there is no option \"%s\": there are %s, meta.*, expect.* and fs.*",
           name, String.join(", ", names()));
     }
   }

@@ -172,6 +172,7 @@ final class Save {
                 .onDuplicate(options.onDuplicate)
                 .workers(workers)
                 .metadata(options.metadata)
+                .expect(options.expected)
                 .force(options.force)
                 .publish(options.publish));
     if (write.isReplay()) {

@@ -1,6 +1,7 @@
 package cistern.spark;
 
 import cistern.Column;
+import cistern.internal.catalog.Expectations;
 import cistern.read.Query;
 import cistern.read.Snapshot;
 import java.util.Collections;
@@ -58,6 +59,7 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
     } else {
       snapshot = Optional.of(Snapshot.open(location.store()));
     }
+    checkExpected();
     if (declared == null) {
       schema = SparkTypes.toSpark(snapshot.orElseThrow().schema().columns());
     } else if (snapshot.isPresent()) {
@@ -145,12 +147,17 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
     if (stale) {
       snapshot =
           snapshot.isEmpty() ? location.current() : Optional.of(Snapshot.open(location.store()));
+      checkExpected();
       // Every column, since Spark answers some queries from "not null" alone, and asks for none.
       snapshot.ifPresent(
           table -> new DeclaredSchema(table.schema(), Names.of(spark)).require(schema));
       stale = false;
     }
     return snapshot;
+  }
+
+  private void checkExpected() {
+    Expectations.check(options.expected, location.store(), snapshot.map(Snapshot::commit));
   }
 
   @Override

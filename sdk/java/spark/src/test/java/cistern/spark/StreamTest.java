@@ -71,6 +71,19 @@ class StreamTest extends TableTest {
   }
 
   @Test
+  void aStreamForOneMapStopsAtARebuildOnAnother() throws Exception {
+    goBuild("id,name\n1,a\n", "--key id --meta map=old");
+    feed.add("2,b");
+    feed.drain(table, "expect.map=old");
+    goBuild("id,name\n11,a\n12,b\n", "--key id --meta map=new");
+
+    feed.add("3,c");
+    assertRefused(() -> feed.drain(table, "expect.map=old"), "to be \"old\"", "has \"new\"");
+    feed.drain(table, "expect.map=new");
+    assertThat(goRows()).containsExactly("3,c", "11,a", "12,b");
+  }
+
+  @Test
   void aReplayStillSavesAnOperatorsState() throws Exception {
     DataStreamWriter<Row> counts =
         feed.writer(feed.rows().groupBy("id").count(), "key=id").outputMode("update");

@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.execution.LogicalRDD;
@@ -78,6 +79,28 @@ class WriteTest extends TableTest {
     assertThat(layout()).isEqualTo("hash 1 zstd 4096");
     overwrite(load(table), table, "key=`a.b`,`c,d`,e");
     assertThat(layout()).isEqualTo("range 1 none 16384");
+  }
+
+  @Test
+  @Tag("smoke")
+  void jobsForOneMapAreRefusedOnAnother() {
+    overwrite(SPARK.range(1), table, "key=id", "meta.Map=old");
+    append(SPARK.range(1, 2), table, "EXPECT.Map=old");
+    sql(
+        "CREATE OR REPLACE TEMPORARY VIEW on_old_map USING cistern OPTIONS (path '"
+            + table
+            + "', 'expect.Map' 'old')");
+    sql("INSERT INTO on_old_map VALUES (2)");
+    overwrite(load(table).selectExpr("id + 10 AS id"), table, "expect.Map=old", "meta.Map=new");
+
+    String[] words = {"\"Map\" is expected to be \"old\"", "has \"new\""};
+    assertRefused(() -> append(SPARK.range(1), table, "expect.Map=old"), words);
+    assertRefused(() -> overwrite(load(table), table, "expect.Map=old", "force=true"), words);
+    assertRefused(() -> rows(sql("FROM on_old_map SELECT id")), words);
+    DataFrameReader reader = SPARK.read().format("cistern").option("expect.Map", "old");
+    assertRefused(() -> reader.load(table), words);
+    assertThat(rows(reader.option("version", 1).load(table))).containsExactly("(0)");
+    assertThat(goRows()).containsExactly("10", "11", "12");
   }
 
   @Test
