@@ -8,7 +8,7 @@ import (
 
 var peerColours = map[string]string{
 	"pebble": "#2f6fb3", "bbolt": "#d9822b", "parquet": "#3b8f5a", "parquet-plain": "#3b8f5a",
-	"redis": "#b3362f", "download": "#7a5ba6",
+	"redis": "#b3362f", "download": "#7a5ba6", "duckdb": "#8a7400", "duckdb-monthly": "#8a7400",
 }
 
 // drawChart draws a bar for each comparison with another product, on a logarithmic axis from parity.
@@ -36,7 +36,11 @@ func drawChart(results []result) []byte {
 			fmt.Fprintf(&bars, "<text x='124' y='%d' fill='%s'>%s</text>", y+11, colour, c.Peer)
 			fmt.Fprintf(&bars, "<rect x='%.0f' y='%d' width='%.0f' height='13' fill='%s'/>",
 				min(parity, x(c.Ratio)), y, math.Abs(x(c.Ratio)-parity), colour)
-			fmt.Fprintf(&bars, "<text x='%.0f' y='%d'>%.2f×</text>\n", max(parity, x(c.Ratio))+6, y+11, c.Ratio)
+			decimals := 2
+			if c.Ratio >= 10 {
+				decimals = 0
+			}
+			fmt.Fprintf(&bars, "<text x='%.0f' y='%d'>%.*f×</text>\n", max(parity, x(c.Ratio))+6, y+11, decimals, c.Ratio)
 			y += rowHeight
 		}
 	}
