@@ -94,7 +94,7 @@ func checkLateStepsAreRefused(t *testing.T, args []string) {
 	for _, late := range in.plan(s.table)[appendedMonths:] {
 		jobs, err := spark.Start(t.Context(), spark.Job{Script: script})
 		require.NoError(t, err)
-		assert.ErrorContains(t, late.run(jobs), fmt.Sprintf("expected to be %q", in.oldMap.id), late.Job)
+		require.ErrorContains(t, late.run(jobs), fmt.Sprintf("expected to be %q", in.oldMap.id), late.Job)
 		require.Error(t, jobs.Close())
 	}
 }
