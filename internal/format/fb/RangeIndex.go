@@ -194,8 +194,36 @@ func (rcv *RangeIndex) MutateUnpublishable(n bool) bool {
 	return rcv._tab.MutateBoolSlot(24, n)
 }
 
+/// For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+func (rcv *RangeIndex) ValueCounts(j int) int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.GetInt64(a + flatbuffers.UOffsetT(j*8))
+	}
+	return 0
+}
+
+func (rcv *RangeIndex) ValueCountsLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+/// For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+func (rcv *RangeIndex) MutateValueCounts(j int, n int64) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.MutateInt64(a+flatbuffers.UOffsetT(j*8), n)
+	}
+	return false
+}
+
 func RangeIndexStart(builder *flatbuffers.Builder) {
-	builder.StartObject(11)
+	builder.StartObject(12)
 }
 func RangeIndexAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -235,6 +263,12 @@ func RangeIndexStartFilesVector(builder *flatbuffers.Builder, numElems int) flat
 }
 func RangeIndexAddUnpublishable(builder *flatbuffers.Builder, unpublishable bool) {
 	builder.PrependBoolSlot(10, unpublishable, false)
+}
+func RangeIndexAddValueCounts(builder *flatbuffers.Builder, valueCounts flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(11, flatbuffers.UOffsetT(valueCounts), 0)
+}
+func RangeIndexStartValueCountsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(8, numElems, 8)
 }
 func RangeIndexEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

@@ -60,6 +60,15 @@ public final class RangeIndex extends Table {
    * The write is not staged: only its own writer may commit it.
    */
   public boolean unpublishable() { int o = __offset(24); return o != 0 ? 0!=bb.get(o + bb_pos) : false; }
+  /**
+   * For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+   */
+  public long valueCounts(int j) { int o = __offset(26); return o != 0 ? bb.getLong(__vector(o) + j * 8) : 0; }
+  public int valueCountsLength() { int o = __offset(26); return o != 0 ? __vector_len(o) : 0; }
+  public LongVector valueCountsVector() { return valueCountsVector(new LongVector()); }
+  public LongVector valueCountsVector(LongVector obj) { int o = __offset(26); return o != 0 ? obj.__assign(__vector(o), bb) : null; }
+  public ByteBuffer valueCountsAsByteBuffer() { return __vector_as_bytebuffer(26, 8); }
+  public ByteBuffer valueCountsInByteBuffer(ByteBuffer _bb) { return __vector_in_bytebuffer(_bb, 26, 8); }
 
   public static int createRangeIndex(FlatBufferBuilder builder,
       int requirementsOffset,
@@ -72,8 +81,10 @@ public final class RangeIndex extends Table {
       int compression,
       long blockSize,
       int filesOffset,
-      boolean unpublishable) {
-    builder.startTable(11);
+      boolean unpublishable,
+      int valueCountsOffset) {
+    builder.startTable(12);
+    RangeIndex.addValueCounts(builder, valueCountsOffset);
     RangeIndex.addFiles(builder, filesOffset);
     RangeIndex.addBlockSize(builder, blockSize);
     RangeIndex.addBounds(builder, boundsOffset);
@@ -88,7 +99,7 @@ public final class RangeIndex extends Table {
     return RangeIndex.endRangeIndex(builder);
   }
 
-  public static void startRangeIndex(FlatBufferBuilder builder) { builder.startTable(11); }
+  public static void startRangeIndex(FlatBufferBuilder builder) { builder.startTable(12); }
   public static void addRequirements(FlatBufferBuilder builder, int requirementsOffset) { builder.addOffset(0, requirementsOffset, 0); }
   public static void addTableId(FlatBufferBuilder builder, int tableIdOffset) { builder.addOffset(1, tableIdOffset, 0); }
   public static void addWrite(FlatBufferBuilder builder, int writeOffset) { builder.addOffset(2, writeOffset, 0); }
@@ -104,6 +115,9 @@ public final class RangeIndex extends Table {
   public static int createFilesVector(FlatBufferBuilder builder, int[] data) { builder.startVector(4, data.length, 4); for (int i = data.length - 1; i >= 0; i--) builder.addOffset(data[i]); return builder.endVector(); }
   public static void startFilesVector(FlatBufferBuilder builder, int numElems) { builder.startVector(4, numElems, 4); }
   public static void addUnpublishable(FlatBufferBuilder builder, boolean unpublishable) { builder.addBoolean(10, unpublishable, false); }
+  public static void addValueCounts(FlatBufferBuilder builder, int valueCountsOffset) { builder.addOffset(11, valueCountsOffset, 0); }
+  public static int createValueCountsVector(FlatBufferBuilder builder, long[] data) { builder.startVector(8, data.length, 8); for (int i = data.length - 1; i >= 0; i--) builder.addLong(data[i]); return builder.endVector(); }
+  public static void startValueCountsVector(FlatBufferBuilder builder, int numElems) { builder.startVector(8, numElems, 8); }
   public static int endRangeIndex(FlatBufferBuilder builder) {
     int o = builder.endTable();
     builder.required(o, 4);  // requirements
