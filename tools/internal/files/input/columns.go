@@ -13,18 +13,17 @@ import (
 // column is one column of the source, and what the files have shown of it.
 type column struct {
 	schema.Column // complete once the set is settled
+	declaration
 
-	known      *schema.Column // in the table that is appended to
-	survey     *text.Survey   // of its values in text files and folder names
-	declared   *schema.Type   // by Parquet and Arrow files
-	declaredBy string
-	problem    error      // why it needs --type
-	trimmed    text.Place // of the first CSV value whose spaces are taken for layout
-	padded     text.Place // of the first that keeps them
-	inFiles    bool       // and not only in the names of folders
-	files      int        // how many have it
-	lastFile   int
-	firstFile  string
+	known     *schema.Column // in the table that is appended to
+	survey    *text.Survey   // of its values in text files and folder names
+	problem   error          // why it needs --type
+	trimmed   text.Place     // of the first CSV value whose spaces are taken for layout
+	padded    text.Place     // of the first that keeps them
+	inFiles   bool           // and not only in the names of folders
+	files     int            // how many have it
+	lastFile  int
+	firstFile string
 
 	at       int // its position in a row
 	given    bool
@@ -118,43 +117,6 @@ func (s *columnSet) addFolders(p *part) (err error) {
 	return nil
 }
 
-// declare records the type that a file's schema gives the column.
-func (c *column) declare(t schema.Type, file string) {
-	if c.declared == nil {
-		c.declared, c.declaredBy = &t, file
-	} else if wider, ok := widen(*c.declared, t); ok {
-		c.declared = &wider
-	} else if c.problem == nil {
-		c.problem = errs.Invalid("column %q is %s in %s but %s in %s: choose one with --type %[1]s=TYPE",
-			c.Name, c.declared, c.declaredBy, t, file)
-	}
-}
-
-// widen returns a type that holds every value of two others, if there is one.
-func widen(a, b schema.Type) (schema.Type, bool) {
-	both := func(least, most schema.Kind) bool { return min(a.Kind, b.Kind) >= least && max(a.Kind, b.Kind) <= most }
-	switch {
-	case both(schema.Int8, schema.Int64), both(schema.Float32, schema.Float64):
-		return schema.Type{Kind: max(a.Kind, b.Kind)}, true
-	case both(schema.Decimal, schema.Decimal):
-		scale := max(a.Scale, b.Scale)
-		precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale
-		return schema.DecimalOf(precision, scale), precision <= schema.MaxPrecision
-	case a.Kind != b.Kind || len(a.Fields) != len(b.Fields):
-		return a, false
-	}
-	a.Fields = slices.Clone(a.Fields)
-	for i, other := range b.Fields {
-		field := &a.Fields[i]
-		var ok bool
-		if field.Type, ok = widen(field.Type, other.Type); !ok || field.Name != other.Name {
-			return a, false
-		}
-		field.Nullable = field.Nullable || other.Nullable
-	}
-	return a, true
-}
-
 // settle gives every column its type and position.
 func (s *columnSet) settle(settings *settings, notes *notes) error {
 	slices.SortStableFunc(s.all, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
@@ -230,7 +192,7 @@ func (c *column) settle(habits text.Habits, notes *notes) (err error) {
 	case c.problem != nil:
 		return c.problem
 	case c.declared != nil:
-		c.Type = *c.declared
+		c.Type = c.declaredType()
 		c.spelling, err = c.survey.Spell(&c.Type, habits)
 	case c.known != nil:
 		c.Type = c.known.Type
