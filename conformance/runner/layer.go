@@ -29,6 +29,18 @@ func checkLayout(layer *objects.Layer, want model.Layout) error {
 		same("the range index's block_size", want.BlockSize, int(layer.BlockSize)))
 }
 
+// checkValueCounts checks the counts of a layer that has these rows, unless its writer has left them out.
+func checkValueCounts(layer *objects.Layer, schema model.Schema, rows []model.Row) error {
+	if len(layer.ValueCounts) == 0 {
+		return nil
+	}
+	var want []int64
+	for _, column := range layer.Schema.Columns {
+		want = append(want, schema.Values(rows, column.Name))
+	}
+	return same("the range index's value_counts", want, layer.ValueCounts)
+}
+
 // checkPlacement checks that the files divide the keys as Spark did, or as the layer's own bounds do.
 func checkPlacement(layer *objects.Layer, step model.Step) error {
 	placed := step.Placed

@@ -22,10 +22,14 @@ import (
 
 const module = "github.com/cistern/cistern"
 
-// TestMain lets this binary stand in for a driver that misbehaves.
+// TestMain lets this binary stand in for a driver that misbehaves, or has other guards.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "misbehave" {
 		misbehave(os.Args[2])
+		return
+	}
+	if len(os.Args) == 4 && os.Args[1] == "stand-in" {
+		standIn(os.Args[2], quoted(os.Args[3]))
 		return
 	}
 	// The race detector would hold each stand-in for a second as it exits.

@@ -21,7 +21,8 @@ func (s *suite) record(dir string) error {
 		if !chosen {
 			continue
 		}
-		steps := s.write(t, h, s.drivers)
+		// A refused rebuild would stay in the table, staged, and in none of its steps.
+		steps := s.write(t, h.Forced(), s.drivers)
 		if steps == nil {
 			continue
 		}

@@ -35,11 +35,9 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 	if err != nil {
 		return err
 	}
-	if step.Refusals == nil && reply.Error != "" {
-		return mismatch("the outcome", text("no error"), refusal(reply.Error, reply.Message))
-	}
-	if step.Refusals != nil && !slices.Contains(step.Refusals, reply.Error) {
-		return mismatch("the outcome", text("the error "+strings.Join(step.Refusals, " or ")), refusal(reply.Error, reply.Message))
+	mayRefuse := w.model.MayRefuse(*step)
+	if err := checkOutcome(reply, step.Refusals, mayRefuse); err != nil {
+		return err
 	}
 	if step.Stage {
 		step.WriteID, w.lastStaged = reply.WriteID, reply.WriteID
@@ -47,6 +45,12 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 	after, err := objects.Read(os.DirFS(w.dir))
 	if err != nil {
 		return err
+	}
+	if mayRefuse && reply.Error != "" {
+		if err := checkUntouched(before, after, false); err != nil {
+			return err
+		}
+		return w.insist(writer, step)
 	}
 	changed := w.model.Apply(*step)
 	if err := checkUntouched(before, after, changed && !step.Stage); err != nil || !changed {
@@ -60,6 +64,31 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 		return err
 	}
 	return w.checkWrite(layer, *step)
+}
+
+// insist sends again, with force, a rebuild that a guard has refused. Nothing waives a skipped batch.
+func (w *writing) insist(writer *driver.Driver, step *model.Step) error {
+	if step.Stream != "" {
+		return nil
+	}
+	step.Force = true
+	if err := w.take(writer, step); err != nil {
+		return fmt.Errorf("sent again with force: %w", err)
+	}
+	return nil
+}
+
+func checkOutcome(reply driver.Reply, refusals []string, mayRefuse bool) error {
+	allowed, want := []string{""}, "no error"
+	if refusals != nil {
+		allowed, want = refusals, "the error "+strings.Join(refusals, " or ")
+	} else if mayRefuse {
+		allowed, want = []string{"", "conflict"}, "no error, or the error conflict"
+	}
+	if slices.Contains(allowed, reply.Error) {
+		return nil
+	}
+	return mismatch("the outcome", text(want), refusal(reply.Error, reply.Message))
 }
 
 func checkUntouched(before, after objects.Set, committed bool) error {
@@ -105,11 +134,14 @@ func (w *writing) checkCommit(set objects.Set, step model.Step) error {
 		same("the manifest's oldest_version and watermark", []int64{1, 0}, []int64{got.Oldest, got.Watermark}),
 		same("the manifest's ancestors", wantAncestors, ancestors),
 		sameMaps("the manifest's streams", want.Streams, streams))
-	addsLayer := step.Op == "rebuild" || len(step.Rows) > 0
-	if err == nil && len(table.Layers) == 0 {
+	switch {
+	case err != nil:
+	case len(table.Layers) == 0:
 		err = mismatch("the manifest's layers", text("one or more"), 0)
-	} else if err == nil && addsLayer {
+	case step.Op == "rebuild" || len(step.Rows) > 0:
 		err = w.checkWrite(table.Layers[len(table.Layers)-1], step)
+	case len(table.Layers) == 1: // as after a compaction
+		err = checkValueCounts(table.Layers[0], want.Schema, want.Scan(model.Query{}))
 	}
 	w.base = got
 	return err
@@ -121,10 +153,13 @@ func (w *writing) checkWrite(layer *objects.Layer, step model.Step) error {
 		same("the version in the write's id", fmt.Sprint(w.base.Version), began),
 		same("the range index's table_id", w.base.TableID, layer.TableID),
 		same("the range index's operation", slices.Index(objects.Operations, step.Op), int(layer.Write.Operation)))
-	if err != nil || step.Op == "delete" { // how to lay out dead keys is the writer's choice
+	if err != nil {
 		return err
+	}
+	if step.Op == "delete" { // how to lay out dead keys is the writer's choice
+		return checkValueCounts(layer, step.Schema, nil)
 	}
 	return cmp.Or(
 		same("the range index's unpublishable", step.Stream != "", layer.Unpublishable),
-		checkLayout(layer, step.Layout), checkPlacement(layer, step))
+		checkLayout(layer, step.Layout), checkPlacement(layer, step), checkValueCounts(layer, step.Schema, step.Rows))
 }

@@ -40,7 +40,7 @@ func (r *request) administer(ctx context.Context) (err error) {
 		}
 		_, err = admin.Delete(ctx, r.Table, keys...)
 	case "publish":
-		_, err = admin.Publish(ctx, r.Table, r.WriteID, nil)
+		_, err = admin.Publish(ctx, r.Table, r.WriteID, &admin.PublishOptions{Force: r.Force})
 	case "compact":
 		_, err = admin.Compact(ctx, r.Table, &admin.CompactOptions{Full: true})
 	default:

@@ -48,6 +48,17 @@ func (s Schema) KeyOf(row Row) Row {
 	return key
 }
 
+// Values returns how many of the rows are not null in a column: none, if the schema lacks it.
+func (s Schema) Values(rows []Row, name string) (count int64) {
+	at := s.Index(name)
+	for _, row := range rows {
+		if at >= 0 && row[at] != nil {
+			count++
+		}
+	}
+	return count
+}
+
 // Encode returns the encoding of a key or of its first columns. Encodings order as keys do (SPEC.md, section 2.3).
 func (s Schema) Encode(key Row) string {
 	var encoded []byte

@@ -73,6 +73,12 @@ func encodeFlat(b *flatbuffers.Builder, v reflect.Value) flatbuffers.UOffsetT {
 			b.PrependUint16(element)
 		}
 		return b.EndVector(len(value))
+	case []int64:
+		b.StartVector(8, len(value), 8)
+		for _, element := range slices.Backward(value) {
+			b.PrependInt64(element)
+		}
+		return b.EndVector(len(value))
 	}
 	if v.Kind() == reflect.Struct {
 		return encodeTable(b, v)

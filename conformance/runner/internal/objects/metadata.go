@@ -71,6 +71,7 @@ type RangeIndex struct {
 	BlockSize     uint32
 	Files         []File
 	Unpublishable bool
+	ValueCounts   []int64
 	Unknown       string `slot:"40"`
 }
 
