@@ -18,7 +18,7 @@ import (
 
 // PublishOptions waive Publish's checks. Neither passes a hold, or revives a write that has expired.
 type PublishOptions struct {
-	// Force publishes a write that changes the key or loses over half the rows.
+	// Force publishes a rebuild that a guard refuses, as writer.Options.Force does.
 	Force bool
 	// DiscardNewer publishes a write although the rows changed after it began. Those rows stop being served.
 	DiscardNewer bool
@@ -35,9 +35,8 @@ func Publish(ctx context.Context, st store.Store, writeID string, options *Publi
 	if write.Unpublishable {
 		return schema.Commit{}, errs.Conflict("write %s is not staged: only the process that made this %s could commit it", writeID, write.Operation)
 	}
-	return describe(layers.Work{Store: st}.WithRoom(ctx, func() (catalog.Version, error) {
-		return catalog.Publish(ctx, st, write, catalog.Waivers(*cmp.Or(options, &PublishOptions{})), nil)
-	}))
+	waive := catalog.Waivers(*cmp.Or(options, &PublishOptions{}))
+	return describe(layers.Work{Store: st}.Publish(ctx, write, waive, nil))
 }
 
 // RollbackOptions steer Rollback.

@@ -2,15 +2,18 @@ package admin
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/guard"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
-// Difference is how two versions or staged writes differ, as far as their manifests tell.
+// Difference is how two versions or staged writes differ.
 type Difference struct {
 	// From and To have each side's rows, bytes and metadata.
 	From schema.Commit `json:"from"`
@@ -26,6 +29,11 @@ type Difference struct {
 	Order        *Change[[]string] `json:"order,omitempty"`
 	Key          *Change[[]string] `json:"key,omitempty"`
 	PartitionKey *Change[[]string] `json:"partition_key,omitempty"`
+
+	// These are set only if To is a rebuild. Emptied names the columns that have values in From, and are null in all
+	// To's rows. NeedsForce has a clause for each reason that the guards have to refuse To in place of From.
+	Emptied    []string `json:"emptied,omitempty"`
+	NeedsForce []string `json:"needs_force,omitempty"`
 }
 
 // Change is a value on each side of a Difference.
@@ -34,9 +42,9 @@ type Change[T any] struct {
 	To   T `json:"to"`
 }
 
-// Diff compares two versions, each a number or a staged write's id, and reads no rows. If to is "" it is the
-// commit that made the current rows. If from is "" it is the version whose rows to replaced or, for a write's id,
-// the current one. A staged append or delete stands for the current version with it on top.
+// Diff compares two versions, each a number or a staged write's id. If to is "" it is the commit that made the
+// current rows. If from is "" it is the version whose rows to replaced or, for a write's id, the current one. A staged
+// append or delete stands for the current version with it on top. It reads only the rows that a rebuild's guards need.
 func Diff(ctx context.Context, st store.Store, from, to string) (Difference, error) {
 	before, after, err := resolveBoth(ctx, st, from, to)
 	if err != nil {
@@ -48,6 +56,14 @@ func Diff(ctx context.Context, st store.Store, from, to string) (Difference, err
 		PartitionKey: changeOfNames(before.Schema.PartitionKey, after.Schema.PartitionKey),
 	}
 	d.compareColumns(before.Schema.Columns, after.Schema.Columns)
+	if after.Operation != schema.Rebuild {
+		return d, nil
+	}
+	found, err := guard.New(st, after).Judge(ctx, before)
+	if err != nil {
+		return Difference{}, blameExpiry(ctx, st, err, before, after)
+	}
+	d.Emptied, d.NeedsForce = found.Emptied, found.Reasons
 	return d, nil
 }
 
@@ -65,6 +81,19 @@ func resolveBoth(ctx context.Context, st store.Store, from, to string) (before, 
 		return current.RowsBefore(ctx, st, after)
 	})
 	return before, after, err
+}
+
+// blameExpiry returns ErrNoVersion in place of an error about a missing object, if one of the versions has been collected.
+func blameExpiry(ctx context.Context, st store.Store, err error, versions ...catalog.Version) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, version := range versions {
+		if expired := catalog.CheckKept(ctx, st, version); expired != nil {
+			return expired
+		}
+	}
+	return err
 }
 
 func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(catalog.Version) (catalog.Version, error)) (catalog.Version, error) {

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"io/fs"
 	"iter"
 	"slices"
 
@@ -50,9 +49,7 @@ func DiffRows(ctx context.Context, st store.Store, from, to string) iter.Seq2[Ro
 	return func(yield func(RowChange, error) bool) {
 		before, after, err := resolveBoth(ctx, st, from, to)
 		if err == nil {
-			if err = diffRows(ctx, st, before, after, yield); errors.Is(err, fs.ErrNotExist) {
-				err = cmp.Or(catalog.CheckKept(ctx, st, before), catalog.CheckKept(ctx, st, after), err)
-			}
+			err = blameExpiry(ctx, st, diffRows(ctx, st, before, after, yield), before, after)
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(RowChange{}, err)

@@ -28,6 +28,10 @@ func TestDiffFindsEachChangeOfShape(t *testing.T) {
 		Order:        &admin.Change[[]string]{From: []string{"a", "b", "wider"}, To: []string{"b", "a", "wider"}},
 		Key:          &admin.Change[[]string]{From: []string{"a", "b"}, To: []string{"b", "a"}},
 		PartitionKey: &admin.Change[[]string]{From: []string{"a"}, To: []string{"b"}},
+		NeedsForce: []string{
+			"it changes the key from (a int64, b int64) to (b int64, a int64)", `it drops column "gone"`,
+			`it changes column "wider" from int8 to int16`, "it would leave 0 rows of 1",
+		},
 	}, d)
 }
 

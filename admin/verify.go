@@ -2,13 +2,13 @@ package admin
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"runtime"
+	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,10 +36,7 @@ func Verify(ctx context.Context, st store.Store, version string) error {
 	if err != nil {
 		return err
 	}
-	if err = verify(ctx, st, manifest); errors.Is(err, fs.ErrNotExist) {
-		return cmp.Or(catalog.CheckKept(ctx, st, manifest), err)
-	}
-	return err
+	return blameExpiry(ctx, st, verify(ctx, st, manifest), manifest)
 }
 
 func verify(ctx context.Context, st store.Store, manifest catalog.Version) error {
@@ -48,24 +45,39 @@ func verify(ctx context.Context, st store.Store, manifest catalog.Version) error
 		if err != nil {
 			return err
 		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(max(runtime.GOMAXPROCS(0), readsAtOnce))
-		for i := range index.Files {
-			group.Go(func() error {
-				file := &index.Files[i]
-				v := verifier{
-					index: index, file: file, row: make(cell.Row, len(index.Schema.Stored)),
-					object: object{st, format.FilePath(index.WriteID, file.Name)},
-				}
-				if err := v.checkFile(ctx, min(readsAtOnce/len(index.Files)+1, mostWindows)); err != nil {
-					return fmt.Errorf("%s near byte %d: %w", v.path, v.place, err)
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
+		if err := verifyLayer(ctx, st, index); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func verifyLayer(ctx context.Context, st store.Store, index *format.RangeIndex) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(runtime.GOMAXPROCS(0), readsAtOnce))
+	var mu sync.Mutex
+	values := format.NewValueCounter(index.Schema)
+	for i := range index.Files {
+		group.Go(func() error {
+			file := &index.Files[i]
+			v := verifier{
+				index: index, file: file, row: make(cell.Row, len(index.Schema.Stored)), values: format.NewValueCounter(index.Schema),
+				object: object{st, format.FilePath(index.WriteID, file.Name)},
+			}
+			if err := v.checkFile(ctx, min(readsAtOnce/len(index.Files)+1, mostWindows)); err != nil {
+				return fmt.Errorf("%s near byte %d: %w", v.path, v.place, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			values.Merge(&v.values)
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if len(index.ValueCounts) > 0 && !slices.Equal(index.ValueCounts, values.Counts()) {
+		return errs.Corrupt("%s does not count the values that its files have", format.RangeIndexPath(index.WriteID))
 	}
 	return nil
 }
@@ -82,6 +94,7 @@ type verifier struct {
 	row               cell.Row
 	key, lastKey      []byte // encoded
 	extremes          format.Extremes
+	values            format.ValueCounter
 	scratch, inflated []byte
 }
 
@@ -216,6 +229,8 @@ func (v *verifier) checkRow(dead bool, mayContain func(uint64) bool) error {
 	s, values := v.index.Schema, v.row
 	if dead {
 		v.dead, values = v.dead+1, values[:len(s.Key)]
+	} else {
+		v.values.Add(v.row)
 	}
 	for slot := range values {
 		if column := &s.Stored[slot]; !v.row[slot].Null && !cell.Valid(&column.Type, &v.row[slot]) {

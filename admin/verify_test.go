@@ -25,6 +25,7 @@ import (
 
 // forgery is a data file of one block, as a faulty writer might make it: every checksum is right.
 type forgery struct {
+	uncounted  int64 // values that the range index leaves out
 	keys       []string
 	value      int64
 	unfiltered string // a key to leave out of the filter
@@ -68,6 +69,7 @@ func (f forgery) verify(t *testing.T) error {
 	tabletest.Write(t, dir, options, []any{"a", 0}, []any{"g", 0})
 	layout := tabletest.Inspect(t, dir)
 	require.NoError(t, os.WriteFile(layout.Files[0].Path, f.encode(layout.Index.Schema, &layout.Index.Files[0]), 0o666))
+	layout.Index.ValueCounts = []int64{int64(len(f.keys)), int64(len(f.keys)) - f.uncounted}
 	layout.Reseal(t, dir)
 	return admin.Verify(t.Context(), dir, "")
 }
@@ -93,6 +95,8 @@ func TestVerifyCatchesWhatChecksumsCannot(t *testing.T) {
 		{"as a whole does not match", func(f *forgery) { f.editEntry = func(e *format.File) { e.CRC++ } }},
 		{"least or greatest", func(f *forgery) { f.editEntry = func(e *format.File) { e.Greatest = e.Least } }},
 		{"the last key", func(f *forgery) { f.editEntry = func(e *format.File) { e.LastKey = e.FirstKey } }},
+		{"does not count the values", func(f *forgery) { f.uncounted = 1 }},
+		{"above the number of rows", func(f *forgery) { f.uncounted = -1 }},
 		{"goes on past its", func(f *forgery) { f.trailing = "x" }},
 	} {
 		f := soundFile()

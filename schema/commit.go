@@ -20,6 +20,9 @@ type Commit struct {
 	// Unchanged says that an append, delete or compaction had nothing to do, so this is the commit that it found,
 	// with no Written.
 	Unchanged bool `json:"unchanged,omitempty"`
+	// Unconfirmed says that a stream's batch was taken for a replay, though the commits that would tell it from a
+	// skipped batch have expired.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Restored is, for a rollback, the version whose rows it serves again.
 	Restored int64 `json:"restored,omitempty"`
 	// Held and OldestVersion are the table's hold and its oldest retained version, as this commit left them.

@@ -1,14 +1,12 @@
 package writer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/cistern/cistern/internal/bind"
-	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
@@ -16,31 +14,10 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// follow takes from the table whatever an append's options leave unsaid.
-func (w *Writer[R]) follow(ctx context.Context, table catalog.Base) error {
-	if err := w.bindTo(table.Schema); err != nil {
-		return err
-	}
-	oldest, err := table.OldestLayer(ctx, w.store)
-	if err != nil {
-		return err
-	}
-	o := &w.options
-	o.Partitioner, o.Compression = cmp.Or(o.Partitioner, oldest.Partitioner), cmp.Or(o.Compression, oldest.Compression)
-	o.BlockSize = cmp.Or(o.BlockSize, build.BlockSizeLike(oldest))
-	return nil
-}
-
 // bindTo is bind for rows that are appended to a table. Their columns take its spelling and its nullability, which
 // each row is then held to.
 func (w *Writer[R]) bindTo(table *format.Schema) error {
-	o := &w.options
-	if len(o.Key) == 0 {
-		o.Key = format.Names(table.Key)
-	}
-	if len(o.PartitionKey) == 0 {
-		o.PartitionKey = o.Key[:min(len(o.Key), len(table.PartitionKey))]
-	}
+	w.options.keepKey(table)
 	err := w.bind()
 	if err == nil {
 		err = w.conform(table)
@@ -64,7 +41,7 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 		}
 		known := &table.Stored[match]
 		columns[at].Name, columns[at].Nullable = known.Name, known.Nullable
-		if t := &columns[at].Type; !t.Equal(known.Type) && sameButForNulls(*t, known.Type) {
+		if t := &columns[at].Type; !t.Equal(known.Type) && format.SameButForNulls(*t, known.Type) {
 			*t, recoded = known.Type, append(recoded, slot)
 		}
 	}
@@ -76,11 +53,6 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 	}
 	_, err = table.Extend(w.schema)
 	return err
-}
-
-func sameButForNulls(a, b schema.Type) bool {
-	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale &&
-		slices.EqualFunc(a.Fields, b.Fields, func(a, b schema.Column) bool { return a.Name == b.Name && sameButForNulls(a.Type, b.Type) })
 }
 
 func recoding[R any](encode bind.Encoder[R], slots []int, from, to *format.Schema) bind.Encoder[R] {

@@ -194,7 +194,7 @@ func TestAReplayedBatchCommitsNothing(t *testing.T) {
 	_, err := admin.Rollback(t.Context(), dir, &admin.RollbackOptions{To: 1, Hold: true})
 	require.NoError(t, err)
 	before := tabletest.Objects(t, dir, "")
-	for _, batch := range []int64{0, 3, 5} {
+	for _, batch := range []int64{0, 5} {
 		commit := send(dir, "a", batch, "replayed")
 		require.True(t, commit.Unchanged)
 		require.Equal(t, []int64{6, 0}, []int64{commit.Version, commit.Written})
@@ -245,16 +245,4 @@ func TestAnAppendStandsIfItsCompactionFails(t *testing.T) {
 	assert.EqualValues(t, 4, tabletest.Write(t, st, options, tabletest.Item{ID: 3}).Version)
 	require.ErrorIs(t, reported, errDown)
 	assert.Len(t, tabletest.Objects(t, dir, format.DataPrefix), 2*4)
-}
-
-func TestTheRowLossGuardCountsOnlyRowsThatAreSurelyThere(t *testing.T) {
-	dir := tabletest.Dir(t)
-	for range 3 {
-		tabletest.Write(t, dir, tabletest.Appending(), tabletest.Items(100, "")...)
-	}
-	_, err := admin.Delete(t.Context(), dir, reader.Query{To: reader.Key{80}})
-	require.NoError(t, err)
-	_, err = tabletest.TryWrite(t.Context(), dir, tabletest.ByID(), tabletest.Items(29, "")...)
-	require.ErrorContains(t, err, "29 rows of 60")
-	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(30, "")...)
 }

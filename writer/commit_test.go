@@ -68,7 +68,7 @@ func (f fault) strike(t *testing.T, step int) bool {
 		if call.Method == "Delete" {
 			deleted.Store(true)
 		}
-		if strings.HasSuffix(call.Name, "range.index") {
+		if call.Method == "Create" && strings.HasSuffix(call.Name, "range.index") {
 			staging.Store(true)
 		}
 		if call.Number < step || call.Number > step && !f.lasts {

@@ -16,6 +16,8 @@ var (
 	// ErrConflict says that the rows changed first, that the table is held, or that a guard refused the write: then
 	// it is a *RefusedError, and the write stays staged. Or else the table was replaced, or the write has expired.
 	ErrConflict = errs.ErrConflict
+	// ErrBatchSkipped is the ErrConflict of a stream's batch that a higher one has overtaken: its rows are not in the table.
+	ErrBatchSkipped = catalog.ErrBatchSkipped
 	// ErrCommitUnknown says that the commit may or may not have landed. Nothing was deleted: look for its write
 	// id in admin.History before writing again.
 	ErrCommitUnknown = errs.ErrCommitUnknown

@@ -28,7 +28,8 @@ const (
 	KeepLast  = Duplicates(build.KeepLast)
 )
 
-// Options describe a write. Zero values are the defaults. Key is required, except to append to a table that exists.
+// Options describe a write. Zero values are the defaults. Key is required to make a table. A write to one that exists
+// keeps its key and partition key, and its oldest layer's Partitioner, Compression and BlockSize, unless it is given others.
 type Options struct {
 	// Key names the columns that identify a row, in the order that rows sort by.
 	Key []string
@@ -58,8 +59,7 @@ type Options struct {
 
 	// Append adds the rows to the table as a new layer, in place of any with the same keys, or makes the table if there
 	// is none. The key and the types must be the table's. A nullable column may be left out, and is then null in these
-	// rows, or be new, and is then null in the others. Partitioner, Compression and BlockSize default to those of the
-	// table's oldest layer.
+	// rows, or be new, and is then null in the others.
 	Append bool
 	// NoCompact has an append leave the layers as they are, short of their limit of 64. By default Commit goes on to merge
 	// the newest ones, if they are of about one size.
@@ -67,7 +67,8 @@ type Options struct {
 	// OnCompact is told of that merge, if there is one, before Commit returns. If it fails, the append still stands.
 	OnCompact func(schema.Commit, error)
 	// Stream and Batch, which is not negative, make an append safe to repeat: a batch at or below the last that its
-	// stream has committed commits nothing. Such a write is never staged.
+	// stream has committed commits nothing. It is ErrBatchSkipped if the retained history shows that it was never
+	// committed. Such a write is never staged.
 	Stream string
 	Batch  int64
 
@@ -78,7 +79,8 @@ type Options struct {
 	Base *int64
 	// NoPublish leaves the write staged: readable by its id, and ready for admin.Publish.
 	NoPublish bool
-	// Force commits a rebuild that changes the key or loses over half the rows.
+	// Force commits a rebuild that a guard refuses: one that changes the key, loses over half the rows, drops a
+	// column, changes a column's type, or leaves null in every row a column that had values.
 	Force bool
 
 	// OnProgress is told, during Commit, how many of the rows are written. Calls come one at a time, from

@@ -55,13 +55,20 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	}
 	w := &Writer[R]{store: st, options: options}
 	if base.HasBatch(options.batch()) { // whatever has become of the columns since
-		w.replayed = new(base.AsFound().Commit())
+		found, err := base.Replay(ctx, st, options.batch())
+		if err != nil {
+			return nil, err
+		}
+		w.replayed = new(found.Commit())
 		return w, nil
 	}
-	if options.Append && base.Manifest.Version > 0 {
-		err = w.follow(ctx, base)
-	} else {
+	switch {
+	case base.Manifest.Version == 0:
 		err = w.bind()
+	case options.Append:
+		err = w.followAppend(ctx, base)
+	default:
+		err = w.followRebuild(ctx, base)
 	}
 	if err != nil {
 		return nil, err
@@ -171,7 +178,7 @@ func (w *Writer[R]) checkRow() error {
 // ErrCommitUnknown it returns the commit that may have landed. After any other error it has committed nothing.
 //
 // A stream's batch is never staged: unless it may have landed, its files are deleted. One that is a replay returns
-// the current version, marked Unchanged.
+// the current version, marked Unchanged. One that was skipped gives ErrBatchSkipped, here or from New.
 func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if w.err != nil {
 		return schema.Commit{}, w.err
@@ -209,9 +216,7 @@ func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (cata
 	if err != nil || w.options.NoPublish {
 		return staged, err
 	}
-	published, err := w.work().WithRoom(ctx, func() (catalog.Version, error) {
-		return catalog.Publish(ctx, w.store, staged, catalog.Waivers{Force: w.options.Force}, w.options.batch())
-	})
+	published, err := w.work().Publish(ctx, staged, catalog.Waivers{Force: w.options.Force}, w.options.batch())
 	switch {
 	case index.Unpublishable:
 		if published.Manifest == nil || published.Unchanged {

@@ -45,11 +45,13 @@ type Builder struct {
 	mu      sync.Mutex // the rest belong to the goroutines that write partitions
 	created []string
 	merged  int64
+	values  format.ValueCounter
 }
 
 // New returns an empty Builder.
 func New(st store.Store, config Config) *Builder {
 	b := &Builder{config: config, schema: config.Header.Schema, store: st}
+	b.values = format.NewValueCounter(b.schema)
 	if !b.hashed() && config.Partitions != 1 {
 		b.sampler = key.NewSampler(config.Partitions, config.Memory/sampleShare)
 	}
@@ -109,6 +111,7 @@ func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 		catalog.Discard(ctx, b.store, b.created...)
 		return nil, err
 	}
+	index.ValueCounts = b.values.Counts()
 	return index, nil
 }
 
@@ -152,6 +155,7 @@ func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex)
 				return err
 			}
 			shares[share], err = files.close(b.copyRows(ctx, records, files))
+			b.addValues(&files.values)
 			return err
 		})
 	}
@@ -171,6 +175,12 @@ func (b *Builder) willCreate(path string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.created = append(b.created, path)
+}
+
+func (b *Builder) addValues(share *format.ValueCounter) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.values.Merge(share)
 }
 
 func (b *Builder) progress(rows int64) {

@@ -34,6 +34,7 @@ type layerWriter struct {
 	files      []format.File
 	file       *format.File // the last of files while it is open
 	extremes   format.Extremes
+	values     format.ValueCounter
 
 	key, lastKey []byte // encoded
 	lastCells    cell.Row
@@ -50,6 +51,7 @@ func newLayerWriter(ctx context.Context, st store.Store, index *format.RangeInde
 		block:     format.NewBlockBuilder(s.Stored, len(s.Key), index.BlockSize),
 		leaf:      format.NewNodeBuilder(s.Key),
 		root:      format.NewNodeBuilder(s.Key),
+		values:    format.NewValueCounter(s),
 		lastCells: make(cell.Row, len(s.Key)),
 	}
 	if index.Compression == schema.Zstd {
@@ -89,9 +91,12 @@ func (w *layerWriter) add(row cell.Row, dead bool) error {
 	if w.file == nil {
 		w.startFile(partition)
 	}
-	if w.file.Rows++; dead {
+	w.file.Rows++
+	if dead {
 		w.file.Dead++
 		w.leaf.AddDead(w.block.Rows() - 1)
+	} else {
+		w.values.Add(row)
 	}
 	w.leaf.AddPartitionKey(w.hash)
 	w.extremes.Add(row[:keys])

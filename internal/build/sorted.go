@@ -34,6 +34,7 @@ func WriteSorted(ctx context.Context, st store.Store, config Config, rows Rows) 
 		catalog.Discard(ctx, st, created...)
 		return nil, err
 	}
+	index.ValueCounts = w.values.Counts()
 	return index, nil
 }
 

@@ -24,6 +24,8 @@ type Version struct {
 	Unpublishable bool
 	// Unchanged says that a change found nothing to do at this version.
 	Unchanged bool
+	// Unconfirmed says that the change was a stream's batch, and too old to tell from one that was skipped.
+	Unconfirmed bool
 }
 
 // Commit describes the version. It shares nothing with v.
@@ -32,6 +34,7 @@ func (v Version) Commit() schema.Commit {
 	if v.Unchanged {
 		commit.Unchanged, commit.Written = true, 0
 	}
+	commit.Unconfirmed = v.Unconfirmed
 	return commit
 }
 
@@ -125,6 +128,13 @@ func (v Version) LoadLayer(ctx context.Context, st store.Store, layer format.Lay
 		return nil, err
 	}
 	return index, nil
+}
+
+// LoadLayers reads the range indexes of all the version's layers at once.
+func (v Version) LoadLayers(ctx context.Context, st store.Store) ([]*format.RangeIndex, error) {
+	return readEach(ctx, v.Layers, func(ctx context.Context, layer format.Layer) (*format.RangeIndex, error) {
+		return v.LoadLayer(ctx, st, layer)
+	})
 }
 
 // CheckLayer reports whether a range index is one of the version's layers as it is described.

@@ -14,13 +14,23 @@ import (
 
 // Waivers are the checks that a publisher chooses to pass.
 type Waivers struct {
-	Force        bool // the key and row-loss guards
+	Force        bool // the guards of a rebuild
 	DiscardNewer bool // the conflict with commits that changed the rows since the write began
 }
 
-// Publish commits a finished rebuild, append or delete. If a commit already has, it returns that one.
-// batch is set if the write is a stream's.
-func Publish(ctx context.Context, st store.Store, write Version, waive Waivers, batch *Batch) (Version, error) {
+// Publication is a finished rebuild, append or delete, and the terms on which to commit it.
+type Publication struct {
+	Write Version
+	Waivers
+	// Batch is set if the write is a stream's.
+	Batch *Batch
+	// Guard returns a clause for each reason to take a rebuild for a mistake.
+	Guard func(base Version) ([]string, error)
+}
+
+// Publish commits a write. If a commit already has, it returns that one.
+func Publish(ctx context.Context, st store.Store, p Publication) (Version, error) {
+	write, batch := p.Write, p.Batch
 	if !slices.Contains([]schema.Operation{schema.Rebuild, schema.Append, schema.Delete}, write.Operation) {
 		return Version{}, errs.Unsupported("write %s has operation %s", write.WriteID, write.Operation)
 	}
@@ -32,7 +42,7 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers, 
 			return Version{}, err
 		}
 		if base.HasBatch(batch) {
-			return base.AsFound(), nil
+			return base.replay(ctx, st, batch)
 		}
 		if !write.Unpublishable {
 			if published, found, err := base.commitOf(ctx, st, write.WriteID, searched); found || err != nil {
@@ -47,7 +57,7 @@ func Publish(ctx context.Context, st store.Store, write Version, waive Waivers, 
 		if err != nil {
 			return Version{}, err
 		}
-		return next, check(base, write, waive)
+		return next, p.checkRebuild(base)
 	})
 }
 
@@ -68,39 +78,44 @@ func (v Version) commitOf(ctx context.Context, st store.Store, writeID string, a
 	return Version{}, false, err
 }
 
-// check refuses a rebuild of a held table, one that would discard newer rows, and those that are most often mistakes.
-func check(base, write Version, waive Waivers) error {
-	refusal := Refusal{WriteID: write.WriteID}
+// checkRebuild refuses a rebuild of a held table, one that would discard newer rows, and those that are most often mistakes.
+func (p *Publication) checkRebuild(base Version) error {
+	refusal := Refusal{WriteID: p.Write.WriteID}
 	if base.Held {
 		refusal.NeedsRelease = true
 		refusal.add(false, "the table is held")
 	}
-	if began := format.WriteBase(write.WriteID); base.RowsVersion > began {
+	if began := format.WriteBase(p.Write.WriteID); base.RowsVersion > began {
 		refusal.NeedsDiscardNewer = true
-		refusal.add(waive.DiscardNewer, "version %d changed the rows after this write began at version %d, "+
+		refusal.add(p.DiscardNewer, "version %d changed the rows after this write began at version %d, "+
 			"and this one would discard its rows", base.RowsVersion, began)
 	}
-	if base.Version > 0 && !slices.EqualFunc(base.Schema.Key, write.Schema.Key, schema.Column.Equal) {
-		refusal.NeedsForce = true
-		refusal.add(waive.Force, "it changes the key from (%s) to (%s), which needs force",
-			base.Schema.DescribeKey(), write.Schema.DescribeKey())
+	// A forced rebuild that can land reads nothing, so it can replace a damaged table.
+	if base.Version == 0 || p.Force && len(refusal.reasons) == 0 {
+		return nil
 	}
-	if before, after := base.leastRows(), write.Commit().Rows; 2*after < before {
+	mistakes, err := p.Guard(base)
+	if len(mistakes) > 0 {
 		refusal.NeedsForce = true
-		refusal.add(waive.Force, "it would leave %d rows of %d, and losing over half needs force", after, before)
+		refusal.add(p.Force, "%s; that needs force", joinClauses(mistakes))
 	}
-	if len(refusal.reasons) > 0 {
+	switch {
+	case len(refusal.reasons) > 0:
 		return &refusal
+	case err != nil:
+		return fmt.Errorf("cannot compare the rebuild with version %d, a check that force skips: %w", base.Version, err)
+	default:
+		return nil
 	}
-	return nil
 }
 
-// leastRows returns how many rows the version surely has.
-func (v Version) leastRows() (least int64) {
-	for _, layer := range v.Layers {
-		least = max(least-layer.Dead, layer.Rows)
+// joinClauses keeps a message readable when a wide table loses many columns.
+func joinClauses(clauses []string) string {
+	const shown = 20
+	if len(clauses) > shown {
+		clauses = append(clauses[:shown:shown], fmt.Sprintf("and %d more such changes", len(clauses)-shown))
 	}
-	return least
+	return strings.Join(clauses, "; ")
 }
 
 // Refusal is a conflict that a waiver, or the release of a hold, would end. It matches ErrConflict.

@@ -20,21 +20,6 @@ func (n FullError) Error() string {
 	return fmt.Sprintf("the table has %d layers, and may have no more than %d", int(n), schema.MaxLayers)
 }
 
-// Batch is an append's place in a stream.
-type Batch struct {
-	Stream string
-	Number int64
-}
-
-// HasBatch reports whether a batch, which may be nil, is at or below the last that its stream has committed.
-func (v Version) HasBatch(batch *Batch) bool {
-	if batch == nil {
-		return false
-	}
-	last, known := v.Streams[batch.Stream]
-	return known && batch.Number <= last
-}
-
 // CheckNotReset refuses an append or a delete that began before the last rebuild or rollback.
 func (v Version) CheckNotReset(began int64) error {
 	if v.ResetVersion > began {

@@ -56,6 +56,12 @@ func (s *Schema) checkKey(layer *Schema) error {
 	return nil
 }
 
+// SameButForNulls reports whether two types differ at most in which of their fields are nullable.
+func SameButForNulls(a, b schema.Type) bool {
+	sameField := func(a, b schema.Column) bool { return a.Name == b.Name && SameButForNulls(a.Type, b.Type) }
+	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale && slices.EqualFunc(a.Fields, b.Fields, sameField)
+}
+
 // Extend returns the schema that a table has once a layer is appended: its own, and then the layer's new columns.
 func (s *Schema) Extend(layer *Schema) (extended *Schema, err error) {
 	if err := s.checkKey(layer); err != nil {

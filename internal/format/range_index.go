@@ -32,6 +32,8 @@ type RangeIndex struct {
 	Files       []File // by partition, then by key
 	// Unpublishable says that the write is not staged: only its own writer may commit it.
 	Unpublishable bool
+	// ValueCounts has, for each of Schema.Columns, how many live rows are not null in it. It is empty if they were not counted.
+	ValueCounts []int64
 }
 
 // File describes one data file. Its keys are encoded.
@@ -67,7 +69,9 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 	}
 	b := flatbuffers.NewBuilder(0)
 	header, bounds, files := x.encode(b), vectorOf(b, x.Bounds, encodeBound), vectorOf(b, x.Files, encodeFile)
+	valueCounts := encodeValueCounts(b, x.ValueCounts)
 	fb.RangeIndexStart(b)
+	fb.RangeIndexAddValueCounts(b, valueCounts)
 	fb.RangeIndexAddRequirements(b, header.requirements)
 	fb.RangeIndexAddTableId(b, header.tableID)
 	fb.RangeIndexAddWrite(b, header.write)
@@ -80,6 +84,14 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 	fb.RangeIndexAddCompression(b, fb.Compression(compression))
 	fb.RangeIndexAddUnpublishable(b, x.Unpublishable)
 	return seal(rangeIndexMagic, b, fb.RangeIndexEnd(b), "range index")
+}
+
+func encodeValueCounts(b *flatbuffers.Builder, counts []int64) flatbuffers.UOffsetT {
+	fb.RangeIndexStartValueCountsVector(b, len(counts))
+	for _, count := range slices.Backward(counts) {
+		b.PrependInt64(count)
+	}
+	return b.EndVector(len(counts))
 }
 
 func encodeBound(b *flatbuffers.Builder, bound []byte) flatbuffers.UOffsetT {
@@ -129,6 +141,9 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		x.Unpublishable = source.Unpublishable()
 		x.Bounds = tables(d, source.BoundsLength(), source.Bounds, func(b *fb.Bound) []byte { return d.bytes(b.KeyBytes()) })
 		x.Files = tables(d, source.FilesLength(), source.Files, d.file)
+		for i := range d.count(source.ValueCountsLength()) {
+			x.ValueCounts = append(x.ValueCounts, source.ValueCounts(i))
+		}
 		if err := x.check(); err != nil {
 			return nil, errs.Corrupt("range index: %s", err.Error()) // not ErrInvalid: the caller did nothing wrong
 		}
@@ -172,7 +187,20 @@ func (x *RangeIndex) check() error {
 			return fmt.Errorf("file %q: %w", x.Files[i].Name, err)
 		}
 	}
-	return nil
+	return x.checkValueCounts()
+}
+
+func (x *RangeIndex) checkValueCounts() error {
+	switch counts := x.ValueCounts; {
+	case len(counts) == 0:
+		return nil
+	case len(counts) != len(x.Schema.Columns):
+		return fmt.Errorf("%d value counts for %d columns", len(counts), len(x.Schema.Columns))
+	case slices.Min(counts) < 0 || slices.Max(counts) > x.Describe().Rows:
+		return errors.New("a value count is negative, or above the number of rows")
+	default:
+		return nil
+	}
 }
 
 func (x *RangeIndex) checkFile(i int, cells cell.Row) error {

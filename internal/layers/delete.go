@@ -28,7 +28,7 @@ func (w Work) Delete(ctx context.Context, selector Selector) (catalog.Version, e
 	// The commit outlasts ctx, to learn its outcome. Selecting does not.
 	lingering, cancel := catalog.Linger(ctx)
 	defer cancel()
-	committed, err := w.WithRoom(ctx, func() (catalog.Version, error) {
+	committed, err := w.withRoom(ctx, func() (catalog.Version, error) {
 		return catalog.Delete(lingering, w.Store, began, func(base catalog.Version) (catalog.Deletion, error) {
 			err := d.selectAt(ctx, base)
 			return d.result(), cmp.Or(err, ctx.Err())

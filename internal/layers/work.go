@@ -1,5 +1,5 @@
-// Package layers is the work that reads layers in order to write one: compaction, deletion, and making room for
-// another on top.
+// Package layers is the work that reads layers in order to commit one: compaction, deletion, and publishing,
+// which guards a rebuild and makes room for an append.
 package layers
 
 import (
@@ -38,11 +38,11 @@ func (w Work) config(base catalog.Version, operation schema.Operation, s *format
 	}
 }
 
-// maxDoubts is how many merges of unknown outcome WithRoom tries. A store that takes no swap gives nothing else.
+// maxDoubts is how many merges of unknown outcome withRoom tries. A store that takes no swap gives nothing else.
 const maxDoubts = 3
 
-// WithRoom runs a commit that adds a layer, merging two first for as long as the table is at its limit.
-func (w Work) WithRoom(ctx context.Context, commit func() (catalog.Version, error)) (catalog.Version, error) {
+// withRoom runs a commit that adds a layer, merging two first for as long as the table is at its limit.
+func (w Work) withRoom(ctx context.Context, commit func() (catalog.Version, error)) (catalog.Version, error) {
 	for doubts := 0; ; {
 		committed, err := commit()
 		full, isFull := errors.AsType[catalog.FullError](err)

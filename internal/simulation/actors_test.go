@@ -22,6 +22,7 @@ type request struct {
 
 	writeID      string // to publish
 	discardNewer bool
+	force        bool
 	rollback     admin.RollbackOptions
 }
 
@@ -40,14 +41,15 @@ func told(commit schema.Commit, err error) outcome { return outcome{commit: comm
 
 func planBuild(w *world, p *process) operation {
 	p.request = request{operation: schema.Rebuild, contents: randomRows(w.random, p.name, pick(w, 3, 8, 10, 12))}
-	options := writer.Options{NoPublish: w.chance(0.3), Force: w.chance(0.7)}
+	options := writer.Options{NoPublish: w.chance(0.3), Force: w.chance(0.6)}
+	p.request.force = options.Force
 	return func(ctx context.Context) outcome { return told(w.write(ctx, p, p.request.contents, options)) }
 }
 
 func planPublish(w *world, p *process) operation {
-	options := admin.PublishOptions{Force: w.chance(0.7), DiscardNewer: w.chance(0.7)}
+	options := admin.PublishOptions{Force: w.chance(0.6), DiscardNewer: w.chance(0.7)}
 	// An id that was noted earlier may by now be published, or expired.
-	p.request = request{operation: publishing, writeID: w.anyWrite(), discardNewer: options.DiscardNewer}
+	p.request = request{operation: publishing, writeID: w.anyWrite(), discardNewer: options.DiscardNewer, force: options.Force}
 	choice := w.random.Int()
 	return func(ctx context.Context) outcome {
 		if choice%3 > 0 || p.request.writeID == "" {

@@ -90,6 +90,13 @@ func (l *ledger) checkAllowed(p *process, next catalog.Version) {
 	switch next.Operation {
 	case schema.Rebuild:
 		l.expect(r.discardNewer || !discardsSince(l.writes[next.WriteID].author.beginning()), "a commit is lost: version %d discards rows unasked", next.Version)
+		rows := l.writes[next.WriteID].author.request.contents
+		judged := l.models[l.version():]
+		if r.discardNewer { // what was read of an earlier base may stand
+			judged = l.models[p.started:]
+		}
+		l.expect(r.force || slices.ContainsFunc(judged, func(m model) bool { return !rows.isMistakeOver(m.contents) }),
+			"a mistake goes live: version %d", next.Version)
 	case schema.Rollback:
 		l.expect(r.rollback.From == 0 || !discardsSince(r.rollback.From), "a commit is lost: version %d discards rows unasked", next.Version)
 		l.expect(r.rollback.To == 0 || r.rollback.To == next.Restored, "version %d restores %d, not %d", next.Version, next.Restored, r.rollback.To)

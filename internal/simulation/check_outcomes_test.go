@@ -44,7 +44,16 @@ func (l *ledger) checkError(p *process) {
 	l.expect(explained || lacksColumn || errors.Is(err, context.DeadlineExceeded), "%s fails for no reason: %v", p.name, err)
 	// Only a reader holds on to a version while it expires.
 	l.expect(r.operation == reading || !errors.Is(err, reader.ErrCorrupt), "%s finds damage: %v", p.name, err)
-	if errors.Is(err, writer.ErrConflict) && (r.operation == schema.Append || r.operation == schema.Delete) {
+	if refused, ok := errors.AsType[*writer.RefusedError](err); ok && refused.NeedsForce {
+		l.seen["guard"]++
+		rows := l.writes[refused.WriteID].author.request.contents
+		l.expect(slices.ContainsFunc(l.models[p.started:], func(m model) bool { return rows.isMistakeOver(m.contents) }),
+			"%s is refused a sound rebuild: %v", p.name, err)
+	}
+	if errors.Is(err, writer.ErrBatchSkipped) {
+		l.seen["skipped batch"]++
+		l.expect(l.models[l.version()].hasBatch(r.stream, r.batch) && !l.hasCommitted(r.stream, r.batch), "%s is refused a replay: %v", p.name, err)
+	} else if errors.Is(err, writer.ErrConflict) && (r.operation == schema.Append || r.operation == schema.Delete) {
 		began := p.beginning()
 		l.expect(l.models[began].held || l.anySince(began, schema.Rebuild, schema.Rollback, schema.Hold, schema.Collect),
 			"%s conflicts with commits that it should redo over: %v", p.name, err)
@@ -74,6 +83,9 @@ func (l *ledger) checkSuccess(p *process) {
 		l.expect(commit.Version == p.landed, "a commit is lost: %s was told of another's, version %d", p.name, commit.Version)
 	}
 	l.expect(r.stream == "" || found.hasBatch(r.stream, r.batch), "a batch is lost: %s was told that %d is in %v", p.name, r.batch, found.streams)
+	l.count("unconfirmed batch", commit.Unconfirmed)
+	l.expect(r.stream == "" || l.hasCommitted(r.stream, r.batch) || commit.Unconfirmed && l.models[commit.OldestVersion].hasBatch(r.stream, r.batch),
+		"a batch is lost: %s was told that the skipped batch %d is a replay", p.name, r.batch)
 	if merged := p.outcome.merged; merged.Version > 0 {
 		l.expect(merged.Version == p.merged && l.hasCommit(merged), "a commit is lost: %s was told of %+v", p.name, merged)
 	}
@@ -86,8 +98,14 @@ func (l *ledger) hasCommit(commit schema.Commit) bool {
 	made := l.commits[commit.Version-1]
 	if commit.Unchanged {
 		made = made.AsFound()
+		made.Unconfirmed = commit.Unconfirmed
 	}
 	return reflect.DeepEqual(commit, made.Commit())
+}
+
+// hasCommitted reports whether a stream has ever been at a batch.
+func (l *ledger) hasCommitted(stream string, batch int64) bool {
+	return slices.ContainsFunc(l.models, func(m model) bool { return m.hasBatch(stream, batch) && m.streams[stream] == batch })
 }
 
 // visible returns what a reader of a version may see.

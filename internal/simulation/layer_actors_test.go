@@ -33,7 +33,7 @@ func planBatch(w *world, p *process) operation {
 	return operate
 }
 
-// planPlainBatch sends the first batch that the actor has not seen acknowledged, or now and then an older one.
+// planPlainBatch sends the first batch that the actor has not seen acknowledged, or now and then an older or a later one.
 func planPlainBatch(w *world, p *process) operation {
 	stream, batch := pick(w, "main", "main", "main", "side"), int64(0)
 	for _, earlier := range w.processes {
@@ -41,7 +41,7 @@ func planPlainBatch(w *world, p *process) operation {
 			batch = max(batch, earlier.request.batch+1)
 		}
 	}
-	batch = max(batch-pick[int64](w, 0, 0, 0, 0, 0, 1, 2), 0)
+	batch = max(batch-pick[int64](w, 0, 0, 0, 0, 0, 0, 1, 2, -1), 0)
 	same := rand.New(rand.NewPCG(w.seed, uint64(batch))) // whoever sends it
 	rows := randomRows(same, fmt.Sprint(stream, "#", batch), same.IntN(6))
 	p.request = request{operation: schema.Append, contents: rows, stream: stream, batch: batch}

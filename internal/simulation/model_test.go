@@ -35,6 +35,16 @@ func (c contents) overlaid(newer contents) contents {
 	return contents{rows, c.noted || newer.noted}
 }
 
+func (c contents) hasNotes() bool {
+	return slices.ContainsFunc(c.sorted(), func(r row) bool { return r.note != "" })
+}
+
+// isMistakeOver reports whether a rebuild to these contents needs force.
+func (c contents) isMistakeOver(table contents) bool {
+	empties := len(c.rows) > 0 && table.hasNotes() && !c.hasNotes()
+	return 2*len(c.rows) < len(table.rows) || table.noted && !c.noted || empties
+}
+
 // selector says one thing twice: to the product, and to the model.
 type selector struct {
 	query   reader.Query

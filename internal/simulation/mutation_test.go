@@ -33,7 +33,7 @@ var mutations = []struct{ name, file, old, new, violation string }{
 	{
 		"collection deletes above the watermark", "catalog/collect.go",
 		"object.version < plan.Watermark", "(object.version < plan.Watermark || MUTANT)",
-		"a retained version is broken|a staged write is broken",
+		`a retained version is broken|a staged write is broken|\S+ finds damage`, // a delete reads its own write
 	},
 	{
 		"a commit may name an expired write", "catalog/commit.go",
@@ -76,6 +76,16 @@ var mutations = []struct{ name, file, old, new, violation string }{
 		"a replay is looked for only at the start", "catalog/publish.go",
 		"if base.HasBatch(batch) {", "if base.HasBatch(batch) && !MUTANT {",
 		"a batch is doubled",
+	},
+	{
+		"a skipped batch passes for a replay", "catalog/stream.go",
+		"case number == batch.Number:", "case number == batch.Number || MUTANT:",
+		"a batch is lost",
+	},
+	{
+		"a rebuild is not guarded", "catalog/publish.go",
+		"if len(mistakes) > 0 {", "if len(mistakes) > 0 && !MUTANT {",
+		"a mistake goes live",
 	},
 	{
 		"a rebuild forgets the streams", "catalog/commit.go",

@@ -223,7 +223,7 @@ func TestFirstAppendSaysWhichColumnsItCannotType(t *testing.T) {
 func TestPaddedBatchNumbersAreDecimal(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, batch := range []string{"9", "010", "019"} {
-		assert.Contains(t, appendRows(t, "id\n"+batch+"\n", "--key", "id", "--stream", "s", "--batch", batch).ok(t), "Appended 1 row")
+		assert.Contains(t, appendRows(t, "id\n1"+batch+"\n", "--key", "id", "--stream", "s", "--batch", batch).ok(t), "Appended 1 row")
 	}
 	assert.Contains(t, appendRows(t, "id\n1\n", "--stream", "s", "--batch", "19").ok(t), "Nothing appended")
 	appendRows(t, "id\n1\n", "--stream", "s", "--batch", "0x20").fails(t, exitUsage, "whole number")

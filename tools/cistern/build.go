@@ -39,16 +39,19 @@ type build struct {
 
 func newBuild(c *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "build INPUT... --to TABLE (--key COL[,COL...] | --append)",
+		Use:   "build INPUT... --to TABLE [--key COL[,COL...]] [--append]",
 		Short: "Build a table's next version from files, or append them",
 		Long: `Sort the rows of the inputs by key, and commit them in place of all the table's rows. Until the
 commit, and after any failure, the table is as it was.
 
-An INPUT is a local Parquet, Arrow IPC, CSV, TSV or JSON Lines file, gzipped or not, a directory of
+An INPUT is a local Parquet, Arrow IPC, CSV, TSV or JSON Lines file, compressed or not, a directory of
 them as Spark writes it, or - for standard input. The types of text are inferred from all of it.
 
-With --append the rows are added to the table's, as a new layer. The key, the types, the partitioner,
-the compression and the block size are then the table's, and new columns are added to it.`,
+A table that exists keeps its key, partitioner, compression and block size, unless you give others.
+A rebuild that looks like a mistake is refused, and stays staged.
+
+With --append the rows are added to the table's, as a new layer. The key and the types are then the
+table's, and new columns are added to it.`,
 		Example: `  cistern build links.csv --to roads --key link_id
   cistern build gps.csv --to s3://maps/trips --key vehicle_id,timestamp --partitioner hash
   cistern build links.csv --to roads --key link_id --type 'length=decimal(9,2)' --meta map=2026-01
@@ -82,6 +85,8 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	commit, err := b.write(ctx, st, paths)
 	b.progress.clear()
 	switch {
+	case errors.Is(err, writer.ErrBatchSkipped):
+		return aboutTable(b.to, err)
 	case errors.Is(err, writer.ErrConflict):
 		err = refusal(ctx, st, b.to, err)
 	case errors.Is(err, writer.ErrCommitUnknown):
@@ -99,6 +104,9 @@ func (b *build) run(ctx context.Context, paths []string) error {
 		}{commit, b.compaction.commit}))
 	} else if err == nil {
 		b.showCommit(commit, time.Since(began))
+	}
+	if commit.Unconfirmed {
+		b.notef("note: batch %d is taken to be a replay, but the commits that would show whether it was skipped have expired", b.writer.Batch)
 	}
 	if b.compaction.err != nil {
 		b.notef("note: the append stands, but merging the newest layers did not finish: %v", b.compaction.err)
@@ -145,13 +153,12 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	if err != nil {
 		return none, aboutTable(b.to, err)
 	}
-	if b.isReplay(base.Version) {
-		return base.AsFound().Commit(), b.skipInput(ctx, paths)
+	if base.HasBatch(b.batch()) {
+		return b.replay(ctx, st, base, paths)
 	}
-	if b.writer.Base = &base.Manifest.Version; b.writer.Append {
-		if err := b.followTable(base.Version); err != nil {
-			return none, err
-		}
+	b.writer.Base = &base.Manifest.Version
+	if err := b.followTable(base.Version); err != nil {
+		return none, err
 	}
 	if b.writer.Memory > 0 {
 		// The sort's memory is outside Go's heap. This keeps the garbage of reading wide files in proportion to it.
@@ -167,10 +174,8 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	}
 	defer closeQuietly(source)
 	b.showSchema(source)
-	for _, name := range b.writer.Key { // the writer would blame no file
-		if _, err := schema.Find(source.Columns(), name); err != nil {
-			return none, fmt.Errorf("%s: %s: %w", b.keyOrigin(), describeInputs(paths), err)
-		}
+	if err := b.checkKey(source.Columns(), paths); err != nil {
+		return none, err
 	}
 
 	b.writer.Columns = source.Columns()
@@ -180,7 +185,9 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		return none, aboutTable(b.to, err)
 	}
 	defer closeQuietly(w)
-	b.showColumnChanges(source.Columns())
+	if b.writer.Append {
+		b.showColumnChanges(source.Columns())
+	}
 
 	if err := source.Read(ctx, func(rows ...cell.Row) error { return w.Add(ctx, rows...) }); err != nil {
 		return none, locate(err, source)
@@ -188,13 +195,6 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	b.progress.rows("sorting", 0, 0)
 	commit, err := w.Commit(ctx)
 	return commit, locate(err, source)
-}
-
-func (b *build) keyOrigin() string {
-	if b.flags.Changed("key") {
-		return "--key"
-	}
-	return "the table's key"
 }
 
 // writeProgress tells the merge that may follow an append by its total, which is larger than the append's.

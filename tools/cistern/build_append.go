@@ -15,6 +15,7 @@ import (
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
 )
 
 // compaction is the outcome of the merge that followed an append.
@@ -28,7 +29,7 @@ func (b *build) addAppendFlags(cmd *cobra.Command) {
 	flags.BoolVar(&w.Append, "append", false, "add the rows to the table's, in place of any with the same keys")
 	flags.BoolVar(&w.NoCompact, "no-compact", false, "merge no layers after the append")
 	flags.StringVar(&w.Stream, "stream", "", "append as a batch of the stream `ID`, which makes it safe to repeat")
-	flags.Func("batch", "commit nothing if the stream has reached batch `N`", func(s string) (err error) {
+	flags.Func("batch", "commit nothing if the stream has committed batch `N`", func(s string) (err error) {
 		if w.Batch, err = strconv.ParseInt(s, 10, 64); err != nil { // Int64Var would read 010 as octal
 			return errors.New("write a whole number, below 2^63")
 		}
@@ -50,8 +51,8 @@ func (b *build) checkMode() error {
 		}
 	}
 	switch {
-	case !w.Append && !flags.Changed("key"):
-		return errors.New(`required flag "key" not set`)
+	case flags.Changed("key") && len(w.Key) == 0:
+		return errors.New("--key is empty")
 	case w.Append && w.Force:
 		return errors.New("--force is for a rebuild: an append loses no rows, and can never change the key")
 	case flags.Changed("stream") != flags.Changed("batch"):
@@ -67,35 +68,24 @@ func (b *build) checkMode() error {
 	}
 }
 
-func (b *build) isReplay(base catalog.Version) bool {
-	return b.writer.Stream != "" && base.HasBatch(&catalog.Batch{Stream: b.writer.Stream, Number: b.writer.Batch})
-}
-
-// skipInput reads nothing but standard input, whose writer would otherwise fail on a closed pipe.
-func (b *build) skipInput(ctx context.Context, paths []string) (err error) {
+// replay answers a batch that its stream has reached. It reads only standard input, whose writer would otherwise
+// fail on a closed pipe.
+func (b *build) replay(ctx context.Context, st store.Store, base catalog.Base, paths []string) (schema.Commit, error) {
+	found, err := base.Replay(ctx, st, b.batch())
+	if err != nil {
+		return schema.Commit{}, err
+	}
 	if slices.Contains(paths, "-") {
 		_, err = io.Copy(io.Discard, iox.UntilDone(ctx, b.stdin))
 	}
-	return err
+	return found.Commit(), err
 }
 
-// followTable has the input read with the key and the types of the table that it is appended to.
-func (b *build) followTable(base catalog.Version) error {
-	w := &b.writer
-	if b.input.Append = true; base.Version > 0 {
-		if b.input.Table = base.Schema.Columns; len(w.Key) == 0 {
-			w.Key = format.Names(base.Schema.Key)
-		}
-	}
-	switch number := b.input.RowNumber; {
-	case len(w.Key) == 0:
-		return errs.Invalid("there is no table in %s to take the key from: give --key, and the append will make one", b.to)
-	case number != "" && slices.ContainsFunc(w.Key, func(name string) bool { return strings.EqualFold(name, number) }):
-		return errs.Invalid("--row-number would start key column %q at 1 in every append, and so replace earlier rows: "+
-			"put a key in the input, or build the table from all the inputs at once", number)
-	default:
+func (b *build) batch() *catalog.Batch {
+	if b.writer.Stream == "" {
 		return nil
 	}
+	return &catalog.Batch{Stream: b.writer.Stream, Number: b.writer.Batch}
 }
 
 // showColumnChanges says how the input's columns differ from those of the table that it is appended to.

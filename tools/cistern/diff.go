@@ -18,9 +18,9 @@ func newDiff(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff TABLE [[V1] V2]",
 		Short: "Compare two versions' columns, key and size, or their rows",
-		Long: `Show how V2 differs from V1, without reading any rows. Each is a version's number or a staged
-write's id. With only V2, show what it changed or, if it is staged, would change. With neither, show
-the last change of rows.
+		Long: `Show how V2 differs from V1 and, if it is a rebuild, what in it needs --force. Each is a version's
+number or a staged write's id. With only V2, show what it changed or, if it is staged, would change.
+With neither, show the last change of rows.
 
 With --rows, read the layers that they do not share, and list the keys that were added, changed or
 removed: as a table on a terminal, and otherwise as JSON Lines.`,
@@ -101,6 +101,9 @@ func printDiff(c *console, d *admin.Difference) {
 	}
 	if !maps.Equal(d.From.Metadata, d.To.Metadata) {
 		line("metadata", describeMetadata(d.From.Metadata)+" -> "+describeMetadata(d.To.Metadata))
+	}
+	for _, reason := range d.NeedsForce {
+		line("needs --force", reason)
 	}
 }
 

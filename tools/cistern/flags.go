@@ -50,9 +50,9 @@ func checkTempDir(dir string) error {
 	return nil
 }
 
-// addChoice adds a flag for an enumeration, whose values from first on have the names in turn.
+// addChoice adds a flag for an enumeration, whose values from first on have the names in turn. They take the place of %s in usage.
 func addChoice[T ~uint8](cmd *cobra.Command, target *T, first T, flag, usage string, names ...string) {
-	usage = fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(names, ", "), names[0])
+	usage = fmt.Sprintf(usage, strings.Join(names, ", "))
 	cmd.Flags().Func(flag, usage, func(s string) error {
 		at := slices.Index(names, strings.ToLower(s))
 		if at < 0 {
@@ -76,5 +76,5 @@ func sizeInto[N int | int64](target *N) func(string) error {
 }
 
 func addForceFlag(cmd *cobra.Command, force *bool) {
-	cmd.Flags().BoolVar(force, "force", false, "commit even if the key changes or over half the rows are lost")
+	cmd.Flags().BoolVar(force, "force", false, "commit a rebuild that changes the key or a type, or loses a column, its values or over half the rows")
 }

@@ -94,7 +94,7 @@ func TestPeriods(t *testing.T) {
 func TestDiff(t *testing.T) {
 	t.Chdir(t.TempDir())
 	rebuild(t, "id,lanes,old\n1,2,x\n2,3,y\n", "--type", "lanes=int8").ok(t)
-	rebuild(t, "id,lanes,name\n1,2,a\n2,3,b\n3,4,c\n", "--meta", "map=may").ok(t)
+	rebuild(t, "id,lanes,name\n1,2,a\n2,3,b\n3,4,c\n", "--meta", "map=may", "--type", "lanes=int64", "--force").ok(t)
 	succeed(t, "hold", "t")
 	assert.Regexp(t, `^from +version 1
 to +version 2
@@ -104,6 +104,8 @@ removed +old string
 added +name string
 changed +lanes int8 -> int64
 metadata +none -> map=may
+needs --force +it changes column "lanes" from int8 to int64
+needs --force +it drops column "old"
 $`, succeed(t, "diff", "t"))
 	assert.Equal(t, succeed(t, "diff", "t"), succeed(t, "diff", "t", "2"))
 	assert.Contains(t, succeed(t, "diff", "t", "2", "1"), "3 -> 2 (-1)")

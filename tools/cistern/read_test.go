@@ -107,7 +107,7 @@ func TestUsageErrors(t *testing.T) {
 		"not WKT in a string":          {"scan", dir, "--geometry", "n"},
 		"is for --format geojson":      {"scan", dir, "--geometry", "n", "--format", "csv"},
 		`"--limit"`:                    {"scan", dir, "--limit", "-1"},
-		`"key" not set`:                {"build", file, "--to", "t"},
+		"give --key to make one":       {"build", file, "--to", "t"},
 		"write a size":                 {"build", file, "--to", "t", "--key", "id", "--memory", "lots"},
 		"below the least":              {"build", file, "--to", "t", "--key", "id", "--memory", "256"},
 		"range, hash, rdd-hash":        {"build", file, "--to", "t", "--key", "id", "--partitioner", "modulo"},

@@ -35,7 +35,7 @@ func addServeFlags(cmd *cobra.Command) *serving {
 	flags.DurationVar(&s.listening.Notice, "shutdown-notice", 0, "at a signal, fail /readyz but go on for `PERIOD` (default "+defaultNotice.String()+", or 0s on loopback)")
 	flags.DurationVar(&s.listening.Drain, "shutdown-timeout", defaultDrain, "then give requests `PERIOD` to finish")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "log from `LEVEL` up: debug, info, warn or error")
-	addChoice(cmd, &s.logFormat, jsonLog, "log-format", "log in `FORMAT`", "json", "text")
+	addChoice(cmd, &s.logFormat, jsonLog, "log-format", "log in `FORMAT`: %s (default json)", "json", "text")
 	completeChoices(cmd, "log-level", "debug", "info", "warn", "error")
 	for _, flag := range pathSettings {
 		completeFlag(cmd, flag, completeFiles)

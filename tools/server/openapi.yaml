@@ -193,7 +193,7 @@ paths:
               required: [write_id]
               properties:
                 write_id: {type: string, minLength: 1}
-                force: {type: boolean, description: Even if the key changes or over half the rows are lost.}
+                force: {type: boolean, description: Even if a guard takes the rebuild for a mistake.}
                 discard_newer: {type: boolean, description: Even if the rows have changed since the write began.}
       responses:
         "200": {$ref: "#/components/responses/Changed"}
@@ -667,6 +667,8 @@ components:
         from: {$ref: "#/components/schemas/Commit"}
         to: {$ref: "#/components/schemas/Commit"}
         same_files: {type: boolean}
+        emptied: {type: array, items: {type: string}, description: "The columns that have values in `from`, and none in the rebuild `to`."}
+        needs_force: {type: array, items: {type: string}, description: Each reason that the guards have to refuse the rebuild.}
     RowChanges:
       type: object
       properties:

@@ -54,7 +54,7 @@ func (rcv *RangeIndex) Requirements(obj *Requirements) *Requirements {
 	return nil
 }
 
-/// Empty if the table had no version when the write began.
+// / Empty if the table had no version when the write began.
 func (rcv *RangeIndex) TableId() []byte {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
@@ -63,7 +63,7 @@ func (rcv *RangeIndex) TableId() []byte {
 	return nil
 }
 
-/// Empty if the table had no version when the write began.
+// / Empty if the table had no version when the write began.
 func (rcv *RangeIndex) Write(obj *Write) *Write {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
 	if o != 0 {
@@ -158,7 +158,7 @@ func (rcv *RangeIndex) MutateBlockSize(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(20, n)
 }
 
-/// By partition, then by key.
+// / By partition, then by key.
 func (rcv *RangeIndex) Files(obj *File, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(22))
 	if o != 0 {
@@ -179,8 +179,8 @@ func (rcv *RangeIndex) FilesLength() int {
 	return 0
 }
 
-/// By partition, then by key.
-/// The write is not staged: only its own writer may commit it.
+// / By partition, then by key.
+// / The write is not staged: only its own writer may commit it.
 func (rcv *RangeIndex) Unpublishable() bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(24))
 	if o != 0 {
@@ -189,12 +189,12 @@ func (rcv *RangeIndex) Unpublishable() bool {
 	return false
 }
 
-/// The write is not staged: only its own writer may commit it.
+// / The write is not staged: only its own writer may commit it.
 func (rcv *RangeIndex) MutateUnpublishable(n bool) bool {
 	return rcv._tab.MutateBoolSlot(24, n)
 }
 
-/// For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+// / For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
 func (rcv *RangeIndex) ValueCounts(j int) int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
 	if o != 0 {
@@ -212,7 +212,7 @@ func (rcv *RangeIndex) ValueCountsLength() int {
 	return 0
 }
 
-/// For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+// / For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
 func (rcv *RangeIndex) MutateValueCounts(j int, n int64) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
 	if o != 0 {

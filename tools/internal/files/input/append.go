@@ -10,15 +10,23 @@ import (
 
 // inTable returns the column of Options.Table that a name stands for, or nil.
 func (s *columnSet) inTable(name string) *schema.Column {
-	if at, err := schema.Find(s.table, name); err == nil {
-		return &s.table[at]
+	if at, err := schema.Find(s.settings.Table, name); err == nil {
+		return &s.settings.Table[at]
 	}
 	return nil
 }
 
-// spell returns a name as the table spells it, so that files whose headers differ in letter case share a column.
+// appendedTo returns the columns of the table, if the input is appended to one.
+func (s *columnSet) appendedTo() []schema.Column {
+	if !s.settings.Append {
+		return nil
+	}
+	return s.settings.Table
+}
+
+// spell returns an appended name as the table spells it, so that files whose headers differ in letter case share a column.
 func (s *columnSet) spell(name string) string {
-	if known := s.inTable(name); known != nil {
+	if known := s.inTable(name); known != nil && s.settings.Append {
 		return known.Name
 	}
 	return name
@@ -28,7 +36,7 @@ func (s *columnSet) spell(name string) string {
 // does local_code. The rows would be null in the real one, and only a rebuild can drop a column.
 func (s *columnSet) checkRespelled() error {
 	lacked := map[string]string{}
-	for _, known := range s.table {
+	for _, known := range s.appendedTo() {
 		if s.byName[known.Name] == nil {
 			lacked[bareName(known.Name)] = known.Name
 		}
@@ -52,11 +60,11 @@ func bareName(name string) string {
 	}, name)
 }
 
-// checkKnown refuses a type that --type or a file's schema gives, if the table's differs. Nested types may differ
-// in what can be null, so the writer compares those.
-func (c *column) checkKnown() error {
+// checkAppended refuses a type that --type or a file's schema gives an append, if the table's differs. Nested types
+// may differ in what can be null, so the writer compares those.
+func (s *columnSet) checkAppended(c *column) error {
 	switch {
-	case c.known == nil, c.Type.Equal(c.known.Type), c.Type.Kind.Nested() && c.Type.Kind == c.known.Type.Kind:
+	case !s.settings.Append, c.known == nil, c.Type.Equal(c.known.Type), c.Type.Kind.Nested() && c.Type.Kind == c.known.Type.Kind:
 		return nil
 	case c.given:
 		return errs.Invalid("--type makes column %q %s, but in the table it is %s, and an append cannot change that",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
@@ -15,28 +16,34 @@ type column struct {
 	schema.Column // complete once the set is settled
 	declaration
 
-	known     *schema.Column // in the table that is appended to
-	survey    *text.Survey   // of its values in text files and folder names
-	problem   error          // why it needs --type
-	trimmed   text.Place     // of the first CSV value whose spaces are taken for layout
-	padded    text.Place     // of the first that keeps them
-	inFiles   bool           // and not only in the names of folders
-	files     int            // how many have it
-	lastFile  int
-	firstFile string
+	known        *schema.Column // in the table
+	survey       *text.Survey   // of its values in text files and folder names
+	folderValues map[string]bool
+	problem      error      // why it needs --type
+	trimmed      text.Place // of the first CSV value whose spaces are taken for layout
+	padded       text.Place // of the first that keeps them
+	quotedEmpty  text.Place // of the first ""
+	inFiles      bool       // and not only in the names of folders
+	files        int        // how many have it
+	lastFile     int
+	firstFile    string
 
 	at       int // its position in a row
 	given    bool
 	spelling text.Spelling
+	exact    bool  // its text must fit its type unchanged
+	onTrial  bool  // it has the table's type, until a value does not fit that
+	misfit   error // the value that ended the trial
 }
 
 // columnSet merges the columns of many files by name.
 type columnSet struct {
-	spelling text.Spelling
-	table    []schema.Column
+	settings *settings
 	habits   text.Habits
-	all      []*column
-	byName   map[string]*column
+	// bareNulls says that some CSV file could write a null without quotes, so that "" is the empty string in all of them.
+	bareNulls bool
+	all       []*column
+	byName    map[string]*column
 
 	file      string // being surveyed
 	fileCount int    // of those that have a column, this one included
@@ -62,7 +69,7 @@ func (s *columnSet) meet(name string) (*column, error) {
 		if s.byName == nil {
 			s.byName = map[string]*column{}
 		}
-		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.spelling), firstFile: s.file}
+		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.settings.spelling), firstFile: s.file}
 		s.all, s.byName[c.Name] = append(s.all, c), c
 	}
 	if !s.counted {
@@ -91,43 +98,17 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 	return columns, nil
 }
 
-// addFolders adds the columns that a file's folders name, but for those that the file holds itself.
-func (s *columnSet) addFolders(p *part) (err error) {
-	if !s.counted { // an empty file has no rows for them to describe
-		p.folders = nil
-	}
-	for i := range p.folders {
-		p.folders[i].name = s.spell(p.folders[i].name)
-	}
-	for i := range slices.Backward(p.folders) { // of two folders with one name, the inner one counts
-		if known := s.byName[p.folders[i].name]; known != nil && known.lastFile == s.fileCount ||
-			slices.ContainsFunc(p.folders[i+1:], func(f folderValue) bool { return f.name == p.folders[i].name }) {
-			p.folders = slices.Delete(p.folders, i, i+1)
-		}
-	}
-	for i := range p.folders {
-		folder := &p.folders[i]
-		if folder.column, err = s.meet(folder.name); err != nil {
-			return err
-		}
-		if folder.column.Nullable = true; folder.value != "" {
-			folder.column.survey.Observe([]byte(folder.value), text.Place{File: p.name})
-		}
-	}
-	return nil
-}
-
-// settle gives every column its type and position.
-func (s *columnSet) settle(settings *settings, notes *notes) error {
+// propose gives every column its position and a type, once all the files are surveyed.
+func (s *columnSet) propose(notes *notes) error {
 	slices.SortStableFunc(s.all, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
-	if err := s.applyTypes(settings.Types); err != nil {
+	if err := s.applyTypes(); err != nil {
 		return err
 	}
 	if err := s.checkRespelled(); err != nil {
 		return err
 	}
-	if s.numbered = settings.RowNumber != ""; s.numbered {
-		name := s.spell(settings.RowNumber)
+	if s.numbered = s.settings.RowNumber != ""; s.numbered {
+		name := s.spell(s.settings.RowNumber)
 		if s.byName[name] != nil {
 			return errs.Invalid("--row-number: the input already has a column %q: choose another name", name)
 		}
@@ -137,19 +118,25 @@ func (s *columnSet) settle(settings *settings, notes *notes) error {
 		s.habits.Learn(c.survey)
 	}
 	for _, c := range s.all {
-		if err := c.settle(s.habits, notes); err != nil {
+		if err := c.proposeType(s, notes); err != nil {
 			return err
-		}
-		if c.files < s.fileCount {
-			c.Nullable = true
-			notes.add("column %q is in only %d of the %d files, and is null in the others", c.Name, c.files, s.fileCount)
-		}
-		if settings.Append && c.isUntyped() {
-			notes.add("column %q has no values, so it is text, in later appends too; --type %[1]s=TYPE gives it another type", c.Name)
 		}
 		c.at, s.settled = len(s.settled), append(s.settled, c.Column)
 	}
-	for i := 0; i < len(s.settled) && s.table != nil; i++ {
+	return nil
+}
+
+// settle fixes the schema, once no column is on trial.
+func (s *columnSet) settle(notes *notes) error {
+	for _, c := range s.all {
+		if err := s.checkAppended(c); err != nil {
+			return err
+		}
+		c.Nullable = c.Nullable || c.files < s.fileCount
+		s.settled[c.at] = c.Column
+		s.noteColumn(c, notes)
+	}
+	for i := 0; i < len(s.settled) && len(s.appendedTo()) > 0; i++ {
 		known := s.inTable(s.settled[i].Name)
 		s.settled[i].Nullable = known == nil || known.Nullable
 	}
@@ -163,16 +150,17 @@ func rank(c *column) int {
 	return 1
 }
 
-func (s *columnSet) applyTypes(types map[string]schema.Type) error {
+func (s *columnSet) applyTypes() error {
+	types := s.settings.Types
 	named := make([]schema.Column, len(s.all))
 	for i, c := range s.all {
 		named[i] = c.Column
 	}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		i, err := schema.Find(named, name)
-		if known := s.inTable(name); err != nil && known != nil { // this input lacks it, but others of the same job need not
+		if known := s.inTable(name); err != nil && known != nil && s.settings.Append { // this input lacks it, but others of the same job need not
 			absent := column{Column: schema.Column{Name: known.Name, Type: types[name]}, known: known, given: true}
-			if err := absent.checkKnown(); err != nil {
+			if err := s.checkAppended(&absent); err != nil {
 				return err
 			}
 			continue
@@ -185,38 +173,34 @@ func (s *columnSet) applyTypes(types map[string]schema.Type) error {
 	return nil
 }
 
-func (c *column) settle(habits text.Habits, notes *notes) (err error) {
-	switch {
-	case c.given:
-		c.spelling, err = c.survey.Spell(&c.Type, habits)
-	case c.problem != nil:
-		return c.problem
-	case c.declared != nil:
-		c.Type = c.declaredType()
-		c.spelling, err = c.survey.Spell(&c.Type, habits)
-	case c.known != nil:
-		c.Type = c.known.Type
-		c.spelling, err = c.survey.Spell(&c.Type, habits)
-	default:
-		var found text.Finding
-		found, err = c.survey.Infer(habits)
-		c.Type, c.spelling = found.Type, found.Spelling
-		for _, note := range found.Notes {
-			notes.add("column %q %s", c.Name, note)
+// isText reports, before types are settled, whether --type or else the table makes a column a string.
+func (s *columnSet) isText(c *column) bool {
+	for name, t := range s.settings.Types {
+		if strings.EqualFold(name, c.Name) {
+			return t.Kind == schema.String
 		}
 	}
-	if err != nil {
-		return errs.Invalid("column %q: %w", c.Name, err)
+	return c.known != nil && c.known.Type.Kind == schema.String
+}
+
+func (s *columnSet) noteColumn(c *column, notes *notes) {
+	if c.files < s.fileCount {
+		notes.add("column %q is in only %d of the %d files, and is null in the others", c.Name, c.files, s.fileCount)
 	}
-	if err := c.checkKnown(); err != nil || c.given || c.Type.Kind != schema.String {
-		return err
+	if s.settings.Append && c.isUntyped() {
+		notes.add("column %q has no values, so it is text, in later appends too; --type %[1]s=TYPE gives it another type", c.Name)
 	}
-	if c.padded.Line > 0 {
+	if c.Type.Kind != schema.String {
+		return
+	}
+	if c.quotedEmpty.Line > 0 && !s.bareNulls {
+		notes.add(`column %q has "", first at %s; it is null, as the input has no other, unless you pass --null ''`, c.Name, c.quotedEmpty)
+	}
+	if c.padded.Line > 0 && !c.given {
 		notes.add("column %q has spaces round values, first at %s; they are kept as part of the text", c.Name, c.padded)
 	}
-	if c.trimmed.Line > 0 {
+	if c.trimmed.Line > 0 && !c.given {
 		notes.add("column %q has spaces round values with no quotes, first at %s; they are dropped, "+
 			"unless you pass --type %[1]s=string", c.Name, c.trimmed)
 	}
-	return nil
 }

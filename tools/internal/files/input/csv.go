@@ -24,10 +24,9 @@ type csvFormat struct {
 	headerLine int64     // 0 if Options.Names stands in for it
 	names      []string  // up to the last that is not empty
 	columns    []*column // by field; nil for one with no name and no values
-	// quotesAll is set if the header is all in quotes, and bareEmpty if some cell is empty without them. Only
-	// in a file that quotes everything, and so has no other way to write a null, is "" not the empty string.
-	quotesAll, bareEmpty bool
-	spaced               bool // spaces round values are layout, and no part of them
+	// quotesAll is set if the header is all in quotes. Such a file may have no other way to write a null than "".
+	quotesAll bool
+	spaced    bool // spaces round values are layout, and no part of them
 }
 
 func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
@@ -47,26 +46,44 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 	}
 	columns.habits.CommaSeparated = columns.habits.CommaSeparated || f.layout.delimiter == ','
 	columns.habits.SemicolonSeparated = columns.habits.SemicolonSeparated || f.layout.delimiter == ';'
-	var total text.Place // of the latest row, if it looks like a total
-	var label []byte     // the first value of the latest row that does not
-	err = f.scan(pass,
-		func(s *csvScanner) error { return f.surveyHeader(s, columns) },
-		func(s *csvScanner) error {
+	sample := f.layout.records[f.layout.titles:]
+	f.layout.records = nil // the layout is kept for every file
+	var total text.Place   // of the latest row, if it looks like a total
+	var label []byte       // the first value of the latest row that does not
+	var escapes backslashes
+	err = f.scan(pass, csvVisitor{
+		header: func(s *csvScanner) error {
+			if err := f.surveyHeader(s, columns); err != nil {
+				return err
+			}
+			return f.checkUnits(slices.DeleteFunc(sample, func(r outline) bool { return r.line <= f.headerLine }), columns)
+		},
+		skipped: func(s *csvScanner) {
+			notes.addForFile("%s is skipped: %s", s.at, text.Quote(firstLine(s.raw)))
+		},
+		row: func(s *csvScanner) error {
 			if total = (text.Place{}); isTotal(s.fields[0].value()) {
 				total = s.at
 			} else {
 				label = append(label[:0], s.fields[0].value()...)
 			}
+			if f.settings.Quoting == "" {
+				escapes.observe(s)
+			}
 			return f.surveyRow(s, columns, notes)
-		})
+		},
+	})
+	if err == nil {
+		err = escapes.check(f.layout.delimiter)
+	}
 	if err != nil || total.Line == 0 {
 		return err
 	}
 	if c := f.columns[0]; c != nil && text.IsNumberOrTime(label) {
-		c.problem = errs.Invalid("%s looks like a total, which would turn column %q into text: delete the line, "+
-			"or pass --type %[2]s=string to read it as a row", total, c.Name)
+		c.problem = errs.Invalid("%s looks like a total, which would turn column %q into text: pass --skip-line %d to leave it out, "+
+			"or --type %[2]s=string to read it as a row", total, c.Name, total.Line)
 	}
-	notes.addForFile("%s looks like a total, but is read as a row: delete it if it is not one", total)
+	notes.addForFile("%s looks like a total, but is read as a row; --skip-line %d leaves it out", total, total.Line)
 	return nil
 }
 
@@ -76,39 +93,72 @@ func isTotal(label []byte) bool {
 		len(label) == 11 && bytes.EqualFold(label, []byte("grand total"))
 }
 
-// scan calls header, if it is not nil, at the file's first record, and then row at each row of data.
-func (f *csvFormat) scan(pass *pass, header, row func(*csvScanner) error) error {
+// csvVisitor is told of a file's records. Only row is required.
+type csvVisitor struct {
+	header  func(*csvScanner) error // at the first record, which with --names is a row too
+	row     func(*csvScanner) error
+	skipped func(*csvScanner) // at each line that --skip-line names
+}
+
+func (f *csvFormat) scan(pass *pass, visit csvVisitor) error {
 	return f.withText(pass, func(r io.Reader) error {
 		s := newCSVScanner(r, f.name, f.layout.delimiter, f.settings.Quoting)
 		for started := false; ; {
 			if ok, err := s.next(); !ok {
 				return err
 			}
-			if s.at.Line < f.layout.start || f.isBlank(s.fields) {
+			skipped := f.skipsLine(s.at.Line)
+			if skipped && visit.skipped != nil {
+				visit.skipped(s)
+			}
+			if skipped || s.at.Line < f.layout.start || f.isBlank(s.fields) {
 				continue
 			}
-			if !started && header != nil {
-				if err := header(s); err != nil {
+			if !started && visit.header != nil {
+				if err := visit.header(s); err != nil {
 					return err
 				}
 			}
-			if started = true; s.at.Line == f.headerLine {
+			started = true
+			if s.at.Line == f.headerLine {
 				continue
 			}
 			if err := f.checkWidth(s); err != nil {
 				return err
 			}
-			if err := row(s); err != nil {
+			f.clearNulls(s.fields)
+			if err := visit.row(s); err != nil {
 				return err
 			}
 		}
 	})
 }
 
+func (f *csvFormat) skipsLine(line int64) bool {
+	return slices.Contains(f.settings.SkipLines, int(line))
+}
+
 func (f *csvFormat) isBlank(fields []csvField) bool {
+	if only := fields[0]; f.settings.Quoting == quotingCopy { // a line of separators is a row of empty strings
+		return len(fields) == 1 && (len(only.text) == 0 && len(f.names) != 1 || !only.quoted && string(only.text) == copyEnd)
+	}
 	return !slices.ContainsFunc(fields, func(field csvField) bool {
 		return len(field.value()) > 0 || field.quoted && !f.quotesAll
 	})
+}
+
+// clearNulls makes each field that stands for a null an empty one with no quotes.
+func (f *csvFormat) clearNulls(fields []csvField) {
+	nulls, isCopy := text.Nulls(f.settings.Nulls), f.settings.Quoting == quotingCopy
+	if len(nulls) == 0 && !isCopy {
+		return
+	}
+	for i, field := range fields {
+		isBare := !field.quoted || isCopy && !field.escaped
+		if isBare && (nulls.Has(field.value()) || isCopy && string(field.text) == text.CopyNull) {
+			fields[i] = csvField{}
+		}
+	}
 }
 
 // value returns a field's text without the spaces round it, unless quotes protect them.
@@ -128,6 +178,9 @@ func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet) error {
 			f.quotesAll = f.quotesAll && (field.quoted || len(field.text) == 0)
 		}
 		f.spaced = spacesSeparators(s.fields)
+	}
+	if !f.quotesAll || len(f.settings.Nulls) > 0 || f.settings.Quoting == quotingCopy {
+		columns.bareNulls = true
 	}
 	f.columns = make([]*column, len(f.names))
 	named, err := columns.addDistinct(slices.DeleteFunc(slices.Clone(f.names), func(name string) bool { return name == "" }), where)
@@ -167,8 +220,8 @@ func (f *csvFormat) checkWidth(s *csvScanner) error {
 			fix += "; if that is not the header, pass --header-line or --delimiter"
 		}
 	}
-	return errs.Invalid("%s: the row that starts with %s has %d fields, but %s has %d: %s",
-		s.at, text.Quote(s.fields[0].text), have, header, want, fix)
+	return errs.Invalid("%s: the row that starts with %s has %d fields, but %s has %d: %s; --skip-line %d leaves it out",
+		s.at, text.Quote(s.fields[0].text), have, header, want, fix, s.at.Line)
 }
 
 func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (err error) {
@@ -178,7 +231,11 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 	for i, field := range s.fields[:len(f.names)] {
 		value := field.value()
 		if len(value) == 0 {
-			f.bareEmpty = f.bareEmpty || !field.quoted
+			if !field.quoted {
+				columns.bareNulls = true
+			} else if c := f.columns[i]; c != nil {
+				c.quotedEmpty = cmp.Or(c.quotedEmpty, s.at)
+			}
 			continue
 		}
 		if f.columns[i] == nil {
@@ -187,7 +244,12 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 			}
 		}
 		c := f.columns[i]
-		if c.survey.Observe(value, s.at); len(value) == len(field.text) {
+		if !field.quoted && string(value) == text.CopyNull && c.problem == nil {
+			c.problem = errs.Invalid(`%s has \N in column %q, which may stand for a null: pass --quoting copy if PostgreSQL's COPY or `+
+				`MySQL wrote the file, --null '\N' if it has no other escapes, or --type %[2]s=string to keep it`, s.at, c.Name)
+		}
+		c.survey.Observe(value, s.at)
+		if len(value) == len(field.text) {
 			continue
 		}
 		if f.spaced {
@@ -214,42 +276,50 @@ func (f *csvFormat) nameColumn(i int, columns *columnSet, notes *notes) (*column
 }
 
 func (f *csvFormat) read(pass *pass, out *emitter) error {
-	keepEmpty := !f.quotesAll || f.bareEmpty
-	return f.scan(pass, nil, func(s *csvScanner) (err error) {
+	return f.scan(pass, csvVisitor{row: func(s *csvScanner) error {
 		for i, field := range s.fields[:len(f.names)] {
-			c, value := f.columns[i], field.value()
-			if c == nil {
+			c := f.columns[i]
+			if c == nil || out.skips(c) {
 				continue
 			}
-			kind := c.Type.Kind
-			if kind == schema.String && (c.given || !f.spaced) {
-				value = field.text
-			}
-			switch {
-			case len(value) == 0:
-				out.row[c.at] = cell.Cell{Null: !field.quoted || !keepEmpty || kind != schema.String && kind != schema.Binary}
-			case kind == schema.String: // the scanner has checked its encoding
-				out.row[c.at] = cell.Cell{Bytes: value}
-			default:
-				if out.row[c.at], err = out.parserFor(c).Parse(value, &c.Type); err != nil {
-					return out.badValue(s.at.String(), c.Name, err)
+			if err := f.setCell(out, c, field); err != nil {
+				if err := out.reject(s.at.String(), c, err); err != nil {
+					return err
 				}
 			}
 		}
 		return out.emit()
-	})
+	}})
+}
+
+func (f *csvFormat) setCell(out *emitter, c *column, field csvField) (err error) {
+	kind, value := c.Type.Kind, field.value()
+	if kind == schema.String && (c.given || !f.spaced) {
+		value = field.text
+	}
+	switch {
+	case len(value) == 0:
+		out.row[c.at] = cell.Cell{Null: !field.quoted || !out.columns.bareNulls || !holdsEmpty(kind)}
+	case kind == schema.String: // the scanner has checked its encoding
+		out.row[c.at] = cell.Cell{Bytes: value}
+	case field.quoted && out.parser.Nulls.Has(value): // quotes cannot make it text in such a column
+		out.row[c.at] = cell.Cell{Null: true}
+	default:
+		out.row[c.at], err = out.parserFor(c).Parse(value, &c.Type)
+	}
+	return err
 }
 
 // errFound ends a scan that has reached the row that it was looking for.
 var errFound = errors.New("found")
 
 func (f *csvFormat) line(row int64) (line int64) {
-	_ = f.scan(quietPass(context.Background()), nil, func(s *csvScanner) error { // a failure leaves line 0
+	_ = f.scan(quietPass(context.Background()), csvVisitor{row: func(s *csvScanner) error { // a failure leaves line 0
 		if row--; row > 0 {
 			return nil
 		}
 		line = s.at.Line
 		return errFound
-	})
+	}})
 	return line
 }

@@ -16,11 +16,20 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 	}
 	header, rows := layout.records[layout.titles], layout.records[layout.titles+1:]
 	at := text.Place{File: f.name, Line: header.line}
-	labelled := header.labelsData(rows)
+	labelled := f.labelsData(header, rows)
 	datum := slices.IndexFunc(header.values, text.IsNumberOrTime)
-	if (datum == 0 || datum > 0 && !labelled) && !countsYears(header.values[datum:]) {
+	doubtful := datum
+	switch {
+	case datum >= 0 && countsYears(header.values[datum:]) && !holdsYears(rows, datum):
+		doubtful = -1
+	case datum > 0 && labelled:
+		doubtful = header.indexFunc(rows, isShapedLike)
+	case datum < 0 && !labelled:
+		doubtful = header.indexFunc(slices.DeleteFunc(slices.Clone(rows), header.isSame), f.isSameWord)
+	}
+	if doubtful >= 0 {
 		return errs.Invalid("%s has %s where a column's name should be: pass --names if the file has no header, "+
-			"or --header-line with the header's line, even if it is this one", at, text.Quote(header.values[datum]))
+			"or --header-line with the header's line, even if it is this one", at, text.Quote(header.values[doubtful]))
 	}
 	if layout.titles == 0 || labelled || datum >= 0 {
 		return nil
@@ -32,22 +41,67 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 	return nil
 }
 
-// labelsData reports whether one of a record's words stands above a number or a time, as only a name would.
-func (r outline) labelsData(rows []outline) bool {
+// labelsData reports whether one of a record's words stands above numbers or times alone, as a name would.
+// A line of units may come between.
+func (f *csvFormat) labelsData(r outline, rows []outline) bool {
+	rows = rows[min(maxUnitLines, len(rows)/2):]
 	for i, name := range r.values {
-		if len(name) > 0 && !text.IsNumberOrTime(name) && slices.ContainsFunc(rows, func(row outline) bool {
-			return i < row.width && text.IsNumberOrTime(row.values[i])
-		}) {
+		if f.isWord(name) && f.holdsData(rows, i) {
 			return true
 		}
 	}
 	return false
 }
 
+// isWord reports whether a value is neither empty, nor a number or a time, nor something that may be a null.
+func (f *csvFormat) isWord(value []byte) bool {
+	return len(value) > 0 && !text.IsNumberOrTime(value) && !text.IsNonFinite(value) && !text.LooksNull(value) &&
+		!text.Nulls(f.settings.Nulls).Has(value)
+}
+
+// holdsData reports whether a column of some rows has numbers or times, and no words.
+func (f *csvFormat) holdsData(rows []outline, column int) bool {
+	return slices.ContainsFunc(rows, func(row outline) bool { return text.IsNumberOrTime(row.value(column)) }) &&
+		!slices.ContainsFunc(rows, func(row outline) bool { return f.isWord(row.value(column)) })
+}
+
+// indexFunc returns the first column in which the record's value is like one below it, or -1.
+func (r outline) indexFunc(rows []outline, isLike func(value, below []byte) bool) int {
+	for i, value := range r.values {
+		if len(value) > 0 && slices.ContainsFunc(rows, func(row outline) bool { return isLike(value, row.value(i)) }) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (r outline) isSame(other outline) bool {
+	return slices.EqualFunc(r.values, other.values, bytes.Equal)
+}
+
+func (f *csvFormat) isSameWord(value, below []byte) bool { return f.isWord(value) && bytes.Equal(value, below) }
+
+func isShapedLike(value, below []byte) bool {
+	shape := text.Shape(value)
+	return shape != 0 && shape == text.Shape(below)
+}
+
 // countsYears reports whether names start like 2023,2024, as in a table with a column for each year.
 func countsYears(names [][]byte) bool {
-	year, _ := strconv.Atoi(string(names[0])) // anything else is 0
-	return year >= 1800 && year <= 2100 && len(names) > 1 && string(names[1]) == strconv.Itoa(year+1)
+	year := yearOf(names[0])
+	return year > 0 && len(names) > 1 && yearOf(names[1]) == year+1
+}
+
+func holdsYears(rows []outline, column int) bool {
+	return len(rows) > 0 && !slices.ContainsFunc(rows, func(row outline) bool { return yearOf(row.value(column)) == 0 })
+}
+
+// yearOf returns a value as a year of recent times, or 0.
+func yearOf(value []byte) int {
+	if year, err := strconv.Atoi(string(value)); err == nil && year >= 1800 && year <= 2100 {
+		return year
+	}
+	return 0
 }
 
 // mayBeHeaderOf reports whether what was taken for a title could name the values of the next record,

@@ -29,11 +29,18 @@ type outline struct {
 	values        [][]byte
 }
 
+// value returns a field, or nothing if the record is too short.
+func (r outline) value(i int) []byte {
+	if i >= r.width {
+		return nil
+	}
+	return r.values[i]
+}
+
 // detectLayout chooses the delimiter under which the start of a file looks most like a table.
 func (f *csvFormat) detectLayout(sample []byte) (csvLayout, error) {
-	if bytes.IndexByte(firstLine(sample), 0) >= 0 {
-		return csvLayout{}, errs.Invalid("%s has NUL bytes in its first line, so it is not UTF-8 text: "+
-			"if it is UTF-16, pass --encoding utf-16le or utf-16be", f.name)
+	if err := f.checkNoNULs(firstLine(sample)); err != nil {
+		return csvLayout{}, err
 	}
 	candidates, from := []byte(",\t;|"), int64(1)
 	if f.preferTabs {
@@ -52,9 +59,19 @@ func (f *csvFormat) detectLayout(sample []byte) (csvLayout, error) {
 			best = layout
 		}
 	}
-	err := f.checkHeader(best)
-	best.records = nil // the layout is kept for every file
-	return best, err
+	return best, f.checkHeader(best)
+}
+
+func (f *csvFormat) checkNoNULs(line []byte) error {
+	switch {
+	case bytes.IndexByte(line, 0) < 0:
+		return nil
+	case bytes.Contains(line, []byte{0, 0}): // no character of UTF-16 has two
+		return errs.Invalid("%s is not text, Parquet or Arrow: it has NUL bytes in its first line", f.name)
+	default:
+		return errs.Invalid("%s has NUL bytes in its first line, so it is not UTF-8 text: "+
+			"if it is UTF-16, pass --encoding utf-16le or utf-16be", f.name)
+	}
 }
 
 // declaredDelimiter reads a first line such as sep=; which Excel understands.
@@ -107,7 +124,7 @@ func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records
 				}
 			}
 		}
-		if r.filled > 0 && r.line >= from {
+		if r.filled > 0 && r.line >= from && !f.skipsLine(r.line) {
 			records = append(records, r)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/cistern/cistern/internal/errs"
@@ -15,6 +16,7 @@ import (
 const (
 	quotingDouble    = "double"
 	quotingBackslash = "backslash"
+	quotingCopy      = "copy"
 	quotingNone      = "none"
 
 	// maxRowText leaves room for a row of the largest size in base64. The writer holds values to the exact limit.
@@ -27,9 +29,10 @@ func isDelimiter(b byte) bool { return b < utf8.RuneSelf && b != '"' && b != '\r
 
 // csvField is one field of a record, without its quotes.
 type csvField struct {
-	text   []byte
-	quoted bool
-	padded bool // has spaces outside its quotes
+	text    []byte
+	quoted  bool // or is in COPY text, where spaces and the empty string need no quotes
+	padded  bool // has spaces outside its quotes
+	escaped bool // is in COPY text, and had a backslash
 }
 
 // csvScanner splits text into records. encoding/csv would not do: it cannot tell "" from nothing, rewrites
@@ -37,6 +40,7 @@ type csvField struct {
 type csvScanner struct {
 	fields []csvField // of the current record, lent until next
 	at     text.Place // where it starts
+	raw    []byte     // all its text
 
 	r         io.Reader
 	delimiter byte
@@ -68,10 +72,10 @@ func (s *csvScanner) next() (bool, error) {
 		}
 		end, err := s.scanRecord(s.pending)
 		if err == nil {
-			if !utf8.Valid(s.pending[:end]) {
+			s.raw, s.pending = s.pending[:end], s.pending[end:]
+			if !s.isUTF8() {
 				return false, notUTF8(s.at)
 			}
-			s.pending = s.pending[end:]
 			return true, nil
 		}
 		if errors.Is(err, errNeedMore) {
@@ -81,6 +85,11 @@ func (s *csvScanner) next() (bool, error) {
 			return false, err
 		}
 	}
+}
+
+func (s *csvScanner) isUTF8() bool {
+	isBad := func(field csvField) bool { return field.escaped && !utf8.Valid(field.text) } // an escape may stand for any byte
+	return utf8.Valid(s.raw) && (s.quoting != quotingCopy || !slices.ContainsFunc(s.fields, isBad))
 }
 
 // fill reads at least as much again as is pending, so that scanning a long record anew stays linear.
@@ -109,13 +118,19 @@ func (s *csvScanner) scanRecord(src []byte) (int, error) {
 			return 0, errs.Invalid("%s: more columns than the limit of %d", s.at, schema.MaxColumns)
 		}
 		start := at
-		if at = s.skipSpaces(src, at); at < len(src) && src[at] == '"' && s.quoting != quotingNone {
-			var err error
+		var err error
+		at = s.skipSpaces(src, at)
+		switch {
+		case s.quoting == quotingCopy:
+			if at, err = s.scanCopy(src, start); err != nil {
+				return 0, err
+			}
+		case at < len(src) && src[at] == '"' && s.quoting != quotingNone:
 			if at, err = s.scanQuoted(src, at+1); err != nil {
 				return 0, err
 			}
 			s.fields[len(s.fields)-1].padded = src[start] != '"' || src[at-1] != '"'
-		} else {
+		default:
 			for at < len(src) && !s.stops[src[at]] {
 				at++
 			}

@@ -63,7 +63,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"only in rows":       {content: with("e\n", "e,,\n")},
 		"empty first column": {content: "," + with("\n", "\n,")},
 		"spaces":             {content: with(",", " , "), note: "spaces round values"},
-		"all quoted":         {content: `"` + strings.TrimSuffix(with(",", `","`, "\n", "\"\n\""), `"`) + `"","","","",""`},
+		"all quoted":         {content: `"` + strings.TrimSuffix(with(",", `","`, "\n", "\"\n\""), `"`) + `"","","","",""`, note: `has "", first at trips line 3; it is null`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := mustLoad(t, c.opts, put(t, "trips", c.content))
@@ -107,7 +107,7 @@ func TestCSVNotes(t *testing.T) {
 	for content, want := range map[string]string{
 		"name,n\na,1\nTotal:,1\n": "t.csv line 3 looks like a total",
 		"k,v\n1, x\n":             "first at t.csv line 2; they are kept",
-		"n\n1\n2\nn/a\n":          `column "n" is text, because "n/a" (t.csv line 4) is not a number`,
+		"n\n1\n2\n14A\n":          `column "n" is text, because "14A" (t.csv line 4) is not a number`,
 	} {
 		assert.Contains(t, mustLoad(t, input.Options{}, put(t, "t.csv", content)).notes, want)
 	}
@@ -201,7 +201,9 @@ func FuzzCSV(f *testing.F) {
 		}
 		if utf8.ValidString(value) {
 			quoted := `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
-			got := mustLoad(t, typed(t, "a=string", "b=string"), put(t, path, "a,b\n"+quoted+","+quoted))
+			opts := typed(t, "a=string", "b=string")
+			opts.Quoting, opts.HeaderLine = "double", 1
+			got := mustLoad(t, opts, put(t, path, "a,b\n"+quoted+","+quoted))
 			require.Equal(t, [][]any{{value, value}}, got.rows)
 		}
 	})

@@ -4,10 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"path/filepath"
-	"strings"
-
-	"github.com/cistern/cistern/internal/errs"
 )
 
 const sniffSize = 512
@@ -20,12 +16,14 @@ func (f *file) detect(ctx context.Context) (name string, err error) {
 		return err
 	}
 	pass := quietPass(ctx)
-	if err = f.withStream(pass, sniff); err == nil && bytes.HasPrefix(start, []byte("\x1f\x8b")) {
-		f.gzipped = true
-		err = f.withStream(pass, sniff)
-	}
-	if err != nil {
+	if err := f.withStream(pass, sniff); err != nil {
 		return "", err
+	}
+	f.codec = codecOf(start)
+	if f.codec != nil {
+		if err := f.withStream(pass, sniff); err != nil {
+			return "", err
+		}
 	}
 	if name = f.settings.Format; name == "" {
 		if name, err = f.formatOf(start); err != nil {
@@ -33,7 +31,7 @@ func (f *file) detect(ctx context.Context) (name string, err error) {
 		}
 	}
 	switch {
-	case f.gzipped && (name == formatParquet || name == formatArrow):
+	case f.codec != nil && (name == formatParquet || name == formatArrow):
 		return name, f.withStream(pass, func(r io.Reader) error { return f.spoolFrom(ctx, r) })
 	case name != "":
 		return name, nil
@@ -53,28 +51,15 @@ var formatsByExtension = map[string]string{
 	".parquet": formatParquet, ".arrow": formatArrow, ".arrows": formatArrow, ".feather": formatArrow,
 }
 
-var unreadableMagic = map[string]string{
-	"PK\x03\x04":       "is a zip archive or a spreadsheet: unpack it, or save it as CSV",
-	"\xd0\xcf\x11\xe0": "is a spreadsheet: save it as CSV",
-	"\x28\xb5\x2f\xfd": "is compressed with zstd: pipe it in through zstd -dc",
-	"\xfd7zXZ":         "is compressed with xz: pipe it in through xz -dc",
-	"PARE\x15":         "is encrypted Parquet: decrypt it first",
-}
-
 // formatOf goes by magic bytes, then by name. It returns "" if neither tells.
 func (f *file) formatOf(start []byte) (string, error) {
-	for magic, problem := range unreadableMagic {
-		if bytes.HasPrefix(start, []byte(magic)) {
-			return "", errs.Invalid("%s %s", f.name, problem)
-		}
-	}
 	switch {
 	case bytes.HasPrefix(start, []byte("PAR1\x15")): // the magic, then Thrift's first field
 		return formatParquet, nil
 	case bytes.HasPrefix(start, []byte(arrowFileMagic)), bytes.HasPrefix(start, []byte(arrowStreamMagic)):
 		return formatArrow, nil
 	}
-	return formatsByExtension[filepath.Ext(strings.TrimSuffix(strings.ToLower(f.name), ".gz"))], nil
+	return formatsByExtension[extension(f.name)], f.checkReadable(start)
 }
 
 func newFormat(name string, f *file) format {
@@ -86,6 +71,6 @@ func newFormat(name string, f *file) format {
 	case formatJSON:
 		return &jsonFormat{file: f}
 	default:
-		return &csvFormat{file: f, preferTabs: name == formatTSV}
+		return &csvFormat{file: f, preferTabs: name == formatTSV || f.settings.Quoting == quotingCopy}
 	}
 }

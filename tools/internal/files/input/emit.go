@@ -7,6 +7,7 @@ import (
 	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
@@ -20,11 +21,13 @@ type emitter struct {
 	rows    []cell.Row // row, as add takes it
 	part    *part
 	count   int64
+	trial   *trial // nil unless the rows are read only to try types
 }
 
 func newEmitter(columns *columnSet, add func(rows ...cell.Row) error) *emitter {
 	row := make(cell.Row, len(columns.settled))
-	return &emitter{row: row, columns: columns, add: add, rows: []cell.Row{row}}
+	parser := text.Parser{Nulls: columns.settings.Nulls}
+	return &emitter{row: row, parser: parser, columns: columns, add: add, rows: []cell.Row{row}}
 }
 
 // startFile sets the cells that are the same for a whole file: its folders' values, and null for what it lacks.
@@ -34,20 +37,31 @@ func (e *emitter) startFile(p *part) error {
 		e.row[i] = cell.Cell{Null: true}
 	}
 	for _, folder := range p.folders {
-		if c := folder.column; folder.value != "" {
-			parser := text.Parser{Spelling: c.spelling}
-			var err error
-			if e.row[c.at], err = parser.Parse([]byte(folder.value), &c.Type); err != nil {
-				return e.badValue("the folder of "+p.name, c.Name, err)
+		c := folder.column
+		if folder.null || e.skips(c) || folder.value == "" && !holdsEmpty(c.Type.Kind) {
+			continue
+		}
+		parser := text.Parser{Spelling: c.spelling, Exact: c.exact} // the cell outlasts each row
+		value, err := parser.Parse([]byte(folder.value), &c.Type)
+		if err != nil {
+			if err := e.reject("the folder of "+p.name, c, err); err != nil {
+				return err
 			}
 		}
+		e.row[c.at] = value
 	}
 	return nil
 }
 
+// holdsEmpty reports whether a type has a value that is written as no text at all.
+func holdsEmpty(kind schema.Kind) bool { return kind == schema.String || kind == schema.Binary }
+
+// skips reports whether a column's values need not be read.
+func (e *emitter) skips(c *column) bool { return e.trial != nil && !c.onTrial }
+
 // parserFor returns the parser, set to a column's spelling.
 func (e *emitter) parserFor(c *column) *text.Parser {
-	e.parser.Spelling = c.spelling
+	e.parser.Spelling, e.parser.Exact = c.spelling, c.exact
 	return &e.parser
 }
 
@@ -62,13 +76,26 @@ func (e *emitter) emit() error {
 	return err
 }
 
+// reject returns the error for text that is no value of its column. In a trial, the reading may go on.
+func (e *emitter) reject(where string, c *column, err error) error {
+	if e.trial != nil {
+		return e.trial.fail(c, where, err)
+	}
+	return e.badValue(where, c.Name, err)
+}
+
 // badValue explains why a value cannot be stored, and what to do.
 func (e *emitter) badValue(where, column string, err error) error {
 	fix := fmt.Sprintf("correct it, or choose another type with --type %s=TYPE", column)
+	null, looksNull := errors.AsType[*text.LooksNullError](err)
 	switch {
 	case errors.Is(err, errs.ErrNanos):
 		fix = "pass --drop-nanos to round it down"
-	case e.columns.inTable(column) != nil:
+	case errors.Is(err, text.ErrChanged):
+		fix = fmt.Sprintf("correct it, or pass --type '%s=%s' to accept that", column, e.columns.byName[column].Type)
+	case looksNull && e.part.isText():
+		fix = fmt.Sprintf("pass --null '%s' if it stands for a null", null.Text)
+	case e.columns.settings.Append && e.columns.inTable(column) != nil:
 		fix = "correct it, or rebuild the table with another type, which an append cannot change"
 	case errors.Is(err, arrowconv.ErrNotUTF8):
 		fix = fmt.Sprintf("pass --type %s=binary to keep its bytes", column)

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -30,7 +29,7 @@ const (
 type file struct {
 	name     string // its path, unless it is spooled
 	size     int64
-	gzipped  bool
+	codec    *codec // nil if it is not compressed
 	spool    *os.File
 	linked   bool // the spool still has a name
 	settings *settings
@@ -60,14 +59,15 @@ func (f *file) changed() error {
 func (f *file) withStream(pass *pass, use func(io.Reader) error) error {
 	return f.withBytes(func(stored *io.SectionReader) error {
 		buffered := bufio.NewReaderSize(pass.track(stored), readSize)
-		if !f.gzipped {
+		if f.codec == nil {
 			return use(buffered)
 		}
-		inflater, err := gzip.NewReader(buffered)
+		inflater, err := f.codec.open(buffered)
 		if err != nil {
-			return f.damaged("gzip", err)
+			return f.damaged(f.codec.name, err)
 		}
-		return use(gzipReader{inflater, f})
+		defer inflater.Close()
+		return use(inflatingReader{inflater, f})
 	})
 }
 
@@ -76,19 +76,6 @@ func (f *file) withText(pass *pass, use func(io.Reader) error) error {
 	return f.withStream(pass, func(r io.Reader) error {
 		return use(transform.NewReader(r, unicode.BOMOverride(f.settings.encoding.NewDecoder())))
 	})
-}
-
-type gzipReader struct {
-	inflater *gzip.Reader
-	file     *file
-}
-
-func (g gzipReader) Read(b []byte) (int, error) {
-	n, err := g.inflater.Read(b)
-	if err != nil && err != io.EOF { //nolint:errorlint // a reader returns io.EOF itself
-		err = g.file.damaged("gzip", err)
-	}
-	return n, err
 }
 
 // damaged blames the file for a library's error, unless the cause lies elsewhere or is already explained.

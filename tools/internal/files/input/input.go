@@ -22,6 +22,7 @@ type Source struct {
 	parts    []*part
 	columns  columnSet
 	notes    notes
+	owners   owners
 }
 
 // part is one input file.
@@ -30,6 +31,11 @@ type part struct {
 	format  format
 	folders []folderValue
 	rows    int64 // that Read has reached
+}
+
+func (p *part) isText() bool {
+	_, hasSchema := p.format.(*batchFormat)
+	return !hasSchema
 }
 
 // format reads one file.
@@ -48,7 +54,8 @@ func Open(ctx context.Context, paths []string, opts Options) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{settings: settings, columns: columnSet{spelling: settings.spelling, table: settings.Table}}
+	s := &Source{settings: settings}
+	s.columns.settings = &s.settings
 	if err := s.settle(ctx, paths); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -59,11 +66,12 @@ func (s *Source) settle(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return errs.Invalid("no input: name a file or a directory, or - for standard input")
 	}
+	outer := outerFolders(paths)
 	for i, path := range paths {
 		if slices.Contains(paths[:i], path) {
 			return errs.Invalid("%s is given twice", path)
 		}
-		if err := s.addPath(ctx, path); err != nil {
+		if err := s.addPath(ctx, path, outer[i]); err != nil {
 			return err
 		}
 	}
@@ -83,7 +91,13 @@ func (s *Source) settle(ctx context.Context, paths []string) error {
 	if len(s.columns.all) == 0 {
 		return errs.Invalid("%s is empty, so it has no columns", s.parts[0].name)
 	}
-	return s.columns.settle(&s.settings, &s.notes)
+	if err := s.columns.propose(&s.notes); err != nil {
+		return err
+	}
+	if err := s.tryTableTypes(ctx); err != nil {
+		return err
+	}
+	return s.columns.settle(&s.notes)
 }
 
 // Columns returns the schema: the row number if asked for, the files' columns as they were met, then those
@@ -96,14 +110,18 @@ func (s *Source) Notes() []string { return s.notes.list() }
 // Read gives every row to add, in input order, with cells in the order of Columns. Rows are lent until add
 // returns. An error from add ends the reading and is returned as it is.
 func (s *Source) Read(ctx context.Context, add func(rows ...cell.Row) error) error {
-	pass := s.newPass(ctx, PhaseRead)
-	out := newEmitter(&s.columns, add)
+	return s.readInto(s.newPass(ctx, PhaseRead), newEmitter(&s.columns, add))
+}
+
+func (s *Source) readInto(pass *pass, out *emitter) error {
 	for _, p := range s.parts {
 		if err := out.startFile(p); err != nil {
 			return err
 		}
-		if err := p.format.read(pass, out); err != nil {
-			return err
+		if out.trial == nil || p.isText() {
+			if err := p.format.read(pass, out); err != nil {
+				return err
+			}
 		}
 		if err := pass.finish(p.file); err != nil {
 			return err
@@ -129,7 +147,7 @@ func (s *Source) Place(row int64) string {
 	return fmt.Sprintf("row %d", row)
 }
 
-// Close removes the temporary copies that were made of pipes and of gzipped Parquet and Arrow files.
+// Close removes the temporary copies that were made of pipes and of compressed Parquet and Arrow files.
 func (s *Source) Close() error {
 	var err error
 	for _, p := range s.parts {

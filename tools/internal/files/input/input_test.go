@@ -44,7 +44,6 @@ func TestDirectories(t *testing.T) {
 		"d/day=2024-01-03/place=__HIVE_DEFAULT_PARTITION__/part-0.csv.gz", gzipped(t, "id\n2\n"),
 		"d/day=2024-01-04/place=ignored/part-0.csv", "id,place\n3,own\n",
 		"running/_temporary/0/x", "", "running/part-0.csv", "id\n1\n",
-		"delta/_delta_log/0.json", "{}",
 		"stray/README", "Read me", "stray/part-0.json", "{}",
 		"hollow/_SUCCESS", "")
 	got := mustLoad(t, input.Options{}, "d")
@@ -53,7 +52,6 @@ func TestDirectories(t *testing.T) {
 
 	requireRefused(t, `column "day": "2024-01-02" is not a value of type int8`, typed(t, "day=int8"), "d")
 	requireRefused(t, "failed or is still running", input.Options{}, "running")
-	requireRefused(t, "Delta or Hudi", input.Options{}, "delta")
 	requireRefused(t, "README reads as csv", input.Options{}, "stray")
 	requireRefused(t, "hollow has no data files", input.Options{}, "hollow")
 }
@@ -69,6 +67,7 @@ func TestBadArguments(t *testing.T) {
 		"--encoding":                {Encoding: "klingon"},
 		"--delimiter":               {Delimiter: "||"},
 		"--date-order":              {DateOrder: "dym"},
+		"--skip-line":               {SkipLines: []int{0}},
 		"--header-line":             {HeaderLine: -1},
 	} {
 		requireRefused(t, want, opts, "t.csv")

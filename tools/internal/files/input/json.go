@@ -77,8 +77,17 @@ func (f *jsonFormat) read(pass *pass, out *emitter) error {
 				return f.changed()
 			}
 			c := f.columns[i]
-			if out.row[c.at], err = out.parserFor(c).ReadJSON(dec, &c.Type); errors.Is(err, errs.ErrInvalid) {
-				return out.badValue(at.String(), c.Name, err)
+			if out.skips(c) {
+				return dec.SkipValue()
+			}
+			depth := dec.StackDepth()
+			out.row[c.at], err = out.parserFor(c).ReadJSON(dec, &c.Type)
+			if !errors.Is(err, errs.ErrInvalid) {
+				return err
+			}
+			err = out.reject(at.String(), c, err)
+			for err == nil && dec.StackDepth() > depth { // a trial goes on, after the rest of the value
+				_, err = dec.ReadToken()
 			}
 			return err
 		})

@@ -20,16 +20,18 @@ type Options struct {
 	Types     map[string]schema.Type // --type: by column name
 	RowNumber string                 // --row-number: adds an int64 column that counts rows from 1
 
-	// Append (--append) says that later input will be held to the types of this one. Table has the columns of the
-	// table, if there is one: the input takes their names and, for text, their types. Its others are nullable.
+	// Table has the columns of the table, if there is one. Text keeps their types where every value fits unchanged.
+	// With Append (--append) it must, and the input takes their names too. Its other columns are then nullable.
 	Append bool
 	Table  []schema.Column
 
 	Format      string   // --input-format: csv, tsv, jsonl, parquet or arrow
 	Encoding    string   // --encoding: of text with no byte-order mark, such as windows-1252
 	Delimiter   string   // --delimiter: one ASCII character, or tab
-	Quoting     string   // --quoting: double (RFC 4180), backslash (Spark) or none
+	Quoting     string   // --quoting: double (RFC 4180), backslash (Spark), copy (PostgreSQL) or none
 	HeaderLine  int      // --header-line: the line of a CSV file that names its columns
+	SkipLines   []int    // --skip-line: lines of each CSV file that are not rows
+	Nulls       []string // --null: texts that stand for a null
 	Names       []string // --names: the columns of CSV files that have no header
 	DateOrder   string   // --date-order: dmy, mdy or ymd
 	DecimalMark string   // --decimal-mark: . or ,
@@ -43,7 +45,7 @@ type Options struct {
 
 // The phases that Options.Progress reports, in order.
 const (
-	PhaseCopy   = "copying"    // a pipe or a gzipped Parquet or Arrow file, to a temporary file
+	PhaseCopy   = "copying"    // a pipe or a compressed Parquet or Arrow file, to a temporary file
 	PhaseSurvey = "inspecting" // the rest of Open
 	PhaseRead   = "reading"    // Read
 )
@@ -70,7 +72,7 @@ func (o Options) check() (settings, error) {
 		allowed []string
 	}{
 		{"--input-format", &s.Format, []string{formatCSV, formatTSV, formatJSON, formatParquet, formatArrow}},
-		{"--quoting", &s.Quoting, []string{quotingDouble, quotingBackslash, quotingNone}},
+		{"--quoting", &s.Quoting, []string{quotingDouble, quotingBackslash, quotingCopy, quotingNone}},
 		{"--date-order", &s.DateOrder, []string{string(text.DMY), string(text.MDY), string(text.YMD)}},
 		{"--decimal-mark", &s.DecimalMark, []string{".", ","}},
 	} {
@@ -92,6 +94,9 @@ func (o Options) check() (settings, error) {
 	}
 	if s.HeaderLine < 0 || s.HeaderLine > 0 && s.Names != nil {
 		return s, errs.Invalid("--header-line counts from 1, and cannot go with --names")
+	}
+	if slices.ContainsFunc(s.SkipLines, func(line int) bool { return line < 1 || line == s.HeaderLine }) {
+		return s, errs.Invalid("--skip-line counts from 1, and cannot be the header's line")
 	}
 	if s.Encoding != "" {
 		named, err := htmlindex.Get(s.Encoding)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,16 +14,8 @@ import (
 	"github.com/cistern/cistern/internal/iox"
 )
 
-// folderValue is what a folder named column=value says of the rows below it.
-type folderValue struct {
-	name, value string // an empty value is null
-	column      *column
-}
-
-const hiveNull = "__HIVE_DEFAULT_PARTITION__"
-
-// addPath adds the files that one argument names.
-func (s *Source) addPath(ctx context.Context, path string) error {
+// addPath adds the files that one argument names. outer has the values of the folders that the path itself goes through.
+func (s *Source) addPath(ctx context.Context, path string, outer []folderValue) error {
 	if path == "-" {
 		p := s.addPart("standard input", 0, nil)
 		if err := p.spoolPipe(ctx, s.settings.Stdin); err != nil {
@@ -40,13 +31,16 @@ func (s *Source) addPath(ctx context.Context, path string) error {
 	case err != nil:
 		return errs.Invalid("%w", err)
 	case info.IsDir():
-		return s.addDirectory(ctx, path)
+		return s.addDirectory(ctx, path, outer)
 	}
-	p := s.addPart(path, info.Size(), nil)
-	if !info.Mode().IsRegular() {
-		if err := p.spoolNamedPipe(ctx); err != nil {
-			return err
-		}
+	p := s.addPart(path, info.Size(), outer)
+	if info.Mode().IsRegular() {
+		err = s.owners.checkFile(path)
+	} else {
+		err = p.spoolNamedPipe(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	_, err = p.chooseFormat(ctx)
 	return err
@@ -81,9 +75,9 @@ func (p *part) chooseFormat(ctx context.Context) (name string, err error) {
 
 // addDirectory adds the files below a directory, which must share a format: a stray README would
 // otherwise pass for CSV.
-func (s *Source) addDirectory(ctx context.Context, dir string) error {
+func (s *Source) addDirectory(ctx context.Context, dir string, folders []folderValue) error {
 	first := len(s.parts)
-	if err := s.walk(dir, nil); err != nil {
+	if err := s.walk(dir, folders); err != nil {
 		return err
 	}
 	if first == len(s.parts) {
@@ -112,6 +106,10 @@ func (s *Source) walk(dir string, folders []folderValue) error {
 	if err := checkFinished(dir, entries); err != nil {
 		return err
 	}
+	log, err := s.owners.checkDirectory(dir)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
 		name := entry.Name()
 		if name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=") { // Spark's rule
@@ -123,46 +121,34 @@ func (s *Source) walk(dir string, folders []folderValue) error {
 			err = errs.Invalid("%w", statErr)
 		case info.IsDir():
 			err = s.walk(path, withFolder(folders, name))
-		case info.Mode().IsRegular():
+		case !info.Mode().IsRegular():
+			err = errs.Invalid("%s is not a regular file", path)
+		case log != nil && !log.take(name):
+			s.notes.addForFile("%s is left out, since the stream that wrote it has not committed it", path)
+		case entry.Type() == fs.ModeSymlink && log == nil:
+			err = s.owners.checkFile(path)
 			s.addPart(path, info.Size(), folders)
 		default:
-			err = errs.Invalid("%s is not a regular file", path)
+			s.addPart(path, info.Size(), folders)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	if hasEntry(entries, sinkLogFolder) && log != nil {
+		return log.checkAllTaken(dir)
+	}
 	return nil
 }
 
-// checkFinished refuses a directory whose files are not, all together, its rows.
+// checkFinished refuses a directory that a batch job has not finished writing.
 func checkFinished(dir string, entries []os.DirEntry) error {
-	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
-	}
-	switch {
-	case has("_temporary") && !has("_SUCCESS"):
+	if hasEntry(entries, "_temporary") && !hasEntry(entries, "_SUCCESS") {
 		return errs.Invalid("%s has _temporary but no _SUCCESS: the job that writes it failed or is still running", dir)
-	case has("_delta_log") || has(".hoodie"):
-		return errs.Invalid("%s is a Delta or Hudi table, whose files include deleted rows: export it to Parquet", dir)
 	}
 	return nil
 }
 
-func withFolder(folders []folderValue, folder string) []folderValue {
-	name, value, ok := strings.Cut(folder, "=")
-	if !ok || name == "" {
-		return folders
-	}
-	if value == hiveNull {
-		value = ""
-	}
-	return append(slices.Clip(folders), folderValue{name: unescapeFolder(name), value: unescapeFolder(value)})
-}
-
-func unescapeFolder(escaped string) string {
-	if plain, err := url.PathUnescape(escaped); err == nil { // unlike QueryUnescape, it leaves + alone
-		return plain
-	}
-	return escaped // Spark escapes every %, so another hand made this folder
+func hasEntry(entries []os.DirEntry, name string) bool {
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
 }

@@ -29,7 +29,7 @@ type Finding struct {
 }
 
 // IsEmpty reports whether no value has been observed.
-func (s *Survey) IsEmpty() bool { return s.values == 0 }
+func (s *Survey) IsEmpty() bool { return s.values == 0 && !s.looksNull.seen() }
 
 func (s *Survey) holds(r reading) bool { return s.values > 0 && !s.broken.has(r) }
 
@@ -100,6 +100,10 @@ func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 	case s.overflow:
 		err = errs.Invalid("its values have over %d fields or nest over %d deep: give it a type such as "+
 			"map<string,string> or string with --type", schema.MaxColumns, schema.MaxDepth)
+	case s.looksNull.seen() && s.isOtherwiseTyped():
+		err = &LooksNullError{errs.Invalid("%s may stand for a null, and would turn the other values into text", s.looksNull), s.nullText}
+	case s.looksNull.seen():
+		note = s.oddOneOut()
 	case s.holds(asList):
 		t, err = s.element.infer(h, notes)
 		t = schema.ListOf(t, true)
@@ -118,6 +122,14 @@ func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 		*notes = append(*notes, note)
 	}
 	return t, err
+}
+
+// isOtherwiseTyped reports whether all the values that do not look null can be read in some way but as text.
+func (s *Survey) isOtherwiseTyped() bool {
+	if s.holds(asPointNumber) || s.holds(asCommaNumber) {
+		return s.numbers[0].finite || s.numbers[1].finite
+	}
+	return s.values > 0 && ^s.broken != 0
 }
 
 func (s *Survey) inferStruct(h Habits, notes *[]string) (schema.Type, error) {
@@ -235,7 +247,7 @@ func (s *Survey) oddOneOut() string {
 			best = r
 		}
 	}
-	if !s.fitsMost(best) {
+	if !s.fitsMost(best) || !s.broken.has(best) {
 		return ""
 	}
 	return fmt.Sprintf("is text, because %s is not %s", s.misfits[best], readingNouns[best])

@@ -53,7 +53,11 @@ func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, err
 	case kind == 'n':
 		return cell.Cell{Null: true}, nil
 	case kind == '"':
-		return p.Parse(p.keep(unquote(raw)), t)
+		s := unquote(raw)
+		if t.Kind != schema.String && p.Nulls.Has(s) {
+			return cell.Cell{Null: true}, nil
+		}
+		return p.Parse(p.keep(s), t)
 	case t.Kind == schema.String: // a column of mixed values keeps each as it was written
 		return cell.Cell{Bytes: p.keep(raw)}, nil
 	case t.Kind == schema.Bool:
@@ -62,7 +66,7 @@ func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, err
 		if value, ok := bareInteger(raw); ok && t.Kind == schema.Int64 {
 			return cell.Cell{Int: value}, nil
 		}
-		return numberCell(raw, '.', t)
+		return p.number(raw, '.', t)
 	}
 	return cell.Cell{}, notA(raw, t)
 }

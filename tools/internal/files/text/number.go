@@ -3,9 +3,12 @@ package text
 import (
 	"bytes"
 	"math"
+	"net/netip"
+	"slices"
 	"strconv"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -39,6 +42,21 @@ type number struct {
 }
 
 func (n number) has(traits numberTraits) bool { return n.traits&traits != 0 }
+
+// isCode reports whether a number is likelier a label, such as a postcode or a telephone number, than a quantity.
+func (n number) isCode() bool {
+	const phoneNumberWidth = 7
+	return n.has(leadingZero) || n.has(plus|spaced) && !n.has(fractional|scientific) && n.whole >= phoneNumberWidth
+}
+
+// isAddress reports whether a number is like 192.168.100.200.
+func (n number) isAddress(s []byte, mark byte) bool {
+	if !n.has(grouped) || mark != ',' || n.whole <= 9 {
+		return false
+	}
+	_, err := netip.ParseAddr(string(s))
+	return err == nil
+}
 
 // scanNumber reports whether s is a number whose decimal mark is mark, and its shape.
 func scanNumber(s []byte, mark byte) (n number, ok bool) {
@@ -162,7 +180,20 @@ func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
 			mark = ','
 		}
 	}
-	return numberCell(s, mark, t)
+	c, err := p.number(s, mark, t)
+	if err == nil && p.Exact {
+		err = checkSpelling(s, mark, t.Kind)
+	}
+	return c, err
+}
+
+// number is numberCell, which does not round if the parser is Exact.
+func (p *Parser) number(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
+	c, err := numberCell(s, mark, t)
+	if err == nil && p.Exact {
+		err = checkRounding(s, mark, t.Kind, c)
+	}
+	return c, err
 }
 
 func numberCell(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
@@ -176,16 +207,46 @@ func numberCell(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
 	case schema.Decimal:
 		return cell.ParseDecimal(string(plain), t)
 	default:
-		// An exponent is refused: 1.23457E+11 is what a spreadsheet leaves of an id that it has rounded.
+		if n.has(scientific) {
+			return exponentInteger(s, plain, t)
+		}
 		whole, fraction := plain, plain[:0]
 		if n.has(fractional) {
 			whole, fraction, _ = bytes.Cut(plain, []byte{'.'})
 		}
-		if n.has(scientific|nonFinite) || bytes.Count(fraction, []byte{'0'}) != len(fraction) {
+		if n.has(nonFinite) || bytes.Count(fraction, []byte{'0'}) != len(fraction) {
 			return cell.Cell{}, notA(s, t)
 		}
 		return integerCell(whole, t.Kind)
 	}
+}
+
+// exponentInteger converts a whole number such as 1e+05, which is how R writes 100000.
+func exponentInteger(s, plain []byte, t *schema.Type) (cell.Cell, error) {
+	const (
+		uint64Digits = 20
+		// A spreadsheet shortens numbers of so many digits, and it and C's %g keep five or six of them.
+		shortenedDigits, keptDigits = 12, 5
+	)
+	at := bytes.IndexAny(plain, "eE")
+	exponent, err := strconv.Atoi(string(plain[at+1:]))
+	if err != nil || exponent > uint64Digits || exponent < -uint64Digits {
+		return cell.Cell{}, outOfRange(s, t.Kind)
+	}
+	whole, fraction, _ := bytes.Cut(plain[:at], []byte{'.'})
+	digits, zeros := slices.Concat(whole, fraction), exponent-len(fraction)
+	for ; zeros < 0 && bytes.HasSuffix(digits, []byte{'0'}); zeros++ {
+		digits = digits[:len(digits)-1]
+	}
+	switch written := len(bytes.TrimLeft(digits, "+-0")); {
+	case written == 0:
+		return integerCell([]byte{'0'}, t.Kind)
+	case zeros < 0:
+		return cell.Cell{}, notA(s, t)
+	case zeros > 0 && (written >= keptDigits || plain[at] == 'E' && written+zeros >= shortenedDigits):
+		return cell.Cell{}, errs.Invalid("%s may be a longer number that was rounded when it was saved, so it is not taken as %s", Quote(s), t)
+	}
+	return integerCell(append(digits, bytes.Repeat([]byte{'0'}, zeros)...), t.Kind)
 }
 
 // integerCell converts digits that may follow a sign.
@@ -247,14 +308,20 @@ func appendDigits(to, s []byte) []byte {
 }
 
 // printsAs reports whether a float has these significant digits, when printed to as many or to the fewest.
-func printsAs(value float64, digits []byte) bool {
+func printsAs(value float64, bits int, digits []byte) bool {
 	var printed, kept [32]byte
 	for _, precision := range [...]int{-1, len(digits) - 1} {
-		if bytes.Equal(digits, appendDigits(kept[:0], strconv.AppendFloat(printed[:0], value, 'e', precision, 64))) {
+		if bytes.Equal(digits, appendDigits(kept[:0], strconv.AppendFloat(printed[:0], value, 'e', precision, bits))) {
 			return true
 		}
 	}
 	return false
+}
+
+// IsNonFinite reports whether a value is a float that is written as a word, such as NaN.
+func IsNonFinite(value []byte) bool {
+	n, ok := scanNumber(value, '.')
+	return ok && n.has(nonFinite)
 }
 
 // IsNumeric reports whether a kind is an integer, a float or a decimal.

@@ -53,7 +53,10 @@ var (
 // Survey gathers, in constant space, what the values of one column have in common. Infer then settles its type.
 type Survey struct {
 	given  Spelling
-	values int64
+	values int64 // but for those that look null
+	// looksNull is the first value such as NA. Those are left out of the readings, to see what the rest are.
+	looksNull witness
+	nullText  string
 
 	tried    readings // those that still fit enough values to be worth trying
 	broken   readings // those that some value does not fit
@@ -117,19 +120,40 @@ func (s *Survey) Observe(value []byte, at Place) {
 	s.count(fits, value, at)
 }
 
-// IsNumberOrTime reports whether a value is one in any spelling. A word such as NaN is not.
-func IsNumberOrTime(value []byte) bool {
+// Shape sorts the numbers and times that could stand in one column together: times, fractions, and whole numbers of
+// each length. It is 0 for any other value, a word such as NaN included.
+func Shape(value []byte) int {
+	const timeShape, fractionShape = -1, -2
 	if !bytes.ContainsAny(value, "0123456789") {
-		return false
+		return 0
 	}
-	_, point := scanNumber(value, '.')
-	_, comma := scanNumber(value, ',')
+	for _, mark := range []byte{'.', ','} {
+		switch n, ok := scanNumber(value, mark); {
+		case ok && n.has(fractional|scientific):
+			return fractionShape
+		case ok:
+			return int(n.whole)
+		}
+	}
 	_, dayFirst := scanTime(value, DMY)
 	_, monthFirst := scanTime(value, MDY)
-	return point || comma || dayFirst || monthFirst
+	if dayFirst || monthFirst {
+		return timeShape
+	}
+	return 0
 }
 
+// IsNumberOrTime reports whether a value is one in any spelling. A word such as NaN is not.
+func IsNumberOrTime(value []byte) bool { return Shape(value) != 0 }
+
 func (s *Survey) count(fits readings, value []byte, at Place) {
+	if fits == 0 && LooksNull(value) {
+		if !s.looksNull.seen() {
+			s.looksNull.see(value, at)
+			s.nullText = string(value)
+		}
+		return
+	}
 	for rest := fits; rest != 0; rest &= rest - 1 {
 		s.hits[bits.TrailingZeros8(uint8(rest))]++
 	}

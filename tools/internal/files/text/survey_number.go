@@ -2,7 +2,6 @@ package text
 
 import (
 	"bytes"
-	"net/netip"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
@@ -42,9 +41,9 @@ func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
 }
 
 const (
-	float64Digits    = 15 // survive a trip through a float64
-	shortestDigits   = 17 // are enough to spell any float64
-	phoneNumberWidth = 7
+	float64Digits  = 15 // survive a trip through a float64
+	shortestDigits = 17 // are enough to spell any float64
+	float32Digits  = 6
 )
 
 func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
@@ -60,16 +59,14 @@ func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
 			return false
 		}
 	}
-	if n.has(grouped) && mark == ',' && n.whole > 9 {
-		if _, err := netip.ParseAddr(string(value)); err == nil {
-			f.addresses++
-		}
+	if n.isAddress(value, mark) {
+		f.addresses++
 	}
 	if n.has(fractional|grouped) && !f.markedWithComma {
 		f.marked.see(value, at)
 		f.markedWithComma = bytes.IndexByte(value, ',') >= 0
 	}
-	if n.has(leadingZero) || n.has(plus|spaced) && !n.has(fractional|scientific) && n.whole >= phoneNumberWidth {
+	if n.isCode() {
 		f.code.see(value, at)
 	}
 	if n.has(accounting) {
@@ -88,7 +85,7 @@ func (f *numberFacts) observeLongFloat(plain []byte, n number, at Place) bool {
 	}
 	var buffer [32]byte
 	digits := appendDigits(buffer[:0], plain)
-	changed := len(digits) > float64Digits && !printsAs(cell.Float64(c.Int), digits)
+	changed := len(digits) > float64Digits && !printsAs(cell.Float64(c.Int), 64, digits)
 	long := len(digits) > shortestDigits
 	if changed && long || !n.has(scientific) && (changed || long) {
 		f.pastFloat.see(plain, at)

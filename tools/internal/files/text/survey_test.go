@@ -34,7 +34,7 @@ func TestInfer(t *testing.T) {
 		{values: "1|0|-5", typ: "int64", first: "1"},
 		{values: "True|FALSE", typ: "bool", first: "true"},
 		{values: "yes|no", typ: "string", first: "yes"},
-		{values: "NA|NaN|Inf", typ: "string", first: "NA", note: `"NA" (f line 1) is not a number`},
+		{values: "NA|NaN|Inf", typ: "string", first: "NA"},
 		{values: "Nan|Inf", typ: "string", first: "Nan"},
 		{values: "1|0.5|NaN|1e3", typ: "float64", first: "1"},
 		{values: "10|02", typ: "string", first: "10", note: `"02" (f line 2)`},
@@ -78,7 +78,7 @@ func TestInfer(t *testing.T) {
 		{values: "2024-01-02T03:04Z|2024-01-02 03:04", typ: "string", first: "2024-01-02T03:04Z", note: "has none"},
 		{values: "2024-01-02 03:04:05.1234567", typ: "string", first: "2024-01-02 03:04:05.1234567", note: "--drop-nanos"},
 		{values: "2024-01-02 03:04:05.1234567", given: text.Spelling{DropNanos: true}, typ: "timestamp_ntz", first: "2024-01-02 03:04:05.123456"},
-		{values: "n/a" + strings.Repeat("|1", 5000), typ: "string", first: "n/a", note: `"n/a" (f line 1)`},
+		{values: "14A" + strings.Repeat("|1", 5000), typ: "string", first: "14A", note: `"14A" (f line 1)`},
 		{values: strings.Repeat("1|", 5000) + "1;2", typ: "string", first: "1", note: `"1;2" (f line 5001)`},
 	} {
 		t.Run(c.values[:min(len(c.values), 40)], func(t *testing.T) {

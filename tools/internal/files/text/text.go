@@ -60,6 +60,11 @@ func (sp Spelling) Parse(s string, t *schema.Type) (cell.Cell, error) {
 // Parser reads many values without allocating for each. Its cells are lent until Reset.
 type Parser struct {
 	Spelling
+	// Exact refuses, with ErrChanged, a value that its type would hold only after a change: 007 as 7, a float that
+	// is rounded, a time that gains or loses a zone.
+	Exact bool
+	// Nulls are the JSON strings that are null in any type but string.
+	Nulls Nulls
 
 	arena  []byte
 	nested [schema.MaxDepth + 1]workspace
@@ -78,13 +83,21 @@ func (p *Parser) Reset() { p.arena = p.arena[:0] }
 
 // Parse is like Spelling.Parse, but a string's cell shares the bytes of s.
 func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
+	c, err := p.parse(s, t)
+	if err != nil && LooksNull(s) {
+		err = &LooksNullError{err, string(s)}
+	}
+	return c, err
+}
+
+func (p *Parser) parse(s []byte, t *schema.Type) (cell.Cell, error) {
 	if t.Kind == schema.String {
 		if !utf8.Valid(s) {
 			return cell.Cell{}, errs.Invalid("%s is not UTF-8 text", Quote(s))
 		}
 		return cell.Cell{Bytes: s}, nil
 	}
-	if t.Kind == schema.Int64 {
+	if t.Kind == schema.Int64 && !p.Exact {
 		if value, ok := bareInteger(s); ok {
 			return cell.Cell{Int: value}, nil
 		}

@@ -238,6 +238,11 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 	case kind == schema.Date && m.hour|m.minute|m.second|m.micros != 0:
 		return cell.Cell{}, errs.Invalid("%s has a time of day, which a date cannot hold", Quote(s))
 	}
+	if p.Exact {
+		if err := checkZone(s, &m, kind); err != nil {
+			return cell.Cell{}, err
+		}
+	}
 	at := time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second-m.offset, m.micros*1000, time.UTC)
 	return cell.OfTime(at, kind)
 }

@@ -70,6 +70,8 @@ interface Change<T> { from: T; to: T }
 
 interface Difference extends Change<Commit> {
   same_files: boolean;
+  emptied?: string[];
+  needs_force?: string[];
   added?: Column[];
   removed?: Column[];
   changed?: Change<Column>[];

@@ -127,6 +127,25 @@ func TestLookUpKeepsMarkupAsTextAndIntegersExact(t *testing.T) {
 	showsAsText("<u>=" + markup)
 }
 
+func TestTheGuardsShowBeforeAPublish(t *testing.T) {
+	dir := tabletest.Dir(t)
+	options := writer.Options{Key: []string{"id"}, Columns: tabletest.Columns(t, "id", "int64", "speed", "int64", "lanes", "int8", "<b>", "bool")}
+	tabletest.Write(t, dir, options, []any{1, 60, 2, true})
+	options.Columns, options.NoPublish = tabletest.Columns(t, "id", "int64", "speed", "string", "lanes", "int8"), true
+	tabletest.Write(t, dir, options, []any{1, "NA", nil})
+	b := openTab(t, serve(t, server.Config{Tables: named(dir)}).url+"/#/items/history", "status of 401", "status of 409")
+
+	b.click("Publish")
+	b.sees("emptied", `it changes column "speed" from int64 to string`, `it drops column "<b>"`, `it leaves column "lanes" null in every row`)
+	b.click("Admin token")
+	b.press(adminToken + kb.Enter)
+	b.sees("that needs force")
+	assert.EqualValues(t, 1, tabletest.Info(t, dir).Version)
+	b.click("Force")
+	b.confirm("Publish")
+	b.sees("Published as version 2")
+}
+
 func TestPublishRollBackAndHold(t *testing.T) {
 	st := inMinIO(t)
 	write(t, st, 10, "good", false)
@@ -140,7 +159,7 @@ func TestPublishRollBackAndHold(t *testing.T) {
 	}
 
 	b.click("Compare")
-	b.sees("10 → 2")
+	b.sees("10 → 2", "it would leave 2 rows of 10")
 	assert.Equal(t, "#/items/history?to="+small.WriteID, await[string](b, "location.hash"))
 	b.click("List the keys")
 	b.sees("removed", "changed")
@@ -151,7 +170,7 @@ func TestPublishRollBackAndHold(t *testing.T) {
 	b.press("wrong" + kb.Enter)
 	b.sees("That is not the admin token")
 	b.press(adminToken + kb.Enter)
-	b.sees("losing over half needs force")
+	b.sees("that needs force")
 	b.click("Force")
 	b.confirm("Cancel")
 	tableIs(1, "good", false)

@@ -35,7 +35,7 @@ export function publish(name, write) {
       { write_id: write.write_id, force: force.isConnected && force.checked, discard_newer: discard.isConnected && discard.checked },
       ({ version }) => `Published as version ${version} of ${name}.`),
     onRefusal: ({ needs = [] }) => needs.includes("release") ? h("p", {}, "No waiver passes a hold. Release the table first.") : [
-      needs.includes("force") && choice(force, "Force", "Publish it although it changes the key or loses over half the rows."),
+      needs.includes("force") && choice(force, "Force", "Publish it although it looks like a mistake, for the reasons given."),
       needs.includes("discard_newer") && choice(discard, "Discard newer rows",
         `Stop serving whatever was committed after version ${parseInt(write.write_id)}, when this write began.`),
     ],

@@ -44,6 +44,7 @@ export function changeList(d) {
     ...(d.added ?? []).map((column) => h("div", {}, badge("added", tones.added), " ", code(column.name), " ", type(column))),
     ...(d.removed ?? []).map((column) => h("div", {}, badge("removed", tones.removed), " ", code(column.name), " ", type(column))),
     ...(d.changed ?? []).map(({ from, to }) => h("div", {}, badge("changed", tones.changed), " ", code(to.name), " ", arrow(type(from), type(to)))),
+    ...(d.emptied ?? []).map((name) => h("div", {}, badge("emptied", tones.removed), " ", code(name))),
   ];
   const [before, after] = [d.from, d.to].map((commit) => new Map(Object.entries(commit.metadata ?? {})));
   const metadata = [...new Set([...before.keys(), ...after.keys()])].filter((key) => before.get(key) !== after.get(key)).map((key) =>
@@ -56,6 +57,7 @@ export function changeList(d) {
     names("Key", d.key), names("Partition key", d.partition_key), names("Column order", d.order),
     ["Columns", columns.length ? columns : "unchanged"],
     metadata.length > 0 && ["Metadata", metadata],
+    d.needs_force && ["Needs force", d.needs_force.map((reason) => h("div", {}, reason))],
   ]);
 }
 

@@ -1,0 +1,71 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/internal/files/text"
+)
+
+// backslashes is what a file that is read as RFC 4180 shows of whether its backslashes are escapes after all: Spark's,
+// within quotes, or those of COPY text, without. Either writer escapes every backslash, so a lone one rules it out.
+type backslashes struct {
+	spark, copied       text.Place // of the first value that the writer would have escaped so
+	notSpark, notCopied bool
+}
+
+func (b *backslashes) observe(s *csvScanner) {
+	hasBackslash := bytes.IndexByte(s.raw, '\\') >= 0
+	if !hasBackslash && len(s.unescaped) == 0 { // nor a doubled quote
+		return
+	}
+	for _, field := range s.fields {
+		if field.quoted {
+			b.observeQuoted(field.text, s.at)
+		} else {
+			b.observeBare(field.text, s.at)
+		}
+	}
+}
+
+func (b *backslashes) observeQuoted(value []byte, at text.Place) {
+	for !b.notSpark {
+		special := bytes.IndexAny(value, `\"`)
+		if special < 0 {
+			return
+		}
+		rest := value[special+1:]
+		// A backslash at the end came before the closing quote.
+		b.notSpark = value[special] == '"' || len(rest) > 0 && rest[0] != '\\' && rest[0] != '"'
+		b.spark = cmp.Or(b.spark, at)
+		value = rest[min(1, len(rest)):]
+	}
+}
+
+func (b *backslashes) observeBare(value []byte, at text.Place) {
+	for !b.notCopied && string(value) != text.CopyNull {
+		_, rest, found := bytes.Cut(value, []byte{'\\'})
+		if !found {
+			return
+		}
+		b.notCopied = len(rest) == 0 || strings.IndexByte(copyLetters, rest[0]) < 0
+		b.copied = cmp.Or(b.copied, at)
+		value = rest[min(1, len(rest)):]
+	}
+}
+
+// check refuses a file that can be read two ways.
+func (b *backslashes) check(delimiter byte) error {
+	switch {
+	case b.spark.Line > 0 && !b.notSpark:
+		return errs.Invalid("%s has a backslash within quotes that may be an escape: pass --quoting backslash if Spark wrote "+
+			"the file, or --quoting double to keep every backslash", b.spark)
+	case b.copied.Line > 0 && !b.notCopied && delimiter == '\t':
+		return errs.Invalid("%s has a backslash that may be an escape: pass --quoting copy if PostgreSQL's COPY or MySQL wrote "+
+			"the file, or --quoting double to keep every backslash", b.copied)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,56 @@
+package input
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/internal/files/text"
+)
+
+// maxUnitLines is the most lines of units, types or descriptions that are looked for under a header.
+const maxUnitLines = 3
+
+// checkUnits refuses first rows that have words where the rest of a sample has numbers or dates.
+func (f *csvFormat) checkUnits(rows []outline, columns *columnSet) error {
+	for count := min(maxUnitLines, len(rows)/2); count > 0; count-- {
+		var typed []int
+		for i, c := range f.columns {
+			if c != nil && !columns.isText(c) && f.holdsData(rows[count:], i) {
+				typed = append(typed, i)
+			}
+		}
+		if !slices.ContainsFunc(rows[:count], func(row outline) bool { return len(f.unitsIn(row, typed)) == 0 }) {
+			return f.refuseUnits(rows[:count], f.unitsIn(rows[0], typed)[0])
+		}
+	}
+	return nil
+}
+
+// unitsIn returns those of some columns in which a row has words, if it has more of those than numbers and dates.
+func (f *csvFormat) unitsIn(row outline, columns []int) (worded []int) {
+	data := 0
+	for _, i := range columns {
+		switch value := row.value(i); {
+		case text.IsNumberOrTime(value):
+			data++
+		case f.isWord(value):
+			worded = append(worded, i)
+		}
+	}
+	if len(worded) <= data {
+		return nil
+	}
+	return worded
+}
+
+func (f *csvFormat) refuseUnits(lines []outline, column int) error {
+	var flags []string
+	for _, row := range lines {
+		flags = append(flags, fmt.Sprint("--skip-line ", row.line))
+	}
+	return errs.Invalid("%s looks like a line of units, since column %q has %s there and numbers or dates below: pass %s to "+
+		"leave it out, or --type %[2]s=string to read it as a row", text.Place{File: f.name, Line: lines[0].line},
+		f.columns[column].Name, text.Quote(lines[0].value(column)), strings.Join(flags, " "))
+}

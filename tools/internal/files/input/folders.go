@@ -1,0 +1,133 @@
+package input
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
+)
+
+// folderValue is what a folder named column=value says of the rows below it.
+type folderValue struct {
+	name, value string
+	null        bool
+	column      *column
+}
+
+const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+func isPartition(folder string) bool { return strings.Index(folder, "=") > 0 }
+
+func withFolder(folders []folderValue, folder string) []folderValue {
+	if !isPartition(folder) {
+		return folders
+	}
+	name, value, _ := strings.Cut(folder, "=")
+	return append(slices.Clip(folders), folderValue{name: unescapeFolder(name), value: unescapeFolder(value), null: value == hiveNull})
+}
+
+func unescapeFolder(escaped string) string {
+	if plain, err := url.PathUnescape(escaped); err == nil { // unlike QueryUnescape, it leaves + alone
+		return plain
+	}
+	return escaped // Spark escapes every %, so another hand made this folder
+}
+
+// outerFolders returns, for each input, the values of the folders that its path goes through. They count from the
+// directory that all the inputs are in or, if that is itself a partition, from the nearest above it that is not.
+func outerFolders(paths []string) [][]folderValue {
+	routes := make([][]string, len(paths))
+	var shared []string
+	for i, path := range paths {
+		if path == "-" {
+			continue
+		}
+		routes[i] = strings.Split(filepath.Clean(path), string(os.PathSeparator))
+		if !isDirectory(path) {
+			routes[i] = routes[i][:len(routes[i])-1]
+		}
+		if shared == nil {
+			shared = routes[i]
+		}
+		for len(shared) > len(routes[i]) || !slices.Equal(shared, routes[i][:len(shared)]) {
+			shared = shared[:len(shared)-1]
+		}
+	}
+	for len(shared) > 0 && isPartition(shared[len(shared)-1]) {
+		shared = shared[:len(shared)-1]
+	}
+	outer := make([][]folderValue, len(paths))
+	for i, route := range routes {
+		for _, folder := range route[min(len(shared), len(route)):] {
+			outer[i] = withFolder(outer[i], folder)
+		}
+	}
+	return outer
+}
+
+// addFolders adds the columns that a file's folders name, but for those that the file holds itself.
+func (s *columnSet) addFolders(p *part) (err error) {
+	if !s.counted { // an empty file has no rows for them to describe
+		p.folders = nil
+	}
+	for i := range p.folders {
+		p.folders[i].name = s.spell(p.folders[i].name)
+	}
+	for i := range slices.Backward(p.folders) { // of two folders with one name, the inner one counts
+		if known := s.byName[p.folders[i].name]; known != nil && known.lastFile == s.fileCount ||
+			slices.ContainsFunc(p.folders[i+1:], func(f folderValue) bool { return f.name == p.folders[i].name }) {
+			p.folders = slices.Delete(p.folders, i, i+1)
+		}
+	}
+	for i := range p.folders {
+		folder := &p.folders[i]
+		if folder.column, err = s.meet(folder.name); err != nil {
+			return err
+		}
+		folder.column.Nullable = true
+		folder.null = folder.null || slices.Contains(s.settings.Nulls, folder.value)
+		if !folder.null {
+			folder.column.observeFolder(folder.value, p.name)
+		}
+	}
+	return nil
+}
+
+func (c *column) observeFolder(value, file string) {
+	if c.folderValues == nil {
+		c.folderValues = map[string]bool{}
+	}
+	c.folderValues[value] = true
+	c.survey.Observe([]byte(value), text.Place{File: file})
+}
+
+// blurredFolder returns a folder that a type would not keep apart from another: one that is there, or that the next
+// export may have, as 1.1 beside 1.10. It is "" if there is none. A value that is not of the type is for Read to report.
+func (c *column) blurredFolder(t *schema.Type, spelling text.Spelling) string {
+	if t.Kind == schema.String {
+		return ""
+	}
+	type stored struct {
+		integer int64
+		bytes   string
+	}
+	seen := map[stored]bool{}
+	for _, value := range slices.Sorted(maps.Keys(c.folderValues)) {
+		parsed, err := spelling.Parse(value, t)
+		if err != nil && value != "" {
+			continue
+		}
+		_, fraction, _ := strings.Cut(value, ".")
+		losesZero := (t.Kind == schema.Float32 || t.Kind == schema.Float64) && len(fraction) > 1 && strings.HasSuffix(fraction, "0")
+		if err != nil || losesZero || seen[stored{parsed.Int, string(parsed.Bytes)}] {
+			return c.Name + "=" + value
+		}
+		seen[stored{parsed.Int, string(parsed.Bytes)}] = true
+	}
+	return ""
+}

@@ -1,0 +1,71 @@
+package writer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cistern/cistern/internal/build"
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/schema"
+)
+
+// followAppend takes from the table whatever an append's options leave unsaid.
+func (w *Writer[R]) followAppend(ctx context.Context, table catalog.Base) error {
+	if err := w.bindTo(table.Schema); err != nil {
+		return err
+	}
+	oldest, err := table.OldestLayer(ctx, w.store)
+	if err != nil {
+		return err
+	}
+	w.options.keepLayout(oldest)
+	return nil
+}
+
+// followRebuild takes from the table whatever a rebuild's options leave unsaid.
+func (w *Writer[R]) followRebuild(ctx context.Context, table catalog.Base) error {
+	o := &w.options
+	o.keepKey(table.Schema)
+	if err := w.bind(); err != nil {
+		return err
+	}
+	oldest, err := table.OldestLayer(ctx, w.store)
+	if errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrUnsupported) {
+		return nil // a rebuild is how such a table is repaired
+	}
+	if err != nil {
+		return err
+	}
+	if err := key.CheckPartitioner(oldest.Partitioner, w.schema.PartitionKey); err != nil && o.Partitioner == 0 {
+		return fmt.Errorf("the table's partitioner does not suit the new key, so give another: %w", err)
+	}
+	// A block size that was the default goes on following the number of columns.
+	if oldest.BlockSize == build.DefaultBlockSize(table.Schema) {
+		oldest.BlockSize = max(oldest.BlockSize, build.DefaultBlockSize(w.schema))
+	}
+	o.keepLayout(oldest)
+	return nil
+}
+
+// keepKey fills in the table's key and, if the key is the table's, its partition key.
+func (o *Options) keepKey(table *format.Schema) {
+	if len(o.Key) == 0 {
+		o.Key = format.Names(table.Key)
+	}
+	if len(o.PartitionKey) == 0 && slices.EqualFunc(o.Key, format.Names(table.Key), strings.EqualFold) {
+		o.PartitionKey = o.Key[:len(table.PartitionKey)]
+	}
+}
+
+func (o *Options) keepLayout(layer schema.Layer) {
+	o.Partitioner = cmp.Or(o.Partitioner, layer.Partitioner)
+	o.Compression = cmp.Or(o.Compression, layer.Compression)
+	o.BlockSize = cmp.Or(o.BlockSize, build.BlockSizeLike(layer))
+}
