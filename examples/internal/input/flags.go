@@ -32,7 +32,7 @@ func NewFlags(program string) *Flags {
 		}
 	}
 	const usage = "as in cistern build, for the file named before it; ahead of all files, for every one"
-	for _, name := range []string{"date-order", "decimal-mark", "delimiter", "encoding", "header-line", "input-format", "names", "quoting"} {
+	for _, name := range []string{"date-order", "decimal-mark", "delimiter", "encoding", "header-line", "input-format", "names", "null", "quoting", "skip-line"} {
 		f.Func(name, usage, pass(name))
 	}
 	f.BoolFunc("drop-nanos", usage, pass("drop-nanos"))

@@ -30,12 +30,15 @@ func (f *csvFormat) checkUnits(rows []outline, columns *columnSet) error {
 
 // unitsIn returns those of some columns in which a row has words, if it has more of those than numbers and dates.
 func (f *csvFormat) unitsIn(row outline, columns []int) (worded []int) {
+	// A dash is how a column with no unit is marked, but also a null in a row that has other values.
+	onlyDashes := !slices.ContainsFunc(row.values, func(value []byte) bool { return len(value) > 0 && string(value) != "-" }) &&
+		!slices.Contains(f.settings.Nulls, "-")
 	data := 0
 	for _, i := range columns {
 		switch value := row.value(i); {
 		case text.IsNumberOrTime(value):
 			data++
-		case f.isWord(value):
+		case f.isWord(value), onlyDashes && len(value) > 0:
 			worded = append(worded, i)
 		}
 	}

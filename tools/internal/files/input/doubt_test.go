@@ -105,6 +105,7 @@ func TestLinesOfUnits(t *testing.T) {
 		doubt{"t;v\n;km/h\n1;2,5\n", `t line 2 looks like a line of units, since column "v" has "km/h"`, skip(2), "t:int64 v:float64 | 1 2.5"},
 		doubt{"Log\n\nday,v,w\ndate,m,1\n2024-01-02,2,3\n", "--skip-line 4", skip(4), "day:date v:int64 w:int64 | 2024-01-02 2 3"},
 		doubt{"a,b\nm,s\nmean,max\n1,2\n3,4\n", "--skip-line 2 --skip-line 3", skip(2, 3), "a:int64 b:int64 | 1 2 | 3 4"},
+		doubt{"k,v\n,-\na,2\n", "--skip-line 2", skip(2), `k:string v:int64 | "a" 2`},
 		doubt{"code\nX\n1\n", "--type code=string", typed(t, "code=string"), `code:string | "X" | "1"`},
 		doubt{"k,n\n1,2\nTotal,2\n", "--skip-line 3", skip(3), "k:int64 n:int64 | 1 2"},
 		doubt{"k,door\n1,14A\n2,7\n", "", skip(), `k:int64 door:string | 1 "14A" | 2 "7"`},
