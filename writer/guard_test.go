@@ -57,10 +57,9 @@ func (s *speeds) append(from, to int, speed any) *speeds {
 	return s
 }
 
-func (s *speeds) delete(from, to int) *speeds {
+func (s *speeds) delete(from, to int) {
 	_, err := admin.Delete(s.t.Context(), s.dir, reader.Query{From: reader.Key{from}, To: reader.Key{to}})
 	require.NoError(s.t, err)
-	return s
 }
 
 // requireGuarded requires a rebuild to be refused for exactly some reasons, by the writer and by Publish; Diff to show

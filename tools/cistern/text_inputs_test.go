@@ -49,10 +49,8 @@ func TestTextAndFoldersFromOtherToolsReadRight(t *testing.T) {
 			r, table := buildFromTools(t, line)
 			r.ok(t)
 			column, values, _ := strings.Cut(want, ": ")
-			var lines string
-			for value := range strings.SplitSeq(values, "|") {
-				lines += `{"` + column + `":` + value + "}\n"
-			}
+			start, end := `{"`+column+`":`, "}\n"
+			lines := start + strings.ReplaceAll(values, "|", end+start) + end
 			assert.Equal(t, lines, succeed(t, "scan", table, "--columns", column))
 		})
 	}

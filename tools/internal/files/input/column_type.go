@@ -54,9 +54,14 @@ func (c *column) impose(t schema.Type, habits text.Habits) error {
 	if folder := c.blurredFolder(&t, c.spelling); folder != "" {
 		return errs.Invalid("the folder %s would be changed by the column's type: pass --type '%s=%s' to accept that", folder, c.Name, t)
 	}
-	found, err := c.infer(habits)
-	c.exact = err != nil || !tableformat.SameButForNulls(found.Type, t)
+	c.exact = !c.suggests(t, habits)
 	return nil
+}
+
+// suggests reports whether a first build would give the column's text a type.
+func (c *column) suggests(t schema.Type, habits text.Habits) bool {
+	found, err := c.infer(habits)
+	return err == nil && tableformat.SameButForNulls(found.Type, t)
 }
 
 func (c *column) takeInferred(habits text.Habits, notes *notes) error {

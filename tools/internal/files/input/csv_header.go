@@ -79,7 +79,9 @@ func (r outline) isSame(other outline) bool {
 	return slices.EqualFunc(r.values, other.values, bytes.Equal)
 }
 
-func (f *csvFormat) isSameWord(value, below []byte) bool { return f.isWord(value) && bytes.Equal(value, below) }
+func (f *csvFormat) isSameWord(value, below []byte) bool {
+	return f.isWord(value) && bytes.Equal(value, below)
+}
 
 func isShapedLike(value, below []byte) bool {
 	shape := text.Shape(value)

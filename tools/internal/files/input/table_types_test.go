@@ -30,8 +30,10 @@ func TestTextUnderATablesType(t *testing.T) {
 		{table: "list<float64>", text: "{[1,2]}"},
 		{table: "struct<a:int8,b:date>", text: `{{"a":1}}`},
 		{table: "int64", text: "{null}"},
+		{table: "binary", text: "AP8="},
 
 		{"int8", "300", "int64", "outside the range"},
+		{"binary", "NULL", "string", "--null 'NULL'"},
 		{"int64", "1.5", "float64", "not a value"},
 		{"int64", "007", "string", "loses its spelling"},
 		{"int64", `{"007"}`, "string", "loses its spelling"},

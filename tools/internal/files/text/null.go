@@ -25,3 +25,11 @@ type LooksNullError struct {
 }
 
 func (e *LooksNullError) Unwrap() error { return e.error }
+
+// perhapsNull marks the error about a value that looks null.
+func perhapsNull(s []byte, err error) error {
+	if LooksNull(s) {
+		return &LooksNullError{err, string(s)}
+	}
+	return err
+}

@@ -180,8 +180,11 @@ func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
 			mark = ','
 		}
 	}
+	if !p.Exact {
+		return numberCell(s, mark, t)
+	}
 	c, err := p.number(s, mark, t)
-	if err == nil && p.Exact {
+	if err == nil {
 		err = checkSpelling(s, mark, t.Kind)
 	}
 	return c, err

@@ -83,14 +83,6 @@ func (p *Parser) Reset() { p.arena = p.arena[:0] }
 
 // Parse is like Spelling.Parse, but a string's cell shares the bytes of s.
 func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
-	c, err := p.parse(s, t)
-	if err != nil && LooksNull(s) {
-		err = &LooksNullError{err, string(s)}
-	}
-	return c, err
-}
-
-func (p *Parser) parse(s []byte, t *schema.Type) (cell.Cell, error) {
 	if t.Kind == schema.String {
 		if !utf8.Valid(s) {
 			return cell.Cell{}, errs.Invalid("%s is not UTF-8 text", Quote(s))
@@ -123,8 +115,8 @@ func (p *Parser) parse(s []byte, t *schema.Type) (cell.Cell, error) {
 
 func (p *Parser) parseBinary(s []byte) (cell.Cell, error) {
 	decoded, err := base64.RawStdEncoding.AppendDecode(p.arena, bytes.TrimRight(s, "="))
-	if err != nil {
-		return cell.Cell{}, errs.Invalid("%s is not base64, which is how binary is written", Quote(s))
+	if err != nil || p.Exact && LooksNull(s) { // NA and NULL would decode
+		return cell.Cell{}, perhapsNull(s, errs.Invalid("%s is not base64, which is how binary is written", Quote(s)))
 	}
 	return cell.Cell{Bytes: p.adopt(decoded)}, nil
 }
@@ -143,7 +135,7 @@ func parseBool(s []byte) (cell.Cell, error) {
 	case isAnyOf(s, "false", "f", "no", "n", "0"):
 		return cell.OfBool(false), nil
 	}
-	return cell.Cell{}, errs.Invalid("%s is neither true nor false", Quote(s))
+	return cell.Cell{}, perhapsNull(s, errs.Invalid("%s is neither true nor false", Quote(s)))
 }
 
 func isAnyOf(s []byte, words ...string) bool {
@@ -165,7 +157,7 @@ func isGraphicASCII(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
 func notA(s []byte, t *schema.Type) error {
-	return errs.Invalid("%s is not a value of type %s", Quote(s), t)
+	return perhapsNull(s, errs.Invalid("%s is not a value of type %s", Quote(s), t))
 }
 
 func outOfRange(s []byte, kind schema.Kind) error {

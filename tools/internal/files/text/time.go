@@ -228,7 +228,7 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 	}
 	switch {
 	case !ok:
-		return cell.Cell{}, errs.Invalid("%s is not a %s such as %s", Quote(s), kind, timeExamples[kind])
+		return cell.Cell{}, perhapsNull(s, errs.Invalid("%s is not a %s such as %s", Quote(s), kind, timeExamples[kind]))
 	case m.has(shortYear) && p.DateOrder == "":
 		return cell.Cell{}, ambiguousDate(s, "has a two-digit year")
 	case m.has(nanos) && !p.DropNanos:
