@@ -15,9 +15,10 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** A write's files in order, and the bounds between its partitions if they are by range. */
-record Arrangement(Plan plan, List<DataFile> files, List<Cells> bounds) {
+record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List<Cells> bounds) {
   /** Takes at most one part for each partition, in any order. */
   static Arrangement of(Plan plan, Collection<Part> parts) {
     List<DataFile> files = new ArrayList<>();
@@ -40,7 +41,13 @@ record Arrangement(Plan plan, List<DataFile> files, List<Cells> bounds) {
         part.files().forEach(file -> files.add(file.inPartition(bounds.size())));
       }
     }
-    return new Arrangement(plan, files, bounds);
+    return new Arrangement(plan, parts, files, bounds);
+  }
+
+  /** Takes a merge's parts, which are in order, and by range all of one partition. */
+  static Arrangement ofMerge(Plan plan, List<Part> parts) {
+    List<DataFile> files = parts.stream().flatMap(part -> part.files().stream()).toList();
+    return new Arrangement(plan, parts, files, List.of());
   }
 
   RangeIndex index(String tableId, WriteOptions options) {
@@ -53,7 +60,21 @@ record Arrangement(Plan plan, List<DataFile> files, List<Cells> bounds) {
     Commit write = new Commit(0, plan.writeId, options.operation, Micros.now(), options.metadata);
     boolean unpublishable = options.stream != null || options.operation == Operation.COMPACT;
     return new RangeIndex(
-        List.of(), tableId, write, plan.schema, layout, bounds, files, unpublishable);
+        List.of(),
+        tableId,
+        write,
+        plan.schema,
+        layout,
+        bounds,
+        files,
+        unpublishable,
+        valueCounts());
+  }
+
+  private List<Long> valueCounts() {
+    return IntStream.range(0, plan.schema.columns().size())
+        .mapToObj(column -> parts.stream().mapToLong(part -> part.valueCount(column)).sum())
+        .toList();
   }
 
   private static Cells boundBetween(Keys keys, DataFile below, Part above) {

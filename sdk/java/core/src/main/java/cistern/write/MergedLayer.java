@@ -5,7 +5,6 @@ import static cistern.internal.Errors.invalid;
 import cistern.Schema;
 import cistern.Store;
 import cistern.internal.catalog.Catalog;
-import cistern.internal.format.DataFile;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
@@ -48,7 +47,7 @@ final class MergedLayer {
               .toList();
       workers.run(tasks, results::add);
       RangeIndex index =
-          new Arrangement(plan, files(tasks.size()), List.of()).index(base.tableId(), options);
+          Arrangement.ofMerge(plan, parts(tasks.size())).index(base.tableId(), options);
       written = Manifest.Layer.of(index, catalog.create(Names.rangeIndex(writeId), index.encode()));
     }
   }
@@ -65,7 +64,7 @@ final class MergedLayer {
   }
 
   /** A task with no result would lose its rows. */
-  private List<DataFile> files(int tasks) {
+  private List<Part> parts(int tasks) {
     results.sort(Comparator.comparingInt(MergeTask.Result::task));
     if (results.size() != tasks
         || !IntStream.range(0, tasks)
@@ -73,6 +72,6 @@ final class MergedLayer {
                 i -> results.get(i).task() == i && results.get(i).part().writeId.equals(writeId))) {
       throw invalid("the workers must give one result for each of a merge's %d tasks", tasks);
     }
-    return results.stream().flatMap(result -> result.part().files().stream()).toList();
+    return results.stream().map(MergeTask.Result::part).toList();
   }
 }

@@ -8,16 +8,18 @@ import java.util.stream.Stream;
 
 /** What one attempt wrote for one partition: its files' entries, and none of their rows. */
 public final class Part implements Serializable {
-  private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 2;
 
   final String writeId;
   private final int partition;
   private final DataFile[] files;
+  private final long[] valueCounts;
 
-  Part(String writeId, int partition, List<DataFile> files) {
+  Part(String writeId, int partition, List<DataFile> files, long[] valueCounts) {
     this.writeId = writeId;
     this.partition = partition;
     this.files = files.toArray(DataFile[]::new);
+    this.valueCounts = valueCounts;
   }
 
   public int partition() {
@@ -36,6 +38,11 @@ public final class Part implements Serializable {
   /** Where its files are if they are the given write's, so that no other write's is deleted. */
   Stream<String> paths(String owner) {
     return files().stream().map(file -> Names.inWrite(owner, file.name()));
+  }
+
+  /** How many of its rows are not null in one of the schema's columns. */
+  long valueCount(int column) {
+    return valueCounts[column];
   }
 
   List<DataFile> files() {

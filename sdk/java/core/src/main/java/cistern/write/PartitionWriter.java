@@ -74,7 +74,7 @@ public final class PartitionWriter implements AutoCloseable {
   public Part finish() {
     enter();
     blocks.finish();
-    Part part = new Part(plan.writeId, partition, files.finish());
+    Part part = new Part(plan.writeId, partition, files.finish(), valueCounts());
     finished = true;
     return part;
   }
@@ -86,6 +86,14 @@ public final class PartitionWriter implements AutoCloseable {
     if (!finished) {
       files.discard();
     }
+  }
+
+  private long[] valueCounts() {
+    long[] counts = new long[storedRow.size()];
+    for (int i = 0; i < counts.length; i++) {
+      counts[check.sourceOf(i)] = blocks.valueCount(i);
+    }
+    return counts;
   }
 
   private void enter() {

@@ -85,6 +85,11 @@ final class RowCheck {
     return (int) bytes + Integer.BYTES * columns.length;
   }
 
+  /** The place in the schema of the column that is stored at a position. */
+  int sourceOf(int position) {
+    return sources[position];
+  }
+
   int partitionOf(Cells key) {
     if (!merges
         && layout.partitioner() == Partitioner.RDD_HASH

@@ -78,6 +78,11 @@ final class BlockBuilder {
     return size;
   }
 
+  /** How many of the planned block's rows are null in a column. No dead key is. */
+  int nulls(int column) {
+    return columns[column].plannedNulls();
+  }
+
   /** How many of the planned block's first bytes a search reads. */
   int front() {
     return frontOf(shape.keySize());

@@ -41,6 +41,7 @@ public final class BlockCutter {
   private final Consumer<Cut> sink;
   private final BlockBuilder waiting;
   private final Bytes scratch = new Bytes();
+  private final long[] valueCounts;
 
   /** Rows that repeat pack into almost nothing, so their unpacked bytes need a bound too. */
   private final long mostWaitingBytes;
@@ -61,6 +62,7 @@ public final class BlockCutter {
     this.layout = layout;
     this.sink = sink;
     waiting = new BlockBuilder(shape);
+    valueCounts = new long[shape.columns().size()];
     mostWaitingBytes = Math.max(8 << 20, 4L * layout.blockSize());
     expect(0);
   }
@@ -100,6 +102,11 @@ public final class BlockCutter {
     while (waiting.size() > 0) {
       cut(true);
     }
+  }
+
+  /** How many rows of the blocks cut so far have a value in a column, by its stored position. */
+  public long valueCount(int column) {
+    return valueCounts[column];
   }
 
   /** Cuts a block, unless more rows would fit and may be waited for: then it raises the goal. */
@@ -152,6 +159,10 @@ public final class BlockCutter {
             waiting.key(rows - 1),
             waiting.extremes(rows, -1),
             waiting.extremes(rows, 1));
+    int live = rows - cut.dead.cardinality();
+    for (int i = 0; i < valueCounts.length; i++) {
+      valueCounts[i] += live - waiting.nulls(i);
+    }
     waiting.write(scratch);
     if (layout.compression() == Compression.ZSTD) {
       Compressor.compress(scratch);

@@ -64,6 +64,11 @@ abstract sealed class ColumnBuffer permits IntegerColumn, StringColumn {
     return hasNulls && nulls.get(row);
   }
 
+  /** How many of the planned rows are null. */
+  final int plannedNulls() {
+    return hasNulls ? nulls.get(0, rows).cardinality() : 0;
+  }
+
   void dropLast() {
     nulls.clear(--size);
   }

@@ -2,6 +2,7 @@ package cistern.internal.format;
 
 import static cistern.internal.Errors.corrupt;
 import static cistern.internal.format.EnvelopeReader.within;
+import static cistern.internal.format.EnvelopeReader.withinLong;
 
 import cistern.Commit;
 import cistern.Compression;
@@ -17,7 +18,11 @@ import cistern.internal.key.SparkHash;
 import java.nio.ByteBuffer;
 import java.util.List;
 
-/** One layer: SPEC.md, section 5.3. */
+/**
+ * One layer: SPEC.md, section 5.3.
+ *
+ * @param valueCounts for each of the schema's columns, how many rows are not null in it; or empty
+ */
 public record RangeIndex(
     List<String> writerFeatures,
     String tableId,
@@ -26,7 +31,8 @@ public record RangeIndex(
     Layout layout,
     List<Cells> bounds,
     List<DataFile> files,
-    boolean unpublishable) {
+    boolean unpublishable,
+    List<Long> valueCounts) {
   private static final String MAGIC = "CSTR";
 
   public byte[] encode() {
@@ -48,7 +54,9 @@ public record RangeIndex(
             layout.compression().ordinal(),
             layout.blockSize(),
             out.vector(files, file -> encode(out, keys, file)),
-            unpublishable);
+            unpublishable,
+            cistern.internal.fb.RangeIndex.createValueCountsVector(
+                out.builder, valueCounts.stream().mapToLong(Long::longValue).toArray()));
     return out.finish(MAGIC, root);
   }
 
@@ -97,9 +105,11 @@ public record RangeIndex(
                 table.boundsLength(),
                 i -> keys.decode(in.bytes(table.bounds(i).keyAsByteBuffer()), keys.partitionKey())),
             in.vector(table.filesLength(), i -> file(in, keys, table.files(i))),
-            table.unpublishable());
+            table.unpublishable(),
+            in.vector(table.valueCountsLength(), table::valueCounts));
     index.checkPartitioner(keys);
     index.checkFiles(keys);
+    index.checkValueCounts();
     return index;
   }
 
@@ -158,6 +168,15 @@ public record RangeIndex(
       }
       previous = file;
     }
+  }
+
+  private void checkValueCounts() {
+    int columns = schema.columns().size();
+    if (!valueCounts.isEmpty() && valueCounts.size() != columns) {
+      throw corrupt("it has %d value counts for %d columns", valueCounts.size(), columns);
+    }
+    long rows = files.stream().mapToLong(file -> file.rows() - file.dead()).sum();
+    valueCounts.forEach(count -> withinLong(count, 0, rows, "a column's value count"));
   }
 
   private boolean spans(Keys keys, DataFile file, Cells key) {
