@@ -104,19 +104,6 @@ class CommitTest {
   }
 
   @Test
-  void guardsRefuseARebuildUnlessItIsForced() {
-    Tables.write(store, REBUILD, names("a", 0, 30));
-    assertFails(CONFLICT, "10 rows, and the table at least 30", prepared(store, REBUILD)::get);
-    Tables.write(store, DELETE, names("", 0, 10));
-    assertThat(prepared(store, REBUILD).get()).isPresent();
-
-    Schema byName = new Schema(NAMES.columns(), List.of("name"), 1);
-    assertFails(CONFLICT, "to change the key", () -> Write.begin(store, byName, REBUILD));
-    Tables.write(store, byName, REBUILD.force(true), List.of());
-    assertThat(Snapshot.open(store).schema()).isEqualTo(byName);
-  }
-
-  @Test
   void anAppendMustSuitTheTable() {
     Tables.write(store, REBUILD, names("a", 0, 1));
     Column id = NAMES.columns().get(0);
@@ -147,7 +134,7 @@ class CommitTest {
     assertThat(rival.get()).contains(first);
     assertThat(Tables.files(directory.resolve("data"), "")).hasSize(2);
     Tables.write(store, REBUILD, names("b", 0, 1));
-    assertThat(Write.begin(store, NAMES, APPEND.stream("s", 3)).isReplay()).isTrue();
+    assertThat(Write.begin(store, NAMES, APPEND.stream("s", 4)).isReplay()).isTrue();
     assertThat(Tables.write(store, APPEND.stream("s", 5), names("c", 0, 1)).version()).isEqualTo(3);
     assertThat(Tables.write(store, APPEND.stream("t", 0), names("d", 0, 1)).version()).isEqualTo(4);
   }

@@ -40,12 +40,16 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Every version of a random history, read in every way, equals a sorted map. */
+/**
+ * Every version of a random history, read in every way, equals a sorted map, and is guarded as that
+ * predicts.
+ */
 class RandomHistoryTest {
   @TempDir private Path directory;
   private Random random;
   private RandomValues values;
   private Schema schema;
+  private GuardModel guards;
   private final Map<String, Supplier<@Nullable Object>> sources = new HashMap<>();
   private final List<List<Object>> usedKeys = new ArrayList<>();
   private final TreeMap<List<Object>, Map<String, Object>> model =
@@ -67,6 +71,7 @@ class RandomHistoryTest {
     schema = new Schema(columns, key, 1 + random.nextInt(key.size()));
 
     Store store = Store.directory(directory);
+    guards = new GuardModel(new Random(seed), directory);
     List<List<String>> versions = new ArrayList<>();
     for (int step = 0; step < 5; step++) {
       write(store, step == 0 ? random.nextInt(2) : values.pick(List.of(0, 1, 1, 1, 2, 2)));
@@ -75,6 +80,7 @@ class RandomHistoryTest {
         compact(store, versions);
       }
       check(step % 2 == seed % 2 ? store : new WatchedStore(directory));
+      guards.check(schema, List.copyOf(model.values()));
     }
     for (int version = 1; version <= versions.size(); version++) {
       Snapshot old = Snapshot.open(store, String.valueOf(version));
@@ -144,8 +150,8 @@ class RandomHistoryTest {
     WriteOptions options =
         switch (operation) {
           case 0 -> WriteOptions.rebuild(layout).force(true);
-          case 1 -> WriteOptions.append(layout);
-          default -> WriteOptions.delete(layout);
+          case 1 -> guards.asNextBatch(WriteOptions.append(layout));
+          default -> guards.asNextBatch(WriteOptions.delete(layout));
         };
     Write write =
         Write.begin(

@@ -94,6 +94,12 @@ final class Tables {
     }
   }
 
+  /** Each thing that the guards saw in a rebuild. */
+  static List<String> faultsIn(CisternException refusal) {
+    return List.of(
+        refusal.getMessage().replaceAll(".*is refused: |\\. If that is meant.*", "").split("; "));
+  }
+
   static void assertFails(Reason reason, String inMessage, ThrowingCallable call) {
     assertThatExceptionOfType(CisternException.class)
         .isThrownBy(call)

@@ -15,10 +15,12 @@ import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.Change;
 import cistern.internal.catalog.CommitLoop;
 import cistern.internal.catalog.Expectations;
+import cistern.internal.catalog.Replays;
 import cistern.internal.catalog.Schemas;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
+import cistern.internal.format.RangeIndex;
 import cistern.internal.format.Requirements;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,6 +45,11 @@ final class Publication {
   /** Neither this version nor any before it has published the write. */
   private @Nullable Manifest searched;
 
+  /** Whether the guards have let the rebuild through. */
+  private boolean passedGuards;
+
+  private boolean unconfirmed;
+
   Publication(Store store, Plan plan, WriteOptions options, String tableId) {
     this.store = store;
     this.plan = plan;
@@ -51,7 +58,21 @@ final class Publication {
     began = Names.versionOfWrite(plan.writeId);
   }
 
-  boolean isReplay(Manifest base) {
+  /** Whether the write is a batch that needs no commit. One that was skipped is a conflict. */
+  boolean isReplay(Version base) {
+    if (!streamHasReachedBatch(base.manifest())) {
+      return false;
+    }
+    unconfirmed = !Replays.confirm(store, base, options.stream, options.batch);
+    return true;
+  }
+
+  /** Whether it was taken for a replay only because the history is too short to tell. */
+  boolean isUnconfirmed() {
+    return unconfirmed;
+  }
+
+  private boolean streamHasReachedBatch(Manifest base) {
     return options.stream != null
         && base.streams().getOrDefault(options.stream, -1L) >= options.batch;
   }
@@ -72,9 +93,6 @@ final class Publication {
     }
     if (options.publish) {
       checkNotHeld(base);
-      if (options.operation == Operation.REBUILD) {
-        checkKeyKept(base);
-      }
     }
   }
 
@@ -84,14 +102,15 @@ final class Publication {
    */
   void checkBeforeStaging(Manifest current) {
     if (current.tableId().equals(tableId) || tableId.isEmpty()) {
-      if (!isReplay(current)) {
+      if (!streamHasReachedBatch(current)) {
         CommitLoop.checkUnexpired(plan.writeId, current);
       }
       searched = current;
     }
   }
 
-  Change over(Optional<Version> current, Commit write, Manifest.Layer layer) {
+  Change over(Optional<Version> current, RangeIndex index, Manifest.Layer layer) {
+    Commit write = index.write();
     Manifest base = current.map(Version::manifest).orElse(null);
     if (!tableId.isEmpty()
         && (base == null || !base.tableId().equals(tableId) || base.version() < began)) {
@@ -103,7 +122,7 @@ final class Publication {
       return new Change.Next(
           write, plan.schema, List.of(layer), 1, rebuilds ? 1 : 0, streams(Map.of()), written);
     }
-    if (isReplay(base)) {
+    if (isReplay(current.get())) {
       return new Change.Done(base.commit());
     }
     Optional<Commit> published = findPublished(current.get());
@@ -112,7 +131,7 @@ final class Publication {
     }
     checkNotHeld(base);
     Expectations.check(options.expected, store, Optional.of(base.commit()));
-    return rebuilds ? rebuild(base, write, layer) : stack(base, write, layer, written);
+    return rebuilds ? rebuild(base, index, layer) : stack(base, write, layer, written);
   }
 
   /** Someone else may have published the write since it was staged. */
@@ -142,24 +161,20 @@ final class Publication {
     return Optional.empty();
   }
 
-  private Change rebuild(Manifest base, Commit write, Manifest.Layer layer) {
+  private Change rebuild(Manifest base, RangeIndex index, Manifest.Layer layer) {
     if (base.rowsVersion() > began) {
       throw conflict(
           "version %d changed the rows after this rebuild began, and would be discarded",
           base.rowsVersion());
     }
-    checkKeyKept(base);
-    long sure = 0;
-    for (Manifest.Layer older : base.layers()) {
-      sure = Math.max(sure - older.dead(), older.rows());
-    }
-    if (!options.force && 2 * layer.rows() < sure) {
-      throw conflict(
-          "the rebuild has %d rows, and the table at least %d: to lose over half, force it",
-          layer.rows(), sure);
+    // Every base that gets this far has the same rows and columns, so one verdict stands for all.
+    if (!options.force && !passedGuards) {
+      Guards.check(store, base, index, layer.rows(), options.workersFor(store));
+      passedGuards = true;
     }
     long version = base.version() + 1;
-    return new Change.Next(write, plan.schema, List.of(layer), version, version, base.streams(), 0);
+    return new Change.Next(
+        index.write(), plan.schema, List.of(layer), version, version, base.streams(), 0);
   }
 
   private Change stack(Manifest base, Commit write, Manifest.Layer layer, long written) {
@@ -211,14 +226,6 @@ final class Publication {
   private void checkNotHeld(Manifest base) {
     if (base.held()) {
       throw conflict("the table %s is held: `cistern release` lets its rows change", store);
-    }
-  }
-
-  private void checkKeyKept(Manifest base) {
-    if (!options.force && !base.schema().keyColumns().equals(plan.schema.keyColumns())) {
-      throw conflict(
-          "the rebuild has the key %s, and the table %s: to change the key, force it",
-          plan.schema.keyColumns(), base.schema().keyColumns());
     }
   }
 }

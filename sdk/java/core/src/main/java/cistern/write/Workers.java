@@ -4,7 +4,9 @@ import cistern.Store;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Runs the tasks of a {@link Compaction}, on any threads or machines. */
+/**
+ * Runs the tasks of a {@link Compaction}, and of a rebuild's guards, on any threads or machines.
+ */
 public interface Workers {
   /** The calling thread alone. */
   static Workers here(Store store) {
@@ -18,7 +20,19 @@ public interface Workers {
    */
   void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done);
 
-  /** About how much one task is to write. */
+  /** Gives one result of each task, in any order. By default the calling thread runs them. */
+  default List<SurveyTask.Result> survey(Store store, List<SurveyTask> tasks) {
+    return tasks.stream().map(task -> task.run(store)).toList();
+  }
+
+  /**
+   * How many tasks {@link #survey} is given at a time. It gets no more once the answer is known.
+   */
+  default int tasksAtOnce() {
+    return 1;
+  }
+
+  /** About how much one task is to write, or in a survey to read. */
   default long taskBytes() {
     return 128 << 20;
   }

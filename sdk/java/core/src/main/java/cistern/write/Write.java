@@ -45,28 +45,29 @@ public final class Write {
 
   private boolean aborted;
 
-  private Write(Store store, Schema schema, WriteOptions options) {
+  private Write(Store store, Schema schema, WriteOptions options, Optional<Head> head) {
     this.store = store;
     this.options = options;
     catalog = new Catalog(store);
-    Optional<Manifest> base = catalog.head().map(Head::manifest);
+    Optional<Manifest> base = head.map(Head::manifest);
     tableId = base.map(Manifest::tableId).orElse("");
     rowsVersion = base.map(Manifest::rowsVersion).orElse(0L);
     baseVersion = base.map(Manifest::version).orElse(0L);
     plan = new Plan(Names.newWriteId(baseVersion), schema, options);
     publication = new Publication(store, plan, options, tableId);
-    replayed = base.filter(publication::isReplay).map(Manifest::commit);
+    replayed = head.filter(h -> publication.isReplay(h.version())).map(h -> h.manifest().commit());
     if (replayed.isEmpty()) {
       publication.checkEarly(base);
     }
   }
 
   /**
-   * Refuses at once what could not be committed: a schema that does not suit the table, and, unless
-   * the write is only to be staged, a hold and a store with no safe swap.
+   * Refuses at once what could not be committed: a schema that does not suit the table, a batch
+   * that its stream has skipped, and, unless the write is only to be staged, a hold and a store
+   * with no safe swap.
    */
   public static Write begin(Store store, Schema schema, WriteOptions options) {
-    Write write = new Write(store, schema, options);
+    Write write = new Catalog(store).withHead(head -> new Write(store, schema, options, head));
     if (options.publish && !write.isReplay()) {
       new CommitLoop(store).checkStore();
     }
@@ -95,6 +96,15 @@ public final class Write {
   /** Whether the stream has committed this batch already, so that nothing need be written. */
   public boolean isReplay() {
     return replayed.isPresent();
+  }
+
+  /**
+   * Whether the batch was taken for a replay, by {@link #begin} or {@link #finish}, although the
+   * versions that could confirm it have expired. If the stream skipped it, its rows are not in the
+   * table.
+   */
+  public boolean isUnconfirmed() {
+    return publication.isUnconfirmed();
   }
 
   public Plan plan() {
@@ -134,7 +144,7 @@ public final class Write {
     Manifest.Layer layer = Manifest.Layer.of(index, stored);
     Commit commit;
     try {
-      commit = commit(index.write(), layer);
+      commit = commit(index, layer);
     } catch (CisternException e) {
       if (e.reason() == COMMIT_UNKNOWN) {
         throw e;
@@ -158,16 +168,13 @@ public final class Write {
     }
   }
 
-  private Commit commit(Commit write, Manifest.Layer layer) {
+  private Commit commit(RangeIndex index, Manifest.Layer layer) {
     for (int doubts = 0; ; ) {
       try {
-        return new CommitLoop(store).commit(base -> publication.over(base, write, layer));
+        return new CommitLoop(store).commit(base -> publication.over(base, index, layer));
       } catch (Publication.NoRoom full) {
         try {
-          Compaction.run(
-              store,
-              Policy.MAKE_ROOM,
-              options.workers == null ? Workers.here(store) : options.workers);
+          Compaction.run(store, Policy.MAKE_ROOM, options.workersFor(store));
         } catch (CisternException e) {
           // Whatever has refused the merge, or left it in doubt, the next attempt finds out.
           boolean inDoubt = e.reason() == COMMIT_UNKNOWN;

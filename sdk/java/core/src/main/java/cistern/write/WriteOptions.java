@@ -4,6 +4,7 @@ import static cistern.internal.Errors.invalid;
 
 import cistern.Layout;
 import cistern.Operation;
+import cistern.Store;
 import cistern.internal.Limits;
 import cistern.internal.Utf8;
 import java.util.Map;
@@ -22,7 +23,7 @@ public final class WriteOptions {
   boolean publish = true;
   @Nullable String stream;
   long batch;
-  @Nullable Workers workers;
+  private @Nullable Workers workers;
 
   private WriteOptions(Operation operation, Layout layout) {
     this.operation = operation;
@@ -79,7 +80,10 @@ public final class WriteOptions {
     return with(copy -> copy.fileSize = bytes);
   }
 
-  /** Lets a rebuild change the key, or lose over half the rows. */
+  /**
+   * Lets a rebuild change the key, lose over half the rows, drop a column, change its type or leave
+   * it null throughout. None of the table's rows are then read.
+   */
   public WriteOptions force(boolean waiveGuards) {
     if (waiveGuards && operation != Operation.REBUILD) {
       throw invalid("only a rebuild can be forced");
@@ -94,7 +98,7 @@ public final class WriteOptions {
 
   /**
    * Makes an append or a delete safe to repeat: a batch at or below the stream's last commits
-   * nothing.
+   * nothing. One that the stream has passed without committing it is a conflict.
    */
   public WriteOptions stream(String id, long number) {
     int length = Utf8.encode(id, "the stream's id").length;
@@ -112,9 +116,16 @@ public final class WriteOptions {
         });
   }
 
-  /** Who merges two layers, if the table is at its limit. By default the calling thread does. */
-  public WriteOptions workers(Workers toMakeRoom) {
-    return with(copy -> copy.workers = toMakeRoom);
+  /**
+   * Who merges two layers, if the table is at its limit, and reads it for a rebuild's guards. By
+   * default the calling thread does.
+   */
+  public WriteOptions workers(Workers chosen) {
+    return with(copy -> copy.workers = chosen);
+  }
+
+  Workers workersFor(Store store) {
+    return workers == null ? Workers.here(store) : workers;
   }
 
   private WriteOptions with(Consumer<WriteOptions> change) {
