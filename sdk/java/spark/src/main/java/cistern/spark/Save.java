@@ -4,6 +4,7 @@ import static cistern.internal.Errors.conflict;
 
 import cistern.CisternException;
 import cistern.CisternException.Reason;
+import cistern.Commit;
 import cistern.Compression;
 import cistern.Layout;
 import cistern.Partitioner;
@@ -24,6 +25,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** One save, insert or micro-batch: decides from its mode and options which layer to write. */
 final class Save {
@@ -80,10 +82,10 @@ final class Save {
       }
       table = Optional.empty();
     }
-    if (inserts && !options.force) {
-      table.map(Table::schema).ifPresent(schemas::requireEveryColumnOf);
-    }
     Schema schema = schemas.forRebuild(table.map(Table::schema), keepNotNull);
+    if (inserts && table.isPresent()) {
+      schema = schemas.spelledAs(table.get().schema, schema);
+    }
     write(
         schema,
         WriteOptions::rebuild,
@@ -176,15 +178,26 @@ final class Save {
                 .force(options.force)
                 .publish(options.publish));
     if (write.isReplay()) {
+      warnIfUnconfirmed(write);
       return false;
     }
     checkBase.accept(write.rowsVersion());
     spark.conf().set(options.writeIdConf, write.id());
     boolean looksBack =
         options.streams && !options.delete && options.onDuplicate != Duplicates.LAST;
-    return job.run(write, location, looksBack ? write.baseVersion() : 0)
-        .filter(commit -> commit.writeId().equals(write.id()))
-        .isPresent();
+    Optional<Commit> result = job.run(write, location, looksBack ? write.baseVersion() : 0);
+    warnIfUnconfirmed(write);
+    return result.filter(commit -> commit.writeId().equals(write.id())).isPresent();
+  }
+
+  private void warnIfUnconfirmed(Write write) {
+    if (write.isUnconfirmed()) {
+      LoggerFactory.getLogger(Save.class)
+          .warn(
+              "A batch is taken for a replay, unconfirmed: its stream has gone past it, and the"
+                  + " versions of {} that could show whether it was committed have expired",
+              location);
+    }
   }
 
   private void refuseAnyTable(long base) {

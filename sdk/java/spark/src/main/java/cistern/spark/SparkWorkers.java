@@ -3,21 +3,28 @@ package cistern.spark;
 import cistern.CisternException;
 import cistern.CisternException.Reason;
 import cistern.Commit;
+import cistern.Store;
 import cistern.write.Compaction;
 import cistern.write.MergeTask;
 import cistern.write.Policy;
+import cistern.write.SurveyTask;
 import cistern.write.Workers;
+import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.Function2;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.CollectionAccumulator;
 import org.slf4j.LoggerFactory;
 
-/** Merges a table's layers in a Spark job of one stage, with no shuffle. */
+/**
+ * Merges a table's layers, or reads it for the guards, in Spark jobs of one stage and no shuffle.
+ */
 record SparkWorkers(SparkSession spark, Location location) implements Workers {
   Optional<Commit> compact(Policy policy) {
     return Compaction.run(location.store(), policy, this);
@@ -39,21 +46,39 @@ record SparkWorkers(SparkSession spark, Location location) implements Workers {
 
   @Override
   public void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done) {
+    runJob("merging layers of ", tasks, MergeTask.class, SparkWorkers::merge, done);
+  }
+
+  private static MergeTask.Result merge(MergeTask task, Store store) {
+    MergeTask.Result result = task.run(store);
+    TaskStore.countOutput(TaskContext.get(), result.part());
+    return result;
+  }
+
+  @Override
+  public List<SurveyTask.Result> survey(Store store, List<SurveyTask> tasks) {
+    List<SurveyTask.Result> results = new ArrayList<>();
+    runJob("reading ", tasks, SurveyTask.class, SurveyTask::run, results::add);
+    return results;
+  }
+
+  @Override
+  public int tasksAtOnce() {
+    return spark.sparkContext().defaultParallelism();
+  }
+
+  /** Gives {@code done} one result of each task that has finished, even if the job fails. */
+  private <T extends Serializable, R> void runJob(
+      String doing, List<T> tasks, Class<T> type, Function2<T, Store, R> work, Consumer<R> done) {
     if (tasks.isEmpty()) {
       return;
     }
-    CollectionAccumulator<MergeTask.Result> results = spark.sparkContext().collectionAccumulator();
+    CollectionAccumulator<R> results = spark.sparkContext().collectionAccumulator();
     Location.Shipped shipped = location.ship();
     try {
       JavaSparkContext.fromSparkContext(spark.sparkContext())
           .parallelize(tasks.stream().map(Parcel::pack).toList(), tasks.size())
-          .foreach(
-              parcel -> {
-                MergeTask.Result result =
-                    Parcel.unpack(parcel, MergeTask.class).run(shipped.store());
-                results.add(result);
-                TaskStore.countOutput(TaskContext.get(), result.part());
-              });
+          .foreach(parcel -> results.add(work.call(Parcel.unpack(parcel, type), shipped.store())));
     } catch (Exception e) { // Scala throws checked exceptions that it has not declared.
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();
@@ -61,7 +86,7 @@ record SparkWorkers(SparkSession spark, Location location) implements Workers {
       CisternException known = ExceptionUtils.throwableOfType(e, CisternException.class);
       throw new CisternException(
           known == null ? Reason.STORE : known.reason(),
-          "merging layers of " + location + ": " + (known == null ? e : known.getMessage()),
+          doing + location + ": " + (known == null ? e : known.getMessage()),
           e);
     } finally {
       results.value().forEach(done);

@@ -91,16 +91,35 @@ final class WriteSchema {
     return new Schema(table.keyColumns(), table.key(), table.partitionKey());
   }
 
-  /** SQL does not expect an insert to drop the columns that Spark has not been told of. */
-  void requireEveryColumnOf(Schema table) {
-    for (String name : namesOf(table.columns())) {
-      if (names.find(name, inputNames) < 0) {
-        throw invalid(
-            "INSERT OVERWRITE would drop the table's column \"%s\", which Spark does not have for"
-                + " it: declare or load it again, or give the option force",
-            name);
-      }
+  /** An insert renames nothing, in whatever letter case the table was declared to Spark. */
+  Schema spelledAs(Schema table, Schema inserted) {
+    List<Column> columns = spelledAs(table.columns(), inserted.columns());
+    List<String> given = namesOf(inserted.columns());
+    List<String> key =
+        inserted.key().stream().map(name -> columns.get(given.indexOf(name)).name()).toList();
+    return new Schema(columns, key, inserted.partitionKey());
+  }
+
+  private List<Column> spelledAs(List<Column> old, List<Column> given) {
+    List<String> known = namesOf(old);
+    List<Column> spelled = new ArrayList<>();
+    for (Column column : given) {
+      int position = names.find(column.name(), known);
+      Column model = position < 0 ? column : old.get(position);
+      List<Column> fields =
+          model.kind() == column.kind()
+              ? spelledAs(model.fields(), column.fields())
+              : column.fields();
+      spelled.add(
+          new Column(
+              model.name(),
+              column.kind(),
+              column.nullable(),
+              column.precision(),
+              column.scale(),
+              fields));
     }
+    return spelled;
   }
 
   /** It would add a column for good, and leave the one that was meant null. */

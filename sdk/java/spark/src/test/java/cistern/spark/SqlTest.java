@@ -7,6 +7,7 @@ import static cistern.spark.Sparks.values;
 import static cistern.spark.Sparks.writer;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
@@ -97,14 +98,41 @@ class SqlTest extends TableTest {
     create("USING cistern", "");
     goBuild("id,added\n2,x", "--append");
     sql("REFRESH TABLE roads");
-    assertRefused(() -> sql("INSERT OVERWRITE roads SELECT * FROM roads"), "drop", "\"added\"");
+    assertFails(() -> sql("INSERT OVERWRITE roads SELECT * FROM roads"), "drops column \"added\"");
+    assertThat(go.run("versions", table, "--staged")).contains(Sparks.lastWriteId());
+    assertThat(goRows()).containsExactly("1,", "2,x");
+  }
+
+  @Test
+  void anInsertOverwriteIsGuardedUnlessTheTableIsDeclaredWithForce() {
+    goBuild("id,name\n1,a\n2,b\n3,c", "--key id");
+    create("USING cistern", "");
+    String blank = "INSERT OVERWRITE roads VALUES (1, NULL)";
+    assertFails(() -> sql(blank), "leave 1 row of 3", "leaves column \"name\" null");
+    drop();
+    create("USING cistern OPTIONS (force true)", "");
+    sql(blank);
+    assertThat(goRows()).containsExactly("1,");
+  }
+
+  @Test
+  void anInsertOverwriteKeepsTheNamesAndTypesThatADeclarationCannotSay() {
+    goBuild(
+        "{\"id\":1,\"name\":\"a\",\"code\":\"bc\",\"at\":{\"x\":2}}", "--key id --type id=uint64");
+    JsonNode columns = info().get("columns");
+    create(
+        "(ID DECIMAL(20,0), Name VARCHAR(3), CODE CHAR(2), At STRUCT<X: BIGINT>) USING cistern",
+        "");
+    sql("INSERT OVERWRITE roads SELECT * FROM roads");
+    assertThat(info().get("columns")).isEqualTo(columns);
+    assertThat(roads()).containsExactly("(1, a, bc, (2))");
   }
 
   @Test
   void aViewDoesNotCountOnNotNullOnceItIsUntrue() {
     Sparks.overwrite(values("id, n", "(1, 1)"), table, "key=id", "keepNotNull=true");
     Sparks.load(table).createOrReplaceTempView("doomed");
-    Sparks.overwrite(values("id, n", "(1, int(NULL))"), table);
+    Sparks.overwrite(values("id, n", "(1, int(NULL))"), table, "force=true");
     sql("INSERT INTO doomed VALUES (2, 2)");
     assertFails(() -> rows(sql("SELECT count(n) FROM doomed")), "declare or load it again");
   }

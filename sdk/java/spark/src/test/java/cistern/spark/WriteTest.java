@@ -117,16 +117,6 @@ class WriteTest extends TableTest {
   }
 
   @Test
-  void anOverwriteThatLosesMostRowsNeedsForce() {
-    overwrite(SPARK.range(10), table, "key=id");
-    assertFails(() -> overwrite(SPARK.range(1), table), "force");
-    assertThat(go.run("versions", table, "--staged")).contains(lastWriteId());
-    assertThat(goRows()).hasSize(10);
-    overwrite(SPARK.range(1), table, "force=true");
-    assertThat(goRows()).hasSize(1);
-  }
-
-  @Test
   void anOverwriteFromAStaleReadIsRefused() {
     goBuild("id\n1", "--key id");
     Dataset<Row> stale = load(table);
