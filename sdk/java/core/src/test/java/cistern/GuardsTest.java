@@ -196,8 +196,9 @@ class GuardsTest {
   void readingStopsAtTheFirstValue(int taskBytes) {
     write(REBUILD.fileSize(20_000), names("a", 0, 50_000));
     write(APPEND, unnamed(1, 50_001));
-    WriteOptions options = REBUILD.workers(new InTasksOf(taskBytes));
-    assertFails(CONFLICT, EMPTIED, () -> write(options, unnamed(0, 50_000)));
+    InTasksOf workers = new InTasksOf(taskBytes);
+    assertFails(CONFLICT, EMPTIED, () -> write(REBUILD.workers(workers), unnamed(0, 50_000)));
+    assertThat(workers.surveyed).isOne();
     assertThat(read.get()).isBetween(1L, Snapshot.open(store).bytes() / 4);
   }
 
@@ -317,6 +318,7 @@ class GuardsTest {
   /** The calling thread, with tasks of a chosen size. */
   private class InTasksOf implements Workers {
     private final long bytes;
+    private int surveyed;
 
     InTasksOf(long bytes) {
       this.bytes = bytes;
@@ -325,6 +327,12 @@ class GuardsTest {
     @Override
     public void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done) {
       Workers.here(store).run(tasks, done);
+    }
+
+    @Override
+    public List<SurveyTask.Result> survey(Store from, List<SurveyTask> tasks) {
+      surveyed += tasks.size();
+      return Workers.super.survey(from, tasks);
     }
 
     @Override
