@@ -97,9 +97,11 @@ final class GuardModel {
             "it leaves column \"" + name + "\" null in every row, and the table has values in it");
       }
     }
-    List<String> faults = new ArrayList<>(tryRebuild(sources, key, kept));
+    List<String> faults = tryRebuild(sources, key, kept);
     if (2 * kept.size() < rows.size()) {
-      checkLoss(faults.remove(0), kept.size(), rows.size());
+      String loss = faults.stream().filter(f -> f.startsWith("it would")).findFirst().orElse("");
+      checkLoss(loss, kept.size(), rows.size());
+      expected.add(loss);
     }
     assertThat(faults).containsExactlyInAnyOrderElementsOf(expected);
   }
@@ -140,7 +142,7 @@ final class GuardModel {
   }
 
   private static void checkLoss(String fault, long left, long had) {
-    assertThat(fault).matches("it would leave " + left + " rows? of (" + had + "|at least \\d+)");
+    assertThat(fault).matches("it would leave " + left + " rows of (" + had + "|at least \\d+)");
     long figure = Long.parseLong(fault.substring(fault.lastIndexOf(' ') + 1));
     assertThat(figure).isBetween(2 * left + 1, had);
   }

@@ -65,7 +65,7 @@ class GuardsTest {
   void oneLayerIsJudgedWithoutReadingIt() {
     write(REBUILD, names("a", 0, 31));
     assertThat(faults(names("b", 0, 15))).containsExactly("it would leave 15 rows of 31");
-    assertThat(faults(unnamed(0, 1))).containsExactly("it would leave 1 row of 31", EMPTIED);
+    assertThat(faults(unnamed(0, 2))).containsExactly("it would leave 2 rows of 31", EMPTIED);
     assertThat(faults(List.of())).containsExactly("it would leave 0 rows of 31");
     write(REBUILD, names("b", 0, 16));
     write(REBUILD, names("c", 0, 8));

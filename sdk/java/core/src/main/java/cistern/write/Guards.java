@@ -131,13 +131,11 @@ final class Guards {
   }
 
   private List<String> faults() {
-    List<String> faults = new ArrayList<>();
+    List<String> faults = new ArrayList<>(SchemaChanges.between(base.schema(), write.schema()));
     if (losesOverHalfOf(leastRows)) {
-      String left = writeRows + (writeRows == 1 ? " row" : " rows");
       String had = (leastRows == mostRows ? "" : "at least ") + leastRows;
-      faults.add("it would leave " + left + " of " + had);
+      faults.add("it would leave " + writeRows + " rows of " + had);
     }
-    faults.addAll(SchemaChanges.between(base.schema(), write.schema()));
     for (String name : emptiedColumns()) {
       if (withValues.contains(name)) {
         faults.add(

@@ -67,7 +67,7 @@ class GuardsTest extends TableTest {
     String message =
         assertGuarded(
             speeds(0, 2, "string(NULL)"),
-            "it would leave 2 rows of 10000; it changes column \"speed\" from int64 to string; "
+            "it changes column \"speed\" from int64 to string; it would leave 2 rows of 10000; "
                 + EMPTIED);
     go.run(message.replaceAll(".*`cistern (.*)`.*", "$1").split(" "));
     assertThat(goRows()).containsExactly("0,", "1,");

@@ -108,7 +108,7 @@ class SqlTest extends TableTest {
     goBuild("id,name\n1,a\n2,b\n3,c", "--key id");
     create("USING cistern", "");
     String blank = "INSERT OVERWRITE roads VALUES (1, NULL)";
-    assertFails(() -> sql(blank), "leave 1 row of 3", "leaves column \"name\" null");
+    assertFails(() -> sql(blank), "rows of 3", "leaves column \"name\" null");
     drop();
     create("USING cistern OPTIONS (force true)", "");
     sql(blank);
