@@ -67,7 +67,7 @@ func TestAppendAddsAndLeavesOutColumns(t *testing.T) {
 	assert.Equal(t, "n,name,line,id\n1,a,,\n2,,1,7\n", succeed(t, "scan", "byN", "--format", "csv"))
 
 	narrow := parquetOf(t, "id,n\n2,5\n", "--type", "n=int8")
-	cistern(t, "build", narrow, "--to", "t", "--append").fails(t, exitUsage, `column "n" is int8 in`, "--type 'n=int64'")
+	cistern(t, "build", narrow, "--to", "t", "--append").fails(t, exitUsage, `column "n" is int8 in`, "--type n=int64")
 	succeed(t, "build", narrow, "--to", "t", "--append", "--type", "n=int64")
 	assert.Equal(t, "id,n,name\n1,1,a\n2,5,\n", servedCSV(t))
 }

@@ -42,7 +42,7 @@ func (b *build) addInputFlags(cmd *cobra.Command) {
 	flags.StringVar(&in.Delimiter, "delimiter", "", "split CSV at `CHAR`, or at tab (default detected)")
 	flags.StringVar(&in.Quoting, "quoting", "", "read CSV in `STYLE`: double, backslash (Spark), copy (PostgreSQL) or none (default double)")
 	flags.StringArrayVar(&in.Nulls, "null", nil, "read `TEXT` with no quotes as a null, such as NA; may be repeated")
-	flags.IntSliceVar(&in.SkipLines, "skip-line", nil, "leave out line `N` of each CSV file, such as one of units; may be repeated")
+	flags.StringArrayVar(&in.SkipLines, "skip-line", nil, "leave out line `[FILE:]N` of CSV, such as one of units; may be repeated")
 	flags.IntVar(&in.HeaderLine, "header-line", 0, "take CSV column names from line `N` (default detected)")
 	flags.StringSliceVar(&in.Names, "names", nil, "name the columns `A,B` of CSV that has no header")
 	addSpellingFlags(cmd, in)

@@ -9,6 +9,7 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 // followTable has the input read with the key and the types of the table, if there is one.
@@ -45,8 +46,8 @@ func (b *build) checkKey(columns []schema.Column, paths []string) error {
 			return fmt.Errorf("%s: %s: %w", origin, describeInputs(paths), err)
 		}
 		if column := columns[at]; !column.Type.Kind.CanBeKey() && !column.Type.Kind.Nested() {
-			return errs.Invalid("key column %q is a %s, which a key cannot be: pass --type %s if its values are whole numbers, "+
-				"or else --type %s", column.Name, column.Type, shellWord(column.Name+"=int64"), shellWord(column.Name+"=string"))
+			return errs.Invalid("key column %q is a %s, which a key cannot be: pass %s if its values are whole numbers, or else %s",
+				column.Name, column.Type, text.TypeFlag(column.Name, "int64"), text.TypeFlag(column.Name, "string"))
 		}
 	}
 	return nil

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/internal/files/text"
 	"github.com/cistern/cistern/writer"
 )
 
@@ -52,21 +51,13 @@ func redoAdvice(ctx context.Context, st store.Store, name string) []string {
 	return advice
 }
 
-func releaseAdvice(name string) string { return "To release:     cistern release " + shellWord(name) }
+func releaseAdvice(name string) string {
+	return "To release:     cistern release " + text.ShellWord(name)
+}
 
 func stagedAdvice(name, writeID, flags string) []string {
 	return []string{
-		fmt.Sprintf("To read it:     cistern scan %s --version %s", shellWord(name), writeID),
-		fmt.Sprintf("To publish it:  cistern publish %s %s%s", shellWord(name), writeID, flags),
+		fmt.Sprintf("To read it:     cistern scan %s --version %s", text.ShellWord(name), writeID),
+		fmt.Sprintf("To publish it:  cistern publish %s %s%s", text.ShellWord(name), writeID, flags),
 	}
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=+,@%-]+$`)
-
-// shellWord quotes s for a POSIX shell, if it needs it.
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

@@ -64,7 +64,7 @@ func TestTextAndFoldersFromOtherToolsAreRefusedByName(t *testing.T) {
 		"iceberg-dead-rows/table/data/*.parquet":        {"Iceberg"},
 		"stream-sink-uncommitted/sink/*.parquet":        {"df324f49", "never committed"},
 		"null-markers/postgres.tsv":                     {"--quoting copy"},
-		"null-markers/r.csv":                            {`column "x": "NA"`, "line 3", "--null 'NA'"},
+		"null-markers/r.csv":                            {`column "x": "NA"`, "line 3", "--null NA"},
 		"units-row/in.csv --key road":                   {"line 2", `"km/h"`, "--skip-line 2"},
 		"header-is-a-row/in.csv --row-number n --key n": {"line 1", "--names"},
 		"spark-csv-backslashes/out":                     {"line 2", "--quoting backslash"},
@@ -92,7 +92,7 @@ func TestAnAppendChangesNoValueUnasked(t *testing.T) {
 		"size=float64": "id,size\n8,9007199254740993\n",
 		"at=timestamp": "id,at\n9,2026-01-26 10:00:00\n",
 	} {
-		appendRows(t, text).fails(t, exitUsage, "standard input line 2", "would be changed", "--type '"+flag+"'")
+		appendRows(t, text).fails(t, exitUsage, "standard input line 2", "would be changed", "--type "+flag)
 		require.Equal(t, before, servedCSV(t))
 		appendRows(t, text, "--type", flag).ok(t)
 		require.NotEqual(t, before, servedCSV(t))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 // inTable returns the column of Options.Table that a name stands for, or nil.
@@ -44,7 +45,7 @@ func (s *columnSet) checkRespelled() error {
 	for _, c := range s.all {
 		if name, ok := lacked[bareName(c.Name)]; ok && c.known == nil && !c.given {
 			return errs.Invalid("%s has a column %q, but lacks the table's %q: rename it, "+
-				"or pass --type '%[2]s=TYPE' to add it as another column", c.firstFile, c.Name, name)
+				"or pass %s to add it as another column", c.firstFile, c.Name, name, text.TypeFlag(c.Name, "TYPE"))
 		}
 	}
 	return nil
@@ -70,8 +71,8 @@ func (s *columnSet) checkAppended(c *column) error {
 		return errs.Invalid("--type makes column %q %s, but in the table it is %s, and an append cannot change that",
 			c.Name, c.Type, c.known.Type)
 	default:
-		return errs.Invalid("column %q is %s in %s, but %s in the table: pass --type '%[1]s=%[4]s' to convert it",
-			c.Name, c.Type, c.declaredBy, c.known.Type)
+		return errs.Invalid("column %q is %s in %s, but %s in the table: pass %s to convert it",
+			c.Name, c.Type, c.declaredBy, c.known.Type, text.TypeFlag(c.Name, c.known.Type.String()))
 	}
 }
 

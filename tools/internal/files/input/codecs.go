@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"compress/bzip2"
+	"errors"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/cistern/cistern/internal/errs"
 )
 
 // codec is a compression of whole files that can be read.
@@ -72,7 +75,10 @@ type inflatingReader struct {
 
 func (r inflatingReader) Read(b []byte) (int, error) {
 	n, err := r.inflater.Read(b)
-	if err != nil && err != io.EOF { //nolint:errorlint // a reader returns io.EOF itself
+	switch {
+	case errors.Is(err, zstd.ErrWindowSizeExceeded):
+		err = errs.Invalid("%s needs a larger window than the limit of 512 MiB: pipe it in through zstd -dc --long=31", r.file.name)
+	case err != nil && err != io.EOF: //nolint:errorlint // a reader returns io.EOF itself
 		err = r.file.damaged(r.file.codec.name, err)
 	}
 	return n, err

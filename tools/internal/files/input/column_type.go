@@ -27,6 +27,8 @@ func (c *column) proposeType(s *columnSet, notes *notes) error {
 		return c.impose(c.declaredType(), s.habits)
 	case c.known == nil:
 		return c.takeInferred(s.habits, notes)
+	case c.known.Type.Kind == schema.String && c.survey.CheckNulls() != nil: // any text would fit
+		return c.explain(c.survey.CheckNulls())
 	case s.settings.Append:
 		return c.impose(c.known.Type, s.habits)
 	case c.impose(c.known.Type, s.habits) != nil:
@@ -34,7 +36,7 @@ func (c *column) proposeType(s *columnSet, notes *notes) error {
 	}
 	c.onTrial = c.exact
 	if found, err := c.infer(s.habits); err == nil && c.Type.Kind == schema.String && found.Type.Kind != schema.String {
-		notes.add("column %q stays text, as in the table; --type %[1]s=%s with --force would change that", c.Name, found.Type)
+		notes.add("column %q stays text, as in the table; %s with --force would change that", c.Name, text.TypeFlag(c.Name, found.Type.String()))
 	}
 	return nil
 }
@@ -52,7 +54,7 @@ func (c *column) impose(t schema.Type, habits text.Habits) error {
 		return err
 	}
 	if folder := c.blurredFolder(&t, c.spelling); folder != "" {
-		return errs.Invalid("the folder %s would be changed by the column's type: pass --type '%s=%s' to accept that", folder, c.Name, t)
+		return errs.Invalid("the folder %s would be changed by the column's type: pass %s to accept that", folder, text.TypeFlag(c.Name, t.String()))
 	}
 	c.exact = !c.suggests(t, habits)
 	return nil
@@ -89,8 +91,8 @@ func (c *column) infer(habits text.Habits) (text.Finding, error) {
 // explain names the column in an error about its values.
 func (c *column) explain(err error) error {
 	if null, ok := errors.AsType[*text.LooksNullError](err); ok {
-		return errs.Invalid("column %q: %w: pass --null '%s' if it is one, with --type %[1]s=TYPE if it is in quotes; "+
-			"or --type %[1]s=string to keep it", c.Name, err, null.Text)
+		return errs.Invalid("column %q: %w: pass --null %s if it is one, with %s if it is in quotes; or %s to keep it",
+			c.Name, err, text.ShellWord(null.Text), text.TypeFlag(c.Name, "TYPE"), text.TypeFlag(c.Name, "string"))
 	}
 	if err != nil {
 		return errs.Invalid("column %q: %w", c.Name, err)
@@ -133,6 +135,9 @@ var errTrialOver = errors.New("every column has failed its trial")
 
 func (t *trial) fail(c *column, where string, err error) error {
 	c.onTrial, c.misfit = false, fmt.Errorf("%s: %w", where, err)
+	if null, ok := errors.AsType[*text.LooksNullError](err); ok {
+		c.misfit = fmt.Errorf("%w; %s", c.misfit, nullAdvice(null))
+	}
 	t.left--
 	if t.left == 0 {
 		return errTrialOver

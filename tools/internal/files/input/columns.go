@@ -173,14 +173,14 @@ func (s *columnSet) applyTypes() error {
 	return nil
 }
 
-// isText reports, before types are settled, whether --type or else the table makes a column a string.
+// isText reports, before types are settled, whether --type or else an append's table makes a column a string.
 func (s *columnSet) isText(c *column) bool {
 	for name, t := range s.settings.Types {
 		if strings.EqualFold(name, c.Name) {
 			return t.Kind == schema.String
 		}
 	}
-	return c.known != nil && c.known.Type.Kind == schema.String
+	return s.settings.Append && c.known != nil && c.known.Type.Kind == schema.String
 }
 
 func (s *columnSet) noteColumn(c *column, notes *notes) {
@@ -188,7 +188,7 @@ func (s *columnSet) noteColumn(c *column, notes *notes) {
 		notes.add("column %q is in only %d of the %d files, and is null in the others", c.Name, c.files, s.fileCount)
 	}
 	if s.settings.Append && c.isUntyped() {
-		notes.add("column %q has no values, so it is text, in later appends too; --type %[1]s=TYPE gives it another type", c.Name)
+		notes.add("column %q has no values, so it is text, in later appends too; %s gives it another type", c.Name, text.TypeFlag(c.Name, "TYPE"))
 	}
 	if c.Type.Kind != schema.String {
 		return
@@ -201,6 +201,6 @@ func (s *columnSet) noteColumn(c *column, notes *notes) {
 	}
 	if c.trimmed.Line > 0 && !c.given {
 		notes.add("column %q has spaces round values with no quotes, first at %s; they are dropped, "+
-			"unless you pass --type %[1]s=string", c.Name, c.trimmed)
+			"unless you pass %s", c.Name, c.trimmed, text.TypeFlag(c.Name, "string"))
 	}
 }

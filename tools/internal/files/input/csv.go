@@ -58,9 +58,7 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 			}
 			return f.checkUnits(slices.DeleteFunc(sample, func(r outline) bool { return r.line <= f.headerLine }), columns)
 		},
-		skipped: func(s *csvScanner) {
-			notes.addForFile("%s is skipped: %s", s.at, text.Quote(firstLine(s.raw)))
-		},
+		skipped: func(s *csvScanner) error { return f.skipAt(s.at.Line).record(s, notes) },
 		row: func(s *csvScanner) error {
 			if total = (text.Place{}); isTotal(s.fields[0].value()) {
 				total = s.at
@@ -81,7 +79,7 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 	}
 	if c := f.columns[0]; c != nil && text.IsNumberOrTime(label) {
 		c.problem = errs.Invalid("%s looks like a total, which would turn column %q into text: pass --skip-line %d to leave it out, "+
-			"or --type %[2]s=string to read it as a row", total, c.Name, total.Line)
+			"or %s to read it as a row", total, c.Name, total.Line, text.TypeFlag(c.Name, "string"))
 	}
 	notes.addForFile("%s looks like a total, but is read as a row; --skip-line %d leaves it out", total, total.Line)
 	return nil
@@ -97,7 +95,7 @@ func isTotal(label []byte) bool {
 type csvVisitor struct {
 	header  func(*csvScanner) error // at the first record, which with --names is a row too
 	row     func(*csvScanner) error
-	skipped func(*csvScanner) // at each line that --skip-line names
+	skipped func(*csvScanner) error // at each line that --skip-line names
 }
 
 func (f *csvFormat) scan(pass *pass, visit csvVisitor) error {
@@ -107,9 +105,11 @@ func (f *csvFormat) scan(pass *pass, visit csvVisitor) error {
 			if ok, err := s.next(); !ok {
 				return err
 			}
-			skipped := f.skipsLine(s.at.Line)
+			skipped := f.skipAt(s.at.Line) != nil
 			if skipped && visit.skipped != nil {
-				visit.skipped(s)
+				if err := visit.skipped(s); err != nil {
+					return err
+				}
 			}
 			if skipped || s.at.Line < f.layout.start || f.isBlank(s.fields) {
 				continue
@@ -132,10 +132,6 @@ func (f *csvFormat) scan(pass *pass, visit csvVisitor) error {
 			}
 		}
 	})
-}
-
-func (f *csvFormat) skipsLine(line int64) bool {
-	return slices.Contains(f.settings.SkipLines, int(line))
 }
 
 func (f *csvFormat) isBlank(fields []csvField) bool {
@@ -204,6 +200,8 @@ func (f *csvFormat) checkWidth(s *csvScanner) error {
 	have, want := len(s.fields), len(f.names)
 	var fix string
 	switch {
+	case have != want && f.settings.Quoting == "" && bytes.Contains(s.raw, []byte(`\"`)):
+		fix = `pass --quoting backslash if quotes within a value are written \"`
 	case have < want && len(s.pending) == 0 && s.atEOF:
 		fix = "the file is cut off, or ends with a line that is not a row"
 	case have < want:
@@ -234,7 +232,7 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 			if !field.quoted {
 				columns.bareNulls = true
 			} else if c := f.columns[i]; c != nil {
-				c.quotedEmpty = cmp.Or(c.quotedEmpty, s.at)
+				f.surveyEmpty(c, s.at)
 			}
 			continue
 		}
@@ -246,7 +244,7 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 		c := f.columns[i]
 		if !field.quoted && string(value) == text.CopyNull && c.problem == nil {
 			c.problem = errs.Invalid(`%s has \N in column %q, which may stand for a null: pass --quoting copy if PostgreSQL's COPY or `+
-				`MySQL wrote the file, --null '\N' if it has no other escapes, or --type %[2]s=string to keep it`, s.at, c.Name)
+				`MySQL wrote the file, --null '\N' if another program did, or %s to keep it`, s.at, c.Name, text.TypeFlag(c.Name, "string"))
 		}
 		c.survey.Observe(value, s.at)
 		if len(value) == len(field.text) {
@@ -259,6 +257,14 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 		}
 	}
 	return nil
+}
+
+// surveyEmpty takes in an empty string. COPY has its own null, so there it shows that the column is text.
+func (f *csvFormat) surveyEmpty(c *column, at text.Place) {
+	c.quotedEmpty = cmp.Or(c.quotedEmpty, at)
+	if f.settings.Quoting == quotingCopy {
+		c.survey.Observe(nil, at)
+	}
 }
 
 // nameColumn adds a column that has values but no name.

@@ -50,7 +50,7 @@ func (b *backslashes) observeBare(value []byte, at text.Place) {
 		if !found {
 			return
 		}
-		b.notCopied = len(rest) == 0 || strings.IndexByte(copyLetters, rest[0]) < 0
+		b.notCopied = len(rest) == 0 || strings.IndexByte(copyLetters+"0", rest[0]) < 0 // MySQL writes \0
 		b.copied = cmp.Or(b.copied, at)
 		value = rest[min(1, len(rest)):]
 	}
@@ -62,7 +62,7 @@ func (b *backslashes) check(delimiter byte) error {
 	case b.spark.Line > 0 && !b.notSpark:
 		return errs.Invalid("%s has a backslash within quotes that may be an escape: pass --quoting backslash if Spark wrote "+
 			"the file, or --quoting double to keep every backslash", b.spark)
-	case b.copied.Line > 0 && !b.notCopied && delimiter == '\t':
+	case b.copied.Line > 0 && !b.notCopied && (delimiter == '\t' || delimiter == '|'):
 		return errs.Invalid("%s has a backslash that may be an escape: pass --quoting copy if PostgreSQL's COPY or MySQL wrote "+
 			"the file, or --quoting double to keep every backslash", b.copied)
 	default:

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -22,10 +23,12 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 	switch {
 	case datum >= 0 && countsYears(header.values[datum:]) && !holdsYears(rows, datum):
 		doubtful = -1
+	case datum > 0 && labelled && countsFromZero(header.values[datum:]):
+		doubtful = -1
 	case datum > 0 && labelled:
 		doubtful = header.indexFunc(rows, isShapedLike)
 	case datum < 0 && !labelled:
-		doubtful = header.indexFunc(slices.DeleteFunc(slices.Clone(rows), header.isSame), f.isSameWord)
+		doubtful = header.indexFunc(slices.DeleteFunc(slices.Clone(rows), header.isSame), f.isLikeAValue)
 	}
 	if doubtful >= 0 {
 		return errs.Invalid("%s has %s where a column's name should be: pass --names if the file has no header, "+
@@ -79,8 +82,21 @@ func (r outline) isSame(other outline) bool {
 	return slices.EqualFunc(r.values, other.values, bytes.Equal)
 }
 
-func (f *csvFormat) isSameWord(value, below []byte) bool {
-	return f.isWord(value) && bytes.Equal(value, below)
+var digitRun = regexp.MustCompile(`[0-9]+`)
+
+// isLikeAValue reports whether a supposed name could as well be a value of the column below it: a null, a bool among
+// bools, or text that differs from another at most in its numbers, as 12:30 and $5 do.
+func (f *csvFormat) isLikeAValue(name, below []byte) bool {
+	switch {
+	case string(name) == text.CopyNull, text.Nulls(f.settings.Nulls).Has(name):
+		return true
+	case text.LooksNull(name):
+		return text.IsNumberOrTime(below)
+	case text.IsBool(name):
+		return text.IsBool(below)
+	default:
+		return bytes.Equal(digitRun.ReplaceAll(name, []byte{'0'}), digitRun.ReplaceAll(below, []byte{'0'}))
+	}
 }
 
 func isShapedLike(value, below []byte) bool {
@@ -92,6 +108,16 @@ func isShapedLike(value, below []byte) bool {
 func countsYears(names [][]byte) bool {
 	year := yearOf(names[0])
 	return year > 0 && len(names) > 1 && yearOf(names[1]) == year+1
+}
+
+// countsFromZero reports whether names are 0, 1 and so on, as a data frame numbers its columns.
+func countsFromZero(names [][]byte) bool {
+	for i, name := range names {
+		if string(name) != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return len(names) > 1
 }
 
 func holdsYears(rows []outline, column int) bool {

@@ -124,7 +124,7 @@ func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records
 				}
 			}
 		}
-		if r.filled > 0 && r.line >= from && !f.skipsLine(r.line) {
+		if r.filled > 0 && r.line >= from && f.skipAt(r.line) == nil {
 			records = append(records, r)
 		}
 	}

@@ -17,7 +17,7 @@ func (f *csvFormat) checkUnits(rows []outline, columns *columnSet) error {
 	for count := min(maxUnitLines, len(rows)/2); count > 0; count-- {
 		var typed []int
 		for i, c := range f.columns {
-			if c != nil && !columns.isText(c) && f.holdsData(rows[count:], i) {
+			if c != nil && !columns.isText(c) && f.holdsData(rows[count:], i) && !holdsCodes(rows[count:], i) {
 				typed = append(typed, i)
 			}
 		}
@@ -28,6 +28,11 @@ func (f *csvFormat) checkUnits(rows []outline, columns *columnSet) error {
 	return nil
 }
 
+// holdsCodes reports whether a column would be text whatever its first row has.
+func holdsCodes(rows []outline, column int) bool {
+	return slices.ContainsFunc(rows, func(row outline) bool { return text.IsCode(row.value(column)) })
+}
+
 // unitsIn returns those of some columns in which a row has words, if it has more of those than numbers and dates.
 func (f *csvFormat) unitsIn(row outline, columns []int) (worded []int) {
 	// A dash is how a column with no unit is marked, but also a null in a row that has other values.
@@ -36,6 +41,7 @@ func (f *csvFormat) unitsIn(row outline, columns []int) (worded []int) {
 	data := 0
 	for _, i := range columns {
 		switch value := row.value(i); {
+		case i > 0 && string(value) == "1": // the unit of a ratio
 		case text.IsNumberOrTime(value):
 			data++
 		case f.isWord(value), onlyDashes && len(value) > 0:
@@ -53,7 +59,8 @@ func (f *csvFormat) refuseUnits(lines []outline, column int) error {
 	for _, row := range lines {
 		flags = append(flags, fmt.Sprint("--skip-line ", row.line))
 	}
-	return errs.Invalid("%s looks like a line of units, since column %q has %s there and numbers or dates below: pass %s to "+
-		"leave it out, or --type %[2]s=string to read it as a row", text.Place{File: f.name, Line: lines[0].line},
-		f.columns[column].Name, text.Quote(lines[0].value(column)), strings.Join(flags, " "))
+	name := f.columns[column].Name
+	return errs.Invalid("%s may be a line of units, since column %q has %s there and numbers or dates below: pass %s if it is, "+
+		"or %s if it is a row", text.Place{File: f.name, Line: lines[0].line},
+		name, text.Quote(lines[0].value(column)), strings.Join(flags, " "), text.TypeFlag(name, "string"))
 }

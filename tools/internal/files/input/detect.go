@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+
+	"github.com/cistern/cistern/internal/errs"
 )
 
 const sniffSize = 512
@@ -24,6 +26,9 @@ func (f *file) detect(ctx context.Context) (name string, err error) {
 		if err := f.withStream(pass, sniff); err != nil {
 			return "", err
 		}
+	}
+	if inner := codecOf(start); inner != nil {
+		return "", errs.Invalid("%s is compressed twice, with %s within %s: unpack it once", f.name, inner.name, f.codec.name)
 	}
 	if name = f.settings.Format; name == "" {
 		if name, err = f.formatOf(start); err != nil {

@@ -86,21 +86,25 @@ func (e *emitter) reject(where string, c *column, err error) error {
 
 // badValue explains why a value cannot be stored, and what to do.
 func (e *emitter) badValue(where, column string, err error) error {
-	fix := fmt.Sprintf("correct it, or choose another type with --type %s=TYPE", column)
+	fix := "correct it, or choose another type with " + text.TypeFlag(column, "TYPE")
 	null, looksNull := errors.AsType[*text.LooksNullError](err)
 	switch {
 	case errors.Is(err, errs.ErrNanos):
 		fix = "pass --drop-nanos to round it down"
 	case errors.Is(err, text.ErrChanged):
-		fix = fmt.Sprintf("correct it, or pass --type '%s=%s' to accept that", column, e.columns.byName[column].Type)
+		fix = fmt.Sprintf("correct it, or pass %s to accept that", text.TypeFlag(column, e.columns.byName[column].Type.String()))
 	case looksNull && e.part.isText():
-		fix = fmt.Sprintf("pass --null '%s' if it stands for a null", null.Text)
+		fix = nullAdvice(null)
 	case e.columns.settings.Append && e.columns.inTable(column) != nil:
 		fix = "correct it, or rebuild the table with another type, which an append cannot change"
 	case errors.Is(err, arrowconv.ErrNotUTF8):
-		fix = fmt.Sprintf("pass --type %s=binary to keep its bytes", column)
+		fix = fmt.Sprintf("pass %s to keep its bytes", text.TypeFlag(column, "binary"))
 	}
 	return errs.Invalid("%s, column %q: %w; %s", where, column, err, fix)
+}
+
+func nullAdvice(null *text.LooksNullError) string {
+	return fmt.Sprintf("pass --null %s if it stands for a null", text.ShellWord(null.Text))
 }
 
 func notUTF8(at text.Place) error {

@@ -39,8 +39,9 @@ func unescapeFolder(escaped string) string {
 }
 
 // outerFolders returns, for each input, the values of the folders that its path goes through. They count from the
-// directory that all the inputs are in or, if that is itself a partition, from the nearest above it that is not.
-func outerFolders(paths []string) [][]folderValue {
+// directory that all the inputs are in or, if that is itself a partition, from the nearest above it that is not. A folder
+// that they all go through counts only if takesShared says so.
+func outerFolders(paths []string, takesShared func(name string) bool) [][]folderValue {
 	routes := make([][]string, len(paths))
 	var shared []string
 	for i, path := range paths {
@@ -58,16 +59,30 @@ func outerFolders(paths []string) [][]folderValue {
 			shared = shared[:len(shared)-1]
 		}
 	}
-	for len(shared) > 0 && isPartition(shared[len(shared)-1]) {
-		shared = shared[:len(shared)-1]
+	top := len(shared)
+	for top > 0 && isPartition(shared[top-1]) {
+		top--
 	}
+	var common []folderValue
+	for _, folder := range shared[top:] {
+		common = withFolder(common, folder)
+	}
+	common = slices.DeleteFunc(common, func(folder folderValue) bool { return !takesShared(folder.name) })
 	outer := make([][]folderValue, len(paths))
 	for i, route := range routes {
+		outer[i] = common
 		for _, folder := range route[min(len(shared), len(route)):] {
 			outer[i] = withFolder(outer[i], folder)
 		}
 	}
 	return outer
+}
+
+// takesSharedFolder reports whether a folder that all the inputs are in names a column. A table that exists gains no
+// column just from where its input was put.
+func (s *columnSet) takesSharedFolder(name string) bool {
+	_, typed := s.settings.Types[name]
+	return typed || s.settings.Table == nil || s.inTable(name) != nil
 }
 
 // addFolders adds the columns that a file's folders name, but for those that the file holds itself.

@@ -66,7 +66,7 @@ func (s *Source) settle(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return errs.Invalid("no input: name a file or a directory, or - for standard input")
 	}
-	outer := outerFolders(paths)
+	outer := outerFolders(paths, s.columns.takesSharedFolder)
 	for i, path := range paths {
 		if slices.Contains(paths[:i], path) {
 			return errs.Invalid("%s is given twice", path)
@@ -87,6 +87,9 @@ func (s *Source) settle(ctx context.Context, paths []string) error {
 		if err := pass.finish(p.file); err != nil {
 			return err
 		}
+	}
+	if err := s.settings.checkSkipsUsed(); err != nil {
+		return err
 	}
 	if len(s.columns.all) == 0 {
 		return errs.Invalid("%s is empty, so it has no columns", s.parts[0].name)

@@ -43,7 +43,7 @@ func TestDirectories(t *testing.T) {
 		"d/day=2024-01-02/place=a%2Fb+c %25/part-1.csv", "",
 		"d/day=2024-01-03/place=__HIVE_DEFAULT_PARTITION__/part-0.csv.gz", gzipped(t, "id\n2\n"),
 		"d/day=2024-01-04/place=ignored/part-0.csv", "id,place\n3,own\n",
-		"running/_temporary/0/x", "", "running/part-0.csv", "id\n1\n",
+		"running/_temporary/0/x", "", "running/part-0.csv", oneRow, "running/d=1/part-0.csv", oneRow, "running/unrelated/a.csv", oneRow,
 		"stray/README", "Read me", "stray/part-0.json", "{}",
 		"hollow/_SUCCESS", "")
 	got := mustLoad(t, input.Options{}, "d")
@@ -51,7 +51,10 @@ func TestDirectories(t *testing.T) {
 	assert.Empty(t, got.notes)
 
 	requireRefused(t, `column "day": "2024-01-02" is not a value of type int8`, typed(t, "day=int8"), "d")
-	requireRefused(t, "failed or is still running", input.Options{}, "running")
+	for _, path := range []string{"running", "running/part-0.csv", "running/d=1"} {
+		requireRefused(t, "failed or is still running", input.Options{}, path)
+	}
+	assert.Len(t, mustLoad(t, input.Options{}, "running/unrelated").rows, 1)
 	requireRefused(t, "README reads as csv", input.Options{}, "stray")
 	requireRefused(t, "hollow has no data files", input.Options{}, "hollow")
 }
@@ -67,7 +70,7 @@ func TestBadArguments(t *testing.T) {
 		"--encoding":                {Encoding: "klingon"},
 		"--delimiter":               {Delimiter: "||"},
 		"--date-order":              {DateOrder: "dym"},
-		"--skip-line":               {SkipLines: []int{0}},
+		"--skip-line":               {SkipLines: []string{"0"}},
 		"--header-line":             {HeaderLine: -1},
 	} {
 		requireRefused(t, want, opts, "t.csv")

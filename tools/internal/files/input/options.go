@@ -30,7 +30,7 @@ type Options struct {
 	Delimiter   string   // --delimiter: one ASCII character, or tab
 	Quoting     string   // --quoting: double (RFC 4180), backslash (Spark), copy (PostgreSQL) or none
 	HeaderLine  int      // --header-line: the line of a CSV file that names its columns
-	SkipLines   []int    // --skip-line: lines of each CSV file that are not rows
+	SkipLines   []string // --skip-line: lines of CSV that are not rows, each as N or FILE:N
 	Nulls       []string // --null: texts that stand for a null
 	Names       []string // --names: the columns of CSV files that have no header
 	DateOrder   string   // --date-order: dmy, mdy or ymd
@@ -56,6 +56,7 @@ type settings struct {
 	encoding  encoding.Encoding
 	delimiter byte // 0 to detect it
 	spelling  text.Spelling
+	skips     []*skip
 }
 
 // Spelling returns what the options say of how dates and numbers are written.
@@ -95,8 +96,12 @@ func (o Options) check() (settings, error) {
 	if s.HeaderLine < 0 || s.HeaderLine > 0 && s.Names != nil {
 		return s, errs.Invalid("--header-line counts from 1, and cannot go with --names")
 	}
-	if slices.ContainsFunc(s.SkipLines, func(line int) bool { return line < 1 || line == s.HeaderLine }) {
-		return s, errs.Invalid("--skip-line counts from 1, and cannot be the header's line")
+	for _, given := range s.SkipLines {
+		parsed, err := parseSkip(given)
+		if err != nil {
+			return s, err
+		}
+		s.skips = append(s.skips, parsed)
 	}
 	if s.Encoding != "" {
 		named, err := htmlindex.Get(s.Encoding)

@@ -5,11 +5,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// owners finds the tables and the stream logs that decide which of a directory's files are rows. A path's owner may be
+// owners finds the tables, the jobs and the stream logs that decide which of a directory's files are rows. A path's owner may be
 // any directory above it.
 type owners struct {
 	byDirectory map[string]owner // by absolute path, with links resolved
@@ -21,6 +22,8 @@ type owner struct {
 	root   string // of the table
 	log    *sinkLog
 	logErr error
+	// unfinished is the output directory, of which this is the whole or a partition, of a batch job that has not ended.
+	unfinished string
 }
 
 // tableFormat is one whose data files include rows that it has deleted or replaced.
@@ -35,11 +38,20 @@ var tableFormats = []tableFormat{
 	{"a Hudi", "hudi", func(dir string) bool { return isDirectory(filepath.Join(dir, ".hoodie")) }},
 }
 
-var icebergMetadata = regexp.MustCompile(`^(v\d+|[0-9a-f]+-.+)(\.gz)?\.metadata\.json(\.gz)?$|^snap-.+\.avro$|^version-hint\.text$`)
+var icebergMetadata = regexp.MustCompile(
+	`^(v\d+|\d{5}-.+|(\d+-)?[0-9a-f-]{36})(\.gz)?\.metadata\.json(\.gz)?$|^snap-.+\.avro$|^version-hint\.text$`)
 
 func hasIcebergMetadata(dir string) bool {
 	entries, _ := os.ReadDir(filepath.Join(dir, "metadata")) // most directories have none
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return icebergMetadata.MatchString(entry.Name()) })
+}
+
+func isUnfinished(dir string) bool {
+	if !isDirectory(filepath.Join(dir, "_temporary")) {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(dir, "_SUCCESS"))
+	return err != nil
 }
 
 func isDirectory(path string) bool {
@@ -47,7 +59,7 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// checkDirectory refuses a directory of a table. It returns the log of the stream that wrote it, if one did.
+// checkDirectory refuses a directory of a table or of an unfinished job. It returns the log of the stream that wrote it, if one did.
 func (o *owners) checkDirectory(dir string) (*sinkLog, error) {
 	resolved, err := resolve(dir)
 	if err != nil {
@@ -57,7 +69,7 @@ func (o *owners) checkDirectory(dir string) (*sinkLog, error) {
 	return found.log, found.check(dir)
 }
 
-// checkFile refuses a file of a table, and one that its stream has not committed.
+// checkFile refuses a file of such a directory, and one that its stream has not committed.
 func (o *owners) checkFile(path string) error {
 	resolved, err := resolve(path)
 	if err != nil {
@@ -67,7 +79,8 @@ func (o *owners) checkFile(path string) error {
 	if err := found.check(path); err != nil {
 		return err
 	}
-	if found.log != nil && !found.log.take(filepath.Base(resolved)) {
+	name := filepath.Base(resolved)
+	if found.log != nil && strings.HasPrefix(name, "part-") && !found.log.take(name) { // Spark wrote no others
 		return errs.Invalid("%s is not in the log of the Spark stream that wrote it, so it was never committed: "+
 			"name the directory, and such files are left out", path)
 	}
@@ -98,6 +111,12 @@ func (o *owners) find(dir string) owner {
 	if parent := filepath.Dir(dir); parent != dir {
 		found = o.find(parent)
 	}
+	if !isPartition(filepath.Base(dir)) {
+		found.unfinished = ""
+	}
+	if isUnfinished(dir) {
+		found.unfinished = dir
+	}
 	if at := slices.IndexFunc(tableFormats, func(format tableFormat) bool { return format.isAt(dir) }); at >= 0 {
 		found.table, found.root = &tableFormats[at], dir
 	}
@@ -112,7 +131,10 @@ func (o *owners) find(dir string) owner {
 }
 
 func (o owner) check(path string) error {
-	if o.table == nil {
+	switch {
+	case o.table == nil && o.unfinished != "":
+		return errs.Invalid("%s has _temporary but no _SUCCESS: the job that writes it failed or is still running", o.unfinished)
+	case o.table == nil:
 		return o.logErr
 	}
 	return errs.Invalid("%s is part of %s table (%s), whose files include rows that it has deleted or replaced: read the table "+

@@ -103,9 +103,6 @@ func (s *Source) walk(dir string, folders []folderValue) error {
 	if err != nil {
 		return errs.Invalid("%w", err)
 	}
-	if err := checkFinished(dir, entries); err != nil {
-		return err
-	}
 	log, err := s.owners.checkDirectory(dir)
 	if err != nil {
 		return err
@@ -135,20 +132,8 @@ func (s *Source) walk(dir string, folders []folderValue) error {
 			return err
 		}
 	}
-	if hasEntry(entries, sinkLogFolder) && log != nil {
+	if log != nil && isDirectory(filepath.Join(dir, sinkLogFolder)) {
 		return log.checkAllTaken(dir)
 	}
 	return nil
-}
-
-// checkFinished refuses a directory that a batch job has not finished writing.
-func checkFinished(dir string, entries []os.DirEntry) error {
-	if hasEntry(entries, "_temporary") && !hasEntry(entries, "_SUCCESS") {
-		return errs.Invalid("%s has _temporary but no _SUCCESS: the job that writes it failed or is still running", dir)
-	}
-	return nil
-}
-
-func hasEntry(entries []os.DirEntry, name string) bool {
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
 }

@@ -41,7 +41,7 @@ func TestNoPathInAnotherFormatsTableIsRead(t *testing.T) {
 			requireRefused(t, name, input.Options{}, "../data/day=1/a.csv")
 		})
 	}
-	inTempDir(t, "site/metadata/shop.metadata.json", "{}", "site/a.csv", oneRow)
+	inTempDir(t, "site/metadata/2024-01-31.metadata.json", "{}", "site/a.csv", oneRow)
 	assert.Len(t, mustLoad(t, input.Options{}, "site/a.csv").rows, 1)
 }
 
@@ -57,13 +57,13 @@ func TestAStreamsLogChoosesItsFiles(t *testing.T) {
 	inTempDir(t,
 		"sink/_spark_metadata/8", sinkBatch("d=1/expired.csv"), "sink/_spark_metadata/9.compact", sinkBatch("d=1/a.csv"),
 		"sink/_spark_metadata/10", sinkBatch("d=2/b.csv"), "sink/_spark_metadata/11", sinkBatch(), "sink/_spark_metadata/.12.tmp", "v",
-		"sink/d=1/a.csv", "id\n1\n", "sink/d=1/expired.csv", "id\n0\n", "sink/d=2/b.csv", "id\n2\n", "sink/d=2/failed.csv", "id\n3\n")
+		"sink/d=1/a.csv", "id\n1\n", "sink/d=1/expired.csv", "id\n0\n", "sink/d=2/b.csv", "id\n2\n", "sink/d=2/part-3.csv", "id\n3\n")
 	got := mustLoad(t, input.Options{}, "sink")
 	assert.Equal(t, "id:int64 d:int64\n1 1\n2 2", got.String())
-	assert.Contains(t, got.notes, "failed.csv is left out")
+	assert.Contains(t, got.notes, "part-3.csv is left out")
 	assert.Equal(t, "id:int64 d:int64\n2 2", mustLoad(t, input.Options{}, "sink/d=2").String())
 	assert.Len(t, mustLoad(t, input.Options{}, "sink/d=2/b.csv").rows, 1)
-	requireRefused(t, "never committed", input.Options{}, "sink/d=2/failed.csv")
+	requireRefused(t, "never committed", input.Options{}, "sink/d=2/part-3.csv")
 
 	require.NoError(t, os.Remove("sink/d=1/a.csv"))
 	requireRefused(t, "sink lacks a.csv", input.Options{}, "sink")
@@ -107,7 +107,7 @@ func TestDistinctFoldersStayDistinct(t *testing.T) {
 	inTempDir(t, "d/v=1.10/a.csv", oneRow, "n/v=NULL/a.csv", oneRow, "n/v=2/a.csv", oneRow)
 	requireRefused(t, "the folder v=1.10 would be changed", input.Options{Append: true, Table: tabletest.Columns(t, "v", "float64")}, "d")
 	assert.Equal(t, []any{1.1}, mustLoad(t, typed(t, "v=float64"), "d").column(t, "v"))
-	requireRefused(t, "--null 'NULL'", input.Options{}, "n")
+	requireRefused(t, "--null NULL", input.Options{}, "n")
 	assert.Equal(t, []any{int64(2), nil}, mustLoad(t, input.Options{Nulls: []string{"NULL"}}, "n").column(t, "v"))
 }
 
@@ -122,6 +122,8 @@ func TestFoldersInAnInputsOwnPath(t *testing.T) {
 	} {
 		assert.Equal(t, want, mustLoad(t, input.Options{}, strings.Fields(paths)...).String(), paths)
 	}
+	appending := input.Options{Append: true, Table: tabletest.Columns(t, "id", "int64", "m", "int8")}
+	assert.Equal(t, "id:int64 m:int8\n1 2", mustLoad(t, appending, "job=7/out/y=1/m=2").String(), "the table gains no column y")
 }
 
 func TestCompressedFiles(t *testing.T) {
@@ -141,16 +143,19 @@ func TestCompressedFiles(t *testing.T) {
 func TestOtherFormatsAreNamed(t *testing.T) {
 	inTempDir(t)
 	for content, want := range map[string]string{
-		"PARE\x1f\x00\x00\x00\xa7": "is encrypted Parquet",
-		"Obj\x01\x04\x16avro":      "is Avro",
-		"\x04\x22\x4d\x18\x64":     "compressed with LZ4",
-		"\xfd7zXZ\x00":             "compressed with xz",
-		gzipped(t, "ORC\x11\x00"):  "is ORC",
-		"\x00\x00\x00\x0d\x00\x0f": "is not text, Parquet or Arrow",
+		"PARE\x1f\x00\x00\x00\xa7":              "is encrypted Parquet",
+		"Obj\x01\x04\x16avro":                   "is Avro",
+		"\x04\x22\x4d\x18\x64":                  "compressed with LZ4",
+		"\xfd7zXZ\x00":                          "compressed with xz",
+		gzipped(t, gzipped(t, oneRow)):          "compressed twice",
+		"\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00a": "--long=31",
+		gzipped(t, "ORC\x11\x00"):               "is ORC",
+		"\x00\x00\x00\x0d\x00\x0f":              "is not text, Parquet or Arrow",
 	} {
 		requireRefused(t, want, input.Options{}, put(t, "t", content))
 	}
 	requireRefused(t, "compressed with LZ4", input.Options{}, put(t, "part-0.json.lz4", "\x00\x00\x00\x0d\x00\x0f"))
+	requireRefused(t, "compressed with Snappy", input.Options{}, put(t, "t.csv.snappy", "\r0id,v\n1,a\n2,b\n"))
 	for _, header := range []string{"ORCID", "PARENT", "BZh9", "x^2"} {
 		assert.Equal(t, header+":int64\n1", mustLoad(t, input.Options{}, put(t, "t", header+"\n1\n")).String())
 	}

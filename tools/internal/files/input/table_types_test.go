@@ -33,7 +33,9 @@ func TestTextUnderATablesType(t *testing.T) {
 		{table: "binary", text: "AP8="},
 
 		{"int8", "300", "int64", "outside the range"},
-		{"binary", "NULL", "string", "--null 'NULL'"},
+		{"binary", "NULL", "string", "--null NULL"},
+		{"binary", "hi", "string", "loses its spelling"},
+		{"date", "2024.1.5", "string", "loses its spelling"},
 		{"int64", "1.5", "float64", "not a value"},
 		{"int64", "007", "string", "loses its spelling"},
 		{"int64", `{"007"}`, "string", "loses its spelling"},

@@ -44,7 +44,8 @@ func isTar(start []byte) bool {
 
 // checkReadable refuses a file whose start shows a format that cannot be read.
 func (f *file) checkReadable(start []byte) error {
-	if isText(start) { // a header may start with ORCID or PARENT
+	// A header may start with ORCID or PARENT. But Snappy leaves short text almost as it is.
+	if isText(start) && extension(f.name) != ".snappy" {
 		return nil
 	}
 	for _, format := range unreadable {

@@ -46,9 +46,11 @@ func checkRounding(s []byte, mark byte, kind schema.Kind, c cell.Cell) error {
 	return changed(s, kind, "is rounded")
 }
 
-// checkZone refuses a time that would gain a zone, or lose one.
-func checkZone(s []byte, m *moment, kind schema.Kind) error {
+// checkTime refuses a time that would gain a zone or lose one, and a date that may be a version number.
+func (p *Parser) checkTime(s []byte, m *moment, kind schema.Kind) error {
 	switch {
+	case m.has(versionLike) && !m.has(clocked) && p.DateOrder == "":
+		return changed(s, kind, "loses its spelling")
 	case kind == schema.Timestamp && !m.has(zoned):
 		return changed(s, kind, "is taken to be in UTC, though it has no zone")
 	case kind != schema.Timestamp && m.has(zoned):

@@ -100,10 +100,8 @@ func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 	case s.overflow:
 		err = errs.Invalid("its values have over %d fields or nest over %d deep: give it a type such as "+
 			"map<string,string> or string with --type", schema.MaxColumns, schema.MaxDepth)
-	case s.looksNull.seen() && s.isOtherwiseTyped():
-		err = &LooksNullError{errs.Invalid("%s may stand for a null, and would turn the other values into text", s.looksNull), s.nullText}
 	case s.looksNull.seen():
-		note = s.oddOneOut()
+		note, err = s.oddOneOut(), s.CheckNulls()
 	case s.holds(asList):
 		t, err = s.element.infer(h, notes)
 		t = schema.ListOf(t, true)
@@ -122,6 +120,14 @@ func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 		*notes = append(*notes, note)
 	}
 	return t, err
+}
+
+// CheckNulls refuses a value such as NA among values that are not words.
+func (s *Survey) CheckNulls() error {
+	if !s.looksNull.seen() || !s.isOtherwiseTyped() {
+		return nil
+	}
+	return &LooksNullError{errs.Invalid("%s may stand for a null, since the other values are not words", s.looksNull), s.nullText}
 }
 
 // isOtherwiseTyped reports whether all the values that do not look null can be read in some way but as text.

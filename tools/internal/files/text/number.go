@@ -321,6 +321,12 @@ func printsAs(value float64, bits int, digits []byte) bool {
 	return false
 }
 
+// IsCode reports whether a value has the shape of a number, but is likelier a label, as 02134 is.
+func IsCode(value []byte) bool {
+	n, ok := scanNumber(value, '.')
+	return ok && n.isCode()
+}
+
 // IsNonFinite reports whether a value is a float that is written as a word, such as NaN.
 func IsNonFinite(value []byte) bool {
 	n, ok := scanNumber(value, '.')

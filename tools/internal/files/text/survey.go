@@ -114,11 +114,14 @@ func (s *Survey) Observe(value []byte, at Place) {
 	if fits == 0 && s.tried&timeReadings != 0 {
 		fits = s.tryTime(value, at)
 	}
-	if fits == 0 && isAnyOf(value, "true", "false") {
+	if fits == 0 && IsBool(value) {
 		fits = 1 << asBool
 	}
 	s.count(fits, value, at)
 }
+
+// IsBool reports whether a value is true or false, in any letter case.
+func IsBool(value []byte) bool { return isAnyOf(value, "true", "false") }
 
 // Shape sorts the numbers and times that could stand in one column together: times, fractions, and whole numbers of
 // each length. It is 0 for any other value, a word such as NaN included.

@@ -115,10 +115,14 @@ func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
 
 func (p *Parser) parseBinary(s []byte) (cell.Cell, error) {
 	decoded, err := base64.RawStdEncoding.AppendDecode(p.arena, bytes.TrimRight(s, "="))
-	if err != nil || p.Exact && LooksNull(s) { // NA and NULL would decode
+	if err != nil || p.Exact && LooksNull(s) { // NULL would decode
 		return cell.Cell{}, perhapsNull(s, errs.Invalid("%s is not base64, which is how binary is written", Quote(s)))
 	}
-	return cell.Cell{Bytes: p.adopt(decoded)}, nil
+	value := p.adopt(decoded)
+	if p.Exact && base64.StdEncoding.EncodeToString(value) != string(s) {
+		return cell.Cell{}, changed(s, schema.Binary, "loses its spelling")
+	}
+	return cell.Cell{Bytes: value}, nil
 }
 
 // adopt makes grown, which is the arena with something appended, the arena. It returns what was appended.

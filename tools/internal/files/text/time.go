@@ -239,7 +239,7 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 		return cell.Cell{}, errs.Invalid("%s has a time of day, which a date cannot hold", Quote(s))
 	}
 	if p.Exact {
-		if err := checkZone(s, &m, kind); err != nil {
+		if err := p.checkTime(s, &m, kind); err != nil {
 			return cell.Cell{}, err
 		}
 	}
