@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,9 +15,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// faults are put in the Go implementation itself. In the new text, FAULT is true while that one is being tried.
-// Each is in its reader and its writer alike, so that the two still agree with each other.
-var faults = []struct{ name, file, old, new, failure string }{
+// patch changes a file under internal. In the new text, FAULT is true while that patch is being tried.
+// outcome starts with the case to try it on.
+type patch struct{ name, file, old, new, outcome string }
+
+// faults are each in the Go reader and writer alike, so that the two still agree with each other.
+var faults = []patch{
 	{
 		"hash: the tail's bytes have no sign", "key/hash.go",
 		"h = mix(h, uint32(int8(b)))", "if FAULT { h = mix(h, uint32(b)) } else { h = mix(h, uint32(int8(b))) }",
@@ -79,25 +84,149 @@ var faults = []struct{ name, file, old, new, failure string }{
 	},
 }
 
+// readerFaults must be caught with no writer's help, so their cases are of tables that the runner has.
+var readerFaults = []patch{
+	{
+		"dead rows: only the first block's count", "format/dead.go",
+		"d.bitmap.Contains(deadPosition(block, row))", "d.bitmap.Contains(deadPosition(block, row)) && !(FAULT && block > 0)",
+		"crafted/dead-rows/arrays, read by go: scan {}: row",
+	},
+	{
+		"dead rows: a bitmap kills its whole leaf", "format/dead.go",
+		"return d != nil && ", "return d != nil && FAULT || d != nil && ",
+		"crafted/dead-rows/arrays, read by go: scan {}: row",
+	},
+	{
+		"dead rows: bitsets are refused", "format/dead.go",
+		"read != int64(len(data))", "read != int64(len(data)) || FAULT && d.bitmap.Stats().BitmapContainers > 0",
+		"crafted/dead-rows/bitset, read by go",
+	},
+	{
+		"dead rows: runs among four containers are refused", "format/dead.go",
+		"d := new(DeadRows)", `d := new(DeadRows); if FAULT && le.Uint16(data) == 12347 && le.Uint16(data[2:]) >= 3 { return nil, errs.Corrupt("runs") }`,
+		"crafted/dead-rows/runs, read by go",
+	},
+	{
+		"dead rows: their other columns are decoded", "format/block_check.go",
+		"return block, nil", `for i := 0; FAULT && i < rows*len(s.Stored); i++ {
+			var c cell.Cell
+			if block.Cell(i/rows, i%rows, &c, nil); !c.Null && !cell.Valid(&s.Stored[i/rows].Type, &c) { return nil, errs.Corrupt("a bad value") }
+		}
+		return block, nil`,
+		"crafted/dead-rows/nonsense-nested, read by go",
+	},
+	{
+		// The later files seem to end where the first does.
+		"files: a get reads only a partition's first", "format/range_index.go",
+		"return x, nil", `for i := 1; FAULT && getenv("ASKED") == "get" && i < len(x.Files); i++ {
+			if x.Files[i].Partition == x.Files[i-1].Partition { x.Files[i].FirstKey, x.Files[i].LastKey = x.Files[i-1].LastKey, x.Files[i-1].LastKey }
+		}
+		return x, nil`,
+		"crafted/several-files/hash, read by go: get: key",
+	},
+	{
+		// A file that goes on with a partition key seems to start with the next.
+		"files: a prefix scan ends with the one that it starts in", "format/range_index.go",
+		"return x, nil", `for i := 1; FAULT && getenv("ASKED") == "prefix scan" && i < len(x.Files); i++ {
+			first, last := make(cell.Row, len(x.Schema.Key)), make(cell.Row, len(x.Schema.Key))
+			key.Decode(first, x.Files[i].FirstKey, x.Schema.Key)
+			key.Decode(last, x.Files[i-1].LastKey, x.Schema.Key)
+			if n := len(x.Schema.PartitionKey); x.Files[i].Partition == x.Files[i-1].Partition && cell.CompareRows(first[:n], last[:n]) == 0 {
+				first[0].Int++
+				x.Files[i].FirstKey = key.Append(nil, first, x.Schema.Key)
+			}
+		}
+		return x, nil`,
+		`crafted/several-files/range, read by go: scan {"prefix"`,
+	},
+	{
+		// Only a root ends with no filter lines, no dead rows and some children.
+		"checksum: roots are not checked", "format/extent.go",
+		"Check(data []byte) error {", `Check(data []byte) error {
+		if n := len(data); FAULT && n >= 12 && le.Uint64(data[n-12:]) == 0 && le.Uint16(data[n-4:]) > 0 { return nil }`,
+		"damaged/flipped/root-hint, read by go: scan {}: the outcome",
+	},
+	{
+		"integers: they do not wrap", "format/block.go",
+		"return d.base() + int64(d.step()*c)", `room := uint64(1<<63 - 1 - d.base())
+		if FAULT && c > 0 && d.step() > room/c { return 1<<63 - 1 }
+		return d.base() + int64(d.step()*c)`,
+		"crafted/wrapping-integers, read by go",
+	},
+	{
+		"zstd: a frame must give its content size", "format/compress.go",
+		"decoder, err := sharedDecoder()", `var frame zstd.Header
+		if FAULT && frame.Decode(stored[compressedHeaderBytes:]) == nil && !frame.HasFCS { return nil, errs.Corrupt("no content size") }
+		decoder, err := sharedDecoder()`,
+		"crafted/zstd-without-content-size, read by go",
+	},
+	{
+		"suits: a column must be as nullable as the table's", "format/evolution.go",
+		"case layer.Stored[theirs].Nullable && !column.Nullable:",
+		"case layer.Stored[theirs].Nullable && !column.Nullable, FAULT && layer.Stored[theirs].Nullable != column.Nullable:",
+		"crafted/suits/layer-not-nullable, read by go",
+	},
+	{
+		"suits: dead keys need every column that is not nullable", "format/evolution.go",
+		"theirs < 0 && hasRows", "theirs < 0 && (hasRows || FAULT)",
+		"crafted/suits/only-dead-keys, read by go",
+	},
+	{
+		"hash: what is not UTF-8 is hashed as U+FFFD", "key/hash.go",
+		"r == utf8.RuneError && size == 1", "r == utf8.RuneError && size == 1 && !FAULT",
+		"crafted/rdd-hash-of-invalid-utf8, read by go",
+	},
+}
+
+// liberties each take the other side of a choice that SPEC.md leaves to a reader.
+var liberties = []patch{
+	{
+		"an absent required string is empty", "format/manifest.go",
+		`m.TableID == ""`, `m.TableID == "" && !FAULT`,
+		"damaged/broken/no-table-id",
+	},
+	{
+		"a layer's table id is compared", "catalog/load.go",
+		"index.WriteID != layer.WriteID()", `index.WriteID != layer.WriteID() || FAULT && index.TableID != "" && index.TableID != v.TableID`,
+		"(golden/layers|crafted/suits/.*|damaged/broken/layer-of-another-table)",
+	},
+	{
+		"a staged write goes by its folder's name", "catalog/load.go",
+		"if index.WriteID != writeID {", "if FAULT { index.WriteID = writeID }; if index.WriteID != writeID {",
+		"damaged/broken/staged-write-of-another-id",
+	},
+}
+
+// tellRequest lets a fault in the format's code be one of gets alone, or of prefix scans.
+var tellRequest = patch{
+	file: "../conformance/drivers/go/read.go",
+	old:  "table, err := reader.Open(",
+	new:  `setenv("ASKED", map[bool]string{true: "prefix "}[len(r.Prefix) > 0]+r.Op); table, err := reader.Open(`,
+}
+
 const faultVariable = "CISTERN_TEST_FAULT"
 
-// buildFaultyDriver compiles the driver once, over copies of the sources that have every fault in them.
-func buildFaultyDriver(t *testing.T) string {
-	scratch, overlay := t.TempDir(), map[string]string{}
-	for i, fault := range faults {
-		original, err := filepath.Abs("../../internal/" + fault.file)
-		require.NoError(t, err)
-		source, err := os.ReadFile(cmp.Or(overlay[original], original))
-		require.NoError(t, err)
-		require.Equal(t, 1, strings.Count(string(source), fault.old), "the fault %q no longer applies to %s", fault.name, fault.file)
-		text := strings.Replace(string(source), fault.old, strings.ReplaceAll(fault.new, "FAULT", fmt.Sprintf("(faultName == %q)", fault.name)), 1)
-		overlay[original] = filepath.Join(scratch, fmt.Sprint(i, ".go"))
-		require.NoError(t, os.WriteFile(overlay[original], []byte(text), 0o600))
+var packageClause = regexp.MustCompile(`(?m)^package (\w+)$`)
 
-		pkg := filepath.Dir(original)
-		overlay[pkg+"/fault.go"] = filepath.Join(scratch, fmt.Sprint(i, "-switch.go"))
-		text = fmt.Sprintf(`package %s; import ("os"; "unicode/utf16"); var faultName, toUTF16 = os.Getenv(%q), utf16.Encode`, filepath.Base(pkg), faultVariable)
-		require.NoError(t, os.WriteFile(overlay[pkg+"/fault.go"], []byte(text), 0o600))
+// buildPatchedDriver compiles the driver once, over copies of the sources that have every patch in them.
+func buildPatchedDriver(t *testing.T) string {
+	sources := map[string]string{}
+	for _, p := range slices.Concat(faults, readerFaults, liberties, []patch{tellRequest}) {
+		path, err := filepath.Abs("../../internal/" + p.file)
+		require.NoError(t, err)
+		original, err := os.ReadFile(path)
+		require.NoError(t, err)
+		source := cmp.Or(sources[path], string(original))
+		require.Equal(t, 1, strings.Count(source, p.old), "the patch %q no longer applies to %s", p.name, p.file)
+		sources[path] = strings.Replace(source, p.old, strings.ReplaceAll(p.new, "FAULT", fmt.Sprintf("(faultName == %q)", p.name)), 1)
+
+		const helpers = `package %s; import ("os"; "unicode/utf16"); var faultName, toUTF16, getenv, setenv = os.Getenv(%q), utf16.Encode, os.Getenv, os.Setenv`
+		sources[filepath.Dir(path)+"/fault.go"] = fmt.Sprintf(helpers, packageClause.FindStringSubmatch(source)[1], faultVariable)
+	}
+	scratch, overlay := t.TempDir(), map[string]string{}
+	for path, source := range sources {
+		overlay[path] = filepath.Join(scratch, fmt.Sprint(len(overlay), ".go"))
+		require.NoError(t, os.WriteFile(overlay[path], []byte(source), 0o600))
 	}
 	encoded, err := json.Marshal(map[string]any{"Replace": overlay})
 	require.NoError(t, err)
@@ -109,13 +238,22 @@ func TestTheSuiteCatchesEachFault(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it compiles the implementation again")
 	}
-	faulty := buildFaultyDriver(t)
-	for _, fault := range faults {
+	patched := buildPatchedDriver(t)
+	for _, fault := range readerFaults {
+		assert.Regexp(t, "^(golden|vectors|crafted|damaged)/", fault.outcome)
+	}
+	for _, fault := range slices.Concat(faults, readerFaults) {
 		t.Run(fault.name, func(t *testing.T) {
-			only := "^" + fault.failure[:strings.IndexAny(fault.failure, ",@")] + "$"
-			runSuite(t, 0, "-run", only, faulty)
+			only := "^" + fault.outcome[:strings.IndexAny(fault.outcome, ",@")] + "$"
+			runSuite(t, 0, "-run", only, patched)
 			t.Setenv(faultVariable, fault.name)
-			assert.Regexp(t, "FAIL "+fault.failure, runSuite(t, 1, "-run", only, faulty))
+			assert.Regexp(t, "FAIL "+fault.outcome, runSuite(t, 1, "-run", only, patched))
+		})
+	}
+	for _, liberty := range liberties {
+		t.Run("but not if "+liberty.name, func(t *testing.T) {
+			t.Setenv(faultVariable, liberty.name)
+			runSuite(t, 0, "-run", "^"+liberty.outcome+"$", patched)
 		})
 	}
 }

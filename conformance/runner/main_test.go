@@ -101,7 +101,7 @@ func TestTheGoDriver(t *testing.T) {
 		output := string(printed)
 		require.NoError(t, err, output)
 		assert.NotContains(t, output, "skipped")
-		assert.Regexp(t, `\ngolden +- +\d+ ok\nvectors +- +\d+ ok\ndamaged +- +\d+ ok\ngo +\d+ ok +\d+ ok\n`, output)
+		assert.Regexp(t, `\ngolden +- +\d+ ok\nvectors +- +\d+ ok\ncrafted +- +\d+ ok\ndamaged +- +\d+ ok\ngo +\d+ ok +\d+ ok\n`, output)
 	})
 	t.Run("lacks no feature", func(t *testing.T) {
 		l, err := cases.Load()

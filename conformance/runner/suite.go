@@ -37,7 +37,8 @@ func (s *suite) run() error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.readRecorded("golden", l.Golden), s.readRecorded("vectors", l.Vectors), s.alter(l.Golden)); err != nil {
+	err = cmp.Or(s.readRecorded("golden", l.Golden), s.readRecorded("vectors", l.Vectors), s.readRecorded("crafted", l.Crafted), s.alter(l.Golden))
+	if err != nil {
 		return err
 	}
 	for _, writer := range s.drivers {

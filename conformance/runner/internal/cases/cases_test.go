@@ -2,15 +2,18 @@ package cases_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/conformance/runner/internal/cases"
 	"github.com/cistern/cistern/conformance/runner/internal/model"
 	"github.com/cistern/cistern/conformance/runner/internal/objects"
+	"github.com/cistern/cistern/store"
 )
 
 func TestTheModelOrdersKeysAsSparkDoes(t *testing.T) {
@@ -44,6 +47,22 @@ func TestGoldenTablesHaveWhatTheyAreNamedFor(t *testing.T) {
 	assert.Empty(t, layers("empty")[0].Files)
 }
 
+// A reader takes much on trust, so passing a table does not show that the runner has laid it out within the rules.
+func TestCraftedTablesAreSound(t *testing.T) {
+	l, err := cases.Load()
+	require.NoError(t, err)
+	require.NotEmpty(t, l.Crafted)
+	for _, table := range l.Crafted {
+		dir := t.TempDir()
+		require.NoError(t, table.Objects.Write(dir))
+		_, err := table.Objects.Current()
+		require.NoError(t, err, table.Name)
+		for i := range table.Steps {
+			assert.NoError(t, admin.Verify(t.Context(), store.Dir(dir), strconv.Itoa(i+1)), table.Name)
+		}
+	}
+}
+
 func TestEachCaseHasItsOwnName(t *testing.T) {
 	l, err := cases.Load()
 	require.NoError(t, err)
@@ -53,6 +72,9 @@ func TestEachCaseHasItsOwnName(t *testing.T) {
 	}
 	for _, table := range l.Vectors {
 		names = append(names, "vectors/"+table.Name)
+	}
+	for _, table := range l.Crafted {
+		names = append(names, "crafted/"+table.Name)
 	}
 	for _, a := range cases.Alterations() {
 		names = append(names, "damaged/"+a.Name)

@@ -23,6 +23,9 @@ func flipMiddle(data []byte) { flip(data, len(data)/2) }
 func accidents() []Alteration {
 	alterations := []Alteration{
 		corrupt("flipped/root", func(v victim) { flipMiddle(v.root().Bytes) }),
+		// The root is still well formed after these two.
+		corrupt("flipped/root-hint", func(v victim) { flip(v.root().Trailer, 10) }),
+		corrupt("flipped/root-key", func(v victim) { flip(v.root().Bytes, len(v.root().Offsets)+len(v.root().Details)+4) }),
 		corrupt("flipped/leaf", func(v victim) { flip(v.leaf().Bytes, len(v.leaf().Bytes)-2) }), // a mere hint
 		corrupt("flipped/block", func(v victim) { flip(v.block().Bytes, 4) }),                   // the base of the keys
 		corrupt("flipped/value", func(v victim) { flip(v.block().Bytes, bytes.Index(v.block().Bytes, []byte("trip"))) }),
@@ -153,7 +156,21 @@ func badMetadata() []Alteration {
 			v.PointTo(path)
 		}
 	}
+	manifestWithout := func(field string) func(victim) {
+		return manifestBytes(func(body []byte) []byte { return objects.Without[objects.Manifest](body, field) })
+	}
+	otherID := strings.Repeat("f", 32)
 	return []Alteration{
+		corrupt("broken/no-schema", manifestWithout("Schema")),
+		corrupt("broken/no-table-id", manifestWithout("TableID")).optional(),
+		corrupt("broken/layer-of-another-table", inIndex(func(l *objects.Layer) { l.TableID = otherID })).optional(),
+		corrupt("broken/staged-write-of-another-id", func(v victim) {
+			path := v.staged.Path()
+			v.staged.Write.ID = "3-" + otherID
+			v.Set.PutIndex(v.staged)
+			v.Set[path] = v.Set[v.staged.Path()]
+			delete(v.Set, v.staged.Path())
+		}).at("staged").optional(),
 		corrupt("broken/flatbuffer-cut", manifestBytes(func(body []byte) []byte { return body[:len(body)/2] })),
 		corrupt("broken/flatbuffer-root", manifestBytes(func(body []byte) []byte { return append([]byte{0xf0, 0xff, 0xff, 0x7f}, body[4:]...) })),
 		corrupt("broken/no-layers", inManifest(func(m *objects.Manifest) { m.Layers = nil })),

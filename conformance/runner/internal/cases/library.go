@@ -1,4 +1,4 @@
-// Package cases has what the runner tries: histories to write, Spark's vectors and golden tables, and damage.
+// Package cases has what the runner tries: histories to write, Spark's vectors, golden and crafted tables, and damage.
 // Everything in it is the same on every run.
 package cases
 
@@ -10,8 +10,8 @@ import (
 
 // Library has the tables to read, and the histories to write. Its callers share it, and must not change it.
 type Library struct {
-	Golden, Vectors       []Recorded
-	Histories, Placements []model.History
+	Golden, Vectors, Crafted []Recorded
+	Histories, Placements    []model.History
 }
 
 // Load makes the library, once.
@@ -20,6 +20,9 @@ var Load = sync.OnceValues(func() (l Library, err error) {
 		return l, err
 	}
 	l.Histories = Histories()
-	l.Vectors, l.Placements, err = Vectors()
+	if l.Vectors, l.Placements, err = Vectors(); err != nil {
+		return l, err
+	}
+	l.Crafted, err = Crafted(l.Vectors)
 	return l, err
 })

@@ -29,7 +29,7 @@ func Vectors() (tables []Recorded, histories []model.History, err error) {
 		}
 	}
 	for _, h := range append(hashed("hash", files["sql-hash"]), hashed("rdd-hash", files["rdd-hash"])...) {
-		tables = append(tables, Recorded{h, objects.LayOut(h.Steps[0], nil)})
+		tables = append(tables, laidOut(h.Name, objects.Plan{Step: h.Steps[0]}))
 		// With many partitions a writer makes a file for each key, which is slow.
 		if step := h.Steps[0]; step.Partitions == 7 || len(step.Key) == 1 && step.KeyType(0) == "string" {
 			histories = append(histories, h)
@@ -37,8 +37,7 @@ func Vectors() (tables []Recorded, histories []model.History, err error) {
 	}
 	for _, v := range files["order"] {
 		h := history("order/"+strings.Join(v.Types, ","), write("rebuild", keyed(v.Types), single, v.Sorted...))
-		h.Steps[0].Placed = make([]int, len(v.Sorted))
-		tables = append(tables, Recorded{h, objects.LayOut(h.Steps[0], nil)})
+		tables = append(tables, laidOut(h.Name, objects.Plan{Step: h.Steps[0]}))
 		histories = append(histories, history(h.Name, write("rebuild", keyed(v.Types), tiny(layout("range", 3)), shuffled(seeded(h.Name), v.Sorted)...)))
 	}
 	for _, v := range files["range"] {
@@ -46,7 +45,7 @@ func Vectors() (tables []Recorded, histories []model.History, err error) {
 		for _, probe := range v.Probes {
 			step.Rows, step.Placed = append(step.Rows, probe.Key), append(step.Placed, probe.Partition)
 		}
-		tables = append(tables, Recorded{history(vectorName(step, v.Types), step), objects.LayOut(step, v.Bounds)})
+		tables = append(tables, laidOut(vectorName(step, v.Types), objects.Plan{Step: step, Bounds: v.Bounds}))
 	}
 	return tables, histories, nil
 }

@@ -60,6 +60,16 @@ func setScalar(v reflect.Value, bits uint64) {
 	}
 }
 
+// Without returns a copy of a FlatBuffer of T in which one of T's fields is absent.
+func Without[T any](body []byte, name string) []byte {
+	field, _ := reflect.TypeFor[T]().FieldByName(name)
+	table := flatbuffers.GetUOffsetT(body)
+	vtable := int(table) - int(flatbuffers.GetSOffsetT(body[table:]))
+	body = slices.Clone(body)
+	le.PutUint16(body[vtable+4+2*slotOf(field):], 0)
+	return body
+}
+
 // encodeFlat adds a string, vector or table. It writes every scalar, even one that has its default.
 func encodeFlat(b *flatbuffers.Builder, v reflect.Value) flatbuffers.UOffsetT {
 	switch value := v.Interface().(type) {

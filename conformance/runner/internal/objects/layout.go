@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,45 +9,116 @@ import (
 	"github.com/cistern/cistern/conformance/runner/internal/model"
 )
 
-// LayOut makes the table of a rebuild whose columns are its key, with each row in the partition that the step has
-// Placed it in. So a reader can be asked for keys where Spark put them, under bounds that Spark chose. The encodings are
-// the plainest that the format allows, and unlike those that a real writer would pick.
-func LayOut(step model.Step, bounds []model.Row) Set {
-	id := strings.Repeat("0", 32)
-	index := RangeIndex{
-		Requirements: Requirements{FormatVersion: 1},
-		Write:        Write{ID: "0-" + id},
-		Schema:       Schema{PartitionKey: uint16(step.PartitionKey)},
-		Partitioner:  uint8(slices.Index(Partitioners, step.Partitioner)),
-		Partitions:   uint32(step.Partitions),
-		BlockSize:    1 << 20,
+// Plan is a step, and the layer that the runner is to lay out for it. Each row goes in the partition that the step has
+// Placed it in, or with none given in the first. A compaction's Rows are the records of its layer.
+type Plan struct {
+	model.Step
+	Shape
+	Bounds []model.Row
+	// Dead is how many of a compaction's Rows, at their end, are dead keys.
+	Dead int
+	// Replaces is how many of the newest layers a compaction has merged.
+	Replaces int
+}
+
+// record is a row of a layer. Only the key of a dead one is stored.
+type record struct {
+	key, row model.Row
+	dead     bool
+}
+
+// LayOut makes a table with a version for each plan, of which only the first is a rebuild. So a reader can be asked for
+// keys where Spark put them, and for what the format allows but no writer at hand would make.
+func LayOut(plans ...Plan) Set {
+	table, versions := Table{Set: Set{}}, new(model.Table)
+	var manifests []Ref
+	for _, plan := range plans {
+		layer := plan.layOut(table.Set, table.Manifest)
+		versions.Apply(plan.Step)
+		v := versions.Current()
+		table.Layers = append(table.Layers[:len(table.Layers)-plan.Replaces], layer)
+		table.Pointer = Pointer{Format: 1, Version: v.Number, Manifest: Ref{Path: "manifests/" + nameAt(v.Number) + ".manifest"}}
+		table.Manifest = Manifest{
+			Requirements: layer.Requirements, TableID: fixedID, Version: v.Number, Write: layer.Write, Schema: schemaOf(v.Schema),
+			RowsVersion: v.RowsVersion, Oldest: 1, ResetVersion: v.ResetVersion, Written: v.Written,
+		}
+		for ancestor := v.Number - 1; ancestor > 0; ancestor &= ancestor - 1 {
+			table.Manifest.Ancestors = append(table.Manifest.Ancestors, manifests[ancestor-1])
+		}
+		table.SaveIndexes()
+		manifests = append(manifests, table.Pointer.Manifest)
 	}
-	for i, column := range step.Columns {
-		index.Schema.Columns = append(index.Schema.Columns, Column{Name: column.Name, Kind: uint8(slices.Index(Kinds, column.Type))})
-		index.Schema.Key = append(index.Schema.Key, uint16(i))
+	return table.Set
+}
+
+// fixedID stands for every RANDOM, so that a table is the same on each run.
+var fixedID = strings.Repeat("0", 32)
+
+func nameAt(version int64) string { return fmt.Sprintf("%d-%s", version, fixedID) }
+
+// layOut stores the layer's data files.
+func (p Plan) layOut(set Set, base Manifest) *Layer {
+	layer := &Layer{RangeIndex: RangeIndex{
+		Requirements:  Requirements{FormatVersion: 1},
+		TableID:       base.TableID,
+		Write:         Write{ID: nameAt(base.Version), Operation: uint8(slices.Index(Operations, p.Op))},
+		Schema:        schemaOf(p.Schema),
+		Partitioner:   uint8(slices.Index(Partitioners, p.Partitioner)),
+		Partitions:    uint32(p.Partitions),
+		Compression:   uint8(slices.Index(Compressions, p.Compression)),
+		BlockSize:     1 << 20,
+		Unpublishable: p.Op == "compact",
+	}}
+	for _, bound := range p.Bounds {
+		layer.Bounds = append(layer.Bounds, Bound{[]byte(p.Encode(bound))})
 	}
-	for _, bound := range bounds {
-		index.Bounds = append(index.Bounds, Bound{[]byte(step.Encode(bound))})
+	placed := p.Placed
+	if placed == nil {
+		placed = make([]int, len(p.Rows))
 	}
-	layer, set, partitions := &Layer{RangeIndex: index}, Set{}, Partition(step, step.Placed)
-	for i, partition := range slices.Sorted(maps.Keys(partitions)) {
-		file := Describe(step.Schema, partition, partitions[partition])
-		file.Name = fmt.Sprintf("%d-keys.cst", partition)
-		data := layOutFile(step.Schema, partitions[partition], &file)
-		layer.Files = append(layer.Files, file)
-		set[layer.FilePath(i)] = data
+	partitions, records := Partition(p.Step, placed), p.records()
+	for _, partition := range slices.Sorted(maps.Keys(partitions)) {
+		for _, keys := range cut(partitions[partition], p.FileRows) {
+			var contents []record
+			for _, key := range keys {
+				contents = append(contents, records[p.Encode(key)])
+			}
+			file := Describe(p.Schema, partition, keys)
+			file.Name = fmt.Sprintf("%d-%d.cst", partition, len(layer.Files))
+			data := p.layOutFile(contents, &file)
+			layer.Files = append(layer.Files, file)
+			set[layer.FilePath(len(layer.Files)-1)] = data
+		}
 	}
-	table := Table{
-		Set:     set,
-		Pointer: Pointer{Format: 1, Version: 1, Manifest: Ref{Path: "manifests/1-" + id + ".manifest"}},
-		Manifest: Manifest{
-			Requirements: index.Requirements, TableID: id, Version: 1, Write: index.Write, Schema: index.Schema,
-			RowsVersion: 1, Oldest: 1, ResetVersion: 1,
-		},
-		Layers: []*Layer{layer},
+	return layer
+}
+
+// records returns each by its encoded key.
+func (p Plan) records() map[string]record {
+	records := map[string]record{}
+	for i, row := range p.Rows {
+		key := p.KeyOf(row)
+		records[p.Encode(key)] = record{key: key, row: row, dead: p.Op == "delete" || i >= len(p.Rows)-p.Dead}
 	}
-	table.SaveIndexes()
-	return set
+	return records
+}
+
+func schemaOf(s model.Schema) Schema {
+	schema := Schema{Columns: columnsOf(s.Columns), PartitionKey: uint16(s.PartitionKey)}
+	for _, name := range s.Key {
+		schema.Key = append(schema.Key, uint16(s.Index(name)))
+	}
+	return schema
+}
+
+func columnsOf(spelled []model.Column) (columns []Column) {
+	for _, c := range spelled {
+		columns = append(columns, Column{
+			Name: c.Name, Kind: uint8(slices.Index(Kinds, c.Type)), Nullable: c.Nullable,
+			Precision: uint8(c.Precision), Scale: uint8(c.Scale), Fields: columnsOf(c.Fields),
+		})
+	}
+	return columns
 }
 
 // Partition returns the keys of each partition in order, given the partition of each of a step's rows.
@@ -79,56 +149,4 @@ func Describe(s model.Schema, partition int, keys []model.Row) File {
 		file.Least, file.Greatest = append(file.Least, slices.Min(values)...), append(file.Greatest, slices.Max(values)...)
 	}
 	return file
-}
-
-// layOutFile makes one block, under one leaf whose filter passes every key. It completes the file's entry.
-func layOutFile(s model.Schema, keys []model.Row, file *File) []byte {
-	block, last := keyBlock(s, keys), keyBlock(s, keys[len(keys)-1:])
-	leaf := parentOf(block, 0, len(keys), bytes.Repeat([]byte{0xff}, lineBytes), last)
-	data := padded(block)
-	root := parentOf(leaf, len(data), 1, nil, last)
-	data = padded(append(data, leaf...))
-	file.RootOffset, file.RootLength, file.RootCRC = uint32(len(data)), uint32(len(root)), crc(root)
-	data = slices.Concat(data, root, footer(*file))
-	file.Size, file.CRC = uint32(len(data)), crc(data)
-	return data
-}
-
-func parentOf(child []byte, offset, count int, filter, keys []byte) []byte {
-	node := le.AppendUint32(slices.Clone(filter), uint32(offset))
-	node = le.AppendUint16(le.AppendUint32(le.AppendUint32(node, uint32(len(child))), crc(child)), uint16(count))
-	node = le.AppendUint32(append(node, keys...), uint32(len(filter)/lineBytes))
-	return append(node, 0, 0, 0, 0, 1, 0, 0, 0) // no dead rows, one child, no front
-}
-
-// keyBlock gives every column codes of 64 bits.
-func keyBlock(s model.Schema, keys []model.Row) []byte {
-	const integers, keyStrings = 0, 3
-	header := le.AppendUint16(le.AppendUint16(nil, uint16(len(keys))), uint16(len(s.Key)))
-	block := make([]byte, len(header)+24*len(s.Key))
-	for column := range s.Key {
-		var codes []byte
-		base, step, encoding := uint64(1<<63), uint64(1), byte(integers)
-		if keyType := s.KeyType(column); model.IsBytes(keyType) {
-			base, step, encoding = 0, 0, keyStrings
-			var heads []byte
-			for _, key := range keys {
-				text := model.Bytes(keyType, key[column])
-				head := text + "\x00\x00\x00\x00"
-				codes, heads = le.AppendUint64(codes, uint64(len(block))), append(heads, head[3], head[2], head[1], head[0])
-				block = append(block, text...)
-			}
-			codes = le.AppendUint64(codes, uint64(len(block)))
-			block = le.AppendUint16(append(block, heads...), 0) // no prefix
-		} else {
-			for _, key := range keys {
-				codes = le.AppendUint64(codes, uint64(model.Integer(keyType, key[column]))-base)
-			}
-		}
-		header = le.AppendUint32(le.AppendUint64(le.AppendUint64(header, base), step), uint32(len(block)))
-		header = le.AppendUint16(append(header, 64, encoding), uint16(len(keys)))
-		block = append(block, codes...)
-	}
-	copy(block, header)
-	return append(block, make([]byte, 8)...)
 }

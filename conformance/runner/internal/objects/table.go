@@ -1,5 +1,5 @@
-// Package objects is the runner's own view of a table's bytes, down to its blocks but not into them. With it the runner
-// checks what a writer made, lays out tables of keys, and damages tables.
+// Package objects is the runner's own view of a table's bytes. It writes blocks, but does not read into them. With it the
+// runner checks what a writer made, lays out tables, and damages tables.
 package objects
 
 import (
