@@ -106,7 +106,7 @@ public final class Node {
     boolean valid;
     try {
       rows.deserialize(stored);
-      valid = rows.validate() && rows.serializedSizeInBytes() == stored.limit();
+      valid = rows.serializedSizeInBytes() == stored.limit() && isValid(rows);
     } catch (IOException | RuntimeException e) {
       // The library has no one exception for bad input.
       valid = false;
@@ -115,6 +115,15 @@ public final class Node {
       throw corrupt("a leaf has a bad bitmap of dead rows");
     }
     return rows;
+  }
+
+  private static boolean isValid(RoaringBitmap rows) {
+    if (rows.validate()) {
+      return true;
+    }
+    // The library also refuses runs that are not the smallest container, which the format allows.
+    rows.runOptimize();
+    return rows.validate();
   }
 
   private boolean marksAbsentRow(RoaringBitmap rows) {
