@@ -13,19 +13,18 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The table that SPEC.md spells out. */
+/** The table and the layer that SPEC.md spells out. */
 class SpecificationTest {
   private static final Pattern OBJECT = Pattern.compile("(?s)```(json|hexdump) (\\S+)\n(.*?)```");
 
   @TempDir private Path specified;
 
-  @BeforeEach
-  void copyTheTableOutOfThePage() throws IOException {
-    Matcher object = OBJECT.matcher(Files.readString(Path.of("../../../SPEC.md")));
+  private void copyOutOfThePage(String section) throws IOException {
+    String text = Files.readString(Path.of("../../../SPEC.md")).split("\n### " + section + " ")[1];
+    Matcher object = OBJECT.matcher(text.split("\n##")[0]);
     while (object.find()) {
       Path path = specified.resolve(object.group(2));
       Files.createDirectories(path.getParent());
@@ -38,7 +37,8 @@ class SpecificationTest {
   }
 
   @Test
-  void itReads() {
+  void theTableReads() throws IOException {
+    copyOutOfThePage("13.1");
     assertThat(Tables.rows(Snapshot.open(Store.directory(specified)).scan(Query.all())))
         .map(Object::toString)
         .containsExactly(
@@ -48,7 +48,20 @@ class SpecificationTest {
   }
 
   @Test
-  void theWriterMakesItsDataFile(@TempDir Path written) {
+  void theLayerReads() throws IOException {
+    copyOutOfThePage("13.2");
+    String writeId = Tables.files(specified, ".cst").get(0).getParent().toFile().getName();
+    assertThat(Tables.rows(Snapshot.open(Store.directory(specified), writeId).scan(Query.all())))
+        .map(Object::toString)
+        .containsExactly(
+            "{road=Route 1, km=10, lanes=2}",
+            "{road=Route 1, km=30, lanes=4}",
+            "{road=Route 66, km=10, lanes=3}");
+  }
+
+  @Test
+  void theWriterMakesTheTablesDataFile(@TempDir Path written) throws IOException {
+    copyOutOfThePage("13.1");
     Schema schema = Snapshot.open(Store.directory(specified)).schema();
     Tables.write(
         Store.directory(written),
