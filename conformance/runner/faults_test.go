@@ -141,10 +141,10 @@ var readerFaults = []patch{
 	},
 	{
 		// Only a root ends with no filter lines, no dead rows and some children.
-		"checksum: roots are not checked", "format/extent.go",
+		uncheckedRoots, "format/extent.go",
 		"Check(data []byte) error {", `Check(data []byte) error {
 		if n := len(data); FAULT && n >= 12 && le.Uint64(data[n-12:]) == 0 && le.Uint16(data[n-4:]) > 0 { return nil }`,
-		"damaged/flipped/root-hint, read by go: scan {}: the outcome",
+		"damaged/flipped/crc-of-a-root, read by go: scan {}: the outcome",
 	},
 	{
 		"integers: they do not wrap", "format/block.go",
@@ -197,21 +197,49 @@ var liberties = []patch{
 	},
 }
 
-// tellRequest lets a fault in the format's code be one of gets alone, or of prefix scans.
-var tellRequest = patch{
-	file: "../conformance/drivers/go/read.go",
-	old:  "table, err := reader.Open(",
-	new:  `setenv("ASKED", map[bool]string{true: "prefix "}[len(r.Prefix) > 0]+r.Op); table, err := reader.Open(`,
+const uncheckedRoots = "checksum: roots are not checked"
+
+// supports are what some of the faults need in other files.
+var supports = []patch{
+	{
+		// With this, a fault in the format's code can be one of gets alone, or of prefix scans.
+		file: "../conformance/drivers/go/read.go",
+		old:  "table, err := reader.Open(",
+		new:  `setenv("ASKED", map[bool]string{true: "prefix "}[len(r.Prefix) > 0]+r.Op); table, err := reader.Open(`,
+	},
+	// The reader that skips a root's CRC checks that its last key is a file's, and so notices most damage all the same.
+	{
+		file: "format/range_index.go",
+		old:  "func (d *decoder) file(f *fb.File) File {",
+		new: `func endsAFile(keys Block, columns []schema.Column) bool {
+			last := make(cell.Row, len(columns))
+			keys.Row(keys.Rows()-1, last, nil)
+			_, found := noted.Load(string(key.Append(nil, last, columns)))
+			return found
+		}
+		func (d *decoder) file(f *fb.File) File { noted.Store(string(f.LastKeyBytes()), nil)`,
+	},
+	{
+		name: uncheckedRoots, file: "format/node.go",
+		old: "var previousEnd int64",
+		new: `if FAULT && !isLeaf && !endsAFile(n.Keys, key) { return Node{}, errs.Corrupt("a root has the wrong last key") }; var previousEnd int64`,
+	},
 }
 
 const faultVariable = "CISTERN_TEST_FAULT"
+
+// helpers is added to each package that is patched, since a patch cannot add to its file's imports.
+const helpers = `package %s
+import ("os"; "sync"; "unicode/utf16")
+var faultName, toUTF16, getenv, setenv = os.Getenv(%q), utf16.Encode, os.Getenv, os.Setenv
+var noted sync.Map`
 
 var packageClause = regexp.MustCompile(`(?m)^package (\w+)$`)
 
 // buildPatchedDriver compiles the driver once, over copies of the sources that have every patch in them.
 func buildPatchedDriver(t *testing.T) string {
 	sources := map[string]string{}
-	for _, p := range slices.Concat(faults, readerFaults, liberties, []patch{tellRequest}) {
+	for _, p := range slices.Concat(faults, readerFaults, liberties, supports) {
 		path, err := filepath.Abs("../../internal/" + p.file)
 		require.NoError(t, err)
 		original, err := os.ReadFile(path)
@@ -220,7 +248,6 @@ func buildPatchedDriver(t *testing.T) string {
 		require.Equal(t, 1, strings.Count(source, p.old), "the patch %q no longer applies to %s", p.name, p.file)
 		sources[path] = strings.Replace(source, p.old, strings.ReplaceAll(p.new, "FAULT", fmt.Sprintf("(faultName == %q)", p.name)), 1)
 
-		const helpers = `package %s; import ("os"; "unicode/utf16"); var faultName, toUTF16, getenv, setenv = os.Getenv(%q), utf16.Encode, os.Getenv, os.Setenv`
 		sources[filepath.Dir(path)+"/fault.go"] = fmt.Sprintf(helpers, packageClause.FindStringSubmatch(source)[1], faultVariable)
 	}
 	scratch, overlay := t.TempDir(), map[string]string{}

@@ -23,9 +23,12 @@ func flipMiddle(data []byte) { flip(data, len(data)/2) }
 func accidents() []Alteration {
 	alterations := []Alteration{
 		corrupt("flipped/root", func(v victim) { flipMiddle(v.root().Bytes) }),
-		// The root is still well formed after these two.
-		corrupt("flipped/root-hint", func(v victim) { flip(v.root().Trailer, 10) }),
-		corrupt("flipped/root-key", func(v victim) { flip(v.root().Bytes, len(v.root().Offsets)+len(v.root().Details)+4) }),
+		// The root agrees with all else, so nothing but its CRC can give this one away.
+		corrupt("flipped/crc-of-a-root", func(v victim) {
+			v.oldest().Files[0].RootCRC ^= 1
+			flip(v.Set[v.dataPath()], v.root().Offset+len(v.root().Bytes)+8) // the footer's copy
+			v.SaveIndexes()
+		}),
 		corrupt("flipped/leaf", func(v victim) { flip(v.leaf().Bytes, len(v.leaf().Bytes)-2) }), // a mere hint
 		corrupt("flipped/block", func(v victim) { flip(v.block().Bytes, 4) }),                   // the base of the keys
 		corrupt("flipped/value", func(v victim) { flip(v.block().Bytes, bytes.Index(v.block().Bytes, []byte("trip"))) }),
