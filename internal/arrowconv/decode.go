@@ -1,10 +1,6 @@
 package arrowconv
 
 import (
-	"errors"
-	"fmt"
-	"unicode/utf8"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -15,9 +11,7 @@ import (
 
 // Decoder turns record batches into rows.
 type Decoder struct {
-	// Columns are those of the batches' schema. In place of the type that Column gives, a string may be
-	// read as binary, a time, timestamp or duration as an int64 count of its unit, and 12-byte binary as
-	// a timestamp in Parquet's INT96 form.
+	// Columns are those that the shapes of the batches' fields give.
 	Columns []schema.Column
 	// DropNanos rounds timestamps down to the microsecond instead of failing with errs.ErrNanos.
 	DropNanos bool
@@ -95,9 +89,10 @@ func (d *Decoder) presentReader(values arrow.Array, t *schema.Type) valueReader 
 	case *array.Dictionary:
 		return indirect(d.readerOf(values.Dictionary(), t), values.GetValueIndex)
 	case *array.Struct:
-		fields := make([]arrow.Array, values.NumField())
-		for i := range fields {
-			fields[i] = values.Field(i)
+		fields := make([]arrow.Array, len(t.Fields))
+		for i, field := range t.Fields {
+			at, _ := values.DataType().(*arrow.StructType).FieldIdx(field.Name)
+			fields[i] = values.Field(at)
 		}
 		return d.nestedReader(t, fields, func(i int) (start, end int64) { return int64(i), int64(i) + 1 })
 	case *array.Map:
@@ -121,34 +116,17 @@ func (d *Decoder) nestedReader(t *schema.Type, parts []arrow.Array, span func(i 
 		mark := len(d.arena)
 		for at, end := span(i); at < end; at++ {
 			for part, read := range readers {
-				field := &t.Fields[part]
-				if err := read(int(at), c); err != nil {
+				err := read(int(at), c)
+				if err == nil {
+					encoded, err = AppendPart(encoded, &t.Fields[part], c)
+				}
+				if err != nil {
 					return err
 				}
-				if c.Null && !field.Nullable {
-					return fmt.Errorf("its %q is null, though its field is not marked nullable", field.Name)
-				}
-				encoded, d.arena = cell.Append(encoded, field, c), d.arena[:mark]
-			}
-			if len(encoded) > schema.MaxRowBytes {
-				return fmt.Errorf("the value is larger than a row's limit of %d MiB", schema.MaxRowBytes>>20)
+				d.arena = d.arena[:mark]
 			}
 		}
 		*c = cell.Cell{Bytes: d.keep(encoded)}
-		return nil
-	}
-}
-
-// ErrNotUTF8 matches the error for a string that is not valid text.
-var ErrNotUTF8 = errors.New("is not UTF-8 text")
-
-func bytesReader(t *schema.Type, value func(i int) []byte) valueReader {
-	isText := t.Kind == schema.String
-	return func(i int, c *cell.Cell) error {
-		*c = cell.Cell{Bytes: value(i)}
-		if isText && !utf8.Valid(c.Bytes) {
-			return fmt.Errorf("%.60q %w", c.Bytes, ErrNotUTF8)
-		}
 		return nil
 	}
 }

@@ -1,25 +1,18 @@
 package arrowconv
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
 
-const (
-	millisPerDay    = 24 * 60 * 60 * 1000
-	julianDayOf1970 = 2440588
-)
+const millisPerDay = 24 * 60 * 60 * 1000
 
 func (d *Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
 	switch values := values.(type) {
@@ -42,49 +35,39 @@ func (d *Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
 	case *array.Date32:
 		return integerReader(values.Values())
 	case *array.Time32:
-		return integerReader(values.Values())
+		return countReader(values.Values(), d.fromCount(values, t))
 	case *array.Time64:
-		return integerReader(values.Values())
+		return countReader(values.Values(), d.fromCount(values, t))
 	case *array.Duration:
-		return integerReader(values.Values())
+		return countReader(values.Values(), d.fromCount(values, t))
+	case *array.Timestamp:
+		return countReader(values.Values(), d.fromCount(values, t))
 	case *array.Uint64:
 		return func(i int, c *cell.Cell) error { *c = cell.OfUint64(values.Value(i)); return nil }
 	case *array.Float16:
-		return func(i int, c *cell.Cell) error { *c = ofFloat16(values.Value(i)); return nil }
+		return func(i int, c *cell.Cell) error { *c = OfFloat16(values.Value(i)); return nil }
 	case *array.Float32:
 		return func(i int, c *cell.Cell) error { *c = cell.OfFloat32(values.Value(i)); return nil }
 	case *array.Float64:
 		return func(i int, c *cell.Cell) error { *c = cell.OfFloat64(values.Value(i)); return nil }
 	case *array.Date64:
 		return date64Reader(values.Values())
-	case *array.Timestamp:
-		if t.Kind == schema.Int64 {
-			return integerReader(values.Values())
-		}
-		return d.timestampReader(values.Values(), values.DataType().(*arrow.TimestampType).Unit)
 	case *array.Decimal32:
-		return decimalReader(t, func(i int) (decimal128.Num, bool) { return decimal128.FromI64(int64(values.Value(i))), true })
+		return converting(FromDecimal(t), func(i int) decimal128.Num { return decimal128.FromI64(int64(values.Value(i))) })
 	case *array.Decimal64:
-		return decimalReader(t, func(i int) (decimal128.Num, bool) { return decimal128.FromI64(int64(values.Value(i))), true })
+		return converting(FromDecimal(t), func(i int) decimal128.Num { return decimal128.FromI64(int64(values.Value(i))) })
 	case *array.Decimal128:
-		return decimalReader(t, func(i int) (decimal128.Num, bool) { return values.Value(i), true })
+		return converting(FromDecimal(t), values.Value)
 	case *array.Decimal256:
-		return decimalReader(t, func(i int) (decimal128.Num, bool) {
-			words := values.Value(i).Array() // least significant first
-			sign := uint64(int64(words[1]) >> 63)
-			return decimal128.New(int64(words[1]), words[0]), words[2] == sign && words[3] == sign
-		})
+		return decimal256Reader(values, t)
 	case *array.String:
-		return bytesReader(t, stringsOf[int32](values))
+		return converting(FromBytes(values.DataType(), t), stringsOf[int32](values))
 	case *array.LargeString:
-		return bytesReader(t, stringsOf[int64](values))
+		return converting(FromBytes(values.DataType(), t), stringsOf[int64](values))
 	case *array.StringView:
-		return bytesReader(t, func(i int) []byte { return d.keep([]byte(values.Value(i))) })
-	case interface{ Value(i int) []byte }: // every kind of binary
-		if t.Kind == schema.Timestamp {
-			return d.int96Reader(values.Value)
-		}
-		return bytesReader(t, values.Value)
+		return converting(FromBytes(values.DataType(), t), func(i int) []byte { return d.keep([]byte(values.Value(i))) })
+	case binaryArray:
+		return converting(FromBytes(values.DataType(), t), values.Value)
 	}
 	return func(int, *cell.Cell) error { return fmt.Errorf("no column type holds Arrow's %s", values.DataType()) }
 }
@@ -93,14 +76,22 @@ func integerReader[T ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint
 	return func(i int, c *cell.Cell) error { *c = cell.Cell{Int: int64(values[i])}; return nil }
 }
 
-// ofFloat16 works out subnormals itself, since Arrow's conversion gets them wrong.
-func ofFloat16(v float16.Num) cell.Cell {
-	const signBit, smallestNormal = 1 << 15, 1 << 10
-	bits := v.Uint16()
-	if magnitude := bits &^ signBit; magnitude < smallestNormal { // a subnormal counts steps of 2^-24
-		return cell.OfFloat32(float32(math.Copysign(float64(magnitude)*0x1p-24, float64(int16(bits)))))
-	}
-	return cell.OfFloat32(v.Float32())
+// binaryArray is every kind of binary.
+type binaryArray interface {
+	arrow.Array
+	Value(i int) []byte
+}
+
+func converting[T any](convert Converter[T], value func(i int) T) valueReader {
+	return func(i int, c *cell.Cell) error { return convert(value(i), c) }
+}
+
+func (d *Decoder) fromCount(values arrow.Array, t *schema.Type) Converter[int64] {
+	return FromCount(values.DataType().(arrow.TemporalWithUnit), t, d.DropNanos)
+}
+
+func countReader[T ~int32 | ~int64](values []T, convert Converter[int64]) valueReader {
+	return func(i int, c *cell.Cell) error { return convert(int64(values[i]), c) }
 }
 
 func date64Reader(values []arrow.Date64) valueReader {
@@ -117,53 +108,13 @@ func date64Reader(values []arrow.Date64) valueReader {
 	}
 }
 
-func (d *Decoder) timestampReader(values []arrow.Timestamp, unit arrow.TimeUnit) valueReader {
-	if unit == arrow.Nanosecond {
-		return func(i int, c *cell.Cell) error { return d.addNanos(0, int64(values[i]), c) }
-	}
-	micros := int64(unit.Multiplier() / time.Microsecond)
-	least, most := math.MinInt64/micros, math.MaxInt64/micros
+func decimal256Reader(values *array.Decimal256, t *schema.Type) valueReader {
+	convert := FromDecimal(t)
 	return func(i int, c *cell.Cell) error {
-		count := int64(values[i])
-		if count < least || count > most {
-			return fmt.Errorf("%d%s from 1970 is outside the range of a timestamp: store the column as int64", count, unit)
+		words := values.Value(i).Array() // least significant first
+		if sign := uint64(int64(words[1]) >> 63); words[2] != sign || words[3] != sign {
+			return TooManyDigits(t)
 		}
-		*c = cell.Cell{Int: count * micros}
-		return nil
-	}
-}
-
-// int96Reader reads nanoseconds within a Julian day. Spark lets the day wrap for far years, so this wraps too.
-func (d *Decoder) int96Reader(value func(i int) []byte) valueReader {
-	return func(i int, c *cell.Cell) error {
-		raw := value(i)
-		nanos, day := int64(binary.LittleEndian.Uint64(raw)), int64(int32(binary.LittleEndian.Uint32(raw[8:])))
-		return d.addNanos((day-julianDayOf1970)*millisPerDay*1000, nanos, c)
-	}
-}
-
-func (d *Decoder) addNanos(micros, nanos int64, c *cell.Cell) error {
-	*c = cell.Cell{Int: micros + nanos/1000}
-	rest := nanos % 1000
-	if rest != 0 && !d.DropNanos {
-		return fmt.Errorf("%s %w", time.UnixMicro(c.Int).Add(time.Duration(rest)).UTC().Format(time.RFC3339Nano), errs.ErrNanos)
-	}
-	if rest < 0 {
-		c.Int--
-	}
-	return nil
-}
-
-// decimalReader checks each value against the precision, which Arrow does not. value reports false past 128 bits.
-func decimalReader(t *schema.Type, value func(i int) (decimal128.Num, bool)) valueReader {
-	above := decimal128.GetScaleMultiplier(t.Precision)
-	below := above.Negate()
-	return func(i int, c *cell.Cell) error {
-		unscaled, ok := value(i)
-		if !ok || !unscaled.Less(above) || !unscaled.Greater(below) {
-			return fmt.Errorf("the value has more digits than its type, %s, allows: raise the precision", t)
-		}
-		*c = cell.OfDecimal(unscaled.HighBits(), unscaled.LowBits(), t)
-		return nil
+		return convert(decimal128.New(int64(words[1]), words[0]), c)
 	}
 }

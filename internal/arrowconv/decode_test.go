@@ -16,6 +16,7 @@ import (
 	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
 )
 
 func arrayFromJSON(t *testing.T, dt arrow.DataType, values string) arrow.Array {
@@ -34,10 +35,11 @@ func retyped(values arrow.Array, dt arrow.DataType) arrow.Array {
 // decodeAll returns the type that an array takes, and its values as printed.
 func decodeAll(values arrow.Array) (typ string, printed []string, err error) {
 	fields := arrow.NewSchema([]arrow.Field{{Name: "v", Type: values.DataType(), Nullable: true}}, nil)
-	columns, err := arrowconv.Columns(fields)
+	shape, err := arrowconv.ShapeOf(fields.Field(0))
 	if err != nil {
 		return "", nil, err
 	}
+	columns := []schema.Column{shape.Column(nil)}
 	decoder := arrowconv.Decoder{Columns: columns}
 	if err := decoder.Reset(array.NewRecordBatch(fields, []arrow.Array{values}, int64(values.Len()))); err != nil {
 		return "", nil, err
@@ -90,6 +92,14 @@ func TestDecodeEveryType(t *testing.T) {
 		{of(arrow.BinaryTypes.BinaryView, blobs), "binary", wantBlobs},
 		{of(&arrow.FixedSizeBinaryType{ByteWidth: 2}, blobs), "binary", wantBlobs},
 		{array.NewExtensionArrayWithStorage(extensions.NewBool8Type(), of(int8s, `[0, null, 1]`)), "int8", "0|<nil>|1"},
+		{
+			array.NewExtensionArrayWithStorage(extensions.NewUUIDType(), of(&arrow.FixedSizeBinaryType{ByteWidth: 16}, `[null, "D4+tW9nLRp+hZXCGdyiVDg=="]`)),
+			"string", "<nil>|0f8fad5b-d9cb-469f-a165-70867728950e",
+		},
+		{retyped(of(numbers.Int32, `[3723, null, 86400]`), arrow.FixedWidthTypes.Time32s), "string", "01:02:03|<nil>|24:00:00"},
+		{retyped(of(numbers.Int64, `[0, 10, 10500000000]`), arrow.FixedWidthTypes.Time64ns), "string", "00:00:00|00:00:00.00000001|00:00:10.5"},
+		{retyped(of(numbers.Int64, `[90000, 0, -500]`), arrow.FixedWidthTypes.Duration_ms), "string", "PT90S|PT0S|-PT0.5S"},
+		{retyped(of(numbers.Int64, `[-9223372036854775808]`), arrow.FixedWidthTypes.Duration_ns), "string", "-PT9223372036.854775808S"},
 		{of(numbers.Date32, `[0, -1]`), "date", "1970-01-01 00:00:00|1969-12-31 00:00:00"},
 		{retyped(of(numbers.Int64, `[0, -86400000]`), numbers.Date64), "date", "1970-01-01 00:00:00|1969-12-31 00:00:00"},
 		{of(&arrow.TimestampType{Unit: arrow.Second}, `[null, -1]`), "timestamp_ntz", "<nil>|1969-12-31 23:59:59"},
@@ -149,7 +159,9 @@ func TestDecodeLosesNothing(t *testing.T) {
 		{retyped(arrayFromJSON(t, arrow.BinaryTypes.Binary, `["/w=="]`), arrow.BinaryTypes.String), `"\xff" is not UTF-8`},
 		{arrayFromJSON(t, arrow.ListOfNonNullable(arrow.PrimitiveTypes.Int8), `[[null]]`), "not marked nullable"},
 		{arrayFromJSON(t, &arrow.Decimal256Type{Precision: 39}, `[]`), `column "v": decimal256(39, 0) cannot be stored`},
-		{arrayFromJSON(t, arrow.ListOf(arrow.FixedWidthTypes.Duration_s), `[]`), `column "v": column "item": no column type holds Arrow's duration[s]`},
+		{arrayFromJSON(t, arrow.ListOf(arrow.FixedWidthTypes.MonthInterval), `[]`), `column "v": column "item": no column type holds Arrow's month_interval`},
+		{int64s(-1, arrow.FixedWidthTypes.Time64us), "-1us from midnight is not a time of day"},
+		{int64s(86400e6+1, arrow.FixedWidthTypes.Time64us), "is not a time of day"},
 	} {
 		_, _, err := decodeAll(c.values)
 		require.ErrorIs(t, err, errs.ErrInvalid, c.want)

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
@@ -28,16 +30,28 @@ import (
 //	date32, date64                    date
 //	timestamp                         timestamp if it has a zone, else timestamp_ntz
 //	decimal32 to decimal256           decimal, of up to 38 digits
-//	null                              string
+//	null                              the type that the table has there, else string
+//	arrow.uuid                        binary if the table has that there, else string
 //
-// Times of day, durations, intervals and unions are refused. Nothing is rounded: a value that its column
-// cannot hold, such as a timestamp that is no whole number of microseconds, is a *writer.RowError.
+// A struct's fields match the table's by name, in any order. A named RangeIndex in pandas' metadata is a last
+// column, of int64.
+//
+// Times of day, durations, intervals and unions are refused, and so are the extension types for variants, opaque
+// values, and pandas' periods and intervals. Nothing is rounded: a value that its column cannot hold, such as a
+// timestamp that is no whole number of microseconds, is a *writer.RowError.
 func Write(ctx context.Context, st store.Store, batches array.RecordReader, options writer.Options) (schema.Commit, error) {
 	if len(options.Columns) > 0 {
 		return schema.Commit{}, errs.Invalid("Options.Columns must be empty: the columns come from the Arrow schema")
 	}
-	var err error
-	if options.Columns, err = arrowconv.Columns(batches.Schema()); err != nil {
+	index, err := arrowconv.RangeIndexOf(batches.Schema())
+	if err != nil {
+		return schema.Commit{}, err
+	}
+	fields := batches.Schema().Fields()
+	if index != nil {
+		fields = append(fields, index.Field())
+	}
+	if options.Columns, err = columnsOf(ctx, st, fields); err != nil {
 		return schema.Commit{}, err
 	}
 	w, err := writer.New[cell.Row](ctx, st, options)
@@ -45,13 +59,47 @@ func Write(ctx context.Context, st store.Store, batches array.RecordReader, opti
 		return schema.Commit{}, err
 	}
 	defer func() { _ = w.Close() }() // the outcome is settled by then
-	if err := addAll(ctx, w, batches, &arrowconv.Decoder{Columns: options.Columns}); err != nil {
+	decoder := &arrowconv.Decoder{Columns: options.Columns[:batches.Schema().NumFields()]}
+	if err := addAll(ctx, w, batches, decoder, index); err != nil {
 		return schema.Commit{}, err
 	}
 	return w.Commit(ctx)
 }
 
-func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.RecordReader, decoder *arrowconv.Decoder) error {
+func columnsOf(ctx context.Context, st store.Store, fields []arrow.Field) (_ []schema.Column, err error) {
+	shapes := make([]arrowconv.Shape, len(fields))
+	for i, field := range fields {
+		if shapes[i], err = arrowconv.ShapeOf(field); err != nil {
+			return nil, err
+		}
+		if unit := shapes[i].TimeSpan(); unit != "" {
+			return nil, errs.Invalid("column %q: no column type holds Arrow's %s: cast it to a string or an integer", field.Name, unit)
+		}
+	}
+	var table []schema.Column
+	if slices.ContainsFunc(shapes, arrowconv.Shape.HeedsTable) { // most writes are spared the requests
+		base, err := catalog.LoadBase(ctx, st)
+		if err != nil {
+			return nil, err
+		}
+		if base.Manifest.Version > 0 {
+			table = base.Schema.Columns
+		}
+	}
+	columns := make([]schema.Column, len(fields))
+	for i, shape := range shapes {
+		var known *schema.Column
+		if at, err := schema.Find(table, fields[i].Name); err == nil {
+			known = &table[at]
+		}
+		columns[i] = shape.Column(known)
+	}
+	return columns, schema.Validate(columns)
+}
+
+func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.RecordReader, decoder *arrowconv.Decoder,
+	index *arrowconv.RangeIndex,
+) error {
 	promised, rows := batches.Schema(), make([]cell.Row, 1)
 	var count int64
 	for batches.Next() {
@@ -68,7 +116,10 @@ func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.Recor
 			if err != nil {
 				return &writer.RowError{Row: count, Column: column, Err: withFix(err)}
 			}
-			rows[0] = row
+			rows[0] = append(rows[0][:0], row...)
+			if index != nil {
+				rows[0] = append(rows[0], index.At(count-1))
+			}
 			if err := w.Add(ctx, rows...); err != nil {
 				return err
 			}
@@ -76,6 +127,9 @@ func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.Recor
 	}
 	if err := batches.Err(); err != nil {
 		return fmt.Errorf("reading the batch after row %d: %w", count, err)
+	}
+	if index != nil {
+		return index.Check(count)
 	}
 	return nil
 }

@@ -2,31 +2,59 @@ package input
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
 
-// batchFormat reads a file that has a schema, by way of Arrow's record batches.
+// Progress is reported, and cancellation noticed, after this many rows or bytes.
+const (
+	progressRows  = 1024
+	progressBytes = 2 << 20
+)
+
+// batchFormat reads a file that has a schema: Parquet or Arrow.
 type batchFormat struct {
 	*file
 	title   string
-	open    func(context.Context, *io.SectionReader) (*batches, error)
+	open    func(context.Context, *io.SectionReader) (*typedFile, error)
 	columns []*column
 }
 
-// batches is an open Parquet or Arrow file.
-type batches struct {
-	schema  *arrow.Schema
-	note    string
-	scratch *file // if not nil, may have a spool to drop
-	// next returns a batch, lent until the next call, or nil at the end; and the share of the file that is done.
-	next func() (batch arrow.RecordBatch, done float64, err error)
+// typedFile is an open Parquet or Arrow file.
+type typedFile struct {
+	schema *arrow.Schema
+	notes  []string
+	// start begins to read rows, as the columns that the shapes of the schema's fields give.
+	start func(columns []schema.Column) typedRows
+
+	// withFile sets these from the schema.
+	index  *arrowconv.RangeIndex // a last column that is not stored, or nil
+	names  []string
+	shapes []arrowconv.Shape
+}
+
+// typedRows is a pass over the rows of a typedFile.
+type typedRows interface {
+	// next returns a row, lent until the next call, or nil at the end. An error about one value is a *valueError.
+	next() (cell.Row, error)
+	// done returns the share of the file that has been read.
+	done() float64
+	close()
+}
+
+// valueError is about a value that its column cannot hold.
+type valueError struct {
+	error
+	row    int64 // counting from 1
+	column string
 }
 
 // guard runs a step that decodes the file. Arrow's libraries may panic at damage, and so may their arrays.
@@ -42,135 +70,151 @@ func (f *batchFormat) guard(step func() error) (err error) {
 	return step()
 }
 
-func (f *batchFormat) withBatches(ctx context.Context, use func(*batches) error) error {
+func (f *batchFormat) withFile(ctx context.Context, use func(*typedFile) error) error {
 	return f.withBytes(func(stored *io.SectionReader) error {
-		var opened *batches
+		var opened *typedFile
 		err := f.guard(func() (err error) {
-			opened, err = f.open(ctx, stored)
+			if opened, err = f.open(ctx, stored); err == nil {
+				err = opened.describe()
+			}
+			if errors.Is(err, errs.ErrInvalid) {
+				return errs.Invalid("%s: %w", f.name, err)
+			}
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		if opened.scratch != nil {
-			defer func() { _ = opened.scratch.dropSpool() }() // only a failure leaves one
-		}
 		return use(opened)
 	})
 }
 
-func (f *batchFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
-	return f.withBatches(pass.ctx, func(b *batches) error {
-		if b.note != "" {
-			notes.addForFile("%s %s", f.name, b.note)
-		}
-		return f.guard(func() error { return f.declare(b.schema.Fields(), columns) })
-	})
-}
-
-func (f *batchFormat) declare(fields []arrow.Field, columns *columnSet) (err error) {
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = field.Name
-	}
-	if f.columns, err = columns.addDistinct(names, f.name); err != nil {
+func (t *typedFile) describe() (err error) {
+	if t.index, err = arrowconv.RangeIndexOf(t.schema); err != nil {
 		return err
 	}
-	for i, field := range fields {
-		c, values := f.columns[i], arrowconv.ValueType(field.Type)
-		own, err := arrowconv.Column(field)
-		switch c.Nullable = c.Nullable || field.Nullable || own.Nullable; {
-		case err != nil && countsTime(values):
-			c.problem = errs.Invalid("%s: %w; pass --type %s=int64 to keep its count of that unit", f.name, err, c.Name)
-		case err != nil:
-			return errs.Invalid("%s: %w; cast or drop it where the file is written", f.name, err)
-		case values.ID() != arrow.NULL:
-			c.declare(own.Type, f.name)
+	fields := t.schema.Fields()
+	if t.index != nil {
+		fields = append(fields, t.index.Field())
+	}
+	for _, field := range fields {
+		shape, err := arrowconv.ShapeOf(field)
+		if err != nil {
+			return fmt.Errorf("%w; %s", err, castOrDrop)
 		}
+		t.names, t.shapes = append(t.names, field.Name), append(t.shapes, shape)
 	}
 	return nil
 }
 
-func countsTime(dt arrow.DataType) bool {
-	return dt.ID() == arrow.TIME32 || dt.ID() == arrow.TIME64 || dt.ID() == arrow.DURATION
-}
+const castOrDrop = "cast or drop it where the file is written"
 
-// storedColumns returns the types in which to take the file's values, before any are converted.
-func (f *batchFormat) storedColumns(fields []arrow.Field) ([]schema.Column, error) {
-	if len(fields) != len(f.columns) {
-		return nil, f.changed()
-	}
-	stored := make([]schema.Column, len(fields))
-	for i, field := range fields {
-		wanted, values := f.columns[i].Type.Kind, arrowconv.ValueType(field.Type)
-		if countsTime(values) || values.ID() == arrow.TIMESTAMP && wanted == schema.Int64 {
-			field.Type = arrow.PrimitiveTypes.Int64
+func (f *batchFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
+	return f.withFile(pass.ctx, func(opened *typedFile) (err error) {
+		for _, note := range opened.notes {
+			notes.addForFile("%s %s", f.name, note)
 		}
-		var err error
-		if stored[i], err = arrowconv.Column(field); err != nil {
-			return nil, err
+		if f.columns, err = columns.addDistinct(opened.names, f.name); err != nil {
+			return err
 		}
-		if stored[i].Type.Kind == schema.String && wanted == schema.Binary {
-			stored[i].Type.Kind = schema.Binary
+		for i, c := range f.columns {
+			c.declare(opened.shapes[i], f.name)
 		}
-	}
-	return stored, nil
+		return nil
+	})
 }
 
 func (f *batchFormat) read(pass *pass, out *emitter) error {
-	return f.withBatches(pass.ctx, func(b *batches) error {
-		stored, err := f.storedColumns(b.schema.Fields())
-		if err != nil {
-			return err
+	return f.withFile(pass.ctx, func(opened *typedFile) error {
+		if len(opened.shapes) != len(f.columns) {
+			return f.changed()
 		}
-		decoder := &arrowconv.Decoder{Columns: stored, DropNanos: f.settings.DropNanos}
-		converts := make([]bool, len(stored))
+		r := typedReader{batchFormat: f, out: out, index: opened.index}
 		for i, c := range f.columns {
-			converts[i] = !stored[i].Type.Equal(c.Type)
-		}
-		for {
-			var rows int
-			var done float64
-			var batch arrow.RecordBatch
-			err := f.guard(func() (err error) {
-				if batch, done, err = b.next(); batch == nil || err != nil {
-					return err
-				}
-				rows = int(batch.NumRows())
-				return decoder.Reset(batch)
-			})
-			if batch == nil || err != nil {
+			if err := c.checkUnits(); err != nil {
 				return err
 			}
-			for i := range rows {
-				if err := f.guard(func() error { return f.setRow(out, decoder, converts, i) }); err != nil {
-					return err
-				}
-				if err := out.emit(); err != nil {
-					return err
-				}
-			}
-			if err := pass.reach(int64(done * float64(f.size))); err != nil {
-				return err
-			}
+			stored := opened.shapes[i].ColumnToward(&c.Type)
+			r.stored, r.converts = append(r.stored, stored), append(r.converts, !stored.Type.Equal(c.Type))
 		}
+		r.rows = opened.start(r.stored[:opened.schema.NumFields()])
+		defer r.rows.close()
+		return r.readAll(pass)
 	})
 }
 
-func (f *batchFormat) setRow(out *emitter, decoder *arrowconv.Decoder, converts []bool, i int) error {
-	where := func() string { return fmt.Sprintf("%s row %d", f.name, out.part.rows+1) }
-	row, name, err := decoder.Row(i)
-	if err != nil {
-		return out.badValue(where(), name, err)
+func (*batchFormat) line(int64) int64 { return 0 }
+
+// typedReader gives the rows of one file to an emitter.
+type typedReader struct {
+	*batchFormat
+	rows     typedRows
+	index    *arrowconv.RangeIndex
+	stored   []schema.Column // the types in which the file's values are taken
+	converts []bool          // whether each is then converted
+	out      *emitter
+
+	ended      bool
+	unreported int // bytes
+}
+
+func (r *typedReader) readAll(pass *pass) error {
+	for {
+		if err := r.guard(r.setRow); err != nil {
+			return err
+		}
+		if r.ended {
+			break
+		}
+		if err := r.out.emit(); err != nil {
+			return err
+		}
+		if r.out.part.rows%progressRows == 0 || r.unreported > progressBytes {
+			r.unreported = 0
+			if err := pass.reach(int64(r.rows.done() * float64(r.size))); err != nil {
+				return err
+			}
+		}
 	}
-	for i, c := range f.columns {
-		if !converts[i] {
-			out.row[c.at] = row[i]
-		} else if out.row[c.at], err = out.parserFor(c).Convert(row[i], &decoder.Columns[i].Type, &c.Type); err != nil {
-			return out.badValue(where(), c.Name, err)
+	if r.index == nil {
+		return nil
+	}
+	if err := r.index.Check(r.out.part.rows); err != nil {
+		return errs.Invalid("%s: %w", r.name, err)
+	}
+	return nil
+}
+
+func (r *typedReader) setRow() error {
+	row, err := r.rows.next()
+	if err != nil {
+		if bad, ok := errors.AsType[*valueError](err); ok {
+			return r.badValue(bad)
+		}
+		return err
+	}
+	r.ended = row == nil
+	if r.ended {
+		return nil
+	}
+	for i, c := range r.columns {
+		value := &r.out.row[c.at]
+		if i < len(row) {
+			*value = row[i]
+		} else {
+			*value = r.index.At(r.out.part.rows)
+		}
+		r.unreported += len(value.Bytes)
+		if !r.converts[i] {
+			continue
+		}
+		if *value, err = r.out.parserFor(c).Convert(*value, &r.stored[i].Type, &c.Type); err != nil {
+			return r.badValue(&valueError{error: err, row: r.out.part.rows + 1, column: c.Name})
 		}
 	}
 	return nil
 }
 
-func (*batchFormat) line(int64) int64 { return 0 }
+func (r *typedReader) badValue(bad *valueError) error {
+	return r.out.badValue(fmt.Sprintf("%s row %d", r.name, bad.row), bad.column, bad.error)
+}

@@ -2,53 +2,81 @@ package input
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
 
 // declaration is what the schemas of Parquet and Arrow files say of a column.
 type declaration struct {
-	declared   *schema.Type // nil if none gives it a type
+	declared   *arrowconv.Shape // that holds every file's values; nil if none gives it a type
 	declaredBy string
+	variants   []variant
 }
 
-// declaredType returns the type that the files' schemas give the column, once all have been seen.
-func (c *column) declaredType() schema.Type { return *c.declared }
+// variant is one of the distinct shapes that files give a column, and the first file to give it.
+type variant struct {
+	shape arrowconv.Shape
+	file  string
+}
 
-// declare records the type that a file's schema gives the column.
-func (c *column) declare(t schema.Type, file string) {
-	if c.declared == nil {
-		c.declared, c.declaredBy = &t, file
-	} else if wider, ok := widen(*c.declared, t); ok {
-		c.declared = &wider
-	} else if c.problem == nil {
+// declaredType returns the type that the files' schemas give the column, once all have been seen. Where they
+// leave a choice, the table's column makes it.
+func (c *column) declaredType() schema.Type { return c.declared.Column(c.known).Type }
+
+// declare records what a file's schema says of the column.
+func (c *column) declare(shape arrowconv.Shape, file string) {
+	c.Nullable = c.Nullable || shape.Nullable()
+	if shape.IsNull() || slices.ContainsFunc(c.variants, func(v variant) bool { return v.shape.Equal(shape) }) {
+		return
+	}
+	c.variants = append(c.variants, variant{shape, file})
+	if c.problem != nil {
+		return
+	}
+	if unit := shape.TimeSpan(); unit != "" {
+		c.problem = c.needsTimeType(shape, unit, file)
+	} else if c.declared == nil {
+		c.declared, c.declaredBy = &shape, file
+	} else if merged, ok := c.declared.Merge(shape); ok {
+		c.declared = &merged
+	} else {
 		c.problem = errs.Invalid("column %q is %s in %s but %s in %s: choose one with --type %[1]s=TYPE",
-			c.Name, c.declared, c.declaredBy, t, file)
+			c.Name, c.declared.Column(nil).Type, c.declaredBy, shape.Column(nil).Type, file)
 	}
 }
 
-// widen returns a type that holds every value of two others, if there is one.
-func widen(a, b schema.Type) (schema.Type, bool) {
-	both := func(least, most schema.Kind) bool { return min(a.Kind, b.Kind) >= least && max(a.Kind, b.Kind) <= most }
-	switch {
-	case both(schema.Int8, schema.Int64), both(schema.Float32, schema.Float64):
-		return schema.Type{Kind: max(a.Kind, b.Kind)}, true
-	case both(schema.Decimal, schema.Decimal):
-		scale := max(a.Scale, b.Scale)
-		precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale
-		return schema.DecimalOf(precision, scale), precision <= schema.MaxPrecision
-	case a.Kind != b.Kind || len(a.Fields) != len(b.Fields):
-		return a, false
+func (c *column) needsTimeType(shape arrowconv.Shape, unit, file string) error {
+	example := "01:02:03"
+	if strings.HasPrefix(unit, "duration") {
+		example = "PT90S"
 	}
-	a.Fields = slices.Clone(a.Fields)
-	for i, other := range b.Fields {
-		field := &a.Fields[i]
-		var ok bool
-		if field.Type, ok = widen(field.Type, other.Type); !ok || field.Name != other.Name {
-			return a, false
+	asText := shape.Column(nil).Type
+	if asText.Kind.Nested() {
+		return errs.Invalid("%s: column %q: no column type holds %s; pass --type '%[2]s=%[4]s' for text such as %s, "+
+			"or put int64 in its place to keep its count of that unit", file, c.Name, unit, asText, example)
+	}
+	return errs.Invalid("%s: column %q: no column type holds %s; pass --type %[2]s=int64 to keep its count of that unit, "+
+		"or --type %[2]s=string for text such as %[4]s", file, c.Name, unit, example)
+}
+
+// checkUnits refuses a settled type that would take counts of different units for the same thing.
+func (c *column) checkUnits() error {
+	type origin struct{ unit, file string }
+	origins := map[*schema.Type]origin{}
+	for _, v := range c.variants {
+		for place, unit := range v.shape.Counts(&c.Type) {
+			first, seen := origins[place]
+			if !seen {
+				origins[place] = origin{unit, v.file}
+			} else if first.unit != unit {
+				return errs.Invalid("column %q has %s in %s but %s in %s, so their counts cannot share a column: "+
+					"write the files with one unit, or pass --type '%[1]s=%[6]s'",
+					c.Name, first.unit, first.file, unit, v.file, v.shape.Column(nil).Type)
+			}
 		}
-		field.Nullable = field.Nullable || other.Nullable
 	}
-	return a, true
+	return nil
 }

@@ -72,7 +72,7 @@ func newFormat(name string, f *file) format {
 	case formatParquet:
 		return &batchFormat{file: f, title: "Parquet", open: f.openParquet}
 	case formatArrow:
-		return &batchFormat{file: f, title: "Arrow IPC", open: openIPC}
+		return &batchFormat{file: f, title: "Arrow IPC", open: f.openIPC}
 	case formatJSON:
 		return &jsonFormat{file: f}
 	default:

@@ -9,6 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/schema"
 )
 
 const (
@@ -18,7 +22,56 @@ const (
 	maxInflatedBytes = 2 << 30 // of one compressed buffer
 )
 
-func openIPC(_ context.Context, stored *io.SectionReader) (*batches, error) {
+func (f *file) openIPC(_ context.Context, stored *io.SectionReader) (*typedFile, error) {
+	opened, err := openBatches(stored)
+	if err != nil {
+		return nil, err
+	}
+	return &typedFile{schema: opened.schema, start: func(columns []schema.Column) typedRows {
+		return &ipcRows{batches: opened, decoder: arrowconv.Decoder{Columns: columns, DropNanos: f.settings.DropNanos}}
+	}}, nil
+}
+
+// batches is an open Arrow file or stream.
+type batches struct {
+	schema *arrow.Schema
+	// next returns a batch, lent until the next call, or nil at the end; and the share of the file that is done.
+	next func() (batch arrow.RecordBatch, done float64, err error)
+}
+
+type ipcRows struct {
+	batches  *batches
+	decoder  arrowconv.Decoder
+	size, at int // rows of the current batch
+	taken    int64
+	share    float64
+}
+
+func (r *ipcRows) next() (cell.Row, error) {
+	for r.at == r.size {
+		batch, share, err := r.batches.next()
+		if batch == nil || err != nil {
+			return nil, err
+		}
+		if err := r.decoder.Reset(batch); err != nil {
+			return nil, err
+		}
+		r.size, r.at, r.share = max(0, int(batch.NumRows())), 0, share
+	}
+	row, column, err := r.decoder.Row(r.at)
+	r.at++
+	r.taken++
+	if err != nil {
+		return nil, &valueError{error: err, row: r.taken, column: column}
+	}
+	return row, nil
+}
+
+func (r *ipcRows) done() float64 { return r.share }
+
+func (*ipcRows) close() {}
+
+func openBatches(stored *io.SectionReader) (*batches, error) {
 	magic, err := head(io.NewSectionReader(stored, 0, stored.Size()), len(arrowFileMagic))
 	if err != nil {
 		return nil, err

@@ -1,36 +1,22 @@
 package input
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/internal/files/arrowmeta"
 )
 
 // Arrow allocates whatever a length in an IPC file asks for, and Go cannot recover from running out of
 // memory. So the lengths that would be trusted are checked here first.
 
-// Offsets in the vtables of Arrow's File.fbs, Message.fbs and Schema.fbs.
-const (
-	footerSchema   = 6
-	messageHeader  = 8
-	schemaFields   = 6
-	schemaMetadata = 8
-	fieldChildren  = 14
-	fieldMetadata  = 16
-)
-
-const (
-	maxSchemaBytes = 64 << 20
-	maxSchemaDepth = 4 * schema.MaxDepth // Arrow spends extra levels on maps and run-end encoding
-)
-
-var errBadSchema = errors.New("its schema is damaged")
+const maxSchemaBytes = 64 << 20
 
 // checkFileSchema checks the schema in a file's footer, which ends with its length and "ARROW1".
 func checkFileSchema(stored *io.SectionReader) error {
@@ -39,7 +25,7 @@ func checkFileSchema(stored *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	return checkSchema(stored, lengthAt-length, length, footerSchema)
+	return checkSchema(stored, lengthAt-length, length, arrowmeta.FromFooter)
 }
 
 // checkStreamSchema checks a stream's first message. Its length follows a marker, except before Arrow 0.15.
@@ -52,7 +38,7 @@ func checkStreamSchema(stored *io.SectionReader, marked bool) error {
 	if err != nil {
 		return err
 	}
-	return checkSchema(stored, lengthAt+4, length, messageHeader)
+	return checkSchema(stored, lengthAt+4, length, arrowmeta.FromMessage)
 }
 
 func readLength(stored io.ReaderAt, at int64) (int64, error) {
@@ -61,8 +47,7 @@ func readLength(stored io.ReaderAt, at int64) (int64, error) {
 	return int64(binary.LittleEndian.Uint32(raw[:])), err
 }
 
-// checkSchema checks the schema that a FlatBuffer's root has in slot. It panics at an offset out of bounds.
-func checkSchema(stored *io.SectionReader, at, length int64, slot flatbuffers.VOffsetT) error {
+func checkSchema(stored *io.SectionReader, at, length int64, parse func([]byte) ([]arrowmeta.Field, error)) error {
 	if at < 0 || length > min(maxSchemaBytes, stored.Size()-at) {
 		return errors.New("its schema is not where it should be")
 	}
@@ -70,34 +55,25 @@ func checkSchema(stored *io.SectionReader, at, length int64, slot flatbuffers.VO
 	if _, err := stored.ReadAt(raw, at); err != nil {
 		return err
 	}
-	root := flatbuffers.Table{Bytes: raw, Pos: flatbuffers.GetUOffsetT(raw)}
-	offset := flatbuffers.UOffsetT(root.Offset(slot))
-	if offset == 0 {
-		return errBadSchema
+	fields, err := parse(raw)
+	if err != nil {
+		return err
 	}
-	budget := len(raw) // the vectors of a sound schema lie side by side within it
-	found := flatbuffers.Table{Bytes: raw, Pos: root.Indirect(root.Pos + offset)}
-	return checkFields(found, schemaFields, schemaMetadata, 0, &budget)
-}
-
-func checkFields(parent flatbuffers.Table, fields, metadata flatbuffers.VOffsetT, depth int, budget *int) error {
-	length := func(slot flatbuffers.VOffsetT) int {
-		if offset := parent.Offset(slot); offset != 0 {
-			return parent.VectorLen(flatbuffers.UOffsetT(offset))
-		}
-		return 0
-	}
-	if *budget -= flatbuffers.SizeUOffsetT * (length(fields) + length(metadata)); *budget < 0 || depth > maxSchemaDepth {
-		return errBadSchema
-	}
-	for i := range length(fields) {
-		element := parent.Vector(flatbuffers.UOffsetT(parent.Offset(fields))) + flatbuffers.UOffsetT(i*flatbuffers.SizeUOffsetT)
-		child := flatbuffers.Table{Bytes: parent.Bytes, Pos: parent.Indirect(element)}
-		if err := checkFields(child, fieldChildren, fieldMetadata, depth+1, budget); err != nil {
-			return err
+	for _, field := range fields {
+		if name := foreignType(field); name != "" {
+			return errs.Invalid("column %q: no column type holds %s; %s", field.Name, name, castOrDrop)
 		}
 	}
 	return nil
+}
+
+// foreignType names the first type in a field that Arrow's library would take for damage, or returns "".
+func foreignType(field arrowmeta.Field) string {
+	name := field.Foreign
+	for _, part := range field.Parts {
+		name = cmp.Or(name, foreignType(part))
+	}
+	return name
 }
 
 // boundedAllocator panics, which can be recovered from, at a size that no sound batch asks for.

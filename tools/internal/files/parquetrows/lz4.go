@@ -1,18 +1,10 @@
-package input
+package parquetrows
 
 import (
 	"encoding/binary"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 )
-
-// Arrow looks codecs up in a map with no lock, so this cannot wait until a file needs it.
-func init() {
-	raw, err := compress.GetCodec(compress.Codecs.Lz4Raw)
-	if err == nil {
-		compress.RegisterCodec(compress.Codecs.Lz4, hadoopLZ4{raw})
-	}
-}
 
 // hadoopLZ4 decodes Parquet's deprecated LZ4 codec. Hadoop frames its blocks; early Parquet C++ did not,
 // and neither does the embedded codec when it encodes.

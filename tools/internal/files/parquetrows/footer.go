@@ -1,0 +1,128 @@
+package parquetrows
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+const (
+	plainMagic     = "PAR1"
+	encryptedMagic = "PARE"
+	trailerBytes   = 8 // the footer's length, then the magic
+)
+
+// readFooter parses the footer but leaves its schema flat. The library would go on to build that, and panic at
+// an annotation that it does not know.
+func readFooter(stored *io.SectionReader) (*metadata.FileMetaData, error) {
+	var trailer [trailerBytes]byte
+	end := stored.Size() - trailerBytes
+	if end < 0 {
+		return nil, errors.New("it is too short")
+	}
+	if _, err := stored.ReadAt(trailer[:], end); err != nil {
+		return nil, err
+	}
+	length, magic := int64(binary.LittleEndian.Uint32(trailer[:])), string(trailer[4:])
+	if magic == encryptedMagic {
+		return nil, errs.Invalid("it is encrypted Parquet: decrypt it first")
+	}
+	if magic != plainMagic || length > end {
+		return nil, errors.New("it does not end with a footer")
+	}
+	raw := make([]byte, length)
+	if _, err := stored.ReadAt(raw, end-length); err != nil {
+		return nil, err
+	}
+	meta := &metadata.FileMetaData{}
+	allocate(&meta.FileMetaData)
+	meta.SetSourceFileSize(stored.Size())
+	limits := &thrift.TConfiguration{MaxMessageSize: int32(min(length, thrift.DEFAULT_MAX_MESSAGE_SIZE))}
+	protocol := thrift.NewTCompactProtocolConf(&thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(raw)}, limits)
+	return meta, meta.Read(context.Background(), protocol)
+}
+
+// allocate fills a pointer whose type is internal to Arrow, and so cannot be named.
+func allocate[T any](pointer **T) { *pointer = new(T) }
+
+// loadSchema builds the footer's schema without the annotations that the library does not know, as the format asks
+// of a reader. It returns the names of the fields that are left with none.
+func loadSchema(meta *metadata.FileMetaData) (unknown []string, err error) {
+	elements := meta.FileMetaData.Schema
+	for i, element := range elements {
+		children := int(element.GetNumChildren())
+		if children < 0 || children >= len(elements) {
+			return nil, errors.New("its schema has more fields than it describes")
+		}
+		if i > 0 && children == 0 && !element.IsSetType() {
+			return nil, noColumnFor(element.Name, "a struct with no fields")
+		}
+		annotated := element.IsSetLogicalType() || element.IsSetConvertedType()
+		if converted := parquetschema.ConvertedType(element.GetConvertedType()); converted < 0 || converted > parquetschema.ConvertedTypes.Interval {
+			element.ConvertedType = nil
+		}
+		switch logical := element.LogicalType; {
+		case logical == nil:
+		case logical.CountSetFieldsLogicalType() == 0,
+			logical.IsSetTIME() && logical.TIME.Unit.CountSetFieldsTimeUnit() == 0,
+			logical.IsSetTIMESTAMP() && logical.TIMESTAMP.Unit.CountSetFieldsTimeUnit() == 0:
+			element.LogicalType = nil
+		case logical.IsSetUNKNOWN() && element.IsSetConvertedType():
+			// This means "always null", but is also written beside the older annotations that have no newer form.
+			element.LogicalType = nil
+		}
+		if annotated && !element.IsSetLogicalType() && !element.IsSetConvertedType() {
+			unknown = append(unknown, element.Name)
+		}
+	}
+	root, err := parquetschema.FromParquet(elements)
+	if err != nil {
+		return nil, err
+	}
+	meta.Schema = parquetschema.NewSchema(root.(*parquetschema.GroupNode))
+	return unknown, nil
+}
+
+// checkChunks refuses, before any row is read, the column chunks that are sound but cannot be read.
+func checkChunks(meta *metadata.FileMetaData) error {
+	for _, group := range meta.RowGroups {
+		if len(group.Columns) != meta.Schema.NumColumns() || group.NumRows < 0 {
+			return errors.New("a row group does not match its schema")
+		}
+		for leaf, chunk := range group.Columns {
+			name := meta.Schema.ColumnRoot(leaf).Name()
+			if chunk.IsSetCryptoMetadata() {
+				return errs.Invalid("column %q is encrypted: decrypt the file first", name)
+			}
+			if chunk.GetFilePath() != "" {
+				return errs.Invalid("column %q is stored in another file, %s: name that instead", name, chunk.GetFilePath())
+			}
+			if !chunk.IsSetMetaData() {
+				return errors.New("a column chunk has no metadata")
+			}
+			codec := compress.Compression(chunk.MetaData.Codec)
+			if codec == compress.Codecs.Lzo {
+				return errs.Invalid("column %q is compressed with LZO, which cannot be read: %s", name, otherCodec)
+			}
+			if _, err := compress.GetCodec(codec); err != nil {
+				return errs.Invalid("column %q is compressed with an unknown codec, number %d: %s", name, int(codec), otherCodec)
+			}
+		}
+	}
+	return nil
+}
+
+const otherCodec = "write the file with Snappy, gzip, Brotli, LZ4 or zstd"
+
+func noColumnFor(path, typeName string) error {
+	return errs.Invalid("column %q: no column type holds %s; cast or drop it where the file is written", path, typeName)
+}

@@ -1,0 +1,140 @@
+package parquetrows
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	parquetfile "github.com/apache/arrow-go/v18/parquet/file"
+	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/cistern/cistern/internal/cell"
+)
+
+// maxBatch is the most entries that a leaf decodes at once.
+const maxBatch = 256
+
+var errLevels = errors.New("its levels do not fit its schema, or those of the columns beside it")
+
+// leaf reads one column chunk: a series of entries, each with its levels and, at the deepest level, a value.
+//
+// Values are lent from the page or the dictionary, so a batch takes no more room than those do. DELTA_BYTE_ARRAY is the
+// exception: each value is built from the last, and may be as large as the page.
+type leaf struct {
+	column      *parquetschema.Column
+	pages       parquetfile.PageReader
+	newDecoder  func(parquetfile.ColumnChunkReader) decoder
+	deltaBudget int // for the bytes of one batch of DELTA_BYTE_ARRAY
+
+	usual, delta *pageDecoder // delta is for fixed-length values in DELTA_BYTE_ARRAY
+	current      *pageDecoder
+	leftInPage   int
+	batchSize    int
+
+	defs, reps       []int16 // all 0 where the column stores none
+	entries, entryAt int
+	values, valueAt  int
+}
+
+// decoder decodes batches of one physical type.
+type decoder struct {
+	// decode reads the next batch of at most size entries, and returns how many entries and values it has.
+	decode func(size int64, defs, reps []int16) (entries int64, values int, err error)
+	// value sets c to a value of the batch. Its bytes are lent until the next call of either function.
+	value func(i int, c *cell.Cell) error
+}
+
+// pageDecoder is one of the library's column readers, which is handed a page at a time.
+type pageDecoder struct {
+	parquetfile.PageReader // the chunk's, for all but Next and Page
+	decoder
+	reader parquetfile.ColumnChunkReader
+	handed bool
+}
+
+// Next implements parquetfile.PageReader. It lets the reader have the chunk's current page, once.
+func (d *pageDecoder) Next() bool {
+	handed := d.handed
+	d.handed = false
+	return handed
+}
+
+func (d *pageDecoder) takePage() error {
+	d.handed = true
+	d.reader.HasNext()
+	return d.reader.Err()
+}
+
+var buffers = sync.Pool{New: func() any { return memory.NewResizableBuffer(memory.DefaultAllocator) }}
+
+func (l *leaf) newPageDecoder(column *parquetschema.Column) *pageDecoder {
+	d := &pageDecoder{PageReader: l.pages}
+	//nolint:staticcheck // no other constructor takes the pages, which is how a page's encoding can choose its decoder
+	d.reader = parquetfile.NewColumnReader(column, d, memory.DefaultAllocator, &buffers)
+	d.decoder = l.newDecoder(d.reader)
+	return d
+}
+
+// peek returns the levels of the next entry, which are -1 at the end of the chunk.
+func (l *leaf) peek() (levels, error) {
+	if l.entryAt == l.entries {
+		if err := l.nextBatch(); err != nil {
+			return levels{}, l.damaged(err)
+		}
+		if l.entries == 0 {
+			return levels{-1, -1}, nil
+		}
+	}
+	return levels{l.defs[l.entryAt], l.reps[l.entryAt]}, nil
+}
+
+func (l *leaf) damaged(err error) error { return fmt.Errorf("column %q: %w", l.column.Path(), err) }
+
+func (l *leaf) nextBatch() error {
+	l.entries, l.entryAt, l.valueAt = 0, 0, 0
+	for l.leftInPage == 0 {
+		if !l.pages.Next() {
+			return l.pages.Err()
+		}
+		if err := l.startPage(l.pages.Page()); err != nil {
+			return err
+		}
+	}
+	entries, values, err := l.current.decode(int64(min(l.batchSize, l.leftInPage)), l.defs, l.reps)
+	if err != nil {
+		return err
+	}
+	if entries == 0 {
+		return errors.New("a page has fewer values than its header says")
+	}
+	l.entries, l.values = int(entries), values
+	l.leftInPage -= l.entries
+	return nil
+}
+
+func (l *leaf) startPage(page parquetfile.Page) error {
+	data, isData := page.(parquetfile.DataPage)
+	if !isData {
+		return l.usual.takePage() // a dictionary
+	}
+	if page.NumValues() == 0 {
+		return nil
+	}
+	l.current, l.leftInPage, l.batchSize = l.usual, int(page.NumValues()), len(l.defs)
+	if parquet.Encoding(page.Encoding()) != parquet.Encodings.DeltaByteArray {
+		return l.current.takePage()
+	}
+	largestValue := int(data.UncompressedSize())
+	if l.column.PhysicalType() == parquet.Types.FixedLenByteArray {
+		// The library decodes this only for values of any length, which are stored in the same way.
+		if l.delta == nil {
+			anyLength := parquetschema.NewByteArrayNode(l.column.Name(), parquet.Repetitions.Required, -1)
+			l.delta = l.newPageDecoder(parquetschema.NewColumn(anyLength, l.column.MaxDefinitionLevel(), l.column.MaxRepetitionLevel()))
+		}
+		l.current = l.delta
+	}
+	l.batchSize = min(l.batchSize, max(1, l.deltaBudget/max(1, largestValue)))
+	return l.current.takePage()
+}
