@@ -14,42 +14,44 @@ import (
 // PandasKey is the key of the schema metadata in which pandas describes a data frame.
 const PandasKey = "pandas"
 
-// RangeIndex is a named index of evenly spaced integers. pandas stores its bounds in the metadata, and no column.
-type RangeIndex struct {
+// RangeIndexes are the named levels of a data frame's index that are evenly spaced integers. pandas stores the
+// bounds of each in the metadata, and no column.
+type RangeIndexes []rangeIndex
+
+type rangeIndex struct {
 	name        string
 	start, step int64
 	rows        int64
 }
 
-// RangeIndexOf returns the index that a schema describes. It returns nil if there is none, if it has no name and so
-// only numbers the rows, or if a field has its name.
-func RangeIndexOf(s *arrow.Schema) (*RangeIndex, error) {
+// RangeIndexesOf returns those that a schema describes. It leaves out one that has no name, and so only numbers the
+// rows, and one whose name a field has.
+func RangeIndexesOf(s *arrow.Schema) (indexes RangeIndexes, _ error) {
 	metadata, _ := s.Metadata().GetValue(PandasKey)
-	indexes := indexColumns(metadata)
-	if len(indexes) != 1 {
-		return nil, nil
+	for _, raw := range indexColumns(metadata) {
+		var level struct {
+			Kind              string
+			Name              json.RawMessage
+			Start, Stop, Step *big.Int
+		}
+		_ = json.Unmarshal(raw, &level) // a stored level is only its column's name, and leaves Kind empty
+		if level.Kind != "range" || level.Name == nil || string(level.Name) == "null" {
+			continue
+		}
+		var name string
+		if json.Unmarshal(level.Name, &name) != nil {
+			name = string(level.Name) // a label may be a number
+		}
+		if s.HasField(name) {
+			continue
+		}
+		rows := rangeLength(level.Start, level.Stop, level.Step)
+		if rows < 0 {
+			return nil, errs.Invalid("the pandas index %q is not a range of int64: %s", name, resetIndex)
+		}
+		indexes = append(indexes, rangeIndex{name: name, start: level.Start.Int64(), step: level.Step.Int64(), rows: rows})
 	}
-	var described struct {
-		Kind              string
-		Name              json.RawMessage
-		Start, Stop, Step *big.Int
-	}
-	_ = json.Unmarshal(indexes[0], &described) // a stored index is only its column's name, and leaves Kind empty
-	if described.Kind != "range" || described.Name == nil || string(described.Name) == "null" {
-		return nil, nil
-	}
-	var name string
-	if json.Unmarshal(described.Name, &name) != nil {
-		name = string(described.Name) // a label may be a number
-	}
-	if s.HasField(name) {
-		return nil, nil
-	}
-	rows := rangeLength(described.Start, described.Stop, described.Step)
-	if rows < 0 {
-		return nil, errs.Invalid("the pandas index %q is not a range of int64: %s", name, resetIndex)
-	}
-	return &RangeIndex{name: name, start: described.Start.Int64(), step: described.Step.Int64(), rows: rows}, nil
+	return indexes, nil
 }
 
 const resetIndex = "call reset_index() on the data frame, and write it again"
@@ -97,19 +99,29 @@ func rangeLength(start, stop, step *big.Int) int64 {
 	return rows.Int64()
 }
 
-// Field returns the field that the index would be, had it been stored.
-func (r *RangeIndex) Field() arrow.Field {
-	return arrow.Field{Name: r.name, Type: arrow.PrimitiveTypes.Int64, Nullable: true}
+// Fields returns the fields that the indexes would be, had they been stored.
+func (r RangeIndexes) Fields() (fields []arrow.Field) {
+	for _, index := range r {
+		fields = append(fields, arrow.Field{Name: index.name, Type: arrow.PrimitiveTypes.Int64, Nullable: true})
+	}
+	return fields
 }
 
-// At returns the index of a row, counting from 0. It is right only if Check then passes.
-func (r *RangeIndex) At(row int64) cell.Cell { return cell.Cell{Int: r.start + row*r.step} }
+// Append adds a cell for each index to the row of that number, counting from 0. They are right only if Check then passes.
+func (r RangeIndexes) Append(row cell.Row, number int64) cell.Row {
+	for _, index := range r {
+		row = append(row, cell.Cell{Int: index.start + number*index.step})
+	}
+	return row
+}
 
 // Check refuses an index that was made for other rows, as when they are filtered or split after leaving pandas.
-func (r *RangeIndex) Check(rows int64) error {
-	if rows != r.rows {
-		return errs.Invalid("the pandas index %q describes %d rows, but there are %d, so its values are lost: %s",
-			r.name, r.rows, rows, resetIndex)
+func (r RangeIndexes) Check(rows int64) error {
+	for _, index := range r {
+		if rows != index.rows {
+			return errs.Invalid("the pandas index %q describes %d rows, but there are %d, so its values are lost: %s",
+				index.name, index.rows, rows, resetIndex)
+		}
 	}
 	return nil
 }

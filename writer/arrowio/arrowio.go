@@ -43,14 +43,11 @@ func Write(ctx context.Context, st store.Store, batches array.RecordReader, opti
 	if len(options.Columns) > 0 {
 		return schema.Commit{}, errs.Invalid("Options.Columns must be empty: the columns come from the Arrow schema")
 	}
-	index, err := arrowconv.RangeIndexOf(batches.Schema())
+	indexes, err := arrowconv.RangeIndexesOf(batches.Schema())
 	if err != nil {
 		return schema.Commit{}, err
 	}
-	fields := batches.Schema().Fields()
-	if index != nil {
-		fields = append(fields, index.Field())
-	}
+	fields := append(batches.Schema().Fields(), indexes.Fields()...)
 	if options.Columns, err = columnsOf(ctx, st, fields); err != nil {
 		return schema.Commit{}, err
 	}
@@ -60,7 +57,7 @@ func Write(ctx context.Context, st store.Store, batches array.RecordReader, opti
 	}
 	defer func() { _ = w.Close() }() // the outcome is settled by then
 	decoder := &arrowconv.Decoder{Columns: options.Columns[:batches.Schema().NumFields()]}
-	if err := addAll(ctx, w, batches, decoder, index); err != nil {
+	if err := addAll(ctx, w, batches, decoder, indexes); err != nil {
 		return schema.Commit{}, err
 	}
 	return w.Commit(ctx)
@@ -98,7 +95,7 @@ func columnsOf(ctx context.Context, st store.Store, fields []arrow.Field) (_ []s
 }
 
 func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.RecordReader, decoder *arrowconv.Decoder,
-	index *arrowconv.RangeIndex,
+	indexes arrowconv.RangeIndexes,
 ) error {
 	promised, rows := batches.Schema(), make([]cell.Row, 1)
 	var count int64
@@ -116,10 +113,7 @@ func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.Recor
 			if err != nil {
 				return &writer.RowError{Row: count, Column: column, Err: withFix(err)}
 			}
-			rows[0] = append(rows[0][:0], row...)
-			if index != nil {
-				rows[0] = append(rows[0], index.At(count-1))
-			}
+			rows[0] = indexes.Append(row, count-1)
 			if err := w.Add(ctx, rows...); err != nil {
 				return err
 			}
@@ -128,10 +122,7 @@ func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.Recor
 	if err := batches.Err(); err != nil {
 		return fmt.Errorf("reading the batch after row %d: %w", count, err)
 	}
-	if index != nil {
-		return index.Check(count)
-	}
-	return nil
+	return indexes.Check(count)
 }
 
 // checkBatch holds a reader to its schema, which nothing in Arrow does.

@@ -43,22 +43,26 @@ func TestWrite(t *testing.T) {
 	commit, err := arrowio.Write(ctx, st, eventBatches(t, `{"id":65535,"tags":["a",null]} {"id":2,"at":3000} {"id":1,"tags":[]}`), byID)
 	require.NoError(t, err)
 	assert.Equal(t, []int64{1, 3}, []int64{commit.Version, commit.Rows})
+	assert.Equal(t, [][]any{
+		{[]any{}, int32(1), nil},
+		{nil, int32(2), time.UnixMicro(3).UTC()},
+		{[]any{"a", nil}, int32(65535), nil},
+	}, rowsOf(t, st))
+}
 
-	table, err := reader.Open(ctx, st, nil)
+func rowsOf(t *testing.T, st store.Store) [][]any {
+	t.Helper()
+	table, err := reader.Open(t.Context(), st, nil)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, table.Close()) }()
 	rows, err := reader.Bind[reader.Key, []any](table)
 	require.NoError(t, err)
 	var got [][]any
-	for row, err := range rows.Scan(ctx, reader.Query{}) {
+	for row, err := range rows.Scan(t.Context(), reader.Query{}) {
 		require.NoError(t, err)
 		got = append(got, row)
 	}
-	assert.Equal(t, [][]any{
-		{[]any{}, int32(1), nil},
-		{nil, int32(2), time.UnixMicro(3).UTC()},
-		{[]any{"a", nil}, int32(65535), nil},
-	}, got)
+	return got
 }
 
 // mislabelled promises another schema than that of its batches.

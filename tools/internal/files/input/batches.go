@@ -36,9 +36,9 @@ type typedFile struct {
 	start func(columns []schema.Column) typedRows
 
 	// withFile sets these from the schema.
-	index  *arrowconv.RangeIndex // a last column that is not stored, or nil
-	names  []string
-	shapes []arrowconv.Shape
+	indexes arrowconv.RangeIndexes // last columns, which are not stored
+	names   []string
+	shapes  []arrowconv.Shape
 }
 
 // typedRows is a pass over the rows of a typedFile.
@@ -90,14 +90,10 @@ func (f *batchFormat) withFile(ctx context.Context, use func(*typedFile) error) 
 }
 
 func (t *typedFile) describe() (err error) {
-	if t.index, err = arrowconv.RangeIndexOf(t.schema); err != nil {
+	if t.indexes, err = arrowconv.RangeIndexesOf(t.schema); err != nil {
 		return err
 	}
-	fields := t.schema.Fields()
-	if t.index != nil {
-		fields = append(fields, t.index.Field())
-	}
-	for _, field := range fields {
+	for _, field := range append(t.schema.Fields(), t.indexes.Fields()...) {
 		shape, err := arrowconv.ShapeOf(field)
 		if err != nil {
 			return fmt.Errorf("%w; %s", err, castOrDrop)
@@ -129,7 +125,7 @@ func (f *batchFormat) read(pass *pass, out *emitter) error {
 		if len(opened.shapes) != len(f.columns) {
 			return f.changed()
 		}
-		r := typedReader{batchFormat: f, out: out, index: opened.index}
+		r := typedReader{batchFormat: f, out: out, indexes: opened.indexes}
 		for i, c := range f.columns {
 			if err := c.checkUnits(); err != nil {
 				return err
@@ -149,7 +145,7 @@ func (*batchFormat) line(int64) int64 { return 0 }
 type typedReader struct {
 	*batchFormat
 	rows     typedRows
-	index    *arrowconv.RangeIndex
+	indexes  arrowconv.RangeIndexes
 	stored   []schema.Column // the types in which the file's values are taken
 	converts []bool          // whether each is then converted
 	out      *emitter
@@ -176,10 +172,7 @@ func (r *typedReader) readAll(pass *pass) error {
 			}
 		}
 	}
-	if r.index == nil {
-		return nil
-	}
-	if err := r.index.Check(r.out.part.rows); err != nil {
+	if err := r.indexes.Check(r.out.part.rows); err != nil {
 		return errs.Invalid("%s: %w", r.name, err)
 	}
 	return nil
@@ -197,18 +190,12 @@ func (r *typedReader) setRow() error {
 	if r.ended {
 		return nil
 	}
+	row = r.indexes.Append(row, r.out.part.rows)
 	for i, c := range r.columns {
-		value := &r.out.row[c.at]
-		if i < len(row) {
-			*value = row[i]
-		} else {
-			*value = r.index.At(r.out.part.rows)
-		}
-		r.unreported += len(value.Bytes)
+		r.unreported += len(row[i].Bytes)
 		if !r.converts[i] {
-			continue
-		}
-		if *value, err = r.out.parserFor(c).Convert(*value, &r.stored[i].Type, &c.Type); err != nil {
+			r.out.row[c.at] = row[i]
+		} else if r.out.row[c.at], err = r.out.parserFor(c).Convert(row[i], &r.stored[i].Type, &c.Type); err != nil {
 			return r.badValue(&valueError{error: err, row: r.out.part.rows + 1, column: c.Name})
 		}
 	}

@@ -91,7 +91,7 @@ func TestCutOffAnywhere(t *testing.T) {
 	requireRefused(t, "more data follows", input.Options{}, put(t, "t", stream+stream))
 }
 
-// Neither format has checksums that are read, so damage may change a value. It must do nothing worse.
+// These files have no checksums, so damage may change a value. It must do nothing worse.
 func TestDamageAnywhere(t *testing.T) {
 	inTempDir(t)
 	for _, format := range batchFormats {

@@ -75,6 +75,12 @@ func (a *assembler) skip(want levels) error {
 			return leaf.damaged(errLevels)
 		}
 		leaf.entryAt++
+		if !leaf.padsNulls || a.scalar != nil {
+			continue
+		}
+		if err := leaf.skipPadding(levels{want.def, a.rep}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ package parquetrows
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -31,6 +32,7 @@ type File struct {
 	reader   *parquetfile.Reader
 	columns  []*node
 	calendar calendar
+	byDuckDB bool
 }
 
 // Open reads a file's footer.
@@ -39,7 +41,7 @@ func Open(stored *io.SectionReader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{stored: stored, calendar: calendarOf(meta.KeyValueMetadata())}
+	f := &File{stored: stored, calendar: calendarOf(meta.KeyValueMetadata()), byDuckDB: strings.HasPrefix(meta.GetCreatedBy(), "DuckDB")}
 	if f.Unknown, err = loadSchema(meta); err != nil {
 		return nil, err
 	}

@@ -26,12 +26,13 @@ type leaf struct {
 	column      *parquetschema.Column
 	pages       parquetfile.PageReader
 	newDecoder  func(parquetfile.ColumnChunkReader) decoder
-	deltaBudget int // for the bytes of one batch of DELTA_BYTE_ARRAY
+	deltaBudget int  // for the bytes of one batch of DELTA_BYTE_ARRAY
+	padsNulls   bool // as DuckDB does
 
-	usual, delta *pageDecoder // delta is for fixed-length values in DELTA_BYTE_ARRAY
-	current      *pageDecoder
-	leftInPage   int
-	batchSize    int
+	usual, widened *pageDecoder
+	current        *pageDecoder
+	leftInPage     int
+	batchSize      int
 
 	defs, reps       []int16 // all 0 where the column stores none
 	entries, entryAt int
@@ -122,19 +123,40 @@ func (l *leaf) startPage(page parquetfile.Page) error {
 	if page.NumValues() == 0 {
 		return nil
 	}
-	l.current, l.leftInPage, l.batchSize = l.usual, int(page.NumValues()), len(l.defs)
-	if parquet.Encoding(page.Encoding()) != parquet.Encodings.DeltaByteArray {
-		return l.current.takePage()
+	encoding := parquet.Encoding(page.Encoding())
+	l.current, l.leftInPage, l.batchSize = l.decoderFor(encoding), int(page.NumValues()), len(l.defs)
+	if encoding == parquet.Encodings.DeltaByteArray {
+		l.batchSize = min(l.batchSize, max(1, l.deltaBudget/max(1, int(data.UncompressedSize()))))
 	}
-	largestValue := int(data.UncompressedSize())
-	if l.column.PhysicalType() == parquet.Types.FixedLenByteArray {
-		// The library decodes this only for values of any length, which are stored in the same way.
-		if l.delta == nil {
-			anyLength := parquetschema.NewByteArrayNode(l.column.Name(), parquet.Repetitions.Required, -1)
-			l.delta = l.newPageDecoder(parquetschema.NewColumn(anyLength, l.column.MaxDefinitionLevel(), l.column.MaxRepetitionLevel()))
-		}
-		l.current = l.delta
-	}
-	l.batchSize = min(l.batchSize, max(1, l.deltaBudget/max(1, largestValue)))
 	return l.current.takePage()
+}
+
+// decoderFor returns the decoder for a page. Two delta encodings go to that of a wider type, which stores them alike.
+func (l *leaf) decoderFor(encoding parquet.Encoding) *pageDecoder {
+	var wider parquet.Type
+	switch physical := l.column.PhysicalType(); {
+	case physical == parquet.Types.FixedLenByteArray && encoding == parquet.Encodings.DeltaByteArray:
+		wider = parquet.Types.ByteArray // the library has no decoder for a fixed length
+	case physical == parquet.Types.Int32 && encoding == parquet.Encodings.DeltaBinaryPacked:
+		wider = parquet.Types.Int64 // DuckDB's differences may take 33 bits
+	default:
+		return l.usual
+	}
+	if l.widened == nil {
+		node := parquetschema.MustPrimitive(parquetschema.NewPrimitiveNode(l.column.Name(), parquet.Repetitions.Required, wider, -1, -1))
+		l.widened = l.newPageDecoder(parquetschema.NewColumn(node, l.column.MaxDefinitionLevel(), l.column.MaxRepetitionLevel()))
+	}
+	return l.widened
+}
+
+// skipPadding takes the surplus entries that DuckDB writes after a null of a fixed-size array: one for each further
+// element that it would have had. They repeat below a value that is not there, so they can mean nothing else.
+func (l *leaf) skipPadding(null levels) error {
+	for {
+		next, err := l.peek()
+		if err != nil || next.def != null.def || next.rep <= null.rep {
+			return err
+		}
+		l.entryAt++
+	}
 }

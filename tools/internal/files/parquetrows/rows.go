@@ -118,8 +118,11 @@ func (r *Rows) openBand(ctx context.Context, group *parquetfile.RowGroupReader, 
 	nodes := r.file.columns[columns.first:columns.end]
 	deltaBudget := deltaBytes / (nodes[len(nodes)-1].endLeaf - nodes[0].firstLeaf)
 	open := func(n *node, t *schema.Type) (*leaf, error) {
-		l := &leaf{column: r.file.reader.MetaData().Schema.Column(n.firstLeaf), deltaBudget: deltaBudget}
-		convert := conversion{from: n.scalar, to: t, calendar: r.file.calendar, dropNanos: r.options.DropNanos}
+		l := &leaf{column: r.file.reader.MetaData().Schema.Column(n.firstLeaf), deltaBudget: deltaBudget, padsNulls: r.file.byDuckDB}
+		convert := conversion{
+			physical: l.column.PhysicalType(), from: n.scalar, to: t,
+			calendar: r.file.calendar, byDuckDB: r.file.byDuckDB, dropNanos: r.options.DropNanos,
+		}
 		if err := r.openLeaf(ctx, group, n.firstLeaf, l, convert); err != nil {
 			return nil, l.damaged(err)
 		}

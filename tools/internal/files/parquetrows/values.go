@@ -22,9 +22,11 @@ const julianDayOf1970 = 2440588
 
 // conversion turns the physical values of one leaf column into cells.
 type conversion struct {
+	physical  parquet.Type
 	from      arrow.DataType
 	to        *schema.Type
 	calendar  calendar
+	byDuckDB  bool
 	dropNanos bool
 }
 
@@ -38,10 +40,13 @@ func (v conversion) decoder(reader parquetfile.ColumnChunkReader, size int) (d d
 	case *parquetfile.Float64ColumnChunkReader:
 		d = decoderOf(r.ReadBatchInPage, size, always(cell.OfFloat64))
 	case *parquetfile.Int32ColumnChunkReader:
-		convert := v.fromInteger()
-		d = decoderOf(r.ReadBatchInPage, size, func(value int32, c *cell.Cell) error { return convert(int64(value), c) })
+		d = decoderOf(r.ReadBatchInPage, size, fromLow32Bits[int32](v.fromInteger()))
 	case *parquetfile.Int64ColumnChunkReader:
-		d = decoderOf(r.ReadBatchInPage, size, v.fromInteger())
+		convert := v.fromInteger()
+		if v.physical == parquet.Types.Int32 { // the leaf has widened it
+			convert = fromLow32Bits[int64](convert)
+		}
+		d = decoderOf(r.ReadBatchInPage, size, convert)
 	case *parquetfile.Int96ColumnChunkReader:
 		d = decoderOf(r.ReadBatchInPage, size, v.fromINT96())
 	case *parquetfile.ByteArrayColumnChunkReader:
@@ -66,6 +71,10 @@ func decoderOf[T any](read func(int64, []T, []int16, []int16) (int64, int, error
 		},
 		value: func(i int, c *cell.Cell) error { return convert(values[i], c) },
 	}
+}
+
+func fromLow32Bits[T int32 | int64](convert arrowconv.Converter[int64]) arrowconv.Converter[T] {
+	return func(value T, c *cell.Cell) error { return convert(int64(int32(value)), c) }
 }
 
 // always makes a converter of a function that cannot fail.
@@ -97,11 +106,17 @@ func (v conversion) fromInteger() arrowconv.Converter[int64] {
 		if v.calendar.legacy {
 			return v.calendar.rebasingDates(v.within(math.MinInt32, math.MaxInt32))
 		}
+		if v.byDuckDB {
+			return finite(math.MaxInt32, setInteger)
+		}
 	case *arrow.TimestampType:
 		convert := arrowconv.FromCount(from, v.to, v.dropNanos)
 		// Spark never rebases a time with no zone, or one in nanoseconds.
 		if v.calendar.legacy && from.TimeZone != "" && from.Unit != arrow.Nanosecond {
 			return v.calendar.rebasingTimes(from.Unit.Multiplier(), convert)
+		}
+		if v.byDuckDB && v.to.Kind != schema.Int64 {
+			return finite(math.MaxInt64, convert)
 		}
 		return convert
 	case arrow.TemporalWithUnit:
@@ -124,10 +139,22 @@ func (v conversion) within(least, most int64) arrowconv.Converter[int64] {
 	}
 }
 
+// finite refuses the two values that DuckDB writes for infinity, which would pass for far years.
+func finite(infinity int64, convert arrowconv.Converter[int64]) arrowconv.Converter[int64] {
+	return func(value int64, c *cell.Cell) error {
+		if value == infinity || value == -infinity {
+			return errors.New("it is DuckDB's infinity, which no date or timestamp holds")
+		}
+		return convert(value, c)
+	}
+}
+
 // fromINT96 reads nanoseconds within a Julian day. Spark lets the day wrap for far years, so this wraps too.
 func (v conversion) fromINT96() arrowconv.Converter[parquet.Int96] {
 	if v.to.Kind == schema.Int64 {
-		return func(parquet.Int96, *cell.Cell) error { return errors.New("an INT96 timestamp does not convert to int64") }
+		return func(parquet.Int96, *cell.Cell) error {
+			return errors.New("an INT96 timestamp does not convert to int64")
+		}
 	}
 	set := arrowconv.Converter[int64](setInteger)
 	if v.calendar.legacyINT96 {

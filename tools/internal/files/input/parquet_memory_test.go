@@ -1,0 +1,62 @@
+package input_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	parquetfile "github.com/apache/arrow-go/v18/parquet/file"
+	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/tools/internal/files/input"
+)
+
+func TestSharedValuesTakeBoundedMemory(t *testing.T) {
+	inTempDir(t)
+	const count, size = 250, 1 << 20
+	// Each value is the last and a byte more, or the two alternate, so the file holds little more than one.
+	longest := parquet.ByteArray(bytes.Repeat([]byte("x"), size+count))
+	growing, alternating := make([]parquet.ByteArray, count), make([]parquet.ByteArray, count)
+	for i := range count {
+		growing[i], alternating[i] = longest[:size+i], longest[:size+i%2]
+	}
+	ones, oneRow := slices.Repeat([]int16{1}, count), slices.Repeat([]int16{1}, count)
+	oneRow[0] = 0
+
+	for _, c := range []struct {
+		values   []parquet.ByteArray
+		property parquet.WriterProperty
+	}{
+		{alternating, parquet.WithDictionaryFor("v", true)},
+		{growing, parquet.WithEncoding(parquet.Encodings.DeltaByteArray)},
+	} {
+		write := func(repetition parquet.Repetition, reps []int16) string {
+			props := parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithStats(false),
+				parquet.WithDictionaryPageSizeLimit(1<<30), parquet.WithDataPageSize(1<<30), c.property)
+			content := rawParquet(t, parquetschema.NewByteArrayNode("v", repetition, -1), []chunk{{c.values, ones, reps}}, parquetfile.WithWriterProps(props))
+			require.Less(t, len(content), 3*size)
+			return put(t, "t", content)
+		}
+		for _, repetition := range []parquet.Repetition{optional, repeated} {
+			source, err := input.Open(t.Context(), []string{write(repetition, make([]int16, count))}, input.Options{})
+			require.NoError(t, err)
+			before, row := testenv.LiveHeap(), 0
+			require.NoError(t, source.Read(t.Context(), func(rows ...cell.Row) error {
+				assert.True(t, bytes.HasSuffix(rows[0][0].Bytes, c.values[row]))
+				if row%100 == 0 {
+					assert.Less(t, testenv.LiveHeap()-before, int64(80<<20))
+				}
+				row++
+				return nil
+			}))
+			assert.Equal(t, count, row)
+			require.NoError(t, source.Close())
+		}
+		requireRefused(t, `row 1, column "v": the value is larger than a row's limit`, input.Options{}, write(repeated, oneRow))
+	}
+}
