@@ -34,11 +34,11 @@ type conversion struct {
 func (v conversion) decoder(reader parquetfile.ColumnChunkReader, size int) (d decoder) {
 	switch r := reader.(type) {
 	case *parquetfile.BooleanColumnChunkReader:
-		d = decoderOf(r.ReadBatchInPage, size, always(cell.OfBool))
+		d = decoderOf(r.ReadBatchInPage, size, setBool)
 	case *parquetfile.Float32ColumnChunkReader:
-		d = decoderOf(r.ReadBatchInPage, size, always(cell.OfFloat32))
+		d = decoderOf(r.ReadBatchInPage, size, setFloat32)
 	case *parquetfile.Float64ColumnChunkReader:
-		d = decoderOf(r.ReadBatchInPage, size, always(cell.OfFloat64))
+		d = decoderOf(r.ReadBatchInPage, size, setFloat64)
 	case *parquetfile.Int32ColumnChunkReader:
 		d = decoderOf(r.ReadBatchInPage, size, fromLow32Bits[int32](v.fromInteger()))
 	case *parquetfile.Int64ColumnChunkReader:
@@ -77,13 +77,11 @@ func fromLow32Bits[T int32 | int64](convert arrowconv.Converter[int64]) arrowcon
 	return func(value T, c *cell.Cell) error { return convert(int64(int32(value)), c) }
 }
 
-// always makes a converter of a function that cannot fail.
-func always[T any](of func(T) cell.Cell) arrowconv.Converter[T] {
-	return func(value T, c *cell.Cell) error {
-		*c = of(value)
-		return nil
-	}
-}
+func setBool(value bool, c *cell.Cell) error { return setInteger(cell.OfBool(value).Int, c) }
+
+func setFloat32(value float32, c *cell.Cell) error { return setInteger(cell.OfFloat32(value).Int, c) }
+
+func setFloat64(value float64, c *cell.Cell) error { return setInteger(cell.OfFloat64(value).Int, c) }
 
 func (v conversion) fromInteger() arrowconv.Converter[int64] {
 	switch from := v.from.(type) {
@@ -96,9 +94,9 @@ func (v conversion) fromInteger() arrowconv.Converter[int64] {
 	case *arrow.Uint16Type:
 		return v.within(0, math.MaxUint16)
 	case *arrow.Uint32Type:
-		return always(func(bits int64) cell.Cell { return cell.Cell{Int: int64(uint32(bits))} })
+		return func(bits int64, c *cell.Cell) error { return setInteger(int64(uint32(bits)), c) }
 	case *arrow.Uint64Type:
-		return always(func(bits int64) cell.Cell { return cell.OfUint64(uint64(bits)) })
+		return func(bits int64, c *cell.Cell) error { return setInteger(cell.OfUint64(uint64(bits)).Int, c) }
 	case *arrow.Decimal128Type:
 		convert := arrowconv.FromDecimal(v.to)
 		return func(unscaled int64, c *cell.Cell) error { return convert(decimal128.FromI64(unscaled), c) }
@@ -174,7 +172,10 @@ func (v conversion) fromBytes() arrowconv.Converter[[]byte] {
 	case *arrow.Decimal128Type:
 		return v.fromDecimalBytes()
 	case *arrow.Float16Type:
-		return ofLength(arrow.Float16SizeBytes, always(func(raw []byte) cell.Cell { return arrowconv.OfFloat16(float16.FromLEBytes(raw)) }))
+		return ofLength(arrow.Float16SizeBytes, func(raw []byte, c *cell.Cell) error {
+			*c = arrowconv.OfFloat16(float16.FromLEBytes(raw))
+			return nil
+		})
 	case *arrow.FixedSizeBinaryType:
 		return ofLength(from.ByteWidth, arrowconv.FromBytes(from, v.to))
 	}
