@@ -42,6 +42,14 @@ func newAssembler(n *node, t *schema.Type, leaves []*leaf, open func(*node, *sch
 // level, and be defined at least as deep.
 func (a *assembler) read(parent levels, c *cell.Cell) error {
 	first := a.leaves[0]
+	if a.scalar != nil && first.hasValue(levels{a.def, parent.rep}) {
+		first.entryAt++
+		first.valueAt++
+		if err := first.current.value(first.valueAt-1, c); err != nil {
+			return &ValueError{Err: err}
+		}
+		return nil
+	}
 	next, err := first.peek()
 	switch {
 	case err != nil:
@@ -53,15 +61,10 @@ func (a *assembler) read(parent levels, c *cell.Cell) error {
 		return a.skip(next)
 	case a.scalar == nil:
 		return a.readNested(next, c)
-	case next.def > a.def || first.valueAt == first.values:
-		return first.damaged(errLevels)
+	case first.hasValue(levels{a.def, parent.rep}): // in the batch that peek has just decoded
+		return a.read(parent, c)
 	}
-	first.entryAt++
-	first.valueAt++
-	if err := first.current.value(first.valueAt-1, c); err != nil {
-		return &ValueError{Err: err}
-	}
-	return nil
+	return first.damaged(errLevels)
 }
 
 // skip takes the entry that each leaf has for a null, or for an empty list or map.

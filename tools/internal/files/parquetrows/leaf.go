@@ -91,6 +91,11 @@ func (l *leaf) peek() (levels, error) {
 	return levels{l.defs[l.entryAt], l.reps[l.entryAt]}, nil
 }
 
+// hasValue reports whether the next entry is already decoded, and is a value with these levels.
+func (l *leaf) hasValue(at levels) bool {
+	return l.entryAt < l.entries && l.valueAt < l.values && l.defs[l.entryAt] == at.def && l.reps[l.entryAt] == at.rep
+}
+
 func (l *leaf) damaged(err error) error { return fmt.Errorf("column %q: %w", l.column.Path(), err) }
 
 func (l *leaf) nextBatch() error {
