@@ -22,6 +22,7 @@ func (b *build) followTable(base catalog.Version) error {
 			w.Key = format.Names(base.Schema.Key)
 		}
 	}
+	b.input.Key = w.Key
 	isRowNumber := func(name string) bool { return b.input.RowNumber != "" && strings.EqualFold(name, b.input.RowNumber) }
 	switch {
 	case len(w.Key) == 0:

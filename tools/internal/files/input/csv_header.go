@@ -2,9 +2,11 @@ package input
 
 import (
 	"bytes"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/tools/internal/files/text"
@@ -16,6 +18,9 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 		return nil
 	}
 	header, rows := layout.records[layout.titles], layout.records[layout.titles+1:]
+	if slices.ContainsFunc(header.values, f.namesKey) {
+		return nil
+	}
 	at := text.Place{File: f.name, Line: header.line}
 	labelled := f.labelsData(header, rows)
 	datum := slices.IndexFunc(header.values, text.IsNumberOrTime)
@@ -27,6 +32,8 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 		doubtful = -1
 	case datum > 0 && labelled:
 		doubtful = header.indexFunc(rows, isShapedLike)
+	case datum < 0 && !labelled && strings.HasPrefix(filepath.Base(f.name), "part-"): // Spark writes no header by default
+		doubtful = 0
 	case datum < 0 && !labelled:
 		doubtful = header.indexFunc(slices.DeleteFunc(slices.Clone(rows), header.isSame), f.isLikeAValue)
 	}
@@ -42,6 +49,10 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 			"pass --header-line %d or --header-line %d", at, header.line, above.line)
 	}
 	return nil
+}
+
+func (f *csvFormat) namesKey(value []byte) bool {
+	return f.isWord(value) && slices.ContainsFunc(f.settings.Key, func(name string) bool { return strings.EqualFold(name, string(value)) })
 }
 
 // labelsData reports whether one of a record's words stands above numbers or times alone, as a name would.

@@ -7,6 +7,7 @@ import (
 	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 // declaration is what the schemas of Parquet and Arrow files say of a column.
@@ -43,8 +44,8 @@ func (c *column) declare(shape arrowconv.Shape, file string) {
 	} else if merged, ok := c.declared.Merge(shape); ok {
 		c.declared = &merged
 	} else {
-		c.problem = errs.Invalid("column %q is %s in %s but %s in %s: choose one with --type %[1]s=TYPE",
-			c.Name, c.declared.Column(nil).Type, c.declaredBy, shape.Column(nil).Type, file)
+		c.problem = errs.Invalid("column %q is %s in %s but %s in %s: choose one with %s",
+			c.Name, c.declared.Column(nil).Type, c.declaredBy, shape.Column(nil).Type, file, text.TypeFlag(c.Name, "TYPE"))
 	}
 }
 
@@ -55,11 +56,11 @@ func (c *column) needsTimeType(shape arrowconv.Shape, unit, file string) error {
 	}
 	asText := shape.Column(nil).Type
 	if asText.Kind.Nested() {
-		return errs.Invalid("%s: column %q: no column type holds %s; pass --type '%[2]s=%[4]s' for text such as %s, "+
-			"or put int64 in its place to keep its count of that unit", file, c.Name, unit, asText, example)
+		return errs.Invalid("%s: column %q: no column type holds %s; pass %s for text such as %s, "+
+			"or put int64 in its place to keep its count of that unit", file, c.Name, unit, text.TypeFlag(c.Name, asText.String()), example)
 	}
-	return errs.Invalid("%s: column %q: no column type holds %s; pass --type %[2]s=int64 to keep its count of that unit, "+
-		"or --type %[2]s=string for text such as %[4]s", file, c.Name, unit, example)
+	return errs.Invalid("%s: column %q: no column type holds %s; pass %s to keep its count of that unit, "+
+		"or %s for text such as %s", file, c.Name, unit, text.TypeFlag(c.Name, "int64"), text.TypeFlag(c.Name, "string"), example)
 }
 
 // checkUnits refuses a settled type that would take counts of different units for the same thing.
@@ -73,8 +74,8 @@ func (c *column) checkUnits() error {
 				origins[place] = origin{unit, v.file}
 			} else if first.unit != unit {
 				return errs.Invalid("column %q has %s in %s but %s in %s, so their counts cannot share a column: "+
-					"write the files with one unit, or pass --type '%[1]s=%[6]s'",
-					c.Name, first.unit, first.file, unit, v.file, v.shape.Column(nil).Type)
+					"write the files with one unit, or pass %s",
+					c.Name, first.unit, first.file, unit, v.file, text.TypeFlag(c.Name, v.shape.Column(nil).Type.String()))
 			}
 		}
 	}

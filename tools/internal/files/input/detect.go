@@ -59,7 +59,7 @@ var formatsByExtension = map[string]string{
 // formatOf goes by magic bytes, then by name. It returns "" if neither tells.
 func (f *file) formatOf(start []byte) (string, error) {
 	switch {
-	case bytes.HasPrefix(start, []byte("PAR1\x15")): // the magic, then Thrift's first field
+	case bytes.HasPrefix(start, []byte("PAR1")) && !isText(start):
 		return formatParquet, nil
 	case bytes.HasPrefix(start, []byte(arrowFileMagic)), bytes.HasPrefix(start, []byte(arrowStreamMagic)):
 		return formatArrow, nil

@@ -147,6 +147,9 @@ func TestAFirstRowIsNotTakenForAHeader(t *testing.T) {
 	} {
 		requireRefused(t, "pass --names", input.Options{}, put(t, "t", content))
 	}
+	requireRefused(t, "pass --names", input.Options{}, put(t, "part-00000.csv", "al,red\nbo,green\n"))
+	assert.Len(t, mustLoad(t, input.Options{Key: []string{"AL"}}, "part-00000.csv").rows, 1)
+	assert.Len(t, mustLoad(t, input.Options{Key: []string{"id"}}, put(t, "t", "id,10\n1,20\n")).rows, 1)
 	for content, want := range map[string]string{
 		"id,0,1\n7,0.5,0.25\n":          "id:int64 0:float64 1:float64",
 		"id,0,1\n1,5,7\n":               "id:int64 0:int64 1:int64",

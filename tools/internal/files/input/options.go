@@ -18,6 +18,7 @@ import (
 // option by the flag in its comment, and strings are the flags' values as typed.
 type Options struct {
 	Types     map[string]schema.Type // --type: by column name
+	Key       []string               // --key: a line that names one of these is a header beyond doubt
 	RowNumber string                 // --row-number: adds an int64 column that counts rows from 1
 
 	// Table has the columns of the table, if there is one. Text keeps their types where every value fits unchanged.

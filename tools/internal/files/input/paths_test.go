@@ -144,6 +144,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 	inTempDir(t)
 	for content, want := range map[string]string{
 		"PARE\x1f\x00\x00\x00\xa7":              "is encrypted Parquet",
+		"PAR1\x20\x00\x00\x00":                  "not valid Parquet",
 		"Obj\x01\x04\x16avro":                   "is Avro",
 		"\x04\x22\x4d\x18\x64":                  "compressed with LZ4",
 		"\xfd7zXZ\x00":                          "compressed with xz",
