@@ -20,11 +20,16 @@ import (
 // It refuses to run with no query, or with one that selects every row by giving nothing. The values stay in the
 // table's files until a full Compact, and then a GC.
 func Delete(ctx context.Context, st store.Store, queries ...reader.Query) (schema.Commit, error) {
+	return DeleteExpecting(ctx, st, nil, queries...)
+}
+
+// DeleteExpecting is Delete, but conflicts unless the table's metadata has some values, as with writer.Options.Expect.
+func DeleteExpecting(ctx context.Context, st store.Store, expect map[string]string, queries ...reader.Query) (schema.Commit, error) {
 	selector, err := selecting(queries)
 	if err != nil {
 		return schema.Commit{}, err
 	}
-	return describe(layers.Work{Store: st}.Delete(ctx, selector))
+	return describe(layers.Work{Store: st}.Delete(ctx, selector, expect))
 }
 
 // DryDelete returns how many rows Delete would remove now, and changes nothing.

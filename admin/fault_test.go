@@ -138,6 +138,7 @@ func TestNoObjectButThePointerIsEverOverwritten(t *testing.T) {
 	}
 	assert.Equal(t, 1+6*4, writes[format.PointerPath])
 	delete(writes, format.PointerPath)
+	delete(writes, format.MarkerPath) // created afresh each time, and never replaced
 	for name, count := range writes {
 		assert.Equal(t, 1, count, name)
 	}

@@ -16,7 +16,8 @@ const (
 	MaxDepth      = 32       // of nested types
 	MaxPrecision  = 38       // of a decimal
 	MaxPartitions = 100_000
-	MaxLayers     = 64 // a write that would pass it first merges two
+	MaxLayers     = 64  // a write that would pass it first merges two
+	MaxStreams    = 256 // ids; a table that has more keeps them, and takes no new one
 )
 
 var errTooDeep = fmt.Errorf("types nest deeper than the limit of %d", MaxDepth)

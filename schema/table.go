@@ -41,17 +41,18 @@ const (
 	Append                    // adds a layer of rows, which replace any with the same keys
 	Delete                    // adds a layer of dead keys, which hide the rows that have them
 	Compact                   // merges neighbouring layers into one
+	Forget                    // removes the ids of streams that have ended
 )
 
 // ChangesRows reports whether a commit with this operation may serve other rows than the one before it.
 func (o Operation) ChangesRows() bool {
-	return o != Hold && o != Release && o != Collect && o != Compact
+	return o != Hold && o != Release && o != Collect && o != Compact && o != Forget
 }
 
 var (
 	partitionerNames = enumNames{"", "range", "hash", "rdd-hash"}
 	compressionNames = enumNames{"", "none", "zstd"}
-	operationNames   = enumNames{"rebuild", "rollback", "hold", "release", "collect", "append", "delete", "compact"}
+	operationNames   = enumNames{"rebuild", "rollback", "hold", "release", "collect", "append", "delete", "compact", "forget"}
 )
 
 func (p Partitioner) String() string { return partitionerNames.name(uint8(p)) }

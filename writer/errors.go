@@ -21,6 +21,9 @@ var (
 	// ErrCommitUnknown says that the commit may or may not have landed. Nothing was deleted: look for its write
 	// id in admin.History before writing again.
 	ErrCommitUnknown = errs.ErrCommitUnknown
+	// ErrBusy says that other writers kept a commit from landing until it gave up: after 100 attempts, or 5 to 10
+	// minutes of waiting. Nothing was committed, and it may be tried again.
+	ErrBusy = errs.ErrBusy
 	// ErrClosed is a use of a Writer after Commit or Close. It is the same as reader.ErrClosed.
 	ErrClosed = errs.ErrClosed
 )

@@ -68,12 +68,16 @@ type Options struct {
 	OnCompact func(schema.Commit, error)
 	// Stream and Batch, which is not negative, make an append safe to repeat: a batch at or below the last that its
 	// stream has committed commits nothing. It is ErrBatchSkipped if the retained history shows that it was never
-	// committed. Such a write is never staged.
+	// committed. Such a write is never staged. A new stream is ErrInvalid, from New, if the table already has
+	// schema.MaxStreams: see admin.ForgetStreams.
 	Stream string
 	Batch  int64
 
 	// Metadata is recorded with the commit. An append keeps the table's other keys, and a rebuild none.
 	Metadata map[string]string
+	// Expect makes the write a conflict unless the table's metadata has these values: in New, and in the version that
+	// it is committed over, whoever publishes it. Nothing waives that.
+	Expect map[string]string
 	// Base is the version, or 0 for no table, that was current when work on the rows began. For a rebuild any
 	// later change of rows is a conflict, and for an append any later rebuild or rollback. By default it is the version that New finds.
 	Base *int64
@@ -108,6 +112,7 @@ func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 		TempDir:       o.TempDir,
 		OnProgress:    o.OnProgress,
 		Unpublishable: o.Stream != "",
+		Expected:      maps.Clone(o.Expect),
 	}
 	if o.Append {
 		config.Header.Operation = schema.Append

@@ -62,6 +62,9 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 		w.replayed = new(found.Commit())
 		return w, nil
 	}
+	if err := cmp.Or(base.CheckExpected(options.Expect), base.CheckRoomFor(options.batch())); err != nil {
+		return nil, err
+	}
 	switch {
 	case base.Manifest.Version == 0:
 		err = w.bind()

@@ -33,14 +33,17 @@ type Config struct {
 	// DropDead leaves out the keys whose kept rows are dead.
 	DropDead      bool
 	Unpublishable bool
-	Memory        int64
-	TempDir       string
-	OnProgress    func(done, total int64)
+	// Expected is as in the range index.
+	Expected   map[string]string
+	Memory     int64
+	TempDir    string
+	OnProgress func(done, total int64)
 }
 
 func (c *Config) index(router key.Router) *format.RangeIndex {
 	return &format.RangeIndex{
 		Header: c.Header, Router: router, Compression: c.Compression, BlockSize: c.BlockSize, Unpublishable: c.Unpublishable,
+		Expected: c.Expected,
 	}
 }
 

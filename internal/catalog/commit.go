@@ -19,6 +19,8 @@ const (
 	swapBackoff  = 20 * time.Millisecond
 	// settleTimeout bounds the work that goes on after the caller gives up, such as learning a swap's outcome.
 	settleTimeout = 30 * time.Second
+	// recentWrites is how many commits may overtake a write before it must read them, to see that none published it.
+	recentWrites = 128
 )
 
 // Now returns the time as the format stores it.
@@ -37,10 +39,15 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 	if err := source.CheckWritable(); err != nil {
 		return Version{}, err
 	}
+	if err := v.CheckExpected(source.Expected); err != nil {
+		return Version{}, err
+	}
 	next := &format.Manifest{Header: source.Header, State: v.State, Version: v.Version + 1, Layers: source.Layers, Streams: v.Streams}
 	next.Operation, next.TableID = operation, v.TableID
 	if v.Version == 0 {
 		next.TableID = format.NewTableID()
+	} else {
+		next.RecentWrites = append([]uint32{format.WriteCRC(v.WriteID)}, v.RecentWrites[:min(len(v.RecentWrites), recentWrites-1)]...)
 	}
 	if source.Version > 0 {
 		next.WriteID = format.NewWriteID(v.Version)
@@ -61,11 +68,13 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 // commit applies a change to the current version, again on each new base, until it lands or fails. Every base is
 // of the table that the first was of. With ErrCommitUnknown it returns the version that may have landed.
 func commit(ctx context.Context, st store.Store, apply change) (Version, error) {
-	base, err := LoadBase(ctx, st)
+	ctx, turn, endTurn := WithTurn(ctx, st)
+	defer endTurn()
+	base, mustWait, err := turn.loadBase(ctx)
 	if err != nil {
 		return Version{}, err
 	}
-	for {
+	for ; ; mustWait = false {
 		next, err := outrunCollectors(ctx, st, &base, func(base Version) (Version, error) {
 			if err := base.CheckWritable(); err != nil {
 				return Version{}, err
@@ -78,18 +87,32 @@ func commit(ctx context.Context, st store.Store, apply change) (Version, error) 
 		if next.Ref.Path != "" {
 			return next, nil
 		}
-		if next.Ref, err = writeManifest(ctx, st, next.Manifest); err != nil {
+		if !mustWait {
+			landed, err := attempt(ctx, st, &base, next)
+			if landed.Manifest != nil || err != nil {
+				return landed, err
+			}
+		}
+		if err := turn.Await(ctx, next.Operation); err != nil {
 			return Version{}, err
 		}
-		won, err := swap(ctx, st, &base, next.Ref)
-		if won || errors.Is(err, errs.ErrCommitUnknown) {
-			return next, err
-		}
-		Discard(ctx, st, next.Ref.Path)
-		if err != nil {
+		if base, err = base.reload(ctx, st); err != nil {
 			return Version{}, err
 		}
 	}
+}
+
+// attempt tries to make next the version after base, and returns it if it has landed or may have.
+func attempt(ctx context.Context, st store.Store, base *Base, next Version) (_ Version, err error) {
+	if next.Ref, err = writeManifest(ctx, st, next.Manifest); err != nil {
+		return Version{}, err
+	}
+	won, err := swap(ctx, st, base, next.Ref)
+	if won || errors.Is(err, errs.ErrCommitUnknown) {
+		return next, err
+	}
+	Discard(ctx, st, next.Ref.Path)
+	return Version{}, err
 }
 
 // amend is commit for a change that needs a table to be there.
@@ -120,10 +143,12 @@ func writeManifest(ctx context.Context, st store.Store, manifest *format.Manifes
 // is now the current version.
 func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) (won bool, err error) {
 	pointer := format.EncodePointer(manifest)
-	for attempt := range swapAttempts {
-		time.Sleep(swapBackoff * time.Duration(attempt))
+	for sent := range swapAttempts {
+		if sent > 0 {
+			_ = pause(context.WithoutCancel(ctx), swapBackoff<<sent) // the outcome must be learnt, even if the caller has gone
+		}
 		err = st.Swap(ctx, format.PointerPath, pointer, base.tag)
-		if err == nil || attempt == 0 && errors.Is(err, store.ErrNotApplied) {
+		if err == nil || sent == 0 && errors.Is(err, store.ErrNotApplied) {
 			return err == nil, err
 		}
 		if errors.Is(err, store.ErrNotDurable) {

@@ -21,7 +21,7 @@ type Base struct {
 func loadCurrent(ctx context.Context, st store.Store) (Base, error) {
 	var tried format.Ref
 	var missing error
-	for {
+	for rereads := 0; ; rereads++ {
 		ref, tag, err := Pointer(ctx, st)
 		if err != nil {
 			return Base{}, err
@@ -34,6 +34,9 @@ func loadCurrent(ctx context.Context, st store.Store) (Base, error) {
 			return Base{version, tag}, err
 		}
 		tried, missing = ref, err
+		if err := beforeReread(ctx, rereads); err != nil {
+			return Base{}, err
+		}
 	}
 }
 
@@ -54,6 +57,15 @@ func LoadBase(ctx context.Context, st store.Store) (Base, error) {
 	default:
 		return base, base.CheckWritable()
 	}
+}
+
+// reload reads the current version of the same table, for another attempt at a commit.
+func (b Base) reload(ctx context.Context, st store.Store) (Base, error) {
+	current, err := LoadBase(ctx, st)
+	if err != nil {
+		return Base{}, err
+	}
+	return current, current.checkTable(b.TableID, b.Manifest.Version)
 }
 
 // OldestLayer describes that of the base or, if a collector has deleted it, that of a later version.
@@ -78,9 +90,12 @@ func ReadCurrent[T any](ctx context.Context, st store.Store, read func(current V
 
 // outrunCollectors runs read on base, which it moves on for as long as expiry may explain a missing object.
 func outrunCollectors[T any](ctx context.Context, st store.Store, base *Base, read func(Version) (T, error)) (T, error) {
-	for {
+	for rereads := 0; ; rereads++ {
 		result, err := read(base.Version)
 		if !errors.Is(err, fs.ErrNotExist) {
+			return result, err
+		}
+		if err := beforeReread(ctx, rereads); err != nil {
 			return result, err
 		}
 		current, loadErr := loadCurrent(ctx, st)

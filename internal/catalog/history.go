@@ -80,6 +80,12 @@ func (v Version) History(ctx context.Context, st store.Store, after int64) (hist
 	return history, nil
 }
 
+// rulesOut reports whether v's manifest alone shows that no version after another has published a write.
+func (v Version) rulesOut(writeID string, after int64) bool {
+	between := max(v.Version-after-1, 0)
+	return v.WriteID != writeID && between <= int64(len(v.RecentWrites)) && !slices.Contains(v.RecentWrites[:between], format.WriteCRC(writeID))
+}
+
 // RowsOrigin reads the commit that made the rows of a version or, if v no longer retains that, the oldest that has them.
 func (v Version) RowsOrigin(ctx context.Context, st store.Store, number int64) (Version, error) {
 	version, err := v.Ancestor(ctx, st, number)

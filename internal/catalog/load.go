@@ -20,8 +20,9 @@ import (
 type Version struct {
 	*format.Manifest
 	Ref format.Ref
-	// Unpublishable is a finished write's mark, from its range index.
+	// Unpublishable and Expected are a finished write's, from its range index.
 	Unpublishable bool
+	Expected      map[string]string
 	// Unchanged says that a change found nothing to do at this version.
 	Unchanged bool
 	// Unconfirmed says that the change was a stream's batch, and too old to tell from one that was skipped.
@@ -181,7 +182,7 @@ func Staged(index *format.RangeIndex, ref format.Ref) Version {
 	if index.Operation == schema.Append || index.Operation == schema.Delete {
 		manifest.Written = layer.Rows + layer.Dead
 	}
-	return Version{Manifest: manifest, Unpublishable: index.Unpublishable}
+	return Version{Manifest: manifest, Unpublishable: index.Unpublishable, Expected: index.Expected}
 }
 
 // LoadWrite reads a finished write by its id, as if it were staged.

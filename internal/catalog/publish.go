@@ -71,6 +71,9 @@ func (v Version) checkTable(tableID string, began int64) error {
 
 // commitOf looks among v and its retained ancestors, after a version, for the one that published a write.
 func (v Version) commitOf(ctx context.Context, st store.Store, writeID string, after int64) (_ Version, found bool, _ error) {
+	if v.rulesOut(writeID, after) {
+		return Version{}, false, nil
+	}
 	since, err := v.History(ctx, st, after)
 	if i := slices.IndexFunc(since, func(version Version) bool { return version.WriteID == writeID }); i >= 0 {
 		return since[i], true, nil

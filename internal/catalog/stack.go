@@ -36,6 +36,9 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 	if err := v.CheckNotReset(format.WriteBase(write.WriteID)); err != nil {
 		return Version{}, err
 	}
+	if err := v.CheckRoomFor(batch); err != nil {
+		return Version{}, err
+	}
 	next, err := v.follow(write.Operation, write)
 	switch {
 	case err != nil:

@@ -3,10 +3,12 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
@@ -26,6 +28,36 @@ func (v Version) HasBatch(batch *Batch) bool {
 	}
 	last, known := v.Streams[batch.Stream]
 	return known && batch.Number <= last
+}
+
+// CheckRoomFor refuses a batch, which may be nil, whose stream would be one too many.
+func (v Version) CheckRoomFor(batch *Batch) error {
+	if batch == nil || len(v.Streams) < schema.MaxStreams {
+		return nil
+	}
+	if _, known := v.Streams[batch.Stream]; known {
+		return nil
+	}
+	return errs.Invalid("stream %q is new, but the table has %d streams, and the limit is %d: keep one id for all of a source's "+
+		"batches, and remove those that have ended with 'cistern forget'", batch.Stream, len(v.Streams), schema.MaxStreams)
+}
+
+// Forget commits the table without some of its streams.
+func Forget(ctx context.Context, st store.Store, streams []string) (Version, error) {
+	return amend(ctx, st, func(base Version) (Version, error) {
+		kept := maps.Clone(base.Streams)
+		for _, stream := range streams {
+			if _, known := base.Streams[stream]; !known {
+				return Version{}, errs.Invalid("version %d has no stream %q", base.Version, stream)
+			}
+			delete(kept, stream)
+		}
+		next, err := base.follow(schema.Forget, base)
+		if err == nil {
+			next.Streams, next.ForgetVersion = kept, next.Version
+		}
+		return next, err
+	})
 }
 
 // Replay returns the outcome of sending a batch that the base has reached: the base or a later version as found,
@@ -54,9 +86,27 @@ func (v Version) replay(ctx context.Context, st store.Store, batch *Batch) (Vers
 }
 
 // seekBatch returns a retained version that has the stream at the batch or, if there is none, the first that has it
-// higher. A stream's number never falls, so the ancestors lead there in O(log n) rounds of reads.
+// higher. It never looks past a version that lacks the stream: before a Forget, the id was another stream's.
 func (v Version) seekBatch(ctx context.Context, st store.Store, batch *Batch) (Version, error) {
-	reached, lowest := v, v.Oldest
+	for from := v; ; {
+		reached, err := from.seekBatchFrom(ctx, st, batch, max(v.Oldest, from.ForgetVersion))
+		if err != nil {
+			return Version{}, err
+		}
+		if reached.Streams[batch.Stream] == batch.Number || reached.Version == v.Oldest || reached.Version != reached.ForgetVersion {
+			return reached, nil
+		}
+		// That Forget has kept the stream, so its parent has it at the same number.
+		if from, err = Load(ctx, st, reached.Ancestors[0]); err != nil {
+			return Version{}, err
+		}
+	}
+}
+
+// seekBatchFrom is seekBatch among the versions from lowest to v, which must have no Forget after the first. Then a
+// stream's number never falls, so the ancestors lead there in O(log n) rounds of reads.
+func (v Version) seekBatchFrom(ctx context.Context, st store.Store, batch *Batch, lowest int64) (Version, error) {
+	reached := v
 	for reached.Streams[batch.Stream] != batch.Number && reached.Version > lowest {
 		refs := slices.DeleteFunc(slices.Clone(reached.Ancestors), func(ref format.Ref) bool { return ref.Version() < lowest })
 		ancestors, err := readEach(ctx, refs, func(ctx context.Context, ref format.Ref) (Version, error) { return Load(ctx, st, ref) })

@@ -17,6 +17,7 @@ var (
 	ErrDuplicateKey  = errors.New("duplicate key")
 	ErrConflict      = errors.New("commit refused")
 	ErrCommitUnknown = errors.New("commit outcome unknown")
+	ErrBusy          = errors.New("the table is too busy")
 )
 
 // ErrNanos ends the error for a time that is not a whole number of microseconds, whether it came as text or in Arrow.

@@ -24,15 +24,25 @@ type Manifest struct {
 	Ancestors []Ref   // at AncestorVersions
 	// Streams has each one's last batch. It is carried forward as State is, so it is shared and never changed.
 	Streams map[string]int64
+	// RecentWrites has the WriteCRC of the parent's write id, then of its parent's, and so on. It may stop anywhere.
+	RecentWrites []uint32
 }
+
+// forgetEntry is the id under which ForgetVersion is stored among the streams. No stream can have it, and a writer
+// that knows nothing of forgetting carries it forward with the rest, as it would not a new field.
+const forgetEntry = ""
+
+// WriteCRC returns what stands for a write id in RecentWrites.
+func WriteCRC(writeID string) uint32 { return Checksum(0, []byte(writeID)) }
 
 // State is what each commit carries forward from its parent, but for the part that it is there to change.
 type State struct {
-	RowsVersion  int64 // the latest version that changed the rows
-	ResetVersion int64 // the latest rebuild or rollback, or 0
-	Oldest       int64 // earlier versions have expired
-	Watermark    int64 // writes that began at an earlier version can no longer be published
-	Held         bool
+	RowsVersion   int64 // the latest version that changed the rows
+	ResetVersion  int64 // the latest rebuild or rollback, or 0
+	Oldest        int64 // earlier versions have expired
+	Watermark     int64 // writes that began at an earlier version can no longer be published
+	ForgetVersion int64 // the latest that forgot streams, or 0
+	Held          bool
 }
 
 // Layer is a manifest's reference to a range index.
@@ -69,11 +79,9 @@ func (m *Manifest) Commit() schema.Commit {
 func (m *Manifest) Encode() ([]byte, error) {
 	b := flatbuffers.NewBuilder(0)
 	header, layers, ancestors := m.encode(b), vectorOf(b, m.Layers, encodeLayer), vectorOf(b, m.Ancestors, encodeAncestor)
-	var streams flatbuffers.UOffsetT
-	if len(m.Streams) > 0 {
-		streams = vectorOf(b, slices.Sorted(maps.Keys(m.Streams)), m.encodeStream)
-	}
+	streams, recentWrites := m.encodeStreams(b), m.encodeRecentWrites(b)
 	fb.ManifestStart(b)
+	fb.ManifestAddRecentWrites(b, recentWrites)
 	fb.ManifestAddVersion(b, m.Version)
 	fb.ManifestAddRowsVersion(b, m.RowsVersion)
 	fb.ManifestAddOldestVersion(b, m.Oldest)
@@ -104,12 +112,33 @@ func encodeLayer(b *flatbuffers.Builder, layer Layer) flatbuffers.UOffsetT {
 	return fb.LayerEnd(b)
 }
 
-func (m *Manifest) encodeStream(b *flatbuffers.Builder, stream string) flatbuffers.UOffsetT {
-	id := b.CreateString(stream)
-	fb.StreamStart(b)
-	fb.StreamAddBatch(b, m.Streams[stream])
-	fb.StreamAddId(b, id)
-	return fb.StreamEnd(b)
+func (m *Manifest) encodeStreams(b *flatbuffers.Builder) flatbuffers.UOffsetT {
+	entries := map[string]int64{}
+	maps.Copy(entries, m.Streams)
+	if m.ForgetVersion > 0 {
+		entries[forgetEntry] = m.ForgetVersion
+	}
+	if len(entries) == 0 {
+		return 0
+	}
+	return vectorOf(b, slices.Sorted(maps.Keys(entries)), func(b *flatbuffers.Builder, stream string) flatbuffers.UOffsetT {
+		id := b.CreateString(stream)
+		fb.StreamStart(b)
+		fb.StreamAddBatch(b, entries[stream])
+		fb.StreamAddId(b, id)
+		return fb.StreamEnd(b)
+	})
+}
+
+func (m *Manifest) encodeRecentWrites(b *flatbuffers.Builder) flatbuffers.UOffsetT {
+	if len(m.RecentWrites) == 0 {
+		return 0
+	}
+	fb.ManifestStartRecentWritesVector(b, len(m.RecentWrites))
+	for _, crc := range slices.Backward(m.RecentWrites) {
+		b.PrependUint32(crc)
+	}
+	return b.EndVector(len(m.RecentWrites))
 }
 
 func encodeAncestor(b *flatbuffers.Builder, ancestor Ref) flatbuffers.UOffsetT {
@@ -130,7 +159,10 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 			return nil, err
 		}
 		m := &Manifest{Header: header, Version: source.Version(), Restored: source.RestoredVersion(), Written: source.Written()}
-		m.State = State{source.RowsVersion(), source.ResetVersion(), source.OldestVersion(), source.Watermark(), source.Held()}
+		m.State = State{
+			RowsVersion: source.RowsVersion(), ResetVersion: source.ResetVersion(), Oldest: source.OldestVersion(),
+			Watermark: source.Watermark(), Held: source.Held(),
+		}
 		m.Layers = tables(d, source.LayersLength(), source.Layers, func(l *fb.Layer) Layer {
 			return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes(), l.Dead()}
 		})
@@ -143,6 +175,12 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 				m.Streams = map[string]int64{}
 			}
 			m.Streams[d.text(stream.Id())] = stream.Batch()
+		}
+		m.ForgetVersion = m.Streams[forgetEntry]
+		delete(m.Streams, forgetEntry)
+		m.RecentWrites = slices.Grow(m.RecentWrites, d.count(source.RecentWritesLength()))
+		for i := range source.RecentWritesLength() {
+			m.RecentWrites = append(m.RecentWrites, source.RecentWrites(i))
 		}
 		return m, m.check()
 	})
@@ -161,6 +199,8 @@ func (m *Manifest) check() error {
 		return errs.Corrupt("version %d has the rows of version %d and restores version %d", m.Version, m.RowsVersion, m.Restored)
 	case m.ResetVersion < 0 || m.ResetVersion > m.RowsVersion:
 		return errs.Corrupt("version %d has the rows of version %d and was reset at version %d", m.Version, m.RowsVersion, m.ResetVersion)
+	case m.ForgetVersion < 0 || m.ForgetVersion > m.Version:
+		return errs.Corrupt("version %d says that version %d forgot streams", m.Version, m.ForgetVersion)
 	case len(m.Layers) < 1 || len(m.Layers) > schema.MaxLayers:
 		return errs.Corrupt("the manifest has %d layers, outside the limit of 1 to %d", len(m.Layers), schema.MaxLayers)
 	}

@@ -16,7 +16,7 @@ import (
 // Header is what a manifest and a range index both record.
 type Header struct {
 	// ReaderFeatures and WriterFeatures are what a program must know to read, or commit over, the object.
-	// This release knows none.
+	// They are those that this release does not know.
 	ReaderFeatures, WriterFeatures []string
 
 	TableID   string
@@ -58,14 +58,18 @@ func (h *Header) encodeRequirements(b *flatbuffers.Builder) flatbuffers.UOffsetT
 	return fb.RequirementsEnd(b)
 }
 
-func (h *Header) encodeWrite(b *flatbuffers.Builder) flatbuffers.UOffsetT {
-	metadata := vectorOf(b, slices.Sorted(maps.Keys(h.Metadata)), func(b *flatbuffers.Builder, name string) flatbuffers.UOffsetT {
-		key, value := b.CreateString(name), b.CreateString(h.Metadata[name])
+func encodeProperties(b *flatbuffers.Builder, properties map[string]string) flatbuffers.UOffsetT {
+	return vectorOf(b, slices.Sorted(maps.Keys(properties)), func(b *flatbuffers.Builder, name string) flatbuffers.UOffsetT {
+		key, value := b.CreateString(name), b.CreateString(properties[name])
 		fb.PropertyStart(b)
 		fb.PropertyAddKey(b, key)
 		fb.PropertyAddValue(b, value)
 		return fb.PropertyEnd(b)
 	})
+}
+
+func (h *Header) encodeWrite(b *flatbuffers.Builder) flatbuffers.UOffsetT {
+	metadata := encodeProperties(b, h.Metadata)
 	id := b.CreateString(h.WriteID)
 	fb.WriteStart(b)
 	fb.WriteAddTime(b, h.Time.UnixMicro())
@@ -130,13 +134,7 @@ func (d *decoder) header(source headerSource) (h Header, err error) {
 	write := source.Write(nil)
 	h.TableID, h.WriteID = d.text(source.TableId()), d.text(write.Id())
 	h.Operation, h.Time = schema.Operation(write.Operation()), time.UnixMicro(write.Time()).UTC()
-	for i := range d.count(write.MetadataLength()) {
-		var property fb.Property
-		if write.Metadata(&property, i); i == 0 {
-			h.Metadata = map[string]string{}
-		}
-		h.Metadata[d.text(property.Key())] = d.text(property.Value())
-	}
+	h.Metadata = d.properties(write.MetadataLength(), write.Metadata)
 	if WriteBase(h.WriteID) < 0 || h.TableID != "" && !tableIDGrammar.MatchString(h.TableID) {
 		return h, errs.Corrupt("malformed write id %q or table id %q", h.WriteID, h.TableID)
 	}
@@ -144,6 +142,19 @@ func (d *decoder) header(source headerSource) (h Header, err error) {
 		return h, errs.Corrupt("schema: %s", err.Error()) // not ErrInvalid: the caller did nothing wrong
 	}
 	return h, nil
+}
+
+func (d *decoder) properties(length int, get func(*fb.Property, int) bool) map[string]string {
+	if d.count(length) == 0 {
+		return nil
+	}
+	properties := map[string]string{}
+	var property fb.Property
+	for i := range length {
+		get(&property, i)
+		properties[d.text(property.Key())] = d.text(property.Value())
+	}
+	return properties
 }
 
 func (d *decoder) texts(length int, get func(int) []byte) (texts []string) {

@@ -34,7 +34,12 @@ type RangeIndex struct {
 	Unpublishable bool
 	// ValueCounts has, for each of Schema.Columns, how many live rows are not null in it. It is empty if they were not counted.
 	ValueCounts []int64
+	// Expected is what the metadata of the version that the write is committed over must have.
+	Expected map[string]string
 }
+
+// expectFeature keeps a program that would ignore Expected from publishing the write.
+const expectFeature = "expect"
 
 // File describes one data file. Its keys are encoded.
 type File struct {
@@ -68,9 +73,18 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 		return nil, errs.Invalid("the partitioner %q and the compression %q cannot both be stored", x.Partitioner, x.Compression)
 	}
 	b := flatbuffers.NewBuilder(0)
-	header, bounds, files := x.encode(b), vectorOf(b, x.Bounds, encodeBound), vectorOf(b, x.Files, encodeFile)
+	marked := x.Header
+	var expected flatbuffers.UOffsetT
+	if len(x.Expected) > 0 {
+		expected = encodeProperties(b, x.Expected)
+		if !x.Unpublishable {
+			marked.WriterFeatures = append(slices.Clip(x.WriterFeatures), expectFeature)
+		}
+	}
+	header, bounds, files := marked.encode(b), vectorOf(b, x.Bounds, encodeBound), vectorOf(b, x.Files, encodeFile)
 	valueCounts := encodeValueCounts(b, x.ValueCounts)
 	fb.RangeIndexStart(b)
+	fb.RangeIndexAddExpected(b, expected)
 	fb.RangeIndexAddValueCounts(b, valueCounts)
 	fb.RangeIndexAddRequirements(b, header.requirements)
 	fb.RangeIndexAddTableId(b, header.tableID)
@@ -139,6 +153,8 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		x := &RangeIndex{Header: header, Compression: compressions[compression], BlockSize: int(source.BlockSize())}
 		x.Partitioner, x.Partitions = partitioners[partitioner], int(source.Partitions())
 		x.Unpublishable = source.Unpublishable()
+		x.Expected = d.properties(source.ExpectedLength(), source.Expected)
+		x.WriterFeatures = slices.DeleteFunc(x.WriterFeatures, func(name string) bool { return name == expectFeature })
 		x.Bounds = tables(d, source.BoundsLength(), source.Bounds, func(b *fb.Bound) []byte { return d.bytes(b.KeyBytes()) })
 		x.Files = tables(d, source.FilesLength(), source.Files, d.file)
 		for i := range d.count(source.ValueCountsLength()) {

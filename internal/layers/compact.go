@@ -10,6 +10,7 @@ import (
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
 )
 
 // maxRounds is ample: each has only what was appended during the last to merge.
@@ -50,6 +51,8 @@ type compaction struct {
 }
 
 func (c *compaction) run(ctx context.Context) (catalog.Version, error) {
+	ctx, turn, endTurn := catalog.WithTurn(ctx, c.Store)
+	defer endTurn()
 	lingering, cancel := catalog.Linger(ctx)
 	defer cancel()
 	for next := c.from; ; {
@@ -72,6 +75,12 @@ func (c *compaction) run(ctx context.Context) (catalog.Version, error) {
 		merged, err := catalog.Replace(lingering, c.Store, c.base.Layers[c.from:c.to], c.from == 0, c.writes...)
 		if !errors.Is(err, catalog.ErrRunGone) {
 			return merged, err
+		}
+		// The first further write may be long. Later ones are short, so the appenders can wait for them.
+		if len(c.writes) > 1 {
+			if err := turn.Await(ctx, schema.Compact); err != nil {
+				return catalog.Version{}, err
+			}
 		}
 		if next, err = c.catchUp(ctx); err != nil {
 			return catalog.Version{}, err

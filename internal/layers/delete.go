@@ -18,18 +18,21 @@ import (
 type Selector func(*format.Schema) ([]engine.Query, error)
 
 // Delete commits the key of each row that is selected in the version that it lands on. If there is
-// none, it returns that version as found.
-func (w Work) Delete(ctx context.Context, selector Selector) (catalog.Version, error) {
+// none, it returns that version as found. The version must have the expected metadata.
+func (w Work) Delete(ctx context.Context, selector Selector, expected map[string]string) (catalog.Version, error) {
 	began, err := catalog.Current(ctx, w.Store)
 	if err != nil {
 		return catalog.Version{}, err
 	}
 	d := &deletion{Work: w, selector: selector}
-	// The commit outlasts ctx, to learn its outcome. Selecting does not.
-	lingering, cancel := catalog.Linger(ctx)
-	defer cancel()
-	committed, err := w.withRoom(ctx, func() (catalog.Version, error) {
+	committed, err := w.withRoom(ctx, schema.Delete, func(ctx context.Context) (catalog.Version, error) {
+		// The commit outlasts ctx, to learn its outcome. Selecting does not.
+		lingering, cancel := catalog.Linger(ctx)
+		defer cancel()
 		return catalog.Delete(lingering, w.Store, began, func(base catalog.Version) (catalog.Deletion, error) {
+			if err := base.CheckExpected(expected); err != nil {
+				return catalog.Deletion{}, err
+			}
 			err := d.selectAt(ctx, base)
 			return d.result(), cmp.Or(err, ctx.Err())
 		})

@@ -16,5 +16,7 @@ func (w Work) Publish(ctx context.Context, write catalog.Version, waive catalog.
 		found, err := guards.Judge(ctx, base)
 		return found.Reasons, err
 	}
-	return w.withRoom(ctx, func() (catalog.Version, error) { return catalog.Publish(ctx, w.Store, publication) })
+	return w.withRoom(ctx, write.Operation, func(ctx context.Context) (catalog.Version, error) {
+		return catalog.Publish(ctx, w.Store, publication)
+	})
 }

@@ -42,12 +42,19 @@ func (w Work) config(base catalog.Version, operation schema.Operation, s *format
 const maxDoubts = 3
 
 // withRoom runs a commit that adds a layer, merging two first for as long as the table is at its limit.
-func (w Work) withRoom(ctx context.Context, commit func() (catalog.Version, error)) (catalog.Version, error) {
-	for doubts := 0; ; {
-		committed, err := commit()
+func (w Work) withRoom(ctx context.Context, operation schema.Operation, commit func(context.Context) (catalog.Version, error)) (catalog.Version, error) {
+	ctx, turn, endTurn := catalog.WithTurn(ctx, w.Store)
+	defer endTurn()
+	for merges, doubts := 0, 0; ; merges++ {
+		committed, err := commit(ctx)
 		full, isFull := errors.AsType[catalog.FullError](err)
 		if !isFull {
 			return committed, err
+		}
+		if merges > 0 { // another writer has taken the room, and would again
+			if err := turn.Await(ctx, operation); err != nil {
+				return catalog.Version{}, err
+			}
 		}
 		// Whatever has refused this merge, or left it in doubt, the next attempt finds out.
 		_, err = w.Compact(ctx, toMakeRoom(int(full)))

@@ -87,6 +87,7 @@ func (l *ledger) checkLastCollection() {
 	if l.version() == 0 || l.violation != nil {
 		return
 	}
+	_ = l.store.Delete(l.ctx, []string{format.MarkerPath}) // its lease would be waited out in real time
 	_, releaseErr := admin.SetHold(l.ctx, l.store, false)
 	_, gcErr := admin.GC(l.ctx, l.store, &admin.GCOptions{Retain: new(time.Duration(0))})
 	l.expect(releaseErr == nil && gcErr == nil, "the last collection fails: %v", errors.Join(releaseErr, gcErr))

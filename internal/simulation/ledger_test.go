@@ -68,7 +68,8 @@ func (l *ledger) count(event string, happened bool) {
 
 func (l *ledger) create(p *process, name string, data []byte) error {
 	l.expect(!l.created[name] && name != format.PointerPath, "an object is overwritten: %s", name)
-	l.created[name] = true
+	l.created[name] = name != format.MarkerPath // the one name that is used again
+	l.count("marker", name == format.MarkerPath)
 	err := l.store.Create(l.ctx, name, bytes.NewReader(data))
 	if format.WriteOfRangeIndex(name) != "" {
 		l.noteWrite(p, name, data)

@@ -24,7 +24,7 @@ var events = []string{
 	"no such version", "Swap lost reply", "Swap late", "Swap outage", "Swap retried", "Swap crash after", "Create late", "Delete failed", "List failed",
 	"append", "staged append", "new column", "batch", "append unchanged", "delete", "delete unchanged", "delete selects again",
 	"compact", "merge after an append", "merge above the bottom", "merge under newer layers", "merge under a hold", "merge to make room",
-	"merge that catches up", "delete in parts", "guard", "skipped batch", "unconfirmed batch",
+	"merge that catches up", "delete in parts", "guard", "skipped batch", "unconfirmed batch", "marker",
 }
 
 func TestSimulation(t *testing.T) {

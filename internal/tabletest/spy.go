@@ -3,9 +3,11 @@ package tabletest
 import (
 	"context"
 	"io"
+	"io/fs"
 	"strings"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
 
@@ -79,9 +81,20 @@ func OnFirst(st store.Store, method, ending string, standIn func(apply func() er
 	}}
 }
 
-// BeforeSwaps returns a store on which each of some functions in turn runs just before a swap.
-func BeforeSwaps(st store.Store, interlopers ...func()) *Spy {
+// IgnoringMarkers returns the store as a writer uses it that neither gives way to others nor asks them to.
+func IgnoringMarkers(st store.Store) store.Store {
 	return &Spy{Store: st, Intercept: func(call Call, apply func() error) error {
+		if call.Name == format.MarkerPath {
+			return fs.ErrPermission
+		}
+		return apply()
+	}}
+}
+
+// BeforeSwaps returns a store on which each of some functions in turn runs just before a swap. No marker can be
+// claimed on it, or they would each wait out its lease.
+func BeforeSwaps(st store.Store, interlopers ...func()) *Spy {
+	return &Spy{Store: IgnoringMarkers(st), Intercept: func(call Call, apply func() error) error {
 		if call.Method == "Swap" && len(interlopers) > 0 {
 			interlopers[0]()
 			interlopers = interlopers[1:]

@@ -156,6 +156,9 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	if base.HasBatch(b.batch()) {
 		return b.replay(ctx, st, base, paths)
 	}
+	if err := cmp.Or(base.CheckExpected(b.writer.Expect), base.CheckRoomFor(b.batch())); err != nil {
+		return none, err
+	}
 	b.writer.Base = &base.Manifest.Version
 	if err := b.followTable(base.Version); err != nil {
 		return none, err

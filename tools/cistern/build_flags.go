@@ -24,7 +24,8 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	flags.Func("block-size", "fill blocks to `SIZE` (default the table's, or 16KiB)", sizeInto(&w.BlockSize))
 	flags.Func("memory", "sort within `SIZE`, and spill the rest (default 1GiB)", sizeInto(&w.Memory))
 	addTempDirFlag(cmd, &w.TempDir)
-	flags.Func("meta", "record `K=V` with the commit; may be repeated", b.addMetadata)
+	flags.Func("meta", "record `K=V` with the commit; may be repeated", propertyInto(&w.Metadata))
+	addExpectFlag(cmd, &w.Expect)
 	flags.BoolVar(&w.NoPublish, "no-publish", false, "leave the write staged, for 'cistern publish'")
 	addForceFlag(cmd, &w.Force)
 	b.asJSON = addJSONFlag(cmd)
@@ -53,12 +54,18 @@ func (b *build) addInputFlags(cmd *cobra.Command) {
 
 var duplicateChoices = [...]string{writer.Fail: "error", writer.KeepFirst: "first", writer.KeepLast: "last"}
 
-func (b *build) addMetadata(s string) error {
-	name, value, ok := strings.Cut(s, "=")
-	if !ok || name == "" {
-		return errors.New("write K=V")
+func propertyInto(properties *map[string]string) func(string) error {
+	return func(s string) error {
+		name, value, ok := strings.Cut(s, "=")
+		if !ok || name == "" {
+			return errors.New("write K=V")
+		}
+		return putOnce(properties, name, value)
 	}
-	return putOnce(&b.writer.Metadata, name, value)
+}
+
+func addExpectFlag(cmd *cobra.Command, expected *map[string]string) {
+	cmd.Flags().Func("expect", "refuse unless the table's metadata has `K=V`; may be repeated", propertyInto(expected))
 }
 
 // addType splits at the first = that a type follows: a column's name may hold one, and so may a field's.

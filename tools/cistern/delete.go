@@ -11,6 +11,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
@@ -23,6 +24,7 @@ type deletion struct {
 	*console
 	*selectFlags
 	dryRun bool
+	expect map[string]string
 	asJSON *bool
 }
 
@@ -51,6 +53,7 @@ and then 'cistern gc'.`,
 	}
 	d := &deletion{console: c, selectFlags: addSelectFlags(cmd, "delete")}
 	cmd.Flags().BoolVar(&d.dryRun, "dry-run", false, "change nothing, and count the rows")
+	addExpectFlag(cmd, &d.expect)
 	d.asJSON = addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := d.checkSelector(cmd, args[1:]); err != nil {
@@ -76,6 +79,9 @@ func (d *deletion) checkSelector(cmd *cobra.Command, prefix []string) error {
 }
 
 func (d *deletion) run(ctx context.Context, t *table, prefix []string) error {
+	if err := engine.VersionOf(t.Snapshot).Manifest.CheckExpected(d.expect); err != nil {
+		return aboutTable(t.name, err)
+	}
 	queries, err := d.allQueries(ctx, t, prefix)
 	if err != nil {
 		return err
@@ -84,7 +90,7 @@ func (d *deletion) run(ctx context.Context, t *table, prefix []string) error {
 	d.progress.spin("selecting")
 	if d.dryRun {
 		summary.Deleted, err = countSelected(ctx, t, queries)
-	} else if summary.Commit, err = deleteSelected(ctx, t, queries); err == nil {
+	} else if summary.Commit, err = deleteSelected(ctx, t, d.expect, queries); err == nil {
 		summary.Deleted = summary.Written
 	}
 	if d.progress.clear(); err != nil {
@@ -137,7 +143,7 @@ func countSelected(ctx context.Context, t *table, queries []reader.Query) (rows 
 	return rows, err
 }
 
-func deleteSelected(ctx context.Context, t *table, queries []reader.Query) (*schema.Commit, error) {
+func deleteSelected(ctx context.Context, t *table, expect map[string]string, queries []reader.Query) (*schema.Commit, error) {
 	if len(queries) == 0 {
 		found := t.info.Commit
 		found.Unchanged, found.Written = true, 0
@@ -153,7 +159,7 @@ func deleteSelected(ctx context.Context, t *table, queries []reader.Query) (*sch
 		if err != nil {
 			return schema.Commit{}, err
 		}
-		return admin.Delete(ctx, st, queries...)
+		return admin.DeleteExpecting(ctx, st, expect, queries...)
 	})
 	if errors.Is(err, writer.ErrConflict) {
 		err = &failure{error: err, code: exitRefused, advice: redoAdvice(ctx, t.store, t.name)}

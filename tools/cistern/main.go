@@ -36,7 +36,7 @@ func run(ctx context.Context, args []string, c *console) int {
 			return work(cmd, args)
 		}
 	}
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(c.notingWaits(ctx))
 	if err != nil && !started && c.stdout.err == nil {
 		err = usageFailure(cmd, err)
 	}
@@ -70,7 +70,7 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
 	root.SetOut(discreetWriter{c.stdout, c.secrets})
 	root.SetErr(discreetWriter{c.stderr, c.secrets})
 	root.AddCommand(newBuild(c), newDelete(c), newCompact(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
-		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newGC(c), newServe(c), newDemo(c))
+		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newForget(c), newGC(c), newServe(c), newDemo(c))
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false
 	}

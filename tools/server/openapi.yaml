@@ -644,7 +644,7 @@ components:
         rows: {type: integer}
         bytes: {type: integer}
         write_id: {type: string}
-        operation: {enum: [rebuild, rollback, hold, release, collect, append, delete, compact]}
+        operation: {enum: [rebuild, rollback, hold, release, collect, append, delete, compact, forget]}
         time: {type: string, format: date-time}
         held: {type: boolean}
     History:

@@ -6,7 +6,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// / A reference to an earlier manifest, whose path holds its version.
+/// A reference to an earlier manifest, whose path holds its version.
 type Ancestor struct {
 	_tab flatbuffers.Table
 }

@@ -97,7 +97,7 @@ func (rcv *Column) MutateScale(n byte) bool {
 	return rcv._tab.MutateByteSlot(12, n)
 }
 
-// / A struct's fields, a list's element, or a map's key and value.
+/// A struct's fields, a list's element, or a map's key and value.
 func (rcv *Column) Fields(obj *Column, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(14))
 	if o != 0 {
@@ -118,7 +118,7 @@ func (rcv *Column) FieldsLength() int {
 	return 0
 }
 
-// / A struct's fields, a list's element, or a map's key and value.
+/// A struct's fields, a list's element, or a map's key and value.
 func ColumnStart(builder *flatbuffers.Builder) {
 	builder.StartObject(6)
 }

@@ -41,7 +41,7 @@ func (rcv *File) Table() flatbuffers.Table {
 	return rcv._tab
 }
 
-// / PARTITION-UNIQUE.cst, beside the range index.
+/// PARTITION-UNIQUE.cst, beside the range index.
 func (rcv *File) Name() []byte {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
 	if o != 0 {
@@ -50,7 +50,7 @@ func (rcv *File) Name() []byte {
 	return nil
 }
 
-// / PARTITION-UNIQUE.cst, beside the range index.
+/// PARTITION-UNIQUE.cst, beside the range index.
 func (rcv *File) Partition() uint32 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
@@ -75,7 +75,7 @@ func (rcv *File) MutateSize(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(8, n)
 }
 
-// / Of the whole file.
+/// Of the whole file.
 func (rcv *File) Crc32c() uint32 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
 	if o != 0 {
@@ -84,12 +84,12 @@ func (rcv *File) Crc32c() uint32 {
 	return 0
 }
 
-// / Of the whole file.
+/// Of the whole file.
 func (rcv *File) MutateCrc32c(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(10, n)
 }
 
-// / Dead ones too.
+/// Dead ones too.
 func (rcv *File) Rows() uint32 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
 	if o != 0 {
@@ -98,7 +98,7 @@ func (rcv *File) Rows() uint32 {
 	return 0
 }
 
-// / Dead ones too.
+/// Dead ones too.
 func (rcv *File) MutateRows(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(12, n)
 }
@@ -171,7 +171,7 @@ func (rcv *File) MutateLastKey(j int, n byte) bool {
 	return false
 }
 
-// / The least value of each key column, taken column by column, and encoded as one key.
+/// The least value of each key column, taken column by column, and encoded as one key.
 func (rcv *File) Least(j int) byte {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(18))
 	if o != 0 {
@@ -197,7 +197,7 @@ func (rcv *File) LeastBytes() []byte {
 	return nil
 }
 
-// / The least value of each key column, taken column by column, and encoded as one key.
+/// The least value of each key column, taken column by column, and encoded as one key.
 func (rcv *File) MutateLeast(j int, n byte) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(18))
 	if o != 0 {
@@ -207,7 +207,7 @@ func (rcv *File) MutateLeast(j int, n byte) bool {
 	return false
 }
 
-// / Likewise the greatest.
+/// Likewise the greatest.
 func (rcv *File) Greatest(j int) byte {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(20))
 	if o != 0 {
@@ -233,7 +233,7 @@ func (rcv *File) GreatestBytes() []byte {
 	return nil
 }
 
-// / Likewise the greatest.
+/// Likewise the greatest.
 func (rcv *File) MutateGreatest(j int, n byte) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(20))
 	if o != 0 {

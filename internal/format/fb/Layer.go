@@ -6,7 +6,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// / A reference to data/WRITE_ID/range.index.
+/// A reference to data/WRITE_ID/range.index.
 type Layer struct {
 	_tab flatbuffers.Table
 }
@@ -74,7 +74,7 @@ func (rcv *Layer) MutateCrc32c(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(8, n)
 }
 
-// / Live rows, whether or not a newer layer hides them.
+/// Live rows, whether or not a newer layer hides them.
 func (rcv *Layer) Rows() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
 	if o != 0 {
@@ -83,7 +83,7 @@ func (rcv *Layer) Rows() int64 {
 	return 0
 }
 
-// / Live rows, whether or not a newer layer hides them.
+/// Live rows, whether or not a newer layer hides them.
 func (rcv *Layer) MutateRows(n int64) bool {
 	return rcv._tab.MutateInt64Slot(10, n)
 }

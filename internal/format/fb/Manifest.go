@@ -100,7 +100,7 @@ func (rcv *Manifest) Schema(obj *Schema) *Schema {
 	return nil
 }
 
-// / Oldest first.
+/// Oldest first.
 func (rcv *Manifest) Layers(obj *Layer, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(14))
 	if o != 0 {
@@ -121,8 +121,8 @@ func (rcv *Manifest) LayersLength() int {
 	return 0
 }
 
-// / Oldest first.
-// / Newest first; the first is the parent.
+/// Oldest first.
+/// Newest first; the first is the parent.
 func (rcv *Manifest) Ancestors(obj *Ancestor, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(16))
 	if o != 0 {
@@ -143,8 +143,8 @@ func (rcv *Manifest) AncestorsLength() int {
 	return 0
 }
 
-// / Newest first; the first is the parent.
-// / The latest version, up to this one, that changed the rows.
+/// Newest first; the first is the parent.
+/// The latest version, up to this one, that changed the rows.
 func (rcv *Manifest) RowsVersion() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(18))
 	if o != 0 {
@@ -153,12 +153,12 @@ func (rcv *Manifest) RowsVersion() int64 {
 	return 1
 }
 
-// / The latest version, up to this one, that changed the rows.
+/// The latest version, up to this one, that changed the rows.
 func (rcv *Manifest) MutateRowsVersion(n int64) bool {
 	return rcv._tab.MutateInt64Slot(18, n)
 }
 
-// / Earlier versions have expired.
+/// Earlier versions have expired.
 func (rcv *Manifest) OldestVersion() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(20))
 	if o != 0 {
@@ -167,12 +167,12 @@ func (rcv *Manifest) OldestVersion() int64 {
 	return 1
 }
 
-// / Earlier versions have expired.
+/// Earlier versions have expired.
 func (rcv *Manifest) MutateOldestVersion(n int64) bool {
 	return rcv._tab.MutateInt64Slot(20, n)
 }
 
-// / Writes that began at an earlier version can no longer be published.
+/// Writes that began at an earlier version can no longer be published.
 func (rcv *Manifest) Watermark() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(22))
 	if o != 0 {
@@ -181,7 +181,7 @@ func (rcv *Manifest) Watermark() int64 {
 	return 0
 }
 
-// / Writes that began at an earlier version can no longer be published.
+/// Writes that began at an earlier version can no longer be published.
 func (rcv *Manifest) MutateWatermark(n int64) bool {
 	return rcv._tab.MutateInt64Slot(22, n)
 }
@@ -198,7 +198,7 @@ func (rcv *Manifest) MutateHeld(n bool) bool {
 	return rcv._tab.MutateBoolSlot(24, n)
 }
 
-// / In a rollback, the version whose rows it serves again.
+/// In a rollback, the version whose rows it serves again.
 func (rcv *Manifest) RestoredVersion() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
 	if o != 0 {
@@ -207,12 +207,12 @@ func (rcv *Manifest) RestoredVersion() int64 {
 	return 0
 }
 
-// / In a rollback, the version whose rows it serves again.
+/// In a rollback, the version whose rows it serves again.
 func (rcv *Manifest) MutateRestoredVersion(n int64) bool {
 	return rcv._tab.MutateInt64Slot(26, n)
 }
 
-// / The latest version, up to this one, that is a rebuild or a rollback; 0 if none is.
+/// The latest version, up to this one, that is a rebuild or a rollback; 0 if none is.
 func (rcv *Manifest) ResetVersion() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(28))
 	if o != 0 {
@@ -221,7 +221,7 @@ func (rcv *Manifest) ResetVersion() int64 {
 	return 1
 }
 
-// / The latest version, up to this one, that is a rebuild or a rollback; 0 if none is.
+/// The latest version, up to this one, that is a rebuild or a rollback; 0 if none is.
 func (rcv *Manifest) MutateResetVersion(n int64) bool {
 	return rcv._tab.MutateInt64Slot(28, n)
 }
@@ -246,7 +246,7 @@ func (rcv *Manifest) StreamsLength() int {
 	return 0
 }
 
-// / The rows that an append wrote, or the keys that a delete did.
+/// The rows that an append wrote, or the keys that a delete did.
 func (rcv *Manifest) Written() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(32))
 	if o != 0 {
@@ -255,13 +255,41 @@ func (rcv *Manifest) Written() int64 {
 	return 0
 }
 
-// / The rows that an append wrote, or the keys that a delete did.
+/// The rows that an append wrote, or the keys that a delete did.
 func (rcv *Manifest) MutateWritten(n int64) bool {
 	return rcv._tab.MutateInt64Slot(32, n)
 }
 
+/// The CRC of the write id of the parent, of its parent, and so on. It may stop anywhere.
+func (rcv *Manifest) RecentWrites(j int) uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(34))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.GetUint32(a + flatbuffers.UOffsetT(j*4))
+	}
+	return 0
+}
+
+func (rcv *Manifest) RecentWritesLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(34))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+/// The CRC of the write id of the parent, of its parent, and so on. It may stop anywhere.
+func (rcv *Manifest) MutateRecentWrites(j int, n uint32) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(34))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.MutateUint32(a+flatbuffers.UOffsetT(j*4), n)
+	}
+	return false
+}
+
 func ManifestStart(builder *flatbuffers.Builder) {
-	builder.StartObject(15)
+	builder.StartObject(16)
 }
 func ManifestAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -316,6 +344,12 @@ func ManifestStartStreamsVector(builder *flatbuffers.Builder, numElems int) flat
 }
 func ManifestAddWritten(builder *flatbuffers.Builder, written int64) {
 	builder.PrependInt64Slot(14, written, 0)
+}
+func ManifestAddRecentWrites(builder *flatbuffers.Builder, recentWrites flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(15, flatbuffers.UOffsetT(recentWrites), 0)
+}
+func ManifestStartRecentWritesVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
 }
 func ManifestEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

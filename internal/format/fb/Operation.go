@@ -15,6 +15,7 @@ const (
 	OperationAppend   Operation = 5
 	OperationDelete   Operation = 6
 	OperationCompact  Operation = 7
+	OperationForget   Operation = 8
 )
 
 var EnumNamesOperation = map[Operation]string{
@@ -26,6 +27,7 @@ var EnumNamesOperation = map[Operation]string{
 	OperationAppend:   "Append",
 	OperationDelete:   "Delete",
 	OperationCompact:  "Compact",
+	OperationForget:   "Forget",
 }
 
 var EnumValuesOperation = map[string]Operation{
@@ -37,6 +39,7 @@ var EnumValuesOperation = map[string]Operation{
 	"Append":   OperationAppend,
 	"Delete":   OperationDelete,
 	"Compact":  OperationCompact,
+	"Forget":   OperationForget,
 }
 
 func (v Operation) String() string {

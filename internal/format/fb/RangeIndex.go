@@ -54,7 +54,7 @@ func (rcv *RangeIndex) Requirements(obj *Requirements) *Requirements {
 	return nil
 }
 
-// / Empty if the table had no version when the write began.
+/// Empty if the table had no version when the write began.
 func (rcv *RangeIndex) TableId() []byte {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
@@ -63,7 +63,7 @@ func (rcv *RangeIndex) TableId() []byte {
 	return nil
 }
 
-// / Empty if the table had no version when the write began.
+/// Empty if the table had no version when the write began.
 func (rcv *RangeIndex) Write(obj *Write) *Write {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
 	if o != 0 {
@@ -158,7 +158,7 @@ func (rcv *RangeIndex) MutateBlockSize(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(20, n)
 }
 
-// / By partition, then by key.
+/// By partition, then by key.
 func (rcv *RangeIndex) Files(obj *File, j int) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(22))
 	if o != 0 {
@@ -179,8 +179,8 @@ func (rcv *RangeIndex) FilesLength() int {
 	return 0
 }
 
-// / By partition, then by key.
-// / The write is not staged: only its own writer may commit it.
+/// By partition, then by key.
+/// The write is not staged: only its own writer may commit it.
 func (rcv *RangeIndex) Unpublishable() bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(24))
 	if o != 0 {
@@ -189,12 +189,12 @@ func (rcv *RangeIndex) Unpublishable() bool {
 	return false
 }
 
-// / The write is not staged: only its own writer may commit it.
+/// The write is not staged: only its own writer may commit it.
 func (rcv *RangeIndex) MutateUnpublishable(n bool) bool {
 	return rcv._tab.MutateBoolSlot(24, n)
 }
 
-// / For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+/// For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
 func (rcv *RangeIndex) ValueCounts(j int) int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
 	if o != 0 {
@@ -212,7 +212,7 @@ func (rcv *RangeIndex) ValueCountsLength() int {
 	return 0
 }
 
-// / For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
+/// For each of the schema's columns, how many rows that are not dead have a value in it. Empty if they were not counted.
 func (rcv *RangeIndex) MutateValueCounts(j int, n int64) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(26))
 	if o != 0 {
@@ -222,8 +222,30 @@ func (rcv *RangeIndex) MutateValueCounts(j int, n int64) bool {
 	return false
 }
 
+/// What the metadata of the version that the write is committed over must have.
+func (rcv *RangeIndex) Expected(obj *Property, j int) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(28))
+	if o != 0 {
+		x := rcv._tab.Vector(o)
+		x += flatbuffers.UOffsetT(j) * 4
+		x = rcv._tab.Indirect(x)
+		obj.Init(rcv._tab.Bytes, x)
+		return true
+	}
+	return false
+}
+
+func (rcv *RangeIndex) ExpectedLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(28))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+/// What the metadata of the version that the write is committed over must have.
 func RangeIndexStart(builder *flatbuffers.Builder) {
-	builder.StartObject(12)
+	builder.StartObject(13)
 }
 func RangeIndexAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -269,6 +291,12 @@ func RangeIndexAddValueCounts(builder *flatbuffers.Builder, valueCounts flatbuff
 }
 func RangeIndexStartValueCountsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(8, numElems, 8)
+}
+func RangeIndexAddExpected(builder *flatbuffers.Builder, expected flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(12, flatbuffers.UOffsetT(expected), 0)
+}
+func RangeIndexStartExpectedVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
 }
 func RangeIndexEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

@@ -6,7 +6,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// / What a program must know to use the object.
+/// What a program must know to use the object.
 type Requirements struct {
 	_tab flatbuffers.Table
 }

@@ -61,7 +61,7 @@ func (rcv *Schema) ColumnsLength() int {
 	return 0
 }
 
-// / Positions in columns, in key order.
+/// Positions in columns, in key order.
 func (rcv *Schema) Key(j int) uint16 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
@@ -79,7 +79,7 @@ func (rcv *Schema) KeyLength() int {
 	return 0
 }
 
-// / Positions in columns, in key order.
+/// Positions in columns, in key order.
 func (rcv *Schema) MutateKey(j int, n uint16) bool {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
@@ -89,7 +89,7 @@ func (rcv *Schema) MutateKey(j int, n uint16) bool {
 	return false
 }
 
-// / How many leading key columns are the partition key.
+/// How many leading key columns are the partition key.
 func (rcv *Schema) PartitionKey() uint16 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
 	if o != 0 {
@@ -98,7 +98,7 @@ func (rcv *Schema) PartitionKey() uint16 {
 	return 0
 }
 
-// / How many leading key columns are the partition key.
+/// How many leading key columns are the partition key.
 func (rcv *Schema) MutatePartitionKey(n uint16) bool {
 	return rcv._tab.MutateUint16Slot(8, n)
 }

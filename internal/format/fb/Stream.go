@@ -6,7 +6,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// / The last batch that a stream has committed.
+/// The last batch that a stream has committed or, under the empty id, the version of the latest Forget.
 type Stream struct {
 	_tab flatbuffers.Table
 }

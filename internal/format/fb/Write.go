@@ -6,7 +6,7 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-// / The write that made a layer or a commit.
+/// The write that made a layer or a commit.
 type Write struct {
 	_tab flatbuffers.Table
 }
@@ -62,7 +62,7 @@ func (rcv *Write) MutateOperation(n Operation) bool {
 	return rcv._tab.MutateByteSlot(6, byte(n))
 }
 
-// / Microseconds since 1970-01-01T00:00:00Z. It only guides how much is collected.
+/// Microseconds since 1970-01-01T00:00:00Z. It only guides how much is collected.
 func (rcv *Write) Time() int64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
 	if o != 0 {
@@ -71,7 +71,7 @@ func (rcv *Write) Time() int64 {
 	return 0
 }
 
-// / Microseconds since 1970-01-01T00:00:00Z. It only guides how much is collected.
+/// Microseconds since 1970-01-01T00:00:00Z. It only guides how much is collected.
 func (rcv *Write) MutateTime(n int64) bool {
 	return rcv._tab.MutateInt64Slot(8, n)
 }

@@ -1,0 +1,43 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// pause sleeps for a random time from half a window to all of it, so that rivals fall out of step.
+func pause(ctx context.Context, window time.Duration) error {
+	// Unlike math/rand's, this source can be seeded by the simulation.
+	jitter, err := rand.Int(rand.Reader, big.NewInt(int64(window/2)+1))
+	if err != nil {
+		return err
+	}
+	select {
+	case <-time.After(window/2 + time.Duration(jitter.Int64())):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+const (
+	maxRereads    = 32
+	rereadBackoff = 2 * time.Millisecond
+)
+
+// beforeReread paces a read that starts again because a collector deleted what it needed. The first is free.
+func beforeReread(ctx context.Context, rereads int) error {
+	switch rereads {
+	case 0:
+		return nil
+	case maxRereads:
+		return fmt.Errorf("%w: %d times in a row, a version was collected while it was being read", errs.ErrBusy, rereads)
+	default:
+		return pause(ctx, rereadBackoff*time.Duration(rereads))
+	}
+}
