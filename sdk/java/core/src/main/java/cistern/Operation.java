@@ -10,6 +10,7 @@ public enum Operation {
   APPEND,
   DELETE,
   COMPACT,
+  FORGET,
   /** One that a later release knows. */
   OTHER
 }

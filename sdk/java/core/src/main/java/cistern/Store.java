@@ -34,7 +34,10 @@ public interface Store {
     return Optional.empty();
   }
 
-  /** Starts an object, under a name that has never been used. */
+  /**
+   * Starts an object, under a name that has never been used. The one exception is {@code
+   * turn.json}, which writers create and delete to take turns: if it is there, it is best to fail.
+   */
   Upload create(String name) throws IOException;
 
   /** Deletes an object, if it is there. */

@@ -15,6 +15,7 @@ import static cistern.Tables.names;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import cistern.internal.catalog.Catalog;
 import cistern.read.Snapshot;
 import cistern.write.Part;
 import cistern.write.Write;
@@ -92,6 +93,17 @@ class CommitTest {
     }
     assertThat(Write.begin(store, NAMES, next.stream("s", 0)).isReplay()).isTrue();
     assertThat(Tables.read(store)).containsOnlyKeys(0L, 1L, 2L);
+  }
+
+  @Test
+  void aStagedWriteRecordsWhatItExpectsForWhoeverPublishesIt() {
+    Map<String, String> may = Map.of("month", "may");
+    Tables.write(store, REBUILD.metadata(may), names("a", 0, 1));
+    Write write = Write.begin(store, NAMES, APPEND.expect(may).publish(false));
+    write.finish(List.of());
+    var index = new Catalog(store).write(write.id());
+    assertThat(index.expected()).isEqualTo(may);
+    assertThat(index.writerFeatures()).containsExactly("expect");
   }
 
   @Test

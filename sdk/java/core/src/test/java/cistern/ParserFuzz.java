@@ -10,6 +10,7 @@ import cistern.internal.format.Block;
 import cistern.internal.format.Crc;
 import cistern.internal.format.Extent;
 import cistern.internal.format.Manifest;
+import cistern.internal.format.Marker;
 import cistern.internal.format.Node;
 import cistern.internal.format.Pointer;
 import cistern.internal.format.RangeIndex;
@@ -87,7 +88,10 @@ class ParserFuzz {
     Parser parser = Parser.values()[Math.floorMod(input[0], Parser.values().length)];
     try {
       switch (parser) {
-        case POINTER -> Pointer.decode(bytes);
+        case POINTER -> {
+          assertThat(Marker.leaseMillis(bytes)).isBetween(3_000L, 30_000L);
+          Pointer.decode(bytes);
+        }
         case MANIFEST -> Manifest.decode(sealed(bytes)).encode();
         case RANGE_INDEX -> RangeIndex.decode(sealed(bytes)).encode();
         case BLOCK -> {

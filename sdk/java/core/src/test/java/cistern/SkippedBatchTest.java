@@ -1,6 +1,7 @@
 package cistern;
 
 import static cistern.CisternException.Reason.CONFLICT;
+import static cistern.CisternException.Reason.INVALID;
 import static cistern.Tables.APPEND;
 import static cistern.Tables.DELETE;
 import static cistern.Tables.NAMES;
@@ -20,7 +21,9 @@ import cistern.write.Write;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -114,6 +117,37 @@ class SkippedBatchTest {
     assertThat(manifestsRead).as("the last batch needs no search").hasValue(1);
   }
 
+  @Test
+  void whatAnIdSentBeforeItWasForgottenDoesNotCount() throws IOException {
+    send(1, 2, 3, 4, 5, 6, 7, 8);
+    forget("s");
+    send(1, 3);
+    Tables.write(store, APPEND.stream("other", 0), List.of());
+    forget("other");
+    send(9);
+    assertConfirmed(1, 3, 9);
+    for (long batch : List.of(0, 2, 4, 8)) {
+      assertFails(CONFLICT, "skipped", () -> begin(batch));
+    }
+  }
+
+  @Test
+  void aTableAtOrPastTheLimitOfStreamsKeepsItsOwnAndTakesNoMore() throws IOException {
+    send(1);
+    Write late = Write.begin(store, NAMES, APPEND.stream("late", 0));
+    Map<String, Long> streams = new HashMap<>(current().streams());
+    for (int size : List.of(256, 300)) {
+      while (streams.size() < size) {
+        streams.put("other" + streams.size(), 0L);
+      }
+      rewriteCurrent(1, streams, 0);
+      assertFails(
+          INVALID, "the limit is 256", () -> Write.begin(store, NAMES, APPEND.stream("new", 0)));
+      send(size);
+    }
+    assertFails(INVALID, "cistern forget", () -> late.finish(List.of()));
+  }
+
   private void send(long... batches) {
     for (long batch : batches) {
       Tables.write(store, APPEND.stream("s", batch), names("b", batch, batch + 1));
@@ -134,10 +168,33 @@ class SkippedBatchTest {
 
   /** Leaves the table as a collector would, but in the same version. */
   private void expireBefore(long oldest) throws IOException {
+    Manifest old = current();
+    rewriteCurrent(oldest, old.streams(), old.forgetVersion());
+    for (Path file : Tables.files(directory, ".manifest")) {
+      if (Names.versionOfManifest("manifests/" + file.getFileName()) < oldest) {
+        Files.delete(file);
+      }
+    }
+  }
+
+  /** Commits as {@code cistern forget} would. */
+  private void forget(String stream) throws IOException {
+    long version = Tables.write(store, APPEND, List.of()).version();
+    Map<String, Long> kept = new HashMap<>(current().streams());
+    kept.remove(stream);
+    rewriteCurrent(1, kept, version);
+  }
+
+  private Manifest current() {
+    return new Catalog(store).head().orElseThrow().manifest();
+  }
+
+  private void rewriteCurrent(long oldest, Map<String, Long> streams, long forgetVersion)
+      throws IOException {
     Catalog catalog = new Catalog(store);
     Head head = catalog.head().orElseThrow();
     Manifest old = head.manifest();
-    Manifest collected =
+    Manifest rewritten =
         new Manifest(
             old.writerFeatures(),
             old.tableId(),
@@ -148,16 +205,13 @@ class SkippedBatchTest {
             old.rowsVersion(),
             old.resetVersion(),
             oldest,
-            oldest,
+            oldest > 1 ? oldest : 0,
             old.held(),
-            old.streams(),
-            old.written());
-    Reference stored = catalog.create(Names.newManifest(old.version()), collected.encode());
+            streams,
+            forgetVersion,
+            old.written(),
+            old.recentWrites());
+    Reference stored = catalog.create(Names.newManifest(old.version()), rewritten.encode());
     assertThat(store.swapPointer(head.pointer(), Pointer.encode(stored))).isTrue();
-    for (Path file : Tables.files(directory, ".manifest")) {
-      if (Names.versionOfManifest("manifests/" + file.getFileName()) < oldest) {
-        Files.delete(file);
-      }
-    }
   }
 }

@@ -92,7 +92,8 @@ class ValueCountsTest {
                 index.bounds(),
                 index.files(),
                 index.unpublishable(),
-                List.of(counts))
+                List.of(counts),
+                index.expected())
             .encode());
   }
 }

@@ -8,6 +8,7 @@ public final class Limits {
   public static final int NESTING = 32;
   public static final int PARTITIONS = 100_000;
   public static final int LAYERS = 64;
+  public static final int STREAMS = 256;
   public static final int STREAM_ID_BYTES = 1024;
   public static final int METADATA_BYTES = 256 << 20;
   public static final int MIN_BLOCK_SIZE = 256;

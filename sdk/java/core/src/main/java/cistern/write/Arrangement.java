@@ -68,7 +68,8 @@ record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List
         bounds,
         files,
         unpublishable,
-        valueCounts());
+        valueCounts(),
+        options.expected);
   }
 
   private List<Long> valueCounts() {

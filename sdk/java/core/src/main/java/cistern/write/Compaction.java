@@ -17,6 +17,7 @@ import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.Change;
 import cistern.internal.catalog.CommitLoop;
 import cistern.internal.catalog.Schemas;
+import cistern.internal.catalog.Turn;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Requirements;
@@ -57,11 +58,20 @@ public final class Compaction {
    * @return the commit, or none if there was nothing to merge
    */
   public static Optional<Commit> run(Store store, Policy policy, Workers workers) {
-    Manifest base = current(store);
-    return policy.choose(base.layers()).map(run -> new Compaction(store, workers, base, run).run());
+    try (Turn turn = new Turn(store)) {
+      return run(store, policy, workers, turn);
+    }
   }
 
-  private Commit run() {
+  /** A compaction on the way to another commit, whose turn it shares. */
+  static Optional<Commit> run(Store store, Policy policy, Workers workers, Turn turn) {
+    Manifest base = current(store);
+    return policy
+        .choose(base.layers())
+        .map(run -> new Compaction(store, workers, base, run).run(turn));
+  }
+
+  private Commit run(Turn turn) {
     Requirements.checkFeatures(base.writerFeatures(), "write");
     CommitLoop commits = new CommitLoop(store);
     commits.checkStore();
@@ -69,11 +79,15 @@ public final class Compaction {
       for (int unmerged = from; ; unmerged = catchUp()) {
         write(new Policy.Run(unmerged, to));
         try {
-          return commits.commit(this::over);
+          return commits.commit(turn, this::over);
         } catch (CisternException e) {
           if (e.reason() != CONFLICT || to < base.layers().size() || writes.size() == MOST_WRITES) {
             throw e;
           }
+        }
+        // The first further write may be long. Later ones are short, so the appenders can wait.
+        if (writes.size() > 1) {
+          turn.await(Operation.COMPACT);
         }
       }
     } catch (CisternException e) {

@@ -88,6 +88,7 @@ final class Publication {
     }
     Manifest base = current.get();
     Requirements.checkFeatures(base.writerFeatures(), "write");
+    checkRoomForStream(base);
     if (options.operation != Operation.REBUILD) {
       schemaOver(base, INVALID);
     }
@@ -143,6 +144,10 @@ final class Publication {
     boolean sameTable = searched != null && searched.tableId().equals(current.manifest().tableId());
     long first = 1 + (sameTable ? searched.version() : began);
     long oldest = Math.max(first, current.manifest().oldestVersion());
+    if (current.manifest().rulesOut(plan.writeId, first - 1)) {
+      searched = current.manifest();
+      return Optional.empty();
+    }
     Version version = current;
     for (long number = current.manifest().version(); number >= oldest; number--) {
       version = catalog.retained(version, number);
@@ -183,6 +188,7 @@ final class Publication {
           "version %d rebuilt the table or rolled it back after this write began",
           base.resetVersion());
     }
+    checkRoomForStream(base);
     Schema schema = schemaOver(base, CONFLICT);
     List<Manifest.Layer> layers = new ArrayList<>(base.layers());
     if (written > 0) {
@@ -221,6 +227,18 @@ final class Publication {
       after.put(options.stream, options.batch);
     }
     return after;
+  }
+
+  private void checkRoomForStream(Manifest base) {
+    Map<String, Long> known = base.streams();
+    if (options.stream != null
+        && known.size() >= Limits.STREAMS
+        && !known.containsKey(options.stream)) {
+      throw Errors.invalid(
+          "stream \"%s\" is new, but %s has %d streams, and the limit is %d: keep one id for all of"
+              + " a source's batches, and remove those that have ended with `cistern forget`",
+          options.stream, store, known.size(), Limits.STREAMS);
+    }
   }
 
   private void checkNotHeld(Manifest base) {

@@ -14,6 +14,7 @@ import cistern.internal.Limits;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.catalog.CommitLoop;
 import cistern.internal.catalog.Head;
+import cistern.internal.catalog.Turn;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
@@ -143,8 +144,8 @@ public final class Write {
     }
     Manifest.Layer layer = Manifest.Layer.of(index, stored);
     Commit commit;
-    try {
-      commit = commit(index, layer);
+    try (Turn turn = new Turn(store)) {
+      commit = commit(turn, index, layer);
     } catch (CisternException e) {
       if (e.reason() == COMMIT_UNKNOWN) {
         throw e;
@@ -168,13 +169,18 @@ public final class Write {
     }
   }
 
-  private Commit commit(RangeIndex index, Manifest.Layer layer) {
-    for (int doubts = 0; ; ) {
+  private Commit commit(Turn turn, RangeIndex index, Manifest.Layer layer) {
+    int doubts = 0;
+    for (int merges = 0; ; merges++) {
       try {
-        return new CommitLoop(store).commit(base -> publication.over(base, index, layer));
+        return new CommitLoop(store).commit(turn, base -> publication.over(base, index, layer));
       } catch (Publication.NoRoom full) {
+        if (merges > 0) {
+          // Another writer has taken the room, and would again.
+          turn.await(options.operation);
+        }
         try {
-          Compaction.run(store, Policy.MAKE_ROOM, options.workersFor(store));
+          Compaction.run(store, Policy.MAKE_ROOM, options.workersFor(store), turn);
         } catch (CisternException e) {
           // Whatever has refused the merge, or left it in doubt, the next attempt finds out.
           boolean inDoubt = e.reason() == COMMIT_UNKNOWN;

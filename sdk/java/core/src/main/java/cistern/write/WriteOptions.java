@@ -56,19 +56,16 @@ public final class WriteOptions {
 
   /** Properties to record with the commit. */
   public WriteOptions metadata(Map<String, String> properties) {
-    properties.forEach(
-        (name, value) -> {
-          Utf8.encode(name, "a metadata key");
-          Utf8.encode(value, "the metadata value of " + name);
-        });
+    checkUtf8(properties);
     return with(copy -> copy.metadata = Map.copyOf(properties));
   }
 
   /**
    * Makes it a conflict unless the table's metadata has these values, both when the write begins
-   * and when it commits. A write that is left staged is checked only when it begins.
+   * and when it commits, whoever publishes it.
    */
   public WriteOptions expect(Map<String, String> properties) {
+    checkUtf8(properties);
     return with(copy -> copy.expected = Map.copyOf(properties));
   }
 
@@ -98,7 +95,8 @@ public final class WriteOptions {
 
   /**
    * Makes an append or a delete safe to repeat: a batch at or below the stream's last commits
-   * nothing. One that the stream has passed without committing it is a conflict.
+   * nothing. One that the stream has passed without committing it is a conflict. A new stream is
+   * refused if the table has 256.
    */
   public WriteOptions stream(String id, long number) {
     int length = Utf8.encode(id, "the stream's id").length;
@@ -122,6 +120,14 @@ public final class WriteOptions {
    */
   public WriteOptions workers(Workers chosen) {
     return with(copy -> copy.workers = chosen);
+  }
+
+  private static void checkUtf8(Map<String, String> properties) {
+    properties.forEach(
+        (name, value) -> {
+          Utf8.encode(name, "a metadata key");
+          Utf8.encode(value, "the metadata value of " + name);
+        });
   }
 
   Workers workersFor(Store store) {

@@ -117,6 +117,18 @@ class WriteTest extends TableTest {
   }
 
   @Test
+  void aStagedWriteForOneMapIsNotPublishedOnAnother() {
+    goBuild("id\n1", "--key id --meta map=old");
+    append(SPARK.range(2, 3), table, "expect.map=old", "publish=false");
+    String id = lastWriteId();
+    goBuild("id\n1", "--append --meta map=new");
+    assertThat(go.attempt("", "publish", table, id).exitCode()).isEqualTo(4);
+    goBuild("id\n1", "--append --meta map=old");
+    go.run("publish", table, id);
+    assertThat(goRows()).containsExactly("1", "2");
+  }
+
+  @Test
   void anOverwriteFromAStaleReadIsRefused() {
     goBuild("id\n1", "--key id");
     Dataset<Row> stale = load(table);

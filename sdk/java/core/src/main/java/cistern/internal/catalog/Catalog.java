@@ -24,6 +24,8 @@ import java.util.function.Supplier;
 
 /** Loads and stores a table's pointer, manifests and range indexes. */
 public final class Catalog {
+  private static final int MOST_REREADS = 32;
+
   private final Store store;
 
   public Catalog(Store store) {
@@ -40,17 +42,33 @@ public final class Catalog {
    * while the pointer has moved, it may only have been collected, so it starts over.
    */
   public <T> T withHead(Function<Optional<Head>, T> read) {
-    Optional<byte[]> pointer = load(Store.POINTER, Limits.METADATA_BYTES);
-    while (true) {
+    return withHead(pointer(), read);
+  }
+
+  Optional<byte[]> pointer() {
+    return load(Store.POINTER, Limits.METADATA_BYTES);
+  }
+
+  /** As {@link #withHead(Function)}, from a pointer that has just been read. */
+  <T> T withHead(Optional<byte[]> first, Function<Optional<Head>, T> read) {
+    Optional<byte[]> pointer = first;
+    for (int rereads = 0; ; rereads++) {
       try {
         return read.apply(pointer.map(this::follow));
       } catch (CisternException e) {
-        if (e.reason() != CisternException.Reason.CORRUPT) {
+        if (e.reason() != CisternException.Reason.CORRUPT
+            || rereads > 0 && !Backoff.pause(2L * rereads)) {
           throw e;
         }
-        Optional<byte[]> now = load(Store.POINTER, Limits.METADATA_BYTES);
+        Optional<byte[]> now = pointer();
         if (Arrays.equals(now.orElse(null), pointer.orElse(null))) {
           throw e;
+        }
+        if (rereads == MOST_REREADS) {
+          throw new CisternException(
+              CisternException.Reason.STORE,
+              store + " is too busy: it moved on each time that it was read",
+              e);
         }
         pointer = now;
       }

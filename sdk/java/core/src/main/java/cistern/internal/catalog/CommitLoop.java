@@ -8,6 +8,7 @@ import cistern.Operation;
 import cistern.Store;
 import cistern.internal.Errors;
 import cistern.internal.Micros;
+import cistern.internal.Parallel;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
 import cistern.internal.format.Pointer;
@@ -20,15 +21,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The one way to commit: SPEC.md, section 10.1. */
 public final class CommitLoop {
   private static final int SENDS = 10;
+  private static final int RECENT_WRITES = 128;
 
   private final Store store;
   private final Catalog catalog;
@@ -48,11 +49,12 @@ public final class CommitLoop {
   }
 
   /** Commits what the operation makes of the current version, which is empty at version 0. */
-  public Commit commit(Function<Optional<Version>, Change> operation) {
+  public Commit commit(Turn turn, Function<Optional<Version>, Change> operation) {
     record Attempt(Optional<Head> base, Change change) {}
-    while (true) {
+    for (Start start = start(turn); ; start = new Start(catalog.pointer(), false)) {
       Attempt attempt =
           catalog.withHead(
+              start.pointer,
               base -> {
                 base.ifPresent(
                     head -> Requirements.checkFeatures(head.manifest().writerFeatures(), "write"));
@@ -63,12 +65,27 @@ public final class CommitLoop {
       }
       Head base = attempt.base.orElse(null);
       Manifest manifest = successor(base, (Change.Next) attempt.change);
-      Reference ours = catalog.create(Names.newManifest(manifest.version()), manifest.encode());
-      if (swap(base, new Version(ours, manifest))) {
-        return manifest.commit();
+      if (!start.mustWait) {
+        Reference ours = catalog.create(Names.newManifest(manifest.version()), manifest.encode());
+        if (swap(base, new Version(ours, manifest))) {
+          return manifest.commit();
+        }
+        catalog.discard(List.of(ours.path()));
       }
-      catalog.discard(List.of(ours.path()));
+      turn.await(manifest.commit().operation());
     }
+  }
+
+  private record Start(Optional<byte[]> pointer, boolean mustWait) {}
+
+  /** Reads the pointer and the marker in one round trip. */
+  private Start start(Turn turn) {
+    List<Supplier<Start>> reads =
+        List.of(
+            () -> new Start(catalog.pointer(), false),
+            () -> new Start(Optional.empty(), turn.isAnothers()));
+    List<Start> found = Parallel.map(reads, Supplier::get);
+    return new Start(found.get(0).pointer, found.get(1).mustWait);
   }
 
   /** Refuses a write whose files collection may have deleted. */
@@ -112,7 +129,16 @@ public final class CommitLoop {
         base == null ? 0 : base.watermark(),
         base != null && base.held(),
         next.streams(),
-        next.written());
+        base == null ? 0 : base.forgetVersion(),
+        next.written(),
+        base == null ? List.of() : recentWritesAfter(base));
+  }
+
+  private static List<Long> recentWritesAfter(Manifest base) {
+    return Stream.concat(
+            Stream.of(Manifest.crcOf(base.commit().writeId())), base.recentWrites().stream())
+        .limit(RECENT_WRITES)
+        .toList();
   }
 
   /** True if our manifest follows the base, and false if another surely does. */
@@ -149,11 +175,9 @@ public final class CommitLoop {
           break;
         }
       }
-      if (Thread.currentThread().isInterrupted()) {
+      if (!Backoff.pause(4L << sent)) {
         break;
       }
-      long millis = ThreadLocalRandom.current().nextLong(5L << sent);
-      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));
     }
     Commit commit = ours.manifest().commit();
     throw new CisternException(

@@ -16,18 +16,15 @@ public final class Replays {
   public static boolean confirm(Store store, Version current, String stream, long batch) {
     Catalog catalog = new Catalog(store);
     long oldest = current.manifest().oldestVersion();
-    // The first retained version to reach the batch is after "before", and no later than "reached".
-    long before = oldest - 1;
-    Version reached = current;
-    while (lastBatch(reached, stream) != batch && reached.manifest().version() > before + 1) {
-      Version probe = catalog.retained(reached, oldestAncestorAfter(before, reached.manifest()));
-      if (lastBatch(probe, stream) >= batch) {
-        reached = probe;
-      } else {
-        before = probe.manifest().version();
-      }
-    }
+    Version reached = seek(catalog, current, oldest, stream, batch);
     long passedAt = reached.manifest().version();
+    // A commit that forgot other streams has this one as its parent does, so the search goes on.
+    while (lastBatch(reached, stream) != batch
+        && passedAt > oldest
+        && passedAt == reached.manifest().forgetVersion()) {
+      reached = seek(catalog, catalog.retained(reached, passedAt - 1), oldest, stream, batch);
+      passedAt = reached.manifest().version();
+    }
     if (lastBatch(reached, stream) == batch) {
       return true;
     } else if (passedAt == oldest && oldest > 1) {
@@ -37,6 +34,26 @@ public final class Replays {
         "batch %d of stream \"%s\" was skipped, and its rows are not in %s: version %d went on to"
             + " batch %d without it. Append it with a higher number, or with no stream",
         batch, stream, store, passedAt, lastBatch(reached, stream));
+  }
+
+  /**
+   * A version that has the stream at the batch, or else the first that has it higher. It looks no
+   * further back than the last that forgot streams, since only from there do numbers never fall.
+   */
+  private static Version seek(
+      Catalog catalog, Version from, long oldest, String stream, long batch) {
+    // The first version to reach the batch is after "before", and no later than "reached".
+    long before = Math.max(oldest, from.manifest().forgetVersion()) - 1;
+    Version reached = from;
+    while (lastBatch(reached, stream) != batch && reached.manifest().version() > before + 1) {
+      Version probe = catalog.retained(reached, oldestAncestorAfter(before, reached.manifest()));
+      if (lastBatch(probe, stream) >= batch) {
+        reached = probe;
+      } else {
+        before = probe.manifest().version();
+      }
+    }
+    return reached;
   }
 
   private static long lastBatch(Version version, String stream) {

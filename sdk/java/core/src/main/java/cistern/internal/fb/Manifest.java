@@ -83,6 +83,15 @@ public final class Manifest extends Table {
    * The rows that an append wrote, or the keys that a delete did.
    */
   public long written() { int o = __offset(32); return o != 0 ? bb.getLong(o + bb_pos) : 0L; }
+  /**
+   * The CRC of the write id of the parent, of its parent, and so on. It may stop anywhere.
+   */
+  public long recentWrites(int j) { int o = __offset(34); return o != 0 ? (long)bb.getInt(__vector(o) + j * 4) & 0xFFFFFFFFL : 0; }
+  public int recentWritesLength() { int o = __offset(34); return o != 0 ? __vector_len(o) : 0; }
+  public IntVector recentWritesVector() { return recentWritesVector(new IntVector()); }
+  public IntVector recentWritesVector(IntVector obj) { int o = __offset(34); return o != 0 ? obj.__assign(__vector(o), bb) : null; }
+  public ByteBuffer recentWritesAsByteBuffer() { return __vector_as_bytebuffer(34, 4); }
+  public ByteBuffer recentWritesInByteBuffer(ByteBuffer _bb) { return __vector_in_bytebuffer(_bb, 34, 4); }
 
   public static int createManifest(FlatBufferBuilder builder,
       int requirementsOffset,
@@ -99,8 +108,9 @@ public final class Manifest extends Table {
       long restoredVersion,
       long resetVersion,
       int streamsOffset,
-      long written) {
-    builder.startTable(15);
+      long written,
+      int recentWritesOffset) {
+    builder.startTable(16);
     Manifest.addWritten(builder, written);
     Manifest.addResetVersion(builder, resetVersion);
     Manifest.addRestoredVersion(builder, restoredVersion);
@@ -108,6 +118,7 @@ public final class Manifest extends Table {
     Manifest.addOldestVersion(builder, oldestVersion);
     Manifest.addRowsVersion(builder, rowsVersion);
     Manifest.addVersion(builder, version);
+    Manifest.addRecentWrites(builder, recentWritesOffset);
     Manifest.addStreams(builder, streamsOffset);
     Manifest.addAncestors(builder, ancestorsOffset);
     Manifest.addLayers(builder, layersOffset);
@@ -119,7 +130,7 @@ public final class Manifest extends Table {
     return Manifest.endManifest(builder);
   }
 
-  public static void startManifest(FlatBufferBuilder builder) { builder.startTable(15); }
+  public static void startManifest(FlatBufferBuilder builder) { builder.startTable(16); }
   public static void addRequirements(FlatBufferBuilder builder, int requirementsOffset) { builder.addOffset(0, requirementsOffset, 0); }
   public static void addTableId(FlatBufferBuilder builder, int tableIdOffset) { builder.addOffset(1, tableIdOffset, 0); }
   public static void addVersion(FlatBufferBuilder builder, long version) { builder.addLong(2, version, 0L); }
@@ -141,6 +152,9 @@ public final class Manifest extends Table {
   public static int createStreamsVector(FlatBufferBuilder builder, int[] data) { builder.startVector(4, data.length, 4); for (int i = data.length - 1; i >= 0; i--) builder.addOffset(data[i]); return builder.endVector(); }
   public static void startStreamsVector(FlatBufferBuilder builder, int numElems) { builder.startVector(4, numElems, 4); }
   public static void addWritten(FlatBufferBuilder builder, long written) { builder.addLong(14, written, 0L); }
+  public static void addRecentWrites(FlatBufferBuilder builder, int recentWritesOffset) { builder.addOffset(15, recentWritesOffset, 0); }
+  public static int createRecentWritesVector(FlatBufferBuilder builder, long[] data) { builder.startVector(4, data.length, 4); for (int i = data.length - 1; i >= 0; i--) builder.addInt((int) data[i]); return builder.endVector(); }
+  public static void startRecentWritesVector(FlatBufferBuilder builder, int numElems) { builder.startVector(4, numElems, 4); }
   public static int endManifest(FlatBufferBuilder builder) {
     int o = builder.endTable();
     builder.required(o, 4);  // requirements

@@ -13,8 +13,9 @@ public final class Operation {
   public static final int Append = 5;
   public static final int Delete = 6;
   public static final int Compact = 7;
+  public static final int Forget = 8;
 
-  public static final String[] names = { "Rebuild", "Rollback", "Hold", "Release", "Collect", "Append", "Delete", "Compact", };
+  public static final String[] names = { "Rebuild", "Rollback", "Hold", "Release", "Collect", "Append", "Delete", "Compact", "Forget", };
 
   public static String name(int e) { return names[e]; }
 }

@@ -69,6 +69,14 @@ public final class RangeIndex extends Table {
   public LongVector valueCountsVector(LongVector obj) { int o = __offset(26); return o != 0 ? obj.__assign(__vector(o), bb) : null; }
   public ByteBuffer valueCountsAsByteBuffer() { return __vector_as_bytebuffer(26, 8); }
   public ByteBuffer valueCountsInByteBuffer(ByteBuffer _bb) { return __vector_in_bytebuffer(_bb, 26, 8); }
+  /**
+   * What the metadata of the version that the write is committed over must have.
+   */
+  public cistern.internal.fb.Property expected(int j) { return expected(new cistern.internal.fb.Property(), j); }
+  public cistern.internal.fb.Property expected(cistern.internal.fb.Property obj, int j) { int o = __offset(28); return o != 0 ? obj.__assign(__indirect(__vector(o) + j * 4), bb) : null; }
+  public int expectedLength() { int o = __offset(28); return o != 0 ? __vector_len(o) : 0; }
+  public cistern.internal.fb.Property.Vector expectedVector() { return expectedVector(new cistern.internal.fb.Property.Vector()); }
+  public cistern.internal.fb.Property.Vector expectedVector(cistern.internal.fb.Property.Vector obj) { int o = __offset(28); return o != 0 ? obj.__assign(__vector(o), 4, bb) : null; }
 
   public static int createRangeIndex(FlatBufferBuilder builder,
       int requirementsOffset,
@@ -82,8 +90,10 @@ public final class RangeIndex extends Table {
       long blockSize,
       int filesOffset,
       boolean unpublishable,
-      int valueCountsOffset) {
-    builder.startTable(12);
+      int valueCountsOffset,
+      int expectedOffset) {
+    builder.startTable(13);
+    RangeIndex.addExpected(builder, expectedOffset);
     RangeIndex.addValueCounts(builder, valueCountsOffset);
     RangeIndex.addFiles(builder, filesOffset);
     RangeIndex.addBlockSize(builder, blockSize);
@@ -99,7 +109,7 @@ public final class RangeIndex extends Table {
     return RangeIndex.endRangeIndex(builder);
   }
 
-  public static void startRangeIndex(FlatBufferBuilder builder) { builder.startTable(12); }
+  public static void startRangeIndex(FlatBufferBuilder builder) { builder.startTable(13); }
   public static void addRequirements(FlatBufferBuilder builder, int requirementsOffset) { builder.addOffset(0, requirementsOffset, 0); }
   public static void addTableId(FlatBufferBuilder builder, int tableIdOffset) { builder.addOffset(1, tableIdOffset, 0); }
   public static void addWrite(FlatBufferBuilder builder, int writeOffset) { builder.addOffset(2, writeOffset, 0); }
@@ -118,6 +128,9 @@ public final class RangeIndex extends Table {
   public static void addValueCounts(FlatBufferBuilder builder, int valueCountsOffset) { builder.addOffset(11, valueCountsOffset, 0); }
   public static int createValueCountsVector(FlatBufferBuilder builder, long[] data) { builder.startVector(8, data.length, 8); for (int i = data.length - 1; i >= 0; i--) builder.addLong(data[i]); return builder.endVector(); }
   public static void startValueCountsVector(FlatBufferBuilder builder, int numElems) { builder.startVector(8, numElems, 8); }
+  public static void addExpected(FlatBufferBuilder builder, int expectedOffset) { builder.addOffset(12, expectedOffset, 0); }
+  public static int createExpectedVector(FlatBufferBuilder builder, int[] data) { builder.startVector(4, data.length, 4); for (int i = data.length - 1; i >= 0; i--) builder.addOffset(data[i]); return builder.endVector(); }
+  public static void startExpectedVector(FlatBufferBuilder builder, int numElems) { builder.startVector(4, numElems, 4); }
   public static int endRangeIndex(FlatBufferBuilder builder) {
     int o = builder.endTable();
     builder.required(o, 4);  // requirements

@@ -20,7 +20,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * The last batch that a stream has committed.
+ * The last batch that a stream has committed or, under the empty id, the version of the latest Forget.
  */
 @SuppressWarnings("unused")
 public final class Stream extends Table {

@@ -122,16 +122,20 @@ final class EnvelopeReader {
 
   Commit commit(long version, @Nullable Write stored) {
     Write write = required(stored, "write");
-    Map<String, String> metadata = new HashMap<>();
-    for (Property property : vector(write.metadataLength(), write::metadata)) {
-      metadata.put(text(property.keyAsByteBuffer()), text(property.valueAsByteBuffer()));
-    }
     return new Commit(
         version,
         Names.checkWriteId(name(write.idAsByteBuffer())),
         Operation.values()[Math.min(write.operation(), Operation.OTHER.ordinal())],
         Micros.toInstant(write.time()),
-        metadata);
+        properties(write.metadataLength(), write::metadata));
+  }
+
+  Map<String, String> properties(int length, IntFunction<Property> element) {
+    Map<String, String> properties = new HashMap<>();
+    for (Property property : vector(length, element)) {
+      properties.put(text(property.keyAsByteBuffer()), text(property.valueAsByteBuffer()));
+    }
+    return properties;
   }
 
   Schema schema(cistern.internal.fb.@Nullable Schema stored) {

@@ -15,6 +15,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.ToIntFunction;
 
@@ -42,9 +43,10 @@ final class EnvelopeWriter {
     return builder.createString(text);
   }
 
-  int requirements() {
+  int requirements(List<String> writerFeatures) {
+    int features = writerFeatures.isEmpty() ? 0 : vector(writerFeatures, this::string);
     return cistern.internal.fb.Requirements.createRequirements(
-        builder, Requirements.FORMAT_VERSION, 0, 0);
+        builder, Requirements.FORMAT_VERSION, 0, features);
   }
 
   int write(Commit commit) {
@@ -53,11 +55,14 @@ final class EnvelopeWriter {
         string(commit.writeId()),
         commit.operation().ordinal(),
         Micros.exactly(commit.time()),
-        vector(
-            new TreeMap<>(commit.metadata()).entrySet(),
-            entry ->
-                Property.createProperty(
-                    builder, string(entry.getKey()), string(entry.getValue()))));
+        properties(commit.metadata()));
+  }
+
+  int properties(Map<String, String> properties) {
+    return vector(
+        new TreeMap<>(properties).entrySet(),
+        entry ->
+            Property.createProperty(builder, string(entry.getKey()), string(entry.getValue())));
   }
 
   int schema(Schema schema) {

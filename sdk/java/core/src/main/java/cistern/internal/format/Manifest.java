@@ -3,6 +3,7 @@ package cistern.internal.format;
 import static cistern.internal.Errors.corrupt;
 import static cistern.internal.format.EnvelopeReader.within;
 import static cistern.internal.format.EnvelopeReader.withinLong;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import cistern.Commit;
 import cistern.Schema;
@@ -15,7 +16,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** One commit: SPEC.md, section 5.2. */
+/**
+ * One commit: SPEC.md, section 5.2.
+ *
+ * @param forgetVersion the latest version that forgot streams, or 0
+ * @param recentWrites the {@link #crcOf} the parent's write id, then of its parent's, and so on
+ */
 public record Manifest(
     List<String> writerFeatures,
     String tableId,
@@ -29,8 +35,13 @@ public record Manifest(
     long watermark,
     boolean held,
     Map<String, Long> streams,
-    long written) {
+    long forgetVersion,
+    long written,
+    List<Long> recentWrites) {
   private static final String MAGIC = "CSTM";
+
+  /** The id under which {@code forgetVersion} is stored among the streams. */
+  private static final String FORGET_ENTRY = "";
 
   /** A reference to a range index, with its totals. {@code rows} leaves out the dead keys. */
   public record Layer(String writeId, int length, int crc, long rows, long dead, long bytes) {
@@ -60,12 +71,29 @@ public record Manifest(
     return versions;
   }
 
+  public static long crcOf(String writeId) {
+    byte[] bytes = writeId.getBytes(US_ASCII);
+    return Integer.toUnsignedLong(Crc.of(bytes, 0, bytes.length));
+  }
+
+  /** Whether this manifest alone shows that no version after another has published a write. */
+  public boolean rulesOut(String writeId, long after) {
+    long between = Math.max(version() - after - 1, 0);
+    return !commit.writeId().equals(writeId)
+        && between <= recentWrites.size()
+        && !recentWrites.subList(0, (int) between).contains(crcOf(writeId));
+  }
+
   public byte[] encode() {
+    Map<String, Long> entries = new TreeMap<>(streams);
+    if (forgetVersion > 0) {
+      entries.put(FORGET_ENTRY, forgetVersion);
+    }
     EnvelopeWriter out = new EnvelopeWriter();
     int root =
         cistern.internal.fb.Manifest.createManifest(
             out.builder,
-            out.requirements(),
+            out.requirements(List.of()),
             out.string(tableId),
             version(),
             out.write(commit),
@@ -83,11 +111,15 @@ public record Manifest(
             /* restoredVersion= */ 0,
             resetVersion,
             out.vector(
-                streams.entrySet(),
+                entries.entrySet(),
                 stream ->
                     Stream.createStream(
                         out.builder, out.string(stream.getKey()), stream.getValue())),
-            written);
+            written,
+            recentWrites.isEmpty()
+                ? 0
+                : cistern.internal.fb.Manifest.createRecentWritesVector(
+                    out.builder, recentWrites.stream().mapToLong(Long::longValue).toArray()));
     return out.finish(MAGIC, root);
   }
 
@@ -135,6 +167,8 @@ public record Manifest(
         throw corrupt("it has a stream twice");
       }
     }
+    long forgetVersion = streams.getOrDefault(FORGET_ENTRY, 0L);
+    streams.remove(FORGET_ENTRY);
     return new Manifest(
         writerFeatures,
         Names.checkTableId(in.name(table.tableIdAsByteBuffer())),
@@ -148,7 +182,9 @@ public record Manifest(
         watermark,
         table.held(),
         streams,
-        table.written());
+        withinLong(forgetVersion, 0, version, "the version that forgot streams"),
+        table.written(),
+        in.vector(table.recentWritesLength(), table::recentWrites));
   }
 
   private static Layer layer(EnvelopeReader in, cistern.internal.fb.Layer table) {

@@ -31,16 +31,21 @@ public final class Pointer {
     return (JSON.toJson(pointer) + "\n").getBytes(UTF_8);
   }
 
-  public static Reference decode(byte[] bytes) {
+  static JsonObject object(byte[] bytes) {
     JsonElement parsed;
     try {
       parsed = JSON.fromJson(new String(bytes, UTF_8), JsonElement.class);
     } catch (JsonParseException e) {
       throw corrupt("it is not JSON");
     }
-    if (!(parsed instanceof JsonObject pointer)) {
+    if (!(parsed instanceof JsonObject object)) {
       throw corrupt("it is not a JSON object");
     }
+    return object;
+  }
+
+  public static Reference decode(byte[] bytes) {
+    JsonObject pointer = object(bytes);
     Requirements.checkVersion(number(pointer, "format", Long.MAX_VALUE));
     if (!(pointer.get("manifest") instanceof JsonObject manifest)
         || !(manifest.get("path") instanceof JsonPrimitive path)) {
@@ -55,7 +60,7 @@ public final class Pointer {
         (int) number(manifest, "crc32c", 0xffff_ffffL));
   }
 
-  private static long number(JsonObject object, String member, long greatest) {
+  static long number(JsonObject object, String member, long greatest) {
     if (object.get(member) instanceof JsonPrimitive value
         && value.isNumber()
         && Names.isVersion(value.getAsString())

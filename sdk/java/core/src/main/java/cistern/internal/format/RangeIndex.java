@@ -17,11 +17,13 @@ import cistern.internal.key.Keys;
 import cistern.internal.key.SparkHash;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 
 /**
  * One layer: SPEC.md, section 5.3.
  *
  * @param valueCounts for each of the schema's columns, how many rows are not null in it; or empty
+ * @param expected what the metadata of the version that it is committed over must have
  */
 public record RangeIndex(
     List<String> writerFeatures,
@@ -32,16 +34,18 @@ public record RangeIndex(
     List<Cells> bounds,
     List<DataFile> files,
     boolean unpublishable,
-    List<Long> valueCounts) {
+    List<Long> valueCounts,
+    Map<String, String> expected) {
   private static final String MAGIC = "CSTR";
 
   public byte[] encode() {
     Keys keys = new Keys(schema);
     EnvelopeWriter out = new EnvelopeWriter();
+    boolean bindsPublishers = !expected.isEmpty() && !unpublishable;
     int root =
         cistern.internal.fb.RangeIndex.createRangeIndex(
             out.builder,
-            out.requirements(),
+            out.requirements(bindsPublishers ? List.of(Requirements.EXPECT) : List.of()),
             out.string(tableId),
             out.write(write),
             out.schema(schema),
@@ -56,7 +60,8 @@ public record RangeIndex(
             out.vector(files, file -> encode(out, keys, file)),
             unpublishable,
             cistern.internal.fb.RangeIndex.createValueCountsVector(
-                out.builder, valueCounts.stream().mapToLong(Long::longValue).toArray()));
+                out.builder, valueCounts.stream().mapToLong(Long::longValue).toArray()),
+            expected.isEmpty() ? 0 : out.properties(expected));
     return out.finish(MAGIC, root);
   }
 
@@ -106,7 +111,8 @@ public record RangeIndex(
                 i -> keys.decode(in.bytes(table.bounds(i).keyAsByteBuffer()), keys.partitionKey())),
             in.vector(table.filesLength(), i -> file(in, keys, table.files(i))),
             table.unpublishable(),
-            in.vector(table.valueCountsLength(), table::valueCounts));
+            in.vector(table.valueCountsLength(), table::valueCounts),
+            in.properties(table.expectedLength(), table::expected));
     index.checkPartitioner(keys);
     index.checkFiles(keys);
     index.checkValueCounts();

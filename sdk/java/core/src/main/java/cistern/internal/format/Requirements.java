@@ -5,9 +5,12 @@ import static cistern.CisternException.Reason.UNSUPPORTED;
 import cistern.internal.Errors;
 import java.util.List;
 
-/** What this release understands: SPEC.md, section 12. It knows no features. */
+/** What this release understands: SPEC.md, section 12. */
 public final class Requirements {
   static final int FORMAT_VERSION = 1;
+
+  /** Keeps a program that would ignore a write's expectations from publishing it. */
+  static final String EXPECT = "expect";
 
   private Requirements() {}
 

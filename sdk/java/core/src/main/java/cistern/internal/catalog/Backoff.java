@@ -1,0 +1,23 @@
+package cistern.internal.catalog;
+
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The pause before a retry. */
+final class Backoff {
+  private Backoff() {}
+
+  /**
+   * Sleeps for a random time from half a window to all of it, so that rivals fall out of step.
+   *
+   * @return false if the thread is interrupted, as it then stays
+   */
+  static boolean pause(long windowMillis) {
+    try {
+      Thread.sleep(ThreadLocalRandom.current().nextLong(windowMillis / 2, windowMillis + 1));
+      return true;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+  }
+}
