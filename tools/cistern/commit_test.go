@@ -19,7 +19,7 @@ func TestACommitThatWaitsSaysSo(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(table, format.MarkerPath), []byte("{}"), 0o600))
 	r := cistern(t, "hold", table, "--json")
 	assert.Equal(t, []string{"hold"}, field(t, r.ok(t), "operation"))
-	assert.Contains(t, r.stderr, "note: waiting for other writers: 1 attempt to hold in ")
+	assert.Contains(t, r.stderr, "Waiting for other writers: 1 attempt to hold in ")
 }
 
 func TestForgetMakesRoomForAStream(t *testing.T) {

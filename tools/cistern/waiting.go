@@ -22,6 +22,6 @@ func (c *console) notingWaits(ctx context.Context) context.Context {
 			return
 		}
 		noted = time.Now()
-		c.notef("note: waiting for other writers: %s to %s in %.1fs", count(wait.Attempts, "attempt"), wait.Operation, wait.Elapsed.Seconds())
+		c.notef("Waiting for other writers: %s to %s in %.1fs.", count(wait.Attempts, "attempt"), wait.Operation, wait.Elapsed.Seconds())
 	})
 }
