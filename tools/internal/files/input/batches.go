@@ -93,6 +93,10 @@ func (t *typedFile) describe() (err error) {
 	if t.indexes, err = arrowconv.RangeIndexesOf(t.schema); err != nil {
 		return err
 	}
+	for _, index := range t.indexes.Fields() {
+		t.notes = append(t.notes, fmt.Sprintf("stores the pandas index %q as a range, so each row's value comes from its position: "+
+			"if the rows were reordered after they left pandas, call reset_index() there", index.Name))
+	}
 	for _, field := range append(t.schema.Fields(), t.indexes.Fields()...) {
 		shape, err := arrowconv.ShapeOf(field)
 		if err != nil {

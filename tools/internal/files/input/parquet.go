@@ -48,6 +48,9 @@ func (r *parquetRows) next() (cell.Row, error) {
 		return nil, errs.Invalid("%s %w; read the file with Spark 3.1 or later and write it again, with "+
 			"spark.sql.parquet.datetimeRebaseModeInWrite and int96RebaseModeInWrite set to CORRECTED", r.scratch.name, err)
 	}
+	if errors.Is(err, parquetrows.ErrInfinity) {
+		return nil, errs.Invalid("%s %w; %s", r.scratch.name, err, castOrDrop)
+	}
 	return nil, &valueError{row: bad.Row, column: bad.Column, error: bad.Err}
 }
 

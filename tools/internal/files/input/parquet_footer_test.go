@@ -1,7 +1,11 @@
 package input_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/binary"
+	"errors"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -46,11 +50,40 @@ func TestParquetThatCannotBeReadIsNamed(t *testing.T) {
 		`column "name" is compressed with LZO`: func(m *metadata.FileMetaData) {
 			setCodec(&m.RowGroups[1].Columns[1].MetaData.Codec, compress.Codecs.Lzo)
 		},
-		"an unknown codec, number 99":       func(m *metadata.FileMetaData) { setCodec(&m.RowGroups[0].Columns[0].MetaData.Codec, 99) },
-		"is stored in another file, part-0": func(m *metadata.FileMetaData) { m.SetFilePath("part-0") },
+		"an unknown codec, number 99":        func(m *metadata.FileMetaData) { setCodec(&m.RowGroups[0].Columns[0].MetaData.Codec, 99) },
+		"a row group has values but no rows": func(m *metadata.FileMetaData) { m.RowGroups[1].NumRows = 0 },
+		"is stored in another file, part-0":  func(m *metadata.FileMetaData) { m.SetFilePath("part-0") },
 	} {
 		requireRefused(t, want, input.Options{}, put(t, "t", withFooter(t, encode(t, "parquet", tripsBatch(t)), edit)))
 	}
+}
+
+// Damage often lengthens a page. The library streams one of over 1 MiB if it can, and then stops at the size in its
+// header, short of the codec's checksum.
+func TestALargePageThatInflatesTooFarIsRefused(t *testing.T) {
+	inTempDir(t)
+	value := numbered("%d,", 3000) + strings.Repeat("a", 1<<20)
+	batch := batchOf(t, `{"v":"`+value+`"}`, field("v", arrow.BinaryTypes.String))
+	content := []byte(encode(t, "parquet", batch, parquet.WithCompression(compress.Codecs.Gzip), parquet.WithDictionaryDefault(false), parquet.WithStats(false)))
+	stored := content[bytes.Index(content, []byte("\x1f\x8b\x08")):]
+	rest := bytes.NewReader(stored)
+	inflater, err := gzip.NewReader(rest)
+	require.NoError(t, err)
+	inflater.Multistream(false)
+	page, err := io.ReadAll(inflater)
+	require.NoError(t, err)
+
+	longer := append(page[:len(page)-len(value)], strings.Repeat("b", len(value)+100)...)
+	deflate := func(padding int) []byte {
+		var out bytes.Buffer
+		w := gzip.NewWriter(&out)
+		w.Extra = make([]byte, padding)
+		_, err := w.Write(longer)
+		require.NoError(t, errors.Join(err, w.Close()))
+		return out.Bytes()
+	}
+	copy(stored, deflate(len(stored)-rest.Len()-len(deflate(0))))
+	requireRefused(t, "not valid Parquet", input.Options{}, put(t, "t", string(content)))
 }
 
 func setCodec[T ~int64](field *T, codec compress.Compression) { *field = T(codec) }
@@ -71,10 +104,10 @@ func TestUnknownAnnotationReadsAsItsPhysicalType(t *testing.T) {
 func TestIntervalIsNotTakenForNull(t *testing.T) {
 	inTempDir(t)
 	nulls := oneColumn(t, "parquet", arrow.Null, `{}`)
-	bytes := oneColumn(t, "parquet", &arrow.FixedSizeBinaryType{ByteWidth: 12}, `{"v":"AAAAAAEAAAAAAAAA"}`)
+	twelveBytes := oneColumn(t, "parquet", &arrow.FixedSizeBinaryType{ByteWidth: 12}, `{"v":"AAAAAAEAAAAAAAAA"}`)
 	// Java's writer gives an interval the logical type of a column of nulls.
 	withFooter(t, nulls, func(ofNulls *metadata.FileMetaData) {
-		put(t, "t", withFooter(t, bytes, func(m *metadata.FileMetaData) {
+		put(t, "t", withFooter(t, twelveBytes, func(m *metadata.FileMetaData) {
 			element := m.FileMetaData.Schema[1]
 			element.LogicalType = ofNulls.FileMetaData.Schema[1].LogicalType
 			setConverted(&element.ConvertedType, annotations.Interval)

@@ -13,15 +13,8 @@ func init() {
 		if id == codecs.Lz4Raw {
 			compress.RegisterCodec(codecs.Lz4, hadoopLZ4{codec})
 		}
-		lenient := emptyAware{codec}
-		if streaming, ok := codec.(compress.StreamingCodec); ok {
-			compress.RegisterCodec(id, struct {
-				emptyAware
-				compress.StreamingCodec
-			}{lenient, streaming})
-		} else {
-			compress.RegisterCodec(id, lenient)
-		}
+		// This also keeps large pages from being streamed, which would stop short of the codec's own checksum.
+		compress.RegisterCodec(id, emptyAware{codec})
 	}
 }
 

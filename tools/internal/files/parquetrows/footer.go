@@ -109,6 +109,9 @@ func checkChunks(meta *metadata.FileMetaData) error {
 			if !chunk.IsSetMetaData() {
 				return errors.New("a column chunk has no metadata")
 			}
+			if group.NumRows == 0 && chunk.MetaData.NumValues > 0 {
+				return errors.New("a row group has values but no rows")
+			}
 			codec := compress.Compression(chunk.MetaData.Codec)
 			if codec == compress.Codecs.Lzo {
 				return errs.Invalid("column %q is compressed with LZO, which cannot be read: %s", name, otherCodec)
