@@ -68,9 +68,10 @@ pyspark: ## PySpark of the line in SPARK, installed once into CISTERN_PYSPARK; i
 	test -d "$$CISTERN_PYSPARK/pyspark" || \
 		$(PYTHON) -m pip install --quiet --no-compile --target "$$CISTERN_PYSPARK" pyspark==$(PYSPARK_$(SPARK))
 
-kafka: bin/kafka/spark-$(SPARK) ## a throwaway broker, and Spark's connector for the line in SPARK, under bin/kafka
+kafka: bin/kafka/spark-$(SPARK).made ## a throwaway broker, and Spark's connector for the line in SPARK, under bin/kafka
 
-bin/kafka/spark-%: tools/kafka/pom.xml $(shell find tools/kafka/src -type f)
+# The target is a file of its own, since any build by Maven makes the folder.
+bin/kafka/spark-%.made: tools/kafka/pom.xml $(shell find tools/kafka/src -type f)
 	$(if $(PYSPARK_$*),,$(error SPARK must be 4 or 3.5))
 	cd sdk/java && $(MVN) -q -pl :cistern-kafka package -Dmaven.test.skip $(if $(filter 3.5,$*),-Pspark-3.5)
 	cp tools/kafka/target/cistern-kafka-*.jar bin/kafka/broker.jar
