@@ -8,13 +8,16 @@ import (
 	"slices"
 
 	"github.com/paulmach/orb"
-	"github.com/paulmach/orb/encoding/wkb"
+	"github.com/paulmach/orb/encoding/ewkb"
 	"github.com/paulmach/orb/encoding/wkt"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
+
+// longitudeLatitude is the SRID of WGS 84. WKB that names none has 0.
+const longitudeLatitude = 4326
 
 // geoJSON writes a FeatureCollection with a feature to a line.
 type geoJSON struct {
@@ -75,18 +78,45 @@ func geometryJSON(value any) ([]byte, error) {
 	case []byte:
 		// orb takes some three-dimensional WKB for two-dimensional; the bytes that it leaves give that away.
 		rest := bytes.NewReader(v)
-		if shape, err = wkb.NewDecoder(rest).Decode(); err == nil && rest.Len() > 0 {
+		var srid int
+		if shape, srid, err = ewkb.NewDecoder(rest).Decode(); err == nil && rest.Len() > 0 {
 			err = errors.New("bytes are left over")
 		}
 		if err != nil {
 			return nil, errs.Invalid("it is not two-dimensional WKB (%w)", err)
 		}
+		if srid != 0 && srid != longitudeLatitude {
+			return nil, errs.Invalid("its SRID is %d, but GeoJSON has only longitude and latitude, which is %d", srid, longitudeLatitude)
+		}
 	}
+	orientRings(shape)
 	encoded, err := json.Marshal(geometryObject(shape))
 	if err != nil {
 		return nil, errs.Invalid("a coordinate is not a finite number")
 	}
 	return encoded, nil
+}
+
+// orientRings turns outer rings counterclockwise and holes clockwise, in place, as RFC 7946 requires.
+func orientRings(shape orb.Geometry) {
+	switch shape := shape.(type) {
+	case orb.Polygon:
+		wrong := orb.CW
+		for _, ring := range shape {
+			if len(ring) > 0 && ring.Orientation() == wrong {
+				ring.Reverse()
+			}
+			wrong = orb.CCW
+		}
+	case orb.MultiPolygon:
+		for _, polygon := range shape {
+			orientRings(polygon)
+		}
+	case orb.Collection:
+		for _, part := range shape {
+			orientRings(part)
+		}
+	}
 }
 
 // geometryObject stands in for orb's geojson package, which would link MongoDB's driver.

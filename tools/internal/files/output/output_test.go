@@ -152,6 +152,11 @@ func TestGeometry(t *testing.T) {
 		{unhex(t, pointWKB), `{"type":"Point","coordinates":[1,2]}`},
 		{"LINESTRING EMPTY", `{"type":"LineString","coordinates":[]}`},
 		{"polygon((0 0, 1 0, 1 1, 0 0))", `{"type":"Polygon","coordinates":[[[0,0],[1,0],[1,1],[0,0]]]}`},
+		{unhex(t, "0101000020e6100000"+one+two), `{"type":"Point","coordinates":[1,2]}`},
+		{"POLYGON((0 0,9 9,9 0,0 0),(5 1,8 1,8 4,5 1))", `{"type":"Polygon","coordinates":[[[0,0],[9,0],[9,9],[0,0]],[[5,1],[8,4],[8,1],[5,1]]]}`},
+		{"GEOMETRYCOLLECTION(MULTIPOLYGON(((0 0,1 1,1 0,0 0))))", `{"type":"GeometryCollection","geometries":[
+			{"type":"MultiPolygon","coordinates":[[[[0,0],[1,0],[1,1],[0,0]]]]}]}`},
+		{unhex(t, "01030000000100000000000000"), `{"type":"Polygon","coordinates":[[]]}`},
 		{"GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(1 2,3 4))", `{"type":"GeometryCollection","geometries":[
 			{"type":"Point","coordinates":[1,2]},{"type":"LineString","coordinates":[[1,2],[3,4]]}]}`},
 	} {
@@ -163,6 +168,7 @@ func TestGeometry(t *testing.T) {
 		"", "Main Street", "POINT Z (1 2 3)", "POINT (1 2 3)", "POINT (NaN 1)",
 		[]byte{},
 		unhex(t, pointWKB[:20]),
+		unhex(t, "0101000020110f0000"+one+two), "SRID=3857;POINT(1 2)",
 		unhex(t, "01010000a0e6100000"+one+two+two), unhex(t, "01d1070000"+one+two+two),
 	} {
 		_, err := geometryJSON(bad)
