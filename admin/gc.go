@@ -75,6 +75,9 @@ func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, erro
 		}
 		result.Deleted = append(result.Deleted, batch...)
 	}
+	if dir, ok := st.(store.Dir); ok && !options.DryRun {
+		removeEmptyWrites(dir)
+	}
 	slices.Sort(result.Deleted)
 	for _, write := range writes {
 		result.Bytes += write.Commit().Bytes

@@ -23,7 +23,11 @@ func syncFolder(name string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	err = folder.Sync()
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil // the file system has no such call for a folder, as on some network mounts
+	}
+	return errors.Join(err, folder.Close())
 }
 
 func rename(from, to string) error { return os.Rename(from, to) }

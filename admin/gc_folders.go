@@ -1,0 +1,21 @@
+package admin
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// removeEmptyWrites removes the folders of writes that were killed with no file, which no listing shows. A live write
+// whose folder goes makes it again. A failure leaves only an empty folder.
+func removeEmptyWrites(dir store.Dir) {
+	data := filepath.Join(string(dir), format.DataPrefix)
+	entries, _ := os.ReadDir(data)
+	for _, entry := range entries {
+		if entry.IsDir() && format.WriteBase(entry.Name()) >= 0 {
+			_ = os.Remove(filepath.Join(data, entry.Name())) // it refuses a folder that holds anything
+		}
+	}
+}
