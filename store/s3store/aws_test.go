@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,6 +54,23 @@ func TestATokenThatExpiresOnItsWayIsRenewed(t *testing.T) {
 			_, _, err := st.Load(t.Context(), "a")
 			assert.ErrorIs(t, err, fs.ErrPermission)
 		}))
+	}
+}
+
+// The store asks for credentials before each attempt, and the SDK again within it.
+func TestAFailedRenewalIsRetried(t *testing.T) {
+	bucket := testenv.S3(t)
+	for failing := int64(2); failing <= 5; failing++ {
+		var calls atomic.Int64
+		flaky := aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			if calls.Add(1) == failing {
+				return aws.Credentials{}, assert.AnError
+			}
+			return aws.Credentials{AccessKeyID: bucket.KeyID, SecretAccessKey: bucket.SecretKey, CanExpire: true}, nil
+		}))
+		st := s3store.New(bucket.Client(func(o *s3.Options) { o.Credentials = flaky }), bucket.Name, "")
+		require.NoError(t, st.Create(t.Context(), strconv.FormatInt(failing, 10), strings.NewReader("x")))
+		assert.Greater(t, calls.Load(), failing)
 	}
 }
 

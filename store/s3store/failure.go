@@ -13,7 +13,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go"
 )
 
@@ -37,9 +36,6 @@ var regionName = regexp.MustCompile(`^[a-zA-Z0-9-]{1,63}$`)
 func explain(err error, region string) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
-	}
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok { // they expired as the attempt began
-		return explainCredentials(err)
 	}
 	reply, sent := errors.AsType[*awshttp.ResponseError](err)
 	if !sent {
@@ -109,14 +105,6 @@ func explainRefusal(status int, code, message, requestID string) *failure {
 	return f
 }
 
-func explainCredentials(err error) *failure {
-	text := redact(err.Error())
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		text = "credential_process failed, or printed something else" // the SDK would quote its output
-	}
-	return &failure{text: fmt.Sprintf("found no AWS credentials (%s): %s", text, credentialsAdvice)}
-}
-
 // refused reports whether err is a refusal with a status.
 func refused(err error, status int) bool {
 	f, ok := errors.AsType[*failure](err)
@@ -125,6 +113,9 @@ func refused(err error, status int) bool {
 
 // mayHaveLanded reports whether a write that the SDK failed may have been applied, or may yet be.
 func mayHaveLanded(err error) bool {
+	if _, ours := errors.AsType[*failure](err); ours { // it was never signed, or was refused
+		return false
+	}
 	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
 		return false
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // deleteBatch is the most keys that S3 deletes in one request.
@@ -83,6 +85,12 @@ func (s *Store) Delete(ctx context.Context, names []string) error {
 	return nil
 }
 
+// useContentMD5 replaces the CRC that the SDK gives a request that needs a checksum. Some servers know only MD5.
+func useContentMD5(stack *middleware.Stack) error {
+	_, _ = stack.Finalize.Remove("AWSChecksum:ComputeInputPayloadChecksum") // if another SDK has renamed it, both go
+	return smithyhttp.AddContentChecksumMiddleware(stack)
+}
+
 func (s *Store) deleteAll(ctx context.Context, names []string) error {
 	left := make([]types.ObjectIdentifier, len(names))
 	for i, name := range names {
@@ -91,7 +99,7 @@ func (s *Store) deleteAll(ctx context.Context, names []string) error {
 	err := s.retry(ctx, s.writes, func(a *attempt) error {
 		reply, err := s.client.DeleteObjects(a.ctx, &s3.DeleteObjectsInput{
 			Bucket: &s.bucket, Delete: &types.Delete{Objects: left, Quiet: new(true)},
-		}, s.options...)
+		}, append(slices.Clip(s.options), s3.WithAPIOptions(useContentMD5))...)
 		if err != nil {
 			return err
 		}

@@ -18,13 +18,15 @@ const credentialsAdvice = "give credentials by AWS_PROFILE, or AWS_ACCESS_KEY_ID
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // Open returns the store at s3://BUCKET/PREFIX, or s3a://. The prefix is literal, with no percent escapes.
-// It sends nothing to S3.
+// It sends nothing to S3. A query may give the fields of an Encryption:
+//
+//	?sse=aws:kms&kms-key=ARN&kms-context=NAME=VALUE,NAME=VALUE&bucket-key=true
 //
 // Settings come from where the AWS tools find theirs, such as AWS_PROFILE, AWS_REGION and AWS_ENDPOINT_URL.
 // A custom endpoint is addressed in path style. With no region set, the first request learns the bucket's, and
 // is sent twice unless that is us-east-1.
 func Open(ctx context.Context, url string) (*Store, error) {
-	bucket, prefix, err := parseURL(url)
+	bucket, prefix, encryption, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
@@ -44,22 +46,28 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if s.unusable != nil {
 		return nil, s.unusable
 	}
+	if err := s.SetEncryption(encryption); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
 // parseURL repeats nothing of a URL that it refuses, which may hold a secret.
-func parseURL(url string) (bucket, prefix string, err error) {
+func parseURL(url string) (bucket, prefix string, encryption Encryption, err error) {
 	scheme, rest, _ := strings.Cut(url, "://")
-	bucket, prefix, _ = strings.Cut(rest, "/")
+	path, query, hasQuery := strings.Cut(rest, "?")
+	bucket, prefix, _ = strings.Cut(path, "/")
 	switch {
 	case !strings.EqualFold(scheme, "s3") && !strings.EqualFold(scheme, "s3a"):
 		err = errs.Invalid("an S3 URL starts with s3:// or s3a://")
 	case !bucketName.MatchString(bucket) && strings.Contains(rest, "@"):
 		err = errs.Invalid("an S3 URL takes no user name or password: %s", credentialsAdvice)
-	case strings.ContainsAny(rest, "?#"):
-		err = errs.Invalid("an S3 URL takes no ? or #: settings come from AWS_REGION, AWS_ENDPOINT_URL and the like")
+	case strings.Contains(rest, "#"):
+		err = errs.Invalid("an S3 URL takes no #")
 	case !bucketName.MatchString(bucket):
 		err = errs.Invalid("an S3 URL is s3://BUCKET/PREFIX, with letters, digits, dots and hyphens in the bucket's name")
+	case hasQuery:
+		encryption, err = parseEncryption(query)
 	}
-	return bucket, prefix, err
+	return bucket, prefix, encryption, err
 }

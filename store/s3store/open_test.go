@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -57,13 +58,25 @@ func TestOpenReadsAProfileAndUsesPathStyle(t *testing.T) {
 func TestOpenRefusesBadSettingsWithoutRepeatingSecrets(t *testing.T) {
 	bucket := testenv.FakeS3(t)
 	bucket.Setenv(t)
+	longContext := "s3://bucket/t?kms-context=a=" + strings.Repeat("b", 1024)
 	for url, message := range map[string]string{
-		"gs://bucket/t":                   "starts with s3://",
-		"s3://":                           "s3://BUCKET/PREFIX",
-		"s3://bucket/a//b":                "not a plain path",
-		"s3://key:hunter2@bucket/t":       "no user name or password",
-		"s3://key:hunter2/x@bucket/t":     "no user name or password",
-		"s3://bucket/t?Signature=hunter2": "no ? or #",
+		"gs://bucket/t":                                  "starts with s3://",
+		"s3://":                                          "s3://BUCKET/PREFIX",
+		"s3://bucket/a//b":                               "not a plain path",
+		"s3://key:hunter2@bucket/t":                      "no user name or password",
+		"s3://key:hunter2/x@bucket/t":                    "no user name or password",
+		"s3://bucket/t?Signature=hunter2":                "query takes only",
+		"s3://bucket/t?":                                 "query takes only",
+		"s3://bucket/t?sse=AES256&sse=AES256":            "once each",
+		"s3://bucket/t#hunter2":                          "no #",
+		"s3://bucket/t?sse=hunter2":                      "AES256, aws:kms",
+		"s3://bucket/t?kms-key=":                         "no value",
+		"s3://bucket/t?kms-key=hunter2%0A":               "no spaces",
+		"s3://bucket/t?sse=AES256&kms-key=hunter2":       "takes no KMS key",
+		"s3://bucket/t?kms-context=hunter2":              "NAME=VALUE",
+		longContext:                                      "past the limit",
+		"s3://bucket/t?bucket-key=hunter2":               "true or false",
+		"s3://bucket/t?sse=aws:kms:dsse&bucket-key=true": "no bucket keys",
 	} {
 		_, err := s3store.Open(t.Context(), url)
 		require.ErrorIs(t, err, reader.ErrInvalid, url)
@@ -181,8 +194,11 @@ func TestARenewalThatFailsWithinARequestShowsNoCredential(t *testing.T) {
 		echo '{"Version": 1, "AccessKeyId": "the-key", "SecretAccessKey": "hunter2-'$$'.", "Expiration": "2000-01-01T00:00:00Z"}'
 	`), 0o600))
 	useProfile(t, "credential_process=sh "+script)
-	err := load(t, bucket.URL("t"))
+	st, err := s3store.Open(t.Context(), bucket.URL("t"))
+	require.NoError(t, err)
+	st.SetPatience(time.Minute, 0)
+	_, _, err = st.Load(t.Context(), "current.json")
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "hunter2")
-	assert.ErrorContains(t, err, "found no AWS credentials")
+	assert.ErrorContains(t, err, "could not renew the AWS credentials")
 }

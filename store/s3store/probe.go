@@ -19,29 +19,36 @@ type probe struct {
 }
 
 // prepareWrite checks a name and, the first time, the server.
-func (s *Store) prepareWrite(ctx context.Context, name string) error {
+func (s *Store) prepareWrite(ctx context.Context, name string) (*write, error) {
 	if err := errors.Join(checkName(name), ctx.Err()); err != nil {
-		return err
+		return nil, err
 	}
 	select {
 	case s.probe.turn <- struct{}{}:
 		defer func() { <-s.probe.turn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
+	}
+	encryption, err := s.learnEncryption(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("learning the table's encryption: %w", err)
 	}
 	if !s.probe.decided {
-		err := s.testConditions(ctx)
+		err := s.testConditions(ctx, encryption)
 		s.probe.decided, s.probe.verdict = err == nil || errors.Is(err, errors.ErrUnsupported), err
 	}
-	return s.probe.verdict
+	return s.newWrite(name, encryption), s.probe.verdict
 }
 
-func (s *Store) testConditions(ctx context.Context) error {
+func (s *Store) testConditions(ctx context.Context, encryption encryptionHeaders) error {
 	name := "probe-" + rand.Text()
-	first := s.newWrite(name)
+	first := s.newWrite(name, encryption)
 	err := first.put(ctx, nil, "")
 	if err == nil || first.inDoubt {
 		defer s.removeScratch(ctx, name)
+	}
+	if err != nil && encryption.modeHeader() != "" { // a server with no KMS answers 501 too
+		return fmt.Errorf("trying a conditional write on a scratch object, with the encryption %s: %w", encryption.mode, err)
 	}
 	if err != nil {
 		return explainProbe("If-None-Match", err)
@@ -50,7 +57,7 @@ func (s *Store) testConditions(ctx context.Context) error {
 		{"If-None-Match", ""},
 		{"If-Match", `"00000000000000000000000000000000"`},
 	} {
-		if err := s.newWrite(name).put(ctx, nil, condition.etag); !refused(err, http.StatusPreconditionFailed) {
+		if err := s.newWrite(name, encryption).put(ctx, nil, condition.etag); !refused(err, http.StatusPreconditionFailed) {
 			return explainProbe(condition.header, err)
 		}
 	}

@@ -48,7 +48,7 @@ func TestTheProbeRunsUntilItHasAnAnswerAndThenNoMore(t *testing.T) {
 	bucket, proxy := testenv.S3(t).Proxied(t)
 	st := storeIn(bucket)
 	st.SetPatience(time.Minute, 0)
-	proxy.Inject(servers.Refuse(http.StatusForbidden, "AccessDenied", "").Times(1))
+	proxy.Inject(servers.Refuse(http.StatusForbidden, "AccessDenied", "").Times(1).When(method(http.MethodPut)))
 	require.ErrorIs(t, st.Create(t.Context(), "a", strings.NewReader("")), fs.ErrPermission)
 
 	const writes, probeRequests = 8, 4

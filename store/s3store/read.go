@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
 
@@ -121,9 +122,13 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 			return err
 		}
 		defer discard(reply)
+		s.keptEncryption.note(name, reply)
 		return read(reply, &watched{Reader: reply.Body, attempt: a})
 	})
-	if f, ok := errors.AsType[*failure](err); ok && f.code == "AccessDenied" {
+	if name == format.PointerPath && errors.Is(err, fs.ErrNotExist) {
+		s.keptEncryption.notePointer(encryptionHeaders{})
+	}
+	if f, ok := errors.AsType[*failure](err); ok && f.code == "AccessDenied" && !strings.Contains(f.text, "kms:") {
 		return fmt.Errorf("%w: either s3:GetObject is not allowed, or the object is missing and s3:ListBucket is not allowed", err)
 	}
 	return err

@@ -7,8 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
 const (
@@ -101,9 +99,9 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 }
 
 func (s *Store) try(ctx context.Context, patience time.Duration, isRetry bool, send func(*attempt) error) *failure {
-	credentials, err := s.fetchCredentials(ctx)
+	credentials, err := s.credentials.fetch(ctx)
 	if err != nil {
-		return explainCredentials(err)
+		return explain(err, "")
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -121,24 +119,11 @@ func (s *Store) try(ctx context.Context, patience time.Duration, isRetry bool, s
 		f.text = redact(f.text, credentials.SessionToken, credentials.SecretAccessKey, credentials.AccessKeyID)
 		// The SDK signs with a role's token up to the instant that, by this host's clock, it expires.
 		if f.code == "ExpiredToken" && credentials.CanExpire {
-			if cache, ok := s.credentials.(*aws.CredentialsCache); ok {
-				cache.Invalidate()
-			}
+			s.credentials.invalidate()
 			f.passing = true
 		}
 		return f
 	}
-}
-
-// fetchCredentials fills the SDK's cache before an attempt's clock starts, so that a slow or failing source of
-// credentials is not taken for a slow server.
-func (s *Store) fetchCredentials(ctx context.Context) (aws.Credentials, error) {
-	if s.credentials == nil {
-		return aws.Credentials{}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, credentialsTimeout)
-	defer cancel()
-	return s.credentials.Retrieve(ctx)
 }
 
 func outlast(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -3,6 +3,9 @@
 // Reading needs s3:GetObject, and s3:ListBucket to tell a missing object from a forbidden one. Writing needs
 // both, with s3:PutObject, s3:DeleteObject and s3:AbortMultipartUpload. A refusal matches fs.ErrPermission.
 //
+// Writes keep the server-side encryption that the table has, unless SetEncryption or the URL gives another. With a
+// KMS key, reading also needs kms:Decrypt, and writing that and kms:GenerateDataKey.
+//
 // A request that stalls or meets a passing failure is sent again, for 10 seconds if it reads and a minute if it
 // writes. Before its first write, a Store checks on a scratch object that the server honours If-None-Match and
 // If-Match, and writes nothing if it does not.
@@ -34,7 +37,7 @@ const (
 // Store is a store.Store under one prefix of a bucket.
 type Store struct {
 	client      *s3.Client
-	credentials aws.CredentialsProvider // nil if anonymous
+	credentials credentialSource // with no provider if anonymous
 	options     []func(*s3.Options)
 	bucket      string
 	prefix      string // empty, or ends in a slash
@@ -42,6 +45,10 @@ type Store struct {
 
 	region      atomic.Pointer[string]
 	findsRegion bool
+
+	givenEncryption       encryptionHeaders
+	keptEncryption        keptEncryption
+	partsRepeatEncryption atomic.Bool
 
 	reads, writes policy
 	hedger        hedger
@@ -58,7 +65,7 @@ var _ store.Store = (*Store)(nil)
 func New(client *s3.Client, bucket, prefix string) *Store {
 	given := client.Options()
 	s := &Store{
-		client: client, credentials: given.Credentials, bucket: bucket,
+		client: client, credentials: credentialSource{provider: given.Credentials}, bucket: bucket,
 		reads: readPolicy, writes: writePolicy, probe: probe{turn: make(chan struct{}, 1)},
 	}
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
@@ -83,6 +90,9 @@ func New(client *s3.Client, bucket, prefix string) *Store {
 	}
 	s.options = []func(*s3.Options){func(o *s3.Options) {
 		o.HTTPClient, o.Region = transport, *s.region.Load()
+		if given.Credentials != nil {
+			o.Credentials = &s.credentials
+		}
 		// The SDK's retries miss cut bodies, give up under long throttling, and hide that a write was sent twice.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		// Other servers mishandle the SDK's own checksums. Tables have theirs, and uploads send Content-MD5.

@@ -134,6 +134,15 @@ func TestDeleteHeedsTheErrorOfEachKey(t *testing.T) {
 	assert.Empty(t, tabletest.Objects(t, r, ""))
 }
 
+func TestDeleteSendsTheChecksumThatEveryServerKnows(t *testing.T) {
+	r := newRig(t, testenv.S3(t))
+	r.Inject(servers.Refuse(http.StatusBadRequest, "MissingContentMD5", "").When(func(request *http.Request) bool {
+		return request.Header.Get("Content-MD5") == "" || request.Header.Get("X-Amz-Checksum-Crc32") != ""
+	}))
+	require.NoError(t, r.Delete(t.Context(), []string{"object"}))
+	assert.Empty(t, tabletest.Objects(t, storeIn(r.bucket), ""))
+}
+
 func TestATableIsReadWithOnlyGetObject(t *testing.T) {
 	bucket := testenv.MinIO(t)
 	items := tabletest.Items(5000, "text")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/internal/iox"
@@ -28,21 +29,44 @@ const (
 	smallBytes = 64 << 10
 )
 
+// errUploadSpoiled is S3's 409 at the end of a multipart upload, after which every part must be sent again.
+var errUploadSpoiled = errors.New("another request for the object spoiled its upload (HTTP 409 ConditionalRequestConflict): run the write again")
+
 type partBuffer = [partBytes]byte
 
 var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}
 
 // Create implements store.Store. It holds at most 15 MiB of the object at a time, and an object under 64 KiB takes
-// only that much.
+// only that much. If S3 asks for an upload to start again, that takes an r that is an io.Seeker.
 func (s *Store) Create(ctx context.Context, name string, r io.Reader) error {
-	if err := s.prepareWrite(ctx, name); err != nil {
+	w, err := s.prepareWrite(ctx, name)
+	if err != nil {
 		return s.about("create", name, err)
 	}
-	err := s.newWrite(name).create(ctx, r)
+	rewind := rewinder(r)
+	err = w.create(ctx, r)
+	for uploads := 1; errors.Is(err, errUploadSpoiled) && uploads < leastAttempts && rewind(); uploads++ {
+		err = w.create(ctx, r)
+	}
 	if refused(err, http.StatusPreconditionFailed) {
 		err = fs.ErrExist
 	}
 	return s.about("create", name, err)
+}
+
+// rewinder returns a function that takes r back to where it is now, and reports whether it could.
+func rewinder(r io.Reader) func() bool {
+	seeker, ok := r.(io.Seeker)
+	if !ok {
+		return func() bool { return false }
+	}
+	start, err := seeker.Seek(0, io.SeekCurrent)
+	return func() bool {
+		if err == nil {
+			_, err = seeker.Seek(start, io.SeekStart)
+		}
+		return err == nil
+	}
 }
 
 func (w *write) create(ctx context.Context, r io.Reader) error {
@@ -85,18 +109,30 @@ func (w *write) multipart(ctx context.Context, first []byte, rest io.Reader) err
 	}
 	parts, err := w.sendParts(ctx, id, first, rest)
 	if err == nil {
-		err = w.land(ctx, func(a *attempt) error {
-			_, err := w.client.CompleteMultipartUpload(a.ctx, &s3.CompleteMultipartUploadInput{
-				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, IfNoneMatch: new("*"),
-				MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-			}, w.options...)
-			return err
-		})
+		err = w.completeUpload(ctx, id, parts)
 	}
 	if err != nil {
 		w.abortUpload(ctx, id)
 	}
 	return err
+}
+
+func (w *write) completeUpload(ctx context.Context, id *string, parts []types.CompletedPart) error {
+	return w.land(ctx, func(a *attempt) error {
+		err := w.continueUpload(func(options []func(*s3.Options)) error {
+			_, err := w.client.CompleteMultipartUpload(a.ctx, &s3.CompleteMultipartUploadInput{
+				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, IfNoneMatch: new("*"),
+				MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+			}, options...)
+			return err
+		})
+		// After a lost reply, the rival may be this upload's own last attempt, which is worth waiting for.
+		refusal, ok := errors.AsType[smithy.APIError](err)
+		if ok && refusal.ErrorCode() == "ConditionalRequestConflict" && !w.inDoubt {
+			return &failure{text: errUploadSpoiled.Error(), kind: errUploadSpoiled}
+		}
+		return err
+	})
 }
 
 func (w *write) beginUpload(ctx context.Context) (id *string, err error) {
@@ -106,7 +142,9 @@ func (w *write) beginUpload(ctx context.Context) (id *string, err error) {
 	}
 	err = w.retry(ctx, w.writes, func(a *attempt) error {
 		upload, err := w.client.CreateMultipartUpload(a.ctx, &s3.CreateMultipartUploadInput{
-			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata,
+			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata(),
+			ServerSideEncryption: w.encryption.modeHeader(), SSEKMSKeyId: w.encryption.keyHeader(),
+			SSEKMSEncryptionContext: w.encryption.context, BucketKeyEnabled: w.encryption.bucketKey,
 		}, w.options...)
 		if err == nil {
 			id = upload.UploadId
@@ -153,13 +191,15 @@ func (w *write) sendParts(ctx context.Context, id *string, first []byte, rest io
 func (w *write) sendPart(ctx context.Context, id *string, number int32, part []byte) (etag *string, err error) {
 	digest := contentMD5(part)
 	err = w.retry(ctx, w.writes, func(a *attempt) error {
-		reply, err := w.client.UploadPart(a.ctx, &s3.UploadPartInput{
-			Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, PartNumber: &number, Body: newBody(a, part), ContentMD5: digest,
-		}, w.options...)
-		if err == nil {
-			etag = reply.ETag
-		}
-		return err
+		return w.continueUpload(func(options []func(*s3.Options)) error {
+			reply, err := w.client.UploadPart(a.ctx, &s3.UploadPartInput{
+				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, PartNumber: &number, Body: newBody(a, part), ContentMD5: digest,
+			}, options...)
+			if err == nil {
+				etag = reply.ETag
+			}
+			return err
+		})
 	})
 	return etag, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
 
@@ -24,15 +25,22 @@ const markName = "cistern-write"
 // write is one conditional write of an object, however often it is sent.
 type write struct {
 	*Store
-	name     string
-	mark     string
-	inDoubt  bool // an attempt may have landed, or may yet
-	metadata map[string]string
+	name       string
+	mark       string
+	inDoubt    bool // an attempt may have landed, or may yet
+	encryption encryptionHeaders
 }
 
-func (s *Store) newWrite(name string) *write {
-	mark := rand.Text()
-	return &write{Store: s, name: name, mark: mark, metadata: map[string]string{markName: mark}}
+func (s *Store) newWrite(name string, encryption encryptionHeaders) *write {
+	return &write{Store: s, name: name, mark: rand.Text(), encryption: encryption}
+}
+
+func (w *write) metadata() map[string]string {
+	metadata := map[string]string{markName: w.mark}
+	if w.encryption.context != nil {
+		metadata[contextName] = *w.encryption.context
+	}
+	return metadata
 }
 
 // land retries the request that makes the object appear. If it fails in doubt, the object's mark decides.
@@ -57,7 +65,9 @@ func (w *write) put(ctx context.Context, data []byte, etag string) error {
 	digest := contentMD5(data)
 	return w.land(ctx, func(a *attempt) error {
 		input := &s3.PutObjectInput{
-			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata, Body: newBody(a, data), ContentMD5: digest,
+			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata(), Body: newBody(a, data), ContentMD5: digest,
+			ServerSideEncryption: w.encryption.modeHeader(), SSEKMSKeyId: w.encryption.keyHeader(),
+			SSEKMSEncryptionContext: w.encryption.context, BucketKeyEnabled: w.encryption.bucketKey,
 		}
 		if etag == "" {
 			input.IfNoneMatch = new("*")
@@ -99,11 +109,11 @@ func contentMD5(data []byte) *string {
 // swap has followed.
 func (s *Store) Swap(ctx context.Context, name string, data []byte, tag string) error {
 	notApplied := func(err error) error { return s.about("swap", name, fmt.Errorf("%w; %w", err, store.ErrNotApplied)) }
-	if err := s.prepareWrite(ctx, name); err != nil {
+	w, err := s.prepareWrite(ctx, name)
+	if err != nil {
 		return notApplied(err)
 	}
-	w := s.newWrite(name)
-	err := s.checkReplaceable(ctx, name, tag)
+	err = w.prepareReplacing(ctx, tag)
 	if err == nil {
 		err = w.put(ctx, data, tag)
 	}
@@ -116,7 +126,7 @@ func (s *Store) Swap(ctx context.Context, name string, data []byte, tag string) 
 	return s.about("swap", name, err)
 }
 
-func (s *Store) checkReplaceable(ctx context.Context, name, tag string) error {
+func (w *write) prepareReplacing(ctx context.Context, tag string) error {
 	switch tag {
 	case "":
 		return nil
@@ -124,9 +134,9 @@ func (s *Store) checkReplaceable(ctx context.Context, name, tag string) error {
 		return fmt.Errorf("the server gave no ETag, so the object cannot be replaced safely: %w", errors.ErrUnsupported)
 	}
 	// Some releases of MinIO let If-Match create a missing object, which would revive a deleted table.
-	// Unlike a HEAD, a GET tells that from a missing bucket.
-	return s.get(ctx, name, nil, func(_ *s3.GetObjectOutput, body io.Reader) error {
-		_, _ = io.CopyN(io.Discard, body, progressBytes) // to keep the connection
-		return nil
-	})
+	replaced, err := w.peek(ctx, w.name)
+	if w.name == format.PointerPath { // the last reply that the store noted may be an earlier poll's
+		w.encryption = w.encryptionUnder(replaced)
+	}
+	return err
 }

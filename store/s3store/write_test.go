@@ -82,6 +82,29 @@ func TestCreateOutlastsPassingFaults(t *testing.T) {
 	}
 }
 
+func TestAConflictAtAnUploadsEndStartsItAgain(t *testing.T) {
+	r, data := newRig(t, testenv.S3(t)), tabletest.Noise(partBytes+10)
+	var spoiled sync.Map
+	conflictOnce := func() servers.Fault {
+		conflict := servers.Refuse(http.StatusConflict, "ConditionalRequestConflict", "").Times(1)
+		return servers.Fault(func(w http.ResponseWriter, request *http.Request, forward http.Handler) {
+			_, again := spoiled.LoadOrStore(request.URL.Query().Get("uploadId"), true)
+			assert.False(t, again, "an upload was completed twice")
+			conflict(w, request, forward)
+		}).When(isComplete)
+	}
+	r.Inject(conflictOnce())
+	source := bytes.NewReader(data)
+	_, err := source.Seek(3, io.SeekStart)
+	require.NoError(t, err)
+	require.NoError(t, r.Create(t.Context(), "new", source))
+	r.requireStored(t, "new", data[3:])
+
+	r.Inject(conflictOnce())
+	require.ErrorContains(t, r.Create(t.Context(), "streamed", bytes.NewBuffer(data)), "run the write again")
+	r.requireNoUploads(t)
+}
+
 func TestALostRefusalIsStillARefusal(t *testing.T) {
 	r := newRig(t, testenv.S3(t))
 	r.Inject(servers.LoseReply().Times(1))

@@ -100,6 +100,8 @@ func (c *console) report(err error) int {
 	if fromS3(err) && errors.Is(err, fs.ErrPermission) {
 		c.notef("Credentials come from AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the host's role.")
 		c.notef("Reading takes s3:GetObject and s3:ListBucket; writing also s3:PutObject, s3:DeleteObject and s3:AbortMultipartUpload.")
+		c.notef("With a KMS key, reading also takes kms:Decrypt, and writing that and kms:GenerateDataKey.")
+		c.notef("If the bucket demands encryption, give a new table its key once: 's3://BUCKET/PREFIX?kms-key=ARN'.")
 	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.Unauthorized {
 		c.notef("The token comes from %s.", readTokenVariable)

@@ -16,8 +16,8 @@ var (
 	urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/`)
 	// urlParts splits off what may be a credential: all up to the last @, and the query.
 	urlParts = regexp.MustCompile(`(?s)[A-Za-z][A-Za-z0-9+.-]+:/+(.*@)?[^?]*(\?.+)?`)
-	// plainTableURL may have an @ in its path, and advice must repeat it as it is.
-	plainTableURL = regexp.MustCompile(`(?i)^(--to=)?(s3a?://[\w.-]+|file://)/[^?]*$`)
+	// plainTableURL may have an @ in its path, and settings of encryption. Advice must repeat it as it is.
+	plainTableURL = regexp.MustCompile(`(?i)^(--to=)?(s3a?://[\w.-]+|file://)/[^?]*([?&](sse|kms-key|kms-context|bucket-key)=[^?&]*)*$`)
 )
 
 // secrets pairs each spelling of a credential in the arguments with its stand-in. Messages quote arguments, and a

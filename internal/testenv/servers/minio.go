@@ -18,6 +18,9 @@ import (
 
 const region = "us-east-1"
 
+// KMSKey names the one key that MinIO can encrypt with.
+const KMSKey = "test-key"
+
 // Access is where an S3 server is, and a credential for it.
 type Access struct {
 	Addr                           string // host:port, for plain HTTP
@@ -74,11 +77,16 @@ func (a Access) CreateBucket(ctx context.Context, name string) error {
 func (a Access) Restrict(ctx context.Context, bucket string, actions ...string) (Access, error) {
 	const policy = `{"Version": "2012-10-17", "Statement": [
 		{"Effect": "Allow", "Action": ["%s"], "Resource": ["arn:aws:s3:::%s", "arn:aws:s3:::%[2]s/*"]}]}`
+	return a.Assume(ctx, fmt.Sprintf(policy, strings.Join(actions, `", "`), bucket))
+}
+
+// Assume returns a credential that lasts an hour, under an IAM policy.
+func (a Access) Assume(ctx context.Context, policy string) (Access, error) {
 	client := sts.New(sts.Options{BaseEndpoint: new(a.Endpoint()), Region: region, Credentials: a.provider()})
 	role, err := client.AssumeRole(ctx, &sts.AssumeRoleInput{
 		RoleArn:         new("arn:minio:iam:::role/unused"),
 		RoleSessionName: new("restricted"),
-		Policy:          new(fmt.Sprintf(policy, strings.Join(actions, `", "`), bucket)),
+		Policy:          &policy,
 	})
 	if err != nil {
 		return Access{}, err
@@ -103,6 +111,7 @@ func StartMinIO(ctx context.Context) (*MinIO, error) {
 			"PATH=" + os.Getenv("PATH"), "HOME=.", "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
 			"MINIO_ROOT_USER=" + m.KeyID, "MINIO_ROOT_PASSWORD=" + m.SecretKey,
 			"MINIO_API_REQUESTS_MAX=4096", // the default follows free memory, and refuses large bursts
+			"MINIO_KMS_SECRET_KEY=" + KMSKey + ":" + strings.Repeat("A", 43) + "=",
 		}
 		client := m.Client(func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
 		m.process, err = launch(ctx, cmd, func(ctx context.Context, _ int) error {
