@@ -4,12 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/pem"
 	"fmt"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -92,15 +87,10 @@ func checkSharing(t *testing.T, url string) {
 func TestASingleServerIsShared(t *testing.T) { checkSharing(t, testenv.Redis(t)+patient) }
 
 func TestTLSChecksTheCertificate(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		testenv.Skip(t, "SSL_CERT_FILE, which only Linux reads")
-	}
-	issuer := httptest.NewTLSServer(nil)
-	issuer.Close()
-	roots := filepath.Join(t.TempDir(), "roots.pem")
-	require.NoError(t, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}), 0o666))
-	t.Setenv("SSL_CERT_FILE", roots)
-	server, err := miniredis.RunTLS(&tls.Config{Certificates: issuer.TLS.Certificates})
+	trustRoot(t)
+	pair, err := tls.LoadX509KeyPair(certificate(t, "127.0.0.1", false))
+	require.NoError(t, err)
+	server, err := miniredis.RunTLS(&tls.Config{Certificates: []tls.Certificate{pair}})
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 

@@ -57,7 +57,7 @@ func (s *settings) connect(ctx context.Context, addr string) (*connection, error
 	defer late.Stop()
 	var err error
 	c.Client, err = rueidis.NewClient(rueidis.ClientOption{
-		InitAddress: []string{addr}, Username: s.user, Password: s.password, SelectDB: s.database, TLSConfig: s.tls,
+		InitAddress: []string{addr}, Username: s.user, Password: s.password, SelectDB: s.database, TLSConfig: s.tlsFor(addr),
 		DialCtxFn: c.dial, Dialer: net.Dialer{Timeout: s.connectTimeout()},
 		ForceSingleClient: true, AlwaysPipelining: true, PipelineMultiplex: -1, BlockingPipeline: -1,
 		DisableCache: true, DisableRetry: true,

@@ -58,9 +58,13 @@ func (s *settings) ask(ctx context.Context, addr string) (shares []share, _ erro
 	}
 	defer conn.close()
 	runs, err := conn.Do(ctx, conn.B().ClusterSlots().Build()).ToArray()
-	// A server that is no cluster refuses, and only the URL's own host can be that.
-	if _, refused := rueidis.IsRedisErr(err); refused && addr == s.seeds[0] && !strings.HasPrefix(err.Error(), "NOAUTH") {
-		return []share{{0, slots - 1, addr}}, nil
+	if _, refused := rueidis.IsRedisErr(err); refused && !strings.HasPrefix(err.Error(), "NOAUTH") {
+		if conn.isClusterNode(ctx) {
+			return nil, fmt.Errorf("it is a cluster, whose user needs the permission +cluster|slots: %w", err)
+		}
+		if addr == s.seeds[0] { // only the URL's own host can be a single server
+			return []share{{0, slots - 1, addr}}, nil
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -74,6 +78,14 @@ func (s *settings) ask(ctx context.Context, addr string) (shares []share, _ erro
 		return nil, errNoOwner
 	}
 	return shares, nil
+}
+
+// isClusterNode asks with HELLO, which no access list can deny.
+func (c *connection) isClusterNode(ctx context.Context) bool {
+	hello, _ := c.Do(ctx, c.B().Hello().Build()).AsMap() // a server that cannot say passes for a single one
+	field := hello["mode"]
+	mode, _ := field.ToString()
+	return mode == "cluster"
 }
 
 // parseShare reads [first, last, [host, port, ...], replicas...]. No host means that of the server that was asked.

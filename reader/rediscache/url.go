@@ -2,7 +2,6 @@ package rediscache
 
 import (
 	"cmp"
-	"crypto/tls"
 	"net"
 	"net/url"
 	"strconv"
@@ -23,7 +22,7 @@ type settings struct {
 	seeds          []string // host:port
 	user, password string
 	database       int
-	tls            *tls.Config
+	tlsName        string // the URL's host, or empty without TLS
 	ttl, timeout   time.Duration
 }
 
@@ -46,8 +45,7 @@ func parseURL(text string) (s settings, _ error) {
 		s.user, s.password = "", s.user
 	}
 	if u.Scheme == "rediss" {
-		// A cluster's nodes often go by address, and hold a certificate for the name in the URL.
-		s.tls = &tls.Config{ServerName: u.Hostname(), MinVersion: tls.VersionTLS12}
+		s.tlsName = u.Hostname()
 	}
 	if database := strings.TrimPrefix(u.Path, "/"); database != "" {
 		if s.database, err = strconv.Atoi(database); err != nil || s.database < 0 {

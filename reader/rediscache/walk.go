@@ -119,9 +119,21 @@ func (w *walker) idleTimes(keys []string) (entries []Entry, _ error) {
 			return nil, noIdleTimes("its maxmemory-policy is LFU")
 		case strings.HasPrefix(err.Error(), "NOPERM"):
 			return nil, noIdleTimes("this user may not run OBJECT IDLETIME")
+		case isUnsupported(err):
+			return nil, noIdleTimes("it has no OBJECT IDLETIME")
 		default:
 			return nil, w.about(err)
 		}
 	}
 	return entries, nil
+}
+
+// isUnsupported reports whether a server lacks a command, which each service says in its own words.
+func isUnsupported(err error) bool {
+	refusal, ok := rueidis.IsRedisErr(err)
+	if !ok {
+		return false
+	}
+	code, _, _ := strings.Cut(refusal.Error(), " ")
+	return !slices.Contains([]string{"MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "LOADING", "BUSY"}, code)
 }

@@ -92,6 +92,17 @@ func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 	}
 }
 
+func TestASurveyNeedsNoObjectCommand(t *testing.T) {
+	cache := open(t, testenv.RedisServer(t, "", "--rename-command", "OBJECT", "").URL()+patient)
+	fill(t, cache, "a/", 3)
+	survey, err := cache.Survey(t.Context(), under("a/"))
+	require.NoError(t, err)
+	assert.Len(t, survey.Entries, 3)
+	require.ErrorContains(t, survey.NoIdle, "OBJECT")
+	require.ErrorIs(t, cache.Evict(t.Context(), rediscache.Eviction{Match: under("a/"), Idle: time.Hour}), reader.ErrInvalid)
+	require.NoError(t, cache.Evict(t.Context(), rediscache.Eviction{Match: under("a/")}))
+}
+
 func TestSurveyOfALargeRedisIsASample(t *testing.T) {
 	server := testenv.RedisServer(t, "")
 	cache := open(t, server.URL()+patient)

@@ -16,6 +16,8 @@ const clusterSlots = 16384
 // Redis is a running server that keeps nothing on disk.
 type Redis struct {
 	Addr string // host:port
+	// TLSPort is open only in a cluster that was started with TLS.
+	TLSPort string
 
 	password, port, busPort string
 	args                    []string
@@ -25,9 +27,16 @@ type Redis struct {
 // StartRedis runs the redis-server on PATH, with a password unless it is "", and any more arguments, such as
 // "--maxmemory", "8mb". The context bounds only the start.
 func StartRedis(ctx context.Context, password string, args ...string) (*Redis, error) {
+	return startRedis(ctx, password, false, args)
+}
+
+func startRedis(ctx context.Context, password string, withTLS bool, args []string) (*Redis, error) {
 	r := &Redis{password: password, args: args}
-	err := onFreePorts(2, func(ports []string) error {
+	err := onFreePorts(3, func(ports []string) error {
 		r.Addr, r.port, r.busPort = loopback+":"+ports[0], ports[0], ports[1]
+		if withTLS {
+			r.TLSPort = ports[2]
+		}
 		return r.Restart(ctx)
 	})
 	if err != nil {
@@ -42,6 +51,9 @@ func (r *Redis) Restart(ctx context.Context) (err error) {
 		"--bind", loopback, "--port", r.port, "--cluster-port", r.busPort,
 		"--save", "", "--appendonly", "no", "--requirepass", r.password,
 	}, r.args...)...)
+	if r.TLSPort != "" {
+		cmd.Args = append(cmd.Args, "--tls-port", r.TLSPort)
+	}
 	started, err := launch(ctx, cmd, func(ctx context.Context, pid int) error {
 		return r.expect(ctx, fmt.Sprintf("process_id:%d\r", pid), "INFO", "server")
 	})
@@ -99,8 +111,19 @@ type RedisCluster []*Redis
 
 // StartRedisCluster runs a cluster of three nodes.
 func StartRedisCluster(ctx context.Context, password string) (RedisCluster, error) {
+	return startRedisCluster(ctx, password, nil)
+}
+
+// StartTLSRedisCluster runs a cluster whose nodes also serve TLS, with a certificate, its key and its root in PEM files.
+func StartTLSRedisCluster(ctx context.Context, certFile, keyFile, rootFile string) (RedisCluster, error) {
+	return startRedisCluster(ctx, "", []string{
+		"--tls-cert-file", certFile, "--tls-key-file", keyFile, "--tls-ca-cert-file", rootFile, "--tls-auth-clients", "no",
+	})
+}
+
+func startRedisCluster(ctx context.Context, password string, tlsArgs []string) (RedisCluster, error) {
 	var cluster RedisCluster
-	err := cluster.form(ctx, password, 3)
+	err := cluster.form(ctx, password, 3, tlsArgs)
 	if err != nil {
 		cluster.Stop()
 		return nil, err
@@ -108,9 +131,10 @@ func StartRedisCluster(ctx context.Context, password string) (RedisCluster, erro
 	return cluster, nil
 }
 
-func (c *RedisCluster) form(ctx context.Context, password string, size int) error {
+func (c *RedisCluster) form(ctx context.Context, password string, size int, tlsArgs []string) error {
+	args := append([]string{"--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"}, tlsArgs...)
 	for i := range size {
-		node, err := StartRedis(ctx, password, "--cluster-enabled", "yes", "--cluster-require-full-coverage", "no")
+		node, err := startRedis(ctx, password, tlsArgs != nil, args)
 		if err != nil {
 			return err
 		}
