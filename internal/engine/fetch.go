@@ -162,15 +162,10 @@ func (l *layer) land(f *flight, data []byte, tier Tier, err error) {
 	}
 }
 
-// sharedKey is unique across tables, since a path holds 128 random bits.
-func (f *flight) sharedKey() string {
-	return fmt.Sprintf("%s:%d:%d", f.file.path(), f.Offset, f.Length)
-}
-
 // fromShared lands the flights that the shared cache has right, and returns the rest.
 func (l *layer) fromShared(ctx context.Context, flights []*flight) (missed []*flight) {
 	s := l.source
-	if s.Shared == nil {
+	if !l.isShared() {
 		return flights
 	}
 	keys := make([]string, len(flights))
@@ -232,7 +227,7 @@ func (l *layer) readRun(ctx context.Context, run []*flight) {
 	end := slices.MaxFunc(run, func(a, b *flight) int { return cmp.Compare(a.End(), b.End()) }).End()
 	all, readErr := run[0].file.read(ctx, nil, start, end)
 	// Counted before any caller can go on, so that Close waits for the shared cache to have what was read.
-	sharing := readErr == nil && s.Shared != nil && s.enter()
+	sharing := readErr == nil && l.isShared() && s.enter()
 	var keys []string
 	var values [][]byte
 	for _, f := range run {

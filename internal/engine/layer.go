@@ -28,6 +28,8 @@ type layer struct {
 	dir      *store.Dir // set if the store's own files can be mapped
 	versions int        // that have it open; guarded by the source's mu
 	mirrored atomic.Int32
+	// sharedPrefix starts the layer's keys in the shared cache. It is nil while that is not to be used.
+	sharedPrefix atomic.Pointer[string]
 	// life ends when the layer closes, and with it any fetch.
 	life context.Context
 	end  context.CancelFunc

@@ -128,6 +128,9 @@ func (s *Source) openLayers(ctx context.Context, manifest catalog.Version) ([]*l
 		s.layers[layers[i].ref] = layers[i]
 		s.mu.Unlock()
 	}
+	for _, l := range layers {
+		l.shareAs(manifest.TableID)
+	}
 	// Only now: each mirror starts by deleting the copies of layers that are not open.
 	for i, index := range loaded {
 		if index != nil && s.MirrorDir != "" && s.enter() {

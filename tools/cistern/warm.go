@@ -113,6 +113,10 @@ func (w *warming) printSummary(r warm.Result, name string, prefix []string) {
 	if w.indexesOnly {
 		subject = "the indexes of " + subject
 	}
+	if r.Into == warm.Nowhere {
+		w.printf("Loaded nothing: the write began before the table existed. Warm the table once it is published.")
+		return
+	}
 	if r.Into == warm.PageCache {
 		w.printf("Read %s into the page cache in %.1fs.", subject, r.Seconds)
 		return

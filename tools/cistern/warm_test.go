@@ -43,6 +43,18 @@ func TestWarmLoadsWhatIsAsked(t *testing.T) {
 	}))
 }
 
+func TestWarmSaysThatAFirstWriteMustBePublished(t *testing.T) {
+	s, redis := useBucket(t, testenv.S3(t)), testenv.RedisServer(t, "")
+	t.Setenv(redisVariable, patient(redis.URL()))
+	url, _ := s.build(t, "t", 10, "first", "--no-publish")
+	write := field(t, succeed(t, "versions", url, "--staged", "--json"), "write_id")[0]
+	assert.Contains(t, succeed(t, "warm", url, "--version", write), "once it is published")
+	assert.EqualValues(t, 0, testenv.RedisDo(t, redis, "DBSIZE"))
+	succeed(t, "publish", url, write)
+	succeed(t, "warm", url)
+	assert.EqualValues(t, 3, testenv.RedisDo(t, redis, "DBSIZE"))
+}
+
 func TestWarmFailsEarlyAndNamesTheCause(t *testing.T) {
 	s, redis := useBucket(t, testenv.S3(t)), testenv.RedisServer(t, "hunter2")
 	url, _ := s.build(t, "t", 3200, strings.Repeat("x", 10_000))

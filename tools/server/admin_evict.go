@@ -6,9 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader/rediscache"
 )
 
@@ -33,43 +31,42 @@ func (s *Server) evict(w http.ResponseWriter, r *http.Request, t *table) error {
 		return err
 	}
 	return s.startJob(w, r, t, "evict", body, func(ctx context.Context, progress func(int64, int64, any)) (any, error) {
-		owned, err := s.evictable(ctx, t)
+		owned, err := t.ownership(ctx)
 		if err != nil {
 			return nil, err
 		}
-		var removed amount
+		var result evictResult
 		err = redis.Evict(ctx, rediscache.Eviction{
-			Idle: time.Duration(body.IdleSeconds) * time.Second,
-			Match: func(key string) bool {
-				standing := owned.of(key)
-				return standing == retired || standing != foreign && body.Scope != "retired"
-			},
+			Idle:  time.Duration(body.IdleSeconds) * time.Second,
+			Match: func(key string) bool { return result.choose(owned.of(key), body.Scope) },
 			OnProgress: func(keys []string, passed, total int64) {
 				for _, key := range keys {
-					removed.add(key)
+					result.add(owned.of(key))
 				}
-				progress(passed, total, removed)
+				progress(passed, total, result)
 			},
 		})
-		return removed, err
+		return result, err
 	})
 }
 
-// evictable returns all of a table's writes, but for those that are served under another name: a copy of a table,
-// or a pinned version of it, shares its entries.
-func (s *Server) evictable(ctx context.Context, t *table) (ownership, error) {
-	paths, err := catalog.List(ctx, t.store, format.DataPrefix)
-	if err != nil {
-		return nil, err
+// evictResult is what an eviction has removed, and how many entries it has had to leave.
+type evictResult struct {
+	amount
+	Kept    int64 `json:"kept"`
+	Unnamed int64 `json:"unnamed"`
+}
+
+// choose reports whether an entry is to go, and counts one that cannot.
+func (r *evictResult) choose(entry ownedEntry, scope string) bool {
+	switch {
+	case entry.standing == unnamed:
+		r.Unnamed++
+	case entry.standing == foreign || scope == "retired" && entry.standing != retired:
+	case entry.kept:
+		r.Kept++
+	default:
+		return true
 	}
-	owned, err := t.ownership(ctx, catalog.FinishedWrites(paths))
-	if err != nil {
-		return nil, err
-	}
-	for _, other := range s.tables {
-		if other != t && !other.isMapped() {
-			owned.mark(other.servedLayers(), foreign)
-		}
-	}
-	return owned, nil
+	return false
 }

@@ -1,80 +1,116 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"strconv"
-	"strings"
+	"io/fs"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
 )
 
-// standing is what one of a table's writes is to it. The zero one is that of anybody else's.
+// standing is what an entry in Redis is to a table.
 type standing uint8
 
 const (
 	foreign standing = iota
+	// unnamed entries name no table, and no write that is known to be this one's. They may be anybody's.
+	unnamed
 	retired
 	staged
 	served
 )
 
-// ownership has the standing of writes, by id. Redis's keys name no table, only a write, so it is all that tells a
-// table's entries from another's.
-type ownership map[string]standing
+// ownership sorts the entries in Redis for one table. Both the survey and the eviction go by it, so that what is
+// offered is what goes.
+type ownership struct {
+	// tableIDs has the store's, and the served version's, which differs just after a table is made anew.
+	tableIDs map[string]bool
+	writes   map[string]standing
+	// kept writes are served under another name: a copy of a table, or a pinned version of it, shares its entries.
+	kept map[string]bool
+	// complete is false if a staged write may have been overlooked, and so counts as retired.
+	complete bool
+}
 
-// parseEntry reads a key of the shared cache: data/WRITE_ID/FILE:OFFSET:LENGTH. Any other gives no write id.
-func parseEntry(key string) (writeID string, bytes int64) {
-	path, extent, _ := strings.Cut(key, ":")
-	offset, length, _ := strings.Cut(extent, ":")
-	_, offsetErr := strconv.ParseUint(offset, 10, 32)
-	size, lengthErr := strconv.ParseUint(length, 10, 32)
-	rest, isData := strings.CutPrefix(path, format.DataPrefix)
-	if writeID, _, ok := strings.Cut(rest, "/"); ok && isData && offsetErr == nil && lengthErr == nil {
-		return writeID, int64(size)
+// ownedEntry is an entry in Redis, as one table sees it.
+type ownedEntry struct {
+	standing standing
+	kept     bool
+	bytes    int64
+}
+
+func (o *ownership) of(key string) ownedEntry {
+	entry, ok := engine.ParseSharedKey(key)
+	owned := ownedEntry{kept: o.kept[entry.WriteID], bytes: entry.Bytes}
+	switch {
+	case ok && entry.TableID == "":
+		owned.standing = cmp.Or(o.writes[entry.WriteID], unnamed)
+	case ok && o.tableIDs[entry.TableID]:
+		owned.standing = cmp.Or(o.writes[entry.WriteID], retired)
 	}
-	return "", 0
+	return owned
 }
 
-func (o ownership) of(key string) standing {
-	writeID, _ := parseEntry(key)
-	return o[writeID]
-}
-
-func (o ownership) mark(layers []format.Layer, as standing) {
-	for i := range layers {
-		o[layers[i].WriteID()] = as
+// ownership reads what is current after what is staged, so that a write that is published meanwhile is never taken
+// for a retired one.
+func (t *table) ownership(ctx context.Context) (*ownership, error) {
+	finished, complete, err := recentWrites(ctx, t.store)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// ownership sorts out some of the table's finished writes. It reads what is current last, so that a write that is
-// published meanwhile is never taken for a retired one.
-func (t *table) ownership(ctx context.Context, finished []string) (ownership, error) {
-	o := ownership{}
+	o := &ownership{tableIDs: map[string]bool{}, writes: map[string]standing{}, kept: map[string]bool{}, complete: complete}
 	for _, writeID := range finished {
-		o[writeID] = retired
+		o.writes[writeID] = retired
 	}
 	waiting, err := catalog.StagedAmong(ctx, t.store, finished)
 	if err != nil {
 		return nil, err
 	}
 	for _, write := range waiting {
-		o[write.WriteID] = staged
+		o.writes[write.WriteID] = staged
 	}
 	if current, err := catalog.Current(ctx, t.store); err == nil {
-		o.mark(current.Layers, served)
+		o.tableIDs[current.TableID] = true
+		for _, layer := range current.Layers {
+			o.writes[layer.WriteID()] = served
+		}
 	} else if !errors.Is(err, errs.ErrNoTable) {
 		return nil, err
 	}
-	o.mark(t.servedLayers(), served)
+	if s := t.current.Load(); s != nil {
+		o.tableIDs[s.version.Manifest.TableID] = true
+	}
+	for _, name := range t.server.tables {
+		if err := o.addServed(ctx, name, name == t); err != nil {
+			return nil, err
+		}
+	}
 	return o, nil
 }
 
-func (t *table) servedLayers() []format.Layer {
-	if s := t.current.Load(); s != nil {
-		return s.version.Manifest.Layers
+// addServed notes the writes that a name serves of the table. One that has been collected is left out, whoever still
+// has it open: its rows may have been erased.
+func (o *ownership) addServed(ctx context.Context, name *table, isOwn bool) error {
+	s := name.current.Load()
+	if s == nil || name.isMapped() || !o.tableIDs[s.version.Manifest.TableID] {
+		return nil
+	}
+	for _, layer := range s.version.Manifest.Layers {
+		if isOwn && o.writes[layer.WriteID()] == served {
+			continue
+		}
+		switch err := name.store.ReadAt(ctx, layer.Path, nil, 0); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case isOwn:
+			o.writes[layer.WriteID()] = served
+		default:
+			o.kept[layer.WriteID()] = true
+		}
 	}
 	return nil
 }

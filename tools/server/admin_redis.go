@@ -22,9 +22,12 @@ type amount struct {
 	Bytes   int64 `json:"bytes"`
 }
 
-func (a *amount) add(key string) {
-	_, bytes := parseEntry(key)
-	a.Entries, a.Bytes = a.Entries+1, a.Bytes+bytes
+func (a *amount) add(entry ownedEntry) {
+	a.Entries, a.Bytes = a.Entries+1, a.Bytes+entry.bytes
+}
+
+func (a *amount) scale(by float64) {
+	a.Entries, a.Bytes = int64(math.Round(by*float64(a.Entries))), int64(math.Round(by*float64(a.Bytes)))
 }
 
 type holding struct {
@@ -40,13 +43,31 @@ func (h *holding) parts() [served + 1]*amount {
 func (h *holding) scale(by float64) {
 	parts := h.parts()
 	for _, a := range parts[retired:] {
-		a.Entries, a.Bytes = int64(math.Round(by*float64(a.Entries))), int64(math.Round(by*float64(a.Bytes)))
+		a.scale(by)
 	}
+}
+
+// tally is what Redis holds of a table, and how much of that an eviction could remove.
+type tally struct {
+	holding
+	Removable holding `json:"removable"`
+}
+
+func (t *tally) add(entry ownedEntry) {
+	t.parts()[entry.standing].add(entry)
+	if !entry.kept {
+		t.Removable.parts()[entry.standing].add(entry)
+	}
+}
+
+func (t *tally) scale(by float64) {
+	t.holding.scale(by)
+	t.Removable.scale(by)
 }
 
 type idleBucket struct {
 	FromSeconds float64 `json:"from_seconds"`
-	holding
+	tally
 }
 
 type redisReport struct {
@@ -54,9 +75,10 @@ type redisReport struct {
 	Unused string `json:"unused,omitempty"`
 	Mapped bool   `json:"mapped"`
 
-	holding
-	// Sampled entries stand for the rest, unless the amounts are Exact. Unless it is Complete, those of writes that
-	// are neither served nor recent are left out.
+	tally
+	Unnamed amount `json:"unnamed"`
+	// Sampled entries stand for the rest, unless the amounts are Exact. Unless it is Complete, those of a write that
+	// was staged long ago count as retired.
 	Sampled  int  `json:"sampled"`
 	Exact    bool `json:"exact"`
 	Complete bool `json:"complete"`
@@ -77,34 +99,35 @@ func (s *Server) surveyRedis(w http.ResponseWriter, r *http.Request, t *table) e
 	if err != nil {
 		return s.sendJSON(w, redisReport{Unused: err.Error(), Mapped: t.isMapped()})
 	}
-	finished, complete, err := recentWrites(r.Context(), t.store)
+	owned, err := t.ownership(r.Context())
 	if err != nil {
 		return err
 	}
-	owned, err := t.ownership(r.Context(), finished)
+	survey, err := redis.Survey(r.Context(), func(key string) bool { return owned.of(key).standing != foreign })
 	if err != nil {
 		return err
 	}
-	survey, err := redis.Survey(r.Context(), func(key string) bool { return owned.of(key) != foreign })
-	if err != nil {
-		return err
-	}
-	report := reportOn(survey, owned)
-	report.Complete = complete
-	return s.sendJSON(w, report)
+	return s.sendJSON(w, reportOn(survey, owned))
 }
 
-func reportOn(survey rediscache.Survey, owned ownership) redisReport {
+func reportOn(survey rediscache.Survey, owned *ownership) redisReport {
 	report := redisReport{
-		Sampled: len(survey.Entries), Exact: survey.Scale == 1, Idle: make([]idleBucket, len(idleBounds)+1),
+		Exact: survey.Scale == 1, Complete: owned.complete, Idle: make([]idleBucket, len(idleBounds)+1),
 		UsedBytes: survey.Memory.Used, LimitBytes: survey.Memory.Limit, Policy: survey.Memory.Policy,
 	}
-	for _, entry := range survey.Entries {
-		bucket, _ := slices.BinarySearch(idleBounds[:], entry.Idle+1)
-		report.parts()[owned.of(entry.Key)].add(entry.Key)
-		report.Idle[bucket].parts()[owned.of(entry.Key)].add(entry.Key)
+	for _, sampled := range survey.Entries {
+		entry := owned.of(sampled.Key)
+		if entry.standing == unnamed {
+			report.Unnamed.add(entry)
+			continue
+		}
+		bucket, _ := slices.BinarySearch(idleBounds[:], sampled.Idle+1)
+		report.Sampled++
+		report.add(entry)
+		report.Idle[bucket].add(entry)
 	}
 	report.scale(survey.Scale)
+	report.Unnamed.scale(survey.Scale)
 	for i := range report.Idle {
 		if report.Idle[i].scale(survey.Scale); i > 0 {
 			report.Idle[i].FromSeconds = idleBounds[i-1].Seconds()

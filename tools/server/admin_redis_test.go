@@ -20,11 +20,13 @@ import (
 type jobReply struct {
 	ID, State, Error string
 	Done, Total      int64
-	Result           struct{ Entries, Stored int }
+	Result           struct{ Entries, Stored, Kept, Unnamed int }
 }
 
 type redisReply struct {
 	Served, Staged, Retired struct{ Entries int }
+	Removable               struct{ Served, Staged, Retired struct{ Entries int } }
+	Unnamed                 struct{ Entries int }
 	Idle                    []struct {
 		From   int `json:"from_seconds"`
 		Served struct{ Entries int }
@@ -64,7 +66,7 @@ func TestEvictKeepsToItsScopeAndItsTable(t *testing.T) {
 		entries := map[string]int{}
 		for name, write := range writes {
 			for _, node := range cluster {
-				if n := len(testenv.RedisDo(t, node, "KEYS", "cistern:data/"+write+"/*").([]any)); n > 0 {
+				if n := len(testenv.RedisDo(t, node, "KEYS", "cistern:*data/"+write+"/*").([]any)); n > 0 {
 					entries[name] += n
 				}
 			}
@@ -80,10 +82,13 @@ func TestEvictKeepsToItsScopeAndItsTable(t *testing.T) {
 	assert.Equal(t, map[string]int{"pinned": 3, "other": 3, "retired": 3, "served": 3, "staged": 2}, inRedis())
 	report := inspect[redisReply](t, s, "redis")
 	assert.Equal(t, []int{3, 2, 6}, []int{report.Served.Entries, report.Staged.Entries, report.Retired.Entries})
+	offer := report.Removable
+	assert.Equal(t, []int{3, 2, 3}, []int{offer.Served.Entries, offer.Staged.Entries, offer.Retired.Entries})
 
 	assert.Equal(t, 3, s.runJob(t, "items", "evict", `{"scope": "retired"}`).Result.Entries)
 	assert.Equal(t, map[string]int{"pinned": 3, "other": 3, "served": 3, "staged": 2}, inRedis())
-	assert.Equal(t, 5, s.runJob(t, "items", "evict", `{"scope": "all"}`).Result.Entries)
+	result := s.runJob(t, "items", "evict", `{"scope": "all"}`).Result
+	assert.Equal(t, []int{5, 3}, []int{result.Entries, result.Kept})
 	assert.Equal(t, map[string]int{"pinned": 3, "other": 3}, inRedis())
 }
 

@@ -688,7 +688,7 @@ components:
         seconds: {type: number}
         done: {type: integer, description: Bytes loaded or keys of Redis looked at.}
         total: {type: integer, description: It is 0 while it is unknown.}
-        result: {type: object, description: "What `cistern warm --json` prints, or the entries and bytes removed."}
+        result: {type: object, description: "What `cistern warm --json` prints, or the entries and bytes removed, with the counts of those left as `kept` and `unnamed`."}
         error: {type: string}
     Jobs: {type: object, properties: {jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
     Partition:
@@ -775,18 +775,24 @@ components:
         served: {$ref: "#/components/schemas/Amount"}
         staged: {$ref: "#/components/schemas/Amount"}
         retired: {$ref: "#/components/schemas/Amount"}
-    RedisSurvey:
+    Tally:
       allOf:
         - $ref: "#/components/schemas/Holding"
         - properties:
+            removable: {$ref: "#/components/schemas/Holding", description: All but what this server serves under another name.}
+    RedisSurvey:
+      allOf:
+        - $ref: "#/components/schemas/Tally"
+        - properties:
+            unnamed: {$ref: "#/components/schemas/Amount", description: Entries that name no table and may be any table's.}
             unused: {type: string, description: Why the table is not read through Redis.}
             mapped: {type: boolean}
             sampled: {type: integer}
             exact: {type: boolean}
-            complete: {type: boolean, description: False if old writes that are not served are left out.}
+            complete: {type: boolean, description: False if a write that was staged long ago may count as retired.}
             idle:
               type: array
-              items: {allOf: [{$ref: "#/components/schemas/Holding"}, {properties: {from_seconds: {type: number}}}]}
+              items: {allOf: [{$ref: "#/components/schemas/Tally"}, {properties: {from_seconds: {type: number}}}]}
             no_idle: {type: string, description: Why there is no histogram.}
             used_bytes: {type: integer}
             limit_bytes: {type: integer}

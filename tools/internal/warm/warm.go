@@ -33,6 +33,8 @@ type Options struct {
 const (
 	Redis     = "redis"
 	PageCache = "page cache"
+	// Nowhere is for a write that began before its table existed. Redis takes only what it can name a table for.
+	Nowhere = "nowhere"
 )
 
 // Result is what was loaded. Stored, Present and Skipped count entries: roots, leaves and blocks.
@@ -112,6 +114,10 @@ func (r *run) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
 	info, load := snapshot.Info(), snapshot.Warm
 	if r.result.Version, r.result.WriteID = info.Version, info.WriteID; r.IndexesOnly {
 		load = snapshot.WarmIndexes
+	}
+	if r.Redis != nil && info.TableID == "" {
+		r.result.Into = Nowhere
+		return nil
 	}
 	if r.Ranges == nil {
 		if !r.IndexesOnly {

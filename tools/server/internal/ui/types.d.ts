@@ -99,13 +99,16 @@ interface Amount { entries: number; bytes: number }
 type Standing = "served" | "staged" | "retired";
 type Holding = Record<Standing, Amount>;
 
-interface RedisReport extends Holding {
+interface Tally extends Holding { removable: Holding }
+
+interface RedisReport extends Tally {
+  unnamed: Amount;
   unused?: string;
   mapped: boolean;
   sampled: number;
   exact: boolean;
   complete: boolean;
-  idle?: (Holding & { from_seconds: number })[];
+  idle?: (Tally & { from_seconds: number })[];
   no_idle?: string;
   used_bytes: number;
   limit_bytes: number;
@@ -125,7 +128,7 @@ type Job = {
   error?: string;
 } & (
   | { kind: "warm"; options: { version: string; indexes: boolean }; result?: WarmResult }
-  | { kind: "evict"; options: EvictOptions; result?: Amount }
+  | { kind: "evict"; options: EvictOptions; result?: Amount & { kept: number; unnamed: number } }
 );
 
 interface Explained {

@@ -214,7 +214,7 @@ func TestWarmAndClean(t *testing.T) {
 	st := inMinIO(t)
 	redis, cache := withRedis(t)
 	entriesOf := func(c schema.Commit) int {
-		keys, err := redis.Do(t.Context(), "KEYS", "cistern:data/"+c.WriteID+"/*")
+		keys, err := redis.Do(t.Context(), "KEYS", "cistern:*/data/"+c.WriteID+"/*")
 		require.NoError(t, err)
 		return len(keys.([]any))
 	}
@@ -266,6 +266,27 @@ func TestWarmAndClean(t *testing.T) {
 	keys, err := redis.Do(t.Context(), "KEYS", "*")
 	require.NoError(t, err)
 	assert.Equal(t, []any{"another-program"}, keys)
+}
+
+func TestCleanOffersOnlyWhatWillGo(t *testing.T) {
+	st := inMinIO(t)
+	redis, cache := withRedis(t)
+	write(t, st, 2000, "first", false)
+	_, err := redis.Do(t.Context(), "SET", "cistern:data/0-collected/0-a.cst:0:1", "x")
+	require.NoError(t, err)
+	tables := append(named(st), server.TableConfig{Name: "pinned", Store: st, Version: "1"})
+	b := openTab(t, serve(t, server.Config{Tables: tables, Redis: cache}).url+"/#/items/redis")
+	b.sees("No block is known to be this table's", "1 entry in Redis with no table's name")
+	b.signIn("Admin token", adminToken)
+	b.click("Warm")
+	b.confirm("Warm")
+	await[bool](b, `document.querySelector(".chart") !== null`)
+
+	b.click("Clean")
+	b.sees("All of them (0 B)", "which this server serves under another name")
+	b.click("All of them")
+	b.confirm("Remove")
+	b.sees("Removed 0 entries", "that another name serves", "Left 1 entry with no table's name")
 }
 
 func TestAnUnknownOutcomeIsShownAsSuch(t *testing.T) {

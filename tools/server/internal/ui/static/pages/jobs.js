@@ -31,18 +31,20 @@ export function clean(name, report) {
   /** @param {Holding} holding */
   const whole = ({ served, staged, retired }) => [served, staged, retired];
   const [retired, idle, all] = ["retired", "idle", "all"].map((value) => h("input", { type: "radio", name: "scope", value, checked: value === "retired" }));
+  const kept = sum(whole(report).map((amount) => amount.bytes)) - sum(whole(report.removable).map((amount) => amount.bytes));
   const buckets = report.idle ?? [];
   const limit = select(buckets.slice(1).map(({ from_seconds }, i) =>
-    [String(from_seconds), `${duration(from_seconds)} (${about(buckets.slice(i + 1).flatMap(whole))})`]), "3600",
+    [String(from_seconds), `${duration(from_seconds)} (${about(buckets.slice(i + 1).flatMap((bucket) => whole(bucket.removable)))})`]), "3600",
   { "aria-label": "Idle for at least", onchange: () => (idle.checked = true) });
   idle.disabled = !report.idle;
   confirmAction({
     title: `Remove blocks of ${name} from Redis?`, verb: "Remove", danger: true,
     body: [
       h("p", {}, "Every reader that shares this Redis will fetch them from the store again when it needs them. No row is lost, and no other table's keys are touched."),
-      choice(retired, `Those of versions no longer served (${about([report.retired])})`, "The current version and staged writes stay warm."),
+      choice(retired, `Those of versions no longer served (${about([report.removable.retired])})`, "The current version and staged writes stay warm."),
       choice(idle, "Those that have not been read for", report.idle ? limit : report.no_idle),
-      choice(all, `All of them (${about(whole(report))})`, "The store takes every miss until Redis fills again."),
+      choice(all, `All of them (${about(whole(report.removable))})`, "The store takes every miss until Redis fills again."),
+      kept > 0 && h("p", { class: "note" }, `Another ${bytes(kept)} will stay, which this server serves under another name.`),
     ],
     async run() {
       await post(pathOf(name, "evict"), idle.checked ? { scope: "idle", idle_seconds: Number(limit.value) } : { scope: all.checked ? "all" : "retired" });
@@ -89,10 +91,13 @@ function progressOf(job) {
   const left = job.state === "running" && done > 0 && total > 0 ? `, about ${duration(Math.ceil((seconds * (total - done)) / done))} left` : "";
   if (job.kind === "evict") {
     const removed = `Removed ${entries(job.result?.entries ?? 0)}, ${bytes(job.result?.bytes ?? 0)}`;
-    return `${removed}; looked at ${exact(done)} of ${count(total, "key")}${left}.`;
+    return `${removed}; looked at ${exact(done)} of ${count(total, "key")}${left}.` +
+      (job.result?.kept ? ` Left ${entries(job.result.kept)} that another name serves.` : "") +
+      (job.result?.unnamed ? ` Left ${entries(job.result.unnamed)} with no table's name.` : "");
   }
   const { result } = job;
   if (!result) return total && done ? `${percent(done / total)}: ${bytes(done)} of ${bytes(total)}${left}.` : done ? `${bytes(done)} so far.` : "Reading.";
+  if (result.into === "nowhere") return "Stored nothing: the write began before the table existed. Warm it once it is published.";
   if (result.into !== "redis") return "Read into the page cache.";
   return `Stored ${entries(result.stored)}, ${bytes(result.fetched_bytes)}; ${bytes(result.present_bytes)} was there already.` +
     (result.skipped ? ` Left out ${count(result.skipped, "block")} of over 1 MiB.` : "");

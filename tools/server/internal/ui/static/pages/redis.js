@@ -35,8 +35,10 @@ export function redis({ name, latest, signal }) {
           summary(report),
           report.policy === "noeviction" && report.limit_bytes > 0 && report.used_bytes > 0.9 * report.limit_bytes &&
             notice("warn", "Redis is nearly full, and evicts nothing", "Clean it, or set ", code("maxmemory-policy allkeys-lru"), "."),
+          report.unnamed.entries > 0 && notice("warn", `${report.exact ? "" : "About "}${entries(report.unnamed.entries)} in Redis with no table's name`,
+            "Readers of an older release wrote them, perhaps from this table. Cleaning leaves them: wait for their ttl, or delete the keys that match ", code("cistern:data/*"), "."),
           card({ title: "Time since each block was last read", tools: [button("Clean…", () => clean(name, report)), warmButton()],
-            note: [note, !report.complete && " Old writes that are not served are left out.", " A block that readers hold in memory looks idle here."] },
+            note: [note, !report.complete && " A write that was staged long ago counts as no longer served.", " A block that readers hold in memory looks idle here."] },
           histogram(report)),
         ];
       },
@@ -54,7 +56,8 @@ function summary(report) {
 }
 
 /** @param {RedisReport} report */
-function histogram({ idle, no_idle, sampled, exact }) {
+function histogram({ idle, no_idle, sampled, exact, unnamed }) {
+  if (sampled === 0 && unnamed.entries > 0) return empty("No block is known to be this table's", "Those with no table's name may be.");
   if (sampled === 0) return empty(exact ? "Redis has none of this table's blocks" : "The sample has none of this table's blocks", "Reads put them there, and so does warming.");
   if (!idle) return empty("There is no histogram", `${no_idle}.`);
   return [
