@@ -160,6 +160,12 @@ final class DirectoryStore implements Store {
   private static void sync(Path directory) throws IOException {
     try (FileChannel channel = FileChannel.open(directory)) {
       channel.force(true);
+    } catch (IOException e) {
+      // Some network mounts have no such call for a directory. Java gives only errno's text.
+      if (!"Invalid argument".equals(e.getMessage())
+          && !"Operation not supported".equals(e.getMessage())) {
+        throw e;
+      }
     }
   }
 
