@@ -128,7 +128,6 @@ final class S3Objects {
   private Optional<PutObjectRequest.Builder> onCondition(
       PutObjectRequest.Builder put, String key, byte @Nullable [] expected) throws IOException {
     GetObjectRequest.Builder get = GetObjectRequest.builder().bucket(bucket).key(key);
-    encryption.applyTo(get);
     try (ResponseInputStream<GetObjectResponse> object = client.getObject(get.build())) {
       if (expected == null || !Arrays.equals(expected, object.readNBytes(expected.length + 1))) {
         return Optional.empty();
@@ -137,6 +136,7 @@ final class S3Objects {
       if (etag == null || etag.replace("\"", "").isBlank()) {
         throw new IOException("the server sent no ETag");
       }
+      encryption.keep(object.response(), put);
       return Optional.of(put.ifMatch(etag));
     } catch (NoSuchKeyException e) {
       return expected == null ? Optional.of(put.ifNoneMatch("*")) : Optional.empty();

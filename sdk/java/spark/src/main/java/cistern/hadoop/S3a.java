@@ -36,6 +36,7 @@ final class S3a {
   private static final Map<List<Object>, S3a> RECENT = new LinkedHashMap<>(16, 0.75f, true);
 
   private final URI bucket;
+  private final Configuration conf;
   private final FileSystem files;
   private final S3aSettings settings;
   private @Nullable S3Objects objects;
@@ -51,7 +52,7 @@ final class S3a {
               + " readers could not undo: use SSE-KMS or AES256",
           bucket);
     }
-    Configuration conf = new Configuration(given);
+    conf = new Configuration(given);
     conf.setBoolean("fs." + bucket.getScheme() + ".impl.disable.cache", true);
     OVERRIDES.forEach((name, value) -> conf.set(S3aSettings.of(bucket.getHost(), name), value));
     this.bucket = bucket;
@@ -101,6 +102,17 @@ final class S3a {
     return settings;
   }
 
+  Encryption encryption() throws IOException {
+    return Encryption.of(Reflection.call(files, "getEncryptionSecrets"));
+  }
+
+  /** The instance that differs from this in some settings, named without "fs.s3a.". */
+  S3a with(Map<String, String> changes) throws IOException {
+    Configuration changed = new Configuration(conf);
+    changes.forEach((name, value) -> changed.set(S3aSettings.of(bucket.getHost(), name), value));
+    return of(bucket, changed);
+  }
+
   /** The client, which a process that only reads or uploads never starts. */
   synchronized S3Objects objects() throws IOException {
     if (objects == null) {
@@ -110,7 +122,7 @@ final class S3a {
               settings.newClient(new BorrowedCredentials(providers)),
               bucket.getHost(),
               settings.acl(),
-              Encryption.of(Reflection.call(files, "getEncryptionSecrets")));
+              encryption());
     }
     return objects;
   }

@@ -11,6 +11,7 @@ import java.io.InputStream;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
 import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
@@ -20,11 +21,13 @@ final class S3aStore extends FileSystemStore {
   private static final int SAMPLE_BYTES = 4;
 
   private final S3a s3a;
+  private final S3aWriting writing;
   private volatile boolean probed;
 
   S3aStore(S3a s3a, Path root) {
     super(s3a.files(), root);
     this.s3a = s3a;
+    writing = new S3aWriting(s3a, root);
   }
 
   /**
@@ -32,6 +35,7 @@ final class S3aStore extends FileSystemStore {
    */
   @Override
   public InputStream open(String name) throws IOException {
+    writing.noteRead(name);
     if (s3a.servesRanges || !name.endsWith("/range.index")) {
       return super.open(name);
     }
@@ -53,6 +57,12 @@ final class S3aStore extends FileSystemStore {
   @Override
   FutureDataInputStreamBuilder opening(String name, long end) throws IOException {
     return super.opening(name, end).withFileStatus(s3a.status(path(name), end));
+  }
+
+  @Override
+  public Upload create(String name) throws IOException {
+    FileSystem files = writing.s3a().files();
+    return new FileSystemUpload(files.create(path(name), false), () -> delete(name));
   }
 
   /** S3A's own delete would put a directory marker in place of a write's last object. */
@@ -86,7 +96,7 @@ final class S3aStore extends FileSystemStore {
     } catch (IOException e) {
       throw new UnchangedException(e.getMessage(), e);
     }
-    return s3a.objects().swap(key(POINTER), expected, replacement);
+    return writing.s3a().objects().swap(key(POINTER), expected, replacement);
   }
 
   /** Empty if the read fails, which says nothing of ranges. */
@@ -113,7 +123,7 @@ final class S3aStore extends FileSystemStore {
 
   private void probe() throws IOException {
     String name = "probe-" + Names.random();
-    S3Objects objects = s3a.objects();
+    S3Objects objects = writing.s3a().objects();
     objects.createEmpty(key(name));
     Closeable deletion = () -> objects.delete(key(name));
     try (deletion) {

@@ -84,7 +84,13 @@ class S3aRequestsTest extends ProxiedTest {
     store.checkSwap();
     assertThat(takeRequests())
         .map(request -> request.replaceAll("probe-[0-9a-f]{32}", "probe"))
-        .containsExactly("PUT probe", "PUT probe", "PUT probe", "HEAD probe", "DELETE probe");
+        .containsExactly(
+            "HEAD current.json",
+            "PUT probe",
+            "PUT probe",
+            "PUT probe",
+            "HEAD probe",
+            "DELETE probe");
 
     store.swapPointer(null, ONE);
     String etag = bucket.head("t/current.json").firstValue("ETag").orElseThrow();

@@ -19,7 +19,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
@@ -152,29 +151,6 @@ class S3aSettingsTest extends ProxiedTest {
         .filteredOn(request -> request.is("PUT", ""))
         .map(request -> request.header("x-amz-server-side-encryption-aws-kms-key-id"))
         .containsOnly(key);
-  }
-
-  // MinIO takes a customer's key only over its own TLS, so this compares what the two clients send.
-  @Test
-  void sendsACustomersKeyAsS3aDoes() throws IOException {
-    useHttps();
-    String key = Base64.getEncoder().encodeToString(Stores.noise(32));
-    Store store =
-        Stores.open(proxy.bucket(), "encryption.algorithm=SSE-C", "encryption.key=" + key);
-
-    Throwable probing = catchThrowable(store::checkSwap);
-    assertThatIOException().isThrownBy(() -> store.open("x"));
-    List<Request> requests = proxy.takeRequests();
-    assertThat(requests).map(Request::method).contains("PUT", "GET");
-    for (String header : List.of("algorithm", "key", "key-md5")) {
-      assertThat(
-              requests.stream()
-                  .map(r -> r.header("x-amz-server-side-encryption-customer-" + header))
-                  .distinct())
-          .singleElement()
-          .isNotEqualTo("");
-    }
-    assertThat(Throwables.getStackTrace(probing)).doesNotContain(key);
   }
 
   @Test

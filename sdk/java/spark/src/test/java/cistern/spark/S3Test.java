@@ -13,6 +13,8 @@ import org.junit.jupiter.api.Test;
 
 /** S3A set up by options alone, which must reach the driver and the tasks. */
 class S3Test {
+  private static final String KEY_HEADER = "x-amz-server-side-encryption-aws-kms-key-id";
+
   @Test
   @Tag("smoke")
   void writesAndReadsEveryType() {
@@ -31,5 +33,26 @@ class S3Test {
     assertThat(stored.queryExecution().toString())
         .contains(table)
         .doesNotContain(bucket.secretKey());
+  }
+
+  @Test
+  void aJobWithNoSettingsKeepsTheTablesKey() {
+    Bucket bucket = MinIo.newBucket();
+    String table = bucket.url("t");
+    String withKey = table + "?kms-key=" + MinIo.KMS_KEY;
+    bucket.cli().pipe("id\n100", "build", "-", "--to", withKey, "--key", "id");
+
+    Sparks.writer(SPARK.range(10).toDF(), "partitions=2", "fs.s3a.impl.disable.cache=true")
+        .options(bucket.settings())
+        .mode("append")
+        .save(table);
+    Runnable allHaveTheKey =
+        () ->
+            assertThat(bucket.objects())
+                .map(key -> bucket.head(key).firstValue(KEY_HEADER).orElse("none for " + key))
+                .containsOnly("arn:aws:kms:" + MinIo.KMS_KEY);
+    allHaveTheKey.run();
+    bucket.cli().run("compact", table, "--full");
+    allHaveTheKey.run();
   }
 }
