@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,17 +18,12 @@ import (
 // documentedRoles returns credentials under the manual's two policies, which cover the prefix roads.
 func documentedRoles(t *testing.T, s site) (readers, writers testenv.Bucket) {
 	policies := regexp.MustCompile("(?s)```json\r?\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../docs/operating.md"), -1)
-	require.Len(t, policies, 2)
-	root := s.Client().Options()
-	client := sts.New(sts.Options{BaseEndpoint: root.BaseEndpoint, Region: root.Region, Credentials: root.Credentials})
+	require.Len(t, policies, 3) // the last is for AWS KMS, which MinIO does not know
 	assume := func(policy string) testenv.Bucket {
-		role, err := client.AssumeRole(t.Context(), &sts.AssumeRoleInput{
-			RoleArn: new("arn:minio:iam:::role/unused"), RoleSessionName: new("documented"),
-			Policy: new(strings.ReplaceAll(policy, ":::maps", ":::"+s.Name)),
-		})
+		access, err := s.Assume(t.Context(), strings.ReplaceAll(policy, ":::maps", ":::"+s.Name))
 		require.NoError(t, err)
-		bucket, issued := s.Bucket, role.Credentials
-		bucket.KeyID, bucket.SecretKey, bucket.SessionToken = *issued.AccessKeyId, *issued.SecretAccessKey, *issued.SessionToken
+		bucket := s.Bucket
+		bucket.Access = access
 		return bucket
 	}
 	return assume(policies[0][1]), assume(policies[1][1])

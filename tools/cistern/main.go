@@ -50,7 +50,8 @@ func newRoot(c *console) *cobra.Command {
 		Long: `Cistern keeps a table as immutable sorted files, and reads rows by key.
 
 A TABLE is a directory or s3://BUCKET/PREFIX. S3 is set up as for the AWS tools, by AWS_PROFILE,
-AWS_REGION, AWS_ENDPOINT_URL and the like. get, scan, explain and info also read from a server, at
+AWS_REGION, AWS_ENDPOINT_URL and the like. Writes keep a table's encryption; to set it, add
+?kms-key=ARN or ?sse=AES256 to its URL. get, scan, explain and info also read from a server, at
 http(s)://HOST/tables/NAME, with any token in CISTERN_READ_TOKEN.
 
 Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input;
