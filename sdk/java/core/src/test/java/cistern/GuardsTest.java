@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import cistern.cell.Cells;
+import cistern.internal.format.DataFile;
 import cistern.read.Snapshot;
 import cistern.write.MergeTask;
 import cistern.write.Part;
@@ -55,7 +56,8 @@ class GuardsTest {
         new WatchedStore(directory) {
           @Override
           public void read(String name, long offset, byte[] into) throws IOException {
-            read.addAndGet(into.length);
+            // Every write reads the footers of its own files.
+            read.addAndGet(into.length == DataFile.FOOTER_BYTES ? 0 : into.length);
             super.read(name, offset, into);
           }
         };

@@ -166,6 +166,19 @@ class SkippedBatchTest {
     }
   }
 
+  @Test
+  void aBatchWhoseFilesWereCollectedIsAConflictAndNotDamage() throws IOException {
+    Write slow = begin(0);
+    List<Part> parts = List.of(Tables.part(slow, store, 0, Tables.names("a", 0, 1)));
+    for (Path file : Tables.files(directory.resolve("data").resolve(slow.id()), ".cst")) {
+      Files.delete(file);
+    }
+    Commit later = Tables.write(store, Tables.APPEND, Tables.names("b", 0, 1));
+    expireBefore(later.version());
+
+    assertFails(CONFLICT, "has expired", () -> slow.finish(parts));
+  }
+
   /** Leaves the table as a collector would, but in the same version. */
   private void expireBefore(long oldest) throws IOException {
     Manifest old = current();

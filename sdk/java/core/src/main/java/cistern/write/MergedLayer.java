@@ -48,6 +48,7 @@ final class MergedLayer {
       workers.run(tasks, results::add);
       RangeIndex index =
           Arrangement.ofMerge(plan, parts(tasks.size())).index(base.tableId(), options);
+      WrittenFiles.check(store, index);
       written = Manifest.Layer.of(index, catalog.create(Names.rangeIndex(writeId), index.encode()));
     }
   }

@@ -115,7 +115,8 @@ public final class Write {
   /**
    * Stages the parts as one layer, and commits it. A partition with no part is empty. By range, a
    * part's partition keys must all be above those of the parts with lower numbers. After a {@code
-   * CONFLICT} the write stays staged, unless it is a stream's or has expired.
+   * CONFLICT} the write stays staged, unless it is a stream's or has expired. If this process
+   * cannot see all the parts' files, the write is aborted as {@code CORRUPT}.
    *
    * @return the commit; for a replay the current one; and none if the write was only to be staged
    */
@@ -129,6 +130,11 @@ public final class Write {
     }
     RangeIndex index = Arrangement.of(plan, parts).index(tableId, options);
     byte[] encoded = index.encode();
+    try {
+      WrittenFiles.check(store, index);
+    } catch (CisternException e) {
+      return Optional.of(replayOrThrow(parts, e));
+    }
     try {
       catalog.head().map(Head::manifest).ifPresent(publication::checkBeforeStaging);
     } catch (CisternException e) {
@@ -167,6 +173,20 @@ public final class Write {
       aborted = true;
       catalog.discard(parts.stream().flatMap(part -> part.paths(id())).toList());
     }
+  }
+
+  /** A batch that another process has committed meanwhile has no need of its lost files. */
+  private Commit replayOrThrow(Collection<Part> parts, CisternException failedCheck) {
+    if (failedCheck.reason() == STORE) {
+      throw failedCheck;
+    }
+    abort(parts);
+    Head head =
+        catalog
+            .head()
+            .filter(h -> publication.isReplay(h.version()))
+            .orElseThrow(() -> failedCheck);
+    return head.manifest().commit();
   }
 
   private Commit commit(Turn turn, RangeIndex index, Manifest.Layer layer) {

@@ -2,6 +2,8 @@ package cistern.internal.format;
 
 import cistern.cell.Cells;
 import java.io.Serializable;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * A data file's entry in its range index: SPEC.md, section 5.3. Its keys are never changed.
@@ -25,6 +27,18 @@ public record DataFile(
 
   /** The last eight bytes of a file, {@code CISTERN} and a line feed, read little-endian. */
   public static final long MAGIC = 0x0a4e_5245_5453_4943L;
+
+  /** The end of a file that has this root. */
+  public static byte[] footer(Extent root) {
+    return ByteBuffer.allocate(FOOTER_BYTES)
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .putInt(root.offset())
+        .putInt(root.length())
+        .putInt(root.crc())
+        .putInt(Requirements.FORMAT_VERSION)
+        .putLong(MAGIC)
+        .array();
+  }
 
   public DataFile inPartition(int number) {
     return new DataFile(name, number, size, crc, rows, dead, first, last, least, greatest, root);

@@ -80,11 +80,7 @@ public final class FileBuilder {
     }
     Extent rootAt = appendNode(root);
     Bytes footer = new Bytes();
-    footer.addInt(rootAt.offset());
-    footer.addInt(rootAt.length());
-    footer.addInt(rootAt.crc());
-    footer.addInt(Requirements.FORMAT_VERSION);
-    footer.addLong(DataFile.MAGIC);
+    footer.add(DataFile.footer(rootAt), 0, DataFile.FOOTER_BYTES);
     append(footer);
     flush();
     return new DataFile(
