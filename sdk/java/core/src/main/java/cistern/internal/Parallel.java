@@ -5,7 +5,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Function;
@@ -15,11 +19,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * Overlaps calls that wait for the store. The caller works too, and each thread that finds work
  * left calls in two more, so calls that turn out to be quick are done before many have started.
+ *
+ * <p>All callers share one bounded pool, which has no queue. A caller waits only for calls that are
+ * already running, so a call may itself use this class, however full the pool is.
  */
 public final class Parallel<T, R> {
   private static final int CALLS_AT_ONCE = 64;
-  private static final ExecutorService THREADS =
-      Executors.newCachedThreadPool(
+  private static final int POOL_THREADS = 256;
+  private static final ExecutorService POOL =
+      new ThreadPoolExecutor(
+          0,
+          POOL_THREADS,
+          1,
+          TimeUnit.MINUTES,
+          new SynchronousQueue<>(),
           work -> {
             Thread thread = new Thread(work, "cistern-io");
             thread.setDaemon(true);
@@ -31,7 +44,7 @@ public final class Parallel<T, R> {
   private final AtomicReferenceArray<R> results;
   private final AtomicInteger claimed = new AtomicInteger();
   private final AtomicInteger unfinished;
-  private final AtomicInteger threads = new AtomicInteger(1);
+  private final Semaphore vacancies;
   private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
 
   private Parallel(List<T> inputs, Function<T, R> call) {
@@ -39,6 +52,7 @@ public final class Parallel<T, R> {
     this.call = call;
     results = new AtomicReferenceArray<>(inputs.size());
     unfinished = new AtomicInteger(inputs.size());
+    vacancies = new Semaphore(Math.min(CALLS_AT_ONCE, inputs.size()) - 1);
   }
 
   /**
@@ -70,9 +84,16 @@ public final class Parallel<T, R> {
 
   private void work() {
     try {
-      recruit();
-      recruit();
-      for (int i; !ended.isDone() && (i = claimed.getAndIncrement()) < inputs.size(); ) {
+      int recruited = 0;
+      while (!ended.isDone()) {
+        // A pool that was full may have a thread to spare by the next call.
+        while (recruited < 2 && recruit()) {
+          recruited++;
+        }
+        int i = claimed.getAndIncrement();
+        if (i >= inputs.size()) {
+          return;
+        }
         results.set(i, call.apply(inputs.get(i)));
         if (unfinished.decrementAndGet() == 0) {
           ended.complete(null);
@@ -83,10 +104,17 @@ public final class Parallel<T, R> {
     }
   }
 
-  private void recruit() {
-    if (claimed.get() + 1 < inputs.size()
-        && threads.incrementAndGet() <= Math.min(CALLS_AT_ONCE, inputs.size())) {
-      THREADS.execute(this::work);
+  /** Calls in one more thread, if there is work for it and one to spare. */
+  private boolean recruit() {
+    if (claimed.get() + 1 >= inputs.size() || !vacancies.tryAcquire()) {
+      return false;
+    }
+    try {
+      POOL.execute(this::work);
+      return true;
+    } catch (RejectedExecutionException poolIsFull) {
+      vacancies.release();
+      return false;
     }
   }
 }
