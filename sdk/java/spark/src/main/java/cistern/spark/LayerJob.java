@@ -2,6 +2,7 @@ package cistern.spark;
 
 import static cistern.internal.Errors.conflict;
 
+import cistern.CisternException;
 import cistern.Commit;
 import cistern.Layout;
 import cistern.Partitioner;
@@ -31,7 +32,6 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
-import org.apache.spark.util.CollectionAccumulator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,9 +73,7 @@ final class LayerJob {
    * @param earlier a version whose keys count as duplicates too, or 0
    */
   Optional<Commit> run(Write write, Location location, long earlier) {
-    // Spark adds only one attempt of a job's final task to an accumulator. Unlike a job's result,
-    // it is there after a failure too, and never goes through Kryo.
-    CollectionAccumulator<Written> written = spark.sparkContext().collectionAccumulator();
+    Reports<Written> written = new Reports<>(spark, Written.class);
     Tagger tagger = new Tagger(spark, write.plan(), schema, layout, input.schema(), names);
     boolean complete = false;
     try {
@@ -88,8 +86,9 @@ final class LayerJob {
                   input.schema(),
                   names,
                   earlier == 0 ? null : new EarlierKeys(earlier, duplicates),
-                  written));
-      if (written.value().stream().mapToLong(Written::checksum).sum() != tagger.checksum()) {
+                  written,
+                  TaskFailures.of(spark)));
+      if (written.received().stream().mapToLong(Written::checksum).sum() != tagger.checksum()) {
         throw conflict(
             "Spark computed part of the DataFrame again and got other rows, so some would be lost"
                 + " or doubled; nothing was published. Run the job again, or checkpoint the"
@@ -138,8 +137,8 @@ final class LayerJob {
     return "c" + position;
   }
 
-  private static List<Part> parts(CollectionAccumulator<Written> written) {
-    return written.value().stream().map(Written::part).toList();
+  private static List<Part> parts(Reports<Written> written) {
+    return written.received().stream().map(Written::part).toList();
   }
 
   private record Written(Part part, long checksum) implements Serializable {}
@@ -151,10 +150,19 @@ final class LayerJob {
       StructType types,
       Names names,
       @Nullable EarlierKeys earlier,
-      CollectionAccumulator<Written> written)
+      Reports<Written> written,
+      TaskFailures failures)
       implements VoidFunction<Iterator<InternalRow>> {
     @Override
     public void call(Iterator<InternalRow> rows) {
+      try {
+        write(rows);
+      } catch (CisternException e) {
+        throw failures.toThrow(e);
+      }
+    }
+
+    private void write(Iterator<InternalRow> rows) {
       if (!rows.hasNext()) {
         return;
       }
@@ -176,7 +184,7 @@ final class LayerJob {
         }
         task.killTaskIfInterrupted();
         Part part = writer.finish();
-        written.add(new Written(part, checksum));
+        written.send(new Written(part, checksum));
         TaskStore.countOutput(task, part);
       }
     }

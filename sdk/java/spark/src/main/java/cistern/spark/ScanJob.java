@@ -28,12 +28,14 @@ final class ScanJob {
   private final SQLConf conf;
   private final Location.Shipped location;
   private final Snapshot table;
+  private final TaskFailures failures;
 
   ScanJob(SparkSession spark, Location location, Snapshot table) {
     this.context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     this.conf = spark.sessionState().conf();
     this.location = location.ship();
     this.table = table;
+    this.failures = TaskFailures.of(spark);
   }
 
   /** The queries narrow only the columns that are asked for. */
@@ -55,7 +57,7 @@ final class ScanJob {
               .mapToObj(i -> select(table.records(i, i + 1), withKey).splits(queries, taskBytes()))
               .toList();
       if (bytes(splits) > SHUFFLE_COST * layers.stream().mapToLong(ScanJob::bytes).sum()) {
-        return new ShuffleMerge(withKey, table.schema().key().size(), decoder)
+        return new ShuffleMerge(withKey, table.schema().key().size(), decoder, failures)
             .merge(layers.stream().map(layer -> this.<Row>read(layer, rows -> rows)).toList());
       }
     }
@@ -90,11 +92,15 @@ final class ScanJob {
     }
     tasks.add(Parcel.pack(task.toArray(Split[]::new)));
     Location.Shipped shipped = location;
+    TaskFailures shippedFailures = failures;
     return context
         .parallelize(tasks, tasks.size())
         .mapPartitions(
             one ->
-                convert.call(new SplitReader(shipped, Parcel.unpack(one.next(), Split[].class))));
+                shippedFailures.guard(
+                    () ->
+                        convert.call(
+                            new SplitReader(shipped, Parcel.unpack(one.next(), Split[].class)))));
   }
 
   private long taskBytes() {

@@ -30,7 +30,8 @@ import scala.Tuple2;
  *
  * @param columns those of the records: the key's, and then the others that the decoder wants
  */
-record ShuffleMerge(List<Column> columns, int keySize, RowDecoder decoder) implements Serializable {
+record ShuffleMerge(List<Column> columns, int keySize, RowDecoder decoder, TaskFailures failures)
+    implements Serializable {
   private static final int DEAD = 1;
 
   /** Takes each layer's records, oldest layer first. */
@@ -43,7 +44,8 @@ record ShuffleMerge(List<Column> columns, int keySize, RowDecoder decoder) imple
     ByKey byKey = new ByKey(records.getNumPartitions());
     return records
         .repartitionAndSortWithinPartitions(byKey, byKey)
-        .mapPartitions(sorted -> decoder.decode(new Newest(sorted), this::unpack));
+        .mapPartitions(
+            sorted -> failures.guard(() -> decoder.decode(new Newest(sorted), this::unpack)));
   }
 
   private JavaPairRDD<byte[], byte[]> aged(JavaRDD<Row> layer, int age) {

@@ -14,12 +14,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.api.java.function.VoidFunction;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.util.CollectionAccumulator;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -46,7 +45,13 @@ record SparkWorkers(SparkSession spark, Location location) implements Workers {
 
   @Override
   public void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done) {
-    runJob("merging layers of ", tasks, MergeTask.class, SparkWorkers::merge, done);
+    runJob(
+        "merging layers of ",
+        tasks,
+        MergeTask.class,
+        SparkWorkers::merge,
+        MergeTask.Result.class,
+        done);
   }
 
   private static MergeTask.Result merge(MergeTask task, Store store) {
@@ -58,7 +63,13 @@ record SparkWorkers(SparkSession spark, Location location) implements Workers {
   @Override
   public List<SurveyTask.Result> survey(Store store, List<SurveyTask> tasks) {
     List<SurveyTask.Result> results = new ArrayList<>();
-    runJob("reading ", tasks, SurveyTask.class, SurveyTask::run, results::add);
+    runJob(
+        "reading ",
+        tasks,
+        SurveyTask.class,
+        SurveyTask::run,
+        SurveyTask.Result.class,
+        results::add);
     return results;
   }
 
@@ -68,28 +79,42 @@ record SparkWorkers(SparkSession spark, Location location) implements Workers {
   }
 
   /** Gives {@code done} one result of each task that has finished, even if the job fails. */
-  private <T extends Serializable, R> void runJob(
-      String doing, List<T> tasks, Class<T> type, Function2<T, Store, R> work, Consumer<R> done) {
+  private <T extends Serializable, R extends Serializable> void runJob(
+      String doing,
+      List<T> tasks,
+      Class<T> taskType,
+      Function2<T, Store, R> work,
+      Class<R> resultType,
+      Consumer<R> done) {
     if (tasks.isEmpty()) {
       return;
     }
-    CollectionAccumulator<R> results = spark.sparkContext().collectionAccumulator();
+    Reports<R> results = new Reports<>(spark, resultType);
+    TaskFailures failures = TaskFailures.of(spark);
     Location.Shipped shipped = location.ship();
+    VoidFunction<byte[]> runTask =
+        parcel -> {
+          try {
+            results.send(work.call(Parcel.unpack(parcel, taskType), shipped.store()));
+          } catch (CisternException e) {
+            throw failures.toThrow(e);
+          }
+        };
     try {
       JavaSparkContext.fromSparkContext(spark.sparkContext())
           .parallelize(tasks.stream().map(Parcel::pack).toList(), tasks.size())
-          .foreach(parcel -> results.add(work.call(Parcel.unpack(parcel, type), shipped.store())));
+          .foreach(runTask);
     } catch (Exception e) { // Scala throws checked exceptions that it has not declared.
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();
       }
-      CisternException known = ExceptionUtils.throwableOfType(e, CisternException.class);
+      Optional<CisternException> known = TaskFailures.find(e);
       throw new CisternException(
-          known == null ? Reason.STORE : known.reason(),
-          doing + location + ": " + (known == null ? e : known.getMessage()),
+          known.map(CisternException::reason).orElse(Reason.STORE),
+          doing + location + ": " + known.map(Throwable::getMessage).orElse(e.toString()),
           e);
     } finally {
-      results.value().forEach(done);
+      results.received().forEach(done);
     }
   }
 

@@ -19,7 +19,6 @@ import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
-import org.apache.spark.util.CollectionAccumulator;
 
 /**
  * Adds a tag, a long, to each row before the shuffle.
@@ -44,7 +43,8 @@ final class Tagger implements Function2<Integer, Iterator<InternalRow>, Iterator
   private final StructType types;
   private final Names names;
   private final int[] routes;
-  private final CollectionAccumulator<Sent> sent;
+  private final Reports<Sent> sent;
+  private final TaskFailures failures;
 
   Tagger(
       SparkSession spark, Plan plan, Schema schema, Layout layout, StructType types, Names names) {
@@ -53,7 +53,8 @@ final class Tagger implements Function2<Integer, Iterator<InternalRow>, Iterator
     this.types = types;
     this.names = names;
     this.routes = routes(layout.partitioner() == Partitioner.RANGE ? 0 : layout.partitions());
-    this.sent = spark.sparkContext().collectionAccumulator();
+    this.sent = new Reports<>(spark, Sent.class);
+    this.failures = TaskFailures.of(spark);
   }
 
   static Column route(Column tag) {
@@ -68,12 +69,16 @@ final class Tagger implements Function2<Integer, Iterator<InternalRow>, Iterator
   /** On the driver: the checksum of the rows that the latest run of each task sent. */
   long checksum() {
     Map<Integer, Long> latest = new HashMap<>();
-    sent.value().forEach(run -> latest.put(run.task, run.checksum));
+    sent.received().forEach(run -> latest.put(run.task, run.checksum));
     return latest.values().stream().mapToLong(Long::longValue).sum();
   }
 
   @Override
-  public Iterator<InternalRow> call(Integer task, Iterator<InternalRow> rows) {
+  public Iterator<InternalRow> call(Integer task, Iterator<InternalRow> rows) throws Exception {
+    return failures.guard(() -> tag(task, rows));
+  }
+
+  private Iterator<InternalRow> tag(int task, Iterator<InternalRow> rows) {
     RowEncoder encoder = new RowEncoder(schema, types, names);
     InternalRow extra = new SpecificInternalRow(new StructType().add("tag", DataTypes.LongType));
     JoinedRow tagged = new JoinedRow();
@@ -85,7 +90,7 @@ final class Tagger implements Function2<Integer, Iterator<InternalRow>, Iterator
       public boolean hasNext() {
         boolean more = rows.hasNext();
         if (!more && !reported) {
-          sent.add(new Sent(task, checksum));
+          sent.send(new Sent(task, checksum));
           reported = true;
         }
         return more;

@@ -24,6 +24,8 @@ final class PySpark implements AutoCloseable {
       Pattern.compile(
           ".*/(hadoop-aws|aws-java-sdk-bundle|bundle|analyticsaccelerator-s3)-[^/]*|.*/bin/kafka/.*");
 
+  private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+
   private final Process process;
   private final Path output;
   private final Path errors;
@@ -39,11 +41,15 @@ final class PySpark implements AutoCloseable {
             .collect(joining(File.pathSeparator));
     List<String> command = new ArrayList<>();
     command.add(home + "/bin/spark-submit");
-    command.addAll(
-        List.of("--jars", System.getProperty("cistern.jar"), "--driver-class-path", extra));
-    command.addAll(List.of("--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"));
-    command.addAll(List.of("--conf", "spark.local.dir=" + scratch));
-    for (Map<String, String> some : List.of(Sparks.SETTINGS, settings)) {
+    Map<String, String> defaults =
+        Map.of(
+            "spark.jars", System.getProperty("cistern.jar"),
+            "spark.driver.extraClassPath", extra,
+            "spark.executor.extraClassPath", extra,
+            "spark.driver.extraJavaOptions", QUICK_JVM,
+            "spark.executor.extraJavaOptions", QUICK_JVM,
+            "spark.local.dir", scratch.toString());
+    for (Map<String, String> some : List.of(defaults, Sparks.SETTINGS, settings)) {
       some.forEach((name, value) -> command.addAll(List.of("--conf", name + "=" + value)));
     }
     bucket
@@ -55,8 +61,19 @@ final class PySpark implements AutoCloseable {
     output = scratch.resolve("output");
     errors = scratch.resolve("errors");
     ProcessBuilder builder = new ProcessBuilder(command).directory(scratch.toFile());
-    builder.environment().put("SPARK_HOME", home.toString());
+    builder.environment().put("SPARK_HOME", linkedHome(home, scratch).toString());
+    boolean older = System.getProperty("cistern.spark").startsWith("3.");
+    builder.environment().put("SPARK_SCALA_VERSION", older ? "2.12" : "2.13");
     process = builder.redirectOutput(output.toFile()).redirectError(errors.toFile()).start();
+  }
+
+  /** Executors work in a folder of Spark's home, which must not be the one that is installed. */
+  private static Path linkedHome(Path installed, Path scratch) throws IOException {
+    Path home = Files.createTempDirectory(scratch, "home");
+    for (String folder : List.of("bin", "jars", "python")) {
+      Files.createSymbolicLink(home.resolve(folder), installed.resolve(folder));
+    }
+    return home;
   }
 
   /** Waits for it to succeed, and returns what it printed. */
