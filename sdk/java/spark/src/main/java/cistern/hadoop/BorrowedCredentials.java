@@ -9,8 +9,8 @@ import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
 import software.amazon.awssdk.core.exception.SdkClientException;
 
 /**
- * Asks S3A's own chain of providers for each request. So the identity is S3A's however it is
- * configured, and the chain does the caching and renewing.
+ * Asks a provider of another AWS SDK, such as S3A's own chain, for each request. So the identity is
+ * the file system's however it is configured, and the provider does the caching and renewing.
  */
 final class BorrowedCredentials implements AwsCredentialsProvider {
   /** What one AWS SDK calls each getter. */
@@ -42,7 +42,7 @@ final class BorrowedCredentials implements AwsCredentialsProvider {
           ? AwsSessionCredentials.create(id, secret, Reflection.text(credentials, getters.token))
           : AwsBasicCredentials.create(id, secret);
     } catch (IOException e) {
-      throw SdkClientException.create("S3A has no credentials: " + e.getMessage(), e);
+      throw SdkClientException.create("the provider has no credentials: " + e.getMessage(), e);
     }
   }
 }

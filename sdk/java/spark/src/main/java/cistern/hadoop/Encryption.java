@@ -15,7 +15,7 @@ final class Encryption {
   private final String key;
   private final String context;
 
-  private Encryption(String method, String key, String context) {
+  Encryption(String method, String key, String context) {
     this.method = method;
     this.key = key;
     this.context = context;

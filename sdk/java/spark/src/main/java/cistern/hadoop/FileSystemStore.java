@@ -21,8 +21,10 @@ import org.jspecify.annotations.Nullable;
  * A table in any Hadoop file system, none of which can swap the pointer by itself. Each read has a
  * stream of its own, so threads do not wait for one another, and nothing stays open.
  */
-sealed class FileSystemStore implements Store permits S3aStore {
+sealed class FileSystemStore implements Store permits S3Store {
   private static final String READ_POLICY = "fs.option.openfile.read.policy";
+  private static final String CANNOT_SWAP =
+      "a commit needs a local directory, or S3 through S3A, EMRFS or Databricks";
 
   private final FileSystem files;
   private final Path root;
@@ -68,19 +70,19 @@ sealed class FileSystemStore implements Store permits S3aStore {
 
   @Override
   public void delete(String name) throws IOException {
-    if (!files.delete(path(name), false) && files.exists(path(name))) {
+    if (!files.delete(path(name), false) && exists(name)) {
       throw new IOException("could not delete " + path(name));
     }
   }
 
   @Override
   public void checkSwap() throws IOException {
-    throw onlyStages("a commit needs a local directory or S3A");
+    throw onlyStages(CANNOT_SWAP);
   }
 
   @Override
   public boolean swapPointer(byte @Nullable [] expected, byte[] replacement) throws IOException {
-    throw onlyStages("a commit needs a local directory or S3A");
+    throw onlyStages(CANNOT_SWAP);
   }
 
   @Override
@@ -97,9 +99,19 @@ sealed class FileSystemStore implements Store permits S3aStore {
     return new Path(root, name);
   }
 
+  final boolean exists(String name) throws IOException {
+    return files.exists(path(name));
+  }
+
   final CisternException onlyStages(String why) {
     return Errors.of(
-        Reason.UNSUPPORTED, "%s: %s, so only staging (publish=false) works here", root, why);
+        Reason.UNSUPPORTED,
+        "%s, under %s: %s, so only staging works here. Write with publish=false, take the write's id"
+            + " from the setting spark.cistern.writeId, and run `cistern publish TABLE ID` where the"
+            + " table is an s3:// URL or a directory",
+        root,
+        files.getClass().getName(),
+        why);
   }
 
   private static FSDataInputStream await(FutureDataInputStreamBuilder opening) throws IOException {

@@ -16,8 +16,8 @@ import org.apache.hadoop.fs.UnsupportedFileSystemException;
  * Finds a table as Hadoop finds a path. So a path with no scheme is in {@code fs.defaultFS}, and
  * spaces and percent signs stand for themselves, even in a URL.
  *
- * <p>Tables in local directories and on S3A can be committed to. Elsewhere they can be read, and
- * writes can be staged.
+ * <p>Tables in local directories and on S3, through S3A or the file systems of Databricks and EMR,
+ * can be committed to. Elsewhere they can be read, and writes can be staged.
  */
 public final class HadoopStore {
   private static final Pattern PASSWORD = Pattern.compile("^[^/]*//[^/@:]*:(?!\\d*(/|$)).*@");
@@ -37,9 +37,13 @@ public final class HadoopStore {
       return Store.directory(Paths.get(root.toUri().getPath()));
     }
     try {
-      return S3a.is(fileSystemClass(root, conf))
-          ? new S3aStore(S3a.of(root.toUri(), conf), root)
-          : new FileSystemStore(root.getFileSystem(conf), root);
+      if (S3a.is(fileSystemClass(root, conf))) {
+        return new S3aStore(S3a.of(root.toUri(), conf), root);
+      }
+      FileSystem files = root.getFileSystem(conf);
+      return VendorSettings.of(files, root.toUri())
+          .<Store>map(settings -> new VendorStore(files, root, settings))
+          .orElseGet(() -> new FileSystemStore(files, root));
     } catch (IOException e) {
       throw Errors.store("opening " + root, e);
     }

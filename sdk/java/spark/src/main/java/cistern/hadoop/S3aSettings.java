@@ -203,7 +203,7 @@ final class S3aSettings {
   }
 
   /** S3A does not apply a bucket's overrides to what is in credential providers. */
-  private @Nullable String secret(String setting) throws IOException {
+  @Nullable String secret(String setting) throws IOException {
     for (String name :
         List.of(of(bucket, PREFIX + setting), of(bucket, setting), PREFIX + setting)) {
       char[] secret = conf.getPassword(name);

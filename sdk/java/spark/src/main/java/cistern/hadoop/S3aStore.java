@@ -3,24 +3,23 @@ package cistern.hadoop;
 import cistern.CisternException.Reason;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
-import cistern.internal.format.Names;
+import cistern.internal.Parallel;
 import java.io.ByteArrayInputStream;
-import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
 import org.apache.hadoop.fs.Path;
-import org.jspecify.annotations.Nullable;
 
-/** A table on S3: SPEC.md, section 10.9. S3A moves the data, and {@link S3Objects} the pointer. */
-final class S3aStore extends FileSystemStore {
+/** A table on S3 under Apache's S3A, which lends its credentials to the pointer's client. */
+final class S3aStore extends S3Store {
   private static final int SAMPLE_BYTES = 4;
 
   private final S3a s3a;
-  private volatile boolean probed;
 
   S3aStore(S3a s3a, Path root) {
     super(s3a.files(), root);
@@ -36,15 +35,17 @@ final class S3aStore extends FileSystemStore {
       return super.open(name);
     }
     // Beside the real read, so that it adds no round trip.
-    CompletableFuture<Optional<byte[]>> sample = CompletableFuture.supplyAsync(() -> sample(name));
-    byte[] whole;
-    try (InputStream in = super.open(name)) {
-      whole = in.readNBytes(Limits.METADATA_BYTES + 1);
-    } finally {
-      sample.join();
+    List<Supplier<byte[]>> reads = List.of(() -> load(name), () -> sample(name));
+    List<byte[]> replies;
+    try {
+      replies = Parallel.map(reads, Supplier::get);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
     }
-    if (whole.length >= 2 * SAMPLE_BYTES) {
-      sample.join().ifPresent(got -> checkSample(got, whole));
+    byte[] whole = replies.get(0);
+    byte[] sample = replies.get(1);
+    if (whole.length >= 2 * SAMPLE_BYTES && sample.length > 0) {
+      checkSample(sample, whole);
     }
     return new ByteArrayInputStream(whole);
   }
@@ -58,45 +59,39 @@ final class S3aStore extends FileSystemStore {
   /** S3A's own delete would put a directory marker in place of a write's last object. */
   @Override
   public void delete(String name) throws IOException {
-    if (s3a.settings().obstacle().isPresent()) {
+    if (obstacle().isPresent()) {
       super.delete(name);
     } else {
-      s3a.objects().delete(key(name));
+      objects().delete(key(name));
     }
   }
 
   @Override
-  public void checkSwap() throws IOException {
-    if (probed) {
-      return;
-    }
-
-    Optional<String> obstacle = s3a.settings().obstacle();
-    if (obstacle.isPresent()) {
-      throw onlyStages("a commit cannot honour " + obstacle.get());
-    }
-    probe();
-    probed = true;
+  Optional<String> obstacle() throws IOException {
+    return s3a.settings().obstacle();
   }
 
   @Override
-  public boolean swapPointer(byte @Nullable [] expected, byte[] replacement) throws IOException {
-    try {
-      checkSwap();
+  S3Objects objects() throws IOException {
+    return s3a.objects();
+  }
+
+  private byte[] load(String name) {
+    try (InputStream in = super.open(name)) {
+      return in.readNBytes(Limits.METADATA_BYTES + 1);
     } catch (IOException e) {
-      throw new UnchangedException(e.getMessage(), e);
+      throw new UncheckedIOException(e);
     }
-    return s3a.objects().swap(key(POINTER), expected, replacement);
   }
 
   /** Empty if the read fails, which says nothing of ranges. */
-  private Optional<byte[]> sample(String name) {
+  private byte[] sample(String name) {
     byte[] sample = new byte[SAMPLE_BYTES];
     try {
       read(name, SAMPLE_BYTES, sample);
-      return Optional.of(sample);
+      return sample;
     } catch (IOException e) {
-      return Optional.empty();
+      return new byte[0];
     }
   }
 
@@ -109,29 +104,5 @@ final class S3aStore extends FileSystemStore {
           this);
     }
     s3a.servesRanges = true;
-  }
-
-  private void probe() throws IOException {
-    String name = "probe-" + Names.random();
-    S3Objects objects = s3a.objects();
-    objects.createEmpty(key(name));
-    Closeable deletion = () -> objects.delete(key(name));
-    try (deletion) {
-      if (!objects.honoursConditions(key(name))) {
-        throw Errors.of(
-            Reason.UNSUPPORTED,
-            "%s: the server ignores If-None-Match or If-Match on a PUT, so commits would overwrite"
-                + " one another",
-            this);
-      }
-      // The two clients could differ, as when only one of them reads AWS_ENDPOINT_URL.
-      if (!s3a.files().exists(path(name))) {
-        throw onlyStages("S3A cannot see what a commit would write: set fs.s3a.endpoint");
-      }
-    }
-  }
-
-  private String key(String name) {
-    return path(name).toUri().getPath().substring(1);
   }
 }
