@@ -24,6 +24,9 @@ final class Cursor {
   /** The current record's key, once {@link #loadKey} has been called. */
   final Cells key;
 
+  /** No record has a key below this, which is known before anything is read. */
+  final Cells floor;
+
   private final RowDecoder decoder;
   private final KeyRange range;
   private final Iterator<OpenFile> files;
@@ -58,6 +61,7 @@ final class Cursor {
     this.mostReadBytes = mostReadBytes;
     decoder = view.decoders[layer];
     key = new Cells(keys.size());
+    floor = files.get(0).entry.first();
     readBytes = Math.min(FIRST_READ_BYTES, mostReadBytes);
     Cells partitionKey = range.partitionKey(keys);
     filterHash = partitionKey == null ? null : Filter.hash(keys, partitionKey, new Bytes());
