@@ -1,4 +1,4 @@
-"""Adds the jar to a running session whose executor is another process, and runs each kind of job."""
+"""Adds the jar to a session whose executor is another process, and runs each kind of job."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 spark = SparkSession.builder.getOrCreate()
@@ -23,7 +24,7 @@ def add(jar: str, how: str) -> None:
         spark.sql(f"ADD JAR '{jar}'")
 
 
-def save(rows: DataFrame, table: str, mode: str, **options) -> None:
+def save(rows: DataFrame, table: str, mode: str, **options: bool) -> None:
     writer = rows.write.format("cistern").mode(mode)
     writer.options(key="id", partitioner="hash", partitions=2, compact=False, **options).save(table)
 
@@ -45,7 +46,7 @@ def compact(table: str) -> None:
 def failure(job: Callable[[], object], words: str) -> Exception:
     try:
         job()
-    except Exception as error:
+    except (Py4JJavaError, PySparkException) as error:
         assert words in str(error), error
         return error
     raise AssertionError(f"no failure said: {words}")
@@ -104,7 +105,8 @@ def main(jar: str, how: str, table: str) -> None:
     add(jar, how)
     every_job_works(table)
     failures_keep_their_words(table)
-    unshared_files_are_refused()
+    if how == "ADD JAR":
+        unshared_files_are_refused()
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ public final class Compact {
   }
 
   private static Optional<Commit> run(SparkSession spark, String path, Policy policy) {
-    return new SparkWorkers(spark, new Location(spark, path, Map.of())).compact(policy);
+    return AddedJar.inSession(
+        spark, () -> new SparkWorkers(spark, new Location(spark, path, Map.of())).compact(policy));
   }
 }

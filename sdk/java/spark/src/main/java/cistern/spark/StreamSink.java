@@ -56,6 +56,9 @@ final class StreamSink implements Sink {
     String stream =
         options.streamId.orElseGet(
             () -> data.sparkSession().sparkContext().getLocalProperty(QUERY_ID));
+    if (!underWay) {
+      AddedJar.shareWithStream(data.sparkSession());
+    }
     MicroBatch batch = new MicroBatch(data);
     try {
       // Even a replay is computed: that is what saves an operator's state for the next batch.

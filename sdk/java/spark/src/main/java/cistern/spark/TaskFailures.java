@@ -18,14 +18,7 @@ import org.apache.spark.sql.SparkSession;
  */
 record TaskFailures(boolean disguised) implements Serializable {
   static TaskFailures of(SparkSession spark) {
-    // It is the loader that the application started with.
-    ClassLoader original = spark.sparkContext().hadoopConfiguration().getClassLoader();
-    try {
-      return new TaskFailures(
-          original.loadClass(CisternException.class.getName()) != CisternException.class);
-    } catch (ClassNotFoundException addedSince) {
-      return new TaskFailures(true);
-    }
+    return new TaskFailures(AddedJar.isInUse(spark));
   }
 
   /** On the driver: what a task threw, if that is why its job failed. */
