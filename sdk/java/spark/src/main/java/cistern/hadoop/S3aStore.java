@@ -62,7 +62,7 @@ final class S3aStore extends S3Store {
     if (obstacle().isPresent()) {
       super.delete(name);
     } else {
-      objects().delete(key(name));
+      s3a.objects().delete(key(name));
     }
   }
 
