@@ -81,6 +81,18 @@ final class S3Objects {
         && !accepts(newPut(key, EMPTY).ifMatch('"' + "0".repeat(32) + '"').build());
   }
 
+  /** Empty if the object has none, or is absent. */
+  String kmsKeyOf(String key) throws IOException {
+    try {
+      String kmsKey = client.headObject(request -> request.bucket(bucket).key(key)).ssekmsKeyId();
+      return kmsKey == null ? "" : kmsKey;
+    } catch (NoSuchKeyException e) {
+      return "";
+    } catch (SdkException | UncheckedIOException e) {
+      throw new IOException(describe("reading", key, e), e);
+    }
+  }
+
   void delete(String key) throws IOException {
     try {
       client.deleteObject(request -> request.bucket(bucket).key(key));
