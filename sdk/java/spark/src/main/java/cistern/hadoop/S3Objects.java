@@ -81,6 +81,18 @@ final class S3Objects {
         && !accepts(newPut(key, EMPTY).ifMatch('"' + "0".repeat(32) + '"').build());
   }
 
+  /** Empty if the object has none, or is absent. */
+  String kmsKeyOf(String key) throws IOException {
+    try {
+      String kmsKey = client.headObject(request -> request.bucket(bucket).key(key)).ssekmsKeyId();
+      return kmsKey == null ? "" : kmsKey;
+    } catch (NoSuchKeyException e) {
+      return "";
+    } catch (SdkException | UncheckedIOException e) {
+      throw new IOException(describe("reading", key, e), e);
+    }
+  }
+
   void delete(String key) throws IOException {
     try {
       client.deleteObject(request -> request.bucket(bucket).key(key));
@@ -128,7 +140,6 @@ final class S3Objects {
   private Optional<PutObjectRequest.Builder> onCondition(
       PutObjectRequest.Builder put, String key, byte @Nullable [] expected) throws IOException {
     GetObjectRequest.Builder get = GetObjectRequest.builder().bucket(bucket).key(key);
-    encryption.applyTo(get);
     try (ResponseInputStream<GetObjectResponse> object = client.getObject(get.build())) {
       if (expected == null || !Arrays.equals(expected, object.readNBytes(expected.length + 1))) {
         return Optional.empty();
@@ -137,6 +148,7 @@ final class S3Objects {
       if (etag == null || etag.replace("\"", "").isBlank()) {
         throw new IOException("the server sent no ETag");
       }
+      encryption.keep(object.response(), put);
       return Optional.of(put.ifMatch(etag));
     } catch (NoSuchKeyException e) {
       return expected == null ? Optional.of(put.ifNoneMatch("*")) : Optional.empty();
