@@ -314,6 +314,7 @@ class CommitTest {
 
   @Test
   void whereverAnInterruptComesTheAnswerIsTrue() {
+    Thread caller = Thread.currentThread();
     for (int moment = 0; ; moment++) {
       Path table = directory.resolve(String.valueOf(moment));
       AtomicInteger calls = new AtomicInteger(moment);
@@ -327,7 +328,7 @@ class CommitTest {
             @Override
             void after(String operation, String name) {
               if (calls.getAndDecrement() == 0) {
-                Thread.currentThread().interrupt();
+                caller.interrupt();
               }
             }
           };

@@ -169,12 +169,12 @@ class SkippedBatchTest {
   @Test
   void aBatchWhoseFilesWereCollectedIsAConflictAndNotDamage() throws IOException {
     Write slow = begin(0);
-    List<Part> parts = List.of(Tables.part(slow, store, 0, Tables.names("a", 0, 1)));
+    List<Part> parts = List.of(Tables.part(slow, store, 0, names("a", 0, 1)));
     for (Path file : Tables.files(directory.resolve("data").resolve(slow.id()), ".cst")) {
       Files.delete(file);
     }
-    Commit later = Tables.write(store, Tables.APPEND, Tables.names("b", 0, 1));
-    expireBefore(later.version());
+    Tables.write(store, APPEND, names("b", 0, 1));
+    expireBefore(Tables.write(store, APPEND, names("c", 0, 1)).version());
 
     assertFails(CONFLICT, "has expired", () -> slow.finish(parts));
   }
