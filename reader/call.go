@@ -105,6 +105,7 @@ func (r *Rows[K, R]) acquire(ctx context.Context) (*call[K, R], error) {
 // the last one would keep all of that version's indexes in memory.
 func (c *call[K, R]) move() error {
 	c.scanner, c.hints = engine.Scanner{Slots: c.scanner.Slots[:0], Tally: &c.tally}, engine.Hints{}
+	c.tally.Watch(c.version)
 	for i := range c.lookups {
 		c.lookups[i].Forget()
 	}

@@ -3,6 +3,7 @@ package reader_test
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
 )
 
 func scanAll(t *testing.T, rows *itemRows, want []tabletest.Item) {
@@ -20,7 +22,7 @@ func scanAll(t *testing.T, rows *itemRows, want []tabletest.Item) {
 }
 
 func TestEmptyPartitionsCostAScanNothing(t *testing.T) {
-	for count, trips := range map[int]int{0: 0, 50: 3} {
+	for count, trips := range map[int]int{0: 0, 50: 9} { // the first partition, the next 16, and the rest
 		withRemote(t, hashed(schema.MaxPartitions), manyItems[:count], func(t *testing.T, st *remote) {
 			_, rows := st.open(reader.Options{})
 			assert.Equal(t, trips, st.cost(func() { scanAll(t, rows, manyItems[:count]) }).trips)
@@ -89,4 +91,52 @@ func TestAMergedScanGoesBackForBlocksThatHaveLeftTheCache(t *testing.T) {
 		}
 		assert.Equal(t, len(items), seen)
 	})
+}
+
+func TestAShortScanOpensOnlyThePartitionsThatItComesTo(t *testing.T) {
+	withRemote(t, hashed(500), manyItems[:2000], func(t *testing.T, st *remote) {
+		_, rows := st.open(reader.Options{})
+		assert.Equal(t, cost{trips: 3, requests: 3}, st.cost(func() {
+			for row, err := range rows.Scan(t.Context(), reader.Query{}) {
+				require.NoError(t, err)
+				assert.Equal(t, manyItems[0], row)
+				break
+			}
+		}))
+	})
+}
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestAScanHoldsOneLargeRowAtATime(t *testing.T) {
+	const count, rowBytes, cacheBytes = 160, 512 << 10, 2 << 20
+	items := tabletest.Items(count, strings.Repeat("x", rowBytes))
+	for name, c := range map[string]struct {
+		partitions  int
+		compression schema.Compression
+	}{"merged": {40, schema.None}, "merged zstd": {40, schema.Zstd}, "read ahead zstd": {1, schema.Zstd}} {
+		dir, options := tabletest.Dir(t), hashed(c.partitions)
+		options.Compression, options.BlockSize, options.Memory = c.compression, 0, 0
+		tabletest.Write(t, dir, options, items...)
+		for place, st := range map[string]store.Store{"mapped": dir, "fetched": &tabletest.Spy{Store: dir}} {
+			table := tabletest.Open(t, st, &reader.Options{Cache: reader.NewCache(cacheBytes), Poll: -1})
+			before, seen := liveHeap(), 0
+			// From within the partitions, so that the range index cannot put off opening them.
+			from := count / 4
+			for row, err := range tabletest.Bind[int64, tabletest.Item](t, table).Scan(t.Context(), reader.Query{From: reader.Key{items[from].ID}}) {
+				require.NoError(t, err)
+				require.True(t, row == items[from+seen], "row %d", seen)
+				if seen%20 == 0 {
+					require.Less(t, liveHeap()-before, int64(cacheBytes+8<<20), "%s, %s, at row %d", name, place, seen)
+				}
+				seen++
+			}
+			assert.Equal(t, count-from, seen)
+		}
+	}
 }

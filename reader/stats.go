@@ -20,7 +20,7 @@ type Stats struct {
 
 	// Mapped has the Hits of mapped files, and the Errors of the mirror.
 	Mapped TierStats
-	// Memory has Hits, and as Misses the reads that had to wait for Shared or Store. Both it and Mapped count
+	// Memory has Hits, and as Misses the reads that their call had to fetch for. Both it and Mapped count
 	// keys, and the blocks of scans, once their call has ended.
 	Memory TierStats
 	// Shared counts roots, leaves and blocks as Hits and Misses. Its Errors include failed writes and wrong values.

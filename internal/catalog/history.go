@@ -112,7 +112,12 @@ func CheckKept(ctx context.Context, st store.Store, source Version) error {
 	if err != nil {
 		return err
 	}
-	if reason := current.expiry(source); reason != "" {
+	return current.CheckKeeps(source)
+}
+
+// CheckKeeps is CheckKept as of v.
+func (v Version) CheckKeeps(source Version) error {
+	if reason := v.expiry(source); reason != "" {
 		return fmt.Errorf("%w: %s", errs.ErrNoVersion, reason)
 	}
 	return nil

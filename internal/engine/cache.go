@@ -90,6 +90,20 @@ func (c *Cache) Bytes() int64 {
 func (c *Cache) add(p *piece) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.insert(p)
+}
+
+// replace puts one form of a block in the place of another, if that is still here and the new one can fit.
+func (c *Cache) replace(old, p *piece) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old.next != nil && p.size < c.budget {
+		c.remove(old)
+		c.insert(p)
+	}
+}
+
+func (c *Cache) insert(p *piece) {
 	needed := p.size
 	for above := p.parent; above != nil && above.mapped == nil; above = above.parent {
 		if needed += above.size; above.next == nil {

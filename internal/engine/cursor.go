@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
 )
 
 // cursor walks the blocks of one run of files that fall within a query's range.
@@ -16,6 +18,8 @@ type cursor struct {
 	leafAt, blockAt int // positions in root and leaf
 	blocks          int // met so far
 	ended           bool
+	// merged says that the query has other cursors. parked says that it has not loaded the block that it is at.
+	merged, parked bool
 
 	block    format.Block
 	row, end int // the rows of block that are still to come
@@ -30,37 +34,76 @@ type cursor struct {
 
 func (c *cursor) rewind() {
 	c.files, c.root, c.leaf, c.blocks, c.ended, c.reads.how = c.first, nil, nil, 0, false, scattered
+	c.block, c.row, c.end, c.parked, c.reads.waited = nil, 0, 0, false, false
 }
 
-// nextBlock moves to the next block that has rows in range, and reports whether there is one.
+// isDormant reports whether a merged cursor has only its next key, from an index. nextBlock then loads the row.
+func (c *cursor) isDormant() bool { return c.block == nil }
+
+// nextBlock moves to the next block that has rows in range, and reports whether there is one. A merged cursor parks
+// before an oversize block, or the scan would hold one for each.
 func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 	for !c.ended {
-		if c.blockAt++; c.leaf == nil || c.blockAt == c.leaf.Len() {
-			if ok, err = c.nextLeaf(ctx, q); err != nil {
+		if !c.parked {
+			if ok, err = c.nextPlace(ctx, q); err != nil {
 				return false, err
 			} else if !ok {
 				break
 			}
 		}
-		var cached *piece
-		if c.block, cached = c.leaf.resident(c.blockAt); c.block == nil {
-			if c.block, cached, err = c.loadBlock(ctx, q); err != nil {
-				return false, err
-			}
+		c.parked = !c.parked && c.merged && c.leaf.mayBeOversize(c.blockAt)
+		if c.parked {
+			c.block, c.row, c.end = nil, 0, 0
+			return true, nil
 		}
-		if err := ctx.Err(); err != nil {
+		if err := c.enterBlock(ctx, q); err != nil {
 			return false, err
 		}
-		c.tally.count(c.leaf, &c.reads)
-		if c.row, c.end = q.rowsIn(c.block, c.blocks == 0); cached != nil {
-			cached.heat.touch(c.row)
-		}
-		if c.blocks, c.ended = c.blocks+1, c.end < c.block.Rows(); c.row < c.end {
+		if c.row < c.end {
 			return true, nil
 		}
 	}
 	c.ended = true
 	return false, c.intact()
+}
+
+// nextPlace moves to the next block, and does not load it.
+func (c *cursor) nextPlace(ctx context.Context, q *Query) (bool, error) {
+	if c.merged && c.block != nil && c.leaf.mayBeOversize(c.blockAt) {
+		c.dropOversize()
+	}
+	c.blockAt++
+	if c.leaf == nil || c.blockAt == c.leaf.Len() {
+		return c.nextLeaf(ctx, q)
+	}
+	return true, nil
+}
+
+func (c *cursor) enterBlock(ctx context.Context, q *Query) (err error) {
+	var cached *piece
+	c.block, cached = c.leaf.resident(c.blockAt)
+	if c.block == nil {
+		c.block, cached, err = c.loadBlock(ctx, q)
+	} else if c.leaf.mayHaveLarge {
+		err = c.leaf.admitResident(ctx, c.blockAt, cached)
+	}
+	if err == nil && c.merged && (cached != nil || c.reads.inflated != nil) {
+		err = c.holdBlock(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c.row, c.end = q.rowsIn(c.block, c.blocks == 0)
+	c.tally.countBlock(c)
+	if cached != nil {
+		cached.heat.touch(c.row)
+	}
+	foundWholeKey := q.shared == q.keys && c.row < c.end
+	c.blocks, c.ended = c.blocks+1, c.end < c.block.Rows() || foundWholeKey
+	return nil
 }
 
 func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
@@ -115,7 +158,14 @@ func (c *cursor) readKey(columns int) error {
 	if len(c.key) != columns {
 		c.key = make(cell.Row, columns)
 	}
-	c.scratch = c.block.Row(c.row, c.key, c.scratch[:0])
+	switch {
+	case c.parked:
+		c.scratch = c.leaf.Keys.Row(c.blockAt, c.key, c.scratch[:0])
+	case c.block != nil:
+		c.scratch = c.block.Row(c.row, c.key, c.scratch[:0])
+	case !key.Decode(c.key, c.first[0].FirstKey, c.index.Schema.Key):
+		return errs.Corrupt("the first key that is recorded for %s is not a key", c.first[0].path())
+	}
 	return c.intact()
 }
 
@@ -126,9 +176,13 @@ func (h byKey) Len() int      { return len(h) }
 func (h byKey) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *byKey) Push(c any)   { *h = append(*h, c.(*cursor)) }
 
-func (h byKey) Less(i, j int) bool {
-	order := cell.CompareRows(h[i].key, h[j].key)
-	return order < 0 || order == 0 && h[i].age < h[j].age
+func (h byKey) Less(i, j int) bool { return compareCursors(h[i], h[j]) < 0 }
+
+func compareCursors(a, b *cursor) int {
+	if order := cell.CompareRows(a.key, b.key); order != 0 {
+		return order
+	}
+	return a.age - b.age
 }
 
 func (h *byKey) Pop() any {

@@ -20,11 +20,12 @@ import (
 type file struct {
 	*format.File
 	landmark
-	layer     *layer
-	firstWord uint64 // the key.Word of its first key
-	root      atomic.Pointer[piece]
-	extremes  atomic.Pointer[cell.Row] // the least values and then the greatest, once they are needed
-	lastMiss  atomic.Uint64            // its offset plus 1, and above that how far it read ahead
+	layer      *layer
+	firstWord  uint64 // the key.Word of its first key
+	rowsBefore int64  // in its layer
+	root       atomic.Pointer[piece]
+	extremes   atomic.Pointer[cell.Row] // the least values and then the greatest, once they are needed
+	lastMiss   atomic.Uint64            // its offset plus 1, and above that how far it read ahead
 	// uncached keeps a fetched root, and so all below it, out of the cache: the file is mirrored or closed.
 	uncached atomic.Bool
 

@@ -44,6 +44,8 @@ type gatherer struct {
 	reached func(*probe) error
 	// spare is how much more the probes of queries may read past their first blocks.
 	spare int64
+	// tally, if set, is told of the pieces that those have waited for.
+	tally *Tally
 	// loaded is the size in memory of all that has been fetched or checked.
 	loaded int64
 
@@ -55,7 +57,8 @@ type gatherer struct {
 	waitOf  map[address]int
 	due     [2][]int // waits not yet asked for: blocks, then roots and leaves
 	extras  []want
-	pending int64 // the weight of those asked for
+	pending int64   // the weight of those asked for
+	held    holding // their footprints
 }
 
 type wait struct {
@@ -76,6 +79,7 @@ func (g *gatherer) run(ctx context.Context, probes []probe) error {
 	if len(probes) > maxGathering { // they will be asked for in waves, which should not cover the same ground
 		slices.SortFunc(probes, inFileOrder)
 	}
+	defer g.held.release()
 	g.reads.later, g.waitOf, g.waits = true, map[address]int{}, g.waits[:0]
 	for i := range probes {
 		if err := g.advance(ctx, &probes[i]); err != nil {
@@ -117,6 +121,12 @@ func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
 	for i := range g.due {
 		for ; len(g.due[i]) > 0 && g.pending < maxPending; g.due[i] = g.due[i][1:] {
 			id := g.due[i][0]
+			if err := g.held.resize(ctx, g.held.bytes+g.waits[id].footprint(), g.pending > 0); err != nil {
+				if g.pending == 0 {
+					return err
+				}
+				break // until more have arrived
+			}
 			g.pending += g.waits[id].weight()
 			wants = append(wants, want{place: g.waits[id].place, arrivals: arrivals, id: id})
 		}
@@ -139,11 +149,19 @@ func (g *gatherer) arrive(ctx context.Context, a arrival) error {
 	if err := g.fetched.count(a); err != nil {
 		return err
 	}
+	g.held.shrink(w.footprint())
+	if w.isBlock() && g.reached != nil {
+		var err error
+		if a.piece, err = a.piece.inflated(ctx, nil); err != nil {
+			return err
+		}
+	}
 	g.waits[a.id] = wait{}
 	g.pending, g.loaded = g.pending-w.weight(), g.loaded+a.piece.size
 	delete(g.waitOf, w.address())
 	for _, p := range w.probes {
-		switch p.waited = true; {
+		p.waited = p.waited || a.tier != Memory
+		switch {
 		case p.root == nil:
 			p.root = a.piece
 		case p.leaf == nil:
@@ -174,8 +192,19 @@ func (g *gatherer) advance(ctx context.Context, p *probe) error {
 	if err == nil && g.reached != nil {
 		err = g.reached(p)
 	}
+	if err == nil && g.tally != nil && p.waited {
+		g.tally.noteAwaited(p.reachedPlace())
+	}
 	p.forget()
 	return err
+}
+
+// reachedPlace is the probe's block or, if the filter has ended it, its leaf.
+func (p *probe) reachedPlace() place {
+	if p.cached != nil {
+		return p.cached.place
+	}
+	return p.leaf.place
 }
 
 func (p *probe) forget() { p.root, p.leaf, p.cached, p.block = nil, nil, nil, nil }
@@ -191,18 +220,29 @@ func (p *probe) descend(ctx context.Context, reads *Reads) (err error) {
 			return err
 		}
 	}
-	if p.block != nil || p.filtered && !p.leaf.mayContain(p.hash) {
+	if p.cached != nil || p.filtered && !p.leaf.mayContain(p.hash) {
+		return nil
+	}
+	if p.query != nil && p.leaf.mapped != nil { // there is nothing to fetch for its cursor
 		return nil
 	}
 	p.blockAt = p.leaf.Seek(p.key)
-	if p.block, p.cached = p.leaf.resident(p.blockAt); p.block == nil {
-		p.block, p.cached, err = p.leaf.loadBlock(ctx, p.blockAt, reads)
+	if p.block, p.cached = p.leaf.resident(p.blockAt); p.block != nil {
+		return p.leaf.admitResident(ctx, p.blockAt, p.cached)
 	}
+	p.block, p.cached, err = p.leaf.loadBlock(ctx, p.blockAt, reads)
 	return err
 }
 
 func (g *gatherer) await(p *probe, wanted place) {
 	id, known := g.waitOf[wanted.address()]
+	if !known && p.query != nil && wanted.isBlock() && wanted.file.layer.isOversize(wanted.footprint()) {
+		if wanted.footprint() > g.spare { // it could leave the cache before its cursor came to it
+			p.forget()
+			return
+		}
+		g.spare -= wanted.footprint()
+	}
 	if !known {
 		id = len(g.waits)
 		g.waitOf[wanted.address()], g.waits = id, append(g.waits, wait{place: wanted})
@@ -223,13 +263,16 @@ func (g *gatherer) await(p *probe, wanted place) {
 	g.extras = slices.Grow(g.extras, end-wanted.index)
 	for i := wanted.index + 1; i < end; i++ {
 		g.extras, g.spare = append(g.extras, want{place: p.leaf.child(i)}), g.spare-p.leaf.child(i).footprint()
+		if p.leaf.children[i].Load() == nil {
+			g.tally.noteAwaited(p.leaf.child(i))
+		}
 	}
 }
 
 // gatherStarts loads the first blocks that some cursors will need. They meet any error for themselves, in its turn.
-func (v *Version) gatherStarts(ctx context.Context, probes []probe) {
+func (v *Version) gatherStarts(ctx context.Context, probes []probe, tally *Tally) {
 	if len(probes) > 1 {
-		g := gatherer{spare: v.source.Cache.budget / 4}
+		g := gatherer{spare: v.source.Cache.budget / 4, tally: tally}
 		_ = g.run(ctx, probes)
 	}
 }

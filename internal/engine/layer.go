@@ -22,6 +22,7 @@ type layer struct {
 	// runs has one for each partition if the layer is hashed, and else just one.
 	runs  []run
 	bytes int64
+	rows  int64 // with the dead ones
 
 	source   *Source
 	ref      format.Ref
@@ -61,7 +62,8 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *layer {
 		f := &l.files[i]
 		f.File, f.layer = &index.Files[i], l
 		f.firstWord, lastWords[i] = key.Word(f.FirstKey), key.Word(f.LastKey)
-		f.landmark, l.bytes = newLandmark(f, l.bytes), l.bytes+int64(f.Size)
+		f.landmark, l.bytes = newLandmark(f), l.bytes+int64(f.Size)
+		f.rowsBefore, l.rows = l.rows, l.rows+int64(f.Rows)
 		r := &l.runs[f.Partition%len(l.runs)]
 		start := i - len(r.files)
 		*r = run{l.files[start : i+1], lastWords[start : i+1], r.bytes + int64(f.Size)}

@@ -57,6 +57,7 @@ type Finder struct {
 
 // Find looks up one key.
 func (f *Finder) Find(ctx context.Context, v *Version, l *Lookup) error {
+	l.Reads.batched = false
 	if len(v.levels) > 1 {
 		return f.findLayered(ctx, v, l)
 	}
@@ -64,11 +65,14 @@ func (f *Finder) Find(ctx context.Context, v *Version, l *Lookup) error {
 	if err := l.findLeaf(ctx, v); l.leaf == nil {
 		return err
 	}
-	err := l.findBlock(ctx)
-	if f.Tally.count(l.leaf, &l.Reads); l.Block != nil {
+	if err := l.findBlock(ctx); err != nil {
+		return err
+	}
+	f.Tally.countKey(l)
+	if l.Block != nil {
 		f.findInBlock(l)
 	}
-	return err
+	return nil
 }
 
 func (f *Finder) findInBlock(l *Lookup) {
@@ -87,7 +91,7 @@ func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) erro
 	}
 	for i := range lookups {
 		l := &lookups[i]
-		l.Cold, l.Reads.later = false, true
+		l.Cold, l.Reads.later, l.Reads.batched = false, true, true
 		if err := l.findLeaf(ctx, v); err != nil && !l.postpone(err) {
 			return err
 		}
@@ -96,7 +100,7 @@ func (f *Finder) FindAll(ctx context.Context, v *Version, lookups []Lookup) erro
 		if l := &lookups[i]; l.leaf == nil {
 			continue
 		} else if err := l.findBlock(ctx); err == nil {
-			f.Tally.count(l.leaf, &l.Reads)
+			f.Tally.countKey(l)
 		} else if !l.postpone(err) {
 			return err
 		}
@@ -177,7 +181,7 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 	}
 	l.blockAt = l.leaf.Seek(l.Key)
 	if l.Block, l.cached = l.leaf.resident(l.blockAt); l.Block != nil {
-		return nil
+		return l.admit(ctx)
 	}
 	if trusting {
 		if l.hash = format.FilterHash(l.encoded[:l.partitionKey]); !l.passesFilter() {
@@ -186,6 +190,14 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 	}
 	l.Block, l.cached, err = l.leaf.loadBlock(ctx, l.blockAt, &l.Reads)
 	return err
+}
+
+// admit follows the finding of a block in memory.
+func (l *Lookup) admit(ctx context.Context) error {
+	if !l.leaf.mayHaveLarge {
+		return nil
+	}
+	return l.leaf.admitResident(ctx, l.blockAt, l.cached)
 }
 
 func (l *Lookup) passesFilter() bool {

@@ -17,6 +17,8 @@ type contest struct {
 	best   probe
 	passed bool // best's filter
 	waited bool
+	// held is best's block, while that waits for the newer layers.
+	held holding
 }
 
 var errAllAnswered = errors.New("every key has its answer")
@@ -74,15 +76,18 @@ func (s *coldSearch) run(ctx context.Context) error {
 		}
 	}
 	s.moot = func(p *probe) bool { return s.contests[p.id].pending>>p.age&1 == 0 }
-	s.reached = s.judge
+	s.reached = func(p *probe) error { return s.judge(ctx, p) }
 	err := s.gatherer.run(ctx, probes)
+	for id := range s.contests {
+		s.contests[id].held.release()
+	}
 	l.Reads.Requests += s.fetched.Requests + s.reads.Requests
 	l.Reads.SharedHits, l.Reads.Bytes = l.Reads.SharedHits+s.fetched.SharedHits, l.Reads.Bytes+s.fetched.Bytes
 	return err
 }
 
 // judge takes one layer's answer.
-func (s *coldSearch) judge(p *probe) error {
+func (s *coldSearch) judge(ctx context.Context, p *probe) error {
 	c := &s.contests[p.id]
 	c.pending, c.waited = c.pending&^(1<<p.age), c.waited || p.waited
 	passed := p.block != nil
@@ -98,10 +103,17 @@ func (s *coldSearch) judge(p *probe) error {
 	if c.best.block == nil && p.age >= c.best.age {
 		c.best, c.passed = probe{file: p.file, leaf: p.leaf, age: p.age}, passed
 	}
-	if err := p.leaf.intact(); err != nil || c.pending != 0 {
+	if err := p.leaf.intact(); err != nil {
 		return err
 	}
-	return s.answer(c)
+	if c.pending == 0 {
+		c.held.release()
+		return s.answer(c)
+	}
+	if c.best.cached != nil && len(c.best.block) > largeBlockBytes {
+		return c.held.resize(ctx, int64(len(c.best.block)), false)
+	}
+	return nil
 }
 
 func (s *coldSearch) answer(c *contest) error {
@@ -112,7 +124,7 @@ func (s *coldSearch) answer(c *contest) error {
 	l.enter(&s.version.levels[p.age], p.file)
 	l.Key, l.leaf, l.cached, l.Block, l.blockAt = s.keys[c.key], p.leaf, p.cached, p.block, p.blockAt
 	if l.Dead, l.passed, l.Reads.waited = false, c.passed, c.waited; l.leaf != nil {
-		s.Tally.count(l.leaf, &l.Reads)
+		s.Tally.countKey(l)
 	}
 	if l.Block != nil {
 		s.findInBlock(l)

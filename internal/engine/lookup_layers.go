@@ -27,8 +27,8 @@ func (f *Finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
 		l.Reads.later = false
 		err = f.askCandidates(ctx, l)
 	}
-	if l.leaf != nil {
-		f.Tally.count(l.leaf, &l.Reads)
+	if err == nil && l.leaf != nil {
+		f.Tally.countKey(l)
 	}
 	return err
 }
@@ -36,6 +36,7 @@ func (f *Finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
 // findAllLayered overlaps the waits of each key's first likely block, which is nearly always its last.
 func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Lookup) error {
 	for i := range lookups {
+		lookups[i].Reads.batched = true
 		lookups[i].findCandidates(v)
 	}
 	for i := range lookups {
@@ -50,7 +51,7 @@ func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 		} else if err := f.askCandidates(ctx, l); err != nil && !l.postpone(err) {
 			return err
 		} else if err == nil && l.leaf != nil {
-			f.Tally.count(l.leaf, &l.Reads)
+			f.Tally.countKey(l)
 		}
 	}
 	return nil
@@ -110,9 +111,12 @@ func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 		}
 		l.blockAt = l.leaf.Seek(l.Key)
 		if l.Block, l.cached = l.leaf.resident(l.blockAt); l.Block == nil {
-			if l.Block, l.cached, err = l.leaf.loadBlock(ctx, l.blockAt, &l.Reads); err != nil {
-				return err
-			}
+			l.Block, l.cached, err = l.leaf.loadBlock(ctx, l.blockAt, &l.Reads)
+		} else {
+			err = l.admit(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -71,11 +71,22 @@ func (s *Source) sweep(folder string) {
 		kept[l.WriteID()] = true
 	}
 	s.mu.Unlock()
+	removeCopies(folder, entries, kept)
+}
+
+func removeCopies(folder string, entries []os.DirEntry, kept map[string]bool) {
 	for _, entry := range entries {
 		if write, _, _ := strings.Cut(entry.Name(), "."); strings.HasSuffix(entry.Name(), mirrorSuffix) && !kept[write] {
 			_ = os.Remove(filepath.Join(folder, entry.Name())) // the next sweep tries again
 		}
 	}
+}
+
+// ClearMirror deletes the copies that a closed table has left in a mirror's directory, under its id or its write's.
+func ClearMirror(dir, id string) {
+	folder := filepath.Join(dir, id)
+	entries, _ := os.ReadDir(folder) // there may never have been one
+	removeCopies(folder, entries, nil)
 }
 
 func (f *file) copyName(folder string) string {

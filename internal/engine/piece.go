@@ -51,6 +51,8 @@ func (p place) footprint() int64 {
 type piece struct {
 	block format.Block
 	heat  heat
+	// mayHaveLarge says that a leaf's blocks are compressed, or that one is past largeBlockBytes.
+	mayHaveLarge bool
 	// The rest of what readers use is for roots and leaves. mapped is the whole file, if they are read in place.
 	mapped []byte
 	// inPlace has a bit for each block that is checked, mapped and not compressed.
@@ -63,6 +65,8 @@ type piece struct {
 	residence
 	// answered is set, and place is not, if the block is a server's reply.
 	answered *answered
+	// deflated is set, and block is not, if the block is oversize and still compressed.
+	deflated []byte
 }
 
 func (p *piece) child(i int) place { return place{p.file, p, i} }
@@ -87,8 +91,10 @@ type Reads struct {
 	how   access
 	quota *quota
 	// With later set, a piece that would have to be fetched is put in wanted, and the error is errCold.
-	later    bool
-	wanted   place
+	later  bool
+	wanted place
+	// batched says that other lookups hold blocks too, so under a Claim a large one is not inflated: the error is errCold.
+	batched  bool
 	waited   bool
 	inflated []byte
 }
@@ -97,16 +103,18 @@ var errCold = errors.New("not in memory")
 
 // parse checks a piece's bytes, whose CRC is right, and keeps them. mapped is their file, if they are in a mapping.
 func (p place) parse(data, mapped []byte) (_ *piece, err error) {
-	parsed, index := &piece{place: p, mapped: mapped}, p.file.layer.index
 	if p.isBlock() {
-		parsed.block, err = format.ParseBlock(data, int(p.parent.Child(p.index).Count), index.Schema, new([]byte))
-		parsed.size = pieceOverhead + int64(cap(parsed.block))
-		return parsed, p.explain(err)
+		if format.IsCompressed(data) && p.file.layer.isOversize(format.RawLength(data)) {
+			return &piece{place: p, deflated: data, residence: residence{size: pieceOverhead + int64(cap(data))}}, nil
+		}
+		return p.parseBlock(data)
 	}
+	parsed, index := &piece{place: p, mapped: mapped}, p.file.layer.index
 	isLeaf := p.parent != nil
 	if parsed.Node, err = format.ParseNode(data, p.extent().Offset, index.Schema.Key, isLeaf); err != nil {
 		return nil, p.explain(err)
 	}
+	parsed.mayHaveLarge = isLeaf && (index.Compression != schema.None || parsed.hasLargeChild())
 	if isLeaf && mapped != nil {
 		parsed.inPlace = make([]atomic.Uint32, (parsed.Len()+31)/32)
 	}
@@ -115,6 +123,11 @@ func (p place) parse(data, mapped []byte) (_ *piece, err error) {
 	}
 	parsed.size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.children)) + parsed.Dead.Bytes(parsed.Len())
 	return parsed, nil
+}
+
+func (p place) parseBlock(stored []byte) (*piece, error) {
+	block, err := format.ParseBlock(stored, int(p.parent.Child(p.index).Count), p.file.layer.index.Schema, new([]byte))
+	return &piece{place: p, block: block, residence: residence{size: pieceOverhead + int64(cap(block))}}, p.explain(err)
 }
 
 // explain adds the place to an error.
@@ -216,7 +229,7 @@ func (p *piece) resident(i int) (block format.Block, cached *piece) {
 		block = format.Block(p.mapped[p.Offset(i):])
 	} else if i >= len(p.children) {
 		return nil, nil
-	} else if cached = p.children[i].Load(); cached != nil {
+	} else if cached = p.children[i].Load(); cached != nil && cached.block != nil {
 		block = cached.block
 	} else {
 		return nil, nil
@@ -227,27 +240,39 @@ func (p *piece) resident(i int) (block format.Block, cached *piece) {
 
 // loadBlock gets a leaf's i-th block, which is not resident. It is lent until reads is next used.
 func (p *piece) loadBlock(ctx context.Context, i int, reads *Reads) (_ format.Block, cached *piece, err error) {
-	switch {
-	case i >= p.Len():
+	if i >= p.Len() {
 		return nil, nil, p.errLastKey()
-	case p.mapped != nil:
-		return p.checkMappedBlock(i, reads)
+	}
+	if err := admitBlock(ctx, p.child(i).footprint()); err != nil {
+		return nil, nil, err
+	}
+	if p.mapped != nil {
+		return p.checkMappedBlock(ctx, i, reads)
 	}
 	if cached, err = p.child(i).fetch(ctx, reads); err != nil {
+		return nil, nil, err
+	}
+	if cached, err = cached.inflated(ctx, reads.quota); err != nil {
 		return nil, nil, err
 	}
 	return cached.block, cached, nil
 }
 
-func (p *piece) checkMappedBlock(i int, reads *Reads) (block format.Block, cached *piece, err error) {
+func (p *piece) checkMappedBlock(ctx context.Context, i int, reads *Reads) (block format.Block, cached *piece, err error) {
 	at := p.child(i)
 	stored, err := at.readMapped(p.mapped, reads, reads.how)
-	if err == nil {
-		block, err = format.ParseBlock(stored, int(p.Child(i).Count), p.file.layer.index.Schema, &reads.inflated)
-		err = at.explain(err)
-	}
 	if err != nil {
 		return nil, nil, p.file.mappingFailed(err)
+	}
+	length := format.RawLength(stored)
+	if reads.batched && length > largeBlockBytes && format.IsCompressed(stored) && claimOf(ctx) != nil {
+		return nil, nil, errCold
+	}
+	if err := admitBlock(ctx, length); err != nil {
+		return nil, nil, err
+	}
+	if block, err = format.ParseBlock(stored, int(p.Child(i).Count), p.file.layer.index.Schema, &reads.inflated); err != nil {
+		return nil, nil, p.file.mappingFailed(at.explain(err))
 	}
 	if err := p.intact(); err != nil { // before anything is kept for other readers
 		return nil, nil, err
@@ -256,7 +281,12 @@ func (p *piece) checkMappedBlock(i int, reads *Reads) (block format.Block, cache
 	case !format.IsCompressed(stored):
 		p.inPlace[i>>5].Or(1 << (i & 31))
 	case reads.how == scattered && p.children != nil && int64(len(block)) < cache.budget && reads.quota.take(int64(len(block))):
-		cached = &piece{place: at, block: append(format.Block(nil), block...)}
+		cached = &piece{place: at, block: block}
+		if len(block) > maxKeptBytes {
+			reads.inflated = nil // it is the cache's now
+		} else {
+			cached.block = append(format.Block(nil), block...)
+		}
 		cached.size = pieceOverhead + int64(cap(cached.block))
 		cache.add(cached)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -138,7 +139,8 @@ func (v *Version) readRow(block format.Block, layout, row int, dst cell.Row, scr
 	return scratch, nil
 }
 
-// FindRows looks up keys in a Pass's version, and calls found, in no set order, for each that a layer has.
+// FindRows looks up keys, and calls found, in no set order, for each that a layer has. They count in no statistics.
+// Unless the version is a Pass's, it must run under a guard.
 func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i int, r Record) error) error {
 	f := Finder{Slots: make([][]int, len(v.Layouts)), Tally: new(Tally)}
 	var l Lookup
@@ -154,6 +156,7 @@ func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i in
 		if scratch, err = v.readRow(l.Block, l.Layout, l.Row, row, scratch[:0]); err != nil {
 			return err
 		}
-		return found(i, Record{row, false, l.level.index.WriteID})
+		err = found(i, Record{row, false, l.level.index.WriteID})
+		return cmp.Or(l.Intact(), err)
 	})
 }

@@ -3,8 +3,6 @@ package engine
 import (
 	"container/heap"
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
@@ -34,6 +32,10 @@ type Scanner struct {
 	cursors []cursor
 	// gathered is how many of the cursors to come have had their first blocks asked for.
 	gathered int
+	// unopened has the cursors that start only when their first keys are due, in that order. So many of them have been
+	// opened since, and so many asked for.
+	unopened      []*cursor
+	opened, asked int
 	// spans is how many the cursors of this query have waited for while being merged.
 	spans int
 	// merging holds the cursors that have rows left. Its first gave pending.
@@ -60,12 +62,13 @@ func (s *Scanner) Start(v *Version, queries []Query) {
 // Stop must follow a scan. It ends any reading ahead, and leaves no more than one cursor holding a leaf and a block.
 func (s *Scanner) Stop() {
 	for i := range s.cursors {
-		if s.cursors[i].fetched > 0 || len(s.cursors) > 1 {
-			s.cursors[i].stop()
+		if c := &s.cursors[i]; c.fetched > 0 || c.merged {
+			c.stop()
 		}
 	}
-	if s.spans = 0; len(s.cursors) > maxKeptCursors {
-		s.cursors, s.merging = nil, nil
+	s.spans, s.unopened, s.opened, s.asked = 0, s.unopened[:0], 0, 0
+	if len(s.cursors) > maxKeptCursors {
+		s.cursors, s.merging, s.unopened = nil, nil, nil
 	}
 }
 
@@ -141,9 +144,15 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 	if len(s.merging) > 0 {
 		err = s.step(ctx, 0)
 	}
-	for err == nil && len(s.merging) == 0 && len(s.waiting) > 0 {
-		s.query, s.waiting = &s.waiting[0], s.waiting[1:]
-		err = s.open(ctx)
+	for err == nil {
+		if len(s.merging) == 0 && len(s.waiting) > 0 {
+			s.query, s.waiting = &s.waiting[0], s.waiting[1:]
+			err = s.open(ctx)
+		} else if len(s.merging) > 0 && s.merging[0].isDormant() {
+			err = s.step(ctx, 0)
+		} else {
+			break
+		}
 	}
 	if err != nil || len(s.merging) == 0 {
 		return false, err
@@ -176,7 +185,9 @@ func (s *Scanner) rival(ctx context.Context) (*cursor, error) {
 		if rival := s.merging[at]; rival.level == s.merging[0].level || cell.CompareRows(rival.key, s.merging[0].key) != 0 {
 			return rival, nil
 		}
-		s.merging[at].row++
+		if !s.merging[at].isDormant() {
+			s.merging[at].row++
+		}
 		if err := s.step(ctx, at); err != nil {
 			return nil, err
 		}
@@ -184,97 +195,23 @@ func (s *Scanner) rival(ctx context.Context) (*cursor, error) {
 	return nil, nil
 }
 
-// open puts a cursor on the query's first row in each track that has one.
-func (s *Scanner) open(ctx context.Context) error {
-	s.Stop()
-	s.place()
-	for i := range s.cursors {
-		if ok, err := s.openCursor(ctx, s.cursors[i:]); err != nil {
-			return err
-		} else if ok {
-			s.merging = append(s.merging, &s.cursors[i])
-		}
-	}
-	if len(s.merging) > 1 {
-		for _, c := range s.merging {
-			if err := c.readKey(len(s.version.Schema.Key)); err != nil {
-				return err
-			}
-		}
-		heap.Init(&s.merging)
-	}
-	return nil
-}
-
-// place gives a cursor to each track whose files may have rows for the query, and each a share of the memory:
-// an equal one, or more if it has far more to read.
-func (s *Scanner) place() {
-	var total int64
-	s.cursors = s.cursors[:0]
-	for i := range s.query.prepare(s.version) {
-		t := s.query.track(s.version, i)
-		if files := s.query.filesOf(t); len(files) > 0 {
-			s.cursors = slices.Grow(s.cursors, 1)[:len(s.cursors)+1]
-			c := &s.cursors[len(s.cursors)-1]
-			c.track, c.version, c.first, c.tally, total = t, s.version, files, s.Tally, total+t.run.bytes
-		}
-	}
-	for i := range s.cursors {
-		if s.cursors[i].cursors = len(s.cursors); len(s.cursors) > 2 {
-			s.cursors[i].cursors = int(min(int64(len(s.cursors)), 2*total/s.cursors[i].run.bytes))
-		}
-	}
-}
-
-// openCursor starts the first of the query's remaining cursors. If that needs a fetch, the cursors to come are likely
-// to as well, so their blocks are fetched with it.
-func (s *Scanner) openCursor(ctx context.Context, remaining []cursor) (bool, error) {
-	c := &remaining[0]
-	c.rewind()
-	c.reads.later = s.gathered == 0 && len(remaining)+len(s.waiting) > 1
-	ok, err := c.nextBlock(ctx, s.query)
-	if c.reads.later = false; err != nil && errors.Is(err, errCold) {
-		s.gather(ctx, remaining)
-		c.rewind()
-		c.reads.wanted, c.reads.waited = place{}, true
-		ok, err = c.nextBlock(ctx, s.query)
-	}
-	s.gathered = max(s.gathered-1, 0)
-	return ok, err
-}
-
-func (s *Scanner) gather(ctx context.Context, remaining []cursor) {
-	var probes []probe
-	v, width := s.version, s.version.gatherWidth()
-	for i := range min(len(remaining), width) {
-		probes = append(probes, s.query.probe(&remaining[i].first[0]))
-	}
-	for i := 0; i < len(s.waiting) && len(probes) < width; i++ {
-		q := &s.waiting[i]
-		for t, tracks := 0, q.prepare(v); t < tracks && len(probes) < width; t++ {
-			if files := q.filesOf(q.track(v, t)); len(files) > 0 {
-				probes = append(probes, q.probe(&files[0]))
-			}
-		}
-	}
-	s.gathered += len(probes)
-	v.gatherStarts(ctx, probes)
-}
-
-// step moves one of the merging cursors past the rows that it has given, or that are hidden.
+// step moves one of the merging cursors past the rows that it has given, or that are hidden. It wakes a dormant one.
 func (s *Scanner) step(ctx context.Context, at int) error {
 	c := s.merging[at]
 	if c.row == c.end {
-		fetched := c.fetched
-		ok, err := c.nextBlock(ctx, s.query)
+		fetched, first := c.fetched, c.blocks == 0
+		ok, err := s.nextBlock(ctx, c)
 		if err != nil {
 			return err
 		}
-		if c.fetched != fetched {
+		if c.fetched != fetched && !first {
 			s.afterSpan(ctx)
 		}
 		if !ok {
 			heap.Remove(&s.merging, at)
+			if c.merged {
+				c.stop()
+			}
 			return nil
 		}
 	}
@@ -287,6 +224,13 @@ func (s *Scanner) step(ctx context.Context, at int) error {
 	return nil
 }
 
+func (s *Scanner) nextBlock(ctx context.Context, c *cursor) (bool, error) {
+	if c.root == nil {
+		return s.openLate(ctx, c)
+	}
+	return c.nextBlock(ctx, s.query)
+}
+
 // afterSpan follows a cursor's wait for more blocks, and spares the other cursors, and the queries to come, theirs.
 func (s *Scanner) afterSpan(ctx context.Context) {
 	if s.gathered == 0 {
@@ -295,7 +239,8 @@ func (s *Scanner) afterSpan(ctx context.Context) {
 	if len(s.merging) == 1 {
 		return
 	}
-	if s.spans++; s.spans == mergedSpans {
+	s.spans++
+	if s.spans%mergedSpans == 0 { // again, for those that have been opened since
 		for _, c := range s.merging {
 			c.streamAhead(ctx, s.query)
 		}

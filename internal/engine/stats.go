@@ -36,33 +36,6 @@ type TierStats struct {
 	LastError       error
 }
 
-// Tally is one call's count of the keys and scanned blocks that it has read, kept apart from other calls'.
-type Tally [3]int64
-
-const (
-	servedMapped = iota
-	servedCached
-	servedLate
-)
-
-func (t *Tally) count(leaf *piece, reads *Reads) {
-	switch {
-	case leaf.mapped != nil:
-		t[servedMapped]++
-	case reads.waited:
-		t[servedLate]++
-		reads.waited = false
-	default:
-		t[servedCached]++
-	}
-}
-
-// CountAnswers counts keys whose answers were kept, and those for which a server was asked.
-func (t *Tally) CountAnswers(kept, asked int) {
-	t[servedCached] += int64(kept)
-	t[servedLate] += int64(asked)
-}
-
 // NoteFetch counts a request to a server, which stands for the store.
 func (v *Version) NoteFetch(f Fetch) {
 	f.Tier = Store
@@ -73,23 +46,13 @@ type counters struct {
 	// Every call adds to served, so it is striped as pins are.
 	served [stripes]struct {
 		_      [40]byte
-		counts [len(Tally{})]atomic.Int64
+		counts [outcomes]atomic.Int64
 		_      [64]byte
 	}
 	prefetching atomic.Int64
 
 	statsMu sync.Mutex
 	tiers   [Store + 1]TierStats
-}
-
-// Report adds a call's tally to the table's counters, and clears it.
-func (v *Version) Report(s Stripe, t *Tally) {
-	for i, n := range t {
-		if n != 0 {
-			v.source.served[s%stripes].counts[i].Add(n)
-			t[i] = 0
-		}
-	}
 }
 
 func (c *counters) update(tier Tier, change func(*TierStats)) {

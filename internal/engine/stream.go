@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cistern/cistern/internal/format"
 )
@@ -17,8 +18,9 @@ const (
 // stream reads ahead through files, straight from the store and into buffers that it uses again.
 type stream struct {
 	ctx    context.Context
-	stop   context.CancelFunc
+	cancel context.CancelFunc
 	window int64
+	held   holding
 
 	file   *file
 	chunks []*chunk // in order, with no gaps
@@ -34,12 +36,32 @@ type chunk struct {
 }
 
 // newStream returns a stream for one of the cursors of a scan, which must stop it.
-func newStream(ctx context.Context, l *layer, cursors int) *stream {
+func newStream(ctx context.Context, l *layer, cursors int) (*stream, error) {
 	share := min(max(l.source.Cache.budget/8, minStreamBytes), maxStreamBytes) / int64(cursors)
 	// With less than the next block on its way, each cursor would wait for every request in turn.
-	s := &stream{window: max(share, 2*int64(l.index.BlockSize))}
-	s.ctx, s.stop = context.WithCancel(ctx)
-	return s
+	least := max(minStreamBytes/int64(cursors), 2*int64(l.index.BlockSize))
+	s := &stream{window: max(share, least)}
+	if s.held.resize(ctx, s.window, true) != nil {
+		s.window = least
+		if err := s.held.resize(ctx, least, false); err != nil {
+			return nil, err
+		}
+	}
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	return s, nil
+}
+
+func (s *stream) stop() {
+	s.cancel()
+	s.held.release()
+}
+
+// dropBefore frees the chunks that end by an offset, and the buffers that it has kept.
+func (s *stream) dropBefore(offset int64) {
+	for len(s.chunks) > 0 && s.chunks[0].end <= offset {
+		s.chunks[0], s.chunks = nil, s.chunks[1:]
+	}
+	s.spare, s.joined = nil, nil
 }
 
 // advance gives up the bytes before an extent, and asks for those from it on, short of limit. It starts again if
@@ -90,7 +112,7 @@ func (s *stream) read(p place) (data []byte, _ error) {
 			return nil, c.err
 		}
 		if data = c.data[from-c.start : to-c.start : to-c.start]; len(data) < int(e.Length) {
-			s.joined = append(s.joined, data...)
+			s.joined = append(slices.Grow(s.joined, int(e.Length)-len(s.joined)), data...)
 			data = s.joined
 		}
 	}

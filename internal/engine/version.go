@@ -38,6 +38,8 @@ type Version struct {
 	// Remote is the Config's. If it is set, the version has no files to read, and Answers keeps its rows.
 	Remote  any
 	Answers *Answers
+	// Watcher may be set before the version is first read.
+	Watcher Watcher
 
 	levels []level // newest first
 	// tracks has every run of every level.
@@ -173,7 +175,7 @@ func (v *Version) CheckWritable() error {
 	return nil
 }
 
-// RangeIndexes lends those of the version's layers, oldest first, and the one that Locate goes by.
+// RangeIndexes lends those of the version's layers, oldest first, and the largest.
 func (v *Version) RangeIndexes() (all []*format.RangeIndex, largest *format.RangeIndex) {
 	for _, l := range slices.Backward(v.levels) {
 		all = append(all, l.index)

@@ -42,6 +42,14 @@ func IsCompressed(stored []byte) bool {
 	return len(stored) >= compressedHeaderBytes && le.Uint16(stored) == 0
 }
 
+// RawLength returns how long a stored block says that it is once inflated.
+func RawLength(stored []byte) int64 {
+	if IsCompressed(stored) {
+		return int64(le.Uint32(stored[4:]))
+	}
+	return int64(len(stored))
+}
+
 var sharedDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 })

@@ -133,7 +133,7 @@ func (x *exchange) nextBlock(l *wire.Layout, tags int) (format.Block, error) {
 // Explain asks the server that Get would.
 func (c *Client) Explain(ctx context.Context, v *engine.Version, k cell.Row, explanation any) error {
 	frame := wire.AppendFrame(nil, wire.Explain, wire.AppendKey(wire.AppendHead(nil, v.Manifest, nil), v.Schema, 0, k))
-	return c.try(ctx, v.Locate(k, key.Append(nil, k, v.Schema.Key)).Region, func(s *server) error {
+	return c.try(ctx, v.Region(k, key.Append(nil, k, v.Schema.Key)), func(s *server) error {
 		x := newExchange(ctx, s, v, patience)
 		defer x.close()
 		if err := c.send(x, "/get", frame); err != nil {

@@ -124,7 +124,7 @@ func (r *router) ownerOf(prefix cell.Row) int {
 		return 0
 	}
 	r.encoded = key.Append(r.encoded[:0], prefix, r.version.Schema.Key)
-	return owner(r.servers, r.version.Locate(prefix, r.encoded).Region)
+	return owner(r.servers, r.version.Region(prefix, r.encoded))
 }
 
 // try calls the owner of a region, and if need be the others.

@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -47,6 +48,23 @@ func (s site) dataRequests(work func()) int64 {
 	defer s.proxy.Inject(nil)
 	work()
 	return requests.Load()
+}
+
+// distinctDataRequests is dataRequests without the repeats that a slow reply brings on a busy machine.
+func (s site) distinctDataRequests(work func()) (requests int64) {
+	var seen sync.Map
+	s.proxy.Inject(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if isDataFile(r) {
+			seen.Store(r.URL.Path+r.Header.Get("Range"), true)
+		}
+		forward.ServeHTTP(w, r)
+	})
+	defer s.proxy.Inject(nil)
+	work()
+	for range seen.Range {
+		requests++
+	}
+	return requests
 }
 
 // objects returns the ETag of everything in the bucket, and has an entry for each unfinished upload too.

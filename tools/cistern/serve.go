@@ -5,6 +5,9 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -113,6 +116,7 @@ func (s *serving) run(ctx context.Context, c *console, noticeGiven bool) error {
 		madeToken = rand.Text()
 		s.config.AdminToken = madeToken
 	}
+	defer surviveHangups(s.config.Logger)()
 	return runServer(ctx, s.config, address, s.listening, func(url string) {
 		c.printf("Serving %s at %s", count(len(s.tables), "table"), url)
 		if madeToken != "" {
@@ -122,6 +126,21 @@ func (s *serving) run(ctx context.Context, c *console, noticeGiven bool) error {
 			s.config.Logger.Warn("tokens and rows cross the network unencrypted: pass --tls-cert and --tls-key, or put a proxy in front")
 		}
 	})
+}
+
+// surviveHangups keeps SIGHUP, which a closed terminal or a tool that rotates logs sends, from ending the process.
+func surviveHangups(log *slog.Logger) (stop func()) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for range hangups {
+			log.Info("SIGHUP is ignored: send SIGTERM to stop")
+		}
+	}()
+	return func() {
+		signal.Stop(hangups)
+		close(hangups)
+	}
 }
 
 // runServer serves until ctx ends. It calls started once it is listening.

@@ -30,6 +30,8 @@ func addServeFlags(cmd *cobra.Command) *serving {
 	flags.DurationVar(&s.config.Poll, "poll", server.DefaultPoll, "look for new versions every `PERIOD`")
 	flags.IntVar(&s.config.MaxRequests, "max-requests", server.DefaultMaxRequests, "refuse more than `N` gets and small requests at a time")
 	flags.IntVar(&s.config.MaxScans, "max-scans", server.DefaultMaxScans, "refuse more than `N` scans and large batches at a time")
+	s.config.MaxReadBytes = server.DefaultMaxReadBytes
+	flags.Func("read-memory", "refuse reads that would hold more than `SIZE` in all, beside the cache (default "+size(s.config.MaxReadBytes)+")", sizeInto(&s.config.MaxReadBytes))
 	flags.IntVar(&s.config.MaxConnections, "max-connections", server.DefaultMaxConnections, "past `N` connections, close the one that has been idle longest")
 	flags.DurationVar(&s.config.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "drop a client that stalls for `PERIOD`")
 	flags.DurationVar(&s.listening.Notice, "shutdown-notice", 0, "at a signal, fail /readyz but go on for `PERIOD` (default "+defaultNotice.String()+", or 0s on loopback)")
@@ -62,6 +64,8 @@ func (s *serving) settle(cmd *cobra.Command, args []string) error {
 		return errs.Invalid("there are no tables to serve: give NAME=TABLE, or list them in a --config file")
 	case min(s.config.MaxRequests, s.config.MaxScans, s.config.MaxConnections) < 1 || min(s.config.Poll, s.config.ClientTimeout) <= 0:
 		return errs.Invalid("--max-requests, --max-scans, --max-connections, --poll and --client-timeout must be above zero")
+	case s.config.MaxReadBytes < 1<<20:
+		return errs.Invalid("--read-memory must be at least 1MiB")
 	case min(s.listening.Notice, s.listening.Drain) < 0:
 		return errs.Invalid("--shutdown-notice and --shutdown-timeout cannot be negative")
 	}

@@ -158,6 +158,7 @@ func TestServeRefusesToStartUnsafelyOrWithNonsense(t *testing.T) {
 		readTokenVariable:       {table, "--listen=:0"},
 		"HOST:PORT":             {table, "--listen=7070"},
 		"choose another":        {table, "--listen=" + taken.Addr().String()},
+		"at least 1MiB":         {table, "--read-memory=1KiB"},
 		"above zero":            {table, "--max-scans=0"},
 		"needs both":            {table, "--tls-key=key.pem"},
 		"leave out any scheme,": {table, "--allow-host=maps.test:443"},

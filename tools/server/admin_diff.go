@@ -45,7 +45,9 @@ func (s *Server) diffRows(w http.ResponseWriter, r *http.Request, t *table) erro
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), rowDiffTime)
+	claim := s.claim(r.Context(), to.Schema.Columns)
+	defer claim.End()
+	ctx, cancel := context.WithTimeout(claim, rowDiffTime)
 	defer cancel()
 	changes, complete := []rowChange{}, true
 	for change, err := range admin.DiffRows(ctx, t.store, d.From.Name(), d.To.Name()) {

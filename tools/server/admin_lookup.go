@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
 )
 
 // A lookup sends at most maxShownValueBytes of a value, and of the later ones less once the row has had maxShownRowBytes.
@@ -39,25 +40,27 @@ func (s *Server) lookUp(w http.ResponseWriter, r *http.Request, t *table) error 
 			Seconds float64      `json:"seconds"`
 			Row     []shownValue `json:"row,omitempty"`
 		}
+		claim := s.claim(r.Context(), snap.version.Schema.Columns)
+		defer claim.End()
 		began := time.Now()
-		if found.Explanation, err = snap.Explain(r.Context(), key); err != nil {
+		if found.Explanation, err = snap.Explain(claim, key); err != nil {
 			return err
 		}
 		if found.Version, found.Seconds = snap.name, time.Since(began).Seconds(); found.Found {
-			p, row, err := l.find(r.Context(), t, snap)
+			row, err := snap.rereadRow(claim, l.parser.cells)
 			if err != nil {
 				return err
 			}
-			found.Row = showRow(p, row)
+			found.Row = showRow(snap.version.Schema.Columns, row)
 		}
 		return s.sendJSON(w, found)
 	})
 }
 
-func showRow(p *projection, row []any) []shownValue {
+func showRow(columns []schema.Column, row []any) []shownValue {
 	shown, room := make([]shownValue, len(row)), maxShownRowBytes
 	for i, value := range row {
-		column := &p.columns[i]
+		column := &columns[i]
 		if shown[i] = (shownValue{Name: column.Name, Type: column.Type.String()}); value == nil {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/server/internal/traffic"
 )
@@ -55,7 +56,6 @@ func (s *Server) tiers(w http.ResponseWriter, r *http.Request, t *table) error {
 type heatBin struct {
 	Key       []string `json:"key,omitempty"`
 	Partition int      `json:"partition"`
-	Read      bool     `json:"read"`
 }
 
 func (s *Server) heat(w http.ResponseWriter, r *http.Request, t *table) error {
@@ -74,9 +74,21 @@ func (s *Server) heat(w http.ResponseWriter, r *http.Request, t *table) error {
 	return t.read(r.Context(), w, "", func(snap *snapshot) error {
 		_, largest := snap.version.RangeIndexes()
 		report.Hashed = largest.Partitioner != schema.Range
-		for i, label := range t.traffic.Labels(snap.version) {
-			report.Bins[i] = heatBin{spellKey(label.Key, snap.version.Schema.Key), label.Partition, label.Read}
+		if err := snap.version.Guarded(func() error { return labelBins(report.Bins[:], snap.version) }); err != nil {
+			return err
 		}
 		return s.sendJSON(w, report)
 	})
+}
+
+func labelBins(bins []heatBin, v *engine.Version) error {
+	width := 1 / float64(len(bins))
+	for i := range bins {
+		label, err := v.Label(float64(i)*width, float64(i+1)*width)
+		if err != nil {
+			return err
+		}
+		bins[i] = heatBin{spellKey(label.Key, v.Schema.Key), label.Partition}
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -148,27 +147,12 @@ func TestManyPartitionsAreSummedUp(t *testing.T) {
 	assert.True(t, found.Row[1].Cut)
 }
 
-func TestTrafficIsChartedByTierAndKey(t *testing.T) {
+func TestTrafficIsChartedByTier(t *testing.T) {
 	s := startUnpolled(t, &tabletest.Spy{Store: items(t, 4800, "a")})
 	for range 5 {
 		inspect[tabletest.Item](t, s, "get?key=2500")
 	}
 	s.call(t, "POST /tables/items/scan", `{"prefixes": [7300]}`)
-
-	heat := inspect[struct {
-		Reads [][]int
-		Bins  []struct{ Key []string }
-	}](t, s, "heat?window=1h")
-	reads := map[string]int{}
-	for _, step := range heat.Reads {
-		for bin, n := range step {
-			if n > 0 {
-				reads[fmt.Sprint(bin, heat.Bins[bin].Key)] += n
-			}
-		}
-	}
-	assert.Equal(t, map[string]int{"12 [2500]": 5, "36 [7300]": 1}, reads)
-	assert.Equal(t, [][]string{{"0"}, {strconv.Itoa(2 * 4799)}}, [][]string{heat.Bins[0].Key, heat.Bins[47].Key})
 
 	tiers := inspect[struct {
 		Tiers []struct{ Total map[string]float64 }

@@ -32,12 +32,14 @@ func (s *Server) getBatch(w http.ResponseWriter, r *http.Request, t *table) erro
 		if err != nil {
 			return err
 		}
-		keys, err := t.prefixQueries(snap, "keys", body.Keys, len(snap.version.Schema.Key))
+		keys, err := prefixQueries(snap, "keys", body.Keys, len(snap.version.Schema.Key))
 		if err != nil {
 			return err
 		}
-		return s.sendRows(w, rowFormat{mediaType: mediaType, projection: shown, withAbsent: true}, func(emit func([]any) error) error {
-			return findEach(r.Context(), snap, shown, keys, emit)
+		claim := s.claim(r.Context(), shown.columns)
+		defer claim.End()
+		return s.sendRows(w, rowFormat{mediaType: mediaType, projection: shown, claim: claim, withAbsent: true}, func(emit func([]any) error) error {
+			return findEach(claim, snap, shown, keys, t.whileLive(snap, emit))
 		})
 	})
 }

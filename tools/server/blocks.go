@@ -37,7 +37,9 @@ func (s *Server) orBlocks(other handler, kinds ...wire.Kind) handler {
 			a.heavy.from = &s.scans
 		}
 		a.reply.start(s.newStream(w, wire.BlocksType))
-		return a.run(r.Context(), t, kind)
+		claim := s.claim(r.Context(), nil)
+		defer claim.End()
+		return a.run(claim, t, kind)
 	}
 }
 

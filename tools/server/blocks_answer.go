@@ -30,6 +30,9 @@ type answerer struct {
 	// heavy has a scan counted as that.
 	heavy escalation
 
+	table    *table
+	snapshot *snapshot
+
 	schema *format.Schema // what layout is for
 	layout *wire.Layout
 
@@ -56,12 +59,8 @@ func (a *answerer) answer(ctx context.Context, t *table, s *snapshot, kind wire.
 		a.row = make(cell.Row, len(a.layout.Schema.Stored))
 		a.reply.setLayout(a.layout)
 	}
-	for _, key := range a.request.Keys {
-		t.traffic.NoteRead(v, key)
-	}
-	for i := range a.request.Queries {
-		t.traffic.NoteRead(v, a.request.Queries[i].Start)
-	}
+	a.table, a.snapshot = t, s
+	a.tally.Watch(v)
 	defer a.forget(v)
 	return v.Guarded(func() error {
 		if kind == wire.Scan {
@@ -75,6 +74,8 @@ func (a *answerer) answer(ctx context.Context, t *table, s *snapshot, kind wire.
 // forget lets go of the version, which a pooled answerer would otherwise keep in memory.
 func (a *answerer) forget(v *engine.Version) {
 	v.Report(a.stripe, &a.tally)
+	a.tally.Watch(nil)
+	a.table, a.snapshot = nil, nil
 	for i := range min(len(a.request.Keys), lookupsAtOnce) {
 		a.lookups[i].Trim()
 		a.lookups[i].Forget()
@@ -165,6 +166,9 @@ func (a *answerer) scan(ctx context.Context, v *engine.Version) error {
 
 // add copies a run of rows. They stand only once intact has passed, so none is sent before that.
 func (a *answerer) add(tag int, block format.Block, layout *engine.Layout, from, rows int, intact func() error) (err error) {
+	if err := a.table.checkLive(a.snapshot); err != nil {
+		return err
+	}
 	stands := false
 	a.reply.lock()
 	defer func() { a.reply.unlock(stands) }()

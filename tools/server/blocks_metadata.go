@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/wire"
@@ -27,7 +28,9 @@ func (s *Server) sendMetadata(w http.ResponseWriter, r *http.Request, t *table) 
 		w.Header().Set("Cache-Control", "no-store")
 		data, err = t.pointer(r.Context(), query.Get(wire.FreshParameter) == "true", query.Get(wire.StrictParameter) == "true")
 	case format.Ref{Path: name}.Version() > 0 || format.WriteOfRangeIndex(name) != "":
-		data, err = t.metadata(name)
+		claim := s.claim(r.Context(), nil)
+		defer claim.End()
+		data, err = t.metadata(claim, name)
 	default:
 		err = errs.Invalid("%.100q is not the pointer, a manifest or a range index", name)
 	}
@@ -61,11 +64,27 @@ func (t *table) pointer(ctx context.Context, fresh, strict bool) ([]byte, error)
 type metadataCache struct {
 	loading singleflight.Group
 	mu      sync.Mutex
+	// refs has all of that version's objects.
+	refs    map[string]format.Ref
 	objects map[string][]byte
 }
 
+// keepOnly drops the objects that a version, which may be nil, does not have. A range index has keys, which may be erased.
+func (c *metadataCache) keepOnly(s *snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refs = map[string]format.Ref{}
+	if s != nil {
+		c.refs[s.version.Manifest.Ref.Path] = s.version.Manifest.Ref
+		for _, layer := range s.version.Manifest.Layers {
+			c.refs[layer.Path] = layer.Ref
+		}
+	}
+	maps.DeleteFunc(c.objects, func(name string, _ []byte) bool { return c.refs[name].Path == "" })
+}
+
 // metadata lends an object, which must not be changed.
-func (t *table) metadata(name string) ([]byte, error) {
+func (t *table) metadata(claim *engine.Claim, name string) ([]byte, error) {
 	c := &t.served
 	c.mu.Lock()
 	data := c.objects[name]
@@ -74,7 +93,11 @@ func (t *table) metadata(name string) ([]byte, error) {
 	}
 	// It waits even if the client has gone, so that the work stays counted against a limit.
 	loaded, err, _ := c.loading.Do(name, func() (any, error) { return t.loadMetadata(name) })
-	return loaded.([]byte), err
+	if err != nil {
+		return nil, err
+	}
+	data = loaded.([]byte)
+	return data, claim.CoverBuffer(len(data))
 }
 
 func (t *table) loadMetadata(name string) ([]byte, error) {
@@ -86,18 +109,10 @@ func (t *table) loadMetadata(name string) ([]byte, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
-	served := map[string]format.Ref{}
-	if s := t.current.Load(); s != nil {
-		served[s.version.Manifest.Ref.Path] = s.version.Manifest.Ref
-		for _, layer := range s.version.Manifest.Layers {
-			served[layer.Path] = layer.Ref
-		}
-	}
 	c := &t.served
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.objects, func(kept string, _ []byte) bool { return served[kept].Path == "" })
-	if served[name] == format.RefTo(name, data) {
+	if c.refs[name] == format.RefTo(name, data) {
 		if c.objects == nil {
 			c.objects = map[string][]byte{}
 		}

@@ -16,6 +16,7 @@ import (
 // The defaults of Config.
 const (
 	DefaultCacheBytes     = 1 << 30
+	DefaultMaxReadBytes   = 512 << 20
 	DefaultPoll           = time.Second
 	DefaultMaxRequests    = 512
 	DefaultMaxScans       = 32
@@ -45,6 +46,8 @@ type Config struct {
 
 	// MaxRequests bounds the gets and other small requests under way, and MaxScans the scans and large batches.
 	MaxRequests, MaxScans int
+	// MaxReadBytes bounds the memory that reads under way hold, beside the cache.
+	MaxReadBytes int64
 	// MaxConnections bounds those of Serve. Past it, the one that has waited longest for a request is closed.
 	MaxConnections int
 	// ClientTimeout is how long a client may take to send a request, or to accept the next piece of a reply.
@@ -94,7 +97,7 @@ func (c *Config) check() error {
 		return errs.Invalid("the read token is the same as the admin token, so every reader could change the tables")
 	case c.Exposed && c.ReadToken == "" && !c.Anonymous:
 		return errs.Invalid("other machines could read every table: set CISTERN_READ_TOKEN or, if they are meant to, pass --anonymous")
-	case c.Poll < 0 || c.MaxRequests < 0 || c.MaxScans < 0 || c.MaxConnections < 0 || c.ClientTimeout < 0:
+	case c.Poll < 0 || c.MaxRequests < 0 || c.MaxScans < 0 || c.MaxReadBytes < 0 || c.MaxConnections < 0 || c.ClientTimeout < 0:
 		return errs.Invalid("no limit or interval may be negative")
 	}
 	return nil
@@ -105,6 +108,7 @@ func (c *Config) setDefaults() {
 	c.Poll = cmp.Or(c.Poll, DefaultPoll)
 	c.MaxRequests = cmp.Or(c.MaxRequests, DefaultMaxRequests)
 	c.MaxScans = cmp.Or(c.MaxScans, DefaultMaxScans)
+	c.MaxReadBytes = cmp.Or(c.MaxReadBytes, DefaultMaxReadBytes)
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))

@@ -39,7 +39,13 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 		return err
 	}
 	return t.read(r.Context(), w, l.version, func(snap *snapshot) error {
-		p, row, err := l.find(r.Context(), t, snap)
+		p, err := t.project(snap, l.columns, nil)
+		if err != nil {
+			return err
+		}
+		claim := s.claim(r.Context(), p.columns)
+		defer claim.End()
+		row, err := l.find(claim, t, snap, p)
 		if err != nil {
 			return err
 		}
@@ -50,6 +56,9 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 			return err
 		}
 		if l.body = append(l.body, '\n'); len(l.body) > smallReplyBytes {
+			if err := claim.CoverBuffer(len(l.body)); err != nil {
+				return err
+			}
 			return s.send(w, http.StatusOK, typeJSON, l.body)
 		}
 		w.Header()["Content-Type"] = typeJSONHeader
@@ -58,21 +67,17 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 	})
 }
 
-func (l *lookup) find(ctx context.Context, t *table, s *snapshot) (p *projection, row []any, err error) {
-	if p, err = t.project(s, l.columns, nil); err != nil {
-		return nil, nil, err
-	}
+func (l *lookup) find(ctx context.Context, t *table, s *snapshot, p *projection) (_ []any, err error) {
 	if l.values, err = l.parser.fromQuery(l.values[:0], l.key, s.version.Schema); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	t.traffic.NoteRead(s.version, l.parser.cells)
 	stopwatch := t.traffic.Start()
 	row, found, err := p.rows.Get(ctx, l.values)
 	stopwatch.Stop(1)
 	if err == nil && !found {
 		err = errNoRow
 	}
-	return p, row, err
+	return row, err
 }
 
 func (l *lookup) recycle() {
@@ -102,7 +107,9 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request, t *table) error
 		if explained.Key, err = selection.KeyAsJSON(key, snap.version.Schema.Key); err != nil {
 			return err
 		}
-		if explained.Explanation, err = snap.Explain(r.Context(), key); err != nil {
+		claim := s.claim(r.Context(), nil)
+		defer claim.End()
+		if explained.Explanation, err = snap.Explain(claim, key); err != nil {
 			return err
 		}
 		return s.sendJSON(w, explained)

@@ -19,7 +19,8 @@ import (
 // keyParser reads keys, and keeps the last one's cells.
 type keyParser struct {
 	text.Parser
-	cells cell.Row
+	cells   cell.Row
+	spelled []byte // the values of a query, which cells may borrow
 }
 
 // fromQuery reads one key parameter for each key column.
@@ -27,7 +28,12 @@ func (p *keyParser) fromQuery(dst reader.Key, values []string, s *format.Schema)
 	if len(values) != len(s.Key) {
 		return nil, errs.Invalid("give one key parameter for each column of the key (%s), not %d", s.DescribeKey(), len(values))
 	}
-	return p.parse(dst, len(values), s, func(i int, t *schema.Type) (cell.Cell, error) { return p.Parse([]byte(values[i]), t) })
+	p.spelled = p.spelled[:0]
+	return p.parse(dst, len(values), s, func(i int, t *schema.Type) (cell.Cell, error) {
+		start := len(p.spelled)
+		p.spelled = append(p.spelled, values[i]...)
+		return p.Parse(p.spelled[start:], t)
+	})
 }
 
 // fromJSON reads an array of at least so many of a key's values. A lone value stands for an array of one.
@@ -49,7 +55,7 @@ func (p *keyParser) parse(dst reader.Key, n int, s *format.Schema, value func(in
 }
 
 // prefixQueries returns a query for each item of a body's field, which has at least so many of a key's values.
-func (t *table) prefixQueries(s *snapshot, field string, items []jsontext.Value, least int) ([]reader.Query, error) {
+func prefixQueries(s *snapshot, field string, items []jsontext.Value, least int) ([]reader.Query, error) {
 	var parser keyParser
 	queries := make([]reader.Query, len(items))
 	for i, item := range items {
@@ -58,7 +64,6 @@ func (t *table) prefixQueries(s *snapshot, field string, items []jsontext.Value,
 			return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
 		}
 		queries[i].Prefix = prefix
-		t.traffic.NoteRead(s.version, parser.cells)
 	}
 	return queries, nil
 }

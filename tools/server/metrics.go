@@ -78,6 +78,8 @@ func counter(name, help string, labels ...string) family {
 var (
 	workUnderWay       = gauge("work_under_way", "Requests that count against a limit.", "limit")
 	workLimit          = gauge("work_limit", "The most that may.", "limit")
+	readBytes          = gauge("read_memory_bytes", "What the reads under way have claimed.")
+	readBytesLimit     = gauge("read_memory_limit_bytes", "The most that they may.")
 	connectionsOpen    = gauge("connections", "Open connections.")
 	connectionsDropped = counter("connections_dropped", "Those that were closed to stay within the limit.")
 	cacheBytes         = gauge("cache_bytes", "What the memory cache holds.")
@@ -112,6 +114,8 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.add(workUnderWay, float64(min(g.inside.Load(), g.limit)), name)
 		out.add(workLimit, float64(g.limit), name)
 	}
+	out.add(readBytes, float64(s.readBudget.Used()))
+	out.add(readBytesLimit, float64(s.config.MaxReadBytes))
 	open, dropped := s.connections.count()
 	out.add(connectionsOpen, float64(open))
 	out.add(connectionsDropped, float64(dropped))

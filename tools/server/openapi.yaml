@@ -767,7 +767,6 @@ components:
                 properties:
                   key: {$ref: "#/components/schemas/TextKey"}
                   partition: {type: integer}
-                  read: {type: boolean, description: The key was asked for. Any other begins or ends a file.}
     Amount: {type: object, properties: {entries: {type: integer}, bytes: {type: integer}}}
     Holding:
       type: object

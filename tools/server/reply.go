@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -85,7 +86,7 @@ func (s *Server) sendError(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	// The query and the body hold keys, and the headers tokens, so neither is logged.
 	s.log.LogAttrs(r.Context(), level, "request failed", slog.String("route", r.Pattern), slog.String("table", r.PathValue("table")),
-		slog.String("client", r.RemoteAddr), slog.Int("status", status), slog.Bool("cut_short", begun), slog.Any("error", err))
+		slog.String("client", r.RemoteAddr), slog.Int("status", status), slog.Bool("cut_short", begun), slog.String("error", forLog(err)))
 	if begun {
 		panic(http.ErrAbortHandler)
 	}
@@ -96,4 +97,12 @@ func (s *Server) sendError(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "1")
 	}
 	_ = s.sendJSONAs(w, status, wire.ErrorOf(err)) // there is no one left to tell
+}
+
+// forLog gives only the code of an error that may quote a key or a value: a log outlives their erasure.
+func forLog(err error) string {
+	if errors.Is(err, errs.ErrInvalid) {
+		return string(wire.ErrorOf(err).Code)
+	}
+	return err.Error()
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
@@ -28,6 +29,7 @@ func readRowsRequest(w http.ResponseWriter, r *http.Request, body any, offers ..
 type rowFormat struct {
 	*projection
 	mediaType string
+	claim     *engine.Claim
 	// withAbsent says that a row may be nil, for a key that has none.
 	withAbsent bool
 }
@@ -62,6 +64,7 @@ func (s *Server) sendRows(w http.ResponseWriter, format rowFormat, produce func(
 type jsonRows struct {
 	out     *stream
 	object  output.Object
+	claim   *engine.Claim
 	pending []byte
 	// before goes ahead of the next row, and between ahead of all but the first.
 	before, between, after, closing string
@@ -69,9 +72,9 @@ type jsonRows struct {
 
 func newJSONRows(out *stream, format rowFormat) *jsonRows {
 	if format.mediaType == typeJSON {
-		return &jsonRows{out: out, object: format.object, pending: []byte(`{"rows":[`), before: "\n", between: ",\n", closing: "\n]}\n"}
+		return &jsonRows{out: out, object: format.object, claim: format.claim, pending: []byte(`{"rows":[`), before: "\n", between: ",\n", closing: "\n]}\n"}
 	}
-	return &jsonRows{out: out, object: format.object, after: "\n"}
+	return &jsonRows{out: out, object: format.object, claim: format.claim, after: "\n"}
 }
 
 func (j *jsonRows) encode(row []any) (err error) {
@@ -79,6 +82,9 @@ func (j *jsonRows) encode(row []any) (err error) {
 	if row == nil {
 		more = append(more, "null"...)
 	} else if more, err = j.object.Append(more, row); err != nil {
+		return err
+	}
+	if err := j.claim.CoverBuffer(len(more)); err != nil { // escapes can make it six times the row
 		return err
 	}
 	more = append(more, j.after...)

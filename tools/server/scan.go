@@ -49,16 +49,19 @@ func (s *Server) scan(w http.ResponseWriter, r *http.Request, t *table) error {
 		if err != nil {
 			return err
 		}
-		queries, err := body.queries(t, snap)
+		queries, err := body.queries(snap)
 		if err != nil {
 			return err
 		}
-		return s.sendRows(w, rowFormat{mediaType: mediaType, projection: shown}, func(emit func([]any) error) error {
+		claim := s.claim(r.Context(), shown.columns)
+		defer claim.End()
+		return s.sendRows(w, rowFormat{mediaType: mediaType, projection: shown, claim: claim}, func(emit func([]any) error) error {
+			emit = t.whileLive(snap, emit)
 			left := uint64(math.MaxUint64)
 			if body.Limit != nil {
 				left = *body.Limit
 			}
-			for row, err := range shown.rows.Scan(r.Context(), queries...) {
+			for row, err := range shown.rows.Scan(claim, queries...) {
 				if err != nil || left == 0 {
 					return err
 				}
@@ -73,7 +76,7 @@ func (s *Server) scan(w http.ResponseWriter, r *http.Request, t *table) error {
 	})
 }
 
-func (b *scanRequest) queries(t *table, s *snapshot) ([]reader.Query, error) {
+func (b *scanRequest) queries(s *snapshot) ([]reader.Query, error) {
 	prefixes := b.Prefixes
 	if prefixes == nil {
 		prefixes = list[jsontext.Value]{jsontext.Value("[]")}
@@ -89,7 +92,7 @@ func (b *scanRequest) queries(t *table, s *snapshot) ([]reader.Query, error) {
 	if err := operands.spend(0); err != nil {
 		return nil, err
 	}
-	queries, err := t.prefixQueries(s, "prefixes", prefixes, 0)
+	queries, err := prefixQueries(s, "prefixes", prefixes, 0)
 	for i := 0; i < len(queries) && err == nil; i++ {
 		q := &queries[i]
 		rest := s.version.Schema.Key[len(q.Prefix):]

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/engine"
 )
 
 // Server is an http.Handler, and must be closed.
@@ -21,6 +23,7 @@ type Server struct {
 	tables  []*table // in the configured order
 
 	requests, scans, changes gate
+	readBudget               *engine.Budget
 	connections              connections
 	draining                 atomic.Bool
 
@@ -41,6 +44,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.requests.init(config.MaxRequests, "requests")
 	s.scans.init(config.MaxScans, "scans and large batches")
 	s.changes.init(maxChanges, "changes")
+	s.readBudget = newReadBudget(config.MaxReadBytes)
 	s.connections.init(config.MaxConnections)
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, c := range config.Tables {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/reader"
 )
@@ -23,8 +24,9 @@ type snapshot struct {
 }
 
 // newSnapshot takes over a reader's snapshot. The caller is its first user.
-func newSnapshot(held *reader.Snapshot) *snapshot {
+func (t *table) newSnapshot(held *reader.Snapshot) *snapshot {
 	s := &snapshot{Snapshot: held, version: engine.VersionOf(held)}
+	s.version.Watcher = t.traffic
 	s.name = s.version.Manifest.Name()
 	s.header = []string{s.name}
 	s.users.Store(1)
@@ -45,6 +47,24 @@ func (s *snapshot) release() {
 	if s.users.Add(-1) == 0 {
 		_ = s.Close() // it cannot fail
 	}
+}
+
+// rereadRow returns all the columns of a row that the request has already found, so it counts as no other read.
+func (s *snapshot) rereadRow(ctx context.Context, key cell.Row) (row []any, _ error) {
+	v := s.version
+	err := v.Guarded(func() error {
+		return v.FindRows(ctx, []cell.Row{key}, func(_ int, found engine.Record) error {
+			for _, column := range v.Schema.Columns {
+				slot, err := v.Schema.Slot(column.Name)
+				if err != nil {
+					return err
+				}
+				row = append(row, cell.Value(&found.Row[slot], &column.Type))
+			}
+			return nil
+		})
+	})
+	return row, err
 }
 
 // read answers a request from one version, which it names in the reply's header: "" is the one being served.

@@ -17,7 +17,7 @@ const pieceBytes = 64 << 10
 // The status and headers go with the first write: until then, a failure can still be an ordinary error reply.
 type stream struct {
 	w           http.ResponseWriter
-	control     *http.ResponseController
+	control     http.ResponseController
 	timeout     time.Duration
 	contentType string
 	status      int
@@ -26,7 +26,7 @@ type stream struct {
 }
 
 func (s *Server) newStream(w http.ResponseWriter, contentType string) *stream {
-	return &stream{w: w, control: http.NewResponseController(w), timeout: s.config.ClientTimeout, contentType: contentType, status: http.StatusOK}
+	return &stream{w: w, control: *http.NewResponseController(w), timeout: s.config.ClientTimeout, contentType: contentType, status: http.StatusOK}
 }
 
 func (s *stream) Write(p []byte) (int, error) {

@@ -79,11 +79,12 @@ func (e notOpen) Unwrap() error { return e.cause }
 
 // run looks after the table for as long as the server lives.
 func (t *table) run() {
-	defer t.close()
+	defer t.close(errClosed)
 	life, tried := t.server.life, sync.OnceFunc(func() { close(t.tried) })
 	ticker := time.NewTicker(min(t.server.config.Poll, keepIdle/4))
 	defer ticker.Stop()
 	for {
+		t.watchExpiry(life)
 		_ = t.open(life) // handle reports it
 		tried()
 		t.expireVersions()
@@ -121,6 +122,9 @@ func (t *table) open(ctx context.Context) error {
 }
 
 func (t *table) connect(ctx context.Context) error {
+	if err := t.checkPin(ctx); err != nil {
+		return err
+	}
 	handle, err := reader.Open(ctx, t.store, t.options())
 	if err != nil {
 		return err
@@ -172,11 +176,13 @@ func (t *table) refresh(ctx context.Context) error {
 	return handle.Refresh(ctx)
 }
 
-func (t *table) close() {
+// close has reads fail for a reason. Unless that is errClosed, the table can be opened again.
+func (t *table) close(reason error) {
 	t.opening <- struct{}{}
 	defer func() { <-t.opening }()
-	if handle := t.state.Swap(&tableState{err: errClosed}).handle; handle != nil {
+	if handle := t.state.Swap(&tableState{err: reason}).handle; handle != nil {
 		_ = handle.Close() // it holds nothing that could be lost
 	}
 	t.dropVersions()
+	t.served.keepOnly(nil)
 }

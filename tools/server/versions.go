@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/reader"
 )
@@ -23,9 +24,11 @@ const (
 // versions are those of a table that are open. It is one of the users of each.
 type versions struct {
 	current atomic.Pointer[snapshot]
+	// latest is the last commit that has been seen, which a pinned or stale table does not serve.
+	latest  atomic.Pointer[catalog.Version]
 	loading singleflight.Group
 
-	mu   sync.Mutex    // guards kept, and changes of current
+	mu   sync.Mutex    // guards kept, and changes of current and latest
 	kept []keptVersion // the least recently used first
 }
 
@@ -74,31 +77,40 @@ func (t *table) load(handle *reader.Table, version string) error {
 	if t.current.Load() == nil {
 		return held.Close()
 	}
-	t.keep(newSnapshot(held), version)
+	s := t.newSnapshot(held)
+	if err := t.expiry(s.version.Manifest); err != nil {
+		s.release()
+		return err
+	}
+	t.keep(s, version)
 	return nil
 }
 
 // follow serves the version that handle has moved to.
-func (v *versions) follow(handle *reader.Table) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+func (t *table) follow(handle *reader.Table) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	held, err := handle.Snapshot()
 	if err != nil { // it is closed
 		return
 	}
-	old := v.current.Load()
+	old := t.current.Load()
 	if old != nil && old.version == engine.VersionOf(held) {
 		_ = held.Close()
 		return
 	}
-	next := newSnapshot(held)
-	if v.current.Store(next); old == nil {
-		return
+	next := t.newSnapshot(held)
+	t.current.Store(next)
+	t.served.keepOnly(next)
+	if old != nil {
+		t.keep(old, old.name)
+		// If the table was made again or restored, its numbers now mean other versions.
+		if from, to := old.version.Manifest, next.version.Manifest; from.TableID != to.TableID || from.Version >= to.Version {
+			t.dropOldest(len(t.kept))
+		}
 	}
-	v.keep(old, old.name)
-	// If the table was made again or restored, its numbers now mean other versions.
-	if from, to := old.version.Manifest, next.version.Manifest; from.TableID != to.TableID || from.Version >= to.Version {
-		v.dropOldest(len(v.kept))
+	if t.config.Version == "" {
+		t.see(next.version.Manifest)
 	}
 }
 

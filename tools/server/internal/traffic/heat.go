@@ -3,31 +3,18 @@ package traffic
 import (
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 	"time"
-
-	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
-	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/internal/key"
-	"github.com/cistern/cistern/schema"
 )
 
 const (
-	// Bins is how many equal shares of a table's bytes the heat map tells apart.
+	// Bins is how many equal shares of a table's rows the heat map tells apart.
 	Bins = 48
 	// samplesPerSecond is about the most reads that are located. Below it, all are.
 	samplesPerSecond = 2048
 )
 
-// example is the last sampled key of a bin, or its leading columns.
-type example struct {
-	columns []schema.Column
-	encoded []byte
-}
-
-// weight returns how many reads this one stands for, or 0 if it is not in the sample.
-func (r *Recorder) weight() int64 {
+// Sample returns how many reads the next stands for, or 0 if it is not in the sample.
+func (r *Recorder) Sample() int64 {
 	mask := r.sampleMask.Load()
 	if rand.Uint32()&mask != 0 {
 		return 0
@@ -35,30 +22,15 @@ func (r *Recorder) weight() int64 {
 	return int64(mask) + 1
 }
 
-// NoteRead counts a read of a key, or a scan from its leading columns. It keeps neither argument.
-func (r *Recorder) NoteRead(v *engine.Version, prefix cell.Row) {
-	if weight := r.weight(); weight > 0 && len(prefix) > 0 {
-		r.locate(v, prefix, weight)
-	}
-}
-
-func (r *Recorder) locate(v *engine.Version, prefix cell.Row, weight int64) {
-	var room [64]byte
-	encoded := key.Append(room[:0], prefix, v.Schema.Key)
-	bin := binOf(v, prefix, encoded)
+// NoteRead counts a sampled read at a position from 0 to 1. The Recorder never sees a key, so it has none to erase.
+func (r *Recorder) NoteRead(position float64, reads int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.live.heat[bin] += weight
-	if len(encoded) <= schema.MaxKeyBytes {
-		r.examples[bin] = example{v.Schema.Key[:len(prefix)], append(r.examples[bin].encoded[:0], encoded...)}
-	}
-	if r.samples++; r.samples%(2*samplesPerSecond) == 0 { // a burst does not wait for the next tick
+	r.live.heat[min(int(position*Bins), Bins-1)] += reads
+	r.samples++
+	if r.samples%(2*samplesPerSecond) == 0 { // a burst does not wait for the next tick
 		r.sampleMask.Store(r.sampleMask.Load()<<1 | 1)
 	}
-}
-
-func binOf(v *engine.Version, prefix cell.Row, encoded []byte) int {
-	return min(int(v.Locate(prefix, encoded).Position*Bins), Bins-1)
 }
 
 // resample suits the sample to the latest rate of reads.
@@ -86,42 +58,4 @@ func (r *Recorder) Heat(window string) (_ *HeatReport, err error) {
 	report := new(HeatReport)
 	report.Timeline, err = r.window(window, func(at int, i *interval) { report.Reads[at] = i.heat })
 	return report, err
-}
-
-// Label is a real key in a bin, or its leading columns.
-type Label struct {
-	Key       cell.Row // nil if none is known
-	Partition int
-	// Read says that the key was asked for, and so may be absent. Any other begins or ends a file.
-	Read bool
-}
-
-// Labels returns a key for each bin of a version, where one is known. It prefers those that have been read.
-func (r *Recorder) Labels(v *engine.Version) (labels [Bins]Label) {
-	_, index := v.RangeIndexes()
-	columns := v.Schema.Key
-	place := func(encoded []byte, length int, read bool) {
-		row := make(cell.Row, length)
-		if !key.Decode(row, encoded, columns) || length < len(v.Schema.PartitionKey) && index.Partitioner != schema.Range {
-			return
-		}
-		labels[binOf(v, row, encoded)] = Label{row, partitionOf(index, v.Schema, row, encoded), read}
-	}
-	// A few files for each bin are enough.
-	for files := range slices.Chunk(index.Files, len(index.Files)/(4*Bins)+1) {
-		place(files[len(files)-1].LastKey, len(columns), false)
-		place(files[0].FirstKey, len(columns), false)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, e := range r.examples {
-		if n := len(e.columns); n > 0 && n <= len(columns) && slices.EqualFunc(e.columns, columns[:n], schema.Column.Equal) {
-			place(slices.Clone(e.encoded), n, true)
-		}
-	}
-	return labels
-}
-
-func partitionOf(index *format.RangeIndex, s *format.Schema, prefix cell.Row, encoded []byte) int {
-	return index.Partition(prefix[:min(len(prefix), len(s.PartitionKey))], encoded, s.Key)
 }

@@ -1,5 +1,5 @@
 // Package traffic keeps the last hour of one table's reads, in fixed memory: what each tier did, and where in the
-// key range the reads fell.
+// table the reads fell.
 package traffic
 
 import (
@@ -24,13 +24,12 @@ type Recorder struct {
 	_          [60]byte // every read loads the mask, and should not lose it to a write of the rest
 	fetches    atomic.Int64
 
-	mu       sync.Mutex
-	live     interval // since the last Tick
-	samples  int      // in live
-	examples [Bins]example
-	ticked   time.Time
-	counted  [tiers]counts // by then
-	rings    map[time.Duration]*[Steps]interval
+	mu      sync.Mutex
+	live    interval // since the last Tick
+	samples int      // in live
+	ticked  time.Time
+	counted [tiers]counts // by then
+	rings   map[time.Duration]*[Steps]interval
 }
 
 // interval is what happened in one step of a window.

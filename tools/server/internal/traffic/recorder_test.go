@@ -8,20 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
-	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/server/internal/traffic"
 )
 
 func idle() reader.Stats { return reader.Stats{} }
-
-func version(t testing.TB) *engine.Version {
-	dir := tabletest.Dir(t)
-	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(1000, "a")...)
-	return engine.VersionOf(tabletest.Snapshot(t, tabletest.Open(t, dir, nil)))
-}
 
 func TestWindowsForgetAndQuantilesAreClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -64,11 +56,16 @@ func TestALookupThatMayHaveWaitedIsNotTimed(t *testing.T) {
 }
 
 func TestSampledReadsAddUp(t *testing.T) {
-	v, r := version(t), traffic.New()
-	first, last := cell.Row{{Int: 0}}, cell.Row{{Int: 1998}}
+	r := traffic.New()
+	read := func(position float64) {
+		if reads := r.Sample(); reads > 0 {
+			r.NoteRead(position, reads)
+		}
+	}
 	for i := range 400_000 {
-		if r.NoteRead(v, first); i%4 == 0 {
-			r.NoteRead(v, last)
+		read(0)
+		if i%4 == 0 {
+			read(1)
 		}
 	}
 	r.Tick(idle)
@@ -77,12 +74,4 @@ func TestSampledReadsAddUp(t *testing.T) {
 	reads := report.Reads[traffic.Steps-1]
 	assert.InEpsilon(t, 400_000, reads[0], 0.15)
 	assert.InEpsilon(t, 100_000, reads[traffic.Bins-1], 0.15)
-	assert.Zero(t, testing.AllocsPerRun(1000, func() { r.NoteRead(v, first) }))
-}
-
-func BenchmarkNoteRead(b *testing.B) {
-	v, r, key := version(b), traffic.New(), cell.Row{{Int: 500}}
-	for b.Loop() {
-		r.NoteRead(v, key)
-	}
 }

@@ -23,6 +23,10 @@ func (c *counts) add(other counts, sign int64) {
 	c.Requests, c.Bytes, c.Errors = c.Requests+sign*other.Requests, c.Bytes+sign*other.Bytes, c.Errors+sign*other.Errors
 }
 
+func (c *counts) isBehind(other counts) bool {
+	return c.Hits < other.Hits || c.Misses < other.Misses || c.Requests < other.Requests || c.Bytes < other.Bytes || c.Errors < other.Errors
+}
+
 type tierActivity struct {
 	counts
 	latency histogram
@@ -58,7 +62,7 @@ type Stopwatch struct {
 
 // Start returns a Stopwatch, which runs for a sample of the calls.
 func (r *Recorder) Start() Stopwatch {
-	if r.weight() == 0 {
+	if r.Sample() == 0 {
 		return Stopwatch{}
 	}
 	return Stopwatch{r, time.Now(), r.fetches.Load()}
@@ -76,7 +80,9 @@ func (r *Recorder) countTiers(stats *reader.Stats) {
 	for tier, s := range [tiers]reader.TierStats{stats.Mapped, stats.Memory, stats.Shared, stats.Store} {
 		total := counts{s.Hits, s.Misses, s.Requests, s.Bytes, s.Errors}
 		live[tier].counts = total
-		live[tier].counts.add(r.counted[tier], -1)
+		if !total.isBehind(r.counted[tier]) { // or else the table has been opened again
+			live[tier].counts.add(r.counted[tier], -1)
+		}
 		r.counted[tier] = total
 	}
 	// A stopwatch cannot tell the two apart, and they mix only while a mirror fills.

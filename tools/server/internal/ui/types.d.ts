@@ -89,7 +89,7 @@ interface Measure { hits: number; misses: number; requests: number; bytes: numbe
 interface Tier { tier: TierName; total: Measure; steps: Measure[] }
 interface Tiers extends Timeline { tiers: Tier[] }
 
-interface HeatBin { key?: Key; partition: number; read: boolean }
+interface HeatBin { key?: Key; partition: number }
 interface Heat extends Timeline { reads: number[][]; bins: HeatBin[]; hashed: boolean }
 
 interface Partition { partition: number; files: number; rows: number; dead: number; bytes: number; first_key?: Key; last_key?: Key }

@@ -57,7 +57,7 @@ export function heatMap(table, heat) {
   const order = heat.hashed ? "by hashed partition, then" : "in order of";
   const scale = h("div", { class: "legend ramp" }, compact(least),
     h("span", {}, Array.from({ length: shades }, (_, shade) => swatch(`shade-${shade}`))), `${compact(greatest)} reads/s`);
-  return card({ title: "Where reads fall", note: `Keys run down, ${order} ${table.key.join(", ")}. Each row is an equal share of the bytes.`, tools: scale },
+  return card({ title: "Where reads fall", note: `Keys run down, ${order} ${table.key.join(", ")}. Layers follow one another, oldest first. Each band has about as many rows.`, tools: scale },
     h("div", { class: "beside" }, map, hottest(table.name, heat)));
 }
 

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+)
+
+// A position is from 0 to 1 along a version's stored rows: layer by layer from the oldest, and then file by file.
+// A root does not count its leaves' rows, so they are taken to be in proportion to the leaves' own lengths.
+
+// Watcher is told where a sample of a version's reads fall, from many goroutines.
+type Watcher interface {
+	// Sample returns how many reads the next stands for, or 0 if it is left out.
+	Sample() int64
+	NoteRead(position float64, reads int64)
+}
+
+// stretch is a run of positions.
+type stretch struct{ start, width float64 }
+
+// part returns the stretch of some of the items that share s equally.
+func (s stretch) part(before, items, of int64) stretch {
+	each := s.width / float64(max(of, 1))
+	return stretch{s.start + each*float64(before), each * float64(items)}
+}
+
+func (s stretch) end() float64 { return s.start + s.width }
+
+func (v *Version) stretchOfFile(f *file) stretch {
+	before, total := f.rowsBefore, int64(0)
+	for _, l := range slices.Backward(v.levels) {
+		if l.layer == f.layer {
+			before += total
+		}
+		total += l.rows
+	}
+	return stretch{0, 1}.part(before, int64(f.Rows), total)
+}
+
+// weight is in proportion to the rows under a node's i-th child.
+func (p *piece) weight(i int) int64 {
+	if p.parent == nil {
+		return int64(p.Child(i).Length)
+	}
+	return int64(p.Child(i).Count)
+}
+
+// weigh returns the weight of a node's first n children.
+func (p *piece) weigh(n int) (total int64) {
+	for i := range n {
+		total += p.weight(i)
+	}
+	return total
+}
+
+// stretchOfChild takes the node's own stretch.
+func (p *piece) stretchOfChild(own stretch, i int) stretch {
+	return own.part(p.weigh(i), p.weight(i), p.weigh(p.Len()))
+}
+
+// childAt is the inverse of stretchOfChild.
+func (p *piece) childAt(own stretch, position float64) (i int) {
+	left := int64((position - own.start) / own.width * float64(p.weigh(p.Len())))
+	for ; i < p.Len()-1 && left >= p.weight(i); i++ {
+		left -= p.weight(i)
+	}
+	return i
+}
+
+// watchKey places a lookup at its row or, with no block, anywhere in the block that would have it.
+func (v *Version) watchKey(leaf *piece, block format.Block, key cell.Row) {
+	reads := v.Watcher.Sample()
+	if reads == 0 {
+		return
+	}
+	at := min(leaf.Seek(key), leaf.Len()-1)
+	from, to := 0, int(leaf.weight(at))
+	if block != nil {
+		from = min(block.Seek(key), to-1)
+		to = from + 1
+	}
+	v.noteRead(leaf, at, from, to, reads)
+}
+
+func (v *Version) watchRows(leaf *piece, at, from, to int) {
+	if reads := v.Watcher.Sample(); reads > 0 {
+		v.noteRead(leaf, at, from, to, reads)
+	}
+}
+
+// noteRead picks a point among some rows at random, since a small table has fewer blocks than a chart has places.
+func (v *Version) noteRead(leaf *piece, at, from, to int, reads int64) {
+	ofLeaf := leaf.parent.stretchOfChild(v.stretchOfFile(leaf.file), leaf.index)
+	rows := leaf.stretchOfChild(ofLeaf, at).part(int64(from), int64(to-from), leaf.weight(at))
+	v.Watcher.NoteRead(rows.start+rows.width*rand.Float64(), reads)
+}
+
+// Label says what a version has between two positions.
+type Label struct {
+	// Key is one that is stored there, or nil if none is known.
+	Key       cell.Row
+	Partition int
+}
+
+// Label fetches nothing. It gives the key in the middle if that is in memory, and otherwise one that the indexes have.
+// It must run under a guard.
+func (v *Version) Label(from, to float64) (Label, error) {
+	middle := (from + to) / 2
+	f := v.fileAt(middle)
+	if f == nil {
+		return Label{}, nil
+	}
+	label := Label{Partition: f.Partition}
+	if f.Dead > 0 { // a deleted key is not to be shown
+		return label, nil
+	}
+	own, row := v.stretchOfFile(f), make(cell.Row, len(v.Schema.Key))
+	if root := f.root.Load(); root != nil && root.readKeyNear(own, middle, to, row) {
+		label.Key = row.Clone()
+		return label, root.intact()
+	}
+	columns := f.layer.index.Schema.Key
+	if own.start >= from && key.Decode(row, f.FirstKey, columns) || own.end() <= to && key.Decode(row, f.LastKey, columns) {
+		label.Key = row
+	}
+	return label, nil
+}
+
+func (v *Version) fileAt(position float64) *file {
+	for _, l := range slices.Backward(v.levels) {
+		at := sort.Search(len(l.files), func(i int) bool { return v.stretchOfFile(&l.files[i]).end() > position })
+		if at < len(l.files) {
+			return &l.files[at]
+		}
+	}
+	return nil
+}
+
+// readKeyNear lends the key at a position under a node or, failing that, a later one that is not past limit.
+func (p *piece) readKeyNear(own stretch, position, limit float64, dst cell.Row) bool {
+	i := p.childAt(own, position)
+	child := p.stretchOfChild(own, i)
+	if p.parent == nil {
+		if leaf := p.children[i].Load(); leaf != nil {
+			return leaf.readKeyNear(child, position, limit, dst)
+		}
+	} else if block, _ := p.resident(i); block != nil {
+		row := int((position - child.start) / child.width * float64(block.Rows()))
+		block.Row(min(max(row, 0), block.Rows()-1), dst, nil)
+		return true
+	}
+	p.Keys.Row(i, dst, nil)
+	return child.end() <= limit
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// A version that gc has expired may hold rows that were erased, so a table stops serving it as soon as it has seen a
+// commit that says so, whatever is still mapped, mirrored or cached.
+
+// expiry returns ErrNoVersion if the latest commit that has been seen no longer retains a version.
+func (v *versions) expiry(manifest catalog.Version) error {
+	latest := v.latest.Load()
+	if latest == nil || latest.Manifest == manifest.Manifest || manifest.TableID != "" && manifest.TableID != latest.TableID {
+		return nil
+	}
+	if manifest.Version == 0 && slices.Contains(latest.Layers, manifest.Layers[0]) { // the write lives on as a layer
+		return nil
+	}
+	return latest.CheckKeeps(manifest)
+}
+
+// checkLive ends a read that has outlasted its version, as the loss of its files would.
+func (v *versions) checkLive(s *snapshot) error {
+	if err := v.expiry(s.version.Manifest); err != nil {
+		return errs.Corrupt("%s: %w", err.Error(), fs.ErrNotExist)
+	}
+	return nil
+}
+
+// whileLive has emit fail once the version has expired, since a slow client could make a reply last for days.
+func (v *versions) whileLive(s *snapshot, emit func([]any) error) func([]any) error {
+	return func(row []any) error {
+		if err := v.checkLive(s); err != nil {
+			return err
+		}
+		return emit(row)
+	}
+}
+
+// see takes the latest commit, and lets go of the other versions that it has expired. It needs mu.
+func (v *versions) see(latest catalog.Version) {
+	v.latest.Store(&latest)
+	v.kept = slices.DeleteFunc(v.kept, func(k keptVersion) bool {
+		expired := v.expiry(k.version.Manifest) != nil
+		if expired {
+			k.release()
+		}
+		return expired
+	})
+}
+
+// watchExpiry looks at the latest commit for a table that does not move to it: one that is pinned, or stale.
+// If the served version has expired, it closes the table.
+func (t *table) watchExpiry(ctx context.Context) {
+	handle, _ := t.handle()
+	if handle == nil || t.config.Version == "" && handle.Stats().SwapError == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	_ = t.lookAtLatest(ctx) // an outage expires nothing, and the next poll looks again
+	served := t.current.Load()
+	if served == nil {
+		return
+	}
+	if err := t.expiry(served.version.Manifest); err != nil {
+		t.log.Error("table is closed, since its version has expired", "error", err)
+		t.close(notOpen{t.name, err})
+		t.clearMirror()
+	}
+}
+
+func (t *table) lookAtLatest(ctx context.Context) error {
+	known := t.latest.Load()
+	ref, _, err := catalog.Pointer(ctx, t.store)
+	if errors.Is(err, errs.ErrNoTable) || err == nil && known != nil && known.Ref == ref {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	latest, err := catalog.Load(ctx, t.store, ref)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.latest.Load() == known { // or else the table has moved on meanwhile
+		t.see(latest)
+	}
+	return nil
+}
+
+// checkPin refuses to open a table at a write that has expired, and clears what an earlier process has mirrored of it.
+func (t *table) checkPin(ctx context.Context) error {
+	if t.config.Version == "" {
+		return nil
+	}
+	_ = t.lookAtLatest(ctx) // a staged write can be read without it
+	pinned, err := catalog.Resolve(ctx, t.store, t.config.Version)
+	if err == nil {
+		err = t.expiry(pinned)
+	}
+	if errors.Is(err, errs.ErrNoVersion) {
+		t.clearMirror()
+	}
+	return err
+}
+
+func (t *table) clearMirror() {
+	latest := t.latest.Load()
+	if latest == nil || t.config.MirrorDir == "" {
+		return
+	}
+	engine.ClearMirror(t.config.MirrorDir, latest.TableID)
+	if format.WriteBase(t.config.Version) >= 0 { // a table's first write has no table id, and is mirrored under its own
+		engine.ClearMirror(t.config.MirrorDir, t.config.Version)
+	}
+}

@@ -1,0 +1,65 @@
+package server_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server"
+)
+
+// stall starts a scan that has no end in sight, and reads only the reply's header.
+func (s *running) stall(t *testing.T) *http.Response {
+	body := endless["POST /tables/items/scan"]
+	conn := s.dial(t, fmt.Sprintf("POST /tables/items/scan HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(body), body))
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	return response
+}
+
+func TestALargeRowIsRefusedBeforeItIsFetched(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), append(tabletest.Items(3, strings.Repeat("x", 512<<10)), tabletest.Item{ID: 9})...)
+	spy := &tabletest.Spy{Store: dir}
+	config := serving(spy)
+	config.MaxReadBytes, config.Poll = 1<<20, patience // under what even one row needs
+	s, _ := listen(t, config, server.Listening{})
+	s.stall(t) //nolint:bodyclose // its connection is
+
+	for target, body := range map[string]string{
+		"GET /tables/items/get?key=2": "", "GET /tables/items/lookup?key=2": "", "GET /tables/items/explain?key=2": "",
+		"POST /tables/items/get": `{"keys": [2, 4]}`, "POST /tables/items/scan": `{"start": 2}`,
+	} {
+		assert.Zero(t, spy.Count(func() {
+			refusal := s.call(t, target, body)
+			refusal.refused(t, http.StatusTooManyRequests, wire.Busy, "1 MiB for the reads under way")
+			assert.Equal(t, "1", refusal.header.Get("Retry-After"))
+		}), target)
+	}
+	assert.Equal(t, http.StatusOK, s.call(t, "GET /tables/items/get?key=9", "").status)
+}
+
+func TestAReplyEndsWhenItsVersionExpires(t *testing.T) {
+	dir := oneLargeRow(t)
+	s, _ := listen(t, serving(dir), server.Listening{})
+	response := s.stall(t) //nolint:bodyclose // its connection is
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(1, "new")...)
+	_, err := admin.GC(t.Context(), dir, &admin.GCOptions{Retain: new(time.Duration(0))})
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, s.change(t, "refresh", "").status)
+
+	rest, err := io.ReadAll(io.LimitReader(response.Body, 64<<20))
+	require.Error(t, err)
+	assert.Contains(t, string(rest[max(len(rest)-200, 0):]), "version 1 has expired")
+}
