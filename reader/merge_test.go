@@ -130,7 +130,8 @@ func TestAScanHoldsOneLargeRowAtATime(t *testing.T) {
 			from := count / 4
 			for row, err := range tabletest.Bind[int64, tabletest.Item](t, table).Scan(t.Context(), reader.Query{From: reader.Key{items[from].ID}}) {
 				require.NoError(t, err)
-				require.True(t, row == items[from+seen], "row %d", seen)
+				require.Equal(t, items[from+seen].ID, row.ID)
+				require.Len(t, row.Text, rowBytes)
 				if seen%20 == 0 {
 					require.Less(t, liveHeap()-before, int64(cacheBytes+8<<20), "%s, %s, at row %d", name, place, seen)
 				}

@@ -144,14 +144,12 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 	if len(s.merging) > 0 {
 		err = s.step(ctx, 0)
 	}
-	for err == nil {
-		if len(s.merging) == 0 && len(s.waiting) > 0 {
-			s.query, s.waiting = &s.waiting[0], s.waiting[1:]
-			err = s.open(ctx)
-		} else if len(s.merging) > 0 && s.merging[0].isDormant() {
+	for err == nil && s.mustLoad() {
+		if len(s.merging) > 0 {
 			err = s.step(ctx, 0)
 		} else {
-			break
+			s.query, s.waiting = &s.waiting[0], s.waiting[1:]
+			err = s.open(ctx)
 		}
 	}
 	if err != nil || len(s.merging) == 0 {
@@ -173,6 +171,14 @@ func (s *Scanner) advance(ctx context.Context) (bool, error) {
 	s.pending.block, s.pending.from, s.pending.to, c.row = c.block, c.row, end, end
 	s.pending.dead, s.pending.at, s.pending.layout = c.leaf.Dead, c.blockAt, c.layout
 	return true, nil
+}
+
+// mustLoad reports whether more rows may come, but only from a dormant cursor or the next query.
+func (s *Scanner) mustLoad() bool {
+	if len(s.merging) > 0 {
+		return s.merging[0].isDormant()
+	}
+	return len(s.waiting) > 0
 }
 
 // rival passes over the older rows that the lowest cursor's hides, and returns the next lowest cursor, if any.

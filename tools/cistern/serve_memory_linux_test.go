@@ -51,7 +51,10 @@ func largeReads(t *testing.T) map[string]func(ctx context.Context, client *http.
 	plain := func(method, route, body, accept string) func(context.Context, *http.Client, string) {
 		return func(ctx context.Context, client *http.Client, table string) {
 			request, err := http.NewRequestWithContext(ctx, method, table+route, strings.NewReader(body))
-			assert.NoError(t, err)
+			if err != nil {
+				t.Error(err)
+				return
+			}
 			request.Header.Set("Accept", accept)
 			_, _ = client.Do(request) //nolint:bodyclose // the transport returns none
 		}
@@ -59,12 +62,16 @@ func largeReads(t *testing.T) map[string]func(ctx context.Context, client *http.
 	inGo := func(read func(context.Context, *reader.Rows[int64, tabletest.Item])) func(context.Context, *http.Client, string) {
 		return func(ctx context.Context, client *http.Client, url string) {
 			table, err := sdk.Open(ctx, url, &sdk.Options{HTTP: client, Reader: reader.Options{Poll: -1}})
-			if !assert.NoError(t, err) {
+			if err != nil {
+				t.Error(err)
 				return
 			}
 			defer table.Close()
 			rows, err := reader.Bind[int64, tabletest.Item](table)
-			assert.NoError(t, err)
+			if err != nil {
+				t.Error(err)
+				return
+			}
 			read(ctx, rows)
 		}
 	}

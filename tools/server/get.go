@@ -52,13 +52,13 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 		if mediaType == typeArrow {
 			return s.sendRows(w, rowFormat{mediaType: typeArrow, projection: p}, func(emit func([]any) error) error { return emit(row) })
 		}
-		if l.body, err = p.object.Append(l.body[:0], row); err != nil {
+		if l.body, err = growForJSON(claim, l.body[:0], row); err != nil {
+			return err
+		}
+		if l.body, err = p.object.Append(l.body, row); err != nil {
 			return err
 		}
 		if l.body = append(l.body, '\n'); len(l.body) > smallReplyBytes {
-			if err := claim.CoverBuffer(len(l.body)); err != nil {
-				return err
-			}
 			return s.send(w, http.StatusOK, typeJSON, l.body)
 		}
 		w.Header()["Content-Type"] = typeJSONHeader

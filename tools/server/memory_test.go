@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,10 @@ import (
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/sdk/go/cistern"
+	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
 )
 
@@ -50,6 +55,17 @@ func TestALargeRowIsRefusedBeforeItIsFetched(t *testing.T) {
 	assert.Equal(t, http.StatusOK, s.call(t, "GET /tables/items/get?key=9", "").status)
 }
 
+func TestARowIsChargedForItsEscapes(t *testing.T) {
+	const rowBytes = 512 << 10
+	s, _ := listen(t, serving(items(t, 1, strings.Repeat("\x01", rowBytes))), server.Listening{})
+	s.stall(t) //nolint:bodyclose // its connection is
+	_, metric, _ := strings.Cut(s.call(t, "GET /metrics", "").body, "\ncistern_read_memory_bytes ")
+	var claimed float64
+	_, err := fmt.Sscan(metric, &claimed)
+	require.NoError(t, err)
+	assert.Greater(t, claimed, float64(7*rowBytes), "the row, and six bytes for each of its own")
+}
+
 func TestAReplyEndsWhenItsVersionExpires(t *testing.T) {
 	dir := oneLargeRow(t)
 	s, _ := listen(t, serving(dir), server.Listening{})
@@ -62,4 +78,35 @@ func TestAReplyEndsWhenItsVersionExpires(t *testing.T) {
 	rest, err := io.ReadAll(io.LimitReader(response.Body, 64<<20))
 	require.Error(t, err)
 	assert.Contains(t, string(rest[max(len(rest)-200, 0):]), "version 1 has expired")
+}
+
+func TestLargeRowsInHashedLayersAreReadRightUnderTheLeastBudget(t *testing.T) {
+	dir, options := tabletest.Dir(t), tabletest.Appending()
+	options.Compression, options.Partitioner, options.Partitions, options.Memory = schema.Zstd, schema.Hash, 5, 0
+	want, keys := tabletest.Items(40, ""), make([]int64, 40)
+	for layer := 1; layer <= 3; layer++ {
+		var rows []tabletest.Item
+		for i := 0; i < len(want); i += layer {
+			want[i].Text, keys[i] = strings.Repeat(fmt.Sprint(layer), (i+layer)%3*200_000), want[i].ID
+			rows = append(rows, want[i])
+		}
+		tabletest.Write(t, dir, options, rows...)
+	}
+	for place, st := range map[string]store.Store{"mapped": dir, "fetched": &tabletest.Spy{Store: dir}} {
+		config := serving(st)
+		config.MaxReadBytes, config.Cache = 1<<20, reader.NewCache(2<<20)
+		s := start(t, config)
+		table, err := cistern.Open(t.Context(), s.url+"/tables/items", nil)
+		require.NoError(t, err)
+		rows := tabletest.Bind[int64, tabletest.Item](t, table)
+		got, _, err := rows.GetMany(t.Context(), keys)
+		require.NoError(t, err)
+		assert.True(t, slices.Equal(want, got), "a batch, %s", place)
+		got, err = tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
+		require.NoError(t, err)
+		assert.True(t, slices.Equal(want, got), "a scan, %s", place)
+		require.NoError(t, table.Close())
+		s.awaitBusy(t, 0)
+		assert.Contains(t, s.call(t, "GET /metrics", "").body, "\ncistern_read_memory_bytes 0\n")
+	}
 }

@@ -78,13 +78,13 @@ func newJSONRows(out *stream, format rowFormat) *jsonRows {
 }
 
 func (j *jsonRows) encode(row []any) (err error) {
+	if j.pending, err = growForJSON(j.claim, j.pending, row); err != nil {
+		return err
+	}
 	more := append(j.pending, j.before...) //nolint:gocritic // a row that fails must leave pending as it was
 	if row == nil {
 		more = append(more, "null"...)
 	} else if more, err = j.object.Append(more, row); err != nil {
-		return err
-	}
-	if err := j.claim.CoverBuffer(len(more)); err != nil { // escapes can make it six times the row
 		return err
 	}
 	more = append(more, j.after...)
