@@ -50,7 +50,7 @@ func (v *Version) Records(selection Selection) *Records {
 	if selection.KeysOnly {
 		r.Row = r.Row[:len(v.Schema.Key)]
 	}
-	r.scanner = Scanner{Slots: make([][]int, len(v.Layouts)), Tally: &r.tally, withDead: selection.WithDead}
+	r.scanner = Scanner{Slots: make([][]int, len(v.Layouts)), Tally: &r.tally, withDead: selection.WithDead, toEnd: true}
 	r.scanner.Start(v, selection.Queries)
 	return r
 }

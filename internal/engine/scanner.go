@@ -25,6 +25,8 @@ type Scanner struct {
 	Tally *Tally
 	// withDead has it yield the dead keys too.
 	withDead bool
+	// toEnd says that the caller will not stop early, so that all partitions may as well be opened together.
+	toEnd bool
 
 	version *Version
 	query   *Query

@@ -19,7 +19,7 @@ func (s *Scanner) open(ctx context.Context) error {
 	for i := range s.cursors {
 		c := &s.cursors[i]
 		c.rewind()
-		if c.merged && s.query.opensLate(&c.first[0]) {
+		if c.merged && s.opensLate(s.query, &c.first[0]) {
 			s.merging, s.unopened = append(s.merging, c), append(s.unopened, c)
 		} else if ok, err := s.openCursor(ctx, s.cursors[i:]); err != nil {
 			return err
@@ -43,8 +43,8 @@ func (s *Scanner) open(ctx context.Context) error {
 }
 
 // opensLate reports whether a file is of one of many partitions to be merged, and the range index has its first key in range.
-func (q *Query) opensLate(f *file) bool {
-	return !q.filtered && len(f.layer.runs) > 1 && bytes.Compare(f.FirstKey, q.encodedStart) >= 0
+func (s *Scanner) opensLate(q *Query, f *file) bool {
+	return !s.toEnd && !q.filtered && len(f.layer.runs) > 1 && bytes.Compare(f.FirstKey, q.encodedStart) >= 0
 }
 
 // place gives a cursor to each track whose files may have rows for the query, and each a share of the memory:
@@ -115,7 +115,7 @@ func (s *Scanner) gather(ctx context.Context, remaining []cursor) {
 	var probes []probe
 	v, width := s.version, s.version.gatherWidth()
 	add := func(q *Query, files []file) {
-		if len(files) > 0 && !q.opensLate(&files[0]) {
+		if len(files) > 0 && !s.opensLate(q, &files[0]) {
 			probes = append(probes, q.probe(&files[0]))
 		}
 	}

@@ -25,6 +25,7 @@ import (
 
 // stall starts a scan that has no end in sight, and reads only the reply's header.
 func (s *running) stall(t *testing.T) *http.Response {
+	t.Cleanup(func() { s.awaitBusy(t, 0) }) // once the connection is closed
 	body := endless["POST /tables/items/scan"]
 	conn := s.dial(t, fmt.Sprintf("POST /tables/items/scan HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(body), body))
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
