@@ -22,11 +22,14 @@ type PublishOptions struct {
 	Force bool
 	// DiscardNewer publishes a write although the rows changed after it began. Those rows stop being served.
 	DiscardNewer bool
+	// From, unless 0, is the version that you saw: a rebuild is refused if the rows have changed since, whatever
+	// is waived. An append or a delete undoes no commit, and ignores it.
+	From int64
 }
 
 // Publish makes a staged write the table's next version. If a retained commit has already published it, Publish
-// returns that commit and changes nothing. An append or a delete needs no waiver, and none passes a rebuild or a
-// rollback since it began.
+// returns that commit, marked Unchanged: a later one may have replaced its rows. An append or a delete needs no
+// waiver, and none passes a rebuild or a rollback since it began.
 func Publish(ctx context.Context, st store.Store, writeID string, options *PublishOptions) (schema.Commit, error) {
 	write, err := catalog.LoadWrite(ctx, st, writeID)
 	if err != nil {
@@ -36,7 +39,11 @@ func Publish(ctx context.Context, st store.Store, writeID string, options *Publi
 		return schema.Commit{}, errs.Conflict("write %s is not staged: only the process that made this %s could commit it", writeID, write.Operation)
 	}
 	waive := catalog.Waivers(*cmp.Or(options, &PublishOptions{}))
-	return describe(layers.Work{Store: st}.Publish(ctx, write, waive, nil))
+	published, err := layers.Work{Store: st}.Publish(ctx, write, waive, nil)
+	if published.PublishedEarlier {
+		published = published.AsFound()
+	}
+	return describe(published, err)
 }
 
 // RollbackOptions steer Rollback.
@@ -49,20 +56,27 @@ type RollbackOptions struct {
 	To int64
 	// Hold also holds the table, in the same commit.
 	Hold bool
+	// HoldFrom, unless 0, is Hold with the check of SetHoldFrom: it undoes no release that came after that version.
+	HoldFrom int64
 }
 
 // Rollback commits a new version with an earlier one's rows, columns, key and metadata. It copies no data. It
 // passes a hold, and leaves it in place. If no version to restore is retained, the error is ErrNoVersion.
 func Rollback(ctx context.Context, st store.Store, options *RollbackOptions) (schema.Commit, error) {
-	options = cmp.Or(options, &RollbackOptions{})
-	return describe(catalog.Rollback(ctx, st, options.From, options.To, options.Hold))
+	return describe(catalog.Rollback(ctx, st, catalog.RollbackTerms(*cmp.Or(options, &RollbackOptions{}))))
 }
 
 // SetHold holds or releases a table. While it is held only a rollback can change its rows: other writes are refused
 // and stay staged, and GC lets nothing expire. Their retention starts at the release. If the table is already as asked,
-// SetHold returns the current commit.
+// SetHold returns the current commit, marked Unchanged.
 func SetHold(ctx context.Context, st store.Store, held bool) (schema.Commit, error) {
-	return describe(catalog.SetHold(ctx, st, held))
+	return SetHoldFrom(ctx, st, held, 0)
+}
+
+// SetHoldFrom is SetHold for a caller who saw the version from. It conflicts if it would undo a later hold or
+// release, or lift the hold from a later rollback. Other commits do not matter. A from of 0 checks nothing.
+func SetHoldFrom(ctx context.Context, st store.Store, held bool, from int64) (schema.Commit, error) {
+	return describe(catalog.SetHold(ctx, st, held, from))
 }
 
 func describe(version catalog.Version, err error) (schema.Commit, error) {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/guard"
 	"github.com/cistern/cistern/schema"
@@ -15,8 +18,8 @@ import (
 
 // Difference is how two versions or staged writes differ.
 type Difference struct {
-	// From and To have each side's rows, bytes and metadata.
-	From schema.Commit `json:"from"`
+	// From and To have each side's rows, bytes and metadata. From is zero if nothing has been committed.
+	From schema.Commit `json:"from,omitzero"`
 	To   schema.Commit `json:"to"`
 	// SameFiles says that both are made of the same files, and so have the same rows. Others may have too.
 	SameFiles bool `json:"same_files"`
@@ -34,6 +37,8 @@ type Difference struct {
 	// To's rows. NeedsForce has a clause for each reason that the guards have to refuse To in place of From.
 	Emptied    []string `json:"emptied,omitempty"`
 	NeedsForce []string `json:"needs_force,omitempty"`
+	// Unchecked has a clause for each guard that gave no answer, as for a damaged file, with the reason.
+	Unchecked []string `json:"unchecked,omitempty"`
 }
 
 // Change is a value on each side of a Difference.
@@ -46,9 +51,17 @@ type Change[T any] struct {
 // current rows. If from is "" it is the version whose rows to replaced or, for a write's id, the current one. A staged
 // append or delete stands for the current version with it on top. It reads only the rows that a rebuild's guards need.
 func Diff(ctx context.Context, st store.Store, from, to string) (Difference, error) {
+	return DiffWithin(ctx, st, from, to, math.MaxInt64)
+}
+
+// DiffWithin is Diff with a limit on the time that the guards may spend reading. Those that need more are Unchecked.
+func DiffWithin(ctx context.Context, st store.Store, from, to string, limit time.Duration) (Difference, error) {
 	before, after, err := resolveBoth(ctx, st, from, to)
 	if err != nil {
 		return Difference{}, err
+	}
+	if before.Manifest == nil {
+		return Difference{To: after.Commit(), Added: after.Schema.Columns}, nil
 	}
 	d := Difference{
 		From: before.Commit(), To: after.Commit(), SameFiles: slices.Equal(before.Layers, after.Layers),
@@ -59,14 +72,36 @@ func Diff(ctx context.Context, st store.Store, from, to string) (Difference, err
 	if after.Operation != schema.Rebuild {
 		return d, nil
 	}
-	found, err := guard.New(st, after).Judge(ctx, before)
-	if err != nil {
-		return Difference{}, blameExpiry(ctx, st, err, before, after)
+	if err := d.judge(ctx, st, before, after, limit); err != nil {
+		return Difference{}, err
 	}
-	d.Emptied, d.NeedsForce = found.Emptied, found.Reasons
 	return d, nil
 }
 
+// judge fails only if the caller has gone or a version has expired: the rest of a comparison stands without the guards.
+func (d *Difference) judge(ctx context.Context, st store.Store, before, after catalog.Version, limit time.Duration) error {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	found, err := guard.New(st, after).Judge(limited, before)
+	d.Emptied, d.NeedsForce = found.Emptied, found.Reasons
+	if err == nil {
+		return nil
+	}
+	err = blameExpiry(ctx, st, err, before, after)
+	if ctx.Err() != nil || errors.Is(err, errs.ErrNoVersion) {
+		return err
+	}
+	reason := err.Error()
+	if limited.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
+		reason = "it takes over " + limit.String() + " of reading"
+	}
+	for _, question := range found.Unchecked {
+		d.Unchecked = append(d.Unchecked, question+": "+reason)
+	}
+	return nil
+}
+
+// resolveBoth gives before no manifest if after is a write for a table with no commits.
 func resolveBoth(ctx context.Context, st store.Store, from, to string) (before, after catalog.Version, err error) {
 	after, err = resolveOr(ctx, st, to, func(current catalog.Version) (catalog.Version, error) {
 		return current.RowsOrigin(ctx, st, current.Version)
@@ -80,6 +115,9 @@ func resolveBoth(ctx context.Context, st store.Store, from, to string) (before, 
 		}
 		return current.RowsBefore(ctx, st, after)
 	})
+	if from == "" && after.Version == 0 && errors.Is(err, errs.ErrNoTable) {
+		return catalog.Version{}, after, nil
+	}
 	return before, after, err
 }
 
@@ -104,7 +142,11 @@ func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(
 	if err != nil || named.Version > 0 || named.Operation == schema.Rebuild {
 		return named, err
 	}
-	return catalog.ReadCurrent(ctx, st, func(current catalog.Version) (catalog.Version, error) { return current.Preview(named) })
+	stacked, err := catalog.ReadCurrent(ctx, st, func(current catalog.Version) (catalog.Version, error) { return current.Preview(named) })
+	if errors.Is(err, errs.ErrNoTable) {
+		return named, nil
+	}
+	return stacked, err
 }
 
 func (d *Difference) compareColumns(before, after []schema.Column) {

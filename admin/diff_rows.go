@@ -49,6 +49,9 @@ func DiffRows(ctx context.Context, st store.Store, from, to string) iter.Seq2[Ro
 	return func(yield func(RowChange, error) bool) {
 		before, after, err := resolveBoth(ctx, st, from, to)
 		if err == nil {
+			if before.Manifest == nil {
+				before = after.WithLayers()
+			}
 			err = blameExpiry(ctx, st, diffRows(ctx, st, before, after, yield), before, after)
 		}
 		if err != nil && !errors.Is(err, errStopped) {

@@ -1,7 +1,10 @@
 package admin_test
 
 import (
+	"context"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -10,6 +13,7 @@ import (
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
 )
 
@@ -52,4 +56,45 @@ func TestDiffIsByDefaultOfTheLastChangeOfRows(t *testing.T) {
 	d, err = admin.Diff(t.Context(), dir, "4", "5")
 	require.NoError(t, err)
 	assert.Equal(t, admin.Difference{From: second, To: hold, SameFiles: true}, d)
+}
+
+func TestDiffSaysWhichGuardsHadNoTime(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(100, "a")...)
+	tabletest.Write(t, dir, tabletest.Appending(), tabletest.Items(10, "b")...)
+	write := stage(t, dir, 52, "only a count of the keys can tell that this is over half")
+
+	d, err := admin.DiffWithin(t.Context(), stallingData{dir}, "", write.WriteID, 10*time.Millisecond)
+	require.NoError(t, err)
+	assert.EqualValues(t, 110, d.From.Rows)
+	assert.Contains(t, d.Unchecked, "whether it has under half the rows: it takes over 10ms of reading")
+
+	d, err = admin.Diff(t.Context(), dir, "", write.WriteID)
+	require.NoError(t, err)
+	assert.Empty(t, d.Unchecked)
+}
+
+// stallingData never answers a read of a data file.
+type stallingData struct{ store.Store }
+
+func (s stallingData) ReadAt(ctx context.Context, name string, p []byte, offset int64) error {
+	if strings.HasSuffix(name, ".cst") {
+		<-ctx.Done()
+	}
+	return s.Store.ReadAt(ctx, name, p, offset)
+}
+
+func TestAFirstWriteIsComparedWithNothing(t *testing.T) {
+	for _, options := range []writer.Options{tabletest.ByID(), tabletest.Appending()} {
+		dir := tabletest.Dir(t)
+		options.NoPublish = true
+		write := tabletest.Write(t, dir, options, tabletest.Items(1, "a")...)
+		d, err := admin.Diff(t.Context(), dir, "", write.WriteID)
+		require.NoError(t, err)
+		assert.Zero(t, d.From)
+		assert.Len(t, d.Added, 2)
+		changes, err := tabletest.Collect(admin.DiffRows(t.Context(), dir, "", write.WriteID))
+		require.NoError(t, err)
+		assert.Equal(t, []admin.RowChange{{Key: reader.Key{int64(0)}, Kind: admin.Added}}, changes)
+	}
 }

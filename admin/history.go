@@ -20,6 +20,12 @@ func History(ctx context.Context, st store.Store) ([]schema.Commit, error) {
 	})
 }
 
+// Dropped returns the changes of rows that a commit undid, newest first: for a rollback, all those after the version
+// that it restored, and for a rebuild, all those after it began. complete is false if some may have expired since.
+func Dropped(ctx context.Context, st store.Store, commit schema.Commit) (dropped []schema.Commit, complete bool, _ error) {
+	return catalog.RowChanges(ctx, st, catalog.DropsAfter(commit), commit.Version-1)
+}
+
 // Staged returns the finished writes that have been neither published nor expired, newest first.
 func Staged(ctx context.Context, st store.Store) ([]schema.Commit, error) {
 	paths, err := catalog.List(ctx, st, format.DataPrefix)

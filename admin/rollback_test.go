@@ -147,6 +147,7 @@ func TestAHoldKeepsWritesStagedUntilItIsReleased(t *testing.T) {
 	var refused *writer.RefusedError
 	require.ErrorAs(t, err, &refused)
 	assert.Equal(t, []bool{true, false}, []bool{refused.NeedsRelease, refused.NeedsDiscardNewer})
+	hold.Unchanged = true
 	assert.Equal(t, hold, setHold(t, dir, true), "holding again commits nothing")
 	assert.Equal(t, map[string]string{"text": "one"}, hold.Metadata)
 

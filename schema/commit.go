@@ -17,8 +17,7 @@ type Commit struct {
 
 	// Written is how many rows an append wrote, or how many keys a delete did.
 	Written int64 `json:"written,omitempty"`
-	// Unchanged says that an append, delete or compaction had nothing to do, so this is the commit that it found,
-	// with no Written.
+	// Unchanged says that a change had nothing to do, so this is the commit that it found, with no Written.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Unconfirmed says that a stream's batch was taken for a replay, though the commits that would tell it from a
 	// skipped batch have expired.

@@ -29,7 +29,8 @@ var (
 )
 
 // RefusedError is an ErrConflict after which admin.Publish can still commit the write. Its fields are WriteID;
-// NeedsForce and NeedsDiscardNewer, which say what options that takes; and NeedsRelease, if the table is held.
+// NeedsForce and NeedsDiscardNewer, which say what options that takes; NeedsRelease, if the table is held;
+// and for a rebuild the Version against which it was judged, to give as admin.PublishOptions.From.
 type RefusedError = catalog.Refusal
 
 // RowError is a row that cannot be stored. It matches ErrInvalid.

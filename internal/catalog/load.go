@@ -27,6 +27,8 @@ type Version struct {
 	Unchanged bool
 	// Unconfirmed says that the change was a stream's batch, and too old to tell from one that was skipped.
 	Unconfirmed bool
+	// PublishedEarlier says that Publish found this commit of its write, and made none.
+	PublishedEarlier bool
 }
 
 // Commit describes the version. It shares nothing with v.
@@ -107,7 +109,7 @@ func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) 
 // Resolve reads the version with a number, the write with an id, or for "" the current version.
 func Resolve(ctx context.Context, st store.Store, name string) (Version, error) {
 	if format.WriteBase(name) >= 0 {
-		return LoadWrite(ctx, st, name)
+		return resolveWrite(ctx, st, name)
 	}
 	if name == "" {
 		return Current(ctx, st)

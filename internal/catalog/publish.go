@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ import (
 type Waivers struct {
 	Force        bool // the guards of a rebuild
 	DiscardNewer bool // the conflict with commits that changed the rows since the write began
+	// From, unless 0, is the version that the publisher saw. A rebuild replaces no later rows, whatever is waived.
+	From int64
 }
 
 // Publication is a finished rebuild, append or delete, and the terms on which to commit it.
@@ -46,6 +49,7 @@ func Publish(ctx context.Context, st store.Store, p Publication) (Version, error
 		}
 		if !write.Unpublishable {
 			if published, found, err := base.commitOf(ctx, st, write.WriteID, searched); found || err != nil {
+				published.PublishedEarlier = found
 				return published, err
 			}
 			searched = base.Version
@@ -83,7 +87,7 @@ func (v Version) commitOf(ctx context.Context, st store.Store, writeID string, a
 
 // checkRebuild refuses a rebuild of a held table, one that would discard newer rows, and those that are most often mistakes.
 func (p *Publication) checkRebuild(base Version) error {
-	refusal := Refusal{WriteID: p.Write.WriteID}
+	refusal := Refusal{WriteID: p.Write.WriteID, Version: base.Version}
 	if base.Held {
 		refusal.NeedsRelease = true
 		refusal.add(false, "the table is held")
@@ -92,6 +96,10 @@ func (p *Publication) checkRebuild(base Version) error {
 		refusal.NeedsDiscardNewer = true
 		refusal.add(p.DiscardNewer, "version %d changed the rows after this write began at version %d, "+
 			"and this one would discard its rows", base.RowsVersion, began)
+	}
+	alreadySaid := refusal.NeedsDiscardNewer && !p.DiscardNewer
+	if p.From != 0 && !base.hasRowsOf(p.From) && !alreadySaid {
+		refusal.add(false, "it is to replace the rows of version %d, but the table serves those of version %d", p.From, base.RowsVersion)
 	}
 	// A forced rebuild that can land reads nothing, so it can replace a damaged table.
 	if base.Version == 0 || p.Force && len(refusal.reasons) == 0 {
@@ -106,11 +114,14 @@ func (p *Publication) checkRebuild(base Version) error {
 	case len(refusal.reasons) > 0:
 		return &refusal
 	case err != nil:
-		return fmt.Errorf("cannot compare the rebuild with version %d, a check that force skips: %w", base.Version, err)
+		return fmt.Errorf("%w with version %d, a check that force skips: %w", ErrNotCompared, base.Version, err)
 	default:
 		return nil
 	}
 }
+
+// ErrNotCompared marks a failure of the guards themselves, as on a damaged table.
+var ErrNotCompared = errors.New("cannot compare the rebuild")
 
 // joinClauses keeps a message readable when a wide table loses many columns.
 func joinClauses(clauses []string) string {
@@ -124,6 +135,8 @@ func joinClauses(clauses []string) string {
 // Refusal is a conflict that a waiver, or the release of a hold, would end. It matches ErrConflict.
 type Refusal struct {
 	WriteID string
+	// Version is the one against which a rebuild was judged.
+	Version int64
 	// What it would take to publish the write now, including what was already waived.
 	NeedsForce, NeedsDiscardNewer, NeedsRelease bool
 

@@ -2,22 +2,36 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
-// Rollback commits the rows of the version numbered to or, for 0, those that were served before the current ones.
-// Unless from is 0, that version's rows must be the current ones.
-func Rollback(ctx context.Context, st store.Store, from, to int64, hold bool) (Version, error) {
+// RollbackTerms are admin.RollbackOptions.
+type RollbackTerms struct {
+	From     int64
+	To       int64
+	Hold     bool
+	HoldFrom int64
+}
+
+// Rollback commits the rows of the version numbered To or, for 0, those that were served before the current ones.
+func Rollback(ctx context.Context, st store.Store, terms RollbackTerms) (Version, error) {
 	var target Version // picked once: a redo must not go back further
+	hold := holdWatch{from: terms.HoldFrom}
 	return amend(ctx, st, func(base Version) (Version, error) {
-		if from != 0 && (from < base.RowsVersion || from > base.Version) {
-			return Version{}, errs.Conflict("the rollback is from version %d, but the table serves the rows of version %d", from, base.RowsVersion)
+		if terms.From != 0 && !base.hasRowsOf(terms.From) {
+			return Version{}, errs.Conflict("the rollback is from version %d, but the table serves the rows of version %d", terms.From, base.RowsVersion)
+		}
+		if !base.Held {
+			if err := hold.check(ctx, st, base); err != nil {
+				return Version{}, err
+			}
 		}
 		if target.Manifest == nil {
-			picked, err := base.RollbackTarget(ctx, st, to)
+			picked, err := base.RollbackTarget(ctx, st, terms.To)
 			if err != nil {
 				return Version{}, err
 			}
@@ -29,11 +43,14 @@ func Rollback(ctx context.Context, st store.Store, from, to int64, hold bool) (V
 		}
 		next, err := base.follow(schema.Rollback, target)
 		if err == nil {
-			next.Restored, next.Held = target.Version, base.Held || hold
+			next.Restored, next.Held = target.Version, base.Held || terms.Hold || terms.HoldFrom != 0
 		}
 		return next, err
 	})
 }
+
+// hasRowsOf reports whether a version is v, or an earlier one since which the rows have not changed.
+func (v Version) hasRowsOf(number int64) bool { return v.RowsVersion <= number && number <= v.Version }
 
 // RollbackTarget reads the version that Rollback would restore.
 func (v Version) RollbackTarget(ctx context.Context, st store.Store, to int64) (Version, error) {
@@ -51,15 +68,20 @@ func (v Version) RollbackTarget(ctx context.Context, st store.Store, to int64) (
 	return v.RowsBefore(ctx, st, origin)
 }
 
-// SetHold commits a hold or a release. If the table is already as asked, it returns the current version.
-func SetHold(ctx context.Context, st store.Store, held bool) (Version, error) {
+// SetHold commits a hold or a release. If the table is already as asked, it returns the current version as found.
+// Unless from is 0, it undoes no hold or release that came after that version.
+func SetHold(ctx context.Context, st store.Store, held bool, from int64) (Version, error) {
 	operation := schema.Release
 	if held {
 		operation = schema.Hold
 	}
+	hold := holdWatch{from: from}
 	return amend(ctx, st, func(base Version) (Version, error) {
 		if base.Held == held {
-			return base, nil
+			return base.AsFound(), nil
+		}
+		if err := hold.check(ctx, st, base); err != nil {
+			return Version{}, err
 		}
 		next, err := base.follow(operation, base)
 		if err == nil {
@@ -67,4 +89,38 @@ func SetHold(ctx context.Context, st store.Store, held bool) (Version, error) {
 		}
 		return next, err
 	})
+}
+
+// holdWatch keeps a change of the hold from undoing one that its operator has not seen.
+type holdWatch struct {
+	from int64 // the version that was seen; 0 checks nothing
+	// searched lets a redo look only at the commits that are new, or it might never get ahead of a busy table.
+	searched int64
+}
+
+// check refuses to change base's hold unless it has been the same in every retained version since the one seen.
+// No hold can be missed for having expired, since only a commit that is not held lets any expire.
+func (w *holdWatch) check(ctx context.Context, st store.Store, base Version) error {
+	if w.from == 0 {
+		return nil
+	}
+	if w.from < 0 || w.from > base.Version {
+		return errs.Conflict("the change is from version %d, but the table is at version %d", w.from, base.Version)
+	}
+	since, err := base.History(ctx, st, max(w.from-1, w.searched))
+	if err != nil {
+		return err
+	}
+	w.searched = base.Version
+	other := slices.IndexFunc(since, func(v Version) bool { return v.Held != base.Held })
+	switch {
+	case other >= 0 && base.Held:
+		return errs.Conflict("the release is from version %d, but version %d has held the table since", w.from, since[other].Version+1)
+	case other >= 0:
+		return errs.Conflict("the hold is from version %d, but version %d has released the table since", w.from, since[other].Version+1)
+	case base.Held && base.ResetVersion > w.from: // a manifest does not tell whether its rollback asked for the hold
+		return errs.Conflict("the release is from version %d, but version %d has rolled the table back since, and may rely on the hold", w.from, base.ResetVersion)
+	default:
+		return nil
+	}
 }

@@ -2,6 +2,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,10 +33,12 @@ type Findings struct {
 	Emptied []string
 	// Reasons has a clause for each thing that needs force.
 	Reasons []string
+	// Unchecked has a clause for each question that an error left open.
+	Unchecked []string
 }
 
 // Judge compares the rebuild with a version. It reads rows only where the indexes cannot decide. With an error it
-// returns what it had found until then.
+// returns all that it could find nonetheless.
 func (g *Guard) Judge(ctx context.Context, base catalog.Version) (Findings, error) {
 	if g.base == nil || g.base.version.ResetVersion != base.ResetVersion {
 		g.base = &census{store: g.store}
@@ -43,18 +46,23 @@ func (g *Guard) Judge(ctx context.Context, base catalog.Version) (Findings, erro
 	g.base.version = base
 
 	found := Findings{Reasons: schemaChanges(base.Schema, g.rebuild.version.Schema)}
-	loss, err := g.rowLoss(ctx)
-	if err != nil {
-		return found, err
+	// This comes first since it seldom reads rows, and a count may use up the caller's time.
+	emptied, emptiedErr := g.emptied(ctx)
+	loss, lossErr := g.rowLoss(ctx)
+	if lossErr != nil {
+		found.Unchecked = append(found.Unchecked, "whether it has under half the rows")
+	}
+	if emptiedErr != nil {
+		found.Unchecked = append(found.Unchecked, "whether it leaves a column null in every row")
 	}
 	if loss != "" {
 		found.Reasons = append(found.Reasons, loss)
 	}
-	found.Emptied, err = g.emptied(ctx)
+	found.Emptied = emptied
 	for _, name := range found.Emptied {
 		found.Reasons = append(found.Reasons, fmt.Sprintf("it leaves column %q null in every row, and the table has values in it", name))
 	}
-	return found, err
+	return found, cmp.Or(lossErr, emptiedErr)
 }
 
 func schemaChanges(before, after *format.Schema) (reasons []string) {

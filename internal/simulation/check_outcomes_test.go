@@ -66,6 +66,10 @@ func (l *ledger) checkSuccess(p *process) {
 		return
 	}
 	found := l.models[commit.Version]
+	if r.operation == publishing || r.operation == schema.Hold || r.operation == schema.Release {
+		l.expect(unchanged || commit.Version == p.landed, "a commit is lost: %s was told that it made version %d", p.name, commit.Version)
+		unchanged = false
+	}
 	switch {
 	case unchanged:
 		l.seen[r.operation.String()+" unchanged"]++

@@ -1,0 +1,73 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/store"
+)
+
+// ResolveAsListed is Resolve for a name taken from a list of commits and staged writes: any commit's write id
+// stands for its version, and only a write that is still staged stands for itself.
+func ResolveAsListed(ctx context.Context, st store.Store, name string) (Version, error) {
+	if format.WriteBase(name) < 0 {
+		return Resolve(ctx, st, name)
+	}
+	committed, err := committedAs(ctx, st, name)
+	if err != nil || committed.Manifest != nil {
+		return committed, err
+	}
+	write, err := LoadWrite(ctx, st, name)
+	if err != nil {
+		return Version{}, err
+	}
+	if write.Unpublishable {
+		return Version{}, errNeverStaged(write)
+	}
+	return write, CheckKept(ctx, st, write)
+}
+
+// resolveWrite reads a write by its id. One that could never be staged, such as a delete, means nothing alone: its
+// id stands for its commit.
+func resolveWrite(ctx context.Context, st store.Store, writeID string) (Version, error) {
+	write, err := LoadWrite(ctx, st, writeID)
+	if err != nil || !write.Unpublishable {
+		return write, err
+	}
+	committed, err := committedAs(ctx, st, writeID)
+	if err == nil && committed.Manifest == nil {
+		err = errNeverStaged(write)
+	}
+	return committed, err
+}
+
+func errNeverStaged(write Version) error {
+	return fmt.Errorf("%w: the %s %s is neither staged nor a retained commit", errs.ErrNoVersion, write.Operation, write.WriteID)
+}
+
+// committedAs returns the retained commit that has a write id, or else no manifest. Most writes commit soon after
+// they begin, so it looks there first.
+func committedAs(ctx context.Context, st store.Store, writeID string) (Version, error) {
+	committed, err := ReadCurrent(ctx, st, func(current Version) (Version, error) {
+		after := max(format.WriteBase(writeID), current.Oldest-1)
+		for span := int64(8); after < current.Version; after, span = after+span, 4*span {
+			versions, err := current.between(ctx, st, after, min(after+span, current.Version))
+			if err != nil {
+				return Version{}, err
+			}
+			for _, version := range versions {
+				if version.WriteID == writeID {
+					return version, nil
+				}
+			}
+		}
+		return Version{}, nil
+	})
+	if errors.Is(err, errs.ErrNoTable) {
+		return Version{}, nil
+	}
+	return committed, err
+}
