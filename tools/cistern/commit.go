@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
@@ -34,6 +35,28 @@ func commitIn(ctx context.Context, name string, st store.Store, work func(contex
 // reportCommit prints a commit or a sentence about it. If that fails, the error says that the commit stands.
 func (c *console) reportCommit(commit schema.Commit, asJSON bool, sentence string) error {
 	return c.reportOutcome(commit, commit, asJSON, sentence)
+}
+
+// reportDropping is reportCommit for a commit that may have undone others, which it lists.
+func (c *console) reportDropping(ctx context.Context, st store.Store, commit schema.Commit, asJSON bool, sentence string) error {
+	dropped, complete, err := admin.Dropped(ctx, st, commit)
+	switch {
+	case err != nil: // the commit stands
+		c.notef("note: cannot list the commits that were dropped: %v", err)
+	case !complete:
+		c.notef("note: some of the commits that were dropped may have expired, and are not listed")
+	}
+	summary := struct {
+		schema.Commit
+		Dropped []schema.Commit `json:"dropped,omitempty"`
+	}{commit, dropped}
+	err = c.reportOutcome(commit, summary, asJSON, sentence)
+	if !asJSON {
+		for _, other := range dropped {
+			c.printf("Dropped %s", describeCommit(other))
+		}
+	}
+	return err
 }
 
 // reportOutcome is reportCommit for a verb whose JSON has more than the commit.

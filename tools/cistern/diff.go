@@ -2,8 +2,10 @@ package main
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -43,7 +45,11 @@ removed: as a table on a terminal, and otherwise as JSON Lines.`,
 		}
 		var versions [2]string
 		copy(versions[3-len(args):], args[1:])
-		d, err := admin.Diff(cmd.Context(), st, versions[0], versions[1])
+		guardTime := time.Duration(math.MaxInt64)
+		if *rows {
+			guardTime = 0 // it does not show what they find
+		}
+		d, err := admin.DiffWithin(cmd.Context(), st, versions[0], versions[1], guardTime)
 		if err != nil {
 			return aboutTable(args[0], err)
 		}
@@ -78,7 +84,7 @@ func printDiff(c *console, d *admin.Difference) {
 	}
 	line("from", describeSide(d.From))
 	line("to", describeSide(d.To))
-	if rows := amounts(d.From.Rows, d.To.Rows, humanize.Comma); d.From.Operation == schema.Rebuild && d.To.Operation == schema.Rebuild {
+	if rows := amounts(d.From.Rows, d.To.Rows, humanize.Comma); (d.From.Operation == schema.Rebuild || d.From.Rows == 0) && d.To.Operation == schema.Rebuild {
 		line("rows", rows)
 	} else {
 		line("stored rows", rows+", counting any that were replaced or deleted; --rows compares the live ones")
@@ -105,10 +111,13 @@ func printDiff(c *console, d *admin.Difference) {
 	for _, reason := range d.NeedsForce {
 		line("needs --force", reason)
 	}
+	for _, question := range d.Unchecked {
+		line("not checked", question)
+	}
 }
 
 func describeSide(commit schema.Commit) string {
-	if commit.Operation == schema.Rebuild {
+	if commit.Operation == schema.Rebuild || commit.WriteID == "" {
 		return versionName(commit)
 	}
 	return versionName(commit) + " (" + describeOperation(commit) + ")"

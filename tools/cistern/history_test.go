@@ -121,3 +121,20 @@ $`, succeed(t, "diff", "t"))
 	assert.Regexp(t, "^3\n2\n1\n"+staged+"\n:", complete("diff", "t", "1", ""))
 	assert.Regexp(t, "^3\n2\n1\n:", complete("rollback", "t", "--from", ""))
 }
+
+func TestChangesSayWhatReallyHappened(t *testing.T) {
+	t.Chdir(t.TempDir())
+	first := field(t, rebuild(t, "id\n1\n", "--no-publish", "--json").ok(t), "write_id")[0]
+	assert.Regexp(t, `^from +no version\nto +staged write .*\nrows +0 -> 1 `, succeed(t, "diff", "t", first))
+	succeed(t, "publish", "t", first)
+	bad := field(t, rebuild(t, "id\n2\n", "--no-publish", "--json").ok(t), "write_id")[0]
+	late := field(t, rebuild(t, "id\n3\n", "--no-publish", "--json").ok(t), "write_id")[0]
+	succeed(t, "publish", "t", bad)
+	advice := advised(t, cistern(t, "publish", "t", late), "To publish it")
+
+	assert.Regexp(t, `\nDropped version 2 \(rebuild `, succeed(t, "rollback", "t"))
+	assert.Regexp(t, `^Nothing changed: .* as version 2\. t serves version 3 \(rollback to 1 .*: version 3 replaced the rows\.\n$`, succeed(t, "publish", "t", bad))
+	assert.Equal(t, "Nothing changed. At version 3, t is not held.\n", succeed(t, "release", "t"))
+	cistern(t, advice...).fails(t, exitRefused, "drops version 3") // the advice had listed only version 2
+	assert.Equal(t, "1", servedIDs(t))
+}

@@ -37,15 +37,21 @@ retention starts now.`,
 // setsHold completes the command of hold or release.
 func setsHold(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), completeTable
+	var from int64
+	addVersionNumberFlag(cmd, &from, "from", "refuse if it would undo a hold or a release since version `V`")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		commit, err := commitTo(cmd.Context(), args[0], func(ctx context.Context, st store.Store) (schema.Commit, error) {
-			return admin.SetHold(ctx, st, held)
+			return admin.SetHoldFrom(ctx, st, held, from)
 		})
 		if err != nil {
 			return err
 		}
-		return c.reportCommit(commit, *asJSON, fmt.Sprintf("At version %d, %s is %s.", commit.Version, args[0], state))
+		sentence := fmt.Sprintf("At version %d, %s is %s.", commit.Version, args[0], state)
+		if commit.Unchanged {
+			sentence = "Nothing changed. " + sentence
+		}
+		return c.reportCommit(commit, *asJSON, sentence)
 	}
 	return cmd
 }

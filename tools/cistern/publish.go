@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/admin"
-	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
@@ -20,7 +20,7 @@ func newPublish(c *console) *cobra.Command {
 		Use:   "publish TABLE WRITE_ID",
 		Short: "Make a staged write the table's next version",
 		Long: `Commit a write that 'build --no-publish' left staged, or that was refused. The checks are those of
-build. Publishing a write again changes nothing.
+build. Publishing a write again changes nothing, even if it has since been rolled back.
 
 An append goes on top of the current rows. No flag publishes one that began before a rebuild or a rollback.`,
 		Example: `  cistern versions roads --staged
@@ -31,6 +31,7 @@ An append goes on top of the current rows. No flag publishes one that began befo
 	var options admin.PublishOptions
 	addForceFlag(cmd, &options.Force)
 	cmd.Flags().BoolVar(&options.DiscardNewer, "discard-newer", false, "drop the rows of commits made since the write began")
+	addVersionNumberFlag(cmd, &options.From, "from", "refuse a rebuild if the rows have changed since version `V`")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return publish(cmd.Context(), c, args[0], args[1], options, *asJSON)
@@ -43,36 +44,35 @@ func publish(ctx context.Context, c *console, name, writeID string, options admi
 	if err != nil {
 		return err
 	}
-	commit, err := admin.Publish(ctx, st, writeID, &options)
-	if errors.Is(err, writer.ErrConflict) {
-		return refusal(ctx, st, name, err)
-	} else if err != nil {
-		return aboutTable(name, err)
+	commit, err := commitIn(ctx, name, st, func(ctx context.Context, st store.Store) (schema.Commit, error) {
+		return admin.Publish(ctx, st, writeID, &options)
+	})
+	switch {
+	case errors.Is(err, writer.ErrConflict):
+		return withAdvice(ctx, st, name, err)
+	case err != nil:
+		return err
+	case commit.Unchanged:
+		return reportRepeat(ctx, c, name, st, commit, asJSON)
+	default:
+		return c.reportDropping(ctx, st, commit, asJSON, fmt.Sprintf("Write %s is version %d of %s: %s.", writeID, commit.Version, name, contents(commit)))
 	}
-	var dropped []schema.Commit
-	if commit.Operation == schema.Rebuild { // an append goes on top of whatever overtook it
-		if dropped, err = overtakers(ctx, st, writeID, commit.Version); err != nil { // the commit stands
-			c.notef("note: cannot list the commits that were dropped: %v", err)
-		}
-	}
-	if asJSON {
-		return c.printJSON(struct {
-			schema.Commit
-			Dropped []schema.Commit `json:"dropped,omitempty"`
-		}{commit, dropped})
-	}
-	c.printf("Write %s is version %d of %s: %s.", writeID, commit.Version, name, contents(commit))
-	for _, other := range dropped {
-		c.printf("Dropped %s", describeCommit(other))
-	}
-	return nil
 }
 
-// overtakers returns the commits that changed the rows after a write began and before a version, newest first.
-func overtakers(ctx context.Context, st store.Store, writeID string, before int64) ([]schema.Commit, error) {
-	commits, err := admin.History(ctx, st)
-	began := format.WriteBase(writeID)
-	return slices.DeleteFunc(commits, func(c schema.Commit) bool {
-		return c.Version <= began || c.Version >= before || !c.Operation.ChangesRows()
-	}), err
+// reportRepeat tells of a write that had been published before, and of what the table has now.
+func reportRepeat(ctx context.Context, c *console, name string, st store.Store, commit schema.Commit, asJSON bool) error {
+	current, err := catalog.Current(ctx, st)
+	if err != nil {
+		return aboutTable(name, err)
+	}
+	summary := struct {
+		schema.Commit
+		Current schema.Commit `json:"current"`
+	}{commit, current.Commit()}
+	sentence := fmt.Sprintf("Nothing changed: write %s was already published, as version %d. %s serves %s",
+		commit.WriteID, commit.Version, name, describeCommit(summary.Current))
+	if current.ResetVersion > commit.Version {
+		sentence += fmt.Sprintf(": version %d replaced the rows", current.ResetVersion)
+	}
+	return c.reportOutcome(commit, summary, asJSON, sentence+".")
 }

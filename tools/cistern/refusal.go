@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/files/text"
 	"github.com/cistern/cistern/writer"
@@ -15,7 +15,12 @@ import (
 
 // refusal adds to a refused commit's error how to read the staged write, and the flags that would publish it.
 func refusal(ctx context.Context, st store.Store, name string, err error) error {
-	f := &failure{error: aboutTable(name, err), code: exitRefused}
+	return withAdvice(ctx, st, name, aboutTable(name, err))
+}
+
+// withAdvice is refusal for an error that already names the table.
+func withAdvice(ctx context.Context, st store.Store, name string, err error) error {
+	f := &failure{error: err, code: exitRefused}
 	refused, canBeWaived := errors.AsType[*writer.RefusedError](err)
 	if !canBeWaived {
 		f.advice = redoAdvice(ctx, st, name)
@@ -28,6 +33,9 @@ func refusal(ctx context.Context, st store.Store, name string, err error) error 
 	if refused.NeedsForce {
 		flags += " --force"
 	}
+	if refused.NeedsDiscardNewer { // so that the command drops only what is listed below
+		flags += fmt.Sprint(" --from ", refused.Version)
+	}
 	f.advice = stagedAdvice(name, refused.WriteID, flags)
 	if refused.NeedsRelease {
 		f.advice = slices.Insert(f.advice, 1, releaseAdvice(name))
@@ -35,7 +43,7 @@ func refusal(ctx context.Context, st store.Store, name string, err error) error 
 	if !refused.NeedsDiscardNewer {
 		return f
 	}
-	newer, _ := overtakers(ctx, st, refused.WriteID, math.MaxInt64) // without them, the advice is only less exact
+	newer, _, _ := catalog.RowChanges(ctx, st, format.WriteBase(refused.WriteID), refused.Version) // without them, the advice is only less exact
 	for _, other := range newer {
 		f.advice = append(f.advice, "  which drops "+describeCommit(other))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/schema"
+	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 )
 
@@ -32,15 +33,20 @@ An append or a delete is a step like a rebuild: to undo several at once, give --
 	addVersionNumberFlag(cmd, &options.To, versionFlag, "restore version `V`")
 	addVersionNumberFlag(cmd, &options.From, "from", "refuse if the rows have changed since version `V`")
 	cmd.Flags().BoolVar(&options.Hold, "hold", false, "also hold the table, so that the next build cannot undo this")
+	addVersionNumberFlag(cmd, &options.HoldFrom, "hold-from", "as --hold, but refuse if that would undo a release since version `V`")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		commit, err := commitTo(cmd.Context(), args[0], func(ctx context.Context, st store.Store) (schema.Commit, error) {
+		st, err := sdk.Store(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		commit, err := commitIn(cmd.Context(), args[0], st, func(ctx context.Context, st store.Store) (schema.Commit, error) {
 			return admin.Rollback(ctx, st, &options)
 		})
 		if err != nil {
 			return err
 		}
-		return c.reportCommit(commit, *asJSON, fmt.Sprintf("Version %d of %s restores version %d: %s.%s",
+		return c.reportDropping(cmd.Context(), st, commit, *asJSON, fmt.Sprintf("Version %d of %s restores version %d: %s.%s",
 			commit.Version, args[0], commit.Restored, contents(commit), holdRemark(commit.Held)))
 	}
 	return cmd

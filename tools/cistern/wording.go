@@ -58,6 +58,9 @@ func storedRows(commit schema.Commit) string {
 
 // versionName is what a commit is called in a sentence.
 func versionName(commit schema.Commit) string {
+	if commit.WriteID == "" {
+		return "no version"
+	}
 	if commit.Version == 0 {
 		return "staged write " + commit.WriteID
 	}
