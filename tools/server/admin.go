@@ -22,14 +22,15 @@ func (s *Server) adminRoutes() []route {
 	inspections := new(gate)
 	inspections.init(maxInspections, "inspections")
 	bounded := func(handle handler) handler { return inspecting(inspections, handle) }
+	once := new(changeRequests).once
 	return []route{
 		{"GET /{$}", accessOpen, weightNone, s.serveUI},
 		{"GET /ui/{file...}", accessOpen, weightNone, s.serveUI},
 
-		{"POST /tables/{table}/publish", accessAdmin, weightLight, s.publish},
-		{"POST /tables/{table}/rollback", accessAdmin, weightLight, s.rollback},
-		{"POST /tables/{table}/hold", accessAdmin, weightLight, s.setHold(true)},
-		{"POST /tables/{table}/release", accessAdmin, weightLight, s.setHold(false)},
+		{"POST /tables/{table}/publish", accessAdmin, weightLight, once(s.publish)},
+		{"POST /tables/{table}/rollback", accessAdmin, weightLight, once(s.rollback)},
+		{"POST /tables/{table}/hold", accessAdmin, weightLight, once(s.setHold(true))},
+		{"POST /tables/{table}/release", accessAdmin, weightLight, once(s.setHold(false))},
 		{"POST /tables/{table}/refresh", accessAdmin, weightLight, s.refreshTable},
 		{"POST /tables/{table}/warm", accessAdmin, weightLight, s.warm},
 		{"POST /tables/{table}/evict", accessAdmin, weightLight, s.evict},

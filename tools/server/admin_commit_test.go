@@ -114,3 +114,35 @@ func TestACommitWithNoKnownOutcomeNamesItsWrite(t *testing.T) {
 	r.refused(t, http.StatusBadGateway, "commit_unknown", "no reply")
 	assert.Regexp(t, "^1-", decoded[changeReply](t, r).Commit.WriteID)
 }
+
+func TestARequestThatComesTwiceIsNotCalledRefused(t *testing.T) {
+	dir := items(t, 3, "first")
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(3, "second")...)
+	s := startUnpolled(t, dir)
+	send := func(id string) reply {
+		return s.call(t, "POST /tables/items/rollback", `{"from": 2}`, "Authorization", "Bearer "+adminToken, "Cistern-Request", id)
+	}
+	assert.Equal(t, "3", decoded[changeReply](t, send("a")).Serving)
+	send("a").refused(t, http.StatusBadGateway, "commit_unknown", "came twice")
+	send("b").refused(t, http.StatusConflict, "conflict", "from version 2")
+}
+
+func TestALongListOfDroppedCommitsSaysThatItIsCut(t *testing.T) {
+	dir := tabletest.DirToDamage(t)
+	for range 2 {
+		tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(3, "a")...)
+	}
+	lengthenHistory(t, dir, 300)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(3, "b")...)
+	s := startUnpolled(t, dir)
+	s.change(t, "hold", `{"from": 0}`).refused(t, http.StatusBadRequest, "invalid", `"from"`)
+	dropped := decoded[struct {
+		Dropped struct {
+			After    int64
+			Commits  []schema.Commit
+			Complete bool
+		}
+	}](t, s.change(t, "rollback", `{"from": 301, "to": 1}`)).Dropped
+	require.Len(t, dropped.Commits, 1)
+	assert.Equal(t, []any{int64(1), int64(301), false}, []any{dropped.After, dropped.Commits[0].Version, dropped.Complete})
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
@@ -45,6 +46,18 @@ func (s *Server) history(w http.ResponseWriter, r *http.Request, t *table) error
 		return err
 	}
 	return s.sendJSON(w, page)
+}
+
+// listedVersion reads a version's name as the page lists them: a commit's write id stands for its number.
+func (t *table) listedVersion(ctx context.Context, name string) (string, error) {
+	if format.WriteBase(name) < 0 {
+		return name, nil
+	}
+	version, err := catalog.ResolveAsListed(ctx, t.store, name)
+	if err != nil {
+		return "", err
+	}
+	return version.Name(), nil
 }
 
 func readHistory(ctx context.Context, st store.Store, current catalog.Version, newest, limit int64) (historyPage, error) {

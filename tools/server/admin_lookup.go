@@ -28,7 +28,11 @@ func (s *Server) lookUp(w http.ResponseWriter, r *http.Request, t *table) error 
 	if err := l.parse(r.URL.RawQuery, "key", "version"); err != nil {
 		return err
 	}
-	return t.read(r.Context(), w, l.version, func(snap *snapshot) error {
+	version, err := t.listedVersion(r.Context(), l.version)
+	if err != nil {
+		return err
+	}
+	return t.read(r.Context(), w, version, func(snap *snapshot) error {
 		key, err := l.parser.fromQuery(nil, l.key, snap.version.Schema)
 		if err != nil {
 			return err

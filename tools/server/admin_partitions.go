@@ -16,6 +16,7 @@ const (
 )
 
 type partitionSize struct {
+	Layer     string   `json:"layer"`
 	Partition int      `json:"partition"`
 	Files     int      `json:"files"`
 	Rows      int64    `json:"rows"`
@@ -35,6 +36,10 @@ type partitionsReport struct {
 	PerBar  int             `json:"per_bar"`
 	Bars    []partitionSize `json:"bars"`
 	Largest []partitionSize `json:"largest"`
+	// These are of the whole version. Layers is newest first.
+	Version      string          `json:"version"`
+	Layers       []schema.Layer  `json:"layers"`
+	LargestOfAll []partitionSize `json:"largest_of_all"`
 }
 
 func (s *Server) partitions(w http.ResponseWriter, r *http.Request, t *table) error {
@@ -42,7 +47,11 @@ func (s *Server) partitions(w http.ResponseWriter, r *http.Request, t *table) er
 	if err != nil {
 		return err
 	}
-	return t.read(r.Context(), w, query.Get("version"), func(snap *snapshot) error {
+	version, err := t.listedVersion(r.Context(), query.Get("version"))
+	if err != nil {
+		return err
+	}
+	return t.read(r.Context(), w, version, func(snap *snapshot) error {
 		all, index := snap.version.RangeIndexes()
 		if writeID := query.Get("layer"); writeID != "" {
 			at := slices.IndexFunc(all, func(x *format.RangeIndex) bool { return x.WriteID == writeID })
@@ -51,14 +60,25 @@ func (s *Server) partitions(w http.ResponseWriter, r *http.Request, t *table) er
 			}
 			index = all[at]
 		}
-		return s.sendJSON(w, measurePartitions(index))
+		report := measurePartitions(index)
+		report.Version = snap.name
+		for _, layer := range all {
+			measured := measurePartitions(layer)
+			report.Layers = append(report.Layers, measured.Layer)
+			report.LargestOfAll = append(report.LargestOfAll, measured.Largest...)
+		}
+		slices.SortStableFunc(report.LargestOfAll, largerFirst)
+		report.LargestOfAll = report.LargestOfAll[:min(len(report.LargestOfAll), largestPartitions)]
+		return s.sendJSON(w, report)
 	})
 }
+
+func largerFirst(a, b partitionSize) int { return cmp.Compare(b.Bytes, a.Bytes) }
 
 func measurePartitions(index *format.RangeIndex) partitionsReport {
 	sizes := make([]partitionSize, index.Partitions)
 	for i := range sizes {
-		sizes[i].Partition = i
+		sizes[i].Layer, sizes[i].Partition = index.WriteID, i
 	}
 	report := partitionsReport{Layer: index.Describe(), Empty: len(sizes), PerBar: (len(sizes)-1)/maxPartitionBars + 1}
 	for i := range index.Files {
@@ -74,7 +94,6 @@ func measurePartitions(index *format.RangeIndex) partitionsReport {
 		p.FirstKey, p.LastKey = spellEncodedKey(p.first, index.Schema.Key), spellEncodedKey(p.last, index.Schema.Key)
 		return p
 	}
-	largerFirst := func(a, b partitionSize) int { return cmp.Compare(b.Bytes, a.Bytes) }
 	for run := range slices.Chunk(sizes, report.PerBar) {
 		report.Bars = append(report.Bars, labelled(slices.MinFunc(run, largerFirst)))
 	}

@@ -10,6 +10,12 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
+// slowPoll is how long a look for a new version may take before its table counts as stale. A store that stalls gives
+// no error for minutes.
+const slowPoll = 10 * time.Second
+
+var errSlowPoll = errors.New("the look for a new version has not ended: the store is slow, or the version is still being loaded")
+
 // tableStatus is how a table is doing.
 type tableStatus struct {
 	Name string `json:"name"`
@@ -19,6 +25,8 @@ type tableStatus struct {
 	Problem          *wire.Error `json:"problem,omitempty"`
 	Pinned           bool        `json:"pinned"`
 	StalenessSeconds float64     `json:"staleness_seconds"`
+	// ReadProblem says why a read of the served version failed lately, whatever the State.
+	ReadProblem *wire.Error `json:"read_problem,omitempty"`
 }
 
 type tableStats struct {
@@ -41,7 +49,7 @@ type tierStats struct {
 
 // status returns no stats for a table that is not open.
 func (t *table) status() (tableStatus, *tableStats) {
-	status := tableStatus{Name: t.name, State: "serving", Pinned: t.config.Version != ""}
+	status := tableStatus{Name: t.name, State: "serving", Pinned: t.config.Version != "", ReadProblem: t.recentFailure()}
 	handle, err := t.handle()
 	if err != nil {
 		if status.State, status.Problem = "broken", wire.ErrorOf(err); errors.Is(err, errOpening) {
@@ -52,6 +60,8 @@ func (t *table) status() (tableStatus, *tableStats) {
 	stats := handle.Stats()
 	if status.StalenessSeconds = stats.Staleness.Round(time.Millisecond).Seconds(); stats.SwapError != nil {
 		status.State, status.Problem = "stale", wire.ErrorOf(stats.SwapError)
+	} else if stats.Staleness > 2*t.server.config.Poll+slowPoll {
+		status.State, status.Problem = "stale", wire.ErrorOf(errSlowPoll)
 	}
 	return status, &tableStats{
 		Swaps: stats.Swaps, CacheBytes: stats.CacheBytes, Files: stats.Files, MirroredFiles: stats.MirroredFiles,
@@ -95,7 +105,10 @@ func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *table)
 		tableStatus
 		*schema.Info
 		Stats *tableStats `json:"stats,omitempty"`
+		// Followers are the served names that a change to the table moves.
+		Followers []string `json:"followers"`
 	}
+	description.Followers = s.followers(t)
 	if description.tableStatus, description.Stats = t.status(); description.Stats == nil && p.version == "" {
 		return s.sendJSON(w, description)
 	}

@@ -183,6 +183,7 @@ paths:
       security: [{adminToken: []}]
       parameters:
         - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/request"
       requestBody:
         required: true
         content:
@@ -195,6 +196,7 @@ paths:
                 write_id: {type: string, minLength: 1}
                 force: {type: boolean, description: Even if a guard takes the rebuild for a mistake.}
                 discard_newer: {type: boolean, description: Even if the rows have changed since the write began.}
+                from: {type: integer, minimum: 1, description: "Whatever is waived, a rebuild is refused if the rows have changed since this version."}
       responses:
         "200": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/NotChanged"}
@@ -205,6 +207,7 @@ paths:
       security: [{adminToken: []}]
       parameters:
         - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/request"
       requestBody:
         required: true
         content:
@@ -217,6 +220,7 @@ paths:
                 from: {type: integer, minimum: 1, description: It is refused if the rows have changed since this version.}
                 to: {type: integer, minimum: 1, description: The default is what was served before the current rows first were.}
                 hold: {type: boolean, description: Hold the table in the same commit.}
+                hold_from: {type: integer, minimum: 1, description: "As hold, but refused if that would undo a release since this version."}
       responses:
         "200": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/NotChanged"}
@@ -227,6 +231,15 @@ paths:
       security: [{adminToken: []}]
       parameters:
         - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/request"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                from: {type: integer, minimum: 1, description: It is refused if it would undo a release since this version.}
       responses:
         "200": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/NotChanged"}
@@ -237,6 +250,15 @@ paths:
       security: [{adminToken: []}]
       parameters:
         - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/request"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                from: {type: integer, minimum: 1, description: It is refused if the table has been held anew or rolled back since this version.}
       responses:
         "200": {$ref: "#/components/responses/Changed"}
         default: {$ref: "#/components/responses/NotChanged"}
@@ -484,6 +506,7 @@ components:
       description: One for each key column, in order.
       explode: true
       schema: {type: array, minItems: 1, items: {type: string}}
+    request: {name: Cistern-Request, in: header, description: A unique id. A second request with it gets commit_unknown., schema: {type: string}}
     job: {name: job, in: path, required: true, schema: {type: string}}
     window: {name: window, in: query, schema: {enum: [2m, 10m, 1h], default: 2m}}
     from:
@@ -526,13 +549,15 @@ components:
         application/vnd.apache.arrow.stream: {}
         application/vnd.cistern.blocks: {}
     Changed:
-      description: The change is made and, unless not_served says why not, this server serves it.
+      description: The change is made, or had been, and, unless not_served says why not, this server serves it.
       content:
         application/json:
           schema:
             type: object
             properties:
               commit: {$ref: "#/components/schemas/Commit"}
+              current: {$ref: "#/components/schemas/Commit", description: "The table's latest, if commit is unchanged."}
+              dropped: {$ref: "#/components/schemas/Dropped"}
               serving: {type: string, description: As the version parameter takes it.}
               not_served: {type: string}
     NotChanged:
@@ -545,6 +570,8 @@ components:
               - properties:
                   commit: {$ref: "#/components/schemas/Commit", description: The one that may have landed.}
                   needs: {type: array, items: {enum: [force, discard_newer, release]}, description: All that would publish the write.}
+                  refused_at: {type: integer, description: The version against which a rebuild was judged.}
+                  would_drop: {$ref: "#/components/schemas/Dropped"}
     JobStarted:
       description: The job has begun. While another of the table's runs, the status is 409.
       headers: {Location: {schema: {type: string}}}
@@ -581,6 +608,7 @@ components:
         name: {type: string}
         state: {enum: [opening, broken, serving, stale]}
         problem: {$ref: "#/components/schemas/Error"}
+        read_problem: {$ref: "#/components/schemas/Error", description: Why a read of the served version failed in the last 30 seconds.}
         pinned: {type: boolean}
         staleness_seconds: {type: number}
         version: {type: integer}
@@ -593,6 +621,7 @@ components:
         - $ref: "#/components/schemas/TableStatus"
         - type: object
           properties:
+            followers: {type: array, items: {type: string}, description: The served names that a change to the table moves.}
             key: {type: array, items: {type: string}}
             columns:
               type: array
@@ -647,6 +676,14 @@ components:
         operation: {enum: [rebuild, rollback, hold, release, collect, append, delete, compact, forget]}
         time: {type: string, format: date-time}
         held: {type: boolean}
+        unchanged: {type: boolean, description: "The change had nothing to do, and found this commit."}
+    Dropped:
+      description: The commits that changed the rows after a version, newest first.
+      type: object
+      properties:
+        after: {type: integer}
+        commits: {type: array, items: {$ref: "#/components/schemas/Commit"}}
+        complete: {type: boolean, description: False if there may be others.}
     History:
       type: object
       required: [commits, current, rows_version]
@@ -664,11 +701,12 @@ components:
     Difference:
       type: object
       properties:
-        from: {$ref: "#/components/schemas/Commit"}
+        from: {$ref: "#/components/schemas/Commit", description: Absent if nothing has been committed.}
         to: {$ref: "#/components/schemas/Commit"}
         same_files: {type: boolean}
         emptied: {type: array, items: {type: string}, description: "The columns that have values in `from`, and none in the rebuild `to`."}
         needs_force: {type: array, items: {type: string}, description: Each reason that the guards have to refuse the rebuild.}
+        unchecked: {type: array, items: {type: string}, description: "Each guard that gave no answer, and why."}
     RowChanges:
       type: object
       properties:
@@ -676,6 +714,7 @@ components:
           type: array
           items: {type: object, properties: {change: {enum: [added, changed, removed]}, key: {$ref: "#/components/schemas/TextKey"}}}
         complete: {type: boolean}
+        problem: {type: string, description: The damage at which the comparison stopped.}
     Job:
       type: object
       required: [id, kind, options, state, started, seconds, done, total]
@@ -694,6 +733,7 @@ components:
     Partition:
       type: object
       properties:
+        layer: {type: string, description: Its write id.}
         partition: {type: integer}
         files: {type: integer}
         rows: {type: integer}
@@ -710,6 +750,9 @@ components:
         per_bar: {type: integer, description: Each bar is the largest of this many neighbours.}
         bars: {type: array, maxItems: 128, items: {$ref: "#/components/schemas/Partition"}}
         largest: {type: array, maxItems: 10, items: {$ref: "#/components/schemas/Partition"}}
+        version: {type: string}
+        layers: {type: array, items: {type: object}, description: "All the version's, newest first."}
+        largest_of_all: {type: array, maxItems: 10, items: {$ref: "#/components/schemas/Partition"}, description: Of all the layers.}
     Lookup:
       allOf:
         - $ref: "#/components/schemas/Explanation"

@@ -16,9 +16,10 @@ type snapshot struct {
 	*reader.Snapshot
 	version *engine.Version
 	// name is what the version parameter calls it: its number or, if it is staged, its write id.
-	name   string
-	header []string // just name, shared by all replies
-	users  atomic.Int64
+	name    string
+	header  []string // just name, shared by all replies
+	users   atomic.Int64
+	failure atomic.Pointer[readFailure]
 	projections
 }
 
@@ -76,5 +77,8 @@ func (t *table) readOnce(ctx context.Context, w http.ResponseWriter, version str
 	}
 	defer s.release()
 	w.Header()[versionHeader] = s.header
-	return answer(s)
+	if err = answer(s); err != nil {
+		t.noteFailedRead(ctx, s, err)
+	}
+	return err
 }
