@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -124,6 +126,13 @@ func (b *tab) click(words string) {
 		return control.contains(document.elementFromPoint(...at)) && at;
 	})()`, words)
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// front brings the tab before the others, which a browser then slows down.
+func (b *tab) front() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, page.BringToFront, cdp.Empty{})
+	require.NoError(b.t, err)
 }
 
 // confirm presses a dialog's button, and waits for it to close.

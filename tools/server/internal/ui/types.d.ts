@@ -8,7 +8,11 @@ interface Failure {
   code: string;
   needs?: ("force" | "discard_newer" | "release")[];
   commit?: Commit;
+  refused_at?: number;
+  would_drop?: Dropped;
 }
+
+interface Dropped { after: number; commits: Commit[]; complete: boolean }
 
 interface Commit {
   version: number;
@@ -21,6 +25,7 @@ interface Commit {
   metadata?: Record<string, string>;
   written?: number;
   restored?: number;
+  unchanged?: boolean;
   oldest_version?: number;
 }
 
@@ -42,6 +47,7 @@ interface Status {
   name: string;
   state: "opening" | "broken" | "serving" | "stale";
   problem?: Failure;
+  read_problem?: Failure;
   pinned: boolean;
   staleness_seconds: number;
 }
@@ -51,6 +57,7 @@ type Listed = Status & Partial<Commit>;
 interface OpenTable extends Status, Commit {
   state: "serving" | "stale";
   table_id: string;
+  followers: string[];
   columns: Column[];
   key: string[];
   partition_key: string[];
@@ -59,19 +66,22 @@ interface OpenTable extends Status, Commit {
   stats: { swaps: number; cache_bytes: number; files: number; mirrored_files: number; tiers: Record<TierName, { last_error?: string }> };
 }
 
-type Table = OpenTable | (Status & { state: "opening" | "broken" });
+type Table = OpenTable | (Status & { state: "opening" | "broken"; followers: string[] });
 
-interface Outcome { commit: Commit; serving?: string; not_served?: string }
+interface Outcome { commit: Commit; current?: Commit; dropped?: Dropped; serving?: string; not_served?: string }
 
 interface HistoryPage { commits: Commit[]; current: Commit; rows_version: number; rollback_to?: number; next?: number }
 interface Staged { writes: Commit[]; complete: boolean }
 
 interface Change<T> { from: T; to: T }
 
-interface Difference extends Change<Commit> {
+interface Difference {
+  from?: Commit;
+  to: Commit;
   same_files: boolean;
   emptied?: string[];
   needs_force?: string[];
+  unchecked?: string[];
   added?: Column[];
   removed?: Column[];
   changed?: Change<Column>[];
@@ -80,7 +90,7 @@ interface Difference extends Change<Commit> {
   partition_key?: Change<string[]>;
 }
 
-interface RowChanges { changes: { change: "added" | "changed" | "removed"; key: Key }[]; complete: boolean }
+interface RowChanges { changes: { change: "added" | "changed" | "removed"; key: Key }[]; complete: boolean; problem?: string }
 
 interface Timeline { start: string; step_seconds: number; seconds: number[]; versions: number[] }
 
@@ -92,8 +102,18 @@ interface Tiers extends Timeline { tiers: Tier[] }
 interface HeatBin { key?: Key; partition: number; read: boolean }
 interface Heat extends Timeline { reads: number[][]; bins: HeatBin[]; hashed: boolean }
 
-interface Partition { partition: number; files: number; rows: number; dead: number; bytes: number; first_key?: Key; last_key?: Key }
-interface Partitions { layer: Layer; median_bytes: number; empty: number; per_bar: number; bars: Partition[]; largest: Partition[] }
+interface Partition { layer: string; partition: number; files: number; rows: number; dead: number; bytes: number; first_key?: Key; last_key?: Key }
+interface Partitions {
+  layer: Layer;
+  median_bytes: number;
+  empty: number;
+  per_bar: number;
+  bars: Partition[];
+  largest: Partition[];
+  version: string;
+  layers: Layer[];
+  largest_of_all: Partition[];
+}
 
 interface Amount { entries: number; bytes: number }
 type Standing = "served" | "staged" | "retired";

@@ -30,10 +30,14 @@ const (
 	readToken  = "read-secret"
 )
 
+type interceptor func(w http.ResponseWriter, r *http.Request, server http.Handler)
+
 type site struct {
 	url string
 	// down has it drop every connection.
 	down atomic.Bool
+	// intercept, if set, stands between the browser and the server.
+	intercept atomic.Pointer[interceptor]
 }
 
 func serve(t *testing.T, config server.Config) *site {
@@ -45,6 +49,10 @@ func serve(t *testing.T, config server.Config) *site {
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if running.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if intercept := running.intercept.Load(); intercept != nil {
+			(*intercept)(w, r, s)
+			return
 		}
 		s.ServeHTTP(w, r)
 	}))

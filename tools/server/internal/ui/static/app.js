@@ -3,7 +3,7 @@ import { ApiError, get, pathOf } from "./lib/api.js";
 import { toasts } from "./lib/dialog.js";
 import { fill, h } from "./lib/dom.js";
 import { clock, duration, versionArg, versionName } from "./lib/format.js";
-import { reloadAll, repeat } from "./lib/live.js";
+import { patience, reloadAll, repeat, servedVersionChanged } from "./lib/live.js";
 import { badge, button, card, empty, loading, messageOf, notice, restraintBadges, select, stateBadge } from "./lib/parts.js";
 import { currentRoute, go, linkTo } from "./lib/route.js";
 import { editTokens, showShortcuts, toggleTheme } from "./lib/settings.js";
@@ -84,7 +84,15 @@ function show() {
     if (shownBanner !== (next?.textContent ?? "") || !next) fill(banner, next);
     shownBanner = next?.textContent ?? "";
   }
+  /** @param {string} title @param {string} reason */
+  function showUnreachable(title, reason) {
+    fill(status);
+    main.classList.add("unreachable");
+    if (!drawn) fill(content);
+    setBanner(notice("bad", title, reason, answered > 0 && ` What is shown is from ${clock(answered)}.`, " This page keeps trying."));
+  }
   repeat(signal, async () => {
+    const silence = setTimeout(() => signal.aborted || showUnreachable("The server is not answering", "A request has had no reply."), patience);
     try {
       const [{ tables }, table] = await Promise.all([
         /** @type {Promise<{tables: Listed[]}>} */ (get("tables", signal)),
@@ -93,34 +101,41 @@ function show() {
       if (signal.aborted) return undefined;
       const recovered = main.classList.contains("unreachable");
       main.classList.remove("unreachable");
-      if (table && latest && isOpen(table) !== isOpen(latest)) return void show();
+      if (table && latest && shapeOf(table) !== shapeOf(latest)) return void show();
+      const moved = table && latest && isOpen(table) && isOpen(latest) && table.write_id !== latest.write_id;
       [latest, answered] = [table, Date.now()];
       showTables(tables.map((each) => each.name), name);
       showStatus(table);
       setBanner(table && problemOf(table));
       if (!drawn) fill(content, table ? tab.draw({ name, table, latest: () => latest ?? table, query, signal }) : home(signal));
       else if (recovered) reloadAll();
+      else if (moved) servedVersionChanged();
       drawn = true;
     } catch (error) {
       if (signal.aborted) return undefined;
       if (!(error instanceof ApiError)) throw error;
-      fill(status);
       if (error.code === "unauthorized" || error.code === "no_table") return void refuse(error);
-      main.classList.add("unreachable");
-      if (!drawn) fill(content);
-      setBanner(notice("bad", error.code === "unreachable" ? "The server cannot be reached" : "The server refuses", messageOf(error),
-        answered > 0 && ` What is shown is from ${clock(answered)}.`, " This page keeps trying."));
+      showUnreachable(error.code === "unreachable" ? "The server cannot be reached" : "The server refuses", messageOf(error));
+    } finally {
+      clearTimeout(silence);
     }
     return 2;
   });
 }
 
+/** What a page is drawn for, and cannot follow. @param {Table} table */
+const shapeOf = (table) => isOpen(table) && JSON.stringify(table.key.map((name) => table.columns.find((column) => column.name === name)));
+
 /** @param {ApiError} error */
 function refuse(error) {
   leave.abort();
   main.classList.remove("unreachable");
-  fill(banner);
-  fill(tabBar);
+  for (const part of [status, banner, tabBar]) fill(part);
+  if (error.code === "unauthorized") {
+    for (const part of [switcher, toasts]) fill(part);
+    tableNames = [];
+    document.title = heading.textContent = "Cistern";
+  }
   fill(content, error.code === "unauthorized"
     ? card({ title: "This server needs a token" }, empty("The token is missing or wrong", "Either the read token or the admin token will do."),
       h("div", { class: "centre" }, button("Enter a token", () => editTokens(show), { class: "primary" })))
@@ -149,8 +164,9 @@ function showStatus(table) {
 }
 
 /** @param {Table} table */
-function problemOf({ state, problem, staleness_seconds }) {
+function problemOf({ state, problem, read_problem, staleness_seconds }) {
   if (state === "broken") return notice("bad", "This table cannot be opened", problem?.error);
+  if (read_problem) return notice("bad", "Reads have failed in the last 30 seconds", read_problem.error);
   if (state !== "stale") return undefined;
   return notice("warn", `This version may be out of date, ${staleness_seconds < 60 ? "by under a minute" : `by up to ${duration(staleness_seconds)}`}`, problem?.error);
 }
@@ -165,7 +181,7 @@ new MutationObserver(() => {
 /** @param {string} table */
 function focusKey(table) {
   const input = document.getElementById("key-0");
-  if (input instanceof HTMLInputElement) return input.select();
+  if (input instanceof HTMLInputElement || input instanceof HTMLTextAreaElement) return input.select();
   wantedFocus = "key-0";
   go(linkTo(table, "lookup"));
 }

@@ -30,20 +30,38 @@ export function pathOf(table, route, query = {}) {
   return `tables/${encodeURIComponent(table)}${route ? `/${route}` : ""}${queryString(query)}`;
 }
 
+/** Which token to read with first. A wrong one of either kind must not lock out the other. */
+let adminFirst = false;
+
 /** @template T @param {string} path @param {AbortSignal} [signal] @returns {Promise<T>} */
-export function get(path, signal) {
+export async function get(path, signal) {
   const patience = AbortSignal.timeout(30_000);
-  return send(path, tokens.get("read") || tokens.get("admin"), { signal: signal ? AbortSignal.any([signal, patience]) : patience });
+  const init = { signal: signal ? AbortSignal.any([signal, patience]) : patience };
+  const given = [tokens.get("read"), tokens.get("admin")].filter(Boolean);
+  const [first = "", second] = adminFirst ? given.toReversed() : given;
+  try {
+    return await send(path, first, init);
+  } catch (error) {
+    if (!second || !(error instanceof ApiError && error.code === "unauthorized")) throw error;
+    const body = await send(path, second, init);
+    adminFirst = second === tokens.get("admin");
+    return body;
+  }
 }
 
-/** @template T @param {string} path @param {object} [body] @returns {Promise<T>} */
-export function post(path, body = {}) {
-  return send(path, tokens.get("admin"), { method: "POST", body: JSON.stringify(body) });
+/**
+ * A browser resends a request by itself if the connection drops. The id lets the server tell.
+ * @template T @param {string} path @param {object} [body] @param {AbortSignal} [signal] @returns {Promise<T>}
+ */
+export function post(path, body = {}, signal = undefined) {
+  const headers = { "Cistern-Request": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  return send(path, tokens.get("admin"), { method: "POST", body: JSON.stringify(body), headers, signal });
 }
 
 /** @param {string} path @param {string} token @param {RequestInit} init */
 async function send(path, token, init) {
-  const headers = new Headers({ Accept: "application/json" });
+  const headers = new Headers(init.headers);
+  headers.set("Accept", "application/json");
   if (token) headers.set("Authorization", `Bearer ${token}`);
   let response, body;
   try {

@@ -44,24 +44,43 @@ function nodes(children) {
   return children.flat(2).flatMap((child) => (child || child === 0 ? [child instanceof Node ? child : String(child)] : []));
 }
 
-const focusable = "a[href], button, input, select, [tabindex]";
+// A browser lets the keyboard into whatever scrolls, too.
+const focusable = "a[href], button, input, select, textarea, [tabindex], .scroll, .datum";
 
 /**
- * Replaces what an element holds, and leaves the keyboard and any sideways scrolling where they were.
+ * Replaces what an element holds, and leaves the keyboard and any scrolling where they were.
  * @param {Element} parent
  * @param {...Child} children
  */
 export function fill(parent, ...children) {
-  const focused = document.activeElement;
-  const label = focused && parent.contains(focused) && identity(focused);
-  const scrolled = [...parent.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
+  const restoreFocus = rememberFocus(parent);
+  const boxes = () => [...parent.querySelectorAll(".scroll, .datum")];
+  const scrolled = boxes().map((box) => ({ left: box.scrollLeft, top: box.scrollTop }));
   parent.replaceChildren(...nodes(children));
-  parent.querySelectorAll(".scroll").forEach((box, i) => (box.scrollLeft = scrolled[i] ?? 0));
-  const twin = label && [...parent.querySelectorAll(focusable)].find((other) => identity(other) === label);
-  if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+  boxes().forEach((box, i) => box.scrollTo(scrolled[i]));
+  restoreFocus();
+}
+
+/**
+ * Returns a function that gives the keyboard back to the control within parent that has it now or, once that has been
+ * drawn anew, to its twin. If there is none, as when Hold has become Release, it goes to the control in the same place.
+ * @param {Element} parent
+ */
+export function rememberFocus(parent) {
+  const focused = document.activeElement;
+  if (!focused || focused === parent || !parent.contains(focused)) return () => {};
+  const controls = () => [...parent.querySelectorAll(focusable)];
+  const twins = () => controls().filter((other) => identity(other) === identity(focused));
+  const [place, amongTwins] = [controls().indexOf(focused), twins().indexOf(focused)];
+  return () => {
+    const heirs = [focused, twins()[amongTwins], ...twins(), ...controls().slice(0, place + 1).reverse(), parent.closest("[tabindex]")];
+    // One that is gone, hidden or disabled does not take it.
+    heirs.some((heir) => heir instanceof HTMLElement && (heir.focus({ preventScroll: true }), document.activeElement === heir));
+  };
 }
 
 /** @param {Element} element */
 function identity(element) {
+  if (element.matches(".scroll, .datum")) return element.className;
   return element.id || element.getAttribute("aria-label") || element.getAttribute("href") || element.textContent;
 }

@@ -56,12 +56,35 @@ export function clock(milliseconds, withSeconds = true) {
   return new Date(milliseconds).toLocaleTimeString("en-GB", { timeStyle: withSeconds ? "medium" : "short" });
 }
 
-/** @param {string} text @param {number} most */
-export function clip(text, most) {
+/**
+ * Shortens a text to its ends, and the places where it first differs from each of some others.
+ * @param {string} text @param {number} most letters @param {(string | undefined)[]} [others]
+ */
+export function clip(text, most, others = []) {
   const letters = [...text];
   if (letters.length <= most) return text;
-  return `${letters.slice(0, Math.ceil((most - 1) / 2)).join("")}…${letters.slice(-Math.floor((most - 1) / 2)).join("")}`;
+  const differences = others.map((other = text) => {
+    const theirs = [...other];
+    return letters.findIndex((letter, i) => letter !== theirs[i]);
+  });
+  const marks = [...new Set([0, letters.length - 1, ...differences.filter((at) => at >= 0)])].sort((a, b) => a - b);
+  /** @param {number} reach how many letters to keep on each side of a mark */
+  function excerpt(reach) {
+    let end = 0;
+    return marks.flatMap((mark) => {
+      const start = Math.max(mark - reach, end);
+      const gap = start > end ? ["…"] : [];
+      end = mark + reach + 1;
+      return [...gap, ...letters.slice(start, end)];
+    });
+  }
+  let reach = 0;
+  while (excerpt(reach + 1).length <= most) reach++;
+  return excerpt(reach).join("");
 }
+
+/** A key on one line, with its control characters escaped. @param {Key} key */
+export const keyText = (key) => key.join(", ").replace(/[\0-\x1f]/g, (control) => JSON.stringify(control).slice(1, -1)) || '""';
 
 /** @param {string} writeId */
 export const shortId = (writeId) => writeId.slice(0, writeId.indexOf("-") + 9);

@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 import { h } from "./dom.js";
-import { ago, clip } from "./format.js";
+import { ago, clip, keyText } from "./format.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -23,7 +23,8 @@ export function stat(label, value, ...notes) {
 export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}` }, text);
 
 /** @param {Status} table */
-export function stateBadge({ state }) {
+export function stateBadge({ state, read_problem }) {
+  if (read_problem) return badge("reads failing", "bad");
   return badge(state, /** @type {const} */ ({ serving: "good", stale: "warn", broken: "bad", opening: "plain" })[state]);
 }
 
@@ -77,12 +78,17 @@ export function metadata(pairs) {
   return pairs && h("span", { class: "chips" }, Object.entries(pairs).map(([name, value]) => code(`${name}=${value}`)));
 }
 
-/** @param {Key} key */
-export const shortKey = (key) => h("span", { class: "key" }, clip(key.join(", "), 48));
+/** @typedef {(Key | undefined)[]} Neighbours the keys from which a shortened one must still differ */
 
-/** @param {string} table @param {Key | undefined} key @param {string} [version] */
-export function keyLink(table, key, version) {
-  return key ? h("a", { class: "key", href: linkTo(table, "lookup", { key, version }) }, key.join(", ") || '""') : "–";
+/** @param {Key} key @param {Neighbours} among @param {number} most */
+const clipKey = (key, among, most) => clip(keyText(key), most, among.map((other) => other && keyText(other)));
+
+/** @param {Key} key @param {Neighbours} [among] */
+export const shortKey = (key, among = []) => h("span", { class: "key" }, clipKey(key, among, 48));
+
+/** @param {string} table @param {Key | undefined} key @param {{version?: string, among?: Neighbours}} [options] */
+export function keyLink(table, key, { version, among = [] } = {}) {
+  return key ? h("a", { class: "key", href: linkTo(table, "lookup", { key, version }), title: keyText(key) }, clipKey(key, among, 64)) : "–";
 }
 
 /** @param {string} label @param {HTMLElement} control @param {Child} [hint] */

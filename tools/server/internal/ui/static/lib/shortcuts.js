@@ -26,7 +26,7 @@ function actionOf({ tabs, tableNames, openTable, focusKey }, key) {
 /** @param {Frame} frame */
 export function listenForShortcuts(frame) {
   addEventListener("keydown", (event) => {
-    const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    const typing = event.target instanceof Element && event.target.matches("input, select, textarea");
     if (document.querySelector("dialog") || event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"))) return;
     if (typing && event.key === "Escape") frame.main.focus({ preventScroll: true });
     const action = !typing && shortcutsAreOn() && actionOf(frame, event.key);

@@ -2,7 +2,7 @@ import { get, pathOf } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { bytes, exact, operation, percent, versionArg, versionName } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, button, card, code, empty, facts, field, grid, keyLink, linkButton } from "../lib/parts.js";
+import { badge, button, card, code, empty, facts, field, grid, keyLink, linkButton, notice } from "../lib/parts.js";
 import { go, linkTo } from "../lib/route.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
@@ -20,7 +20,7 @@ export function comparison({ name, query, signal }) {
     live(signal, {
       load: () => /** @type {Promise<Difference>} */ (get(pathOf(name, "diff", asked), signal)),
       render(difference) {
-        [from.value, to.value] = [versionArg(difference.from), versionArg(difference.to)];
+        [from.value, to.value] = [difference.from ? versionArg(difference.from) : "", versionArg(difference.to)];
         const rows = h("div", {}, button("List the keys that differ", () => fill(rows, changedKeys(name, difference, signal))));
         return [changeList(difference), !difference.same_files && rows];
       },
@@ -46,31 +46,39 @@ export function changeList(d) {
     ...(d.changed ?? []).map(({ from, to }) => h("div", {}, badge("changed", tones.changed), " ", code(to.name), " ", arrow(type(from), type(to)))),
     ...(d.emptied ?? []).map((name) => h("div", {}, badge("emptied", tones.removed), " ", code(name))),
   ];
-  const [before, after] = [d.from, d.to].map((commit) => new Map(Object.entries(commit.metadata ?? {})));
+  const [before, after] = [d.from, d.to].map((commit) => new Map(Object.entries(commit?.metadata ?? {})));
   const metadata = [...new Set([...before.keys(), ...after.keys()])].filter((key) => before.get(key) !== after.get(key)).map((key) =>
     h("div", {}, arrow(...(/** @type {[Child, Child]} */ ([before, after].map((pairs) => (pairs.has(key) ? code(`${key}=${pairs.get(key)}`) : "none")))))));
   return facts([
-    ["Versions", arrow(side(d.from), side(d.to))],
-    ["Stored rows", amounts(d.from.rows, d.to.rows, exact)],
-    ["Size", amounts(d.from.bytes, d.to.bytes, bytes)],
+    ["Versions", arrow(d.from ? side(d.from) : "nothing committed", side(d.to))],
+    ["Stored rows", amounts(d.from?.rows ?? 0, d.to.rows, exact)],
+    ["Size", amounts(d.from?.bytes ?? 0, d.to.bytes, bytes)],
     d.same_files && ["Files", "the same, so every row is too"],
     names("Key", d.key), names("Partition key", d.partition_key), names("Column order", d.order),
     ["Columns", columns.length ? columns : "unchanged"],
     metadata.length > 0 && ["Metadata", metadata],
     d.needs_force && ["Needs force", d.needs_force.map((reason) => h("div", {}, reason))],
+    d.unchecked && ["Not checked", d.unchecked.map((question) => h("div", {}, badge("unknown", "warn"), " ", question))],
   ]);
 }
 
 /** @param {string} name @param {Difference} difference @param {AbortSignal} signal */
 function changedKeys(name, difference, signal) {
-  const [from, to] = [versionArg(difference.from), versionArg(difference.to)];
+  const [from, to] = [difference.from && versionArg(difference.from), versionArg(difference.to)];
   return live(signal, {
     load: () => /** @type {Promise<RowChanges>} */ (get(pathOf(name, "diff/rows", { from, to }), signal)),
-    render: ({ changes, complete }) => [
-      changes.length === 0 && empty(complete ? "Every row is the same" : "No difference was found in the time allowed"),
-      changes.length > 0 && h("div", { class: "tall" }, grid(["Change", "Key before", "Key after"], changes.map(({ change, key }) =>
-        [badge(change, tones[change]), keyLink(name, change === "added" ? undefined : key, from), keyLink(name, change === "removed" ? undefined : key, to)]))),
-      !complete && h("p", { class: "note" }, "There may be more. For them all, run ", code(`cistern diff TABLE ${from} ${to} --rows`), "."),
-    ],
+    render({ changes, complete, problem }) {
+      const among = changes.map(({ key }) => key);
+      return [
+        problem && notice("warn", "The comparison stopped at damage", problem),
+        changes.length === 0 && !problem && empty(complete ? "Every row is the same" : "No difference was found in the time allowed"),
+        changes.length > 0 && h("div", { class: "tall" }, grid(["Change", "Key before", "Key after"], changes.map(({ change, key }) => [
+          badge(change, tones[change]),
+          keyLink(name, change === "added" ? undefined : key, { version: from, among }),
+          keyLink(name, change === "removed" ? undefined : key, { version: to, among }),
+        ]))),
+        !complete && !problem && h("p", { class: "note" }, "There may be more. For them all, run ", code(`cistern diff TABLE ${from ? `${from} ` : ""}${to} --rows`), "."),
+      ];
+    },
   });
 }

@@ -36,7 +36,7 @@ export function heatMap(table, heat) {
         if (label === undefined || y - lastY < labelHeight) return undefined;
         lastY = y;
         return svg("g", {}, svg("line", { class: "tick", x1: plot.left - 4, x2: plot.left, y1: y, y2: y }),
-          svg("text", { class: "key", x: plot.left - 8, y: y + 4, "text-anchor": "end" }, clip(label, Math.floor((plot.left - 10) / letterWidth))));
+          svg("text", { class: "key", x: plot.left - 8, y: y + 4, "text-anchor": "end" }, clip(label, Math.floor((plot.left - 10) / letterWidth), labels)));
       });
       const unrecorded = width * heat.seconds.findIndex(Boolean);
       return [svg("rect", { class: "ground", x: plot.left, y: plot.top, width: plot.width, height: plot.height }),
@@ -47,7 +47,7 @@ export function heatMap(table, heat) {
       const { key, partition } = bins[row];
       return [h("strong", {}, clock(timeOf(heat, step))), facts([
         ["Reads", `${exact(reads[step][row])} (${compact(rates[step][row])}/s)`],
-        key && ["Near", shortKey(key)],
+        key && ["Near", shortKey(key, bins.map((bin) => bin.key))],
         key && ["Partition", partition],
       ])];
     },
@@ -67,5 +67,5 @@ function hottest(name, { bins, reads }) {
   const all = sum(ranges.map(({ total }) => total));
   return h("div", { class: "hottest" }, h("h3", {}, "Hottest ranges"), h("p", { class: "note" }, "A key in each, and its share of reads."),
     h("ol", {}, ranges.toSorted((a, b) => b.total - a.total).slice(0, 6).map(({ key, total }) =>
-      h("li", {}, keyLink(name, key), h("span", {}, percent(total / all)), h("progress", { value: total, max: all, "aria-hidden": "true" })))));
+      h("li", {}, keyLink(name, key, { among: bins.map((bin) => bin.key) }), h("span", {}, percent(total / all)), h("progress", { value: total, max: all, "aria-hidden": "true" })))));
 }

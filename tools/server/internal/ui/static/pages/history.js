@@ -20,10 +20,10 @@ export function history(page) {
     card({ title: "Staged writes", note: "Finished, but not published. Only a read that names one sees its rows." }, live(signal, {
       every: 15,
       load: () => /** @type {Promise<Staged>} */ (get(pathOf(name, "staged"), signal)),
-      render: (staged) => stagedWrites(name, staged),
+      render: (staged) => stagedWrites(page.latest(), staged),
     })),
     live(signal, {
-      every: 5,
+      every: 5, follows: true,
       load: () => /** @type {Promise<HistoryPage | undefined>} */ (get(pathOf(name, "history", { before }), signal).catch((error) => {
         if (!(error instanceof ApiError && error.code === "no_table")) throw error;
       })),
@@ -33,8 +33,9 @@ export function history(page) {
   ];
 }
 
-/** @param {string} name @param {Staged} staged */
-function stagedWrites(name, { writes, complete }) {
+/** @param {Table} table @param {Staged} staged */
+function stagedWrites(table, { writes, complete }) {
+  const { name } = table;
   return [
     writes.length === 0 ? empty("Nothing is staged", "A write waits here after ", code("cistern build --no-publish"), ", or when it is refused.")
       : grid(["Write", "Operation", "Written", "#Rows", "#Size", "Metadata", "#Actions"], writes.map((write) => [
@@ -42,7 +43,7 @@ function stagedWrites(name, { writes, complete }) {
         h("span", { class: "actions" },
           linkButton("Compare", linkTo(name, "history", { to: write.write_id })),
           button("Warm…", () => warm(name, write.write_id), { "aria-label": `Warm ${write.write_id}` }),
-          button("Publish…", () => publish(name, write), { class: "primary", "aria-label": `Publish ${write.write_id}` })),
+          button("Publish…", () => publish(table, write), { class: "primary", "aria-label": `Publish ${write.write_id}` })),
       ])),
     !complete && h("p", { class: "note" }, "Only recent writes are looked for. For them all, run ", code("cistern versions TABLE --staged"), "."),
   ];
@@ -52,8 +53,8 @@ function stagedWrites(name, { writes, complete }) {
 function commits(table, { commits, current, rows_version, rollback_to, next }, before) {
   const { name } = table;
   const tools = [
-    current.held ? button("Release…", () => release(name)) : button("Hold…", () => hold(name)),
-    button("Roll back…", () => rollback_to && rollBack(name, current, rollback_to),
+    current.held ? button("Release…", () => release(table, current)) : button("Hold…", () => hold(table, current)),
+    button("Roll back…", () => rollback_to && rollBack(table, current, rollback_to),
       { disabled: !rollback_to, title: !rollback_to && "No earlier rows are retained" }),
   ];
   const rows = commits.map((commit) => {
@@ -65,7 +66,7 @@ function commits(table, { commits, current, rows_version, rollback_to, next }, b
       code(shortId(commit.write_id)), when(commit.time), exact(commit.rows), bytes(commit.bytes), hasOwnRows && metadata(commit.metadata),
       h("span", { class: "actions" },
         (hasOwnRows || isOldest) && version < rows_version &&
-          button("Restore…", () => rollBack(name, current, version), { "aria-label": `Restore version ${version}` }),
+          button("Restore…", () => rollBack(table, current, version), { "aria-label": `Restore version ${version}` }),
         hasOwnRows && !isOldest && linkButton("Compare", linkTo(name, "history", { to: version, before }))),
     ];
   });

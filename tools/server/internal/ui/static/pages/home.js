@@ -18,8 +18,9 @@ export function home(signal) {
 
 /** @param {Listed} table */
 function row(table) {
+  const problem = table.read_problem ?? table.problem;
   const state = [h("span", { class: "chips" }, stateBadge(table), restraintBadges(table)),
-    table.problem && h("div", { class: "note wrap" }, table.problem.error)];
+    problem && h("div", { class: "note wrap" }, problem.error)];
   const served = table.time
     ? [table.version || "staged", exact(table.rows ?? 0), bytes(table.bytes ?? 0), when(table.time), table.pinned ? "–" : duration(table.staleness_seconds)]
     : ["–", "–", "–", "–", "–"];

@@ -17,8 +17,8 @@ export function warm(name, version) {
         "That may push out other entries. The table does not change."),
       choice(indexes, "Only the indexes and filters", "They are small, and with them a key costs at most one request."),
     ],
-    async run() {
-      await post(pathOf(name, "warm"), { version, indexes: indexes.checked });
+    async run(signal) {
+      await post(pathOf(name, "warm"), { version, indexes: indexes.checked }, signal);
       go(linkTo(name, "redis"));
     },
   });
@@ -44,8 +44,8 @@ export function clean(name, report) {
       choice(idle, "Those that have not been read for", report.idle ? limit : report.no_idle),
       choice(all, `All of them (${about(whole(report))})`, "The store takes every miss until Redis fills again."),
     ],
-    async run() {
-      await post(pathOf(name, "evict"), idle.checked ? { scope: "idle", idle_seconds: Number(limit.value) } : { scope: all.checked ? "all" : "retired" });
+    async run(signal) {
+      await post(pathOf(name, "evict"), idle.checked ? { scope: "idle", idle_seconds: Number(limit.value) } : { scope: all.checked ? "all" : "retired" }, signal);
     },
   });
 }
@@ -103,8 +103,8 @@ function cancel(name, job) {
   confirmAction({
     title: "Stop this job?", verb: "Stop it",
     body: h("p", {}, `${titleOf(job)}: what it has done so far stays done.`),
-    async run() {
-      const { state } = /** @type {Job} */ (await post(pathOf(name, `jobs/${job.id}/cancel`)));
+    async run(signal) {
+      const { state } = /** @type {Job} */ (await post(pathOf(name, `jobs/${job.id}/cancel`), {}, signal));
       if (state === "done") toast("The job had already finished.");
     },
   });

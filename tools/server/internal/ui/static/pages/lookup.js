@@ -19,15 +19,17 @@ export function lookup({ name, table, query, signal }) {
       card({ title: "Look up a key" }, form(described, key, version)),
       key.length >= described.key.length
         ? live(signal, {
+          follows: true,
           load: () => /** @type {Promise<Explained>} */ (get(pathOf(name, "lookup", { key, version }), signal)),
           render: (found) => h("div", { class: "columns" }, row(name, key, version, found), route(found)),
         })
         : live(signal, {
+          follows: true,
           load: () => /** @type {Promise<Partitions>} */ (get(pathOf(name, "partitions", { version }), signal)),
           render({ bars }) {
             const example = bars.find((bar) => bar.first_key)?.first_key;
             return empty("Give a value for each key column", "You get its row, and the way that the server found it.",
-              example && [" Try ", keyLink(name, example, version), "."]);
+              example && [" Try ", keyLink(name, example, { version }), "."]);
           },
         }),
     ],
@@ -38,23 +40,43 @@ export function lookup({ name, table, query, signal }) {
 function form(table, key, version) {
   const types = table.key.map((name) => table.columns.find((column) => column.name === name)?.type ?? "");
   const plain = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
-  const inputs = types.map((type, i) => h("input", {
-    ...plain, id: `key-${i}`, class: "key", value: key[i], placeholder: examples[type], required: type !== "string" && type !== "binary",
-  }));
+  const inputs = types.map((type, i) => {
+    const attributes = { ...plain, id: `key-${i}`, class: "key" };
+    if (type === "string") return textInput(key[i] ?? "", attributes);
+    const control = h("input", { ...attributes, value: key[i], placeholder: examples[type], required: type !== "binary" });
+    return { control, read: () => control.value.trim() };
+  });
   const versionInput = h("input", { ...plain, id: "version", value: version, placeholder: "served", size: 10 });
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    const typed = inputs.map(({ value }, i) => (types[i] === "string" ? value : value.trim()));
-    go(linkTo(table.name, "lookup", { key: typed, version: versionInput.value.trim() || undefined }));
+    go(linkTo(table.name, "lookup", { key: inputs.map(({ read }) => read()), version: versionInput.value.trim() || undefined }));
   }
-  return h("form", { class: "row", onsubmit }, inputs.map((input, i) => field(table.key[i], input, types[i])),
+  return h("form", { class: "row", onsubmit }, inputs.map(({ control }, i) => field(table.key[i], control, types[i])),
     field("Version", versionInput, "or write id"), h("button", { id: "look-up", class: "primary" }, "Look up"));
+}
+
+/**
+ * A box for any string. An input would drop its line ends, and even a textarea turns a carriage return into a newline,
+ * so that is shown by a sign which the text lacks. Enter submits, and Shift+Enter starts a line.
+ * @param {string} text @param {import("../lib/dom.js").Attributes} attributes
+ */
+function textInput(text, attributes) {
+  let sign = text.includes("\r") ? "↵" : "";
+  while (sign && text.includes(sign)) sign = String.fromCharCode(sign.charCodeAt(0) + 1);
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    control.form?.requestSubmit();
+  }
+  const control = h("textarea", { ...attributes, rows: 1, onkeydown }, text.replaceAll("\r", sign));
+  return { control, read: () => (sign ? control.value.replaceAll(sign, "\r") : control.value) };
 }
 
 /** @param {string} name @param {Key} key @param {string | undefined} version @param {Explained} found */
 function row(name, key, version, found) {
-  const url = new URL(pathOf(name, "get", { key, version }), location.href).href.replaceAll("'", "%27");
+  const url = new URL(pathOf(name, "get", { key, version: version && found.version }), location.href).href.replaceAll("'", "%27");
   const command = `curl ${tokens.get("read") ? '-H "Authorization: Bearer $CISTERN_READ_TOKEN" ' : ""}'${url}'`;
   const verdict = found.found ? badge("found", "good") : badge(found.deleted ? "deleted" : "not found", "warn");
   return card({ title: "Row", note: `In ${versionName(found.version)}.`, tools: verdict },
