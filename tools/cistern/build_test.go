@@ -124,7 +124,7 @@ func TestRefusedAndStagedWrites(t *testing.T) {
 	assert.Contains(t, succeed(t, "verify", "t", "--version", publishStaged[2]), "staged write")
 
 	for range 2 {
-		assert.Contains(t, succeed(t, advised(t, shrunk, "To publish it")...), "is version 2")
+		assert.Contains(t, succeed(t, advised(t, shrunk, "To publish it")...), "already published, as version 2")
 	}
 	overtaken := cistern(t, publishStaged...)
 	overtaken.fails(t, exitRefused, "--discard-newer", "drops version 2")

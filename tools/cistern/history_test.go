@@ -30,7 +30,7 @@ func TestRollbackHoldAndRelease(t *testing.T) {
 		cistern(t, "rollback", "t", flag).fails(t, exitUsage)
 	}
 
-	assert.Regexp(t, `^Version 3 of t restores version 1: 1 stored row, .* held\.\n$`, succeed(t, "rollback", "t", "--from", "2", "--hold"))
+	assert.Regexp(t, `^Version 3 of t restores version 1: 1 stored row, .* held\.\nDropped version 2 .*\n$`, succeed(t, "rollback", "t", "--from", "2", "--hold"))
 	cistern(t, "rollback", "t", "--from", "2").fails(t, exitRefused, "serves the rows of version 3")
 	assert.Equal(t, "1", servedIDs(t))
 	assert.Regexp(t, `(?s)operation +rollback to 1\n.*oldest version 1\nheld +yes`, succeed(t, "info", "t"))
