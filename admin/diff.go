@@ -139,6 +139,9 @@ func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(
 		return catalog.ReadCurrent(ctx, st, byDefault)
 	}
 	named, err := catalog.Resolve(ctx, st, name)
+	if err == nil && named.Unpublishable { // it was never staged, so only its commit means anything
+		return catalog.ResolveAsListed(ctx, st, name)
+	}
 	if err != nil || named.Version > 0 || named.Operation == schema.Rebuild {
 		return named, err
 	}

@@ -132,13 +132,12 @@ func TestDroppedListsTheChangesOfRowsThatACommitUndid(t *testing.T) {
 	assert.False(t, complete)
 }
 
-func TestADeletesWriteIDStandsForItsCommit(t *testing.T) {
+func TestDiffTakesADeletesWriteIDForItsCommit(t *testing.T) {
 	dir := tabletest.Dir(t)
 	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(500, "a")...)
 	deleted, err := admin.Delete(t.Context(), dir, reader.Query{Prefix: reader.Key{int64(2)}})
 	require.NoError(t, err)
 	act(t, dir, "append")
-	assert.Len(t, tabletest.ReadAll[tabletest.Item](t, dir, deleted.WriteID), 499)
 	d, err := admin.Diff(t.Context(), dir, "", deleted.WriteID)
 	require.NoError(t, err)
 	assert.Equal(t, []int64{1, 2}, []int64{d.From.Version, d.To.Version})

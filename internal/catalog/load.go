@@ -109,7 +109,7 @@ func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) 
 // Resolve reads the version with a number, the write with an id, or for "" the current version.
 func Resolve(ctx context.Context, st store.Store, name string) (Version, error) {
 	if format.WriteBase(name) >= 0 {
-		return resolveWrite(ctx, st, name)
+		return LoadWrite(ctx, st, name)
 	}
 	if name == "" {
 		return Current(ctx, st)

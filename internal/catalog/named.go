@@ -25,27 +25,9 @@ func ResolveAsListed(ctx context.Context, st store.Store, name string) (Version,
 		return Version{}, err
 	}
 	if write.Unpublishable {
-		return Version{}, errNeverStaged(write)
+		return Version{}, fmt.Errorf("%w: the %s %s is neither staged nor a retained commit", errs.ErrNoVersion, write.Operation, name)
 	}
 	return write, CheckKept(ctx, st, write)
-}
-
-// resolveWrite reads a write by its id. One that could never be staged, such as a delete, means nothing alone: its
-// id stands for its commit.
-func resolveWrite(ctx context.Context, st store.Store, writeID string) (Version, error) {
-	write, err := LoadWrite(ctx, st, writeID)
-	if err != nil || !write.Unpublishable {
-		return write, err
-	}
-	committed, err := committedAs(ctx, st, writeID)
-	if err == nil && committed.Manifest == nil {
-		err = errNeverStaged(write)
-	}
-	return committed, err
-}
-
-func errNeverStaged(write Version) error {
-	return fmt.Errorf("%w: the %s %s is neither staged nor a retained commit", errs.ErrNoVersion, write.Operation, write.WriteID)
 }
 
 // committedAs returns the retained commit that has a write id, or else no manifest. Most writes commit soon after

@@ -123,8 +123,8 @@ func TestRefusedAndStagedWrites(t *testing.T) {
 	publishStaged := advised(t, staged, "To publish it")
 	assert.Contains(t, succeed(t, "verify", "t", "--version", publishStaged[2]), "staged write")
 
-	for range 2 {
-		assert.Contains(t, succeed(t, advised(t, shrunk, "To publish it")...), "already published, as version 2")
+	for _, words := range []string{"is version 2", "already published, as version 2"} {
+		assert.Contains(t, succeed(t, advised(t, shrunk, "To publish it")...), words)
 	}
 	overtaken := cistern(t, publishStaged...)
 	overtaken.fails(t, exitRefused, "--discard-newer", "drops version 2")
