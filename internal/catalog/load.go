@@ -27,6 +27,8 @@ type Version struct {
 	Unchanged bool
 	// Unconfirmed says that the change was a stream's batch, and too old to tell from one that was skipped.
 	Unconfirmed bool
+	// PublishedEarlier says that Publish found this commit of its write, and made none.
+	PublishedEarlier bool
 }
 
 // Commit describes the version. It shares nothing with v.

@@ -30,7 +30,7 @@ func TestRollbackHoldAndRelease(t *testing.T) {
 		cistern(t, "rollback", "t", flag).fails(t, exitUsage)
 	}
 
-	assert.Regexp(t, `^Version 3 of t restores version 1: 1 stored row, .* held\.\n$`, succeed(t, "rollback", "t", "--from", "2", "--hold"))
+	assert.Regexp(t, `^Version 3 of t restores version 1: 1 stored row, .* held\.\nDropped version 2 .*\n$`, succeed(t, "rollback", "t", "--from", "2", "--hold"))
 	cistern(t, "rollback", "t", "--from", "2").fails(t, exitRefused, "serves the rows of version 3")
 	assert.Equal(t, "1", servedIDs(t))
 	assert.Regexp(t, `(?s)operation +rollback to 1\n.*oldest version 1\nheld +yes`, succeed(t, "info", "t"))
@@ -120,4 +120,21 @@ $`, succeed(t, "diff", "t"))
 	complete := func(args ...string) string { return succeed(t, append([]string{"__completeNoDesc"}, args...)...) }
 	assert.Regexp(t, "^3\n2\n1\n"+staged+"\n:", complete("diff", "t", "1", ""))
 	assert.Regexp(t, "^3\n2\n1\n:", complete("rollback", "t", "--from", ""))
+}
+
+func TestChangesSayWhatReallyHappened(t *testing.T) {
+	t.Chdir(t.TempDir())
+	first := field(t, rebuild(t, "id\n1\n", "--no-publish", "--json").ok(t), "write_id")[0]
+	assert.Regexp(t, `^from +no version\nto +staged write .*\nrows +0 -> 1 `, succeed(t, "diff", "t", first))
+	succeed(t, "publish", "t", first)
+	bad := field(t, rebuild(t, "id\n2\n", "--no-publish", "--json").ok(t), "write_id")[0]
+	late := field(t, rebuild(t, "id\n3\n", "--no-publish", "--json").ok(t), "write_id")[0]
+	succeed(t, "publish", "t", bad)
+	advice := advised(t, cistern(t, "publish", "t", late), "To publish it")
+
+	assert.Regexp(t, `\nDropped version 2 \(rebuild `, succeed(t, "rollback", "t"))
+	assert.Regexp(t, `^Nothing changed: .* as version 2\. t serves version 3 \(rollback to 1 .*: version 3 replaced the rows\.\n$`, succeed(t, "publish", "t", bad))
+	assert.Equal(t, "Nothing changed. At version 3, t is not held.\n", succeed(t, "release", "t"))
+	cistern(t, advice...).fails(t, exitRefused, "drops version 3") // the advice had listed only version 2
+	assert.Equal(t, "1", servedIDs(t))
 }
