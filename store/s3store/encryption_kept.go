@@ -1,6 +1,7 @@
 package s3store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,19 +12,28 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/format"
 )
 
 // keptEncryption is what replies have shown of a table's encryption: SPEC.md, section 10.9. Every commit begins by
 // reading the pointer, so learning costs no request, and follows a change by another writer.
 type keptEncryption struct {
-	mu         sync.Mutex
-	sawPointer bool // or that there is none
-	pointer    encryptionHeaders
-	// index is that of the last range index that had a KMS key. It covers a staged write that is about to be
-	// published, and a pointer from a writer that dropped the key.
+	mu sync.Mutex
+	lastSeen
+	// keyed has the range indexes, by path, that were seen to have a KMS key while the pointer had none.
+	keyed map[string]encryptionHeaders
+}
+
+type lastSeen struct {
+	sawPointer bool               // or that there is none
+	pointer    *encryptionHeaders // nil if there is none
+	// index is that of the last range index read. With no pointer, it is the write that is about to be published.
 	index encryptionHeaders
 }
+
+// mostKeyed bounds what a Store that only reads remembers. A write reads the indexes that it needs again.
+const mostKeyed = 4096
 
 func encryptionOf(reply *s3.GetObjectOutput) encryptionHeaders {
 	e := encryptionHeaders{mode: Mode(reply.ServerSideEncryption)}
@@ -43,55 +53,82 @@ func encryptionOf(reply *s3.GetObjectOutput) encryptionHeaders {
 func (k *keptEncryption) note(name string, reply *s3.GetObjectOutput) {
 	switch {
 	case name == format.PointerPath:
-		k.notePointer(encryptionOf(reply))
-	case Mode(reply.ServerSideEncryption).usesKMS() && strings.HasSuffix(name, "/range.index"):
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		k.index = encryptionOf(reply)
+		k.notePointer(new(encryptionOf(reply)))
+	case strings.HasSuffix(name, "/range.index"):
+		k.noteIndex(name, encryptionOf(reply))
 	}
 }
 
-func (k *keptEncryption) notePointer(e encryptionHeaders) {
+func (k *keptEncryption) notePointer(e *encryptionHeaders) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.pointer.mode.usesKMS() && !e.mode.usesKMS() { // the table has left KMS
-		k.index = encryptionHeaders{}
-	}
 	k.sawPointer, k.pointer = true, e
 }
 
-func (k *keptEncryption) lastPointer() (_ encryptionHeaders, seen bool) {
+func (k *keptEncryption) noteIndex(name string, e encryptionHeaders) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.pointer, k.sawPointer
-}
-
-// under returns the encryption of the table when its pointer has the one given.
-func (k *keptEncryption) under(pointer encryptionHeaders) encryptionHeaders {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if !pointer.mode.usesKMS() && k.index.mode.usesKMS() {
-		return k.index
+	k.index = e
+	if !e.mode.usesKMS() || k.pointer != nil && k.pointer.mode.usesKMS() {
+		return
 	}
-	return pointer
+	if k.keyed == nil || len(k.keyed) == mostKeyed {
+		k.keyed = map[string]encryptionHeaders{}
+	}
+	k.keyed[name] = e
 }
 
-// encryptionUnder returns what a write must ask for, given the encryption of the table's pointer.
-func (s *Store) encryptionUnder(pointer encryptionHeaders) encryptionHeaders {
-	return s.givenEncryption.over(s.keptEncryption.under(pointer))
+func (k *keptEncryption) last() lastSeen {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.lastSeen
+}
+
+func (k *keptEncryption) anyKeyed() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return len(k.keyed) > 0
+}
+
+// keyAmong returns the encryption of the newest of some layers that is known to have a key, and forgets all others.
+func (k *keptEncryption) keyAmong(layers []format.Layer) (found encryptionHeaders) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	kept := map[string]encryptionHeaders{}
+	for _, layer := range layers {
+		if e, isKeyed := k.keyed[layer.Path]; isKeyed {
+			found, kept[layer.Path] = e, e
+		}
+	}
+	k.keyed = kept
+	return found
+}
+
+// encryptionUnder returns what a write must ask for, given the encryption of the table's pointer. If that has no KMS
+// key, a layer of the current version may: merging it must not lose the key. A staged or retired one has no say.
+func (s *Store) encryptionUnder(ctx context.Context, pointer encryptionHeaders) (encryptionHeaders, error) {
+	if pointer.mode.usesKMS() || !s.keptEncryption.anyKeyed() {
+		return s.givenEncryption.over(pointer), nil
+	}
+	current, err := catalog.Current(ctx, s)
+	if err != nil {
+		return pointer, err
+	}
+	return s.givenEncryption.over(cmp.Or(s.keptEncryption.keyAmong(current.Layers), pointer)), nil
 }
 
 // learnEncryption returns what a write must ask for. It reads the pointer if nothing has yet.
 func (s *Store) learnEncryption(ctx context.Context) (encryptionHeaders, error) {
-	pointer, seen := s.keptEncryption.lastPointer()
-	if !seen {
-		var err error
-		pointer, err = s.peek(ctx, format.PointerPath)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return pointer, err
+	if !s.keptEncryption.last().sawPointer {
+		if _, err := s.peek(ctx, format.PointerPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return encryptionHeaders{}, err
 		}
 	}
-	return s.encryptionUnder(pointer), nil
+	last := s.keptEncryption.last()
+	if last.pointer == nil {
+		return s.givenEncryption.over(last.index), nil
+	}
+	return s.encryptionUnder(ctx, *last.pointer)
 }
 
 // peek returns a small object's encryption. Unlike a HEAD, a GET tells a missing object from a missing bucket.

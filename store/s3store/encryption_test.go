@@ -113,16 +113,39 @@ func TestEveryWriteKeepsATablesEncryption(t *testing.T) {
 	}
 }
 
-func TestPublishingAFirstWriteKeepsItsKey(t *testing.T) {
-	bucket, dir := demanding(t, testenv.MinIO(t)), store.Dir(t.TempDir())
-	staging := tabletest.ByID()
-	staging.NoPublish = true
-	staged := tabletest.Write(t, dir, staging, tabletest.Items(10, "first")...)
-	copyEncrypted(t, dir, bucket, "aws:kms")
+func TestPublishingAFirstWriteKeepsItsEncryption(t *testing.T) {
+	for mode, want := range map[string]string{"aws:kms": withKey, "AES256": "AES256"} {
+		bucket, dir := demanding(t, testenv.MinIO(t)), store.Dir(t.TempDir())
+		staging := tabletest.ByID()
+		staging.NoPublish = true
+		staged := tabletest.Write(t, dir, staging, tabletest.Items(10, "first")...)
+		copyEncrypted(t, dir, bucket, mode)
 
-	_, err := admin.Publish(t.Context(), storeIn(bucket), staged.WriteID, nil)
-	require.NoError(t, err)
-	assertAllEncrypted(t, bucket, withKey)
+		_, err := admin.Publish(t.Context(), storeIn(bucket), staged.WriteID, nil)
+		require.NoError(t, err)
+		assertAllEncrypted(t, bucket, want)
+	}
+}
+
+func TestARetiredOrStagedWriteDoesNotBringItsKeyBack(t *testing.T) {
+	bucket := testenv.MinIO(t)
+	given := func(e s3store.Encryption) store.Store {
+		st := storeIn(bucket)
+		require.NoError(t, st.SetEncryption(e))
+		return st
+	}
+	keyed, staging := s3store.Encryption{KeyID: servers.KMSKey}, tabletest.ByID()
+	staging.NoPublish = true
+	tabletest.Write(t, given(keyed), tabletest.ByID(), tabletest.Items(10, "retired")...)
+	tabletest.Write(t, given(s3store.Encryption{Mode: s3store.AES256}), tabletest.ByID(), tabletest.Items(10, "current")...)
+	staged := tabletest.Write(t, given(keyed), staging, tabletest.Items(10, "staged")...)
+
+	server := storeIn(bucket)
+	for _, version := range []string{"1", staged.WriteID} {
+		require.Len(t, tabletest.ReadAll[tabletest.Item](t, server, version), 10)
+	}
+	eraseARow(t, func() store.Store { return server })
+	assertAllEncrypted(t, bucket, "AES256")
 }
 
 func TestATableWhosePointerHasLostTheKeyGetsItBack(t *testing.T) {

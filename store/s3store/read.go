@@ -126,7 +126,7 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 		return read(reply, &watched{Reader: reply.Body, attempt: a})
 	})
 	if name == format.PointerPath && errors.Is(err, fs.ErrNotExist) {
-		s.keptEncryption.notePointer(encryptionHeaders{})
+		s.keptEncryption.notePointer(nil)
 	}
 	if f, ok := errors.AsType[*failure](err); ok && f.code == "AccessDenied" && !strings.Contains(f.text, "kms:") {
 		return fmt.Errorf("%w: either s3:GetObject is not allowed, or the object is missing and s3:ListBucket is not allowed", err)

@@ -135,8 +135,8 @@ func (w *write) prepareReplacing(ctx context.Context, tag string) error {
 	}
 	// Some releases of MinIO let If-Match create a missing object, which would revive a deleted table.
 	replaced, err := w.peek(ctx, w.name)
-	if w.name == format.PointerPath { // the last reply that the store noted may be an earlier poll's
-		w.encryption = w.encryptionUnder(replaced)
+	if err == nil && w.name == format.PointerPath { // the last reply that the store noted may be an earlier poll's
+		w.encryption, err = w.encryptionUnder(ctx, replaced)
 	}
 	return err
 }

@@ -65,7 +65,9 @@ func TestALargePageThatInflatesTooFarIsRefused(t *testing.T) {
 	value := numbered("%d,", 3000) + strings.Repeat("a", 1<<20)
 	batch := batchOf(t, `{"v":"`+value+`"}`, field("v", arrow.BinaryTypes.String))
 	content := []byte(encode(t, "parquet", batch, parquet.WithCompression(compress.Codecs.Gzip), parquet.WithDictionaryDefault(false), parquet.WithStats(false)))
-	stored := content[bytes.Index(content, []byte("\x1f\x8b\x08")):]
+	start := bytes.Index(content, []byte("\x1f\x8b\x08"))
+	require.Positive(t, start)
+	stored := content[start:]
 	rest := bytes.NewReader(stored)
 	inflater, err := gzip.NewReader(rest)
 	require.NoError(t, err)
@@ -73,7 +75,7 @@ func TestALargePageThatInflatesTooFarIsRefused(t *testing.T) {
 	page, err := io.ReadAll(inflater)
 	require.NoError(t, err)
 
-	longer := append(page[:len(page)-len(value)], strings.Repeat("b", len(value)+100)...)
+	longer := bytes.Replace(page, []byte(value), bytes.Repeat([]byte("b"), len(value)+100), 1)
 	deflate := func(padding int) []byte {
 		var out bytes.Buffer
 		w := gzip.NewWriter(&out)

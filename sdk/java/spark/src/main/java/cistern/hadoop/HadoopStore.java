@@ -21,6 +21,7 @@ import org.apache.hadoop.fs.UnsupportedFileSystemException;
  */
 public final class HadoopStore {
   private static final Pattern PASSWORD = Pattern.compile("^[^/]*//[^/@:]*:(?!\\d*(/|$)).*@");
+  private static final Pattern S3_QUERY = Pattern.compile("(?i)^s3[an]?://.*\\?");
 
   private HadoopStore() {}
 
@@ -57,6 +58,10 @@ public final class HadoopStore {
   private static Path locate(String url, Configuration conf) {
     if (PASSWORD.matcher(url).find()) {
       throw Errors.invalid("a table's URL must not hold a password: put it in Hadoop's settings");
+    }
+    if (S3_QUERY.matcher(url).find()) { // Hadoop would take it for part of another table's name
+      throw Errors.invalid(
+          "a table's URL takes no query here: give its encryption in fs.s3a.encryption.*");
     }
     try {
       Path path = new Path(url);

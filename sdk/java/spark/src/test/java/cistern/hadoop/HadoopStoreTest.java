@@ -77,6 +77,7 @@ class HadoopStoreTest {
     "s3://bucket/t, use s3a://",
     "nowhere://bucket/t, no file system for nowhere://",
     "s3a:///t, bucket",
+    "s3a://bucket/t?kms-key=k, fs.s3a.encryption",
     "file://data/t, file:///PATH",
     "s3a://key:hunter2@bucket/t, password",
     "s3a://key:hunter2/more@bucket/t, password"
