@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"bytes"
 	"reflect"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -38,7 +39,14 @@ const (
 	structRows shape = iota
 	mapRows
 	listRows
+	shallowRows
 )
+
+// ShallowRow is read as a []any is, but each nested value in it is a Nested. So a caller can judge its size first.
+type ShallowRow []any
+
+// Nested is a copy of a valid nested value's items.
+type Nested []byte
 
 // target is a column on its way to a field.
 type target struct {
@@ -62,6 +70,8 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 		d.shape, err = mapRows, d.bindNames(s, names)
 	case row == listRowType:
 		d.shape, err = listRows, d.bindNames(s, names)
+	case row == reflect.TypeFor[ShallowRow]():
+		d.shape, err = shallowRows, d.bindNames(s, names)
 	case !isRecord(row):
 		err = errs.Invalid("a row is a struct, a map[string]any or a []any, not a %s", row)
 	case len(names) > 0:
@@ -201,7 +211,7 @@ func (d *Decoder) decodeValues(b *Batch) error {
 	for i := range b.Rows {
 		var list []any
 		var named map[string]any
-		if d.shape == listRows {
+		if d.shape != mapRows {
 			list = make([]any, len(d.targets))
 			*raw.At[[]any](b.Dst, i, d.whole) = list
 		} else {
@@ -214,10 +224,13 @@ func (d *Decoder) decodeValues(b *Batch) error {
 			if err != nil {
 				return inColumn(t.column, err)
 			}
-			if value := cell.Value(c, &t.column.Type); list != nil {
-				list[at] = value
-			} else {
-				named[t.column.Name] = value
+			switch {
+			case d.shape == mapRows:
+				named[t.column.Name] = cell.Value(c, &t.column.Type)
+			case d.shape == shallowRows && t.column.Type.Kind.Nested() && !c.Null:
+				list[at] = Nested(bytes.Clone(c.Bytes))
+			default:
+				list[at] = cell.Value(c, &t.column.Type)
 			}
 		}
 	}

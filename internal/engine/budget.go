@@ -11,6 +11,8 @@ const (
 	largeBlockBytes = 64 << 10
 	// freeBytes of each claim are not counted, so that a small read is never refused and touches nothing shared.
 	freeBytes = 256 << 10
+	// blockCopies are a block, its row's values, and their encoding in a buffer that may have doubled.
+	blockCopies = 4
 )
 
 // Budget bounds the memory that a server's reads hold beside the Cache. Nothing waits for it: a read that does not
@@ -46,7 +48,6 @@ func (b *Budget) ceiling(claim int64, optional bool) int64 {
 type Claim struct {
 	context.Context
 	budget *Budget
-	copies int64
 
 	mu      sync.Mutex
 	usage   usage
@@ -60,9 +61,9 @@ type usage struct {
 
 type claimKey struct{}
 
-// Claim starts a claim, which must be ended. copies is how many times its size a block takes on its way to the client.
-func (b *Budget) Claim(ctx context.Context, copies int64) *Claim {
-	return &Claim{Context: ctx, budget: b, copies: copies}
+// Claim starts a claim, which must be ended.
+func (b *Budget) Claim(ctx context.Context) *Claim {
+	return &Claim{Context: ctx, budget: b}
 }
 
 // Value implements context.Context.
@@ -84,7 +85,7 @@ func (c *Claim) End() {
 }
 
 // CoverBuffer makes sure that the claim covers a buffer, and as much again for what it was filled from.
-func (c *Claim) CoverBuffer(bytes int) error { return admitBlock(c, 2*int64(bytes)/c.copies) }
+func (c *Claim) CoverBuffer(bytes int) error { return admitBlock(c, 2*int64(bytes)/blockCopies) }
 
 // admitBlock must come before a block is fetched or inflated, and before rows are copied from it.
 func admitBlock(ctx context.Context, bytes int64) error {
@@ -103,7 +104,7 @@ func (c *Claim) change(optional bool, edit func(*usage)) error {
 	before, b := c.usage, c.budget
 	edit(&c.usage)
 	// One that needs over half counts as half. No two of those fit, and any row can be read under any limit.
-	charge := min(max(c.copies*c.usage.largest+c.usage.held-freeBytes, 0), b.limit/2)
+	charge := min(max(blockCopies*c.usage.largest+c.usage.held-freeBytes, 0), b.limit/2)
 	for more := charge - c.charged; more != 0; {
 		used := b.used.Load()
 		if more > 0 && used+more > b.ceiling(charge, optional) {

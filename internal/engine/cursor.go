@@ -51,7 +51,11 @@ func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 				break
 			}
 		}
-		c.parked = !c.parked && c.merged && c.leaf.mayBeOversize(c.blockAt)
+		oversize := c.leaf.mayBeOversize(c.blockAt)
+		if oversize && c.blockAt >= q.endIn(c.leaf.Keys) { // the leaf has its one key, which is past the range
+			break
+		}
+		c.parked = !c.parked && c.merged && oversize
 		if c.parked {
 			c.block, c.row, c.end = nil, 0, 0
 			return true, nil

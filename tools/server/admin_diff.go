@@ -54,7 +54,7 @@ func (s *Server) diffRows(w http.ResponseWriter, r *http.Request, t *table) erro
 	if err != nil {
 		return err
 	}
-	claim := s.claim(r.Context(), to.Schema.Columns)
+	claim := s.readBudget.Claim(r.Context())
 	defer claim.End()
 	ctx, cancel := context.WithTimeout(claim, rowDiffTime)
 	defer cancel()

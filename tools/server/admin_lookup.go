@@ -44,7 +44,7 @@ func (s *Server) lookUp(w http.ResponseWriter, r *http.Request, t *table) error 
 			Seconds float64      `json:"seconds"`
 			Row     []shownValue `json:"row,omitempty"`
 		}
-		claim := s.claim(r.Context(), snap.version.Schema.Columns)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		began := time.Now()
 		if found.Explanation, err = snap.Explain(claim, key); err != nil {

@@ -1,13 +1,13 @@
 package server
 
 import (
-	"context"
 	"net/http"
 	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader"
@@ -36,7 +36,7 @@ func (s *Server) getBatch(w http.ResponseWriter, r *http.Request, t *table) erro
 		if err != nil {
 			return err
 		}
-		claim := s.claim(r.Context(), shown.columns)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		return s.sendRows(w, rowFormat{mediaType: mediaType, projection: shown, claim: claim, withAbsent: true}, func(emit func([]any) error) error {
 			return findEach(claim, snap, shown, keys, t.whileLive(snap, emit))
@@ -46,7 +46,7 @@ func (s *Server) getBatch(w http.ResponseWriter, r *http.Request, t *table) erro
 
 // findEach emits a row or nil for each key. A scan of whole keys shares its round trips as GetMany does, but holds
 // only a block's rows at a time. Each row is read with its key after it, which shows the keys that were passed over.
-func findEach(ctx context.Context, s *snapshot, shown *projection, keys []reader.Query, emit func([]any) error) error {
+func findEach(claim *engine.Claim, s *snapshot, shown *projection, keys []reader.Query, emit func([]any) error) error {
 	width, next := len(shown.columns), 0
 	rows := shown.rows.Select(format.Names(slices.Concat(shown.columns, s.version.Schema.Key))...)
 	emitAbsentBefore := func(found reader.Key) (err error) {
@@ -55,15 +55,18 @@ func findEach(ctx context.Context, s *snapshot, shown *projection, keys []reader
 		}
 		return err
 	}
-	for row, err := range rows.Scan(ctx, keys...) {
+	for row, err := range rows.Scan(claim, keys...) {
 		if err != nil {
 			return err
 		}
-		if err := emitAbsentBefore(row[width:]); err != nil {
+		if err := emitAbsentBefore(reader.Key(row[width:])); err != nil {
 			return err
 		}
 		if next++; next > len(keys) {
 			return errs.Corrupt("a scan of a key gave another key's row")
+		}
+		if err := expandNested(claim, row, shown.columns); err != nil {
+			return err
 		}
 		if err := emit(row[:width]); err != nil {
 			return err

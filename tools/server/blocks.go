@@ -37,7 +37,7 @@ func (s *Server) orBlocks(other handler, kinds ...wire.Kind) handler {
 			a.heavy.from = &s.scans
 		}
 		a.reply.start(s.newStream(w, wire.BlocksType))
-		claim := s.claim(r.Context(), nil)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		return a.run(claim, t, kind)
 	}

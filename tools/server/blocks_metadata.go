@@ -28,7 +28,7 @@ func (s *Server) sendMetadata(w http.ResponseWriter, r *http.Request, t *table) 
 		w.Header().Set("Cache-Control", "no-store")
 		data, err = t.pointer(r.Context(), query.Get(wire.FreshParameter) == "true", query.Get(wire.StrictParameter) == "true")
 	case format.Ref{Path: name}.Version() > 0 || format.WriteOfRangeIndex(name) != "":
-		claim := s.claim(r.Context(), nil)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		data, err = t.metadata(claim, name)
 	default:

@@ -21,10 +21,29 @@ func (v *versions) expiry(manifest catalog.Version) error {
 	if latest == nil || latest.Manifest == manifest.Manifest || manifest.TableID != "" && manifest.TableID != latest.TableID {
 		return nil
 	}
-	if manifest.Version == 0 && slices.Contains(latest.Layers, manifest.Layers[0]) { // the write lives on as a layer
+	if manifest.Version == 0 && v.isRetainedLayer(latest, manifest.Layers[0]) {
 		return nil
 	}
 	return latest.CheckKeeps(manifest)
+}
+
+// isRetainedLayer reports whether a write is known to live on in a version that latest retains.
+func (v *versions) isRetainedLayer(latest *catalog.Version, layer format.Layer) bool {
+	holder, known := v.holders.Load(layer)
+	return slices.Contains(latest.Layers, layer) || known && holder.(int64) >= latest.Oldest
+}
+
+// findHolder searches the history for a write that would otherwise be taken to have expired.
+func (t *table) findHolder(ctx context.Context, latest *catalog.Version, write catalog.Version) error {
+	if latest == nil || write.Version > 0 || latest.CheckKeeps(write) == nil || t.isRetainedLayer(latest, write.Layers[0]) {
+		return nil
+	}
+	history, err := latest.History(ctx, t.store, 0)
+	at := slices.IndexFunc(history, func(v catalog.Version) bool { return slices.Contains(v.Layers, write.Layers[0]) })
+	if at >= 0 {
+		t.holders.Store(write.Layers[0], history[at].Version)
+	}
+	return err
 }
 
 // checkLive ends a read that has outlasted its version, as the loss of its files would.
@@ -48,6 +67,11 @@ func (v *versions) whileLive(s *snapshot, emit func([]any) error) func([]any) er
 // see takes the latest commit, and lets go of the other versions that it has expired. It needs mu.
 func (v *versions) see(latest catalog.Version) {
 	v.latest.Store(&latest)
+	for layer, holder := range v.holders.Range {
+		if holder.(int64) < latest.Oldest {
+			v.holders.Delete(layer)
+		}
+	}
 	v.kept = slices.DeleteFunc(v.kept, func(k keptVersion) bool {
 		expired := v.expiry(k.version.Manifest) != nil
 		if expired {
@@ -91,6 +115,11 @@ func (t *table) lookAtLatest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if served := t.current.Load(); served != nil {
+		if err := t.findHolder(ctx, &latest, served.version.Manifest); err != nil {
+			return err
+		}
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.latest.Load() == known { // or else the table has moved on meanwhile
@@ -106,6 +135,9 @@ func (t *table) checkPin(ctx context.Context) error {
 	}
 	_ = t.lookAtLatest(ctx) // a staged write can be read without it
 	pinned, err := catalog.Resolve(ctx, t.store, t.config.Version)
+	if err == nil {
+		err = t.findHolder(ctx, t.latest.Load(), pinned)
+	}
 	if err == nil {
 		err = t.expiry(pinned)
 	}

@@ -1,11 +1,11 @@
 package server
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"sync"
 
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/internal/selection"
 )
@@ -43,7 +43,7 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 		if err != nil {
 			return err
 		}
-		claim := s.claim(r.Context(), p.columns)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		row, err := l.find(claim, t, snap, p)
 		if err != nil {
@@ -67,17 +67,21 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 	})
 }
 
-func (l *lookup) find(ctx context.Context, t *table, s *snapshot, p *projection) (_ []any, err error) {
+func (l *lookup) find(claim *engine.Claim, t *table, s *snapshot, p *projection) (_ []any, err error) {
 	if l.values, err = l.parser.fromQuery(l.values[:0], l.key, s.version.Schema); err != nil {
 		return nil, err
 	}
 	stopwatch := t.traffic.Start()
-	row, found, err := p.rows.Get(ctx, l.values)
+	row, found, err := p.rows.Get(claim, l.values)
 	stopwatch.Stop(1)
-	if err == nil && !found {
-		err = errNoRow
+	switch {
+	case err != nil:
+		return nil, err
+	case !found:
+		return nil, errNoRow
+	default:
+		return row, expandNested(claim, row, p.columns)
 	}
-	return row, err
 }
 
 func (l *lookup) recycle() {
@@ -107,7 +111,7 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request, t *table) error
 		if explained.Key, err = selection.KeyAsJSON(key, snap.version.Schema.Key); err != nil {
 			return err
 		}
-		claim := s.claim(r.Context(), nil)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		if explained.Explanation, err = snap.Explain(claim, key); err != nil {
 			return err

@@ -60,11 +60,60 @@ func TestARowIsChargedForItsEscapes(t *testing.T) {
 	const rowBytes = 512 << 10
 	s, _ := listen(t, serving(items(t, 1, strings.Repeat("\x01", rowBytes))), server.Listening{})
 	s.stall(t) //nolint:bodyclose // its connection is
+	assert.Greater(t, s.claimed(t), float64(7*rowBytes), "the row, and six bytes for each of its own")
+}
+
+func (s *running) claimed(t *testing.T) (bytes float64) {
 	_, metric, _ := strings.Cut(s.call(t, "GET /metrics", "").body, "\ncistern_read_memory_bytes ")
-	var claimed float64
-	_, err := fmt.Sscan(metric, &claimed)
+	_, err := fmt.Sscan(metric, &bytes)
 	require.NoError(t, err)
-	assert.Greater(t, claimed, float64(7*rowBytes), "the row, and six bytes for each of its own")
+	return bytes
+}
+
+func TestANestedValueIsChargedForWhatItBecomes(t *testing.T) {
+	name := strings.Repeat("n", 200)
+	claimFor := func(text string, items int) float64 {
+		dir, options := tabletest.Dir(t), tabletest.ByID()
+		options.Columns = tabletest.Columns(t, "id", "int64", "text", "string", "flags", "list<struct<"+name+":bool>>")
+		tabletest.Write(t, dir, options, []any{0, text, slices.Repeat([]any{map[string]any{name: true}}, items)})
+		s, _ := listen(t, serving(dir), server.Listening{})
+		s.stall(t) //nolint:bodyclose // its connection is
+		return s.claimed(t)
+	}
+	assert.Greater(t, claimFor("", 10_000), float64(10_000*2*len(name)), "a row of 40 KB, whose JSON repeats a name")
+	assert.Less(t, claimFor(strings.Repeat("x", 1<<20), 1), float64(5<<20), "a long string beside a short list")
+}
+
+func TestAScanIsNotChargedForALargeRowPastItsEnd(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Item{ID: -1}, tabletest.Item{Text: strings.Repeat("x", 512<<10)}, tabletest.Item{ID: 1})
+	config := serving(dir)
+	config.MaxReadBytes = 1 << 20
+	s, _ := listen(t, config, server.Listening{})
+	s.stall(t) //nolint:bodyclose // its connection is
+	assert.JSONEq(t, `{"id": -1, "text": ""}`, s.call(t, "POST /tables/items/scan", `{"end": 0}`).body)
+}
+
+func TestAPublishedWriteIsServedWhileARetainedVersionHasIt(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Item{Text: "first"})
+	collect := func() {
+		_, err := admin.GC(t.Context(), dir, &admin.GCOptions{Retain: new(time.Duration(0))})
+		require.NoError(t, err)
+	}
+	write := tabletest.Write(t, dir, tabletest.ByID(), tabletest.Item{Text: "second"})
+	collect()
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Item{Text: "third"})
+	pinned := serving(dir)
+	pinned.Tables[0].Version = write.WriteID
+	s := start(t, serving(dir))
+	byID := "GET /tables/items/get?key=0&version=" + write.WriteID
+	assert.Contains(t, s.call(t, byID, "").body, "second")
+	assert.Contains(t, start(t, pinned).call(t, "GET /tables/items/get?key=0", "").body, "second")
+
+	collect()
+	require.Equal(t, http.StatusOK, s.change(t, "refresh", "").status)
+	assert.Equal(t, http.StatusNotFound, s.call(t, byID, "").status)
 }
 
 func TestAReplyEndsWhenItsVersionExpires(t *testing.T) {

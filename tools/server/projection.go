@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader"
@@ -19,7 +20,7 @@ import (
 // maxProjections is how many spellings of the columns parameter a version remembers.
 const maxProjections = 64
 
-type anyRows = reader.Rows[reader.Key, []any]
+type anyRows = reader.Rows[reader.Key, bind.ShallowRow]
 
 // projection reads some of a version's columns.
 type projection struct {

@@ -53,7 +53,7 @@ func (s *Server) scan(w http.ResponseWriter, r *http.Request, t *table) error {
 		if err != nil {
 			return err
 		}
-		claim := s.claim(r.Context(), shown.columns)
+		claim := s.readBudget.Claim(r.Context())
 		defer claim.End()
 		return s.sendRows(w, rowFormat{mediaType: mediaType, projection: shown, claim: claim}, func(emit func([]any) error) error {
 			emit = t.whileLive(snap, emit)
@@ -63,6 +63,9 @@ func (s *Server) scan(w http.ResponseWriter, r *http.Request, t *table) error {
 			}
 			for row, err := range shown.rows.Scan(claim, queries...) {
 				if err != nil || left == 0 {
+					return err
+				}
+				if err := expandNested(claim, row, shown.columns); err != nil {
 					return err
 				}
 				if left--; left == 0 {

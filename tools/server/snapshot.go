@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/reader"
@@ -51,18 +52,22 @@ func (s *snapshot) release() {
 }
 
 // rereadRow returns all the columns of a row that the request has already found, so it counts as no other read.
-func (s *snapshot) rereadRow(ctx context.Context, key cell.Row) (row []any, _ error) {
+func (s *snapshot) rereadRow(claim *engine.Claim, key cell.Row) (row []any, _ error) {
 	v := s.version
 	err := v.Guarded(func() error {
-		return v.FindRows(ctx, []cell.Row{key}, func(_ int, found engine.Record) error {
+		return v.FindRows(claim, []cell.Row{key}, func(_ int, found engine.Record) error {
 			for _, column := range v.Schema.Columns {
 				slot, err := v.Schema.Slot(column.Name)
 				if err != nil {
 					return err
 				}
-				row = append(row, cell.Value(&found.Row[slot], &column.Type))
+				if value := &found.Row[slot]; column.Type.Kind.Nested() && !value.Null {
+					row = append(row, bind.Nested(value.Bytes))
+				} else {
+					row = append(row, cell.Value(value, &column.Type))
+				}
 			}
-			return nil
+			return expandNested(claim, row, v.Schema.Columns)
 		})
 	})
 	return row, err

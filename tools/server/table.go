@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
@@ -129,7 +130,7 @@ func (t *table) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, err := reader.Bind[reader.Key, []any](handle)
+	rows, err := reader.Bind[reader.Key, bind.ShallowRow](handle)
 	if err != nil {
 		return errors.Join(err, handle.Close())
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,9 @@ const (
 type versions struct {
 	current atomic.Pointer[snapshot]
 	// latest is the last commit that has been seen, which a pinned or stale table does not serve.
-	latest  atomic.Pointer[catalog.Version]
+	latest atomic.Pointer[catalog.Version]
+	// holders has, for a write that is read by its id and is no longer current, the newest version that has it as a layer.
+	holders sync.Map
 	loading singleflight.Group
 
 	mu   sync.Mutex    // guards kept, and changes of current and latest
@@ -71,6 +74,9 @@ func (t *table) load(handle *reader.Table, version string) error {
 	held, err := handle.SnapshotAt(ctx, version)
 	if err != nil {
 		return err
+	}
+	if err := t.findHolder(ctx, t.latest.Load(), engine.VersionOf(held).Manifest); err != nil {
+		return errors.Join(err, held.Close())
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
