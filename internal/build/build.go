@@ -51,7 +51,6 @@ type Builder struct {
 // New returns an empty Builder.
 func New(st store.Store, config Config) *Builder {
 	b := &Builder{config: config, schema: config.Header.Schema, store: st}
-	b.values = format.NewValueCounter(b.schema)
 	if !b.hashed() && config.Partitions != 1 {
 		b.sampler = key.NewSampler(config.Partitions, config.Memory/sampleShare)
 	}
@@ -98,15 +97,21 @@ func (b *Builder) Add(ctx context.Context, row cell.Row, dead bool) error {
 
 // WriteFiles writes the data files, and returns their range index for Stage. If it fails, it deletes them.
 func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
+	defer b.Close()
 	index := b.config.index(b.router())
 	err := b.sorter.Finish(ctx, func(sortKey []byte) {
 		hash := int32(binary.BigEndian.Uint32(sortKey))
 		binary.BigEndian.PutUint32(sortKey, uint32(key.HashPartition(hash, index.Partitions)))
 	})
-	if err == nil {
-		index.Files, err = b.writePartitions(ctx, index)
+	if err != nil {
+		return nil, err
 	}
-	b.Close()
+	return againIfSpoiled(func() (*format.RangeIndex, error) { return b.writeFilesOnce(ctx, index) })
+}
+
+func (b *Builder) writeFilesOnce(ctx context.Context, index *format.RangeIndex) (_ *format.RangeIndex, err error) {
+	b.created, b.merged, b.values = nil, 0, format.NewValueCounter(b.schema)
+	index.Files, err = b.writePartitions(ctx, index)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		catalog.Discard(ctx, b.store, b.created...)
 		return nil, err

@@ -13,8 +13,12 @@ import (
 )
 
 // WriteSorted is Write for rows that come in key order, each key once, and go to range partitions or a single one.
-// It holds a block at a time, and chooses the bounds as it goes.
+// It holds a block at a time, and chooses the bounds as it goes. It may call rows more than once.
 func WriteSorted(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
+	return againIfSpoiled(func() (*format.RangeIndex, error) { return writeSortedOnce(ctx, st, config, rows) })
+}
+
+func writeSortedOnce(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
 	index := config.index(key.Router{Partitioner: config.Partitioner, Partitions: 1})
 	var created []string
 	w, err := newLayerWriter(ctx, st, index, config.FileSize, func(path string) { created = append(created, path) })

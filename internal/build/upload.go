@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
@@ -54,4 +56,18 @@ func (u *upload) finish(cause error) error {
 	}
 	u.pipe.CloseWithError(cause)
 	return cmp.Or(<-u.done, cause)
+}
+
+// uploadAttempts is how often a layer's files are written, if the store keeps asking for an upload to start again.
+const uploadAttempts = 3
+
+// againIfSpoiled repeats the writing of a layer's files, since a streamed upload cannot be rewound. After a failure,
+// write must delete what it made.
+func againIfSpoiled(write func() (*format.RangeIndex, error)) (*format.RangeIndex, error) {
+	for attempt := 1; ; attempt++ {
+		index, err := write()
+		if attempt == uploadAttempts || !errors.Is(err, errs.ErrUploadSpoiled) {
+			return index, err
+		}
+	}
 }

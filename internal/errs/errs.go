@@ -23,6 +23,9 @@ var (
 // ErrNanos ends the error for a time that is not a whole number of microseconds, whether it came as text or in Arrow.
 var ErrNanos = errors.New("is finer than the microseconds that a timestamp holds")
 
+// ErrUploadSpoiled is S3's 409 at the end of a multipart upload, after which every part must be sent again.
+var ErrUploadSpoiled = errors.New("another request for the object spoiled its upload (HTTP 409 ConditionalRequestConflict): run the write again")
+
 // kinded matches its kind under errors.Is without repeating the kind's words in its message.
 type kinded struct {
 	error

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/iox"
 )
 
@@ -28,9 +29,6 @@ const (
 	// smallBytes are read before a part's buffer is taken.
 	smallBytes = 64 << 10
 )
-
-// errUploadSpoiled is S3's 409 at the end of a multipart upload, after which every part must be sent again.
-var errUploadSpoiled = errors.New("another request for the object spoiled its upload (HTTP 409 ConditionalRequestConflict): run the write again")
 
 type partBuffer = [partBytes]byte
 
@@ -45,7 +43,7 @@ func (s *Store) Create(ctx context.Context, name string, r io.Reader) error {
 	}
 	rewind := rewinder(r)
 	err = w.create(ctx, r)
-	for uploads := 1; errors.Is(err, errUploadSpoiled) && uploads < leastAttempts && rewind(); uploads++ {
+	for uploads := 1; errors.Is(err, errs.ErrUploadSpoiled) && uploads < leastAttempts && rewind(); uploads++ {
 		err = w.create(ctx, r)
 	}
 	if refused(err, http.StatusPreconditionFailed) {
@@ -129,7 +127,7 @@ func (w *write) completeUpload(ctx context.Context, id *string, parts []types.Co
 		// After a lost reply, the rival may be this upload's own last attempt, which is worth waiting for.
 		refusal, ok := errors.AsType[smithy.APIError](err)
 		if ok && refusal.ErrorCode() == "ConditionalRequestConflict" && !w.inDoubt {
-			return &failure{text: errUploadSpoiled.Error(), kind: errUploadSpoiled}
+			return &failure{text: errs.ErrUploadSpoiled.Error(), kind: errs.ErrUploadSpoiled}
 		}
 		return err
 	})

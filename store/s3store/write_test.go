@@ -105,6 +105,25 @@ func TestAConflictAtAnUploadsEndStartsItAgain(t *testing.T) {
 	r.requireNoUploads(t)
 }
 
+func TestAConflictAtAStreamedFilesEndStartsTheLayerAgain(t *testing.T) {
+	bucket, proxy := testenv.S3(t).Proxied(t)
+	st, options := storeIn(bucket), tabletest.Appending()
+	options.Memory = 0
+	conflictOnce := func() {
+		proxy.Inject(servers.Refuse(http.StatusConflict, "ConditionalRequestConflict", "").Times(1).When(isComplete))
+	}
+	rows := tabletest.Items(1, string(tabletest.Noise(partBytes+10)))
+	for range 2 {
+		conflictOnce()
+		tabletest.Write(t, st, options, rows...)
+	}
+	conflictOnce()
+	_, err := admin.Compact(t.Context(), st, &admin.CompactOptions{Full: true})
+	require.NoError(t, err)
+	require.NoError(t, admin.Verify(t.Context(), st, ""))
+	assert.Len(t, tabletest.Objects(t, st, "data/"), 3*2, "a file and a range index for each write")
+}
+
 func TestALostRefusalIsStillARefusal(t *testing.T) {
 	r := newRig(t, testenv.S3(t))
 	r.Inject(servers.LoseReply().Times(1))
