@@ -245,6 +245,8 @@ func TestWarmAndClean(t *testing.T) {
 	assert.Positive(t, whole)
 
 	b.click("History")
+	// Until the history is drawn, the button of that name is the Redis page's.
+	await[bool](b, `document.querySelector('[aria-label="Warm %s"]') !== null`, second.WriteID)
 	b.click("Warm")
 	b.confirm("Warm")
 	jobsDone(2)

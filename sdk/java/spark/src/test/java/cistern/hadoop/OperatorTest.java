@@ -65,9 +65,12 @@ class OperatorTest {
     AtomicReference<String> id = new AtomicReference<>("");
     InvocationHandler pause =
         (self, method, arguments) -> {
-          if (method.getName().equals(call)
-              && Files.exists(directory.resolve("data/" + id + "/range.index"))) {
-            operator.accept(id.getAndSet(""));
+          // A write opens files from several threads, and all must wait for the operator.
+          synchronized (id) {
+            if (method.getName().equals(call)
+                && Files.exists(directory.resolve("data/" + id + "/range.index"))) {
+              operator.accept(id.getAndSet(""));
+            }
           }
           return method.invoke(store, arguments);
         };

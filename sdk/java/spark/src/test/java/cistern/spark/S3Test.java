@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import cistern.testing.Bucket;
 import cistern.testing.MinIo;
+import cistern.testing.Proxy;
+import java.io.IOException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.Tag;
@@ -36,16 +38,20 @@ class S3Test {
   }
 
   @Test
-  void aJobWithNoSettingsKeepsTheTablesKey() {
+  @Tag("smoke")
+  void aJobWithNoSettingsKeepsTheTablesKey() throws IOException {
     Bucket bucket = MinIo.newBucket();
     String table = bucket.url("t");
     String withKey = table + "?kms-key=" + MinIo.KMS_KEY;
     bucket.cli().pipe("id\n100", "build", "-", "--to", withKey, "--key", "id");
 
-    Sparks.writer(SPARK.range(10).toDF(), "partitions=2", "fs.s3a.impl.disable.cache=true")
-        .options(bucket.settings())
-        .mode("append")
-        .save(table);
+    // Spark 3.5's AWS SDK sends a KMS key only over HTTPS.
+    try (Proxy https = Proxy.https(bucket)) {
+      Sparks.writer(SPARK.range(10).toDF(), "partitions=2", "fs.s3a.impl.disable.cache=true")
+          .options(https.bucket().settings())
+          .mode("append")
+          .save(table);
+    }
     Runnable allHaveTheKey =
         () ->
             assertThat(bucket.objects())
