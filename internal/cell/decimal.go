@@ -104,7 +104,11 @@ func unscaled(c *Cell, t *schema.Type) *big.Int {
 }
 
 func validDecimal(t *schema.Type, c *Cell) bool {
-	if t.Precision > narrowPrecision && len(c.Bytes) != WideDecimalBytes {
+	if t.Precision <= narrowPrecision {
+		limit := powersOfTen[t.Precision].Int64()
+		return -limit < c.Int && c.Int < limit
+	}
+	if len(c.Bytes) != WideDecimalBytes {
 		return false
 	}
 	return unscaled(c, t).CmpAbs(powersOfTen[t.Precision]) < 0

@@ -83,7 +83,24 @@ func Valid(t *schema.Type, c *Cell) bool {
 	}
 }
 
+// ValidInts is Valid for many values of a type that cells hold as integers.
+func ValidInts(t *schema.Type, values []int64) bool {
+	if len(values) == 0 || t.Kind == schema.Int64 || t.Kind == schema.Float64 {
+		return true
+	}
+	// The valid values of every type are one range.
+	least, greatest := values[0], values[0]
+	for _, v := range values {
+		least = min(least, v)
+		greatest = max(greatest, v)
+	}
+	return Valid(t, &Cell{Int: least}) && Valid(t, &Cell{Int: greatest})
+}
+
 func validNested(t *schema.Type, src []byte) bool {
+	if t.Kind == schema.List && isFloatListWithoutNulls(&t.Fields[0], src) {
+		return true
+	}
 	count := 0
 	for ; len(src) > 0; count++ {
 		var c Cell

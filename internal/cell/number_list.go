@@ -48,6 +48,24 @@ func Floats[T float32 | float64](src []byte, element *schema.Column) (_ []T, ok 
 	return values, len(src)%stride == 0
 }
 
+func isFloatListWithoutNulls(element *schema.Column, src []byte) bool {
+	stride := presenceBytes(element)
+	switch element.Type.Kind {
+	case schema.Float32:
+		stride += 4
+	case schema.Float64:
+		stride += 8
+	default:
+		return false
+	}
+	for at := 0; element.Nullable && at < len(src); at += stride {
+		if src[at] != 1 {
+			return false
+		}
+	}
+	return len(src)%stride == 0
+}
+
 func presenceBytes(field *schema.Column) int {
 	if field.Nullable {
 		return 1

@@ -2,6 +2,12 @@ package format
 
 import "github.com/cistern/cistern/internal/raw"
 
+// Int returns one value of an integer column. That of a null is arbitrary.
+func (b Block) Int(slot, row int) int64 {
+	d := b.descriptor(slot)
+	return b.value(d, d.packed(), b.entry(d, row))
+}
+
 // Ints fills dst with the values of an integer column from a row on. Those of nulls are arbitrary.
 func (b Block) Ints(slot, from int, dst []int64) {
 	d := b.descriptor(slot)

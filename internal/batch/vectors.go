@@ -1,0 +1,295 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
+)
+
+// Vector is one column of some rows, with values as cells hold them. Every value is valid for its type.
+type Vector struct {
+	Column *schema.Column
+	// Nulls has an element for each row, or is empty if none is null. A null's value is 0, or has no bytes.
+	Nulls []bool
+	// Ints has the values, unless cell.IsBytes.
+	Ints []int64
+	// Otherwise the i-th is Data[Offsets[i]:Offsets[i+1]].
+	Offsets []int32
+	Data    []byte
+
+	slot int
+}
+
+// Null reports whether the i-th value is null.
+func (v *Vector) Null(i int) bool { return len(v.Nulls) > 0 && v.Nulls[i] }
+
+// Bytes lends the i-th value of a column that cells hold as bytes.
+func (v *Vector) Bytes(i int) []byte { return v.Data[v.Offsets[i]:v.Offsets[i+1]:v.Offsets[i+1]] }
+
+// Cell lends the i-th value.
+func (v *Vector) Cell(i int) cell.Cell {
+	switch {
+	case v.Null(i):
+		return cell.Cell{Null: true}
+	case v.Offsets != nil:
+		return cell.Cell{Bytes: v.Bytes(i)}
+	default:
+		return cell.Cell{Int: v.Ints[i]}
+	}
+}
+
+// Vectors are some columns of some rows, in memory of their own. Their strings must come to under 2 GiB a column.
+type Vectors struct {
+	Columns []Vector
+	// Absent says which rows stand for keys that were not found, and are null in every column. It is empty if none does.
+	Absent []bool
+
+	rows int
+}
+
+// NewVectors returns empty Vectors for the batches of a schema, with the columns in some of its slots.
+func NewVectors(s *format.Schema, slots []int) *Vectors {
+	v := &Vectors{Columns: make([]Vector, len(slots))}
+	for i, slot := range slots {
+		v.Columns[i] = newVector(&s.Stored[slot], slot)
+	}
+	return v
+}
+
+// VectorsOf returns empty Vectors for AppendRow. It keeps columns.
+func VectorsOf(columns []schema.Column) *Vectors {
+	v := &Vectors{Columns: make([]Vector, len(columns))}
+	for i := range columns {
+		v.Columns[i] = newVector(&columns[i], i)
+	}
+	return v
+}
+
+// Empty returns new Vectors of the same columns.
+func (v *Vectors) Empty() *Vectors {
+	other := &Vectors{Columns: make([]Vector, len(v.Columns))}
+	for i := range v.Columns {
+		other.Columns[i] = newVector(v.Columns[i].Column, v.Columns[i].slot)
+	}
+	return other
+}
+
+func newVector(column *schema.Column, slot int) Vector {
+	v := Vector{Column: column, slot: slot}
+	if cell.IsBytes(&column.Type) {
+		v.Offsets = []int32{0}
+	}
+	return v
+}
+
+// Slots adds the slots of the columns to dst.
+func (v *Vectors) Slots(dst []int) []int {
+	for i := range v.Columns {
+		dst = append(dst, v.Columns[i].slot)
+	}
+	return dst
+}
+
+// Len returns how many rows there are.
+func (v *Vectors) Len() int { return v.rows }
+
+// Size returns about how many bytes the rows take.
+func (v *Vectors) Size() (bytes int) {
+	for i := range v.Columns {
+		c := &v.Columns[i]
+		bytes += len(c.Nulls) + 8*len(c.Ints) + 4*len(c.Offsets) + len(c.Data)
+	}
+	return bytes
+}
+
+// Reset drops the rows, and keeps their memory for the next.
+func (v *Vectors) Reset() { v.Truncate(0) }
+
+// Truncate drops all but the first rows.
+func (v *Vectors) Truncate(rows int) {
+	v.rows = rows
+	v.Absent = v.Absent[:min(rows, len(v.Absent))]
+	for i := range v.Columns {
+		c := &v.Columns[i]
+		c.Nulls = c.Nulls[:min(rows, len(c.Nulls))]
+		if c.Offsets == nil {
+			c.Ints = c.Ints[:rows]
+		} else {
+			c.Offsets = c.Offsets[:rows+1]
+			c.Data = c.Data[:c.Offsets[rows]]
+		}
+	}
+}
+
+// Swap trades rows and memory with other Vectors of the same columns. It is how to keep Vectors that are only lent.
+func (v *Vectors) Swap(other *Vectors) { *v, *other = *other, *v }
+
+// Append copies a batch's rows, and checks them. It must run under a fault guard, and after a failure or a fault
+// only the first Len rows are good, until Truncate or Reset.
+func (v *Vectors) Append(b *Batch) error {
+	var invalid *schema.Column
+	for i := range v.Columns {
+		if c := &v.Columns[i]; !c.append(b, v.rows) {
+			invalid = c.Column
+			break
+		}
+	}
+	if err := b.Intact(); err != nil {
+		return err
+	}
+	if invalid != nil {
+		return errs.Corrupt("column %q: a value is not of its type, %s", invalid.Name, invalid.Type)
+	}
+	v.rows += b.Len()
+	if len(v.Absent) > 0 {
+		v.Absent = padded(v.Absent, v.rows)
+	}
+	return nil
+}
+
+// padded extends flags with false.
+func padded(flags []bool, n int) []bool { return append(flags, make([]bool, n-len(flags))...) }
+
+// append adds a batch's values to so many, and reports whether they are valid.
+func (v *Vector) append(b *Batch, before int) bool {
+	var nulls []bool
+	if v.Column.Nullable { // a checked block has no others
+		nulls = b.Nulls(v.slot)
+	}
+	if nulls != nil {
+		v.Nulls = append(padded(v.Nulls, before), nulls...)
+	} else if len(v.Nulls) > 0 {
+		v.Nulls = padded(v.Nulls, before+b.Len())
+	}
+	if v.Offsets != nil {
+		v.appendBytes(b, nulls)
+		return v.validBytes(before)
+	}
+	v.Ints = slices.Grow(v.Ints, b.Len())[:before+b.Len()]
+	added := v.Ints[before:]
+	b.ReadInts(v.slot, added)
+	for i, null := range nulls {
+		if null {
+			added[i] = 0
+		}
+	}
+	return cell.ValidInts(&v.Column.Type, added)
+}
+
+func (v *Vector) appendBytes(b *Batch, nulls []bool) {
+	offsets, data := slices.Grow(v.Offsets, b.Len()), v.Data
+	if block, prefix, starts, ends, ok := b.Bounds(v.slot); ok && len(prefix) == 0 && areAdjacent(starts, ends, nulls) {
+		shift := int64(len(data)) - starts[0]
+		for _, end := range ends {
+			offsets = append(offsets, int32(end+shift))
+		}
+		data = append(data, block[starts[0]:ends[len(ends)-1]]...)
+	} else {
+		for i, value := range b.Bytes(v.slot) {
+			if nulls == nil || !nulls[i] {
+				data = append(data, value...)
+			}
+			offsets = append(offsets, int32(len(data)))
+		}
+	}
+	v.Offsets = offsets
+	v.Data = data
+}
+
+// areAdjacent reports whether values lie end to end in their block, with no bytes for the nulls.
+func areAdjacent(starts, ends []int64, nulls []bool) bool {
+	for i, null := range nulls {
+		if null && starts[i] != ends[i] {
+			return false
+		}
+	}
+	return slices.Equal(starts[1:], ends[:len(ends)-1])
+}
+
+func (v *Vector) validBytes(from int) bool {
+	t := &v.Column.Type
+	if t.Kind == schema.String || t.Kind == schema.Binary {
+		return true
+	}
+	for i := from; i < len(v.Offsets)-1; i++ {
+		if !v.Null(i) && !cell.Valid(t, &cell.Cell{Bytes: v.Bytes(i)}) {
+			return false
+		}
+	}
+	return true
+}
+
+// AppendRow copies a row of valid cells, one for each column.
+func (v *Vectors) AppendRow(row cell.Row) {
+	for i := range v.Columns {
+		v.Columns[i].appendCell(&row[i], v.rows)
+	}
+	v.endRow(false)
+}
+
+// AppendAbsent adds the row of a key that was not found.
+func (v *Vectors) AppendAbsent() {
+	for i := range v.Columns {
+		v.Columns[i].appendCell(&cell.Cell{Null: true}, v.rows)
+	}
+	v.endRow(true)
+}
+
+func (v *Vectors) endRow(absent bool) {
+	if absent || len(v.Absent) > 0 {
+		v.Absent = append(padded(v.Absent, v.rows), absent)
+	}
+	v.rows++
+}
+
+func (v *Vector) appendCell(c *cell.Cell, before int) {
+	if c.Null || len(v.Nulls) > 0 {
+		v.Nulls = append(padded(v.Nulls, before), c.Null)
+	}
+	if v.Offsets == nil {
+		v.Ints = append(v.Ints, c.Int)
+		return
+	}
+	v.Data = append(v.Data, c.Bytes...)
+	v.Offsets = append(v.Offsets, int32(len(v.Data)))
+}
+
+// AppendFrom copies the rows at some positions of other Vectors of the same columns. A negative position adds an
+// absent row.
+func (v *Vectors) AppendFrom(src *Vectors, positions []int) {
+	hasAbsent := slices.ContainsFunc(positions, func(at int) bool { return at < 0 })
+	for i := range v.Columns {
+		v.Columns[i].appendFrom(&src.Columns[i], positions, v.rows, hasAbsent)
+	}
+	for _, at := range positions {
+		v.endRow(at < 0)
+	}
+}
+
+func (v *Vector) appendFrom(src *Vector, positions []int, before int, hasAbsent bool) {
+	if hasAbsent || len(src.Nulls) > 0 || len(v.Nulls) > 0 {
+		v.Nulls = padded(v.Nulls, before)
+		for _, at := range positions {
+			v.Nulls = append(v.Nulls, at < 0 || src.Null(at))
+		}
+	}
+	if v.Offsets == nil {
+		for _, at := range positions {
+			var value int64
+			if at >= 0 {
+				value = src.Ints[at]
+			}
+			v.Ints = append(v.Ints, value)
+		}
+		return
+	}
+	for _, at := range positions {
+		if at >= 0 {
+			v.Data = append(v.Data, src.Bytes(at)...)
+		}
+		v.Offsets = append(v.Offsets, int32(len(v.Data)))
+	}
+}
