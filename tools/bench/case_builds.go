@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -45,20 +44,6 @@ type inputFiles struct {
 func (f *inputFiles) Close() error            { return os.RemoveAll(f.dir) }
 func (f *inputFiles) path(name string) string { return filepath.Join(f.dir, name) }
 
-func (f *inputFiles) cistern(b *bench, args ...string) ([]byte, error) {
-	program, err := b.commandLine()
-	if err != nil {
-		return nil, err
-	}
-	command := exec.CommandContext(b.ctx, program, args...)
-	command.Dir = f.dir
-	output, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%w: %s", err, exit.Stderr)
-	}
-	return output, err
-}
-
 func loadInputFiles(b *bench) (*inputFiles, error) {
 	return load(b, "input files", func() (*inputFiles, error) {
 		f := &inputFiles{filepath.Join(b.dir, "input"), b.scaled(3_000_000)}
@@ -69,10 +54,10 @@ func loadInputFiles(b *bench) (*inputFiles, error) {
 			return nil, err
 		}
 		// Keyed by row number, a table keeps the rows unsorted on their way to Parquet.
-		if _, err := f.cistern(b, "build", "rows.csv", "--type=shape=binary", "--to=numbered", "--row-number=n", "--key=n"); err != nil {
+		if _, err := b.cistern(f.dir, "build", "rows.csv", "--type=shape=binary", "--to=numbered", "--row-number=n", "--key=n"); err != nil {
 			return nil, err
 		}
-		_, err := f.cistern(b, "scan", "numbered", "--columns="+wideColumns, "--output=rows.parquet")
+		_, err := b.cistern(f.dir, "scan", "numbered", "--columns="+wideColumns, "--output=rows.parquet")
 		return f, errors.Join(err, os.RemoveAll(f.path("numbered")))
 	})
 }
@@ -102,7 +87,7 @@ func buildFrom(b *bench, input ...string) (result, error) {
 		return result{}, err
 	}
 	run := func() (uint64, error) {
-		output, err := f.cistern(b, append([]string{"build", "--to=table", "--key=id", "--json"}, input...)...)
+		output, err := b.cistern(f.dir, append([]string{"build", "--to=table", "--key=id", "--json"}, input...)...)
 		var commit schema.Commit
 		if err == nil {
 			err = json.Unmarshal(output, &commit)

@@ -94,15 +94,8 @@ func (s *countingStore) ReadAt(ctx context.Context, name string, p []byte, off i
 	return s.Store.ReadAt(ctx, name, p, off)
 }
 
-func digestTrips(ctx context.Context, table *reader.Table, queries ...reader.Query) (digest uint64, err error) {
-	rows, err := reader.Bind[tripKey, trip](table)
-	if err == nil {
-		err = rows.ViewScan(ctx, func(row *trip) error {
-			digest = mix(digest, row.digest())
-			return nil
-		}, queries...)
-	}
-	return digest, err
+func digestTrips(ctx context.Context, table *reader.Table, queries ...reader.Query) (uint64, error) {
+	return digestScan(ctx, table, (*trip).digest, queries...)
 }
 
 // layeredWindow counts the requests for a month of 100 edges, one after another, once the table is open.

@@ -39,7 +39,7 @@ func (d *backfilled) Close() (err error) {
 }
 
 func loadBackfilled(b *bench) (*backfilled, error) {
-	if err := needDuckDB(b); err != nil {
+	if err := needPython(b, "duckdb"); err != nil {
 		return nil, err
 	}
 	return load(b, "backfilled traversals", func() (*backfilled, error) {

@@ -47,6 +47,15 @@ func blobs[K any](keys []K, encodeKey func([]byte, K) []byte) dataset[blob[K]] {
 	}
 }
 
+var blobRows = rowSource[blob[int64]]{
+	name:   "int keys",
+	rows:   4_000_000,
+	key:    "key",
+	newRow: func(r *rand.Rand, id int64) blob[int64] { return blob[int64]{id, randomBytes(r, 100)} },
+}
+
+func digestIntBlob(row *blob[int64]) uint64 { return uint64(row.Key) + ends(row.Value) }
+
 // intKeys are ids with random gaps between them, a thousand on average.
 func intKeys(n int) []int64 { return spacedKeys(n, 1000) }
 

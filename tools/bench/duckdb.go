@@ -1,20 +1,6 @@
 package main
 
-import (
-	"encoding/json"
-	"fmt"
-	"os/exec"
-	"time"
-)
-
-const duckDBVersion = "2.0.0"
-
-func needDuckDB(b *bench) error {
-	if exec.CommandContext(b.ctx, "python3", "-c", "import duckdb").Run() != nil {
-		return fmt.Errorf("DuckDB is %w: install it with `python3 -m pip install duckdb==%s`", errUnavailable, duckDBVersion)
-	}
-	return nil
-}
+import "encoding/json"
 
 // duckDB is duckdb_peer.py, over files of its own writing.
 type duckDB struct {
@@ -32,23 +18,15 @@ func startDuckDB(b *bench, name, source, dir string, cuts []int) (duckDB, error)
 	if err != nil {
 		return duckDB{}, err
 	}
-	process, err := startCoprocess(exec.CommandContext(b.ctx, "python3", "-u", "duckdb_peer.py", source, dir, string(list)))
+	process, err := startPython(b, "duckdb_peer.py", source, dir, string(list))
 	return duckDB{process, name}, err
 }
 
 func (q *edgesInMonth) command(verb string) string {
-	text, _ := json.Marshal(map[string]any{"start": startOf(q.month).Unix(), "end": startOf(q.month + 1).Unix(), "edges": q.edges}) // numbers cannot fail
-	return verb + " " + string(text)
+	return jsonCommand(verb, map[string]any{"start": startOf(q.month).Unix(), "end": startOf(q.month + 1).Unix(), "edges": q.edges})
 }
 
-// contender runs whatever q holds at the time. DuckDB times itself, so that the pipe costs it nothing.
+// contender runs whatever q holds at the time.
 func (d duckDB) contender(q *edgesInMonth) contender {
-	return contender{
-		name: d.name,
-		run:  func() (uint64, error) { return d.call(q.command("count")) },
-		took: func() (time.Duration, error) {
-			nanoseconds, err := d.call("took")
-			return time.Duration(nanoseconds), err
-		},
-	}
+	return selfTimed(d.name, d.coprocess, func() string { return q.command("count") })
 }

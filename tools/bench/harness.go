@@ -7,8 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"time"
@@ -24,6 +22,7 @@ type bench struct {
 	scale   float64
 	rounds  int
 	profile string
+	program string // the command line, once it is named or built
 
 	loadedName string
 	loaded     io.Closer
@@ -53,18 +52,6 @@ func (b *bench) unload() error {
 		return nil
 	}
 	return loaded.Close()
-}
-
-// commandLine returns the path of the cistern program, which it builds once.
-func (b *bench) commandLine() (string, error) {
-	path, err := filepath.Abs(filepath.Join(b.dir, "cistern"))
-	if _, absent := os.Stat(path); err != nil || absent == nil {
-		return path, err
-	}
-	if output, err := exec.CommandContext(b.ctx, "go", "build", "-C", "../cistern", "-o", path).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the command line, from tools/bench: %w: %s", err, output)
-	}
-	return path, nil
 }
 
 // contender does a round's work and returns a digest of its answers.

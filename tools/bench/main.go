@@ -33,6 +33,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	flags.Float64Var(&b.scale, "scale", 1, "multiply the rows and the work by this")
 	flags.IntVar(&b.rounds, "rounds", 21, "how many interleaved rounds")
 	flags.StringVar(&b.profile, "cpuprofile", "", "write a profile of the last case's rounds to this `file`")
+	flags.StringVar(&b.program, "cistern", "", "the command line's `file`, for the cases that run it or its server (default: build it)")
 	parent := flags.String("dir", "", "where to keep the data (default: the temporary directory)")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -70,7 +71,7 @@ func (b *bench) runCases(chosen []benchCase, maySkip bool) (results []result, _ 
 		} else if err != nil {
 			return results, fmt.Errorf("%s: %w", c.name, err)
 		}
-		r.benchCase = c
+		r.name = c.name
 		results = append(results, r)
 	}
 	return results, nil

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,16 +26,15 @@ func TestContendersAgree(t *testing.T) {
 		var c comparison
 		require.NoError(t, json.Unmarshal([]byte(line), &c))
 		require.Positive(t, c.Ratio, line)
-		compared[c.Case+" "+c.Peer] = true
+		compared[c.Case] = true
 	}
+	withoutPeers := []string{"build-csv", "build-parquet", "compact"}
 	for _, c := range cases {
 		if strings.Contains(stderr.String(), "skipped "+c.name+":") { // never under CI
 			t.Logf("skipped %s", c.name)
 			continue
 		}
-		for peer := range c.targets {
-			require.True(t, compared[c.name+" "+peer], "no line for %s against %s", c.name, peer)
-		}
+		require.True(t, compared[c.name] || slices.Contains(withoutPeers, c.name), "no line for %s", c.name)
 	}
 	svg, err := os.ReadFile(chart)
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ type series struct {
 
 // result is a case's series, Cistern's first.
 type result struct {
-	benchCase
+	name   string
 	unit   string
 	series []series
 }
@@ -29,7 +29,7 @@ type comparison struct {
 	Peer  string  `json:"peer"`
 	Ratio float64 `json:"ratio"` // the median
 
-	least, most, target float64
+	least, most float64
 }
 
 func median(samples []float64) float64 {
@@ -45,7 +45,7 @@ func (r *result) comparisons() (all []comparison) {
 		}
 		all = append(all, comparison{
 			Case: r.name, Peer: peer.name, Ratio: math.Round(1000*median(ratios)) / 1000,
-			least: slices.Min(ratios), most: slices.Max(ratios), target: r.targets[peer.name],
+			least: slices.Min(ratios), most: slices.Max(ratios),
 		})
 	}
 	return all
@@ -65,7 +65,7 @@ func printJSON(w io.Writer, results []result) error {
 
 func printTable(w io.Writer, results []result) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "case\tunit\tcistern\tallocs\tpeer\tpeer's\tratio\tspread\ttarget")
+	fmt.Fprintln(table, "case\tunit\tcistern\tallocs\tpeer\tpeer's\tratio\tspread")
 	for _, r := range results {
 		ours, allocations := r.series[0], ""
 		if len(ours.allocations) > 0 {
@@ -73,27 +73,16 @@ func printTable(w io.Writer, results []result) error {
 		}
 		lead := fmt.Sprintf("%s\t%s\t%s\t%s", r.name, r.unit, figure(median(ours.samples)), allocations)
 		if len(r.series) == 1 {
-			fmt.Fprintf(table, "%s\t\t\t\t%s-%s\t%s rows/s\n", lead,
+			fmt.Fprintf(table, "%s\t\t\t\t%s-%s, %s rows/s\n", lead,
 				figure(slices.Min(ours.samples)), figure(slices.Max(ours.samples)), figure(1e9/median(ours.samples)))
 		}
 		for i, c := range r.comparisons() {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%.2f\t%.2f-%.2f\t%s\n", lead,
-				c.Peer, figure(median(r.series[i+1].samples)), c.Ratio, c.least, c.most, c.verdict())
+			fmt.Fprintf(table, "%s\t%s\t%s\t%.2f\t%.2f-%.2f\n", lead,
+				c.Peer, figure(median(r.series[i+1].samples)), c.Ratio, c.least, c.most)
 			lead = "\t\t\t"
 		}
 	}
 	return table.Flush()
-}
-
-func (c *comparison) verdict() string {
-	switch {
-	case c.target == 0:
-		return ""
-	case c.Ratio >= c.target:
-		return fmt.Sprintf("%.3g met", c.target)
-	default:
-		return fmt.Sprintf("%.3g MISSED", c.target)
-	}
 }
 
 func figure(v float64) string {

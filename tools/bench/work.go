@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -51,6 +52,19 @@ func viewAll[K, R any](b *bench, table *reader.Table, digestOf func(*R) uint64) 
 		}
 		return digest, nil
 	}
+}
+
+func digestScan[R any](ctx context.Context, table *reader.Table, digestOf func(*R) uint64, queries ...reader.Query) (uint64, error) {
+	rows, err := reader.Bind[reader.Key, R](table)
+	if err != nil {
+		return 0, err
+	}
+	var digest uint64
+	err = rows.ViewScan(ctx, func(row *R) error {
+		digest = mix(digest, digestOf(row))
+		return nil
+	}, queries...)
+	return digest, err
 }
 
 func viewer[K, R any](b *bench, table *reader.Table, w *work[K], digestOf func(*R) uint64) contender {

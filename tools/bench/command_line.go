@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+)
+
+// commandLine returns the absolute path of the cistern program. Unless the run names one, it builds it once.
+func (b *bench) commandLine() (string, error) {
+	if b.program != "" {
+		return filepath.Abs(b.program)
+	}
+	path, err := filepath.Abs(filepath.Join(b.dir, "cistern"))
+	if err != nil {
+		return "", err
+	}
+	output, err := exec.CommandContext(b.ctx, "go", "build", "-C", "../cistern", "-o", path).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("build the command line, from tools/bench: %w: %s", err, output)
+	}
+	b.program = path
+	return path, nil
+}
+
+// cistern runs the command line in a directory, or in this process's if that is "", and returns its output.
+func (b *bench) cistern(dir string, args ...string) ([]byte, error) {
+	program, err := b.commandLine()
+	if err != nil {
+		return nil, err
+	}
+	command := exec.CommandContext(b.ctx, program, args...)
+	command.Dir = dir
+	output, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, exit.Stderr)
+	}
+	return output, err
+}
