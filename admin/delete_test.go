@@ -203,13 +203,15 @@ func TestAFailedDeleteOrCompactionChangesAllOrNothing(t *testing.T) {
 				if call.Number != step/2 {
 					return apply()
 				}
-				if met.Store(true); step%2 == 1 {
+				met.Store(true)
+				if step%2 == 1 {
 					_ = apply()
 				}
 				return errInjected
 			}})
 			want := []item{{ID: 1, Text: "a"}, {ID: 2, Text: "b"}}
-			if reached = met.Load(); err == nil && name == "delete" {
+			reached = met.Load()
+			if err == nil && name == "delete" {
 				want = want[1:]
 			}
 			require.Equal(t, want, tabletest.ReadAll[item](t, dir, ""), "%s, step %d", name, step)

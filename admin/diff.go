@@ -83,7 +83,8 @@ func (d *Difference) judge(ctx context.Context, st store.Store, before, after ca
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	found, err := guard.New(st, after).Judge(limited, before)
-	d.Emptied, d.NeedsForce = found.Emptied, found.Reasons
+	d.Emptied = found.Emptied
+	d.NeedsForce = found.Reasons
 	if err == nil {
 		return nil
 	}

@@ -123,13 +123,15 @@ func diffRows(ctx context.Context, st store.Store, before, after catalog.Version
 }
 
 func (s *side) number(of *format.Schema, ids map[[2]string]int64) {
-	s.schema, s.ids = of, make([]int64, len(of.Stored))
+	s.schema = of
+	s.ids = make([]int64, len(of.Stored))
 	for slot := len(of.Key); slot < len(of.Stored); slot++ {
 		name := [2]string{of.Stored[slot].Name, of.Stored[slot].Type.String()}
 		if ids[name] == 0 {
 			ids[name] = int64(len(ids) + 1)
 		}
-		s.order, s.ids[slot] = append(s.order, slot), ids[name]
+		s.order = append(s.order, slot)
+		s.ids[slot] = ids[name]
 	}
 	slices.SortFunc(s.order, func(a, b int) int { return cmp.Compare(s.ids[a], s.ids[b]) })
 }
@@ -152,7 +154,8 @@ func (s *side) open(ctx context.Context, pass *engine.Pass, version catalog.Vers
 
 func (s *side) advance(ctx context.Context) (err error) {
 	if !s.own.Next(ctx) {
-		err, s.own = s.own.Err(), nil
+		err = s.own.Err()
+		s.own = nil
 	}
 	return err
 }
@@ -178,8 +181,10 @@ func nextPairs(ctx context.Context, sides *[2]side) (pairs []pair, _ error) {
 			p.known = [2]bool{order <= 0, order >= 0}
 		}
 		for i := range sides {
-			if s := &sides[i]; p.known[i] {
-				if p.key = s.own.Row[:keys]; !s.own.Dead {
+			s := &sides[i]
+			if p.known[i] {
+				p.key = s.own.Row[:keys]
+				if !s.own.Dead {
 					p.rows[i] = s.digest(s.own.Row)
 				}
 			}
@@ -205,7 +210,8 @@ func (s *side) complete(ctx context.Context, pairs []pair, side int) error {
 	var places []*pair
 	for i := range pairs {
 		if !pairs[i].known[side] {
-			keys, places = append(keys, pairs[i].key), append(places, &pairs[i])
+			keys = append(keys, pairs[i].key)
+			places = append(places, &pairs[i])
 		}
 	}
 	if s.common == nil {
@@ -233,7 +239,8 @@ func (p *pair) kind() ChangeKind {
 }
 
 func (p *pair) change(columns []schema.Column) (change RowChange, differs bool) {
-	if change.Kind = p.kind(); change.Kind == "" {
+	change.Kind = p.kind()
+	if change.Kind == "" {
 		return change, false
 	}
 	for i := range p.key {

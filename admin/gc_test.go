@@ -291,7 +291,8 @@ func TestReadsOfTheHistoryOutrunACollector(t *testing.T) {
 				}
 				return apply()
 			}}
-			if err := read(spy); name == "verify" {
+			err := read(spy)
+			if name == "verify" {
 				require.ErrorIs(t, err, reader.ErrNoVersion, "step %d", step)
 				require.NotErrorIs(t, err, reader.ErrCorrupt, "step %d", step)
 			} else {

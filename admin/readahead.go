@@ -62,7 +62,8 @@ func (r *readAhead) next() ([]byte, error) {
 	r.begin()
 	p := r.pending[0]
 	<-p.done
-	r.pending, r.lent = r.pending[1:], p.data
+	r.pending = r.pending[1:]
+	r.lent = p.data
 	return p.data, p.err
 }
 

@@ -36,13 +36,15 @@ func (s *sweep) take(offset, length int64) (_ []byte, err error) {
 	from := func(offset int64) []byte {
 		return s.window[max(int64(len(s.window))-max(s.loaded-offset, 0), 0):]
 	}
-	s.taken, s.joined = offset+length, s.joined[:0]
+	s.taken = offset + length
+	s.joined = s.joined[:0]
 	for s.loaded < s.taken {
 		s.joined = append(s.joined, from(offset)...)
 		if s.window, err = s.next(); err != nil {
 			return nil, err
 		}
-		s.loaded, s.crc = s.loaded+int64(len(s.window)), format.Checksum(s.crc, s.window)
+		s.loaded += int64(len(s.window))
+		s.crc = format.Checksum(s.crc, s.window)
 	}
 	rest := from(offset)[:length-int64(len(s.joined))]
 	if len(s.joined) == 0 {

@@ -179,7 +179,8 @@ func (v *verifier) checkLeaf(leaves *readAhead, child format.Child) error {
 	if err != nil {
 		return err
 	}
-	mayContain, deadBefore := leaf.Filter.Audit(), v.dead
+	mayContain := leaf.Filter.Audit()
+	deadBefore := v.dead
 	for i := range leaf.Len() {
 		if err := v.checkBlock(&leaf, i, mayContain); err != nil {
 			return err
@@ -198,7 +199,8 @@ func (v *verifier) checkLeaf(leaves *readAhead, child format.Child) error {
 func (v *verifier) checkIndexKey(node *format.Node, child int) error {
 	columns := v.index.Schema.Key
 	v.scratch = node.Keys.Row(child, v.row[:len(columns)], v.scratch[:0])
-	if v.key = key.Append(v.key[:0], v.row[:len(columns)], columns); !bytes.Equal(v.key, v.lastKey) {
+	v.key = key.Append(v.key[:0], v.row[:len(columns)], columns)
+	if !bytes.Equal(v.key, v.lastKey) {
 		return errs.Corrupt("an index does not hold its child's last key")
 	}
 	return node.Keys.CheckHeads(len(columns), child)
@@ -226,9 +228,11 @@ func (v *verifier) checkBlock(leaf *format.Node, at int, mayContain func(uint64)
 }
 
 func (v *verifier) checkRow(dead bool, mayContain func(uint64) bool) error {
-	s, values := v.index.Schema, v.row
+	s := v.index.Schema
+	values := v.row
 	if dead {
-		v.dead, values = v.dead+1, values[:len(s.Key)]
+		v.dead++
+		values = values[:len(s.Key)]
 	} else {
 		v.values.Add(v.row)
 	}
@@ -237,7 +241,8 @@ func (v *verifier) checkRow(dead bool, mayContain func(uint64) bool) error {
 			return errs.Corrupt("a value in column %q is not of its type, %s", column.Name, column.Type)
 		}
 	}
-	partitionKey, wholeKey := v.row[:len(s.PartitionKey)], v.row[:len(s.Key)]
+	partitionKey := v.row[:len(s.PartitionKey)]
+	wholeKey := v.row[:len(s.Key)]
 	hash := format.FilterHash(key.Append(v.key[:0], partitionKey, s.Key))
 	v.key = key.Append(v.key[:0], wholeKey, s.Key)
 	var fault string

@@ -49,7 +49,8 @@ func (f forgery) encode(s *format.Schema, entry *format.File) (data []byte) {
 	keyOf := func(text string) cell.Row { return cell.Row{{Bytes: []byte(text)}} }
 	block, leaf, root := format.NewBlockBuilder(s.Stored, 1, 1024), format.NewNodeBuilder(s.Key), format.NewNodeBuilder(s.Key)
 	for _, text := range f.keys {
-		if block.Add(append(keyOf(text), cell.Cell{Int: f.value})); text != f.unfiltered {
+		block.Add(append(keyOf(text), cell.Cell{Int: f.value}))
+		if text != f.unfiltered {
 			leaf.AddPartitionKey(format.FilterHash(key.Append(nil, keyOf(text), s.Key)))
 		}
 	}

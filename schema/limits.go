@@ -33,7 +33,8 @@ func Validate(columns []Column) error {
 type validator struct{ columns int }
 
 func (v *validator) checkFields(fields []Column, depth int) error {
-	if v.columns += len(fields); v.columns > MaxColumns {
+	v.columns += len(fields)
+	if v.columns > MaxColumns {
 		return fmt.Errorf("more columns and nested fields than the limit of %d", MaxColumns)
 	}
 	if len(fields) == 0 {

@@ -86,7 +86,8 @@ func (p *typeParser) parseNested(kind Kind, depth int) (Type, error) {
 
 func (p *typeParser) parseField(named bool, depth int) (field Column, err error) {
 	if named {
-		if field.Name = p.name(); !p.take(":") {
+		field.Name = p.name()
+		if !p.take(":") {
 			return field, errors.New("write a struct's field as NAME:TYPE")
 		}
 	}

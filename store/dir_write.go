@@ -84,7 +84,8 @@ func (d Dir) syncFolders(name string) error {
 // fill copies r into file, makes it durable and closes it.
 func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
 	defer func() {
-		if closeErr := file.Close(); err == nil {
+		closeErr := file.Close()
+		if err == nil {
 			err = closeErr
 		}
 	}()

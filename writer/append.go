@@ -30,7 +30,8 @@ func (w *Writer[R]) bindTo(table *format.Schema) error {
 
 func (w *Writer[R]) conform(table *format.Schema) (err error) {
 	given := w.schema
-	columns, exact := slices.Clone(given.Columns), given.SlotsIn(table)
+	columns := slices.Clone(given.Columns)
+	exact := given.SlotsIn(table)
 	var recoded []int // slots whose nested values differ from the table's in what may be null
 	for at, slot := range given.Slots {
 		match := exact[slot]
@@ -40,9 +41,11 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 			}
 		}
 		known := &table.Stored[match]
-		columns[at].Name, columns[at].Nullable = known.Name, known.Nullable
+		columns[at].Name = known.Name
+		columns[at].Nullable = known.Nullable
 		if t := &columns[at].Type; !t.Equal(known.Type) && format.SameButForNulls(*t, known.Type) {
-			*t, recoded = known.Type, append(recoded, slot)
+			*t = known.Type
+			recoded = append(recoded, slot)
 		}
 	}
 	if w.schema, err = given.WithColumns(columns); err != nil {

@@ -74,7 +74,8 @@ func (f fault) strike(t *testing.T, step int) bool {
 		if call.Number < step || call.Number > step && !f.lasts {
 			return apply()
 		}
-		if struck.Store(true); f.cancels && staging.Load() {
+		struck.Store(true)
+		if f.cancels && staging.Load() {
 			cancel()
 			return apply() // the call's own context outlasts the caller's
 		}
@@ -236,7 +237,8 @@ func TestAWriteDoesNotLandOnAReplacedTable(t *testing.T) {
 	for _, replaced := range []bool{false, true} {
 		dir := oldTable(t)
 		w := begin(t, dir, tabletest.ByID(), newRows...)
-		if require.NoError(t, os.RemoveAll(string(dir))); replaced {
+		require.NoError(t, os.RemoveAll(string(dir)))
+		if replaced {
 			tabletest.Write(t, dir, tabletest.ByID(), oldRows...)
 		}
 		_, err := w.Commit(t.Context())

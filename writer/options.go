@@ -197,7 +197,8 @@ func checkMetadata(metadata map[string]string) error {
 		if !utf8.ValidString(name) || !utf8.ValidString(value) {
 			return errs.Invalid("the metadata %q is not UTF-8", name)
 		}
-		if total += len(name) + len(value); total > format.MaxMetadataBytes {
+		total += len(name) + len(value)
+		if total > format.MaxMetadataBytes {
 			return errs.Invalid("the metadata passes a manifest's limit of %d MiB", format.MaxMetadataBytes>>20)
 		}
 	}

@@ -84,10 +84,12 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	if config.Header.WriteID = format.NewWriteID(began); began > 0 {
+	config.Header.WriteID = format.NewWriteID(began)
+	if began > 0 {
 		config.Header.TableID = base.TableID
 	}
-	w.builder, w.row = build.New(st, config), make(cell.Row, len(w.schema.Stored))
+	w.builder = build.New(st, config)
+	w.row = make(cell.Row, len(w.schema.Stored))
 	return w, nil
 }
 
@@ -145,9 +147,11 @@ var (
 )
 
 func (w *Writer[R]) checkRow() error {
-	keys, size := len(w.schema.Key), 0
+	keys := len(w.schema.Key)
+	size := 0
 	for slot := range w.row {
-		c, column := &w.row[slot], &w.schema.Stored[slot]
+		c := &w.row[slot]
+		column := &w.schema.Stored[slot]
 		switch {
 		case c.Null && slot < keys:
 			return &bind.ColumnError{Column: column.Name, Err: errNullKey}
@@ -167,7 +171,8 @@ func (w *Writer[R]) checkRow() error {
 	if size > schema.MaxRowBytes {
 		return errs.Invalid("it has %d bytes, past the limit of %d MiB", size, schema.MaxRowBytes>>20)
 	}
-	if first := &w.schema.Key[0]; w.options.Partitioner == schema.RDDHash && !utf8.Valid(w.row[0].Bytes) {
+	first := &w.schema.Key[0]
+	if w.options.Partitioner == schema.RDDHash && !utf8.Valid(w.row[0].Bytes) {
 		return &bind.ColumnError{Column: first.Name, Err: errNotUTF8}
 	}
 	return nil
@@ -186,7 +191,8 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if w.err != nil {
 		return schema.Commit{}, w.err
 	}
-	if w.err = errFinished; w.replayed != nil {
+	w.err = errFinished
+	if w.replayed != nil {
 		return *w.replayed, nil
 	}
 	index, err := w.builder.WriteFiles(ctx)
@@ -237,7 +243,8 @@ func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (cata
 
 // Close frees the Writer's memory and temporary files, and drops the rows unless Commit was tried.
 func (w *Writer[R]) Close() error {
-	if w.err = errFinished; w.replayed == nil {
+	w.err = errFinished
+	if w.replayed == nil {
 		w.builder.Close()
 	}
 	return nil

@@ -17,7 +17,8 @@ func (s *suite) alter(golden []cases.Recorded) error {
 		return errors.New("there is no golden table " + cases.Victim)
 	}
 	victim := golden[at]
-	table, stagedID := replay(victim.Steps), victim.Steps[len(victim.Steps)-1].WriteID
+	table := replay(victim.Steps)
+	stagedID := victim.Steps[len(victim.Steps)-1].WriteID
 	versions := map[string]*model.Version{"": table.Current(), "2": table.Versions[1], "staged": table.Staged[stagedID]}
 	for _, a := range cases.Alterations() {
 		lay := func(dir string) error {

@@ -37,7 +37,8 @@ func (r reading) checks(dir string) []check {
 	checks := []check{ask("describe")}
 	for _, query := range cases.Queries(r.want) {
 		scan := ask("scan")
-		scan.Query, scan.rows = query, r.want.Scan(query)
+		scan.Query = query
+		scan.rows = r.want.Scan(query)
 		checks = append(checks, scan)
 	}
 	get := ask("get")
@@ -59,7 +60,8 @@ func (r reading) run(reader *driver.Driver, checks []check) error {
 		}
 		if err != nil && c.Op == "scan" {
 			return fmt.Errorf("scan %s: %w", model.Show(c.Query), err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.Op, err)
 		}
 	}
@@ -110,7 +112,8 @@ func (r reading) judgeRow(c check, i int, got any) error {
 }
 
 func (r reading) judgeError(kind, message string) error {
-	switch got := refusal(kind, message); {
+	got := refusal(kind, message)
+	switch {
 	case r.allowed == "":
 		return mismatch("the outcome", text("no error"), got)
 	case kind != r.allowed:

@@ -48,7 +48,8 @@ func appendNew(list []string, item string) []string {
 }
 
 func (r *report) cell(row, column string) *tally {
-	r.rows, r.columns = appendNew(r.rows, row), appendNew(r.columns, column)
+	r.rows = appendNew(r.rows, row)
+	r.columns = appendNew(r.columns, column)
 	at := [2]string{row, column}
 	if r.cells[at] == nil {
 		r.cells[at] = new(tally)
@@ -72,12 +73,15 @@ func (r *report) skip(t subject, column, driver string, lacks []string) {
 	r.total.skipped++
 	name := t.row + "/" + t.name
 	if slices.Contains(lacks, "read") {
-		lacks, name = []string{"read"}, "every read"
+		lacks = []string{"read"}
+		name = "every read"
 	} else if slices.Contains(lacks, "write") {
-		lacks, name = []string{"write"}, "every write"
+		lacks = []string{"write"}
+		name = "every write"
 	}
 	reason := fmt.Sprintf("%s lacks %s", driver, strings.Join(lacks, " and "))
-	r.reasons, r.skipped[reason] = appendNew(r.reasons, reason), appendNew(r.skipped[reason], name)
+	r.reasons = appendNew(r.reasons, reason)
+	r.skipped[reason] = appendNew(r.skipped[reason], name)
 }
 
 // print reports whether the suite has passed.

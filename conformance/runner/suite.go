@@ -81,7 +81,8 @@ func (s *suite) readRecorded(row string, tables []cases.Recorded) error {
 
 // readVersions has each driver read every version and staged write that the steps have made.
 func (s *suite) readVersions(t subject, steps []model.Step) {
-	table, needs := replay(steps), model.ReaderNeeds(steps...)
+	table := replay(steps)
+	needs := model.ReaderNeeds(steps...)
 	current := reading{want: table.Current()}
 	if len(table.Versions) == 0 {
 		current = reading{mustFail: true, allowed: "no-table"}
@@ -97,11 +98,14 @@ func (s *suite) readVersions(t subject, steps []model.Step) {
 
 func (s *suite) read(t subject, r reading, needs []string) {
 	if _, err := strconv.Atoi(r.version); err == nil {
-		t.name, needs = t.name+"@"+r.version, append(slices.Clip(needs), "versions")
+		t.name = t.name + "@" + r.version
+		needs = append(slices.Clip(needs), "versions")
 	} else if r.version != "" {
-		t.name, needs = t.name+"@staged", append(slices.Clip(needs), "stage")
+		t.name += "@staged"
+		needs = append(slices.Clip(needs), "stage")
 	}
-	checks, failures := r.checks(t.dir), make([]error, len(s.drivers))
+	checks := r.checks(t.dir)
+	failures := make([]error, len(s.drivers))
 	var readers sync.WaitGroup
 	for i, reader := range s.drivers {
 		if len(reader.Lacks(needs...)) == 0 {
@@ -140,7 +144,8 @@ func (s *suite) write(t subject, h model.History, writers []*driver.Driver) []mo
 		}
 		turns = append(turns, due[able])
 	}
-	steps, w := slices.Clone(h.Steps), writing{dir: t.dir}
+	steps := slices.Clone(h.Steps)
+	w := writing{dir: t.dir}
 	for i := range steps {
 		if err := w.take(turns[i], &steps[i]); err != nil {
 			s.report.add(t, writtenColumn, fmt.Errorf("step %d, %s by %s: %w", i+1, steps[i].Op, turns[i].Name, err))

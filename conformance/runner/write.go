@@ -40,7 +40,8 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 		return err
 	}
 	if step.Stage {
-		step.WriteID, w.lastStaged = reply.WriteID, reply.WriteID
+		step.WriteID = reply.WriteID
+		w.lastStaged = reply.WriteID
 	}
 	after, err := objects.Read(os.DirFS(w.dir))
 	if err != nil {
@@ -79,11 +80,14 @@ func (w *writing) insist(writer *driver.Driver, step *model.Step) error {
 }
 
 func checkOutcome(reply driver.Reply, refusals []string, mayRefuse bool) error {
-	allowed, want := []string{""}, "no error"
+	allowed := []string{""}
+	want := "no error"
 	if refusals != nil {
-		allowed, want = refusals, "the error "+strings.Join(refusals, " or ")
+		allowed = refusals
+		want = "the error " + strings.Join(refusals, " or ")
 	} else if mayRefuse {
-		allowed, want = []string{"", "conflict"}, "no error, or the error conflict"
+		allowed = []string{"", "conflict"}
+		want = "no error, or the error conflict"
 	}
 	if slices.Contains(allowed, reply.Error) {
 		return nil

@@ -29,9 +29,11 @@ func Grid(size int, seed uint64) Network {
 		}
 	}
 	street := func(a, b int64, line int, direction string) {
-		kind, kph := "Street", float64(30+10*random.IntN(3))
+		kind := "Street"
+		kph := float64(30 + 10*random.IntN(3))
 		if line%avenueEvery == 0 {
-			kind, kph = "Avenue", 60
+			kind = "Avenue"
+			kph = 60
 		} else if random.Float64() < missingShare {
 			return
 		}

@@ -78,10 +78,12 @@ func (f *Files) Load(ctx context.Context) (Network, error) {
 		edge, err := network.edgeOf(row)
 		if err != nil {
 			return err
-		} else if seen[edge.ID] {
+		}
+		if seen[edge.ID] {
 			return fmt.Errorf("link_id %d is repeated", edge.ID)
 		}
-		seen[edge.ID], network.Edges = true, append(network.Edges, edge)
+		seen[edge.ID] = true
+		network.Edges = append(network.Edges, edge)
 		return nil
 	})
 	return network, err

@@ -36,7 +36,8 @@ func (j journey) with(ctx context.Context, use func(*reader.Table, *router.Route
 
 func (j journey) coldAndWarm(ctx context.Context) (route router.Route, _ error) {
 	search := func(label string, table *reader.Table, r *router.Router) (err error) {
-		start, before := time.Now(), table.Stats()
+		start := time.Now()
+		before := table.Stats()
 		if route, err = r.Route(ctx, j.from, j.to); err == nil {
 			after := table.Stats()
 			fmt.Fprintf(j.report, "%-24s %7.1f ms for %d gets, with %d waits and %d requests\n", label,

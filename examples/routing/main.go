@@ -28,7 +28,8 @@ func run(ctx context.Context, args []string, report io.Writer) error {
 	var network roads.Network
 	if !s.roads.Given() {
 		network = roads.Grid(s.size, 1)
-		j.from, j.to = network.Nodes[int64(s.size/3*(s.size+1))], network.Nodes[int64(s.size*2/3*s.size+s.size/2)]
+		j.from = network.Nodes[int64(s.size/3*(s.size+1))]
+		j.to = network.Nodes[int64(s.size*2/3*s.size+s.size/2)]
 	} else if network, err = s.roads.Load(ctx); err != nil {
 		return err
 	}

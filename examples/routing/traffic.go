@@ -19,7 +19,8 @@ const (
 
 // jammed returns a map in which some roads are up to five times slower.
 func jammed(edges []router.Edge, seed uint64) []router.Edge {
-	random, slowed := rand.New(rand.NewPCG(seed, 0)), slices.Clone(edges)
+	random := rand.New(rand.NewPCG(seed, 0))
+	slowed := slices.Clone(edges)
 	for i := range slowed {
 		if random.Float64() < jammedShare {
 			slowed[i].Secs *= 1 + 4*random.Float64()
@@ -46,7 +47,8 @@ func (j journey) searchWhilePublishing(ctx context.Context, r *router.Router, ed
 	if err != nil {
 		return err
 	}
-	before, searches := route.Version, 0
+	before := route.Version
+	searches := 0
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		_, err := router.Publish(ctx, j.table, edges)

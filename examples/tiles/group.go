@@ -99,7 +99,8 @@ func (c crowd) near(a int, place microtile, steps []int64) iter.Seq2[int64, int]
 
 // companions counts, for each other activity, the microtiles of a's way in which it was near.
 func (c crowd) companions(a int) map[int]int {
-	shared, countedIn := map[int]int{}, map[int]microtile{}
+	shared := map[int]int{}
+	countedIn := map[int]microtile{}
 	for place, steps := range c.ways[a] {
 		for _, b := range c.near(a, place, steps) {
 			if last, counted := countedIn[b]; !counted || last != place {
@@ -126,7 +127,8 @@ func (c crowd) describe(activities []int, leaders forest) group {
 		}
 		g.members = append(g.members, member{c.ids[a], len(c.ways[a]), len(accompanied)})
 	}
-	g.from, g.to = time.Unix(first*seconds(step), 0), time.Unix((last+1)*seconds(step), 0)
+	g.from = time.Unix(first*seconds(step), 0)
+	g.to = time.Unix((last+1)*seconds(step), 0)
 	return g
 }
 

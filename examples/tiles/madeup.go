@@ -27,7 +27,8 @@ func madeUp() []activity {
 		uploads = append(uploads, activity{id, record(random, route, o)})
 	}
 
-	route, morning := wander(random, 8000), monday.Add(33*time.Hour)
+	route := wander(random, 8000)
+	morning := monday.Add(33 * time.Hour)
 	for i := range 4 {
 		add(fmt.Sprint("club-", i+1), route, outing{morning.Add(time.Duration(3*i) * time.Second), 7, 5 * time.Second})
 	}
@@ -37,11 +38,13 @@ func madeUp() []activity {
 	route.Reverse()
 	add("oncoming", route, outing{morning, 7, 5 * time.Second})
 
-	route, sundayNight := wander(random, 5000), monday.Add(week-15*time.Minute)
+	route = wander(random, 5000)
+	sundayNight := monday.Add(week - 15*time.Minute)
 	add("couple-1", route, outing{sundayNight, 3, 2 * time.Second})
 	add("couple-2", route, outing{sundayNight, 3, 7 * time.Second})
 
-	route, saturday := wander(random, 3000), monday.Add(12*24*time.Hour+14*time.Hour)
+	route = wander(random, 3000)
+	saturday := monday.Add(12*24*time.Hour + 14*time.Hour)
 	add("walker-with-a-watch", route, outing{saturday, 1.4, 3 * time.Second})
 	add("walker-saving-battery", route, outing{saturday, 1.4, 110 * time.Second})
 

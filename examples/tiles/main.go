@@ -74,7 +74,8 @@ func checkTable(ctx context.Context, url string) error {
 	table, err := cistern.Open(ctx, url, nil)
 	if errors.Is(err, reader.ErrNoTable) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer table.Close()

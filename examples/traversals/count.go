@@ -114,7 +114,8 @@ func (t *tally) add(row *countedRow) error {
 	place, found := t.places[g]
 	if !found {
 		place = len(t.counts)
-		t.places[g], t.counts = place, append(t.counts, count{edge: t.edge, group: g})
+		t.places[g] = place
+		t.counts = append(t.counts, count{edge: t.edge, group: g})
 	}
 	t.counts[place].traversals++
 	if v := (visit{row.Activity, place}); !t.seen[v] {

@@ -16,7 +16,8 @@ func wander(network roads.Network, activities int, zone *time.Location) iter.Seq
 		kph  float64
 	}{{"ride", 20}, {"ride", 26}, {"run", 10}, {"walk", 5}}
 	purposes := []string{"commute", "leisure", "leisure"}
-	first, last := time.Date(2026, time.January, 1, 0, 0, 0, 0, zone), time.Date(2026, time.July, 1, 0, 0, 0, 0, zone)
+	first := time.Date(2026, time.January, 1, 0, 0, 0, 0, zone)
+	last := time.Date(2026, time.July, 1, 0, 0, 0, 0, zone)
 
 	leaving := map[int64][]roads.Edge{}
 	for _, road := range network.Edges {
@@ -25,7 +26,8 @@ func wander(network roads.Network, activities int, zone *time.Location) iter.Seq
 	return func(yield func(traversal) bool) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for activity := range int64(activities) {
-			kind, purpose := kinds[random.IntN(len(kinds))], purposes[random.IntN(len(purposes))]
+			kind := kinds[random.IntN(len(kinds))]
+			purpose := purposes[random.IntN(len(purposes))]
 			at := first.Add(time.Duration(random.Int64N(last.Unix()-first.Unix())) * time.Second)
 			choices := network.Edges
 			for left := 1 + random.IntN(longest); left > 0 && len(choices) > 0 && at.Before(last); left-- {

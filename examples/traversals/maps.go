@@ -70,7 +70,8 @@ func cut(path orb.LineString) []orb.LineString {
 func (m *roadMap) edgesIn(area orb.Bound) (ids []int64) {
 	parts := []orb.Bound{area, area}
 	if area.Left() > area.Right() { // it crosses the 180th meridian
-		parts[0].Max[0], parts[1].Min[0] = 180, -180
+		parts[0].Max[0] = 180
+		parts[1].Min[0] = -180
 	}
 	for id, e := range m.edges {
 		if slices.ContainsFunc(parts, func(part orb.Bound) bool { return len(clip.LineString(part, e.path)) > 0 }) {

@@ -25,7 +25,8 @@ func printBusiest(w io.Writer, a answer) {
 	trips := map[*edge]int{}
 	var busiest *edge
 	for _, c := range a.counts {
-		if trips[c.edge] += c.trips; trips[c.edge] > trips[busiest] {
+		trips[c.edge] += c.trips
+		if trips[c.edge] > trips[busiest] {
 			busiest = c.edge
 		}
 	}

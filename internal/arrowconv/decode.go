@@ -29,7 +29,8 @@ func (d *Decoder) Reset(batch arrow.RecordBatch) error {
 	if int(batch.NumCols()) != len(d.Columns) {
 		return errs.Invalid("a batch has %d columns, but its schema has %d", batch.NumCols(), len(d.Columns))
 	}
-	d.readers, d.row = make([]valueReader, len(d.Columns)), make(cell.Row, len(d.Columns))
+	d.readers = make([]valueReader, len(d.Columns))
+	d.row = make(cell.Row, len(d.Columns))
 	for i, values := range batch.Columns() {
 		if int64(values.Len()) < batch.NumRows() {
 			return errs.Invalid("column %q has fewer values than its batch has rows", d.Columns[i].Name)
@@ -69,7 +70,8 @@ func (d *Decoder) readerOf(values arrow.Array, t *schema.Type) valueReader {
 	if values.NullN() == 0 {
 		return read
 	}
-	validity, offset := values.NullBitmapBytes(), values.Data().Offset()
+	validity := values.NullBitmapBytes()
+	offset := values.Data().Offset()
 	return func(i int, c *cell.Cell) error {
 		if bit := uint(offset + i); validity[bit/8]>>(bit%8)&1 == 0 {
 			*c = cell.Cell{Null: true}
@@ -137,6 +139,7 @@ func stringsOf[O int32 | int64](values arrow.Array) func(i int) []byte {
 	if data.Len() == 0 || data.Buffers()[2] == nil {
 		return func(int) []byte { return nil }
 	}
-	offsets, all := arrow.GetOffsets[O](data, 1), data.Buffers()[2].Bytes()
+	offsets := arrow.GetOffsets[O](data, 1)
+	all := data.Buffers()[2].Bytes()
 	return func(i int) []byte { return all[offsets[i]:offsets[i+1]] }
 }

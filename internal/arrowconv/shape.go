@@ -62,16 +62,20 @@ func (s *Shape) describe(field arrow.Field) error {
 	}
 	switch dt := values.(type) {
 	case *arrow.NullType:
-		s.meaning, s.nullable = alwaysNull, true
+		s.meaning = alwaysNull
+		s.nullable = true
 	case *arrow.FixedSizeBinaryType:
 		if extension == UUIDExtension && dt.ByteWidth == uuidBytes {
-			s.meaning, s.usual.Kind = uuid, schema.String
+			s.meaning = uuid
+			s.usual.Kind = schema.String
 			return nil
 		}
 	case *arrow.Time32Type, *arrow.Time64Type:
-		s.meaning, s.unit = timeSpan, fmt.Sprintf("time[%s]", dt.(arrow.TemporalWithUnit).TimeUnit())
+		s.meaning = timeSpan
+		s.unit = fmt.Sprintf("time[%s]", dt.(arrow.TemporalWithUnit).TimeUnit())
 	case *arrow.DurationType:
-		s.meaning, s.unit = timeSpan, dt.String()
+		s.meaning = timeSpan
+		s.unit = dt.String()
 	case *arrow.TimestampType:
 		s.unit = fmt.Sprintf("timestamp[%s]", dt.Unit)
 		if dt.TimeZone == "" {
@@ -79,7 +83,8 @@ func (s *Shape) describe(field arrow.Field) error {
 			return nil
 		}
 	case arrow.DecimalType:
-		precision, scale := int(max(dt.GetPrecision(), dt.GetScale())), int(dt.GetScale())
+		precision := int(max(dt.GetPrecision(), dt.GetScale()))
+		scale := int(dt.GetScale())
 		if precision < 1 || precision > schema.MaxPrecision || scale < 0 {
 			return fmt.Errorf("%s cannot be stored: a decimal has 1 to %d digits and no negative scale", dt, schema.MaxPrecision)
 		}
@@ -101,7 +106,8 @@ func (s *Shape) describe(field arrow.Field) error {
 }
 
 func (s *Shape) describeParts(kind schema.Kind, fields ...arrow.Field) (err error) {
-	s.usual.Kind, s.parts = kind, make([]Shape, len(fields))
+	s.usual.Kind = kind
+	s.parts = make([]Shape, len(fields))
 	for i, field := range fields {
 		if s.parts[i], err = ShapeOf(field); err != nil {
 			return err
@@ -119,7 +125,8 @@ func unwrap(dt arrow.DataType) (values arrow.DataType, extension string) {
 		case *arrow.RunEndEncodedType:
 			dt = wrapper.Encoded()
 		case arrow.ExtensionType:
-			dt, extension = wrapper.StorageType(), wrapper.ExtensionName()
+			dt = wrapper.StorageType()
+			extension = wrapper.ExtensionName()
 		default:
 			return dt, extension
 		}

@@ -32,9 +32,11 @@ func spellTimeOfDay(unit arrow.TimeUnit) Converter[int64] {
 func spellDuration(unit arrow.TimeUnit) Converter[int64] {
 	var text []byte
 	return func(count int64, c *cell.Cell) error {
-		sign, size := "", uint64(count)
+		sign := ""
+		size := uint64(count)
 		if count < 0 {
-			sign, size = "-", -size
+			sign = "-"
+			size = -size
 		}
 		seconds, nanos := inSeconds(size, unit)
 		text = fmt.Appendf(text[:0], "%sPT%d", sign, seconds)

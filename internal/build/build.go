@@ -84,7 +84,8 @@ func (b *Builder) Add(ctx context.Context, row cell.Row, dead bool) error {
 	b.rows++
 	number := uint64(b.rows) << 1
 	if dead {
-		number, row = number|1, row[:keys]
+		number = number | 1
+		row = row[:keys]
 	}
 	value := binary.AppendUvarint(b.value[:0], number)
 	for slot := keys; slot < len(row); slot++ {
@@ -110,7 +111,9 @@ func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 }
 
 func (b *Builder) writeFilesOnce(ctx context.Context, index *format.RangeIndex) (_ *format.RangeIndex, err error) {
-	b.created, b.merged, b.values = nil, 0, format.NewValueCounter(b.schema)
+	b.created = nil
+	b.merged = 0
+	b.values = format.NewValueCounter(b.schema)
 	index.Files, err = b.writePartitions(ctx, index)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		catalog.Discard(ctx, b.store, b.created...)
@@ -191,7 +194,8 @@ func (b *Builder) addValues(share *format.ValueCounter) {
 func (b *Builder) progress(rows int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.merged += rows; b.config.OnProgress != nil {
+	b.merged += rows
+	if b.config.OnProgress != nil {
 		b.config.OnProgress(b.merged, b.rows)
 	}
 }

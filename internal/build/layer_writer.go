@@ -65,9 +65,11 @@ func newLayerWriter(ctx context.Context, st store.Store, index *format.RangeInde
 func (w *layerWriter) add(row cell.Row, dead bool) error {
 	partitionKey, keys := len(w.schema.PartitionKey), len(w.schema.Key)
 	w.key = key.Append(w.key[:0], row[:partitionKey], w.schema.Key)
-	partition, partitionKeyBytes := w.partition, len(w.key)
+	partition := w.partition
+	partitionKeyBytes := len(w.key)
 	if !bytes.Equal(w.key, w.lastKey[:w.partitionKey]) {
-		partition, w.hash = w.partitionOf(row[:partitionKey], w.key), format.FilterHash(w.key)
+		partition = w.partitionOf(row[:partitionKey], w.key)
+		w.hash = format.FilterHash(w.key)
 	}
 	w.key = key.Append(w.key, row[partitionKey:keys], w.schema.Key[partitionKey:])
 	if partition < w.partition || partition == w.partition && bytes.Compare(w.key, w.lastKey) <= 0 {
@@ -115,7 +117,8 @@ func (w *layerWriter) partitionOf(partitionKey cell.Row, encoded []byte) int {
 
 func (w *layerWriter) startFile(partition int) {
 	w.files = append(w.files, format.File{Name: format.NewFileName(partition), Partition: partition, FirstKey: bytes.Clone(w.key)})
-	w.file, w.extremes = &w.files[len(w.files)-1], nil
+	w.file = &w.files[len(w.files)-1]
+	w.extremes = nil
 	path := format.FilePath(w.index.WriteID, w.file.Name)
 	w.willCreate(path)
 	w.out.start(w.ctx, w.store, path)
@@ -126,7 +129,8 @@ func (w *layerWriter) endBlock(endFile bool) error {
 	rows := w.block.Rows()
 	block, front := w.block.Finish(w.encoded)
 	stored := []byte(block)
-	if w.encoded = block; w.compressor != nil {
+	w.encoded = block
+	if w.compressor != nil {
 		stored = w.compressor.Compress(block)
 	}
 	key.Decode(w.lastCells, w.lastKey, w.schema.Key)
@@ -153,7 +157,9 @@ func (w *layerWriter) endFile() error {
 	file := w.file
 	file.Root = w.writeNode(w.root)
 	w.out.write(format.Footer(file.Root))
-	file.Size, file.CRC, file.LastKey = uint32(w.out.size), w.out.crc, bytes.Clone(w.lastKey)
+	file.Size = uint32(w.out.size)
+	file.CRC = w.out.crc
+	file.LastKey = bytes.Clone(w.lastKey)
 	file.Least, file.Greatest = w.extremes.Encode(w.schema.Key)
 	w.file = nil
 	return w.out.finish(nil)

@@ -43,7 +43,8 @@ func (b *Builder) copyRows(ctx context.Context, records *extsort.Merger, files *
 	var count int64
 	for ; records.Next(); count++ {
 		if count%progressRows == progressRows-1 {
-			if b.progress(progressRows); ctx.Err() != nil {
+			b.progress(progressRows)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
@@ -60,7 +61,8 @@ func (b *Builder) copyRows(ctx context.Context, records *extsort.Merger, files *
 			b.decode(row, heldKey, heldValue)
 			return &Duplicate{cell.Describe(row[:len(b.schema.Key)], b.schema.Key), rowNumber(heldValue), rowNumber(value)}
 		}
-		heldKey, heldValue = append(heldKey[:0], sortKey...), append(heldValue[:0], value...)
+		heldKey = append(heldKey[:0], sortKey...)
+		heldValue = append(heldValue[:0], value...)
 	}
 	if err := records.Err(); err != nil || count == 0 {
 		return err
@@ -81,7 +83,8 @@ func (b *Builder) decode(row cell.Row, sortKey, value []byte) (dead, ok bool) {
 	}
 	keys := len(b.schema.Key)
 	number, numberBytes := binary.Uvarint(value)
-	dead, ok = number&1 != 0, numberBytes > 0 && key.Decode(row[:keys], sortKey, b.schema.Key)
+	dead = number&1 != 0
+	ok = numberBytes > 0 && key.Decode(row[:keys], sortKey, b.schema.Key)
 	value = value[max(numberBytes, 0):]
 	for slot := keys; ok && !dead && slot < len(row); slot++ {
 		value, ok = cell.Next(value, &b.schema.Stored[slot], &row[slot])

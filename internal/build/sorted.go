@@ -45,6 +45,7 @@ func writeSortedOnce(ctx context.Context, st store.Store, config Config, rows Ro
 // boundPartition has the open range partition end with the last row's partition key.
 func (w *layerWriter) boundPartition() {
 	if x := w.index; x.Partitioner == schema.Range && w.partition == len(x.Bounds) && x.Partitions < schema.MaxPartitions {
-		x.Bounds, x.Partitions = append(x.Bounds, bytes.Clone(w.lastKey[:w.partitionKey])), x.Partitions+1
+		x.Bounds = append(x.Bounds, bytes.Clone(w.lastKey[:w.partitionKey]))
+		x.Partitions++
 	}
 }

@@ -44,7 +44,8 @@ func (u *upload) start(ctx context.Context, st store.Store, path string) {
 // write copies data, and returns where it went.
 func (u *upload) write(data []byte) format.Extent {
 	extent := format.Extent{Offset: uint32(u.size), Length: uint32(len(data)), CRC: format.Checksum(0, data)}
-	u.size, u.crc = u.size+int64(len(data)), format.Checksum(u.crc, data)
+	u.size += int64(len(data))
+	u.crc = format.Checksum(u.crc, data)
 	_, u.err = u.buffer.Write(data)
 	return extent
 }

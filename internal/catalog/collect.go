@@ -35,7 +35,8 @@ func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun b
 		if plan, err = planCollection(ctx, known, base, retain); err != nil {
 			return Version{}, err
 		}
-		if needsCommit = !dryRun && (plan.State != base.State || startsClock(base, paths)); !needsCommit {
+		needsCommit = !dryRun && (plan.State != base.State || startsClock(base, paths))
+		if !needsCommit {
 			return base, nil
 		}
 		next, err := base.follow(schema.Collect, base)
@@ -93,7 +94,8 @@ func planCollection(ctx context.Context, known *survey, base Version, retain tim
 	newest := int64(-1)
 	for _, object := range known.listed {
 		if object.version < plan.Watermark && !known.isNamedFrom(object.path, plan.Oldest) {
-			plan.Garbage, newest = append(plan.Garbage, object.path), max(newest, object.version)
+			plan.Garbage = append(plan.Garbage, object.path)
+			newest = max(newest, object.version)
 		}
 	}
 	// A higher watermark that frees nothing is not worth a commit: each would be the reason for the next.
@@ -118,7 +120,8 @@ func watermark(history []Version, retain time.Duration) (mark int64) {
 		case version.Time.After(cutoff):
 			return mark // later commits are younger still, whatever their dates
 		default:
-			mark, marked = version.Version, version.Time
+			mark = version.Version
+			marked = version.Time
 		}
 	}
 	return mark
@@ -127,7 +130,8 @@ func watermark(history []Version, retain time.Duration) (mark int64) {
 // cutoff is one period ago or, after a hold that ended since, one period before the hold. So there is a whole period
 // to publish what it kept waiting.
 func cutoff(history []Version, now time.Time, retain time.Duration) time.Time {
-	from, justReleased := now, false
+	from := now
+	justReleased := false
 	for _, version := range history {
 		if !version.Held {
 			justReleased = now.Sub(version.Time).Abs() < retain

@@ -43,7 +43,8 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 		return Version{}, err
 	}
 	next := &format.Manifest{Header: source.Header, State: v.State, Version: v.Version + 1, Layers: source.Layers, Streams: v.Streams}
-	next.Operation, next.TableID = operation, v.TableID
+	next.Operation = operation
+	next.TableID = v.TableID
 	if v.Version == 0 {
 		next.TableID = format.NewTableID()
 	} else {

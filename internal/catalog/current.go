@@ -33,7 +33,8 @@ func loadCurrent(ctx context.Context, st store.Store) (Base, error) {
 		if !errors.Is(err, fs.ErrNotExist) {
 			return Base{version, tag}, err
 		}
-		tried, missing = ref, err
+		tried = ref
+		missing = err
 		if err := beforeReread(ctx, rereads); err != nil {
 			return Base{}, err
 		}

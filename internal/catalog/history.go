@@ -67,7 +67,8 @@ func (v Version) History(ctx context.Context, st store.Store, after int64) (hist
 		for _, version := range round {
 			for _, ref := range version.Ancestors {
 				if number := ref.Version(); number > after && number >= v.Oldest && !wanted[number] {
-					wanted[number], refs = true, append(refs, ref)
+					wanted[number] = true
+					refs = append(refs, ref)
 				}
 			}
 		}

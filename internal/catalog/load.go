@@ -35,7 +35,8 @@ type Version struct {
 func (v Version) Commit() schema.Commit {
 	commit := v.Manifest.Commit()
 	if v.Unchanged {
-		commit.Unchanged, commit.Written = true, 0
+		commit.Unchanged = true
+		commit.Written = 0
 	}
 	commit.Unconfirmed = v.Unconfirmed
 	return commit

@@ -43,7 +43,8 @@ func Rollback(ctx context.Context, st store.Store, terms RollbackTerms) (Version
 		}
 		next, err := base.follow(schema.Rollback, target)
 		if err == nil {
-			next.Restored, next.Held = target.Version, base.Held || terms.Hold || terms.HoldFrom != 0
+			next.Restored = target.Version
+			next.Held = base.Held || terms.Hold || terms.HoldFrom != 0
 		}
 		return next, err
 	})

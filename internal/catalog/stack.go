@@ -48,7 +48,8 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 	case v.Held:
 		return Version{}, &Refusal{WriteID: write.WriteID, NeedsRelease: true, reasons: []string{"the table is held"}}
 	}
-	if next.Written = write.Written; batch != nil {
+	next.Written = write.Written
+	if batch != nil {
 		next.Streams = map[string]int64{}
 		maps.Copy(next.Streams, v.Streams)
 		next.Streams[batch.Stream] = batch.Number
@@ -63,7 +64,10 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	if next.Schema, next.Metadata, next.Layers = stacked.Schema, stacked.Metadata, stacked.Layers; write.Written == 0 && next.Schema == v.Schema {
+	next.Schema = stacked.Schema
+	next.Metadata = stacked.Metadata
+	next.Layers = stacked.Layers
+	if write.Written == 0 && next.Schema == v.Schema {
 		next.RowsVersion = v.RowsVersion
 	}
 	if len(next.Layers) > schema.MaxLayers {
@@ -82,12 +86,14 @@ func (v Version) Preview(write Version) (_ Version, err error) {
 	if write.Operation == schema.Append {
 		stacked.Schema, err = v.Schema.Extend(write.Schema)
 	} else {
-		stacked.Schema, err = v.Schema, v.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0)
+		stacked.Schema = v.Schema
+		err = v.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0)
 	}
 	if err != nil {
 		return Version{}, errs.Conflict("write %s does not suit version %d: %s", write.WriteID, v.Version, err.Error())
 	}
-	if stacked.Layers = v.Layers; write.Written > 0 && !slices.Contains(v.Layers, write.Layers[0]) {
+	stacked.Layers = v.Layers
+	if write.Written > 0 && !slices.Contains(v.Layers, write.Layers[0]) {
 		stacked.Layers = slices.Concat(v.Layers, write.Layers)
 	}
 	return Version{Manifest: &stacked}, nil
@@ -121,7 +127,10 @@ func Delete(ctx context.Context, st store.Store, began Version, choose func(base
 		}
 		next, err := base.follow(schema.Delete, chosen.Writes[0]) // it began first, so it is the first to expire
 		if err == nil {
-			next.Schema, next.Metadata, next.Layers, next.Written = base.Schema, base.Metadata, chosen.Layers, chosen.Rows
+			next.Schema = base.Schema
+			next.Metadata = base.Metadata
+			next.Layers = chosen.Layers
+			next.Written = chosen.Rows
 		}
 		return next, err
 	})
@@ -147,12 +156,15 @@ func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom b
 			}
 			layers = append(layers, write.Layers...)
 		}
-		if layers = append(layers, base.Layers[end:]...); len(layers) > schema.MaxLayers {
+		layers = append(layers, base.Layers[end:]...)
+		if len(layers) > schema.MaxLayers {
 			return Version{}, ErrRunGone
 		}
 		next, err := base.follow(schema.Compact, write)
 		if err == nil {
-			next.Schema, next.Metadata, next.Layers = base.Schema, base.Metadata, layers
+			next.Schema = base.Schema
+			next.Metadata = base.Metadata
+			next.Layers = layers
 		}
 		return next, err
 	})

@@ -54,7 +54,8 @@ func Forget(ctx context.Context, st store.Store, streams []string) (Version, err
 		}
 		next, err := base.follow(schema.Forget, base)
 		if err == nil {
-			next.Streams, next.ForgetVersion = kept, next.Version
+			next.Streams = kept
+			next.ForgetVersion = next.Version
 		}
 		return next, err
 	})

@@ -78,7 +78,8 @@ func (s *survey) readLayers(ctx context.Context, versions []Version) error {
 		fresh = append(fresh, version)
 		for _, layer := range version.Layers {
 			if !wanted[layer.Path] && s.lastNamed[layer.Path] == nil {
-				wanted[layer.Path], uses = true, append(uses, use{version, layer})
+				wanted[layer.Path] = true
+				uses = append(uses, use{version, layer})
 			}
 		}
 	}
@@ -93,7 +94,8 @@ func (s *survey) readLayers(ctx context.Context, versions []Version) error {
 		}
 	}
 	for _, version := range fresh {
-		s.surveyed[version.Version], s.lastNamed[version.Ref.Path] = true, new(version.Version)
+		s.surveyed[version.Version] = true
+		s.lastNamed[version.Ref.Path] = new(version.Version)
 		for _, layer := range version.Layers {
 			last := s.lastNamed[layer.Path]
 			*last = max(*last, version.Version)

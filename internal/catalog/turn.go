@@ -137,7 +137,8 @@ func (t *Turn) tryClaim(ctx context.Context, operation schema.Operation, attempt
 				return true
 			}
 		case !t.rival.is(marker):
-			t.claim, t.rival = sighting{}, sighting{marker, time.Now()}
+			t.claim = sighting{}
+			t.rival = sighting{marker, time.Now()}
 			return false
 		case t.rival.leaseLeft() > 0:
 			return false

@@ -33,7 +33,8 @@ func newMerger(runs []*run, from, to Boundary) (*Merger, error) {
 		if to != nil {
 			end = c.find(to)
 		}
-		if c.seek(start, end); c.next() {
+		c.seek(start, end)
+		if c.next() {
 			m.heap = append(m.heap, c)
 		}
 		if c.err != nil {
@@ -54,11 +55,13 @@ func (m *Merger) Next() bool {
 	moving := heap[0]
 	if !moving.next() {
 		last := len(heap) - 1
-		if m.err = moving.err; m.err != nil || last == 0 {
+		m.err = moving.err
+		if m.err != nil || last == 0 {
 			m.heap = nil
 			return false
 		}
-		moving, heap = heap[last], heap[:last]
+		moving = heap[last]
+		heap = heap[:last]
 		m.heap = heap
 	}
 	at := 0
@@ -69,7 +72,8 @@ func (m *Merger) Next() bool {
 		if !heap[child].before(moving) {
 			break
 		}
-		heap[at], at = heap[child], child
+		heap[at] = heap[child]
+		at = child
 	}
 	heap[at] = moving
 	return true
@@ -111,8 +115,12 @@ func (c *cursor) before(other *cursor) bool {
 }
 
 func (c *cursor) seek(start, end int64) {
-	if c.unread, c.loaded, c.end = nil, start, end; c.run.file == nil {
-		c.unread, c.loaded = c.run.memory[start:end], end
+	c.unread = nil
+	c.loaded = start
+	c.end = end
+	if c.run.file == nil {
+		c.unread = c.run.memory[start:end]
+		c.loaded = end
 	}
 }
 
@@ -153,7 +161,9 @@ func (c *cursor) load() bool {
 	kept := copy(c.readBuffer, c.unread)
 	c.unread = c.readBuffer[:min(int64(len(c.readBuffer)), int64(kept)+c.end-c.loaded)]
 	if err := c.run.file.readAt(c.unread[kept:], c.run.offset+c.loaded); err != nil {
-		c.unread, c.loaded, c.err = nil, c.end, err
+		c.unread = nil
+		c.loaded = c.end
+		c.err = err
 		return false
 	}
 	c.loaded += int64(len(c.unread) - kept)

@@ -29,7 +29,8 @@ type radixSort struct {
 
 // order lists the records of a buffer by key. The list is lent until the next call.
 func (s *radixSort) order(b *buffer) []entry {
-	s.data, s.entries = b.data, slices.Grow(s.entries[:0], b.records)
+	s.data = b.data
+	s.entries = slices.Grow(s.entries[:0], b.records)
 	for offset := 0; offset < len(b.data); {
 		size := recordSize(b.data[offset:])
 		s.entries = append(s.entries, entry{offset: uint32(offset), size: uint32(size)})
@@ -78,7 +79,8 @@ func (s *radixSort) sortWords(group []entry, depth int) {
 	}
 	var start uint32
 	for bucket, count := range ends {
-		ends[bucket], start = start, start+count
+		ends[bucket] = start
+		start += count
 	}
 	for _, e := range group {
 		bucket := byte(e.word >> shift)
@@ -97,7 +99,8 @@ func (s *radixSort) sortWords(group []entry, depth int) {
 
 func (s *radixSort) insertionSort(group []entry) {
 	for i := 1; i < len(group); i++ {
-		moving, at := group[i], i
+		moving := group[i]
+		at := i
 		for ; at > 0; at-- {
 			before := group[at-1]
 			if before.word < moving.word || before.word == moving.word && bytes.Compare(s.key(before), s.key(moving)) <= 0 {

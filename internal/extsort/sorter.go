@@ -108,7 +108,8 @@ func (s *Sorter) flush(ctx context.Context) error {
 	if s.resident+r.size <= s.Memory-s.workingMemory() {
 		s.resident += r.size
 	} else {
-		r.file, r.offset = s.spill, s.spill.reserve(r.size)
+		r.file = s.spill
+		r.offset = s.spill.reserve(r.size)
 	}
 	s.busy.Go(func() {
 		if err := w.store(r, !s.Postpone); err != nil {
@@ -182,24 +183,28 @@ func (s *Sorter) mergePass(ctx context.Context) error {
 	for rest := s.runs; len(rest) > 0; {
 		n := min(2, len(rest))
 		for used := readBuffers(rest[:n]); n < len(rest); n++ {
-			if used += int64(rest[n].readBuffer()); used > s.mergeBudget() {
+			used += int64(rest[n].readBuffer())
+			if used > s.mergeBudget() {
 				break
 			}
 		}
-		groups, rest = append(groups, rest[:n]), rest[n:]
+		groups = append(groups, rest[:n])
+		rest = rest[n:]
 	}
 	file := &spillFile{dir: s.TempDir}
 	merged := make([]*run, len(groups))
 	for i, group := range groups {
 		merged[i] = &run{file: file}
 		for _, r := range group {
-			merged[i].size, merged[i].largest = merged[i].size+r.size, max(merged[i].largest, r.largest)
+			merged[i].size += r.size
+			merged[i].largest = max(merged[i].largest, r.largest)
 		}
 		merged[i].offset = file.reserve(merged[i].size)
 	}
 	err := s.each(ctx, len(groups), func(ctx context.Context, w *worker, i int) error { return w.join(ctx, merged[i], groups[i]) })
 	s.freeRuns()
-	s.runs, s.spill = merged, file
+	s.runs = merged
+	s.spill = file
 	return err
 }
 

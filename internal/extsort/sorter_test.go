@@ -36,7 +36,8 @@ func TestSortIsStableWhereverItsRunsAre(t *testing.T) {
 			t.Cleanup(sorter.Close)
 			rekey := func(key []byte) { key[0] = 7 - key[0] }
 			for _, r := range records {
-				if require.NoError(t, sorter.Add(t.Context(), r.key, r.value)); postpone {
+				require.NoError(t, sorter.Add(t.Context(), r.key, r.value))
+				if postpone {
 					rekey(r.key)
 				}
 			}

@@ -25,10 +25,12 @@ type worker struct {
 func (w *worker) store(r *run, sorted bool) (err error) {
 	data := w.buffer.data
 	if !sorted || !w.buffer.unsorted {
-		if r.marks = w.buffer.marks; r.file != nil {
+		r.marks = w.buffer.marks
+		if r.file != nil {
 			return r.file.writeAt(data, r.offset)
 		}
-		r.memory, w.buffer = data, buffer{}
+		r.memory = data
+		w.buffer = buffer{}
 		return nil
 	}
 	r.marks = nil
@@ -56,7 +58,8 @@ func (w *worker) store(r *run, sorted bool) (err error) {
 func (w *worker) resort(r *run, rekey func(key []byte)) error {
 	if r.file == nil {
 		w.buffer.free()
-		w.buffer.data, r.memory = r.memory, nil
+		w.buffer.data = r.memory
+		r.memory = nil
 	} else {
 		if err := w.buffer.reserve(int(r.size)); err != nil {
 			return err
@@ -122,7 +125,8 @@ func (o *runWriter) add(record []byte) error {
 
 func (o *runWriter) flush() error {
 	pending := o.pending
-	if o.pending = pending[:0]; len(pending) == 0 {
+	o.pending = pending[:0]
+	if len(pending) == 0 {
 		return nil
 	}
 	return o.write(pending)

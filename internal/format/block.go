@@ -191,8 +191,10 @@ func (b Block) Row(row int, dst cell.Row, scratch []byte) []byte {
 // by leaving alone what a cell's type does not use, and what a null does not.
 func (b Block) Values(slots []int, row int, dst cell.Row) {
 	for _, slot := range slots {
-		d, c := b.descriptor(slot), &dst[slot]
-		if c.Null = b.null(d, row); d.encoding() == encodingInts {
+		d := b.descriptor(slot)
+		c := &dst[slot]
+		c.Null = b.null(d, row)
+		if d.encoding() == encodingInts {
 			c.Int = b.value(d, d.packed(), row)
 		} else {
 			c.Bytes = b.suffix(d, row)

@@ -45,7 +45,8 @@ func (b *BlockBuilder) Add(row cell.Row) bool {
 	if b.rows == b.maxRows {
 		return false
 	}
-	size, held := BlockOverhead(len(b.columns)), 0
+	size := BlockOverhead(len(b.columns))
+	held := 0
 	for slot := range b.columns {
 		column := &b.columns[slot]
 		size += column.add(&row[slot])
@@ -54,7 +55,8 @@ func (b *BlockBuilder) Add(row cell.Row) bool {
 	if b.rows > 0 && (size > b.limit || held > maxBuilderStringBytes) {
 		return false
 	}
-	b.rows, b.size = b.rows+1, size
+	b.rows++
+	b.size = size
 	return true
 }
 
@@ -74,6 +76,7 @@ func (b *BlockBuilder) Finish(buffer []byte) (block Block, front int) {
 		out = b.columns[slot].appendStrings(out, slot)
 		b.columns[slot].reset()
 	}
-	b.rows, b.size = 0, 0
+	b.rows = 0
+	b.size = 0
 	return append(out, make([]byte, slackBytes)...), front
 }

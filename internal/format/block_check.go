@@ -12,7 +12,8 @@ import (
 // ParseBlock checks that stored bytes are a block of that many rows, in which every read stays in bounds.
 // It does not check the values or their order. The block is stored itself or, if that is compressed, in buffer.
 func ParseBlock(stored []byte, rows int, s *Schema, buffer *[]byte) (block Block, err error) {
-	if block = stored; IsCompressed(stored) {
+	block = stored
+	if IsCompressed(stored) {
 		if block, err = inflate(*buffer, stored); err != nil {
 			return nil, err
 		}
@@ -43,7 +44,9 @@ func checkBlock(b Block, rows int, columns []schema.Column, keys int) error {
 func BlockOverhead(columns int) int { return blockHeaderBytes + columns*descriptorBytes + slackBytes }
 
 func (b Block) checkColumn(d *descriptor, column *schema.Column, isKey, mayHaveRuns bool) error {
-	enc, width, codes := d.encoding(), int64(d.width()), int64(d.entries())
+	enc := d.encoding()
+	width := int64(d.width())
+	codes := int64(d.entries())
 	if enc == encodingStrings || enc == encodingKeyStrings {
 		codes++
 	}
@@ -88,7 +91,8 @@ func (b Block) bytesBeforeCodes(d *descriptor) (n int) {
 		n += runEndBytes * d.entries()
 	}
 	if d.encoding() == encodingKeyStrings {
-		if n += headBytes*d.entries() + prefixLengthBytes; d.at() >= prefixLengthBytes {
+		n += headBytes*d.entries() + prefixLengthBytes
+		if d.at() >= prefixLengthBytes {
 			n += int(le.Uint16(b[d.at()-prefixLengthBytes:]))
 		}
 	}
@@ -96,7 +100,8 @@ func (b Block) bytesBeforeCodes(d *descriptor) (n int) {
 }
 
 func (b Block) runsCoverRows(d *descriptor) bool {
-	ends, previous := b.runEnds(d), uint64(0)
+	ends := b.runEnds(d)
+	previous := uint64(0)
 	for entry := range d.entries() {
 		end := b.code(ends, entry)
 		if end <= previous {
@@ -108,7 +113,8 @@ func (b Block) runsCoverRows(d *descriptor) bool {
 }
 
 func (b Block) checkOffsets(d *descriptor) error {
-	p, previous := d.packed(), int64(0)
+	p := d.packed()
+	previous := int64(0)
 	for i := range d.entries() + 1 {
 		offset := d.expected(i) + int64(b.code(p, i))
 		if offset < previous || offset > int64(len(b)) {

@@ -22,7 +22,8 @@ func (b Block) PrefetchRow(slots []int, row int, lines *Lines) (stringsLeft bool
 		if width != 0 {
 			// The load is of 8 bytes, which may straddle two lines.
 			at := uint32(d.at() + uint(row)*width>>3)
-			lines[n&63], lines[(n+1)&63] = at, at+7
+			lines[n&63] = at
+			lines[(n+1)&63] = at + 7
 			n += 2
 		}
 		if d.hasNulls() {
@@ -78,7 +79,8 @@ func (b Block) PrefetchColumn(slot, from, to int) {
 }
 
 func (b Block) prefetchCodes(p packed, from, to int) {
-	start, end := int(p.start+uint(from)*p.width)>>3, int(p.start+uint(to)*p.width)>>3+slackBytes
+	start := int(p.start+uint(from)*p.width) >> 3
+	end := int(p.start+uint(to)*p.width)>>3 + slackBytes
 	raw.Prefetch(b, start, min(end, start+2*maxPrefetchBytes))
 }
 

@@ -122,11 +122,13 @@ func (b Block) seekInt(d *descriptor, lo, hi int, target int64) (entry int, foun
 	if target < d.base() {
 		return lo, false
 	}
-	want, exact := uint64(target-d.base()), true
+	want := uint64(target - d.base())
+	exact := true
 	switch step := d.step(); {
 	case step > 1:
 		quotient := want / step
-		if exact = quotient*step == want; !exact {
+		exact = quotient*step == want
+		if !exact {
 			quotient++
 		}
 		want = quotient
@@ -154,12 +156,15 @@ func (b Block) below(bit uint, mask, want uint64) uint {
 // A random key would mispredict half of a bisection's branches, so it has none.
 func (b Block) seekCode(p packed, lo, hi int, want uint64) int {
 	// before is the bit of the code before lo. Moving it with lo keeps a multiplication out of the wait.
-	at, before := uint(lo), p.start+uint(lo-1)*p.width
+	at := uint(lo)
+	before := p.start + uint(lo-1)*p.width
 	for n := uint(hi - lo); n > 1; {
 		half := n >> 1
 		stride := half * p.width
 		move := b.below(before+stride, p.mask, want)
-		at, before, n = at+half&move, before+stride&move, n-half
+		at += half & move
+		before += stride & move
+		n -= half
 	}
 	return int(at - b.below(before+p.width, p.mask, want))
 }
@@ -186,8 +191,10 @@ func (b Block) equalHeads(d *descriptor, lo, hi int, target []byte) (_, _ int, s
 		return hi, hi, nil
 	}
 	suffix = target[len(prefix):]
-	heads, want := d.heads(), head(suffix)
-	if lo = b.seekHead(d.headsAt(), lo, hi, want); lo == hi || b.code(heads, lo) != uint64(want) {
+	heads := d.heads()
+	want := head(suffix)
+	lo = b.seekHead(d.headsAt(), lo, hi, want)
+	if lo == hi || b.code(heads, lo) != uint64(want) {
 		return lo, lo, nil
 	}
 	return lo, b.endOfEqual(heads, lo, hi), suffix
@@ -209,7 +216,8 @@ func (b Block) equalSuffixes(d *descriptor, lo, hi int, suffix []byte) (int, int
 		b.prefetchStrings(d, lo, hi)
 	}
 	skipped, found := sort.Find(hi-lo, func(i int) int { return bytes.Compare(suffix, b.suffix(d, lo+i)) })
-	if lo += skipped; !found {
+	lo += skipped
+	if !found {
 		return lo, lo
 	}
 	if lo+1 == hi || !bytes.Equal(b.suffix(d, lo+1), suffix) {

@@ -73,7 +73,8 @@ func useBlock(t *testing.T, b format.Block, columns []schema.Column, keys int) {
 		for slot := range columns {
 			b.PrefetchColumn(slot, at, b.Rows())
 			b.PrefetchData(slot, at, b.Rows())
-			if inColumn := readAsColumn(b, slot, at, cell.IsBytes(&columns[slot].Type)); !row[slot].Null {
+			inColumn := readAsColumn(b, slot, at, cell.IsBytes(&columns[slot].Type))
+			if !row[slot].Null {
 				require.Zero(t, cell.Compare(&row[slot], &inColumn))
 				require.True(t, slot < keys || cell.Compare(&row[slot], &values[slot]) == 0)
 			}
@@ -118,7 +119,8 @@ func FuzzBlock(f *testing.F) {
 	for i, layout := range layouts {
 		for _, child := range layout.Files[0].Blocks {
 			stored := layout.Files[0].Bytes(child.Extent)
-			if f.Add(stored, child.Count, uint8(i)); format.IsCompressed(stored) {
+			f.Add(stored, child.Count, uint8(i))
+			if format.IsCompressed(stored) {
 				compressed++
 			}
 		}

@@ -59,7 +59,8 @@ func (c *columnBuilder) addInt(value *cell.Cell) int {
 	if c.mayHaveRuns && (c.runs == 0 || value.Int != c.values[len(c.values)-1]) {
 		c.runs++
 	}
-	if c.values = append(c.values, value.Int); value.Null {
+	c.values = append(c.values, value.Int)
+	if value.Null {
 		c.stats.skip()
 	} else {
 		c.stats.add(value.Int)
@@ -81,13 +82,15 @@ func (c *columnBuilder) addString(number int, value []byte) {
 
 func (c *columnBuilder) addKeyString(value []byte) int {
 	c.addString(c.strings.addSorted(value), value)
-	if first := c.strings.get(0); len(c.values) == 1 {
+	first := c.strings.get(0)
+	if len(c.values) == 1 {
 		c.prefixBytes = len(value)
 	} else if !bytes.HasPrefix(value, first[:c.prefixBytes]) {
 		c.prefixBytes = commonPrefix(value, first)
 	}
 	size := c.keyStringsBytes(len(c.values), c.plainBytes)
-	if runs := c.strings.count(); c.mayHaveRuns {
+	runs := c.strings.count()
+	if c.mayHaveRuns {
 		size = min(size, runs*runEndBytes+c.keyStringsBytes(runs, len(c.strings.data)))
 	}
 	return size

@@ -20,11 +20,13 @@ type columnPlan struct {
 // plan picks the smallest form of the first rows values. String positions are still relative to the column's data.
 func (c *columnBuilder) plan(rows int) {
 	c.truncate(rows)
-	c.encoding, c.entries = c.plain, c.values
+	c.encoding = c.plain
+	c.entries = c.values
 	if c.mayHaveRuns {
 		for row, v := range c.values {
 			if row+1 == rows || c.values[row+1] != v {
-				c.runEnds, c.runValues = append(c.runEnds, int64(row+1)), append(c.runValues, v)
+				c.runEnds = append(c.runEnds, int64(row+1))
+				c.runValues = append(c.runValues, v)
 			}
 		}
 	}
@@ -54,7 +56,8 @@ func (c *columnBuilder) planInts() {
 		c.values[row] = c.packing.base
 	}
 	if c.mayHaveRuns && intRunsBytes(len(c.runValues), stats.width) < bitmapBytes(len(c.values)*stats.width) {
-		c.entries, c.packing = c.runValues, packingOf(c.runValues)
+		c.entries = c.runValues
+		c.packing = packingOf(c.runValues)
 	}
 	c.codes = c.entries
 }
@@ -69,7 +72,8 @@ func (c *columnBuilder) planKeyStrings() {
 	c.prefixBytes = len(prefix)
 	plainSize := c.planOffsets() + headBytes*len(c.entries)
 	if c.mayHaveRuns && len(c.runValues) < len(c.values) {
-		if c.entries = c.runValues; c.planOffsets()+(headBytes+runEndBytes)*len(c.entries) >= plainSize {
+		c.entries = c.runValues
+		if c.planOffsets()+(headBytes+runEndBytes)*len(c.entries) >= plainSize {
 			c.entries = c.values
 			c.planOffsets()
 		}
@@ -83,7 +87,9 @@ func (c *columnBuilder) planStrings() {
 	for row := range c.values {
 		c.values[row] *= dictionaryOffsetBytes
 	}
-	c.encoding, c.codes, c.packing = encodingDictionary, c.values, packingOf(c.values)
+	c.encoding = encodingDictionary
+	c.codes = c.values
+	c.packing = packingOf(c.values)
 }
 
 // planOffsets lays the entries end to end, and returns the bytes that they and their offsets take.
@@ -99,7 +105,8 @@ func (c *columnBuilder) planOffsets() int {
 		c.offsets[i] -= int64(c.slope * uint64(i) >> slopeShift)
 	}
 	least := slices.Min(c.offsets)
-	c.codes, c.packing = c.offsets, packing{least, 1, bits.Len64(uint64(slices.Max(c.offsets) - least))}
+	c.codes = c.offsets
+	c.packing = packing{least, 1, bits.Len64(uint64(slices.Max(c.offsets) - least))}
 	return bitmapBytes(len(c.offsets)*c.packing.width) + int(end)
 }
 
@@ -108,7 +115,8 @@ func (c *columnBuilder) appendArrays(block []byte, slot int) []byte {
 	if len(c.entries) < len(c.values) {
 		block = packing{step: 1, width: 8 * runEndBytes}.appendCodes(block, c.runEnds)
 	}
-	form, step := byte(c.encoding), c.packing.step
+	form := byte(c.encoding)
+	step := c.packing.step
 	if c.encoding == encodingKeyStrings {
 		block = append(block, c.strings.get(0)[:c.prefixBytes]...)
 		for _, number := range c.entries {
@@ -131,7 +139,8 @@ func (c *columnBuilder) appendArrays(block []byte, slot int) []byte {
 	le.PutUint64(d[0:], uint64(c.packing.base))
 	le.PutUint64(d[8:], step)
 	le.PutUint32(d[16:], uint32(len(block)))
-	d[20], d[21] = byte(c.packing.width), form
+	d[20] = byte(c.packing.width)
+	d[21] = form
 	le.PutUint16(d[22:], uint16(len(c.entries)))
 	return c.packing.appendCodes(block, c.codes)
 }

@@ -56,7 +56,8 @@ var sharedDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 
 // inflate decompresses a stored block into buffer's memory.
 func inflate(buffer, stored []byte) ([]byte, error) {
-	codec, length := le.Uint16(stored[2:]), le.Uint32(stored[4:])
+	codec := le.Uint16(stored[2:])
+	length := le.Uint32(stored[4:])
 	if codec != uint16(fb.CompressionZstd) {
 		return nil, errs.Corrupt("a block names compression %d", codec)
 	}

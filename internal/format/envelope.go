@@ -43,14 +43,16 @@ func unseal[T any](magic string, data []byte, what string, decode func(*decoder,
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			decoded, err = nil, errs.Corrupt("the %s is malformed: %v", what, cause)
+			decoded = nil
+			err = errs.Corrupt("the %s is malformed: %v", what, cause)
 		}
 	}()
 	return decode(&decoder{budget: 2 * len(body)}, body)
 }
 
 func (d *decoder) spend(bytes int) {
-	if d.budget -= bytes; d.budget < 0 || bytes < 0 {
+	d.budget -= bytes
+	if d.budget < 0 || bytes < 0 {
 		panic(errOverBudget)
 	}
 }

@@ -67,7 +67,8 @@ func (s *Schema) Extend(layer *Schema) (extended *Schema, err error) {
 	if err := s.checkKey(layer); err != nil {
 		return nil, err
 	}
-	columns, known := slices.Clip(s.Columns), layer.SlotsIn(s)
+	columns := slices.Clip(s.Columns)
+	known := layer.SlotsIn(s)
 	for at, column := range layer.Columns {
 		if known[layer.Slots[at]] >= 0 {
 			continue
@@ -77,7 +78,8 @@ func (s *Schema) Extend(layer *Schema) (extended *Schema, err error) {
 		}
 		columns = append(columns, column)
 	}
-	if extended = s; len(columns) > len(s.Columns) {
+	extended = s
+	if len(columns) > len(s.Columns) {
 		if extended, err = s.WithColumns(columns); err != nil {
 			return nil, err
 		}

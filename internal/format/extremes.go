@@ -16,17 +16,21 @@ func (e *Extremes) Add(row cell.Row) {
 		*e = make(Extremes, len(row))
 	}
 	for i := range row {
-		column, value := &(*e)[i], &row[i]
+		column := &(*e)[i]
+		value := &row[i]
 		if len(value.Bytes)|len(column.greatest.Bytes) == 0 && !first {
-			column.least.Int, column.greatest.Int = min(column.least.Int, value.Int), max(column.greatest.Int, value.Int)
+			column.least.Int = min(column.least.Int, value.Int)
+			column.greatest.Int = max(column.greatest.Int, value.Int)
 			continue
 		}
 		above := cell.Compare(value, &column.greatest) > 0
 		if first || above {
-			column.greatest.Int, column.greatest.Bytes = value.Int, append(column.greatest.Bytes[:0], value.Bytes...)
+			column.greatest.Int = value.Int
+			column.greatest.Bytes = append(column.greatest.Bytes[:0], value.Bytes...)
 		}
 		if first || !above && cell.Compare(value, &column.least) < 0 {
-			column.least.Int, column.least.Bytes = value.Int, append(column.least.Bytes[:0], value.Bytes...)
+			column.least.Int = value.Int
+			column.least.Bytes = append(column.least.Bytes[:0], value.Bytes...)
 		}
 	}
 }

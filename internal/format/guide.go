@@ -23,11 +23,13 @@ type guide struct {
 }
 
 func newGuide(keys Block) guide {
-	d, n := keys.descriptor(0), keys.Rows()
+	d := keys.descriptor(0)
+	n := keys.Rows()
 	if d.encoding() != encodingInts {
 		g := guide{after: n}
 		if !keys.hasRuns(d) {
-			g.heads, g.prefix = d.headsAt(), string(keys.prefix(d))
+			g.heads = d.headsAt()
+			g.prefix = string(keys.prefix(d))
 		}
 		return g
 	}
@@ -41,7 +43,8 @@ func newGuide(keys Block) guide {
 		g.codes = d.packed()
 	}
 	for i, v := range values {
-		g.before, g.after = max(g.before, g.guess(v)-i), max(g.after, i+1-g.guess(v))
+		g.before = max(g.before, g.guess(v)-i)
+		g.after = max(g.after, i+1-g.guess(v))
 	}
 	return g
 }
@@ -56,7 +59,8 @@ func (n *Node) Seek(key cell.Row) int {
 	if len(key) == 0 {
 		return 0
 	}
-	g, target := &n.guide, key[0].Int
+	g := &n.guide
+	target := key[0].Int
 	if g.heads != 0 {
 		return n.seekString(key)
 	}
@@ -69,17 +73,20 @@ func (n *Node) Seek(key cell.Row) int {
 		return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
 	}
 	want := uint64(target - g.first)
-	if lo = n.Keys.seekCode(g.codes, lo, hi, want); len(key) == 1 || lo == hi || n.Keys.code(g.codes, lo) != want {
+	lo = n.Keys.seekCode(g.codes, lo, hi, want)
+	if len(key) == 1 || lo == hi || n.Keys.code(g.codes, lo) != want {
 		return lo
 	}
 	return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
 }
 
 func (n *Node) seekString(key cell.Row) int {
-	target, r := key[0].Bytes, n.Keys.All()
+	target := key[0].Bytes
+	r := n.Keys.All()
 	if prefix := n.guide.prefix; len(target) >= len(prefix) && string(target[:len(prefix)]) == prefix {
 		want := head(target[len(prefix):])
-		if r.Lo = n.Keys.seekHead(n.guide.heads, 0, n.Len(), want); r.Lo == r.Hi || le.Uint32(n.Keys[n.guide.heads+uint(r.Lo)*headBytes:]) != want {
+		r.Lo = n.Keys.seekHead(n.guide.heads, 0, n.Len(), want)
+		if r.Lo == r.Hi || le.Uint32(n.Keys[n.guide.heads+uint(r.Lo)*headBytes:]) != want {
 			return r.Lo
 		}
 	}

@@ -67,10 +67,14 @@ func AncestorVersions(version int64) (versions []int64) {
 func (m *Manifest) Commit() schema.Commit {
 	var rows, bytes int64
 	for _, layer := range m.Layers {
-		rows, bytes = rows+layer.Rows, bytes+layer.Bytes
+		rows += layer.Rows
+		bytes += layer.Bytes
 	}
 	commit := m.Header.Commit(rows, bytes)
-	commit.Version, commit.Restored, commit.Held, commit.OldestVersion = m.Version, m.Restored, m.Held, m.Oldest
+	commit.Version = m.Version
+	commit.Restored = m.Restored
+	commit.Held = m.Held
+	commit.OldestVersion = m.Oldest
 	commit.Written = m.Written
 	return commit
 }
@@ -78,8 +82,11 @@ func (m *Manifest) Commit() schema.Commit {
 // Encode returns the manifest's bytes.
 func (m *Manifest) Encode() ([]byte, error) {
 	b := flatbuffers.NewBuilder(0)
-	header, layers, ancestors := m.encode(b), vectorOf(b, m.Layers, encodeLayer), vectorOf(b, m.Ancestors, encodeAncestor)
-	streams, recentWrites := m.encodeStreams(b), m.encodeRecentWrites(b)
+	header := m.encode(b)
+	layers := vectorOf(b, m.Layers, encodeLayer)
+	ancestors := vectorOf(b, m.Ancestors, encodeAncestor)
+	streams := m.encodeStreams(b)
+	recentWrites := m.encodeRecentWrites(b)
 	fb.ManifestStart(b)
 	fb.ManifestAddRecentWrites(b, recentWrites)
 	fb.ManifestAddVersion(b, m.Version)
@@ -171,7 +178,8 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 		})
 		for i := range d.count(source.StreamsLength()) {
 			var stream fb.Stream
-			if source.Streams(&stream, i); i == 0 {
+			source.Streams(&stream, i)
+			if i == 0 {
 				m.Streams = map[string]int64{}
 			}
 			m.Streams[d.text(stream.Id())] = stream.Batch()

@@ -132,8 +132,10 @@ func (d *decoder) header(source headerSource) (h Header, err error) {
 	}
 
 	write := source.Write(nil)
-	h.TableID, h.WriteID = d.text(source.TableId()), d.text(write.Id())
-	h.Operation, h.Time = schema.Operation(write.Operation()), time.UnixMicro(write.Time()).UTC()
+	h.TableID = d.text(source.TableId())
+	h.WriteID = d.text(write.Id())
+	h.Operation = schema.Operation(write.Operation())
+	h.Time = time.UnixMicro(write.Time()).UTC()
 	h.Metadata = d.properties(write.MetadataLength(), write.Metadata)
 	if WriteBase(h.WriteID) < 0 || h.TableID != "" && !tableIDGrammar.MatchString(h.TableID) {
 		return h, errs.Corrupt("malformed write id %q or table id %q", h.WriteID, h.TableID)

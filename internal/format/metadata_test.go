@@ -20,7 +20,8 @@ const envelopeBytes = 8
 
 // resealed returns a copy of a manifest or range index whose own checksum is right.
 func resealed(data []byte) []byte {
-	if data = slices.Clone(data); len(data) >= envelopeBytes {
+	data = slices.Clone(data)
+	if len(data) >= envelopeBytes {
 		binary.LittleEndian.PutUint32(data[4:], format.Checksum(0, data[envelopeBytes:]))
 	}
 	return data

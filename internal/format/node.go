@@ -38,7 +38,8 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 		return Node{}, errs.Corrupt("an index of %d bytes is too short", len(data))
 	}
 	body := len(data) - trailerBytes
-	lines, children := int64(le.Uint32(data[body:])), int64(le.Uint16(data[body+8:]))
+	lines := int64(le.Uint32(data[body:]))
+	children := int64(le.Uint16(data[body+8:]))
 	keysEnd := int64(body) - int64(le.Uint32(data[body+4:]))
 	filterEnd := lines * LineBytes
 	offsetsEnd := filterEnd + children*offsetBytes

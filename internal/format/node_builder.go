@@ -61,12 +61,17 @@ func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
 
 // Finish encodes the node into buffer's memory, and starts the next.
 func (b *NodeBuilder) Finish(buffer []byte) []byte {
-	lines, children := filterLines(len(b.hashes)), b.Len()
+	lines := filterLines(len(b.hashes))
+	children := b.Len()
 	b.scratch, _ = b.keys.Finish(b.scratch)
 	dead := b.dead.finish()
 	node := append(append(append(appendFilter(buffer[:0], b.hashes), b.offsets...), b.details...), b.scratch...)
 	node = le.AppendUint32(le.AppendUint32(append(node, dead...), uint32(lines)), uint32(len(dead)))
 	node = le.AppendUint16(le.AppendUint16(node, uint16(children)), uint16(b.front))
-	b.offsets, b.details, b.hashes, b.front, b.keyBytes = b.offsets[:0], b.details[:0], b.hashes[:0], 0, 0
+	b.offsets = b.offsets[:0]
+	b.details = b.details[:0]
+	b.hashes = b.hashes[:0]
+	b.front = 0
+	b.keyBytes = 0
 	return node
 }

@@ -22,7 +22,9 @@ type intStats struct {
 func (s *intStats) add(v int64) {
 	s.count++
 	if s.count == 1 {
-		s.least, s.greatest, s.previous = v, v, v
+		s.least = v
+		s.greatest = v
+		s.previous = v
 		return
 	}
 	changed := v < s.least || v > s.greatest
@@ -38,7 +40,8 @@ func (s *intStats) add(v int64) {
 		s.previous = v
 	}
 	if changed {
-		s.least, s.greatest = min(s.least, v), max(s.greatest, v)
+		s.least = min(s.least, v)
+		s.greatest = max(s.greatest, v)
 		s.measure()
 	}
 }
@@ -57,7 +60,8 @@ func (s *intStats) measure() {
 	if s.divisor > 1 {
 		span /= s.divisor
 	}
-	if s.width = bits.Len64(span); s.width > maxShiftedWidth {
+	s.width = bits.Len64(span)
+	if s.width > maxShiftedWidth {
 		s.width = 64
 	}
 }
@@ -93,7 +97,8 @@ func (p packing) appendCodes(dst []byte, values []int64) []byte {
 			c /= p.step
 		}
 		word |= c << (filled & 63)
-		if filled += p.width; filled >= 64 {
+		filled += p.width
+		if filled >= 64 {
 			dst = le.AppendUint64(dst, word)
 			filled -= 64
 			word = c >> uint(p.width-filled)

@@ -68,7 +68,8 @@ func (x *RangeIndex) Describe() schema.Layer {
 
 // Encode returns the range index's bytes.
 func (x *RangeIndex) Encode() ([]byte, error) {
-	partitioner, compression := slices.Index(partitioners, x.Partitioner), slices.Index(compressions, x.Compression)
+	partitioner := slices.Index(partitioners, x.Partitioner)
+	compression := slices.Index(compressions, x.Compression)
 	if partitioner < 0 || compression < 0 { // such as a default that was never settled
 		return nil, errs.Invalid("the partitioner %q and the compression %q cannot both be stored", x.Partitioner, x.Compression)
 	}
@@ -81,7 +82,9 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 			marked.WriterFeatures = append(slices.Clip(x.WriterFeatures), expectFeature)
 		}
 	}
-	header, bounds, files := marked.encode(b), vectorOf(b, x.Bounds, encodeBound), vectorOf(b, x.Files, encodeFile)
+	header := marked.encode(b)
+	bounds := vectorOf(b, x.Bounds, encodeBound)
+	files := vectorOf(b, x.Files, encodeFile)
 	valueCounts := encodeValueCounts(b, x.ValueCounts)
 	fb.RangeIndexStart(b)
 	fb.RangeIndexAddExpected(b, expected)
@@ -116,8 +119,11 @@ func encodeBound(b *flatbuffers.Builder, bound []byte) flatbuffers.UOffsetT {
 }
 
 func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
-	name, first, last := b.CreateString(f.Name), b.CreateByteVector(f.FirstKey), b.CreateByteVector(f.LastKey)
-	least, greatest := b.CreateByteVector(f.Least), b.CreateByteVector(f.Greatest)
+	name := b.CreateString(f.Name)
+	first := b.CreateByteVector(f.FirstKey)
+	last := b.CreateByteVector(f.LastKey)
+	least := b.CreateByteVector(f.Least)
+	greatest := b.CreateByteVector(f.Greatest)
 	fb.FileStart(b)
 	fb.FileAddName(b, name)
 	fb.FileAddPartition(b, uint32(f.Partition))
@@ -143,7 +149,8 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		if err != nil {
 			return nil, err
 		}
-		partitioner, compression := int(source.Partitioner()), int(source.Compression())
+		partitioner := int(source.Partitioner())
+		compression := int(source.Compression())
 		switch {
 		case partitioner >= len(partitioners):
 			return nil, errs.Corrupt("range index: %d is not a partitioner", partitioner)
@@ -151,7 +158,8 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 			return nil, errs.Corrupt("range index: %d is not a compression", compression)
 		}
 		x := &RangeIndex{Header: header, Compression: compressions[compression], BlockSize: int(source.BlockSize())}
-		x.Partitioner, x.Partitions = partitioners[partitioner], int(source.Partitions())
+		x.Partitioner = partitioners[partitioner]
+		x.Partitions = int(source.Partitions())
 		x.Unpublishable = source.Unpublishable()
 		x.Expected = d.properties(source.ExpectedLength(), source.Expected)
 		x.WriterFeatures = slices.DeleteFunc(x.WriterFeatures, func(name string) bool { return name == expectFeature })

@@ -51,7 +51,8 @@ func NewSchema(columns []schema.Column, key []int, partitionKey int) (*Schema, e
 			s.store(at)
 		}
 	}
-	s.Key, s.PartitionKey = s.Stored[:len(key)], s.Stored[:partitionKey]
+	s.Key = s.Stored[:len(key)]
+	s.PartitionKey = s.Stored[:partitionKey]
 	return s, nil
 }
 

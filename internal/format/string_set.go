@@ -38,7 +38,8 @@ func (s *stringSet) add(value []byte) int {
 	if 4*len(s.hashes) >= len(s.table) {
 		s.grow()
 	}
-	hash, mask := uint32(maphash.Bytes(stringSeed, value)), uint32(len(s.table)-1)
+	hash := uint32(maphash.Bytes(stringSeed, value))
+	mask := uint32(len(s.table) - 1)
 	at := hash & mask
 	for ; s.table[at] != 0; at = (at + 1) & mask {
 		if entry := int(s.table[at] - 1); s.hashes[entry] == hash && bytes.Equal(s.get(entry), value) {
@@ -70,5 +71,7 @@ func (s *stringSet) truncate(entries int) {
 
 func (s *stringSet) reset() {
 	clear(s.table)
-	s.data, s.ends, s.hashes = s.data[:0], append(s.ends[:0], 0), s.hashes[:0]
+	s.data = s.data[:0]
+	s.ends = append(s.ends[:0], 0)
+	s.hashes = s.hashes[:0]
 }

@@ -41,7 +41,8 @@ func Decode(key cell.Row, src []byte, columns []schema.Column) bool {
 			if len(src) < 8 {
 				return false
 			}
-			key[i], src = cell.Cell{Int: int64(binary.BigEndian.Uint64(src) ^ 1<<63)}, src[8:]
+			key[i] = cell.Cell{Int: int64(binary.BigEndian.Uint64(src) ^ 1<<63)}
+			src = src[8:]
 			continue
 		}
 		value, rest, found := bytes.Cut(src, terminator)
@@ -54,7 +55,8 @@ func Decode(key cell.Row, src []byte, columns []schema.Column) bool {
 			}
 			value = bytes.ReplaceAll(value, escapedZero, zero)
 		}
-		key[i], src = cell.Cell{Bytes: value}, rest
+		key[i] = cell.Cell{Bytes: value}
+		src = rest
 	}
 	return len(src) == 0
 }

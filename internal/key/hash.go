@@ -73,7 +73,8 @@ func hashUTF16(text []byte) (h int32) {
 		if r == utf8.RuneError && size == 1 {
 			return 0 // no JVM string is this one, but a compaction may still have to place it
 		}
-		if text = text[size:]; utf16.RuneLen(r) == 2 {
+		text = text[size:]
+		if utf16.RuneLen(r) == 2 {
 			var high rune
 			high, r = utf16.EncodeRune(r)
 			h = 31*h + high

@@ -46,10 +46,13 @@ func (s *Sampler) Add(encoded []byte) {
 	}
 	// Dropping keys at random leaves the sample uniform.
 	for s.bytes > s.budgetBytes && len(s.sample) > 1 {
-		slot, last := s.below(uint64(len(s.sample))), len(s.sample)-1
+		slot := s.below(uint64(len(s.sample)))
+		last := len(s.sample) - 1
 		s.bytes -= int64(len(s.sample[slot].Key)) + candidateOverhead
-		s.sample[slot], s.sample[last] = s.sample[last], Candidate{}
-		s.sample, s.capacity = s.sample[:last], last
+		s.sample[slot] = s.sample[last]
+		s.sample[last] = Candidate{}
+		s.sample = s.sample[:last]
+		s.capacity = last
 	}
 }
 

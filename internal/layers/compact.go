@@ -71,7 +71,9 @@ func (c *compaction) run(ctx context.Context) (catalog.Version, error) {
 		if err != nil {
 			return catalog.Version{}, err
 		}
-		c.indexes, c.writes, c.layers = append(c.indexes, index), append(c.writes, write), append(c.layers, write.Layers...)
+		c.indexes = append(c.indexes, index)
+		c.writes = append(c.writes, write)
+		c.layers = append(c.layers, write.Layers...)
 		merged, err := catalog.Replace(lingering, c.Store, c.base.Layers[c.from:c.to], c.from == 0, c.writes...)
 		if !errors.Is(err, catalog.ErrRunGone) {
 			return merged, err
@@ -115,6 +117,7 @@ func (c *compaction) catchUp(ctx context.Context) (next int, _ error) {
 	if current.ResetVersion != c.base.ResetVersion || next <= c.from || next == c.to || next == len(current.Layers) {
 		return 0, catalog.ErrRunGone
 	}
-	c.base, c.to = current, len(current.Layers)
+	c.base = current
+	c.to = len(current.Layers)
 	return next, nil
 }

@@ -87,8 +87,10 @@ type part struct {
 
 func (d *deletion) result() (result catalog.Deletion) {
 	for _, p := range d.parts {
-		if result.Layers = append(result.Layers, d.base.Layers[p.from:p.to]...); p.index != nil {
-			result.Layers, result.Writes = append(result.Layers, p.write.Layers...), append(result.Writes, p.write)
+		result.Layers = append(result.Layers, d.base.Layers[p.from:p.to]...)
+		if p.index != nil {
+			result.Layers = append(result.Layers, p.write.Layers...)
+			result.Writes = append(result.Writes, p.write)
 		}
 	}
 	result.Rows = d.rows
@@ -98,9 +100,11 @@ func (d *deletion) result() (result catalog.Deletion) {
 // selectAt brings the selection up to date with another version. After an error it is as it was.
 func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err error) {
 	kept := d.standing(base)
-	added, rows := part{to: len(base.Layers)}, int64(0)
+	added := part{to: len(base.Layers)}
+	rows := int64(0)
 	if len(kept) > 0 {
-		added.from, rows = kept[len(kept)-1].to, d.rows
+		added.from = kept[len(kept)-1].to
+		rows = d.rows
 	}
 	if added.from < added.to {
 		pass := engine.NewPass(d.Store)
@@ -108,7 +112,8 @@ func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err erro
 		newer := base.WithLayers(base.Layers[added.from:]...)
 		if rows > 0 {
 			superseded, err := countSuperseded(ctx, pass, d.base, d.result(), newer)
-			if rows -= superseded; err != nil {
+			rows -= superseded
+			if err != nil {
 				return err
 			}
 		}
@@ -124,7 +129,10 @@ func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err erro
 		}
 	}
 	d.discard(ctx, d.parts[len(kept):])
-	if d.base, d.parts, d.rows = base, kept, rows; added.from < added.to {
+	d.base = base
+	d.parts = kept
+	d.rows = rows
+	if added.from < added.to {
 		d.parts = append(d.parts, added)
 	}
 	return nil
@@ -140,7 +148,8 @@ func (d *deletion) standing(base catalog.Version) (kept []part) {
 		}
 	}
 	for _, p := range d.parts {
-		if p.to = min(p.to, catalog.CommonLayers(d.base, base)); p.from < p.to {
+		p.to = min(p.to, catalog.CommonLayers(d.base, base))
+		if p.from < p.to {
 			kept = append(kept, p)
 		}
 	}

@@ -28,12 +28,15 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 	var model *schema.Layer
 	var bytes, records int64
 	for _, layer := range run.Info().Layers {
-		if bytes, records = bytes+layer.Bytes, records+layer.Rows+layer.Dead; model == nil && (layer.Dead == 0 || layer.Rows > 0) {
+		bytes += layer.Bytes
+		records = records + layer.Rows + layer.Dead
+		if model == nil && (layer.Dead == 0 || layer.Rows > 0) {
 			model = &layer
 		}
 	}
 	if model != nil {
-		config.Partitioner, config.Compression = model.Partitioner, model.Compression
+		config.Partitioner = model.Partitioner
+		config.Compression = model.Compression
 		config.BlockSize = build.BlockSizeLike(*model)
 	}
 	if beneath != nil {
@@ -68,7 +71,8 @@ const progressRows = 1 << 14
 func (w Work) copying(add func(cell.Row, bool) error, total int64) func(*engine.Records) error {
 	var done int64
 	return func(r *engine.Records) error {
-		if done++; done%progressRows == 0 && w.OnProgress != nil {
+		done++
+		if done%progressRows == 0 && w.OnProgress != nil {
 			w.OnProgress(done, total)
 		}
 		return add(r.Row, r.Dead)
@@ -91,7 +95,8 @@ func eachNeeded(ctx context.Context, v, below *engine.Version, fn func(*engine.R
 			}
 		}
 		keep := needed[0]
-		if needed = needed[1:]; !keep {
+		needed = needed[1:]
+		if !keep {
 			return nil
 		}
 		return fn(r)

@@ -59,7 +59,8 @@ func (w Work) withRoom(ctx context.Context, operation schema.Operation, commit f
 		// Whatever has refused this merge, or left it in doubt, the next attempt finds out.
 		_, err = w.Compact(ctx, toMakeRoom(int(full)))
 		if errors.Is(err, errs.ErrCommitUnknown) {
-			if doubts++; doubts < maxDoubts {
+			doubts++
+			if doubts < maxDoubts {
 				continue
 			}
 			err = errors.New(err.Error()) // the caller's own commit has surely not landed

@@ -95,7 +95,8 @@ func planCollect(w *world, p *process) operation {
 		result, err := admin.GC(ctx, p, &options)
 		o := outcome{err: err}
 		if result.Commit != nil {
-			if o.commit = *result.Commit; !errors.Is(err, writer.ErrCommitUnknown) {
+			o.commit = *result.Commit
+			if !errors.Is(err, writer.ErrCommitUnknown) {
 				o.err = nil // the commit stands, whatever became of the deletions
 			}
 		}

@@ -15,7 +15,8 @@ func (l *ledger) admit(p *process, next catalog.Version) {
 	for _, earlier := range l.commits {
 		l.expect(earlier.WriteID != next.WriteID, "a commit is doubled: as versions %d and %d", earlier.Version, next.Version)
 	}
-	if l.checkAsked(p, next); l.violation != nil {
+	l.checkAsked(p, next)
+	if l.violation != nil {
 		return
 	}
 	l.checkAllowed(p, next)
@@ -63,7 +64,8 @@ func (l *ledger) checkAsked(p *process, next catalog.Version) {
 	l.expect(p.landed == 0, "a commit is doubled: %s made the versions %d and %d", p.name, p.landed, next.Version)
 	p.landed = next.Version
 	asked := r.operation
-	if w := l.writes[next.WriteID]; asked == publishing && next.WriteID == r.writeID {
+	w := l.writes[next.WriteID]
+	if asked == publishing && next.WriteID == r.writeID {
 		asked = w.author.request.operation
 		l.expect(w.author.request.stream == "", "a batch is published without its number, as version %d", next.Version)
 		l.count("staged append", asked == schema.Append)

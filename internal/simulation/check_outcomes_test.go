@@ -62,7 +62,8 @@ func (l *ledger) checkError(p *process) {
 
 func (l *ledger) checkSuccess(p *process) {
 	r, commit, unchanged := &p.request, p.outcome.commit, p.outcome.commit.Unchanged
-	if l.expect(l.hasCommit(commit), "a commit is lost: %s was told of %+v", p.name, commit); l.violation != nil {
+	l.expect(l.hasCommit(commit), "a commit is lost: %s was told of %+v", p.name, commit)
+	if l.violation != nil {
 		return
 	}
 	found := l.models[commit.Version]

@@ -79,14 +79,16 @@ func (l *ledger) create(p *process, name string, data []byte) error {
 
 func (l *ledger) noteWrite(p *process, name string, rangeIndex []byte) {
 	index, err := format.DecodeRangeIndex(rangeIndex)
-	if l.expect(err == nil, "a staged write is broken: %v", err); err != nil {
+	l.expect(err == nil, "a staged write is broken: %v", err)
+	if err != nil {
 		return
 	}
 	w := &write{author: p, paths: []string{name}}
 	for i := range index.Files {
 		w.paths = append(w.paths, format.FilePath(index.WriteID, index.Files[i].Name))
 	}
-	if l.writes[index.WriteID] = w; index.Operation == schema.Rebuild || index.Operation == schema.Append {
+	l.writes[index.WriteID] = w
+	if index.Operation == schema.Rebuild || index.Operation == schema.Append {
 		l.written = append(l.written, index.WriteID)
 	}
 	p.writes++
@@ -106,7 +108,8 @@ func (l *ledger) swap(p *process, name string, data []byte, tag string) error {
 		return err
 	}
 	current, err := catalog.Current(l.ctx, l.store)
-	if l.expect(err == nil, "a retained version is broken: the new one: %v", err); l.violation != nil {
+	l.expect(err == nil, "a retained version is broken: the new one: %v", err)
+	if l.violation != nil {
 		return nil //nolint:nilerr // the swap itself succeeded
 	}
 	l.tracef("COMMIT %d by %s: %s of %s, %d layers, %+v", current.Version, p.name, current.Operation, current.WriteID, len(current.Layers), current.State)

@@ -154,7 +154,8 @@ func (p *process) awaitTurn(c *call) {
 // serve gives a call to the store, or a fault in its place.
 func (p *process) serve(c *call) (err error) {
 	w, fault := p.world, "none"
-	if p.crashed = p.crashed || w.violation != nil; p.crashed {
+	p.crashed = p.crashed || w.violation != nil
+	if p.crashed {
 		return errInjected
 	}
 	if err := c.ctx.Err(); err != nil {
@@ -194,7 +195,8 @@ func (p *process) serve(c *call) (err error) {
 			p.yield(pick(w, 0, longStall, 4*longStall))
 		}
 	case "crash", "crash after":
-		if p.crashed = true; fault == "crash after" {
+		p.crashed = true
+		if fault == "crash after" {
 			_ = c.apply()
 		}
 		return errInjected
@@ -258,7 +260,8 @@ func (p *process) List(ctx context.Context, prefix string) iter.Seq2[string, err
 	for last, more := "", true; more; {
 		err := p.call(ctx, "List", prefix, func() error {
 			rest := slices.DeleteFunc(p.world.store.names(prefix), func(name string) bool { return name <= last })
-			if more = len(rest) > pageSize; more {
+			more = len(rest) > pageSize
+			if more {
 				rest, last = rest[:pageSize], rest[pageSize-1]
 			}
 			names = append(names, rest...)

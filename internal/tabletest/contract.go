@@ -54,7 +54,8 @@ func checkAbsent(t *testing.T, st store.Store) {
 
 func checkRanges(t *testing.T, st store.Store) {
 	for _, size := range []int{11, 2 << 20, 4<<20 + 1} {
-		name, data := strconv.Itoa(size), bytes.Repeat([]byte("0123456"), size/7+1)[:size]
+		name := strconv.Itoa(size)
+		data := bytes.Repeat([]byte("0123456"), size/7+1)[:size]
 		require.NoError(t, st.Create(t.Context(), name, iotest.HalfReader(bytes.NewReader(data))))
 		piece := make([]byte, 5)
 		for _, offset := range []int{0, size / 2, size - 5} {

@@ -78,7 +78,8 @@ func (c *Cache) start(use use, batches map[*link][]request, done chan<- *exchang
 			continue
 		}
 		e := conn.prepare(use, requests)
-		if started++; e.deadline.After(deadline) {
+		started++
+		if e.deadline.After(deadline) {
 			deadline = e.deadline
 		}
 		c.group.Go(func() {

@@ -111,7 +111,8 @@ type exchange struct {
 func (c *connection) prepare(use use, requests []request) *exchange {
 	e := &exchange{addr: c.addr, indexes: make([]int, len(requests)), commands: make([]rueidis.Completed, len(requests))}
 	for i, r := range requests {
-		e.indexes[i], e.bytes = r.index, e.bytes+int64(r.bytes)
+		e.indexes[i] = r.index
+		e.bytes += int64(r.bytes)
 		if use == reading {
 			e.commands[i] = c.B().Get().Key(r.key).Build()
 		} else {

@@ -30,7 +30,8 @@ func (c *Cache) Evict(ctx context.Context, e Eviction) error {
 		for _, w := range walkers {
 			for !w.done {
 				n, removed, err := w.evictPage(e)
-				if passed += int64(n); e.OnProgress != nil {
+				passed += int64(n)
+				if e.OnProgress != nil {
 					e.OnProgress(removed, min(passed, total), total)
 				}
 				if err != nil {

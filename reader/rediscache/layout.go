@@ -42,7 +42,8 @@ func (s *settings) askAny(ctx context.Context, known []string) (shares []share, 
 			case askErr != nil:
 				err = fmt.Errorf("%s: %w", addr, plain(askErr))
 			default:
-				shares, err = answer, nil
+				shares = answer
+				err = nil
 				cancel()
 			}
 		})

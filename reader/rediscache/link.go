@@ -37,7 +37,9 @@ func (l *link) set(conn *connection, cause error) {
 	if l.conn == nil && l.down == nil {
 		close(l.tried)
 	}
-	if l.conn, l.down = conn, nil; cause != nil {
+	l.conn = conn
+	l.down = nil
+	if cause != nil {
 		l.down = fmt.Errorf("%s is skipped until it recovers: %w", l.addr, cause)
 	}
 }

@@ -47,10 +47,13 @@ func (c *Cache) Survey(ctx context.Context, match func(key string) bool) (s Surv
 			if err != nil {
 				return err
 			}
-			passed, size, whole = passed+n, size+w.size, whole && w.done
+			passed += n
+			size += w.size
+			whole = whole && w.done
 			s.Memory = Memory{s.Memory.Used + w.memory.Used, s.Memory.Limit + w.memory.Limit, w.memory.Policy}
 		}
-		if s.Scale = 1; !whole && passed > 0 {
+		s.Scale = 1
+		if !whole && passed > 0 {
 			s.Scale = max(1, float64(size)/float64(passed))
 		}
 		return nil
@@ -75,7 +78,8 @@ func (s *Survey) sample(w *walker, match func(string) bool, servers int) (passed
 		} else if err != nil {
 			return 0, err
 		}
-		passed, s.Entries = passed+int64(n), append(s.Entries, entries...)
+		passed += int64(n)
+		s.Entries = append(s.Entries, entries...)
 	}
 	return passed, nil
 }

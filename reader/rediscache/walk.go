@@ -89,7 +89,8 @@ func (w *walker) next(match func(key string) bool) (passed int, keys []string, _
 			keys = append(keys, key)
 		}
 	}
-	w.cursor, w.done = page.Cursor, page.Cursor == 0
+	w.cursor = page.Cursor
+	w.done = page.Cursor == 0
 	return len(page.Elements), keys, nil
 }
 

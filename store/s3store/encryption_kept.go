@@ -62,7 +62,8 @@ func (k *keptEncryption) note(name string, reply *s3.GetObjectOutput) {
 func (k *keptEncryption) notePointer(e *encryptionHeaders) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.sawPointer, k.pointer = true, e
+	k.sawPointer = true
+	k.pointer = e
 }
 
 func (k *keptEncryption) noteIndex(name string, e encryptionHeaders) {
@@ -97,7 +98,8 @@ func (k *keptEncryption) keyAmong(layers []format.Layer) (found encryptionHeader
 	kept := map[string]encryptionHeaders{}
 	for _, layer := range layers {
 		if e, isKeyed := k.keyed[layer.Path]; isKeyed {
-			found, kept[layer.Path] = e, e
+			found = e
+			kept[layer.Path] = e
 		}
 	}
 	k.keyed = kept

@@ -73,23 +73,28 @@ func explainRefusal(status int, code, message, requestID string) *failure {
 	cause := "the server refused"
 	switch code {
 	case "NoSuchKey":
-		f.text, f.kind = "no such object", fs.ErrNotExist
+		f.text = "no such object"
+		f.kind = fs.ErrNotExist
 		return f
 	case "NoSuchBucket":
 		cause = "the bucket does not exist"
 	case "PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
 		cause = "the bucket may be in another region: check AWS_REGION"
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "ExpiredToken":
-		cause, f.kind = "the credentials are wrong or have expired", fs.ErrPermission
+		cause = "the credentials are wrong or have expired"
+		f.kind = fs.ErrPermission
 	case "AccessDenied", "Forbidden":
-		cause, f.kind = "access is denied", fs.ErrPermission
+		cause = "access is denied"
+		f.kind = fs.ErrPermission
 	case "RequestTimeTooSkewed": // the SDK corrects its clock by the reply
-		cause, f.passing = "this host's clock is wrong", true
+		cause = "this host's clock is wrong"
+		f.passing = true
 	case "RequestTimeout", "BadDigest", "InternalError":
 		f.passing = true
 	}
 	if _, throttled := retry.DefaultThrottleErrorCodes[code]; throttled || strings.HasPrefix(code, "SlowDown") {
-		cause, f.passing = "the server is throttling requests", true
+		cause = "the server is throttling requests"
+		f.passing = true
 	}
 	switch status {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:

@@ -41,7 +41,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, fmt.Errorf("reading the AWS settings: %s", redact(err.Error()))
 	}
 	s := New(s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.Region, o.UsePathStyle = region, o.BaseEndpoint != nil
+		o.Region = region
+		o.UsePathStyle = o.BaseEndpoint != nil
 	}), bucket, prefix)
 	if s.unusable != nil {
 		return nil, s.unusable

@@ -35,7 +35,8 @@ func (s *Store) prepareWrite(ctx context.Context, name string) (*write, error) {
 	}
 	if !s.probe.decided {
 		err := s.testConditions(ctx, encryption)
-		s.probe.decided, s.probe.verdict = err == nil || errors.Is(err, errors.ErrUnsupported), err
+		s.probe.decided = err == nil || errors.Is(err, errors.ErrUnsupported)
+		s.probe.verdict = err
 	}
 	return s.newWrite(name, encryption), s.probe.verdict
 }

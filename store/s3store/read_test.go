@@ -182,7 +182,8 @@ func TestBurstsReuseTheirConnections(t *testing.T) {
 		var arrived atomic.Int64
 		all := make(chan struct{})
 		r.Inject(func(w http.ResponseWriter, request *http.Request, forward http.Handler) {
-			if connections.Store(request.RemoteAddr, true); arrived.Add(1) == burst {
+			connections.Store(request.RemoteAddr, true)
+			if arrived.Add(1) == burst {
 				close(all)
 			}
 			<-all

@@ -51,7 +51,8 @@ type watched struct {
 
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
-	if w.moved += n; w.moved >= progressBytes {
+	w.moved += n
+	if w.moved >= progressBytes {
 		w.moved = 0
 		w.attempt.watchdog.Reset(w.attempt.patience)
 	}
@@ -65,7 +66,8 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 		return s.unusable
 	}
 	var last *failure
-	start, backoff := time.Now(), firstBackoff
+	start := time.Now()
+	backoff := firstBackoff
 	for attempts := 1; ctx.Err() == nil; attempts++ {
 		f := s.try(ctx, p.patience, attempts > 1, send)
 		if f == nil {
@@ -78,7 +80,8 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 			s.region.Store(&f.region)
 			f.passing = true
 		}
-		switch last = f; {
+		last = f
+		switch {
 		case !f.passing:
 			return f
 		case attempts >= leastAttempts && time.Since(start) >= p.persistence:

@@ -68,7 +68,8 @@ func New(client *s3.Client, bucket, prefix string) *Store {
 		client: client, credentials: credentialSource{provider: given.Credentials}, bucket: bucket,
 		reads: readPolicy, writes: writePolicy, probe: probe{turn: make(chan struct{}, 1)},
 	}
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
+	prefix = strings.Trim(prefix, "/")
+	if prefix != "" {
 		s.prefix = prefix + "/"
 		if !isName(prefix) {
 			s.unusable = errs.Invalid(`the prefix %q is not a plain path: it has a part that is empty, "." or ".."`, prefix)
@@ -78,28 +79,33 @@ func New(client *s3.Client, bucket, prefix string) *Store {
 		s.unusable = errs.Invalid("the S3 endpoint has a user name or password in it: %s", credentialsAdvice)
 	}
 	if given.Region == "" {
-		given.Region, s.findsRegion = firstRegion, true
+		given.Region = firstRegion
+		s.findsRegion = true
 	}
 	s.region.Store(&given.Region)
 
 	transport := given.HTTPClient
 	if buildable, ok := transport.(*awshttp.BuildableClient); ok {
 		transport = buildable.WithTransportOptions(func(t *http.Transport) {
-			t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, max(t.MaxIdleConnsPerHost, idleConnections)
+			t.MaxIdleConns = 0
+			t.MaxIdleConnsPerHost = max(t.MaxIdleConnsPerHost, idleConnections)
 		})
 	}
 	s.options = []func(*s3.Options){func(o *s3.Options) {
-		o.HTTPClient, o.Region = transport, *s.region.Load()
+		o.HTTPClient = transport
+		o.Region = *s.region.Load()
 		if given.Credentials != nil {
 			o.Credentials = &s.credentials
 		}
 		// The SDK's retries miss cut bodies, give up under long throttling, and hide that a write was sent twice.
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
 		// Other servers mishandle the SDK's own checksums. Tables have theirs, and uploads send Content-MD5.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1 // it costs each part a round trip
-		o.Logger, o.ClientLogMode = logging.Nop{}, 0
+		o.Logger = logging.Nop{}
+		o.ClientLogMode = 0
 	}}
 	return s
 }

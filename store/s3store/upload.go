@@ -92,7 +92,8 @@ func freePart(part []byte) { partBuffers.Put((*partBuffer)(part[:partBytes])) }
 // fill reads into the rest of buffer's capacity.
 func fill(r io.Reader, buffer []byte) (_ []byte, ended bool, _ error) {
 	n, err := iox.ReadUpTo(r, buffer[len(buffer):cap(buffer)])
-	if buffer = buffer[:len(buffer)+n]; errors.Is(err, io.EOF) {
+	buffer = buffer[:len(buffer)+n]
+	if errors.Is(err, io.EOF) {
 		return buffer, true, nil
 	}
 	return buffer, false, err
@@ -171,7 +172,8 @@ func (w *write) sendParts(ctx context.Context, id *string, first []byte, rest io
 	for number, ended := int32(2), false; !ended && readErr == nil; number++ {
 		var part []byte
 		part, ended, readErr = fill(rest, takePart())
-		if readErr = cmp.Or(readErr, ctx.Err()); len(part) > 0 && number > mostParts {
+		readErr = cmp.Or(readErr, ctx.Err())
+		if len(part) > 0 && number > mostParts {
 			readErr = fmt.Errorf("its size is past the limit of %d parts of %d MiB", mostParts, partBytes>>20)
 		}
 		if readErr == nil && len(part) > 0 {

@@ -192,7 +192,8 @@ func TestTripsAppendedOneByOneReadAsIfBuiltAtOnce(t *testing.T) {
 	trips := map[string]string{}
 	for row := range strings.Lines(rows) {
 		trip := strings.Split(row, ",")[2]
-		if trips[trip] += row; !slices.Contains(order, trip) {
+		trips[trip] += row
+		if !slices.Contains(order, trip) {
 			order = append(order, trip)
 		}
 	}

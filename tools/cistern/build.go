@@ -81,7 +81,8 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	if at := slices.IndexFunc(paths, urlStart.MatchString); at >= 0 {
 		return errs.Invalid("the input %s is a URL: download it, or pipe it in and give - as the input", paths[at])
 	}
-	began, absent := time.Now(), absentFolders(st)
+	began := time.Now()
+	absent := absentFolders(st)
 	commit, err := b.write(ctx, st, paths)
 	b.progress.clear()
 	switch {
@@ -170,7 +171,9 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		defer debug.SetMemoryLimit(before)
 	}
 
-	b.input.Stdin, b.input.TempDir, b.input.Progress = b.stdin, b.writer.TempDir, b.progress.bytes
+	b.input.Stdin = b.stdin
+	b.input.TempDir = b.writer.TempDir
+	b.input.Progress = b.progress.bytes
 	source, err := input.Open(ctx, paths, b.input)
 	if err != nil {
 		return none, err
@@ -204,7 +207,8 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 func (b *build) writeProgress() func(done, total int64) {
 	var own int64
 	return func(done, total int64) {
-		if own = cmp.Or(own, total); total > own {
+		own = cmp.Or(own, total)
+		if total > own {
 			b.progress.rows("merging", done, total)
 		} else {
 			b.progress.rows("writing", done, total)

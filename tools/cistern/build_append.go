@@ -25,7 +25,8 @@ type compaction struct {
 }
 
 func (b *build) addAppendFlags(cmd *cobra.Command) {
-	flags, w := cmd.Flags(), &b.writer
+	flags := cmd.Flags()
+	w := &b.writer
 	flags.BoolVar(&w.Append, "append", false, "add the rows to the table's, in place of any with the same keys")
 	flags.BoolVar(&w.NoCompact, "no-compact", false, "merge no layers after the append")
 	flags.StringVar(&w.Stream, "stream", "", "append as a batch of the stream `ID`, which makes it safe to repeat")
@@ -36,7 +37,8 @@ func (b *build) addAppendFlags(cmd *cobra.Command) {
 		return nil
 	})
 	w.OnCompact = func(commit schema.Commit, err error) {
-		if b.compaction.err = err; err == nil {
+		b.compaction.err = err
+		if err == nil {
 			b.compaction.commit = &commit
 		}
 	}
@@ -104,7 +106,8 @@ func namesNotIn(columns, others []schema.Column) string {
 }
 
 func (b *build) showAppend(commit schema.Commit, seconds float64) {
-	switch rows := count(commit.Written, "row"); {
+	rows := count(commit.Written, "row")
+	switch {
 	case commit.Unchanged:
 		b.printf("Nothing appended: stream %s had reached batch %d by version %d of %s.", b.writer.Stream, b.writer.Batch, commit.Version, b.to)
 	case commit.Version == 0:

@@ -12,7 +12,8 @@ import (
 )
 
 func (b *build) addFlags(cmd *cobra.Command) {
-	flags, w := cmd.Flags(), &b.writer
+	flags := cmd.Flags()
+	w := &b.writer
 	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory or s3://BUCKET/PREFIX, which need not exist")
 	flags.StringSliceVar(&w.Key, "key", nil, "the columns `A,B` that identify a row, in the order to sort by (default the table's)")
 	b.addAppendFlags(cmd)
@@ -35,7 +36,8 @@ func (b *build) addFlags(cmd *cobra.Command) {
 }
 
 func (b *build) addInputFlags(cmd *cobra.Command) {
-	flags, in := cmd.Flags(), &b.input
+	flags := cmd.Flags()
+	in := &b.input
 	flags.Func("type", "give a column a type, as `COL=TYPE`; may be repeated", b.addType)
 	flags.StringVar(&in.RowNumber, "row-number", "", "add a column `COL` that counts rows from 1, for data with no key")
 	flags.StringVar(&in.Format, "input-format", "", "read as `F`: csv, tsv, jsonl, parquet or arrow (default detected)")

@@ -61,7 +61,8 @@ func compact(ctx context.Context, c *console, name string, options admin.Compact
 	})
 	if errors.Is(err, writer.ErrConflict) {
 		return &failure{error: err, code: exitRefused, advice: []string{"No rows were lost. Run it again to merge the layers that there are now."}}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	s := compactSummary{Commit: commit}
@@ -79,7 +80,9 @@ func (s *compactSummary) countLayers(ctx context.Context, st store.Store) error 
 		before, err = after.Ancestor(ctx, st, s.Version-1)
 	}
 	if err == nil {
-		s.Layers, s.LayersBefore, s.BytesBefore = len(after.Layers), len(before.Layers), before.Commit().Bytes
+		s.Layers = len(after.Layers)
+		s.LayersBefore = len(before.Layers)
+		s.BytesBefore = before.Commit().Bytes
 	}
 	return err
 }

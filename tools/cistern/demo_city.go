@@ -59,7 +59,8 @@ func (g grid) road(key roadKey) road {
 	noise.Seed(uint64(key.From+key.To), uint64(key.From*key.To)) // the same in both directions
 	r := road{key, streetNames[street%int64(len(streetNames))], 60 + float32(noise.Uint64()%2000)/10, 30, 1}
 	if street%10 == 0 {
-		r.Speed, r.Lanes = 60, 2
+		r.Speed = 60
+		r.Lanes = 2
 	}
 	return r
 }

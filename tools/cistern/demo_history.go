@@ -61,7 +61,8 @@ type trip struct {
 // writeTripHistory appends a day's trips at a time, as a stream, to a hashed table.
 func writeTripHistory(ctx context.Context, st store.Store, city grid, keys []roadKey) error {
 	const days = 3
-	random, day := rand.New(rand.NewPCG(2, 2)), time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -days)
+	random := rand.New(rand.NewPCG(2, 2))
+	day := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -days)
 	options := writer.Options{
 		Key: []string{"from", "at", "trip_id"}, Partitioner: schema.Hash, Partitions: demoPartitions / 2,
 		Append: true, NoCompact: true, Stream: "days",
@@ -69,7 +70,8 @@ func writeTripHistory(ctx context.Context, st store.Store, city grid, keys []roa
 	for travelled := range slices.Chunk(keys[:days*(len(keys)/8)], len(keys)/8) {
 		options.Batch++
 		_, err := writeEach(ctx, st, options, travelled, func(key roadKey) trip {
-			r, at := city.road(key), day.Add(time.Duration(random.IntN(24*60*60))*time.Second)
+			r := city.road(key)
+			at := day.Add(time.Duration(random.IntN(24*60*60)) * time.Second)
 			return trip{key.From, at, random.Uint64(), key.To, 3.6 * r.Metres / float32(r.Speed)}
 		})
 		if err != nil {

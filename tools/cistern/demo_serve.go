@@ -23,11 +23,14 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 	address, err := resolve(listen)
 	if err != nil {
 		return err
-	} else if !address.IP.IsLoopback() {
+	}
+	if !address.IP.IsLoopback() {
 		return errs.Invalid("the demo listens only on loopback, which %s is not", listen)
 	}
 	c.printf("Building a made-up city of %s, and its history...", count(city.junctions(), "junction"))
-	keys, roads, trips := city.shuffledKeys(), store.Dir(filepath.Join(dir, "roads")), store.Dir(filepath.Join(dir, "trips"))
+	keys := city.shuffledKeys()
+	roads := store.Dir(filepath.Join(dir, "roads"))
+	trips := store.Dir(filepath.Join(dir, "trips"))
 	staged, err := writeRoadHistory(ctx, roads, city, keys)
 	if err != nil {
 		return err
@@ -68,7 +71,8 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 // simulateRedis runs a stand-in for Redis in this process, on loopback and behind a password. Its entries
 // expire soon, so that the store always has some work.
 func simulateRedis() (_ *rediscache.Cache, stop func(), _ error) {
-	standIn, password := miniredis.NewMiniRedis(), rand.Text()
+	standIn := miniredis.NewMiniRedis()
+	password := rand.Text()
 	standIn.RequireAuth(password)
 	if err := standIn.Start(); err != nil {
 		return nil, nil, err

@@ -46,10 +46,14 @@ func (d *demo) swap(ctx context.Context) error {
 	readers.Wait()
 	if err != nil {
 		return err
-	} else if ctx.Err() != nil {
+	}
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	before, after, mixed, failed := tally.before.Load(), tally.after.Load(), tally.mixed.Load(), tally.errors.Load()
+	before := tally.before.Load()
+	after := tally.after.Load()
+	mixed := tally.mixed.Load()
+	failed := tally.errors.Load()
 	d.printf("")
 	d.printf("Meanwhile %d readers made %s of %d keys: %s of version 1, %s of version 2, %s, %s.", swapReaders,
 		count(before+after+mixed+failed, "read"), swapBatchKeys, humanize.Comma(before), humanize.Comma(after),

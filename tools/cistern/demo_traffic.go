@@ -22,12 +22,17 @@ func drive(ctx context.Context, url string, city grid) {
 	defer client.CloseIdleConnections()
 	for pause(ctx, driverPause) {
 		from := city.busyJunction(time.Now())
-		method, path, body := http.MethodPost, "/tables/trips/scan", fmt.Sprintf(`{"prefixes": [%d]}`, from)
+		method := http.MethodPost
+		path := "/tables/trips/scan"
+		body := fmt.Sprintf(`{"prefixes": [%d]}`, from)
 		switch exits, choice := city.exits(from), rand.IntN(10); {
 		case choice < 6:
-			method, path, body = http.MethodGet, fmt.Sprintf("/tables/roads/get?key=%d&key=%d", from, exits[rand.IntN(len(exits))].To), ""
+			method = http.MethodGet
+			path = fmt.Sprintf("/tables/roads/get?key=%d&key=%d", from, exits[rand.IntN(len(exits))].To)
+			body = ""
 		case choice < 8:
-			path, body = "/tables/roads/get", fmt.Sprintf(`{"keys": [[%d, %d], [%[2]d, %[1]d], [%[1]d, 1]]}`, from, exits[0].To)
+			path = "/tables/roads/get"
+			body = fmt.Sprintf(`{"keys": [[%d, %d], [%[2]d, %[1]d], [%[1]d, 1]]}`, from, exits[0].To)
 		}
 		request, err := http.NewRequestWithContext(ctx, method, url+path, strings.NewReader(body))
 		if err != nil {

@@ -84,7 +84,8 @@ func printDiff(c *console, d *admin.Difference) {
 	}
 	line("from", describeSide(d.From))
 	line("to", describeSide(d.To))
-	if rows := amounts(d.From.Rows, d.To.Rows, humanize.Comma); (d.From.Operation == schema.Rebuild || d.From.Rows == 0) && d.To.Operation == schema.Rebuild {
+	rows := amounts(d.From.Rows, d.To.Rows, humanize.Comma)
+	if (d.From.Operation == schema.Rebuild || d.From.Rows == 0) && d.To.Operation == schema.Rebuild {
 		line("rows", rows)
 	} else {
 		line("stored rows", rows+", counting any that were replaced or deleted; --rows compares the live ones")

@@ -27,7 +27,8 @@ Forget only a stream that has ended: a batch that is sent again afterwards is co
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, ids := args[0], slices.Compact(slices.Sorted(slices.Values(args[1:])))
+		name := args[0]
+		ids := slices.Compact(slices.Sorted(slices.Values(args[1:])))
 		commit, err := commitTo(cmd.Context(), name, func(ctx context.Context, st store.Store) (schema.Commit, error) {
 			return admin.ForgetStreams(ctx, st, ids...)
 		})

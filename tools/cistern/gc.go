@@ -61,9 +61,11 @@ func printCollection(c *console, name string, result admin.GCResult, dryRun bool
 		c.printf("Nothing to delete from %s. Its oldest version is %d.", name, result.OldestVersion)
 		return
 	}
-	deleted, is := "Deleted", "is"
+	deleted := "Deleted"
+	is := "is"
 	if dryRun {
-		deleted, is = "Would delete", "would be"
+		deleted = "Would delete"
+		is = "would be"
 		for _, path := range result.Deleted {
 			c.printf("%s", path)
 		}

@@ -160,7 +160,8 @@ func inGerman(records [][]string, floats []string) [][]string {
 	for _, record := range records[1:] {
 		record = slices.Clone(record)
 		for i, name := range records[0] {
-			if v := record[i]; slices.Contains(floats, name) {
+			v := record[i]
+			if slices.Contains(floats, name) {
 				record[i] = strings.Replace(v, ".", ",", 1)
 			} else if name == "timestamp" {
 				record[i] = fmt.Sprintf("%s.%s.%s%s", v[8:10], v[5:7], v[:4], v[10:])

@@ -81,7 +81,8 @@ func tree(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	entries := map[string]string{}
 	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if entries[path] = ""; err == nil && !entry.IsDir() {
+		entries[path] = ""
+		if err == nil && !entry.IsDir() {
 			entries[path] = readFile(t, path)
 		}
 		return err

@@ -36,7 +36,8 @@ retention starts now.`,
 
 // setsHold completes the command of hold or release.
 func setsHold(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), completeTable
+	cmd.Args = takes(1, 1)
+	cmd.ValidArgsFunction = completeTable
 	var from int64
 	addVersionNumberFlag(cmd, &from, "from", "refuse if it would undo a hold or a release since version `V`")
 	asJSON := addJSONFlag(cmd)

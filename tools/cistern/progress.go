@@ -91,7 +91,9 @@ func (ph *phase) show(terminal io.Writer) {
 }
 
 func (ph *phase) advance(done, total int64) {
-	if ph.done, ph.total = done, total; ph.bar != nil {
+	ph.done = done
+	ph.total = total
+	if ph.bar != nil {
 		ph.bar.SetTotal(total, false)
 		ph.bar.SetCurrent(done)
 	}

@@ -87,7 +87,8 @@ A --config file is YAML or JSON. It has "tables", and any flag by its name. Flag
 }
 
 func (s *serving) newLogger(c *console) *slog.Logger {
-	to, options := discreetWriter{c.stderr, c.secrets}, &slog.HandlerOptions{Level: s.logLevel}
+	to := discreetWriter{c.stderr, c.secrets}
+	options := &slog.HandlerOptions{Level: s.logLevel}
 	if s.logFormat == textLog {
 		return slog.New(slog.NewTextHandler(to, options))
 	}
@@ -108,7 +109,8 @@ func (s *serving) run(ctx context.Context, c *console, noticeGiven bool) error {
 	if err != nil {
 		return err
 	}
-	if s.config.Exposed = !address.IP.IsLoopback(); s.config.Exposed && !noticeGiven {
+	s.config.Exposed = !address.IP.IsLoopback()
+	if s.config.Exposed && !noticeGiven {
 		s.listening.Notice = defaultNotice
 	}
 	var madeToken string

@@ -63,7 +63,8 @@ func (f configFile) eachEntry(mapping *yaml.Node, use func(name, value *yaml.Nod
 		if seen[name.Value] {
 			return f.fault(name, "%q is given twice", name.Value)
 		}
-		if seen[name.Value] = true; value.Kind == yaml.AliasNode {
+		seen[name.Value] = true
+		if value.Kind == yaml.AliasNode {
 			value = value.Alias
 		}
 		if err := use(name, value); err != nil {
@@ -89,10 +90,12 @@ func (f configFile) setFlag(flags *pflag.FlagSet, name, value *yaml.Node) error 
 	})
 	if strings.Contains(strings.ToLower(name.Value), "token") {
 		return f.fault(name, "tokens come from %s and %s, and not from this file", adminTokenVariable, readTokenVariable)
-	} else if !slices.Contains(known, name.Value) {
+	}
+	if !slices.Contains(known, name.Value) {
 		return f.fault(name, "unknown setting %q: the settings are %s", name.Value, strings.Join(known, ", "))
 	}
-	flag, items := flags.Lookup(name.Value), []*yaml.Node{value}
+	flag := flags.Lookup(name.Value)
+	items := []*yaml.Node{value}
 	if flag.Changed {
 		return nil
 	}
@@ -107,7 +110,8 @@ func (f configFile) setFlag(flags *pflag.FlagSet, name, value *yaml.Node) error 
 		if slices.Contains(pathSettings, flag.Name) {
 			text = f.resolve(text)
 		}
-		if flag.Changed = true; flag.Value.Set(text) != nil {
+		flag.Changed = true
+		if flag.Value.Set(text) != nil {
 			return f.fault(item, "%s is not %s", flag.Name, expected(flag))
 		}
 	}
@@ -129,7 +133,8 @@ func expected(flag *pflag.Flag) string {
 
 // table reads a TABLE, or a mapping that has one as its url.
 func (f configFile) table(name, value *yaml.Node) (t servedTable, err error) {
-	if t.Name = name.Value; value.Kind != yaml.MappingNode {
+	t.Name = name.Value
+	if value.Kind != yaml.MappingNode {
 		t.url, err = f.scalar(name, value)
 	} else {
 		err = f.eachEntry(value, func(setting, value *yaml.Node) (err error) {

@@ -17,7 +17,8 @@ import (
 )
 
 func addServeFlags(cmd *cobra.Command) *serving {
-	s, flags := &serving{cacheBytes: server.DefaultCacheBytes}, cmd.Flags()
+	s := &serving{cacheBytes: server.DefaultCacheBytes}
+	flags := cmd.Flags()
 	flags.StringVar(&s.file, "config", "", "read tables and settings from `FILE`")
 	flags.StringVar(&s.address, "listen", defaultAddress, "listen on `HOST:PORT`; with no host, on every address")
 	flags.BoolVar(&s.config.Anonymous, "anonymous", false, "let other machines read with no token")
@@ -81,14 +82,16 @@ func (s *serving) settle(cmd *cobra.Command, args []string) error {
 	}
 	s.config.Cache = reader.NewCache(s.cacheBytes)
 	// A secret that comes from a file often ends with a newline.
-	s.config.AdminToken, s.config.ReadToken = strings.TrimSpace(os.Getenv(adminTokenVariable)), strings.TrimSpace(os.Getenv(readTokenVariable))
+	s.config.AdminToken = strings.TrimSpace(os.Getenv(adminTokenVariable))
+	s.config.ReadToken = strings.TrimSpace(os.Getenv(readTokenVariable))
 	return s.loadCertificate()
 }
 
 func (s *serving) loadCertificate() error {
 	if s.certificate == "" && s.key == "" {
 		return nil
-	} else if s.certificate == "" || s.key == "" {
+	}
+	if s.certificate == "" || s.key == "" {
 		return errs.Invalid("HTTPS needs both --tls-cert and --tls-key")
 	}
 	pair, err := tls.LoadX509KeyPair(s.certificate, s.key)

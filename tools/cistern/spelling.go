@@ -18,7 +18,8 @@ func addSpellingFlags(cmd *cobra.Command, in *input.Options) {
 
 // addKeySpelling lets a verb take keys as a build's input spelled them. The result is set before the verb runs.
 func addKeySpelling(cmd *cobra.Command) *text.Spelling {
-	in, spelling := &input.Options{}, &text.Spelling{}
+	in := &input.Options{}
+	spelling := &text.Spelling{}
 	addSpellingFlags(cmd, in)
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		*spelling, err = in.Spelling()

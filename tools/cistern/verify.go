@@ -41,8 +41,10 @@ and filters lead to every row. Damage makes the exit code 1.`,
 			v.Commit = &t.info.Commit
 			return verify(ctx, c, t)
 		})
-		if v.OK = err == nil; errors.Is(err, reader.ErrCorrupt) {
-			v.Error, err = err.Error(), &failure{error: fmt.Errorf("verification failed: %w", err), code: exitNegative}
+		v.OK = err == nil
+		if errors.Is(err, reader.ErrCorrupt) {
+			v.Error = err.Error()
+			err = &failure{error: fmt.Errorf("verification failed: %w", err), code: exitNegative}
 		} else if err != nil {
 			return err
 		}

@@ -45,12 +45,15 @@ The files of a table in a directory are read into the page cache instead.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, prefix := args[0], args[1:]
 		result, err := w.run(cmd, name, prefix)
-		if c.progress.clear(); errors.Is(err, warm.ErrFull) {
+		c.progress.clear()
+		if errors.Is(err, warm.ErrFull) {
 			return &failure{error: err, code: exitStore, advice: []string{"Raise its maxmemory, or warm less: a prefix, or --indexes."}}
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if w.printNotes(result); *asJSON {
+		w.printNotes(result)
+		if *asJSON {
 			return c.printJSON(result)
 		}
 		w.printSummary(result, name, prefix)

@@ -97,7 +97,8 @@ func columnsOf(ctx context.Context, st store.Store, fields []arrow.Field) (_ []s
 func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.RecordReader, decoder *arrowconv.Decoder,
 	indexes arrowconv.RangeIndexes,
 ) error {
-	promised, rows := batches.Schema(), make([]cell.Row, 1)
+	promised := batches.Schema()
+	rows := make([]cell.Row, 1)
 	var count int64
 	for batches.Next() {
 		batch := batches.RecordBatch()

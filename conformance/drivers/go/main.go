@@ -46,12 +46,15 @@ var supports = []string{
 }
 
 func main() {
-	requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	requests := json.NewDecoder(os.Stdin)
+	replies := json.NewEncoder(os.Stdout)
 	for {
 		var r request
-		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
+		err := requests.Decode(&r)
+		if errors.Is(err, io.EOF) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			log.Fatal(err)
 		}
 		out := reply{"id": r.ID}
@@ -67,7 +70,9 @@ func main() {
 func (r *request) serve(ctx context.Context, out reply) error {
 	switch r.Op {
 	case "hello":
-		out["protocol"], out["name"], out["supports"] = 1, "go", supports
+		out["protocol"] = 1
+		out["name"] = "go"
+		out["supports"] = supports
 		return nil
 	case "describe", "get", "batch", "scan":
 		return r.read(ctx, out)
@@ -94,7 +99,8 @@ var errorKinds = []struct {
 }
 
 func fail(out reply, err error) reply {
-	out["error"], out["message"] = "other", err.Error()
+	out["error"] = "other"
+	out["message"] = err.Error()
 	for _, kind := range errorKinds {
 		if errors.Is(err, kind.err) {
 			out["error"] = kind.name

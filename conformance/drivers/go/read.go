@@ -18,8 +18,11 @@ func (r *request) read(ctx context.Context, out reply) error {
 		return err
 	}
 	if r.Op == "describe" {
-		out["version"], out["metadata"], out["columns"] = info.Version, info.Metadata, spellColumns(info.Columns)
-		out["key"], out["partitionKey"] = info.Key, len(info.PartitionKey)
+		out["version"] = info.Version
+		out["metadata"] = info.Metadata
+		out["columns"] = spellColumns(info.Columns)
+		out["key"] = info.Key
+		out["partitionKey"] = len(info.PartitionKey)
 		return nil
 	}
 	rows, err := reader.Bind[reader.Key, []any](table)

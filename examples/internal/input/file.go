@@ -53,7 +53,8 @@ func (f File) build(ctx context.Context, dir string, columns []string) error {
 	printed, err := exec.CommandContext(ctx, "cistern", append(args, "--", f.Path)...).CombinedOutput()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran {
 		return fmt.Errorf("reading %s (flags for it go right after its name):\n%s", f.Path, strings.TrimSpace(string(printed)))
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("reading %s needs the command line, which `make build` puts in bin: %w", f.Path, err)
 	}
 	return nil
@@ -106,7 +107,8 @@ func Each[R any](ctx context.Context, t *Table, use func(R) error, columns ...st
 	}
 	number := 0
 	for row, err := range rows.Scan(ctx, reader.Query{}) {
-		if number++; err == nil {
+		number++
+		if err == nil {
 			err = use(row)
 		}
 		if err != nil {

@@ -46,7 +46,8 @@ func (f *Flags) File(file *File, name, usage string) {
 		if path == "" { // as an unset variable gives: it must not bring made-up data
 			return errors.New("it names no file")
 		}
-		file.Path, f.named = path, []*File{file}
+		file.Path = path
+		f.named = []*File{file}
 		return nil
 	})
 }

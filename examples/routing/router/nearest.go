@@ -26,7 +26,8 @@ func nearest(ctx context.Context, starts *reader.Rows[int64, Start], p orb.Point
 		}
 		at := orb.Point{start.Lon, start.Lat}
 		if metres := geo.DistanceHaversine(p, at); metres < least {
-			closest, least = Crossing{Node: start.Node, At: at, Edges: []int64{start.ID}}, metres
+			closest = Crossing{Node: start.Node, At: at, Edges: []int64{start.ID}}
+			least = metres
 		} else if closest.Edges != nil && start.Node == closest.Node {
 			closest.Edges = append(closest.Edges, start.ID)
 		}
@@ -41,7 +42,8 @@ func nearest(ctx context.Context, starts *reader.Rows[int64, Start], p orb.Point
 func around(p orb.Point) (queries []reader.Query) {
 	const tiles = 1 << reachZoom
 	area := geo.NewBoundAroundPoint(p, reachMetres)
-	southWest, northEast := tileAt(area.Min, reachZoom), tileAt(area.Max, reachZoom)
+	southWest := tileAt(area.Min, reachZoom)
+	northEast := tileAt(area.Max, reachZoom)
 	for x := range (northEast.X-southWest.X)%tiles + 1 {
 		for y := northEast.Y; y <= southWest.Y; y++ {
 			first := firstID(maptile.New((southWest.X+x)%tiles, y, reachZoom))

@@ -14,7 +14,8 @@ func PaceOf(edges []Edge) Pace {
 	for _, e := range edges {
 		latitude += e.Lat / float64(len(edges))
 	}
-	unit, least := Pace{math.Cos(latitude * math.Pi / 180), 1}, math.Inf(1)
+	unit := Pace{math.Cos(latitude * math.Pi / 180), 1}
+	least := math.Inf(1)
 	for _, e := range edges {
 		if degrees := unit.secs(e.ToLon-e.Lon, e.ToLat-e.Lat); degrees > 0 {
 			least = min(least, e.Secs/degrees)

@@ -192,7 +192,8 @@ func TestASearchPrefetchesAllButItsStart(t *testing.T) {
 	require.NoError(t, err)
 	graph, from := hinted{map[int64]router.Edge{}, map[int64]bool{}, map[int64]bool{}}, router.Crossing{Node: 0}
 	for _, edge := range edges {
-		if graph.edges[edge.ID] = edge; edge.Node == from.Node {
+		graph.edges[edge.ID] = edge
+		if edge.Node == from.Node {
 			from.Edges = append(from.Edges, edge.ID)
 		}
 	}
@@ -213,7 +214,8 @@ func TestRoutesAcrossChicago(t *testing.T) {
 	for range 15 {
 		from, to := m.Nodes[nodes[random.IntN(len(nodes))]], m.Nodes[nodes[random.IntN(len(nodes))]]
 		route, err := r.Route(t.Context(), from, to)
-		if m.check(t, from, to, route, err); err == nil {
+		m.check(t, from, to, route, err)
+		if err == nil {
 			found++
 		}
 	}

@@ -53,14 +53,16 @@ func Search(ctx context.Context, graph Graph, pace Pace, from, to Crossing) (Pat
 		here := arrivals[at]
 		if here.node == to.Node {
 			return Path{edgesTo(arrivals, at), here.secs, reads}, nil
-		} else if here.secs > best[here.node] {
+		}
+		if here.secs > best[here.node] {
 			continue
 		}
 		for _, edge := range here.next {
 			step, found, err := graph.Get(ctx, edge)
 			if err != nil {
 				return Path{}, err
-			} else if !found {
+			}
+			if !found {
 				return Path{}, fmt.Errorf("the map lacks edge %d", edge)
 			}
 			reads++

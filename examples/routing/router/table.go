@@ -58,7 +58,8 @@ type Road struct {
 // Edges turns a network into rows.
 func Edges(network roads.Network) ([]Edge, error) {
 	edges := make([]Edge, len(network.Edges))
-	inTile, leaving := map[maptile.Tile]int64{}, map[int64][]int64{}
+	inTile := map[maptile.Tile]int64{}
+	leaving := map[int64][]int64{}
 	for i, e := range network.Edges {
 		from, to := network.Nodes[e.From], network.Nodes[e.To]
 		tile := tileAt(from, idZoom)

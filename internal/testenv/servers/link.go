@@ -73,7 +73,10 @@ func (l *Link) serve(ctx context.Context, client net.Conn) {
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })
+	context.AfterFunc(ctx, func() {
+		_ = client.Close()
+		_ = server.Close()
+	})
 
 	packets := make(chan packet, linkWindow)
 	l.group.Go(func() {

@@ -59,7 +59,9 @@ func spawn(cmd *exec.Cmd) (*process, error) {
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err == nil {
 		defer log.Close()
-		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+		cmd.Dir = dir
+		cmd.Stdout = log
+		cmd.Stderr = log
 		err = cmd.Start()
 	}
 	if err != nil {

@@ -33,7 +33,9 @@ func StartRedis(ctx context.Context, password string, args ...string) (*Redis, e
 func startRedis(ctx context.Context, password string, withTLS bool, args []string) (*Redis, error) {
 	r := &Redis{password: password, args: args}
 	err := onFreePorts(3, func(ports []string) error {
-		r.Addr, r.port, r.busPort = loopback+":"+ports[0], ports[0], ports[1]
+		r.Addr = loopback + ":" + ports[0]
+		r.port = ports[0]
+		r.busPort = ports[1]
 		if withTLS {
 			r.TLSPort = ports[2]
 		}

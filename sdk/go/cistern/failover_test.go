@@ -80,7 +80,8 @@ func (s *spoiler) Unwrap() http.ResponseWriter { return s.ResponseWriter }
 
 func (s *spoiler) Write(p []byte) (int, error) {
 	at := s.left
-	if s.left -= len(p); at < 0 && s.flip || s.left >= 0 {
+	s.left -= len(p)
+	if at < 0 && s.flip || s.left >= 0 {
 		return s.ResponseWriter.Write(p)
 	}
 	if s.flip {

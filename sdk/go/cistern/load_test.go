@@ -65,7 +65,8 @@ func TestAScanCountsAsOneOnceItIsLong(t *testing.T) {
 		}
 		require.EqualValues(t, 1, postsOfAScan())
 		for row, err := range rows.Scan(t.Context(), reader.Query{}) {
-			if require.NoError(t, err); row == items[len(items)/2] {
+			require.NoError(t, err)
+			if row == items[len(items)/2] {
 				requireText(t, rows, 2, items[1].Text)
 			}
 		}

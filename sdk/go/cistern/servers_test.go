@@ -48,7 +48,8 @@ func newNode(t *testing.T, st store.Store, config server.Config) *node {
 
 func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodPost {
-		if n.posts.Add(1); n.tamper.Load() != nil {
+		n.posts.Add(1)
+		if n.tamper.Load() != nil {
 			(*n.tamper.Load())(w, r)
 			return
 		}

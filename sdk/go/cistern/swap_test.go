@@ -86,7 +86,8 @@ func readThroughSwaps(t *testing.T, url string, options reader.Options) {
 				version, err := readOneVersion(t.Context(), table, rows)
 				if err != nil {
 					return err
-				} else if version < newest {
+				}
+				if version < newest {
 					return fmt.Errorf("read version %d after %d", version, newest)
 				}
 				newest = version

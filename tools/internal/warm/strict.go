@@ -91,7 +91,8 @@ func (r *strictRedis) record(keys []string, values [][]byte) (auditDue bool) {
 			r.skipped.Add(1)
 			continue
 		}
-		r.entries, r.bytes = r.entries+1, r.bytes+int64(len(value))
+		r.entries++
+		r.bytes += int64(len(value))
 		if r.entries <= mostSampleKeys {
 			r.sample = append(r.sample, keys[i])
 		} else if at := rand.Int64N(r.entries); at < int64(len(r.sample)) {
@@ -99,7 +100,8 @@ func (r *strictRedis) record(keys []string, values [][]byte) (auditDue bool) {
 		}
 	}
 	// Audits grow rarer, or those of a large table would use up the sample.
-	if auditDue = r.bytes >= max(r.nextAudit, firstAuditBytes); auditDue {
+	auditDue = r.bytes >= max(r.nextAudit, firstAuditBytes)
+	if auditDue {
 		r.nextAudit = r.bytes + r.bytes/4
 	}
 	return auditDue
@@ -110,9 +112,11 @@ func (r *strictRedis) draw(n int) (keys []string, written int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for range min(n, len(r.sample)) {
-		at, last := rand.IntN(len(r.sample)), len(r.sample)-1
+		at := rand.IntN(len(r.sample))
+		last := len(r.sample) - 1
 		keys = append(keys, r.sample[at])
-		r.sample[at], r.sample = r.sample[last], r.sample[:last]
+		r.sample[at] = r.sample[last]
+		r.sample = r.sample[:last]
 	}
 	return keys, r.bytes
 }

@@ -65,7 +65,8 @@ type run struct {
 // Run loads a version through a handle of its own, so that whatever is in a reader's memory is neither passed over
 // nor pushed out. A Redis that is down, refuses writes or is too small ends it early.
 func Run(ctx context.Context, st store.Store, options Options) (_ Result, err error) {
-	r, began := &run{Options: options}, time.Now()
+	r := &run{Options: options}
+	began := time.Now()
 	if r.Redis == nil {
 		r.result.Into = PageCache
 		_, err = r.load(ctx, st, nil)
@@ -78,7 +79,8 @@ func Run(ctx context.Context, st store.Store, options Options) (_ Result, err er
 }
 
 func (r *run) fillRedis(ctx context.Context, st store.Store) error {
-	redis, s := openStrictRedis(ctx, r.Redis), &r.result
+	redis := openStrictRedis(ctx, r.Redis)
+	s := &r.result
 	defer redis.Close()
 	defer redis.fail(nil)
 	stats, err := r.load(redis.healthy, st, redis)
@@ -86,8 +88,11 @@ func (r *run) fillRedis(ctx context.Context, st store.Store) error {
 		s.Lost, s.Sampled = redis.check(lastAudit)
 	}
 	s.Skipped = redis.skipped.Load()
-	s.Stored, s.Present, s.PresentBytes = stats.Shared.Misses-s.Skipped, stats.Shared.Hits, stats.Shared.Bytes
-	s.Requests, s.FetchedBytes = stats.Store.Requests, stats.Store.Bytes
+	s.Stored = stats.Shared.Misses - s.Skipped
+	s.Present = stats.Shared.Hits
+	s.PresentBytes = stats.Shared.Bytes
+	s.Requests = stats.Store.Requests
+	s.FetchedBytes = stats.Store.Bytes
 	s.Replaced = stats.Shared.Errors // any other error would have ended the run
 	return cmp.Or(context.Cause(redis.healthy), err)
 }
@@ -111,8 +116,11 @@ func (r *run) load(ctx context.Context, st store.Store, shared reader.SharedCach
 }
 
 func (r *run) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
-	info, load := snapshot.Info(), snapshot.Warm
-	if r.result.Version, r.result.WriteID = info.Version, info.WriteID; r.IndexesOnly {
+	info := snapshot.Info()
+	load := snapshot.Warm
+	r.result.Version = info.Version
+	r.result.WriteID = info.WriteID
+	if r.IndexesOnly {
 		load = snapshot.WarmIndexes
 	}
 	if r.Redis != nil && info.TableID == "" {
@@ -137,7 +145,8 @@ func (r *run) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
 }
 
 func (r *run) noteFetch(fetch reader.Fetch) {
-	done, total := r.done.Add(fetch.Bytes), r.total.Load()
+	done := r.done.Add(fetch.Bytes)
+	total := r.total.Load()
 	if total > 0 {
 		done = min(done, total) // a wrong value and the gaps between blocks count too
 	}

@@ -25,7 +25,8 @@ func list(name string, element model.Column) model.Column {
 }
 
 func mapOf(name string, key, value model.Column) model.Column {
-	key.Name, value.Name = "key", "value"
+	key.Name = "key"
+	value.Name = "value"
 	return column(name, "map", required(key), value)
 }
 

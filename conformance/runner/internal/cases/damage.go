@@ -121,7 +121,8 @@ func badNames() []Alteration {
 		corrupt("name/manifest-leading-zero", manifestAt(func(path string) string { return strings.Replace(path, "/", "/0", 1) })),
 		corrupt("name/old-manifest-outside", func(v victim) {
 			parent := &v.Manifest.Ancestors[0]
-			v.Set["../"+parent.Path], parent.Path = v.Set[parent.Path], "../"+parent.Path
+			v.Set["../"+parent.Path] = v.Set[parent.Path]
+			parent.Path = "../" + parent.Path
 			v.SaveManifest()
 		}).at("2"),
 		corrupt("name/layer-outside", func(v victim) {
@@ -234,23 +235,32 @@ func futures() []Alteration {
 	absent := func(name, version string, change func(victim)) Alteration {
 		return Alteration{Name: "version/" + name, Version: version, Error: "no-version", change: change}
 	}
-	expire := inManifest(func(m *objects.Manifest) { m.Oldest, m.Watermark = 2, 2 })
+	expire := inManifest(func(m *objects.Manifest) {
+		m.Oldest = 2
+		m.Watermark = 2
+	})
 	return []Alteration{
 		{Name: "sound/unaltered", change: victim.SaveFiles},
 		{Name: "sound/file-named-for-another-partition", change: fileNamed("99999-a.cst")},
 		unsupported("pointer-format", "7077", pointerText(`{"version":"a name","manifest":[],"format":7077}`)),
-		unsupported("manifest-format", "7077", inManifest(func(m *objects.Manifest) { m.Requirements.FormatVersion, m.Layers = 7077, nil })),
+		unsupported("manifest-format", "7077", inManifest(func(m *objects.Manifest) {
+			m.Requirements.FormatVersion = 7077
+			m.Layers = nil
+		})),
 		unsupported("manifest-reader-feature", feature, inManifest(func(m *objects.Manifest) {
-			m.Requirements.ReaderFeatures, m.Schema.Columns[2].Kind = []string{feature}, 99
+			m.Requirements.ReaderFeatures = []string{feature}
+			m.Schema.Columns[2].Kind = 99
 		})),
 		layerOnly(unsupported("range-index-format", "7077", inIndex(func(l *objects.Layer) { l.Requirements.FormatVersion = 7077 }))),
 		layerOnly(unsupported("range-index-reader-feature", feature, inIndex(func(l *objects.Layer) {
-			l.Requirements.ReaderFeatures, l.Partitioner = []string{feature}, 99
+			l.Requirements.ReaderFeatures = []string{feature}
+			l.Partitioner = 99
 		}))),
 		{
 			Name: "future/writer-feature", refusal: "unsupported",
 			change: func(v victim) {
-				v.Manifest.Requirements.WriterFeatures, v.oldest().Requirements.WriterFeatures = []string{feature}, []string{feature}
+				v.Manifest.Requirements.WriterFeatures = []string{feature}
+				v.oldest().Requirements.WriterFeatures = []string{feature}
 				v.SaveIndexes()
 			},
 		},
@@ -264,7 +274,10 @@ func futures() []Alteration {
 		{Name: "future/operation", change: inManifest(func(m *objects.Manifest) { m.Write.Operation = 99 })},
 		{Name: "future/fields", change: func(v victim) {
 			layer := v.oldest()
-			v.Manifest.Unknown, v.Manifest.Schema.Columns[0].Unknown, layer.Unknown, layer.Files[0].Unknown = "a", "b", "c", "d"
+			v.Manifest.Unknown = "a"
+			v.Manifest.Schema.Columns[0].Unknown = "b"
+			layer.Unknown = "c"
+			layer.Files[0].Unknown = "d"
 			v.SaveIndexes()
 		}},
 		{Name: "future/pointer-members", change: func(v victim) {

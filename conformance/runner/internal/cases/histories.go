@@ -125,7 +125,8 @@ func widened(rows []model.Row) (model.Schema, []model.Row) {
 
 func batch(stream string, number int64, rows []model.Row) model.Step {
 	step := write("append", trips, single, rows...)
-	step.Stream, step.Batch = stream, number
+	step.Stream = stream
+	step.Batch = number
 	return step
 }
 
@@ -176,7 +177,8 @@ func extremes() []model.History {
 	deep := column("v", "int8")
 	var nested any = 1.
 	for range 32 {
-		deep, nested = list("v", deep), []any{nested}
+		deep = list("v", deep)
+		nested = []any{nested}
 	}
 	var many []model.Column
 	for i := range 300 {
@@ -198,7 +200,9 @@ func extremes() []model.History {
 func randomHistories() (histories []model.History) {
 	for i, key := range [][]string{{"int8"}, {"bool", "int8"}, {"string", "bool"}} {
 		name := fmt.Sprint("random-", i)
-		g, s, table := seeded(name), keyed(key, column("v", "string")), new(model.Table)
+		g := seeded(name)
+		s := keyed(key, column("v", "string"))
+		table := new(model.Table)
 		s.PartitionKey = 1
 		var steps []model.Step
 		for n := range 12 {
@@ -208,8 +212,10 @@ func randomHistories() (histories []model.History) {
 				s.Columns = append(s.Columns, column("added", "float32"))
 			}
 			step := write("append", s, l, g.rows(s, 1+g.IntN(80))...)
-			if live := table.Current().Scan(model.Query{}); n == 0 || n == 7 {
-				step.Op, step.Force = "rebuild", true
+			live := table.Current().Scan(model.Query{})
+			if n == 0 || n == 7 {
+				step.Op = "rebuild"
+				step.Force = true
 			} else if len(live) > 0 && g.IntN(3) == 0 {
 				step = deletion(table.Current().Schema, l, shuffled(g, live)[:1+g.IntN(len(live))]...)
 			}

@@ -10,7 +10,8 @@ import (
 // and others close to them.
 func Keys(v *model.Version) []model.Row {
 	const most, strangers = 600, 24
-	g, known := seeded("keys"), v.Keys()
+	g := seeded("keys")
+	known := v.Keys()
 	keys := shuffled(g, known)[:min(most, len(known))]
 	for range strangers {
 		keys = append(keys, g.keyNear(v, known))
@@ -33,7 +34,8 @@ func (g generator) keyNear(v *model.Version, known []model.Row) (key model.Row) 
 // To save time, only the first has many rows.
 func Queries(v *model.Version) []model.Query {
 	const most = 150
-	g, known := seeded("queries"), v.Keys()
+	g := seeded("queries")
+	known := v.Keys()
 	var queries []model.Query
 	for length := range len(v.Key) + 1 {
 		for range 3 {
@@ -47,8 +49,10 @@ func Queries(v *model.Version) []model.Query {
 			if after := v.Scan(model.Query{Prefix: low[:length], From: low[length:]}); len(after) > 0 {
 				high = v.KeyOf(pick(g, after[:min(most, len(after))]))
 			}
-			prefix, rest := low[:length], len(v.Key)-length
-			from, to := low[length:][:1+g.IntN(rest)], high[length:][:1+g.IntN(rest)]
+			prefix := low[:length]
+			rest := len(v.Key) - length
+			from := low[length:][:1+g.IntN(rest)]
+			to := high[length:][:1+g.IntN(rest)]
 			queries = append(queries,
 				model.Query{Prefix: prefix, From: from}, model.Query{Prefix: prefix, To: to},
 				model.Query{Prefix: prefix, From: from, To: to}, model.Query{Prefix: prefix, From: to, To: from})

@@ -13,7 +13,8 @@ func tiny(l model.Layout) model.Layout {
 }
 
 func compressed(l model.Layout) model.Layout {
-	l.Compression, l.BlockSize = "zstd", 1<<10
+	l.Compression = "zstd"
+	l.BlockSize = 1 << 10
 	return l
 }
 

@@ -63,7 +63,8 @@ func (g generator) rows(s model.Schema, n int) (rows []model.Row) {
 			}
 		}
 		if key := s.Encode(s.KeyOf(row)); !seen[key] {
-			seen[key], rows = true, append(rows, row)
+			seen[key] = true
+			rows = append(rows, row)
 		}
 	}
 	return shuffled(g, rows)
@@ -137,10 +138,12 @@ func (g generator) text(alphabet []rune, length int) string {
 }
 
 func (g generator) entries(c model.Column) []any {
-	entries, seen := []any{}, map[string]bool{}
+	entries := []any{}
+	seen := map[string]bool{}
 	for range g.IntN(4) {
 		if entry := g.values(c.Fields); !seen[model.JSON(entry[0])] {
-			seen[model.JSON(entry[0])], entries = true, append(entries, entry)
+			seen[model.JSON(entry[0])] = true
+			entries = append(entries, entry)
 		}
 	}
 	return entries

@@ -43,7 +43,8 @@ func Vectors() (tables []Recorded, histories []model.History, err error) {
 	for _, v := range files["range"] {
 		step := write("rebuild", keyed(v.Types), layout("range", len(v.Bounds)+1))
 		for _, probe := range v.Probes {
-			step.Rows, step.Placed = append(step.Rows, probe.Key), append(step.Placed, probe.Partition)
+			step.Rows = append(step.Rows, probe.Key)
+			step.Placed = append(step.Placed, probe.Partition)
 		}
 		tables = append(tables, laidOut(vectorName(step, v.Types), objects.Plan{Step: step, Bounds: v.Bounds}))
 	}
@@ -66,7 +67,8 @@ func hashed(partitioner string, vectors []vector) (histories []model.History) {
 				steps[name] = &histories[len(histories)-1].Steps[0]
 			}
 			step := steps[name]
-			step.Rows, step.Placed = append(step.Rows, v.Key), append(step.Placed, v.Partitions[partitions])
+			step.Rows = append(step.Rows, v.Key)
+			step.Placed = append(step.Placed, v.Partitions[partitions])
 		}
 	}
 	return histories

@@ -87,7 +87,8 @@ func (d *Driver) start() (err error) {
 		d.Close()
 		return fmt.Errorf("hello must give a name and protocol %d, but gave %q and %d", protocol, hello.Name, hello.Protocol)
 	}
-	d.Name, d.supports = cmp.Or(d.Name, hello.Name), hello.Supports
+	d.Name = cmp.Or(d.Name, hello.Name)
+	d.supports = hello.Supports
 	return nil
 }
 
@@ -116,7 +117,8 @@ func (d *Driver) send(request Request, timeout time.Duration) (Reply, error) {
 		reply Reply
 		err   error
 	}
-	p, done := d.running, make(chan outcome, 1)
+	p := d.running
+	done := make(chan outcome, 1)
 	go func() {
 		reply, err := p.exchange(request)
 		done <- outcome{reply, err}

@@ -27,7 +27,9 @@ func launch(args []string) (*process, error) {
 		return nil, errors.New("the command is empty")
 	}
 	p := &process{cmd: exec.Command(args[0], args[1:]...)}
-	p.cmd.Stderr, p.cmd.WaitDelay = &p.stderr, time.Second // its children may keep the pipe open
+	// its children may keep the pipe open
+	p.cmd.Stderr = &p.stderr
+	p.cmd.WaitDelay = time.Second
 	input, inputErr := p.cmd.StdinPipe()
 	output, outputErr := p.cmd.StdoutPipe()
 	if err := cmp.Or(inputErr, outputErr); err != nil {
@@ -36,7 +38,8 @@ func launch(args []string) (*process, error) {
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
-	p.input, p.output = input, bufio.NewScanner(output)
+	p.input = input
+	p.output = bufio.NewScanner(output)
 	p.output.Buffer(nil, maxLineBytes)
 	p.output.Split(splitLines())
 	return p, nil

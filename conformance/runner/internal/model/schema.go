@@ -96,7 +96,8 @@ func Integer(keyType string, value any) int64 {
 // Bytes is Integer for a string or a binary.
 func Bytes(keyType string, value any) string {
 	if object, ok := value.(map[string]any); ok {
-		keyType, value = "binary", object["hex"]
+		keyType = "binary"
+		value = object["hex"]
 	}
 	if keyType == "binary" {
 		return string(must(hex.DecodeString(value.(string))))

@@ -49,9 +49,11 @@ func (t *Table) Apply(step Step) bool {
 	}
 	if step.Stage {
 		if t.Staged == nil {
-			t.Staged, t.writes = map[string]*Version{}, map[string]Step{}
+			t.Staged = map[string]*Version{}
+			t.writes = map[string]Step{}
 		}
-		t.writes[step.WriteID], t.Staged[step.WriteID] = step, new(Version).after(step)
+		t.writes[step.WriteID] = step
+		t.Staged[step.WriteID] = new(Version).after(step)
 		t.Staged[step.WriteID].Number = 0
 		return true
 	}
@@ -61,23 +63,33 @@ func (t *Table) Apply(step Step) bool {
 	next := base.after(step)
 	if step.Op == "rollback" {
 		target := t.Versions[step.Target-1]
-		next.Schema, next.Metadata, next.records = target.Schema, target.Metadata, target.records
+		next.Schema = target.Schema
+		next.Metadata = target.Metadata
+		next.records = target.records
 	}
 	t.Versions = append(t.Versions, next)
 	return true
 }
 
 func (v Version) after(step Step) *Version {
-	v.Number, v.Operation, v.Restored, v.Written = v.Number+1, step.Op, step.Target, 0
+	v.Number++
+	v.Operation = step.Op
+	v.Restored = step.Target
+	v.Written = 0
 	switch step.Op {
 	case "compact":
 	case "rebuild", "rollback":
-		v.RowsVersion, v.ResetVersion, v.Schema, v.Metadata, v.records = v.Number, v.Number, step.Schema, nil, nil
+		v.RowsVersion = v.Number
+		v.ResetVersion = v.Number
+		v.Schema = step.Schema
+		v.Metadata = nil
+		v.records = nil
 		v.write(step)
 	default:
 		columns := len(v.Columns)
 		v.extend(step.Schema)
-		if v.Written = int64(len(step.Rows)); v.Written > 0 || len(v.Columns) > columns {
+		v.Written = int64(len(step.Rows))
+		if v.Written > 0 || len(v.Columns) > columns {
 			v.RowsVersion = v.Number
 		}
 		v.write(step)
@@ -86,7 +98,9 @@ func (v Version) after(step Step) *Version {
 }
 
 func (v *Version) extend(layer Schema) {
-	v.Columns, v.Key, v.PartitionKey = slices.Clone(v.Columns), layer.Key, layer.PartitionKey
+	v.Columns = slices.Clone(v.Columns)
+	v.Key = layer.Key
+	v.PartitionKey = layer.PartitionKey
 	for _, column := range layer.Columns {
 		if v.Index(column.Name) < 0 {
 			v.Columns = append(v.Columns, column)
@@ -112,7 +126,8 @@ func (v *Version) write(step Step) {
 		}
 		records[r.encoded] = r
 	}
-	v.records, v.Metadata = slices.SortedFunc(maps.Values(records), byKey), overlaid(v.Metadata, step.Metadata)
+	v.records = slices.SortedFunc(maps.Values(records), byKey)
+	v.Metadata = overlaid(v.Metadata, step.Metadata)
 	if step.Stream != "" {
 		v.Streams = overlaid(v.Streams, map[string]int64{step.Stream: step.Batch})
 	}
@@ -150,7 +165,9 @@ type Query struct {
 
 // Scan returns the rows in a range, in order. They are shared, and must not be changed.
 func (v *Version) Scan(q Query) (rows []Row) {
-	prefix, from, to := v.Encode(q.Prefix), v.Encode(slices.Concat(q.Prefix, q.From)), v.Encode(slices.Concat(q.Prefix, q.To))
+	prefix := v.Encode(q.Prefix)
+	from := v.Encode(slices.Concat(q.Prefix, q.From))
+	to := v.Encode(slices.Concat(q.Prefix, q.To))
 	for _, r := range v.records {
 		if r.row != nil && strings.HasPrefix(r.encoded, prefix) && r.encoded >= from && (len(q.To) == 0 || r.encoded < to) {
 			rows = append(rows, r.row)

@@ -64,9 +64,11 @@ func parseFile(data []byte, file File) (root Piece, err error) {
 	rows := 0
 	for _, leaf := range root.Children {
 		for _, block := range leaf.Children {
-			laidOut, rows = append(laidOut, block.Bytes...), rows+block.Count
+			laidOut = append(laidOut, block.Bytes...)
+			rows += block.Count
 		}
-		if laidOut = append(padded(laidOut), leaf.Bytes...); leaf.Count != len(leaf.Children) {
+		laidOut = append(padded(laidOut), leaf.Bytes...)
+		if leaf.Count != len(leaf.Children) {
 			return root, fmt.Errorf("the leaf at %d has %d blocks, but the root says %d", leaf.Offset, len(leaf.Children), leaf.Count)
 		}
 	}
@@ -86,16 +88,21 @@ func parsePiece(data []byte, offset, length, sum uint32, height int) (Piece, err
 	if length < trailerBytes || int64(offset)+int64(length) > int64(len(data)) || crc(data[offset:][:length]) != sum {
 		return p, fmt.Errorf("the %d bytes at %d do not have the CRC %#x", length, offset, sum)
 	}
-	if p.Bytes = data[offset:][:length:length]; height == 0 {
+	p.Bytes = data[offset:][:length:length]
+	if height == 0 {
 		return p, nil
 	}
 	body := p.Bytes[:length-trailerBytes]
 	p.Trailer = p.Bytes[len(body):]
-	filter, dead, n := lineBytes*int(le.Uint32(p.Trailer)), int(le.Uint32(p.Trailer[4:])), int(le.Uint16(p.Trailer[8:]))
+	filter := lineBytes * int(le.Uint32(p.Trailer))
+	dead := int(le.Uint32(p.Trailer[4:]))
+	n := int(le.Uint16(p.Trailer[8:]))
 	if filter+14*n+dead > len(body) || n == 0 || (filter == 0) != (height == 2) {
 		return p, fmt.Errorf("the root or leaf at %d has the impossible trailer %x", offset, p.Trailer)
 	}
-	p.Offsets, p.Details, p.Dead = body[filter:][:4*n], body[filter+4*n:][:10*n], body[len(body)-dead:]
+	p.Offsets = body[filter:][:4*n]
+	p.Details = body[filter+4*n:][:10*n]
+	p.Dead = body[len(body)-dead:]
 	for i := range n {
 		details := p.Details[10*i:]
 		child, err := parsePiece(data[:offset], le.Uint32(p.Offsets[4*i:]), le.Uint32(details), le.Uint32(details[4:]), height-1)

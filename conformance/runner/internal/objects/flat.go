@@ -33,7 +33,8 @@ func decodeFlat(data []byte, at flatbuffers.UOffsetT, v reflect.Value) {
 	case reflect.String:
 		v.SetString(string(table.ByteVector(at)))
 	case reflect.Slice:
-		element, size := v.Type().Elem(), flatbuffers.UOffsetT(flatbuffers.SizeUOffsetT)
+		element := v.Type().Elem()
+		size := flatbuffers.UOffsetT(flatbuffers.SizeUOffsetT)
 		if isScalar(element) {
 			size = flatbuffers.UOffsetT(element.Size())
 		}
@@ -101,9 +102,11 @@ func encodeFlat(b *flatbuffers.Builder, v reflect.Value) flatbuffers.UOffsetT {
 }
 
 func encodeTable(b *flatbuffers.Builder, v reflect.Value) flatbuffers.UOffsetT {
-	children, slots := map[int]flatbuffers.UOffsetT{}, 0
+	children := map[int]flatbuffers.UOffsetT{}
+	slots := 0
 	for field, value := range v.Fields() {
-		if slots = slotOf(field) + 1; !isScalar(field.Type) && (field.Tag.Get("slot") == "" || !value.IsZero()) {
+		slots = slotOf(field) + 1
+		if !isScalar(field.Type) && (field.Tag.Get("slot") == "" || !value.IsZero()) {
 			children[slotOf(field)] = encodeFlat(b, value)
 		}
 	}

@@ -30,7 +30,8 @@ type record struct {
 // LayOut makes a table with a version for each plan, of which only the first is a rebuild. So a reader can be asked for
 // keys where Spark put them, and for what the format allows but no writer at hand would make.
 func LayOut(plans ...Plan) Set {
-	table, versions := Table{Set: Set{}}, new(model.Table)
+	table := Table{Set: Set{}}
+	versions := new(model.Table)
 	var manifests []Ref
 	for _, plan := range plans {
 		layer := plan.layOut(table.Set, table.Manifest)
@@ -76,7 +77,8 @@ func (p Plan) layOut(set Set, base Manifest) *Layer {
 	if placed == nil {
 		placed = make([]int, len(p.Rows))
 	}
-	partitions, records := Partition(p.Step, placed), p.records()
+	partitions := Partition(p.Step, placed)
+	records := p.records()
 	for _, partition := range slices.Sorted(maps.Keys(partitions)) {
 		for _, keys := range cut(partitions[partition], p.FileRows) {
 			var contents []record
@@ -146,7 +148,8 @@ func Describe(s model.Schema, partition int, keys []model.Row) File {
 		for _, key := range keys {
 			values = append(values, model.EncodeValue(s.KeyType(column), key[column]))
 		}
-		file.Least, file.Greatest = append(file.Least, slices.Min(values)...), append(file.Greatest, slices.Max(values)...)
+		file.Least = append(file.Least, slices.Min(values)...)
+		file.Greatest = append(file.Greatest, slices.Max(values)...)
 	}
 	return file
 }

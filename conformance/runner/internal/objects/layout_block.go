@@ -87,7 +87,8 @@ func (p Plan) keyColumns(records []record) (columns []storedColumn) {
 
 // valueColumn needs every live row to be null in a column whose type a key could not have.
 func (p Plan) valueColumn(at int, records []record) (c storedColumn) {
-	values, nulls := make([]any, len(records)), make([]byte, (len(records)+7)/8)
+	values := make([]any, len(records))
+	nulls := make([]byte, (len(records)+7)/8)
 	for i, r := range records {
 		switch {
 		case r.dead:
@@ -107,7 +108,8 @@ func (p Plan) valueColumn(at int, records []record) (c storedColumn) {
 		c = plainIntegers(integersOf(column.Type, values))
 	}
 	if slices.Max(nulls) > 0 {
-		c.encoding, c.arrays = c.encoding|hasNulls, nulls
+		c.encoding = c.encoding | hasNulls
+		c.arrays = nulls
 	}
 	return c
 }

@@ -51,9 +51,12 @@ func (p Plan) layOutFile(records []record, file *File) (data []byte) {
 	}
 	data = padded(data)
 	root := p.node(leaves, nil, nil)
-	file.RootOffset, file.RootLength, file.RootCRC = uint32(len(data)), uint32(len(root)), crc(root)
+	file.RootOffset = uint32(len(data))
+	file.RootLength = uint32(len(root))
+	file.RootCRC = crc(root)
 	data = slices.Concat(data, root, footer(*file))
-	file.Size, file.CRC = uint32(len(data)), crc(data)
+	file.Size = uint32(len(data))
+	file.CRC = crc(data)
 	return data
 }
 

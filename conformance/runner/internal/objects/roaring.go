@@ -15,7 +15,8 @@ const (
 func roaring(blocks [][]uint16, mayUseRuns bool) []byte {
 	var descriptions []byte
 	var containers [][]byte
-	areRuns, withRuns := make([]byte, (len(blocks)+7)/8), false
+	areRuns := make([]byte, (len(blocks)+7)/8)
+	withRuns := false
 	for block, rows := range blocks {
 		if len(rows) == 0 {
 			continue
@@ -26,7 +27,8 @@ func roaring(blocks [][]uint16, mayUseRuns bool) []byte {
 		}
 		// Some libraries refuse runs that save nothing.
 		if runs := runContainer(rows); mayUseRuns && len(runs) < len(container) {
-			container, withRuns = runs, true
+			container = runs
+			withRuns = true
 			areRuns[len(containers)/8] |= 1 << (len(containers) % 8)
 		}
 		containers = append(containers, container)

@@ -63,7 +63,8 @@ func FromMessage(message []byte) ([]Field, error) { return parse(message, messag
 func parse(raw []byte, slot flatbuffers.VOffsetT) (fields []Field, err error) {
 	defer func() {
 		if recover() != nil { // FlatBuffers panics at an offset out of bounds, and so does the parser
-			fields, err = nil, errDamaged
+			fields = nil
+			err = errDamaged
 		}
 	}()
 	root := flatbuffers.Table{Bytes: raw, Pos: flatbuffers.GetUOffsetT(raw)}

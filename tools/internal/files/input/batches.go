@@ -102,7 +102,8 @@ func (t *typedFile) describe() (err error) {
 		if err != nil {
 			return fmt.Errorf("%w; %s", err, castOrDrop)
 		}
-		t.names, t.shapes = append(t.names, field.Name), append(t.shapes, shape)
+		t.names = append(t.names, field.Name)
+		t.shapes = append(t.shapes, shape)
 	}
 	return nil
 }
@@ -135,7 +136,8 @@ func (f *batchFormat) read(pass *pass, out *emitter) error {
 				return err
 			}
 			stored := opened.shapes[i].ColumnToward(&c.Type)
-			r.stored, r.converts = append(r.stored, stored), append(r.converts, !stored.Type.Equal(c.Type))
+			r.stored = append(r.stored, stored)
+			r.converts = append(r.converts, !stored.Type.Equal(c.Type))
 		}
 		r.rows = opened.start(r.stored[:opened.schema.NumFields()])
 		defer r.rows.close()

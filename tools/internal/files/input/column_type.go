@@ -68,7 +68,9 @@ func (c *column) suggests(t schema.Type, habits text.Habits) bool {
 
 func (c *column) takeInferred(habits text.Habits, notes *notes) error {
 	found, err := c.infer(habits)
-	c.Type, c.spelling, c.exact = found.Type, found.Spelling, false
+	c.Type = found.Type
+	c.spelling = found.Spelling
+	c.exact = false
 	for _, note := range found.Notes {
 		notes.add("column %q %s", c.Name, note)
 	}
@@ -134,7 +136,8 @@ type trial struct {
 var errTrialOver = errors.New("every column has failed its trial")
 
 func (t *trial) fail(c *column, where string, err error) error {
-	c.onTrial, c.misfit = false, fmt.Errorf("%s: %w", where, err)
+	c.onTrial = false
+	c.misfit = fmt.Errorf("%s: %w", where, err)
 	if null, ok := errors.AsType[*text.LooksNullError](err); ok {
 		c.misfit = fmt.Errorf("%w; %s", c.misfit, nullAdvice(null))
 	}

@@ -53,7 +53,10 @@ type columnSet struct {
 	settled  []schema.Column
 }
 
-func (s *columnSet) startFile(name string) { s.file, s.counted = name, false }
+func (s *columnSet) startFile(name string) {
+	s.file = name
+	s.counted = false
+}
 
 // meet returns the column of that name, recording that the current file has it.
 func (s *columnSet) meet(name string) (*column, error) {
@@ -70,13 +73,16 @@ func (s *columnSet) meet(name string) (*column, error) {
 			s.byName = map[string]*column{}
 		}
 		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.settings.spelling), firstFile: s.file}
-		s.all, s.byName[c.Name] = append(s.all, c), c
+		s.all = append(s.all, c)
+		s.byName[c.Name] = c
 	}
 	if !s.counted {
-		s.fileCount, s.counted = s.fileCount+1, true
+		s.fileCount++
+		s.counted = true
 	}
 	if c.lastFile != s.fileCount {
-		c.files, c.lastFile = c.files+1, s.fileCount
+		c.files++
+		c.lastFile = s.fileCount
 	}
 	return c, nil
 }
@@ -93,7 +99,9 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 		if earlier, ok := positions[c.Name]; ok {
 			return nil, errs.Invalid("%s: columns %d and %d are both named %q: rename one", where, earlier+1, i+1, c.Name)
 		}
-		columns[i], positions[c.Name], c.inFiles = c, i, true
+		columns[i] = c
+		positions[c.Name] = i
+		c.inFiles = true
 	}
 	return columns, nil
 }
@@ -107,7 +115,8 @@ func (s *columnSet) propose(notes *notes) error {
 	if err := s.checkRespelled(); err != nil {
 		return err
 	}
-	if s.numbered = s.settings.RowNumber != ""; s.numbered {
+	s.numbered = s.settings.RowNumber != ""
+	if s.numbered {
 		name := s.spell(s.settings.RowNumber)
 		if s.byName[name] != nil {
 			return errs.Invalid("--row-number: the input already has a column %q: choose another name", name)
@@ -121,7 +130,8 @@ func (s *columnSet) propose(notes *notes) error {
 		if err := c.proposeType(s, notes); err != nil {
 			return err
 		}
-		c.at, s.settled = len(s.settled), append(s.settled, c.Column)
+		c.at = len(s.settled)
+		s.settled = append(s.settled, c.Column)
 	}
 	return nil
 }
@@ -168,7 +178,8 @@ func (s *columnSet) applyTypes() error {
 		if err != nil {
 			return errs.Invalid("--type: %w", err)
 		}
-		s.all[i].Type, s.all[i].given = types[name], true
+		s.all[i].Type = types[name]
+		s.all[i].given = true
 	}
 	return nil
 }

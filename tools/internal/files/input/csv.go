@@ -60,7 +60,8 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 		},
 		skipped: func(s *csvScanner) error { return f.skipAt(s.at.Line).record(s, notes) },
 		row: func(s *csvScanner) error {
-			if total = (text.Place{}); isTotal(s.fields[0].value()) {
+			total = (text.Place{})
+			if isTotal(s.fields[0].value()) {
 				total = s.at
 			} else {
 				label = append(label[:0], s.fields[0].value()...)
@@ -135,7 +136,8 @@ func (f *csvFormat) scan(pass *pass, visit csvVisitor) error {
 }
 
 func (f *csvFormat) isBlank(fields []csvField) bool {
-	if only := fields[0]; f.settings.Quoting == quotingCopy { // a line of separators is a row of empty strings
+	only := fields[0]
+	if f.settings.Quoting == quotingCopy { // a line of separators is a row of empty strings
 		return len(fields) == 1 && (len(only.text) == 0 && len(f.names) != 1 || !only.quoted && string(only.text) == copyEnd)
 	}
 	return !slices.ContainsFunc(fields, func(field csvField) bool {
@@ -145,7 +147,8 @@ func (f *csvFormat) isBlank(fields []csvField) bool {
 
 // clearNulls makes each field that stands for a null an empty one with no quotes.
 func (f *csvFormat) clearNulls(fields []csvField) {
-	nulls, isCopy := text.Nulls(f.settings.Nulls), f.settings.Quoting == quotingCopy
+	nulls := text.Nulls(f.settings.Nulls)
+	isCopy := f.settings.Quoting == quotingCopy
 	if len(nulls) == 0 && !isCopy {
 		return
 	}
@@ -167,8 +170,11 @@ func (f csvField) value() []byte {
 
 func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet) error {
 	where := "--names"
-	if f.names = f.settings.Names; f.names == nil {
-		where, f.headerLine, f.quotesAll = s.at.String(), s.at.Line, true
+	f.names = f.settings.Names
+	if f.names == nil {
+		where = s.at.String()
+		f.headerLine = s.at.Line
+		f.quotesAll = true
 		for _, field := range s.fields {
 			f.names = append(f.names, string(field.value()))
 			f.quotesAll = f.quotesAll && (field.quoted || len(field.text) == 0)
@@ -276,7 +282,8 @@ func (f *csvFormat) nameColumn(i int, columns *columnSet, notes *notes) (*column
 	notes.addForFile("%s: column %d has no name, so it is called %s", f.name, i+1, name)
 	c, err := columns.meet(name)
 	if err == nil {
-		c.inFiles, c.Nullable = true, true
+		c.inFiles = true
+		c.Nullable = true
 	}
 	return c, err
 }
@@ -299,7 +306,8 @@ func (f *csvFormat) read(pass *pass, out *emitter) error {
 }
 
 func (f *csvFormat) setCell(out *emitter, c *column, field csvField) (err error) {
-	kind, value := c.Type.Kind, field.value()
+	kind := c.Type.Kind
+	value := field.value()
 	if kind == schema.String && (c.given || !f.spaced) {
 		value = field.text
 	}
@@ -321,7 +329,8 @@ var errFound = errors.New("found")
 
 func (f *csvFormat) line(row int64) (line int64) {
 	_ = f.scan(quietPass(context.Background()), csvVisitor{row: func(s *csvScanner) error { // a failure leaves line 0
-		if row--; row > 0 {
+		row--
+		if row > 0 {
 			return nil
 		}
 		line = s.at.Line

@@ -40,7 +40,8 @@ func (s *csvScanner) scanCopy(src []byte, start int) (int, error) {
 		s.breaks += countLineEnds(field.text)
 		mark := len(s.unescaped)
 		s.unescaped = appendUnescaped(s.unescaped, field.text)
-		field.text, field.escaped = s.unescaped[mark:], true
+		field.text = s.unescaped[mark:]
+		field.escaped = true
 	}
 	s.fields = append(s.fields, field)
 	return end, nil
@@ -55,7 +56,8 @@ func appendUnescaped(dst, field []byte) []byte {
 			return dst
 		}
 		value, length := unescape(escape)
-		dst, field = append(dst, value), escape[length:]
+		dst = append(dst, value)
+		field = escape[length:]
 	}
 }
 
@@ -64,9 +66,11 @@ func unescape(escape []byte) (value byte, length int) {
 	if at := strings.IndexByte(copyLetters, escape[0]); at >= 0 {
 		return copyBytes[at], 1
 	}
-	base, start := 8, 0
+	base := 8
+	start := 0
 	if escape[0] == 'x' {
-		base, start = 16, 1
+		base = 16
+		start = 1
 	}
 	for end := min(3, len(escape)); end > start; end-- {
 		if number, err := strconv.ParseUint(string(escape[start:end]), base, 16); err == nil {

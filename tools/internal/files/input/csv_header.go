@@ -17,7 +17,8 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 	if f.settings.HeaderLine > 0 || f.settings.Names != nil || len(layout.records) == 0 {
 		return nil
 	}
-	header, rows := layout.records[layout.titles], layout.records[layout.titles+1:]
+	header := layout.records[layout.titles]
+	rows := layout.records[layout.titles+1:]
 	if slices.ContainsFunc(header.values, f.namesKey) {
 		return nil
 	}

@@ -42,12 +42,14 @@ func (f *csvFormat) detectLayout(sample []byte) (csvLayout, error) {
 	if err := f.checkNoNULs(firstLine(sample)); err != nil {
 		return csvLayout{}, err
 	}
-	candidates, from := []byte(",\t;|"), int64(1)
+	candidates := []byte(",\t;|")
+	from := int64(1)
 	if f.preferTabs {
 		candidates = []byte("\t,;|")
 	}
 	if declared, ok := declaredDelimiter(sample); ok {
-		candidates, from = []byte{declared}, 2
+		candidates = []byte{declared}
+		from = 2
 	}
 	if f.settings.delimiter != 0 {
 		candidates = []byte{f.settings.delimiter}
@@ -103,7 +105,9 @@ func (f *csvFormat) layoutWith(delimiter byte, sample []byte, from int64) csvLay
 	}
 	// A list of names in which a few have a comma is one column, and has no title.
 	if table[0].width > 1 && (titles == 0 || support > 1 && 2*support > len(table)) {
-		layout.start, layout.titles, layout.support = table[0].line, titles, support
+		layout.start = table[0].line
+		layout.titles = titles
+		layout.support = support
 	}
 	return layout
 }
@@ -118,8 +122,10 @@ func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records
 		r := outline{line: scanner.at.Line, width: len(scanner.fields)}
 		for i, field := range scanner.fields {
 			value := bytes.TrimSpace(field.text)
-			if r.values = append(r.values, bytes.Clone(value)); len(value) > 0 {
-				if r.filled++; i == 0 {
+			r.values = append(r.values, bytes.Clone(value))
+			if len(value) > 0 {
+				r.filled++
+				if i == 0 {
 					r.first = value[0]
 				}
 			}
@@ -135,7 +141,8 @@ func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records
 func usualShape(records []outline) (width, filled int) {
 	counts := map[int]int{}
 	for _, r := range records {
-		if counts[r.width]++; r.width > 1 && (width == 0 || counts[r.width] >= counts[width]) {
+		counts[r.width]++
+		if r.width > 1 && (width == 0 || counts[r.width] >= counts[width]) {
 			width = r.width
 		}
 	}

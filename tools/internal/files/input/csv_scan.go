@@ -58,7 +58,9 @@ var errNeedMore = errors.New("record is incomplete")
 
 func newCSVScanner(r io.Reader, name string, delimiter byte, quoting string) *csvScanner {
 	s := &csvScanner{r: r, at: text.Place{File: name, Line: 1}, delimiter: delimiter, quoting: quoting}
-	s.stops[delimiter], s.stops['\r'], s.stops['\n'] = true, true, true
+	s.stops[delimiter] = true
+	s.stops['\r'] = true
+	s.stops['\n'] = true
 	return s
 }
 
@@ -104,7 +106,9 @@ func (s *csvScanner) fill() error {
 	}
 	copy(s.buffer, s.pending)
 	n, err := iox.ReadUpTo(s.r, s.buffer[kept:])
-	if s.pending, s.atEOF = s.buffer[:kept+n], errors.Is(err, io.EOF); s.atEOF {
+	s.pending = s.buffer[:kept+n]
+	s.atEOF = errors.Is(err, io.EOF)
+	if s.atEOF {
 		return nil
 	}
 	return err
@@ -112,7 +116,9 @@ func (s *csvScanner) fill() error {
 
 // scanRecord splits the record at the start of src into fields, and returns where the next one starts.
 func (s *csvScanner) scanRecord(src []byte) (int, error) {
-	s.fields, s.unescaped, s.breaks = s.fields[:0], s.unescaped[:0], 0
+	s.fields = s.fields[:0]
+	s.unescaped = s.unescaped[:0]
+	s.breaks = 0
 	for at := 0; ; at++ {
 		if len(s.fields) > maxFields {
 			return 0, errs.Invalid("%s: more columns than the limit of %d", s.at, schema.MaxColumns)
@@ -171,10 +177,13 @@ func (s *csvScanner) skipSpaces(src []byte, at int) int {
 
 // scanQuoted adds the field whose text starts at start, and returns where the field ends.
 func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
-	mark, run := len(s.unescaped), start // run is the start of the text that is not yet in unescaped
+	// run is the start of the text that is not yet in unescaped
+	mark := len(s.unescaped)
+	run := start
 	for at := start; ; {
 		offset := s.indexSpecial(src[at:])
-		if at += offset; offset < 0 || at+1 == len(src) && (!s.atEOF || src[at] != '"') {
+		at += offset
+		if offset < 0 || at+1 == len(src) && (!s.atEOF || src[at] != '"') {
 			if !s.atEOF {
 				return 0, errNeedMore
 			}
@@ -183,7 +192,8 @@ func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
 		}
 		if at+1 < len(src) && (src[at+1] == '"' || src[at] == '\\' && src[at+1] == '\\') {
 			s.unescaped = append(s.unescaped, src[run:at]...)
-			run, at = at+1, at+2
+			run = at + 1
+			at += 2
 			continue
 		}
 		if src[at] == '\\' {
@@ -195,7 +205,8 @@ func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
 			s.unescaped = append(s.unescaped, field.text...)
 			field.text = s.unescaped[mark:]
 		}
-		s.fields, s.breaks = append(s.fields, field), s.breaks+countLineEnds(field.text)
+		s.fields = append(s.fields, field)
+		s.breaks += countLineEnds(field.text)
 		return s.skipSpaces(src, at+1), nil
 	}
 }

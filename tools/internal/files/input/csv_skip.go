@@ -22,9 +22,11 @@ type skip struct {
 }
 
 func parseSkip(given string) (*skip, error) {
-	s, number := &skip{given: given}, given
+	s := &skip{given: given}
+	number := given
 	if at := strings.LastIndexByte(given, ':'); at >= 0 {
-		s.file, number = filepath.Clean(given[:at]), given[at+1:]
+		s.file = filepath.Clean(given[:at])
+		number = given[at+1:]
 	}
 	var err error
 	s.line, err = strconv.ParseInt(number, 10, 64)
@@ -48,7 +50,8 @@ func (f *csvFormat) skipAt(line int64) *skip {
 func (s *skip) record(scanner *csvScanner, notes *notes) error {
 	content := strings.TrimRight(string(scanner.raw), "\r\n")
 	if s.first.Line == 0 {
-		s.first, s.skipped = scanner.at, content
+		s.first = scanner.at
+		s.skipped = content
 		notes.addForFile("%s is skipped: %s", s.first, text.Quote([]byte(content)))
 	}
 	if content != s.skipped {

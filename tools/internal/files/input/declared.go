@@ -40,7 +40,8 @@ func (c *column) declare(shape arrowconv.Shape, file string) {
 	if unit := shape.TimeSpan(); unit != "" {
 		c.problem = c.needsTimeType(shape, unit, file)
 	} else if c.declared == nil {
-		c.declared, c.declaredBy = &shape, file
+		c.declared = &shape
+		c.declaredBy = file
 	} else if merged, ok := c.declared.Merge(shape); ok {
 		c.declared = &merged
 	} else {

@@ -30,7 +30,8 @@ func (f *file) detect(ctx context.Context) (name string, err error) {
 	if inner := codecOf(start); inner != nil {
 		return "", errs.Invalid("%s is compressed twice, with %s within %s: unpack it once", f.name, inner.name, f.codec.name)
 	}
-	if name = f.settings.Format; name == "" {
+	name = f.settings.Format
+	if name == "" {
 		if name, err = f.formatOf(start); err != nil {
 			return "", err
 		}
@@ -44,7 +45,8 @@ func (f *file) detect(ctx context.Context) (name string, err error) {
 	if err := f.withText(pass, sniff); err != nil || len(start) == 0 {
 		return "", err
 	}
-	if start = bytes.TrimLeft(start, "[ \t\r\n"); bytes.HasPrefix(start, []byte("{")) {
+	start = bytes.TrimLeft(start, "[ \t\r\n")
+	if bytes.HasPrefix(start, []byte("{")) {
 		return formatJSON, nil
 	}
 	return formatCSV, nil

@@ -32,7 +32,8 @@ func newEmitter(columns *columnSet, add func(rows ...cell.Row) error) *emitter {
 
 // startFile sets the cells that are the same for a whole file: its folders' values, and null for what it lacks.
 func (e *emitter) startFile(p *part) error {
-	e.part, p.rows = p, 0
+	e.part = p
+	p.rows = 0
 	for i := range e.row {
 		e.row[i] = cell.Cell{Null: true}
 	}
@@ -61,7 +62,8 @@ func (e *emitter) skips(c *column) bool { return e.trial != nil && !c.onTrial }
 
 // parserFor returns the parser, set to a column's spelling.
 func (e *emitter) parserFor(c *column) *text.Parser {
-	e.parser.Spelling, e.parser.Exact = c.spelling, c.exact
+	e.parser.Spelling = c.spelling
+	e.parser.Exact = c.exact
 	return &e.parser
 }
 

@@ -106,7 +106,8 @@ func (f *file) spoolFrom(ctx context.Context, r io.Reader) error {
 func (f *file) startSpool() (err error) {
 	if f.spool, err = os.CreateTemp(f.settings.TempDir, "cistern-input-*"); err == nil {
 		// Where an open file can be unlinked, not even a kill leaves it behind.
-		f.size, f.linked = 0, os.Remove(f.spool.Name()) != nil
+		f.size = 0
+		f.linked = os.Remove(f.spool.Name()) != nil
 	}
 	return err
 }

@@ -46,7 +46,8 @@ func load(ctx context.Context, opts input.Options, paths ...string) (*table, err
 		}
 		return nil
 	})
-	if closeErr := source.Close(); err == nil {
+	closeErr := source.Close()
+	if err == nil {
 		err = closeErr
 	}
 	return got, err

@@ -86,7 +86,8 @@ func TestPlace(t *testing.T) {
 	// A row's place is known as soon as add has refused it.
 	refused, count := errors.New("refused"), 0
 	err = source.Read(t.Context(), func(rows ...cell.Row) error {
-		if count += len(rows); count == len(want) {
+		count += len(rows)
+		if count == len(want) {
 			return refused
 		}
 		return nil

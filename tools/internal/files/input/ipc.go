@@ -56,7 +56,9 @@ func (r *ipcRows) next() (cell.Row, error) {
 		if err := r.decoder.Reset(batch); err != nil {
 			return nil, err
 		}
-		r.size, r.at, r.share = max(0, int(batch.NumRows())), 0, share
+		r.size = max(0, int(batch.NumRows()))
+		r.at = 0
+		r.share = share
 	}
 	row, column, err := r.decoder.Row(r.at)
 	r.at++
@@ -134,7 +136,8 @@ type exactReader struct {
 
 func (e *exactReader) Read(b []byte) (int, error) {
 	n, err := e.r.Read(b)
-	if e.offset += int64(n); errors.Is(err, io.EOF) {
+	e.offset += int64(n)
+	if errors.Is(err, io.EOF) {
 		err = errors.New("its stream has no end marker")
 	}
 	return n, err

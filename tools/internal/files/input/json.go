@@ -43,7 +43,8 @@ func (f *jsonFormat) survey(pass *pass, columns *columnSet, _ *notes) error {
 		row++
 		i := -1
 		return text.EachMember(dec, func(name []byte) error {
-			if i = f.find(name, i+1); i < 0 {
+			i = f.find(name, i+1)
+			if i < 0 {
 				if len(name) == 0 {
 					return errs.Invalid("%s: a member has no name: give it one", at)
 				}
@@ -51,11 +52,16 @@ func (f *jsonFormat) survey(pass *pass, columns *columnSet, _ *notes) error {
 				if err != nil {
 					return err
 				}
-				c.inFiles, c.Nullable = true, true
-				if i = slices.Index(f.columns, c); i < 0 { // else an earlier row had it in another letter case
-					i, f.columns, lastRow = len(f.columns), append(f.columns, c), append(lastRow, 0)
+				c.inFiles = true
+				c.Nullable = true
+				i = slices.Index(f.columns, c)
+				if i < 0 { // else an earlier row had it in another letter case
+					i = len(f.columns)
+					f.columns = append(f.columns, c)
+					lastRow = append(lastRow, 0)
 				}
-				f.index[string(name)], f.index[c.Name] = i, i
+				f.index[string(name)] = i
+				f.index[c.Name] = i
 			}
 			if lastRow[i] == row {
 				return errs.Invalid("%s: the row has %s twice: remove one", at, text.Quote(name))
@@ -73,7 +79,8 @@ func (f *jsonFormat) read(pass *pass, out *emitter) error {
 		}
 		i := -1
 		err := text.EachMember(dec, func(name []byte) (err error) {
-			if i = f.find(name, i+1); i < 0 {
+			i = f.find(name, i+1)
+			if i < 0 {
 				return f.changed()
 			}
 			c := f.columns[i]
@@ -100,7 +107,8 @@ func (f *jsonFormat) read(pass *pass, out *emitter) error {
 
 func (f *jsonFormat) line(row int64) (line int64) {
 	_ = f.scan(quietPass(context.Background()), func(dec *jsontext.Decoder, at text.Place) error { // a failure leaves line 0
-		if row--; row > 0 {
+		row--
+		if row > 0 {
 			return dec.SkipValue()
 		}
 		line = at.Line
@@ -161,7 +169,8 @@ func (l *lineReader) Read(b []byte) (int, error) {
 	}
 	n, err := iox.ReadUpTo(l.r, b[:min(len(b), maxJSONRead)])
 	if l.passed > 0 {
-		l.ends, l.passed = slices.Delete(l.ends, 0, l.passed), 0
+		l.ends = slices.Delete(l.ends, 0, l.passed)
+		l.passed = 0
 	}
 	for at := 0; ; at++ {
 		next := bytes.IndexByte(b[at:n], '\n')
@@ -171,7 +180,8 @@ func (l *lineReader) Read(b []byte) (int, error) {
 		at += next
 		l.ends = append(l.ends, l.offset+int64(at))
 	}
-	if l.offset += int64(n); !errors.Is(err, io.EOF) {
+	l.offset += int64(n)
+	if !errors.Is(err, io.EOF) {
 		l.err = err
 	}
 	return n, err

@@ -18,7 +18,8 @@ func (n *notes) add(format string, args ...any) {
 }
 
 func (n *notes) addForFile(format string, args ...any) {
-	if n.ofFiles++; n.ofFiles <= maxFileNotes {
+	n.ofFiles++
+	if n.ofFiles <= maxFileNotes {
 		n.add(format, args...)
 	}
 }

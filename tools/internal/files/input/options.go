@@ -78,7 +78,8 @@ func (o Options) check() (settings, error) {
 		{"--date-order", &s.DateOrder, []string{string(text.DMY), string(text.MDY), string(text.YMD)}},
 		{"--decimal-mark", &s.DecimalMark, []string{".", ","}},
 	} {
-		if *choice.value = strings.ToLower(*choice.value); *choice.value != "" && !slices.Contains(choice.allowed, *choice.value) {
+		*choice.value = strings.ToLower(*choice.value)
+		if *choice.value != "" && !slices.Contains(choice.allowed, *choice.value) {
 			return s, errs.Invalid("%s is %q, but must be one of %q", choice.flag, *choice.value, choice.allowed)
 		}
 	}

@@ -118,7 +118,8 @@ func (o *owners) find(dir string) owner {
 		found.unfinished = dir
 	}
 	if at := slices.IndexFunc(tableFormats, func(format tableFormat) bool { return format.isAt(dir) }); at >= 0 {
-		found.table, found.root = &tableFormats[at], dir
+		found.table = &tableFormats[at]
+		found.root = dir
 	}
 	if logDir := filepath.Join(dir, sinkLogFolder); isDirectory(logDir) {
 		found.log, found.logErr = readSinkLog(logDir)

@@ -89,7 +89,8 @@ func (s *Source) addDirectory(ctx context.Context, dir string, folders []folderV
 		case err != nil:
 			return err
 		case shared == "":
-			shared, example = name, p.name
+			shared = name
+			example = p.name
 		case name != "" && name != shared:
 			return errs.Invalid("%s reads as %s but %s as %s: name the files to read instead of their directory",
 				example, shared, p.name, name)

@@ -57,7 +57,8 @@ func readSinkLog(dir string) (*sinkLog, error) {
 		if err != nil {
 			continue // a checksum, or a temporary file
 		}
-		names[batch], last = entry.Name(), max(last, batch)
+		names[batch] = entry.Name()
+		last = max(last, batch)
 		if compacted {
 			first = max(first, batch)
 		}

@@ -49,7 +49,8 @@ func calendarOf(pairs metadata.KeyValueMetadata) (c calendar) {
 	has := func(key string) bool { // a mark may have no value
 		return slices.Contains(pairs.Keys(), key)
 	}
-	c.legacy, c.legacyINT96 = has(legacyDatesKey), has(legacyINT96Key)
+	c.legacy = has(legacyDatesKey)
+	c.legacyINT96 = has(legacyINT96Key)
 	if zone := pairs.FindValue(sparkZoneKey); zone != nil {
 		c.zone = *zone
 	}
@@ -63,7 +64,9 @@ func calendarOf(pairs metadata.KeyValueMetadata) (c calendar) {
 		c.legacyINT96 = c.legacyINT96 || major < 3 || major == 3 && minor < 1
 	} else if !c.legacy && !c.legacyINT96 && has(sparkSchemaKey) {
 		// Early Spark recorded no version, but other tools write its schema too.
-		c.legacy, c.legacyINT96, c.unsure = true, true, true
+		c.legacy = true
+		c.legacyINT96 = true
+		c.unsure = true
 	}
 	return c
 }
@@ -119,7 +122,8 @@ func rebaseDay(day int64) int64 {
 	inCycle := sinceYear0 - cycles*cycleDays
 	yearInCycle := min(inCycle/365, 3)
 	// From March to the end of February, the months of the two calendars are alike.
-	year, sinceMarch := 4*cycles+yearInCycle, inCycle-365*yearInCycle
+	year := 4*cycles + yearInCycle
+	sinceMarch := inCycle - 365*yearInCycle
 	return time.Date(int(year), time.March, 1+int(sinceMarch), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
 }
 

@@ -60,7 +60,8 @@ func (p *pageChecker) check(ctx context.Context, chunk *metadata.ColumnChunkMeta
 		if err != nil {
 			return fmt.Errorf("the page at byte %d: %w", offset, err)
 		}
-		values, offset = values+int64(header.values), next
+		values += int64(header.values)
+		offset = next
 	}
 	return nil
 }
@@ -106,7 +107,8 @@ func readPageHeader(ctx context.Context, protocol thrift.TProtocol) (header page
 		case id == checksumField && kind == thrift.I32:
 			var signed int32
 			signed, err = protocol.ReadI32(ctx)
-			header.checksum, header.hasChecksum = uint32(signed), true
+			header.checksum = uint32(signed)
+			header.hasChecksum = true
 		case (id == dataPageField || id == dataPageV2Field) && kind == thrift.STRUCT:
 			err = eachField(ctx, protocol, readDataHeader)
 		default:

@@ -32,7 +32,8 @@ func readFooter(stored *io.SectionReader) (*metadata.FileMetaData, error) {
 	if _, err := stored.ReadAt(trailer[:], end); err != nil {
 		return nil, err
 	}
-	length, magic := int64(binary.LittleEndian.Uint32(trailer[:])), string(trailer[4:])
+	length := int64(binary.LittleEndian.Uint32(trailer[:]))
+	magic := string(trailer[4:])
 	if magic == encryptedMagic {
 		return nil, errs.Invalid("it is encrypted Parquet: decrypt it first")
 	}

@@ -146,7 +146,8 @@ func fieldsOf(nodes []*node) []arrow.Field {
 	fields := make([]arrow.Field, len(nodes))
 	for i, n := range nodes {
 		field := arrow.Field{Name: n.name, Type: n.scalar, Nullable: n.nullable}
-		switch parts := fieldsOf(n.parts); n.kind {
+		parts := fieldsOf(n.parts)
+		switch n.kind {
 		case schema.Struct:
 			field.Type = arrow.StructOf(parts...)
 		case schema.List:

@@ -99,7 +99,9 @@ func (l *leaf) hasValue(at levels) bool {
 func (l *leaf) damaged(err error) error { return fmt.Errorf("column %q: %w", l.column.Path(), err) }
 
 func (l *leaf) nextBatch() error {
-	l.entries, l.entryAt, l.valueAt = 0, 0, 0
+	l.entries = 0
+	l.entryAt = 0
+	l.valueAt = 0
 	for l.leftInPage == 0 {
 		if !l.pages.Next() {
 			return l.pages.Err()
@@ -115,7 +117,8 @@ func (l *leaf) nextBatch() error {
 	if entries == 0 {
 		return errors.New("a page has fewer values than its header says")
 	}
-	l.entries, l.values = int(entries), values
+	l.entries = int(entries)
+	l.values = values
 	l.leftInPage -= l.entries
 	return nil
 }
@@ -129,7 +132,9 @@ func (l *leaf) startPage(page parquetfile.Page) error {
 		return nil
 	}
 	encoding := parquet.Encoding(page.Encoding())
-	l.current, l.leftInPage, l.batchSize = l.decoderFor(encoding), int(page.NumValues()), len(l.defs)
+	l.current = l.decoderFor(encoding)
+	l.leftInPage = int(page.NumValues())
+	l.batchSize = len(l.defs)
 	if encoding == parquet.Encodings.DeltaByteArray {
 		l.batchSize = min(l.batchSize, max(1, l.deltaBudget/max(1, int(data.UncompressedSize()))))
 	}

@@ -25,7 +25,8 @@ func (h hadoopLZ4) decodeFrames(dst, src []byte) bool {
 		if len(src) < 4 {
 			return 0, false
 		}
-		length, src = int(binary.BigEndian.Uint32(src)), src[4:]
+		length = int(binary.BigEndian.Uint32(src))
+		src = src[4:]
 		return length, length >= 0
 	}
 	for len(src) > 0 {
@@ -42,7 +43,8 @@ func (h hadoopLZ4) decodeFrames(dst, src []byte) bool {
 			if err != nil {
 				return false
 			}
-			frame, src = frame[len(block):], src[length:]
+			frame = frame[len(block):]
+			src = src[length:]
 		}
 		dst = dst[size:]
 	}

@@ -98,7 +98,8 @@ func (r *Rows) openGroup(ctx context.Context) error {
 
 func (r *Rows) closeGroup() error {
 	direct := r.direct
-	r.copies, r.direct = nil, nil
+	r.copies = nil
+	r.direct = nil
 	if direct == nil {
 		return nil
 	}
@@ -152,7 +153,8 @@ func (r *Rows) openLeaf(ctx context.Context, group *parquetfile.RowGroupReader, 
 		return err
 	}
 	size := int(min(max(1, chunk.NumValues()), maxBatch))
-	l.defs, l.reps = make([]int16, size), make([]int16, size)
+	l.defs = make([]int16, size)
+	l.reps = make([]int16, size)
 	l.newDecoder = func(reader parquetfile.ColumnChunkReader) decoder { return convert.decoder(reader, size) }
 	l.usual = l.newPageDecoder(l.column)
 	return nil
@@ -160,7 +162,8 @@ func (r *Rows) openLeaf(ctx context.Context, group *parquetfile.RowGroupReader, 
 
 // read sets the band's cells in a row, whose number is for errors.
 func (b *band) read(row cell.Row, number int64) error {
-	cells, size := row[b.first:b.end], 0
+	cells := row[b.first:b.end]
+	size := 0
 	for i, column := range b.columns {
 		err := column.read(levels{}, &cells[i])
 		size += len(cells[i].Bytes)
@@ -171,7 +174,8 @@ func (b *band) read(row cell.Row, number int64) error {
 			continue
 		}
 		if bad, ok := errors.AsType[*ValueError](err); ok {
-			bad.Row, bad.Column = number, column.name
+			bad.Row = number
+			bad.Column = column.name
 		}
 		return err
 	}

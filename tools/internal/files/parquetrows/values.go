@@ -162,7 +162,8 @@ func (v conversion) fromINT96() arrowconv.Converter[parquet.Int96] {
 		set = v.calendar.rebasingTimes(time.Microsecond, set)
 	}
 	return func(raw parquet.Int96, c *cell.Cell) error {
-		nanos, day := int64(binary.LittleEndian.Uint64(raw[:])), int64(int32(binary.LittleEndian.Uint32(raw[8:])))
+		nanos := int64(binary.LittleEndian.Uint64(raw[:]))
+		day := int64(int32(binary.LittleEndian.Uint32(raw[8:])))
 		if err := arrowconv.SetTimestamp(c, (day-julianDayOf1970)*secondsPerDay*1e6, nanos, v.dropNanos); err != nil {
 			return err
 		}

@@ -40,7 +40,8 @@ func (f *File) bandsOf(group *metadata.RowGroupMetaData) (spans []span, _ error)
 			need += pageCopies * min(chunk.TotalUncompressedSize(), usualPagesBytes)
 		}
 		if i == 0 || held+need > maxOpenColumnBytes {
-			spans, held = append(spans, span{first: i}), 0
+			spans = append(spans, span{first: i})
+			held = 0
 		}
 		spans[len(spans)-1].end = i + 1
 		held += need
@@ -69,7 +70,8 @@ func (r *Rows) copyBands(ctx context.Context, group *parquetfile.RowGroupReader,
 			return err
 		}
 		copied.rows = bufio.NewReaderSize(io.NewSectionReader(spool, start, end-start), spoolBufferBytes)
-		r.copies, start = append(r.copies, copied), end
+		r.copies = append(r.copies, copied)
+		start = end
 	}
 	return nil
 }

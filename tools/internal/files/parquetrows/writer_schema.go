@@ -58,9 +58,11 @@ func (n *node) apply(described arrowmeta.Field, path string) error {
 		byName[part.Name] = part
 	}
 	for i, part := range n.parts {
-		partDescribed, partPath := byName[part.name], strings.TrimPrefix(path+"."+part.name, ".")
+		partDescribed := byName[part.name]
+		partPath := strings.TrimPrefix(path+"."+part.name, ".")
 		if n.kind != schema.Struct && len(described.Parts) == len(n.parts) {
-			partDescribed, partPath = described.Parts[i], path
+			partDescribed = described.Parts[i]
+			partPath = path
 		}
 		if err := part.apply(partDescribed, partPath); err != nil {
 			return err

@@ -44,7 +44,8 @@ func (c *cursor) digits() (value, width int) {
 		if !isDigit(b) || width == 9 {
 			break
 		}
-		value, width = value*10+int(b-'0'), width+1
+		value = value*10 + int(b-'0')
+		width++
 	}
 	c.rest = c.rest[width:]
 	return value, width

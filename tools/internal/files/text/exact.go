@@ -30,9 +30,13 @@ func checkRounding(s []byte, mark byte, kind schema.Kind, c cell.Cell) error {
 	if kind != schema.Float32 && kind != schema.Float64 {
 		return nil
 	}
-	value, bits, safeDigits := cell.Float64(c.Int), 64, float64Digits
+	value := cell.Float64(c.Int)
+	bits := 64
+	safeDigits := float64Digits
 	if kind == schema.Float32 {
-		value, bits, safeDigits = float64(cell.Float32(c.Int)), 32, float32Digits
+		value = float64(cell.Float32(c.Int))
+		bits = 32
+		safeDigits = float32Digits
 	}
 	n, _ := scanNumber(s, mark)
 	if int(n.whole+n.fraction) <= safeDigits {

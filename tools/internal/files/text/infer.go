@@ -47,7 +47,9 @@ func (s *Survey) Spell(t *schema.Type, h Habits) (Spelling, error) {
 }
 
 func (s *Survey) decimalMark(h Habits) (byte, error) {
-	points, commas, facts := s.hits[asPointNumber], s.hits[asCommaNumber], &s.numbers[0]
+	points := s.hits[asPointNumber]
+	commas := s.hits[asCommaNumber]
+	facts := &s.numbers[0]
 	switch {
 	case s.given.DecimalMark != 0:
 		return s.given.DecimalMark, nil
@@ -96,12 +98,14 @@ var stringType = schema.Type{Kind: schema.String}
 
 func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 	var note string
-	switch t = stringType; {
+	t = stringType
+	switch {
 	case s.overflow:
 		err = errs.Invalid("its values have over %d fields or nest over %d deep: give it a type such as "+
 			"map<string,string> or string with --type", schema.MaxColumns, schema.MaxDepth)
 	case s.looksNull.seen():
-		note, err = s.oddOneOut(), s.CheckNulls()
+		note = s.oddOneOut()
+		err = s.CheckNulls()
 	case s.holds(asList):
 		t, err = s.element.infer(h, notes)
 		t = schema.ListOf(t, true)

@@ -186,9 +186,11 @@ func (p *Parser) readFields(dec *jsontext.Decoder, t *schema.Type, w *workspace)
 
 // startFields, claim and addFields gather a struct's fields, which may come in any order or not at all.
 func (w *workspace) startFields(t *schema.Type) {
-	w.fields, w.seen = w.fields[:0], w.seen[:0]
+	w.fields = w.fields[:0]
+	w.seen = w.seen[:0]
 	for range t.Fields {
-		w.fields, w.seen = append(w.fields, cell.Cell{Null: true}), append(w.seen, false)
+		w.fields = append(w.fields, cell.Cell{Null: true})
+		w.seen = append(w.seen, false)
 	}
 }
 

@@ -69,19 +69,25 @@ func scanNumber(s []byte, mark byte) (n number, ok bool) {
 	if zeroFirst && digits > 1 {
 		n.traits |= leadingZero
 	}
-	n.whole, s = int32(digits), s[digits:]
+	n.whole = int32(digits)
+	s = s[digits:]
 	if len(s) > 3 && s[0] != mark && digits >= 1 && digits <= 3 && !zeroFirst {
 		s = n.scanGroups(s, mark)
 	}
 	if len(s) > 0 && s[0] == mark {
 		digits = countDigits(s[1:])
-		n.traits, n.fraction, s = n.traits|fractional, int32(digits), s[1+digits:]
+		n.traits = n.traits | fractional
+		n.fraction = int32(digits)
+		s = s[1+digits:]
 	}
 	if len(s) > 1 && s[0]|0x20 == 'e' && !n.has(grouped) {
-		if s = s[1:]; len(s) > 1 && (s[0] == '-' || s[0] == '+') {
-			n.traits, s = n.traits|signedPower, s[1:]
+		s = s[1:]
+		if len(s) > 1 && (s[0] == '-' || s[0] == '+') {
+			n.traits = n.traits | signedPower
+			s = s[1:]
 		}
-		n.traits, s = n.traits|scientific, s[countDigits(s):]
+		n.traits = n.traits | scientific
+		s = s[countDigits(s):]
 	}
 	return n, len(s) == 0 && n.whole+n.fraction > 0
 }
@@ -114,7 +120,9 @@ func (n *number) scanGroups(s []byte, mark byte) (rest []byte) {
 			continue
 		}
 		for bytes.HasPrefix(s, separator) && countDigits(s[len(separator):]) == 3 {
-			n.traits, n.whole, s = n.traits|grouped, n.whole+3, s[len(separator)+3:]
+			n.traits = n.traits | grouped
+			n.whole += 3
+			s = s[len(separator)+3:]
 		}
 		if separator[0] == ' ' {
 			n.traits |= spaced
@@ -176,7 +184,8 @@ func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
 		if asPoint && asComma && (bytes.IndexByte(s, ',') >= 0 || t.Kind <= schema.Uint64 && bytes.IndexByte(s, '.') >= 0) {
 			return cell.Cell{}, ambiguousMark(s)
 		}
-		if mark = '.'; !asPoint {
+		mark = '.'
+		if !asPoint {
 			mark = ','
 		}
 	}
@@ -204,7 +213,8 @@ func numberCell(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
 	if !ok {
 		return cell.Cell{}, notA(s, t)
 	}
-	switch plain := n.plain(s, mark); t.Kind {
+	plain := n.plain(s, mark)
+	switch t.Kind {
 	case schema.Float32, schema.Float64:
 		return floatCell(plain, t.Kind)
 	case schema.Decimal:
@@ -213,7 +223,8 @@ func numberCell(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
 		if n.has(scientific) {
 			return exponentInteger(s, plain, t)
 		}
-		whole, fraction := plain, plain[:0]
+		whole := plain
+		fraction := plain[:0]
 		if n.has(fractional) {
 			whole, fraction, _ = bytes.Cut(plain, []byte{'.'})
 		}
@@ -237,7 +248,8 @@ func exponentInteger(s, plain []byte, t *schema.Type) (cell.Cell, error) {
 		return cell.Cell{}, outOfRange(s, t.Kind)
 	}
 	whole, fraction, _ := bytes.Cut(plain[:at], []byte{'.'})
-	digits, zeros := slices.Concat(whole, fraction), exponent-len(fraction)
+	digits := slices.Concat(whole, fraction)
+	zeros := exponent - len(fraction)
 	for ; zeros < 0 && bytes.HasSuffix(digits, []byte{'0'}); zeros++ {
 		digits = digits[:len(digits)-1]
 	}
@@ -265,7 +277,8 @@ func integerCell(s []byte, kind schema.Kind) (cell.Cell, error) {
 		}
 		magnitude = magnitude*10 + digit
 	}
-	value, below := int64(magnitude), magnitude != 0 && s[0] == '-'
+	value := int64(magnitude)
+	below := magnitude != 0 && s[0] == '-'
 	if below {
 		value = -value
 	}
@@ -279,9 +292,11 @@ func integerCell(s []byte, kind schema.Kind) (cell.Cell, error) {
 }
 
 func floatCell(s []byte, kind schema.Kind) (cell.Cell, error) {
-	bits, nan := 64, cell.Cell{Int: quietNaN64}
+	bits := 64
+	nan := cell.Cell{Int: quietNaN64}
 	if kind == schema.Float32 {
-		bits, nan = 32, cell.Cell{Int: quietNaN32}
+		bits = 32
+		nan = cell.Cell{Int: quietNaN32}
 	}
 	if last := len(s) - 1; s[last]|0x20 == 'n' { // strconv takes no sign before a NaN, though C prints one
 		return nan, nil

@@ -165,7 +165,8 @@ func (s *Survey) count(fits readings, value []byte, at Place) {
 	}
 	s.broken |= ^fits
 	// A broken reading is followed only while it fits most values, so that a note can name the odd one out.
-	if s.values++; s.values%1024 == 0 {
+	s.values++
+	if s.values%1024 == 0 {
 		for r := range readingCount {
 			if !s.fitsMost(r) {
 				s.tried &^= 1 << r

@@ -74,7 +74,8 @@ func (s *Survey) field(name []byte) *Survey {
 		s.fields = map[string]*Survey{}
 	}
 	field := s.child()
-	s.fields[string(name)], s.names = field, append(s.names, string(name))
+	s.fields[string(name)] = field
+	s.names = append(s.names, string(name))
 	return field
 }
 

@@ -25,7 +25,8 @@ type numberFacts struct {
 func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
 	if _, ok := bareInteger(value); ok && (value[0] != '0' || len(value) == 1) {
 		for i := range s.numbers {
-			s.numbers[i].finite, s.numbers[i].whole = true, max(s.numbers[i].whole, int32(len(value)))
+			s.numbers[i].finite = true
+			s.numbers[i].whole = max(s.numbers[i].whole, int32(len(value)))
 		}
 		return s.tried & numberReadings
 	}

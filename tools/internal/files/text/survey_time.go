@@ -18,7 +18,8 @@ func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
 		}
 		m, ok := scanTime(value, dateOrders[r])
 		if !m.has(ordered) { // every order reads it alike
-			if found = m; ok {
+			found = m
+			if ok {
 				fits = s.tried & timeReadings
 			}
 			break
@@ -27,7 +28,8 @@ func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
 			s.times.swappable.see(value, at)
 		}
 		if ok {
-			found, fits = m, fits|1<<r
+			found = m
+			fits = fits | 1<<r
 		}
 	}
 	if fits != 0 {

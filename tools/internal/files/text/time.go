@@ -46,7 +46,8 @@ func scanTime(s []byte, order DateOrder) (m moment, ok bool) {
 	if len(c.rest) == 0 {
 		return m, true
 	}
-	if c.take(','); !c.take('T') && !c.take('t') && !c.spaces() {
+	c.take(',')
+	if !c.take('T') && !c.take('t') && !c.spaces() {
 		return m, false
 	}
 	return m, m.scanClock(&c) && m.scanZone(&c) && len(c.rest) == 0
@@ -58,11 +59,17 @@ func (m *moment) scanISODate(c *cursor) bool {
 	if len(s) < len(time.DateOnly) || s[4] != '-' || s[7] != '-' {
 		return false
 	}
-	century, year, month, day := twoDigits(s), twoDigits(s[2:]), twoDigits(s[5:]), twoDigits(s[8:])
+	century := twoDigits(s)
+	year := twoDigits(s[2:])
+	month := twoDigits(s[5:])
+	day := twoDigits(s[8:])
 	if century|year|month|day < 0 {
 		return false
 	}
-	m.year, m.month, m.day, c.rest = century*100+year, month, day, s[len(time.DateOnly):]
+	m.year = century*100 + year
+	m.month = month
+	m.day = day
+	c.rest = s[len(time.DateOnly):]
 	return true
 }
 
@@ -90,7 +97,10 @@ func (m *moment) scanDate(c *cursor, order DateOrder) bool {
 	}
 	third, thirdWidth := c.digits()
 	if firstWidth == 4 || sign != 0 && firstWidth > 4 {
-		if m.year, m.month, m.day = first, second, third; sign < 0 {
+		m.year = first
+		m.month = second
+		m.day = third
+		if sign < 0 {
 			m.year = -first
 		}
 		if separator != '-' || secondWidth != 2 || thirdWidth != 2 {
@@ -101,7 +111,8 @@ func (m *moment) scanDate(c *cursor, order DateOrder) bool {
 		}
 		return thirdWidth <= 2
 	}
-	if m.traits |= informal | ordered; separator == '.' {
+	m.traits |= informal | ordered
+	if separator == '.' {
 		m.traits |= dotted
 	}
 	if sign != 0 || firstWidth > 2 {
@@ -109,12 +120,15 @@ func (m *moment) scanDate(c *cursor, order DateOrder) bool {
 	}
 	switch order {
 	case YMD:
-		m.month, m.day = second, third
+		m.month = second
+		m.day = third
 		return thirdWidth <= 2 && m.setYear(first, firstWidth)
 	case MDY:
-		m.month, m.day = first, second
+		m.month = first
+		m.day = second
 	default:
-		m.month, m.day = second, first
+		m.month = second
+		m.day = first
 	}
 	return m.setYear(third, thirdWidth)
 }
@@ -122,15 +136,18 @@ func (m *moment) scanDate(c *cursor, order DateOrder) bool {
 // scanNamedDate reads on from the month of 31-Jan-2024 or, if day is zero, of January 31, 2024.
 func (m *moment) scanNamedDate(c *cursor, day int) bool {
 	c.spaces()
-	if m.month = monthNamed(c.word()); m.month == 0 {
+	m.month = monthNamed(c.word())
+	if m.month == 0 {
 		return false
 	}
 	skipPunctuation := func() { c.rest = bytes.TrimLeft(c.rest, "-/., ") }
-	if skipPunctuation(); day == 0 {
+	skipPunctuation()
+	if day == 0 {
 		day, _ = c.digits()
 		skipPunctuation()
 	}
-	m.traits, m.day = m.traits|informal, day
+	m.traits = m.traits | informal
+	m.day = day
 	return m.setYear(c.digits())
 }
 
@@ -144,7 +161,8 @@ func monthNamed(word []byte) int {
 }
 
 func (m *moment) setYear(year, width int) bool {
-	if m.year = year; width == 2 {
+	m.year = year
+	if width == 2 {
 		m.traits |= shortYear
 		m.year = 1969 + (year+31)%100 // POSIX's window
 	}
@@ -171,7 +189,8 @@ func (m *moment) scanClock(c *cursor) bool {
 		if m.hour < 1 || m.hour > 12 {
 			return false
 		}
-		if m.hour %= 12; isAnyOf(half, "pm") {
+		m.hour %= 12
+		if isAnyOf(half, "pm") {
 			m.hour += 12
 		}
 		*c = ahead
@@ -196,7 +215,8 @@ func (m *moment) scanFraction(c *cursor) bool {
 }
 
 func (m *moment) scanZone(c *cursor) bool {
-	if c.spaces(); len(c.rest) == 0 {
+	c.spaces()
+	if len(c.rest) == 0 {
 		return true
 	}
 	m.traits |= zoned
@@ -223,7 +243,8 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 			return cell.Cell{}, ambiguousDate(s, "may have its day or its month first")
 		}
 		if !ok {
-			m, ok = swapped, swappedOK
+			m = swapped
+			ok = swappedOK
 		}
 	}
 	switch {
