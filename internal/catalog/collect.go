@@ -35,6 +35,7 @@ func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun b
 		if plan, err = planCollection(ctx, known, base, retain); err != nil {
 			return Version{}, err
 		}
+		//fault:collect-needs-commit
 		needsCommit = !dryRun && (plan.State != base.State || startsClock(base, paths))
 		if !needsCommit {
 			return base, nil
@@ -93,7 +94,9 @@ func planCollection(ctx context.Context, known *survey, base Version, retain tim
 	}
 	newest := int64(-1)
 	for _, object := range known.listed {
-		if object.version < plan.Watermark && !known.isNamedFrom(object.path, plan.Oldest) {
+		//fault:below-watermark
+		belowWatermark := object.version < plan.Watermark
+		if belowWatermark && !known.isNamedFrom(object.path, plan.Oldest) {
 			plan.Garbage = append(plan.Garbage, object.path)
 			newest = max(newest, object.version)
 		}

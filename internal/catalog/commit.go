@@ -33,6 +33,7 @@ type change func(base Version) (Version, error)
 // follow starts the manifest after v, with v's state and the rows of source: v, an earlier version or a staged write.
 // Every attempt at every commit comes through here, so none names an object that a collector may delete.
 func (v Version) follow(operation schema.Operation, source Version) (Version, error) {
+	//fault:source-expired
 	if reason := v.expiry(source); reason != "" {
 		return Version{}, errs.Conflict("%s", reason)
 	}
@@ -57,6 +58,7 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 		next.RowsVersion = next.Version
 	}
 	if operation == schema.Rebuild || operation == schema.Rollback {
+		//fault:reset
 		next.ResetVersion = next.Version
 	}
 	wanted := format.AncestorVersions(next.Version)
@@ -159,6 +161,7 @@ func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) 
 		current, winner, readErr := successor(ctx, st, base.Version)
 		if readErr == nil {
 			*base = current
+			//fault:swap-winner
 			return winner == manifest, nil
 		}
 		if errors.Is(readErr, errUnknowable) {
@@ -185,6 +188,7 @@ func successor(ctx context.Context, st store.Store, base Version) (current Base,
 		case base.Version > 0 && current.TableID != base.TableID:
 			return Version{}, fmt.Errorf("%w: the table was removed or replaced", errUnknowable)
 		case deciding < current.Oldest:
+			//fault:deciding-version-expired
 			return Version{}, fmt.Errorf("%w: %s", errUnknowable, current.expiryOf(deciding))
 		default:
 			return current.Ancestor(ctx, st, deciding)

@@ -73,6 +73,7 @@ func load[T any](ctx context.Context, st store.Store, ref format.Ref, decode fun
 	if err := ReadAt(ctx, st, ref.Path, data, 0); err != nil {
 		return nil, err
 	}
+	//fault:reference-checksum
 	if format.Checksum(0, data) != ref.CRC {
 		return nil, errs.Corrupt("%s does not match its checksum", ref.Path)
 	}
@@ -143,6 +144,7 @@ func (v Version) LoadLayers(ctx context.Context, st store.Store) ([]*format.Rang
 
 // CheckLayer reports whether a range index is one of the version's layers as it is described.
 func (v Version) CheckLayer(layer format.Layer, index *format.RangeIndex) error {
+	//fault:layer-mismatch
 	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || v.Schema.CheckLayer(index.Schema, layer.Rows > 0) != nil {
 		return errs.Corrupt("%s is not the layer that version %d describes", layer.Path, v.Version)
 	}
@@ -205,6 +207,7 @@ func LoadWrite(ctx context.Context, st store.Store, writeID string) (Version, er
 	if err != nil {
 		return Version{}, fmt.Errorf("%s: %w", path, err)
 	}
+	//fault:staged-write-id
 	if index.WriteID != writeID {
 		return Version{}, errs.Corrupt("%s belongs to the write %s", path, index.WriteID)
 	}

@@ -44,6 +44,7 @@ func Publish(ctx context.Context, st store.Store, p Publication) (Version, error
 		if err := base.checkTable(write.TableID, began); err != nil {
 			return Version{}, err
 		}
+		//fault:batch-replayed
 		if base.HasBatch(batch) {
 			return base.replay(ctx, st, batch)
 		}
@@ -106,6 +107,7 @@ func (p *Publication) checkRebuild(base Version) error {
 		return nil
 	}
 	mistakes, err := p.Guard(base)
+	//fault:rebuild-guard
 	if len(mistakes) > 0 {
 		refusal.NeedsForce = true
 		refusal.add(p.Force, "%s; that needs force", joinClauses(mistakes))

@@ -33,6 +33,7 @@ var errHeld = errs.Conflict("the table is held")
 
 // stack returns the manifest that puts an append or a delete on top of v.
 func (v Version) stack(write Version, batch *Batch) (Version, error) {
+	//fault:append-after-reset
 	if err := v.CheckNotReset(format.WriteBase(write.WriteID)); err != nil {
 		return Version{}, err
 	}
@@ -45,6 +46,7 @@ func (v Version) stack(write Version, batch *Batch) (Version, error) {
 		return Version{}, err
 	case v.Held && write.Unpublishable:
 		return Version{}, errHeld
+		//fault:append-to-held
 	case v.Held:
 		return Version{}, &Refusal{WriteID: write.WriteID, NeedsRelease: true, reasons: []string{"the table is held"}}
 	}
@@ -110,6 +112,7 @@ type Deletion struct {
 // began is the version that was current when the work began.
 func Delete(ctx context.Context, st store.Store, began Version, choose func(base Version) (Deletion, error)) (Version, error) {
 	return amend(ctx, st, func(base Version) (Version, error) {
+		//fault:delete-after-reset
 		if err := errors.Join(base.checkTable(began.TableID, began.Version), base.CheckNotReset(began.Version)); err != nil {
 			return Version{}, err
 		}
@@ -145,10 +148,12 @@ func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom b
 			return Version{}, err
 		}
 		at := slices.Index(base.Layers, run[0])
+		//fault:merged-layers-found
 		end := min(at+len(run), len(base.Layers))
 		if at < 0 || atBottom && at > 0 || !slices.Equal(base.Layers[at:end], run) {
 			return Version{}, ErrRunGone
 		}
+		//fault:merged-layers-replaced
 		layers := slices.Clone(base.Layers[:at])
 		for _, write := range writes {
 			if base.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0) != nil { // a rollback has taken a column away

@@ -74,6 +74,7 @@ func (v Version) replay(ctx context.Context, st store.Store, batch *Batch) (Vers
 	}
 	found := v.AsFound()
 	switch number := reached.Streams[batch.Stream]; {
+	//fault:batch-committed
 	case number == batch.Number:
 		return found, nil
 	case reached.Version == v.Oldest && v.Oldest > 1:

@@ -47,6 +47,8 @@ func OfBool(v bool) Cell {
 }
 
 // OfUint64 returns the cell of a uint64. Flipping the top bit makes signed order the right order.
+//
+//fault:uint64-order
 func OfUint64(v uint64) Cell { return Cell{Int: int64(v ^ 1<<63)} }
 
 // OfFloat32 returns the cell of a float32.
@@ -83,6 +85,7 @@ func Compare(a, b *Cell) int {
 	if len(a.Bytes)|len(b.Bytes) == 0 {
 		return cmp.Compare(a.Int, b.Int)
 	}
+	//fault:string-order
 	return bytes.Compare(a.Bytes, b.Bytes)
 }
 

@@ -83,6 +83,7 @@ func (b Block) value(d *descriptor, p packed, i int) int64 {
 	if p.width == 0 { // a constant, or an even series
 		c = uint64(i)
 	}
+	//fault:integer-value
 	return d.base() + int64(d.step()*c)
 }
 

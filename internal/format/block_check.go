@@ -22,6 +22,7 @@ func ParseBlock(stored []byte, rows int, s *Schema, buffer *[]byte) (block Block
 	if err := checkBlock(block, rows, s.Stored, len(s.Key)); err != nil {
 		return nil, err
 	}
+	//fault:block-parsed
 	return block, nil
 }
 

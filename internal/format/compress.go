@@ -64,6 +64,7 @@ func inflate(buffer, stored []byte) ([]byte, error) {
 	if length > maxRawBlockBytes {
 		return nil, errs.Corrupt("a block declares %d bytes, past the limit of %d", length, maxRawBlockBytes)
 	}
+	//fault:inflate
 	decoder, err := sharedDecoder()
 	if err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ func parseDeadRows(data []byte) (*DeadRows, error) {
 	}
 	d := new(DeadRows)
 	read, err := d.bitmap.ReadFrom(bytes.NewReader(data))
+	//fault:dead-rows-malformed
 	if err != nil || read != int64(len(data)) {
 		return nil, errs.Corrupt("a leaf's dead rows are not one Roaring bitmap")
 	}
@@ -32,6 +33,7 @@ func parseDeadRows(data []byte) (*DeadRows, error) {
 
 // Has reports whether a row of the leaf's block is dead.
 func (d *DeadRows) Has(block, row int) bool {
+	//fault:row-is-dead
 	return d != nil && d.bitmap.Contains(deadPosition(block, row))
 }
 

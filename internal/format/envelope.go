@@ -38,6 +38,7 @@ func unseal[T any](magic string, data []byte, what string, decode func(*decoder,
 		return nil, errs.Corrupt("this is not a %s", what)
 	}
 	body := slices.Clip(data[envelopeBytes:])
+	//fault:envelope-checksum
 	if Checksum(0, body) != le.Uint32(data[len(magic):]) {
 		return nil, errs.Corrupt("the %s does not match its checksum", what)
 	}

@@ -29,12 +29,14 @@ func (s *Schema) CheckLayer(layer *Schema, hasRows bool) error {
 	matched := 0
 	for slot, theirs := range s.SlotsIn(layer) {
 		switch column := &s.Stored[slot]; {
+		//fault:column-missing
 		case theirs < 0 && hasRows && !column.Nullable:
 			return errs.Invalid("column %q is missing, and it is not nullable", column.Name)
 		case theirs < 0:
 			continue
 		case !layer.Stored[theirs].Type.Equal(column.Type):
 			return errs.Invalid("column %q has the type %s, but in the table it is %s", column.Name, layer.Stored[theirs].Type, column.Type)
+			//fault:nullable-mismatch
 		case layer.Stored[theirs].Nullable && !column.Nullable:
 			return errs.Invalid("column %q is nullable, but in the table it is not", column.Name)
 		}

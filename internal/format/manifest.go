@@ -197,6 +197,7 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 func (m *Manifest) check() error {
 	hasVersion := func(ref Ref, version int64) bool { return ref.Version() == version && ref.checkLength() == nil }
 	switch {
+	//fault:manifest-identity
 	case m.Version < 1 || m.TableID == "":
 		return errs.Corrupt("the manifest has version %d and table id %q", m.Version, m.TableID)
 	case !slices.EqualFunc(m.Ancestors, AncestorVersions(m.Version), hasVersion):

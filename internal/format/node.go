@@ -55,6 +55,7 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 	if err := checkBlock(n.Keys, int(children), key, len(key)); err != nil {
 		return Node{}, err
 	}
+	//fault:node-keys-checked
 	var previousEnd int64
 	for i := range int(children) {
 		child := n.Child(i)

@@ -128,6 +128,7 @@ func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
 	fb.FileAddName(b, name)
 	fb.FileAddPartition(b, uint32(f.Partition))
 	fb.FileAddSize(b, f.Size)
+	//fault:file-checksum
 	fb.FileAddCrc32c(b, f.CRC)
 	fb.FileAddRows(b, f.Rows)
 	fb.FileAddFirstKey(b, first)
@@ -171,12 +172,14 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		if err := x.check(); err != nil {
 			return nil, errs.Corrupt("range index: %s", err.Error()) // not ErrInvalid: the caller did nothing wrong
 		}
+		//fault:range-index-decoded
 		return x, nil
 	})
 }
 
 func (d *decoder) file(f *fb.File) File {
 	const scalarBytes = 32
+	//fault:file-decoded
 	d.spend(scalarBytes)
 	return File{
 		Name: d.text(f.Name()), Partition: int(f.Partition()), Size: f.Size(), CRC: f.Crc32c(), Rows: f.Rows(), Dead: f.Dead(),

@@ -20,6 +20,7 @@ var (
 func Append(dst []byte, key cell.Row, columns []schema.Column) []byte {
 	for i := range key {
 		if !isBytes(columns[i].Type.Kind) {
+			//fault:encode-integer
 			dst = binary.BigEndian.AppendUint64(dst, uint64(key[i].Int)^1<<63)
 			continue
 		}

@@ -34,6 +34,7 @@ func hashBytes(h uint32, data []byte) uint32 {
 		h = mix(h, binary.LittleEndian.Uint32(rest))
 	}
 	for _, b := range rest {
+		//fault:hash-tail
 		h = mix(h, uint32(int8(b)))
 	}
 	return finish(h, uint32(len(data)))
@@ -70,10 +71,12 @@ func javaHash(c *cell.Cell, kind schema.Kind) int32 {
 func hashUTF16(text []byte) (h int32) {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
+		//fault:invalid-utf8
 		if r == utf8.RuneError && size == 1 {
 			return 0 // no JVM string is this one, but a compaction may still have to place it
 		}
 		text = text[size:]
+		//fault:surrogate-pair
 		if utf16.RuneLen(r) == 2 {
 			var high rune
 			high, r = utf16.EncodeRune(r)

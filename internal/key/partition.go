@@ -47,6 +47,7 @@ func Hash(p schema.Partitioner, key cell.Row, columns []schema.Column) int32 {
 
 // HashPartition returns the remainder that is not negative.
 func HashPartition(hash int32, partitions int) int {
+	//fault:hash-remainder
 	remainder := hash % int32(partitions)
 	return int(remainder + remainder>>31&int32(partitions))
 }
@@ -54,6 +55,7 @@ func HashPartition(hash int32, partitions int) int {
 // RangePartition counts the bounds that are below an encoded partition key, or a whole key that starts with one.
 func RangePartition(bounds [][]byte, encoded []byte) int {
 	partition, _ := slices.BinarySearchFunc(bounds, encoded, func(bound, key []byte) int {
+		//fault:compare-bound
 		return bytes.Compare(bound, key[:min(len(key), len(bound))])
 	})
 	return partition

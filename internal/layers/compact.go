@@ -31,6 +31,7 @@ func (w Work) Compact(ctx context.Context, policy Policy) (catalog.Version, erro
 		return base.AsFound(), nil
 	}
 	merged, err := c.run(ctx)
+	//fault:discard-merge
 	if merged.Manifest == nil {
 		for _, index := range c.indexes {
 			build.Discard(ctx, w.Store, index)
@@ -113,8 +114,12 @@ func (c *compaction) catchUp(ctx context.Context) (next int, _ error) {
 	if err != nil {
 		return 0, err
 	}
+	//fault:catch-up-after-reset
+	if current.ResetVersion != c.base.ResetVersion {
+		return 0, catalog.ErrRunGone
+	}
 	next = catalog.CommonLayers(c.base, current)
-	if current.ResetVersion != c.base.ResetVersion || next <= c.from || next == c.to || next == len(current.Layers) {
+	if next <= c.from || next == c.to || next == len(current.Layers) {
 		return 0, catalog.ErrRunGone
 	}
 	c.base = current

@@ -93,6 +93,7 @@ func (d *deletion) result() (result catalog.Deletion) {
 			result.Writes = append(result.Writes, p.write)
 		}
 	}
+	//fault:deletion-layers
 	result.Rows = d.rows
 	return result
 }
@@ -120,11 +121,13 @@ func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err erro
 		if added.index, err = d.writeKeys(ctx, d.Store, pass, newer); err != nil {
 			return err
 		}
+		//fault:nothing-selected
 		if len(added.index.Files) == 0 {
 			added.index = nil
-		} else if added.write, err = build.Stage(ctx, d.Store, added.index); err != nil {
-			return err
 		} else {
+			if added.write, err = build.Stage(ctx, d.Store, added.index); err != nil {
+				return err
+			}
 			rows += added.write.Written
 		}
 	}

@@ -24,6 +24,7 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 		return nil, err
 	}
 	config := w.config(base, schema.Compact, base.Schema)
+	//fault:drop-dead
 	config.DropDead = from == 0
 	var model *schema.Layer
 	var bytes, records int64
@@ -115,6 +116,7 @@ func nextNeeded(ctx context.Context, ahead *engine.Records, below *engine.Versio
 	}
 	needed := make([]bool, len(keys))
 	return needed, below.FindRows(ctx, keys, func(i int, r engine.Record) error {
+		//fault:dead-key-needed
 		needed[i] = !r.Dead
 		return nil
 	})

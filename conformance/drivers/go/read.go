@@ -8,6 +8,7 @@ import (
 )
 
 func (r *request) read(ctx context.Context, out reply) error {
+	//fault:driver-read
 	table, err := reader.Open(ctx, r.Table, &reader.Options{Version: r.Version})
 	if err != nil {
 		return err
