@@ -7,7 +7,7 @@ file of the table's rows, with which it fills Redis. It then answers lines:
     arrow BATCHES   gets each list of keys, and gives a digest of the last one's rows
     json BATCHES    likewise
     redis BATCHES   likewise
-    took            gives the nanoseconds of the last gets, without the encoding of keys or the digest
+    took            gives the nanoseconds of the last gets, less encoding keys and the digest
 """
 
 import http.client

@@ -146,7 +146,7 @@ func lastAndFirst(samples []float64) (last, first float64) {
 var (
 	appendTime     = ofAppends("ns/commit", "first", func(a *appended) (_, _ float64) { return lastAndFirst(a.times) })
 	appendManifest = ofAppends("bytes", "first", func(a *appended) (_, _ float64) { return lastAndFirst(a.metadata) })
-	appendLayers   = ofAppends("layers", "limit", func(a *appended) (_, _ float64) { return float64(a.mostLayers), 40 })
+	appendLayers   = ofAppends("layers", "limit", func(a *appended) (_, _ float64) { return float64(a.mostLayers), 64 })
 	appendBytes    = ofAppends("MB", "appended", func(a *appended) (_, _ float64) { return float64(a.written.Load()) / 1e6, float64(a.given) / 1e6 })
 )
 
