@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -47,10 +48,13 @@ func (a *appended) Close() error {
 }
 
 func (a *appended) Create(ctx context.Context, name string, r io.Reader) error {
-	counted := &io.LimitedReader{R: r, N: 1 << 62}
+	// A limit that is never reached counts the bytes.
+	counted := &io.LimitedReader{R: r, N: math.MaxInt64}
 	err := a.Dir.Create(ctx, name, counted)
-	if a.written.Add(1<<62 - counted.N); strings.HasSuffix(name, ".manifest") {
-		a.manifest = 1<<62 - counted.N
+	size := math.MaxInt64 - counted.N
+	a.written.Add(size)
+	if strings.HasSuffix(name, ".manifest") {
+		a.manifest = size
 	}
 	return err
 }
@@ -91,9 +95,13 @@ func loadAppended(b *bench) (*appended, error) {
 }
 
 func (a *appended) send(ctx context.Context, batch int, rows []blob[int64]) error {
-	var merging error
+	var compactErr error
 	options := writer.Options{
-		Key: []string{"key"}, Append: true, Stream: "bench", Batch: int64(batch), OnCompact: func(_ schema.Commit, err error) { merging = err },
+		Key:       []string{"key"},
+		Append:    true,
+		Stream:    "bench",
+		Batch:     int64(batch),
+		OnCompact: func(_ schema.Commit, err error) { compactErr = err },
 	}
 	a.swaps = nil
 	start := time.Now()
@@ -106,15 +114,18 @@ func (a *appended) send(ctx context.Context, batch int, rows []blob[int64]) erro
 		return err
 	}
 	commit, err := w.Commit(ctx)
-	if err = errors.Join(err, merging); err != nil {
+	if err = errors.Join(err, compactErr); err != nil {
 		return err
 	}
-	a.times, a.metadata = append(a.times, float64(a.swaps[0].at.Sub(start))), append(a.metadata, float64(a.swaps[0].metadata))
+	a.times = append(a.times, float64(a.swaps[0].at.Sub(start)))
+	a.metadata = append(a.metadata, float64(a.swaps[0].metadata))
 	info, err := infoAt(ctx, a.Dir, commit.Version)
-	if err == nil {
-		a.mostLayers, a.given = max(a.mostLayers, len(info.Layers)), a.given+info.Layers[len(info.Layers)-1].Bytes
+	if err != nil {
+		return err
 	}
-	return err
+	a.mostLayers = max(a.mostLayers, len(info.Layers))
+	a.given += info.Layers[len(info.Layers)-1].Bytes
+	return nil
 }
 
 func infoAt(ctx context.Context, dir store.Dir, version int64) (schema.Info, error) {
@@ -186,8 +197,12 @@ func appendGC(b *bench) (result, error) {
 		}
 	}
 	r, err := b.race(trial{unit: "append", ops: len(a.times), rounds: 3, contenders: []contender{collector("cistern", a.Dir), collector("first", a.first)}})
+	if err != nil {
+		return r, err
+	}
+	// The first copy has a tenth of the appends that the trial divided by.
 	for round := range r.series[1].samples {
 		r.series[1].samples[round] *= 10
 	}
-	return r, err
+	return r, nil
 }

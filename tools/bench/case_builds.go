@@ -21,7 +21,8 @@ func buildSorted(b *bench) (result, error) {
 	if err := b.unload(); err != nil {
 		return result{}, err
 	}
-	keys, dir := intKeys(b.scaled(10_000_000)), filepath.Join(b.dir, "built")
+	keys := intKeys(b.scaled(10_000_000))
+	dir := filepath.Join(b.dir, "built")
 	d := blobs(keys, appendInt)
 	r, err := b.race(trial{unit: "row", ops: len(keys), rounds: buildRounds, contenders: []contender{
 		{name: "cistern", prepare: emptied(dir), run: func() (uint64, error) {
@@ -88,14 +89,17 @@ func buildFrom(b *bench, input ...string) (result, error) {
 	}
 	run := func() (uint64, error) {
 		output, err := b.cistern(f.dir, append([]string{"build", "--to=table", "--key=id", "--json"}, input...)...)
+		if err != nil {
+			return 0, err
+		}
 		var commit schema.Commit
-		if err == nil {
-			err = json.Unmarshal(output, &commit)
+		if err := json.Unmarshal(output, &commit); err != nil {
+			return 0, err
 		}
-		if err == nil && commit.Rows != int64(f.rows) {
-			err = fmt.Errorf("built %d rows of %d", commit.Rows, f.rows)
+		if commit.Rows != int64(f.rows) {
+			return 0, fmt.Errorf("built %d rows of %d", commit.Rows, f.rows)
 		}
-		return 0, err
+		return 0, nil
 	}
 	return b.race(trial{unit: "row", ops: f.rows, rounds: 3, contenders: []contender{{name: "cistern", prepare: emptied(f.path("table")), run: run}}})
 }

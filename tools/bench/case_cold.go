@@ -11,7 +11,7 @@ func getCold(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	chill := func() error {
+	dropCaches := func() error {
 		if err := data.closeAll(); err != nil {
 			return err
 		}
@@ -20,9 +20,9 @@ func getCold(b *bench) (result, error) {
 	}
 	w := newWork[int64](b.scaled(1000))
 	r, err := b.race(w.trial(uniform(data.keys), appendInt,
-		contender{name: "cistern", prepare: chill, run: func() (uint64, error) { return viewer(b, data.table, w, (*blobValue).digest).run() }},
-		contender{name: "pebble", prepare: chill, run: func() (uint64, error) { return w.getBlobs(data.pebble), nil }},
-		contender{name: "bbolt", prepare: chill, run: func() (uint64, error) { return w.getBlobs(data.bolt), nil }},
+		contender{name: "cistern", prepare: dropCaches, run: func() (uint64, error) { return viewer(b, data.table, w, (*blobValue).digest).run() }},
+		contender{name: "pebble", prepare: dropCaches, run: func() (uint64, error) { return w.getBlobs(data.pebble), nil }},
+		contender{name: "bbolt", prepare: dropCaches, run: func() (uint64, error) { return w.getBlobs(data.bolt), nil }},
 	))
 	return r, errors.Join(err, b.unload()) // it is no longer warm
 }

@@ -151,7 +151,8 @@ func batch(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	w, get := newWork[int64](b.scaled(getsPerRound)), getBatches(b, data.table, 32)
+	w := newWork[int64](b.scaled(getsPerRound))
+	get := getBatches(b, data.table, 32)
 	ours := contender{name: "cistern", run: func() (uint64, error) { return get(w.keys) }}
 	return b.race(w.trial(uniform(data.keys), appendInt, append([]contender{ours}, data.peers(w.getBlobs)...)...))
 }
@@ -162,7 +163,8 @@ func threads(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	w, view := newWork[int64](b.scaled(2*getsPerRound)), viewAll[int64](b, data.table, (*blobValue).digest)
+	w := newWork[int64](b.scaled(2 * getsPerRound))
+	view := viewAll[int64](b, data.table, (*blobValue).digest)
 	halves := func(goroutines int) func() (uint64, error) {
 		return func() (uint64, error) {
 			var digests [2]uint64

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/reader"
@@ -32,7 +31,8 @@ func layeredGet(b *bench) (_ result, err error) {
 			keys = append(keys, data.keys[i]+1)
 		}
 		d := blobs(keys, appendInt)
-		d.options.Append, d.options.NoCompact = true, true
+		d.options.Append = true
+		d.options.NoCompact = true
 		if _, err := d.write(b.ctx, dir); err != nil {
 			return result{}, err
 		}
@@ -65,33 +65,30 @@ func (m *monthly) path(name string) string { return filepath.Join(m.dir, name) }
 
 func loadMonthly(b *bench) (*monthly, error) {
 	return load(b, "monthly layers", func() (*monthly, error) {
-		m, d := &monthly{dir: filepath.Join(b.dir, "monthly")}, trips(b.scaled(10_000_000))
+		m := &monthly{dir: filepath.Join(b.dir, "monthly")}
+		d := trips(b.scaled(10_000_000))
 		var byMonth [months][]trip
 		for t := range d.rows {
 			month := t.month()
-			byMonth[month], m.rows, m.edges = append(byMonth[month], t), m.rows+1, t.Edge+1
+			byMonth[month] = append(byMonth[month], t)
+			m.rows++
+			m.edges = t.Edge + 1
 		}
-		_, err := d.write(b.ctx, m.path("one-layer"))
-		d.options.Append, d.options.NoCompact = true, true
-		for month := 0; month < months && err == nil; month++ {
-			d.rows = slices.Values(byMonth[month])
-			if _, err = d.write(b.ctx, m.path("cistern")); err == nil && month == loneMonth {
-				_, err = d.write(b.ctx, m.path("month"))
+		if _, err := d.write(b.ctx, m.path("one-layer")); err != nil {
+			return nil, err
+		}
+		d.options.Append = true
+		d.options.NoCompact = true
+		for _, rows := range byMonth {
+			d.rows = slices.Values(rows)
+			if _, err := d.write(b.ctx, m.path("cistern")); err != nil {
+				return nil, err
 			}
 		}
+		d.rows = slices.Values(byMonth[loneMonth])
+		_, err := d.write(b.ctx, m.path("month"))
 		return m, err
 	})
-}
-
-// countingStore cannot be mapped, so each piece is a request.
-type countingStore struct {
-	store.Store
-	reads atomic.Int64
-}
-
-func (s *countingStore) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
-	s.reads.Add(1)
-	return s.Store.ReadAt(ctx, name, p, off)
 }
 
 func digestTrips(ctx context.Context, table *reader.Table, queries ...reader.Query) (uint64, error) {
@@ -105,32 +102,38 @@ func layeredWindow(b *bench) (result, error) {
 		return result{}, err
 	}
 	r := result{unit: "requests", series: []series{{name: "cistern"}, {name: "month"}}}
-	from, to := reader.Key{startOf(loneMonth)}, reader.Key{startOf(loneMonth + 1)}
 	for range b.rounds {
 		seed := rand.Uint64()
 		var digests [2]uint64
 		for i := range r.series {
-			s, st, random := &r.series[i], &countingStore{Store: store.Dir(m.path(r.series[i].name))}, seeded(seed)
-			table, err := reader.Open(b.ctx, st, &reader.Options{Poll: -1})
+			s := &r.series[i]
+			requests, err := countColdRequests(b, m.path(s.name), func(table *reader.Table) (err error) {
+				digests[i], err = digestWindows(b.ctx, table, seeded(seed), m.edges)
+				return err
+			})
 			if err != nil {
 				return r, err
 			}
-			st.reads.Store(0)
-			for edge := 0; edge < 100 && err == nil; edge++ {
-				var digest uint64
-				digest, err = digestTrips(b.ctx, table, reader.Query{Prefix: reader.Key{random.Int64N(m.edges)}, From: from, To: to})
-				digests[i] = mix(digests[i], digest)
-			}
-			s.samples = append(s.samples, float64(st.reads.Load()))
-			if err = errors.Join(err, table.Close()); err != nil {
-				return r, err
-			}
+			s.samples = append(s.samples, float64(requests))
 		}
 		if digests[0] != digests[1] {
 			return r, errors.New("the layers and the month alone disagree")
 		}
 	}
 	return r, nil
+}
+
+func digestWindows(ctx context.Context, table *reader.Table, r *rand.Rand, edges int64) (digest uint64, _ error) {
+	query := reader.Query{From: reader.Key{startOf(loneMonth)}, To: reader.Key{startOf(loneMonth + 1)}}
+	for range 100 {
+		query.Prefix = reader.Key{r.Int64N(edges)}
+		window, err := digestTrips(ctx, table, query)
+		if err != nil {
+			return 0, err
+		}
+		digest = mix(digest, window)
+	}
+	return digest, nil
 }
 
 // layeredScan reads every row. The months interleave, so nearly each row comes from another layer than the last.

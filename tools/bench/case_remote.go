@@ -21,7 +21,9 @@ func firstRow(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	r, w, dir := data.remote, newWork[int64](1), filepath.Join(b.dir, "downloaded")
+	r := data.remote
+	w := newWork[int64](1)
+	dir := filepath.Join(b.dir, "downloaded")
 	ours := contender{name: "cistern", prepare: r.closeTable, run: func() (uint64, error) {
 		if err := r.reopen(b.ctx, reader.Options{}); err != nil {
 			return 0, err
@@ -40,7 +42,8 @@ func firstRow(b *bench) (result, error) {
 		return viewer(b, table, w, (*blobValue).digest).run()
 	}}
 	t := w.trial(uniform(data.keys), appendInt, ours, download)
-	t.unit, t.rounds = "start", downloadRounds
+	t.unit = "start"
+	t.rounds = downloadRounds
 	result, err := b.race(t)
 	return result, errors.Join(err, os.RemoveAll(dir))
 }
@@ -51,12 +54,14 @@ func coldBatch(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	r, w := data.remote, newWork[int64](100)
+	r := data.remote
+	w := newWork[int64](100)
 	var rows *reader.Rows[int64, blobValue]
 	reopen := func() (err error) {
-		if err = r.reopen(b.ctx, reader.Options{}); err == nil {
-			rows, err = reader.Bind[int64, blobValue](r.table)
+		if err := r.reopen(b.ctx, reader.Options{}); err != nil {
+			return err
 		}
+		rows, err = reader.Bind[int64, blobValue](r.table)
 		return err
 	}
 	get := func(keys []int64) func() (uint64, error) {
@@ -74,7 +79,8 @@ func coldBatch(b *bench) (result, error) {
 	t := w.trial(uniform(data.keys), appendInt,
 		contender{name: "cistern", prepare: reopen, run: get(w.keys)},
 		contender{name: "single", prepare: reopen, run: get(w.keys[:1]), unchecked: true})
-	t.unit, t.ops = "call", 1
+	t.unit = "call"
+	t.ops = 1
 	return b.race(t)
 }
 

@@ -74,10 +74,11 @@ func loadChicago(b *bench) (*roadMap, error) {
 			return nil, err
 		}
 		program, err := b.commandLine()
-		if err == nil { // roads.Load runs it
-			err = os.Setenv("PATH", filepath.Dir(program)+string(filepath.ListSeparator)+os.Getenv("PATH"))
-		}
 		if err != nil {
+			return nil, err
+		}
+		// roads.Load runs the command line.
+		if err := os.Setenv("PATH", filepath.Dir(program)+string(filepath.ListSeparator)+os.Getenv("PATH")); err != nil {
 			return nil, err
 		}
 		network, err := roads.Load(b.ctx, links, nodes)
@@ -164,9 +165,10 @@ func coldRoute(loadMap func(*bench) (*roadMap, error)) func(*bench) (result, err
 		defer func() { err = errors.Join(err, r.Close()) }()
 		var steps *reader.Rows[int64, router.Step]
 		reopen := func() (err error) {
-			if err = r.reopen(b.ctx, reader.Options{}); err == nil {
-				steps, err = reader.Bind[int64, router.Step](r.table)
+			if err := r.reopen(b.ctx, reader.Options{}); err != nil {
+				return err
 			}
+			steps, err = reader.Bind[int64, router.Step](r.table)
 			return err
 		}
 		t := make(journeys, 1)

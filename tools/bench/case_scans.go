@@ -27,7 +27,8 @@ func scan(b *bench) (result, error) {
 		var left int
 		use := func(row *blob[int64]) error {
 			digest = mix(digest, uint64(row.Key)+ends(row.Value))
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				return errEnough
 			}
 			return nil
@@ -45,7 +46,8 @@ func scan(b *bench) (result, error) {
 			left := length
 			for key, value := kv.seek(start); key != nil; key, value = kv.next() {
 				digest = mix(digest, binary.BigEndian.Uint64(key)+ends(value))
-				if left--; left == 0 {
+				left--
+				if left == 0 {
 					break
 				}
 			}
@@ -93,7 +95,8 @@ func window(b *bench) (result, error) {
 	})
 	edges := data.keys[len(data.keys)-1].Edge + 1
 	t := w.trial(func(r *rand.Rand) span {
-		edge, month := r.Int64N(edges), startOf(r.IntN(months))
+		edge := r.Int64N(edges)
+		month := startOf(r.IntN(months))
 		return span{tripKey{Edge: edge, At: month}, tripKey{Edge: edge, At: month.AddDate(0, 1, 0)}}
 	}, func(dst []byte, s span) []byte {
 		return appendTripKey(appendTripKey(dst, s.from), s.to)

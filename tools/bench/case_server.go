@@ -62,13 +62,20 @@ func checkServedRows(b *bench, data *keyed[int64], address string) error {
 	defer l.Close()
 	direct := viewAll[int64](b, data.table, (*blobValue).digest)
 	for keys := range slices.Chunk(data.keys, 128) {
-		var row blobValue
 		body, err := l.get(keys[0])
-		if err == nil {
-			err = json.Unmarshal(body, &row)
+		if err != nil {
+			return err
 		}
-		if want, directErr := direct(keys[:1]); err != nil || directErr != nil || row.digest() != want {
-			return errors.Join(err, directErr, fmt.Errorf("the server's row for %d is %s", keys[0], body))
+		var row blobValue
+		if err := json.Unmarshal(body, &row); err != nil {
+			return err
+		}
+		want, err := direct(keys[:1])
+		if err != nil {
+			return err
+		}
+		if row.digest() != want {
+			return fmt.Errorf("the server's row for %d is %s", keys[0], body)
 		}
 	}
 	return nil
@@ -120,7 +127,8 @@ func serverBatch(b *bench) (result, error) {
 	if _, err := get(data.keys); err != nil {
 		return result{}, err
 	}
-	w, names := newWork[int64](b.scaled(getsPerRound)), make([]string, 0, batchKeys)
+	w := newWork[int64](b.scaled(getsPerRound))
+	names := make([]string, 0, batchKeys)
 	ours := contender{name: "cistern", run: func() (uint64, error) { return get(w.keys) }}
 	return b.race(w.trial(uniform(data.keys), appendInt, ours, contender{name: "redis", run: func() (digest uint64, _ error) {
 		for keys := range slices.Chunk(w.encoded, batchKeys) {
@@ -146,7 +154,8 @@ func serverShare(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	keys, r := make([]int64, b.scaled(10_000)), result{unit: "requests"}
+	keys := make([]int64, b.scaled(10_000))
+	r := result{unit: "requests"}
 	for i := range keys {
 		keys[i] = data.keys[rand.IntN(len(data.keys))]
 	}
@@ -184,7 +193,8 @@ func countRequests(b *bench, data *keyed[int64], n int, keys []int64) (int64, er
 				get := getBatches(b, table, batchKeys)
 				for batch := range slices.Chunk(keys, batchKeys) {
 					got, err := get(batch)
-					if want, directErr := direct(batch); err != nil || directErr != nil || got != want {
+					want, directErr := direct(batch)
+					if err != nil || directErr != nil || got != want {
 						return errors.Join(err, directErr, fmt.Errorf("the servers' rows for %d are wrong", batch))
 					}
 					afterBatch()

@@ -36,7 +36,9 @@ func loadRebuilt(b *bench) (*rebuilt, error) {
 		return nil, err
 	}
 	return load(b, "two versions", func() (*rebuilt, error) {
-		dir, keys, r := filepath.Join(b.dir, "rebuilt"), intKeys(b.scaled(6_500_000)), seeded(7)
+		dir := filepath.Join(b.dir, "rebuilt")
+		keys := intKeys(b.scaled(6_500_000))
+		r := seeded(7)
 		defer os.RemoveAll(dir)
 		first := blobs(keys, appendInt)
 		commit, err := first.write(b.ctx, dir)
@@ -63,7 +65,8 @@ func (d *rebuilt) readZipf(ctx context.Context, more func() bool) (float64, erro
 	var readers errgroup.Group
 	for range swapReaders {
 		readers.Go(func() error {
-			pick, r := zipf(d.keys, 1.2), rand.New(rand.NewPCG(rand.Uint64(), 0))
+			pick := zipf(d.keys, 1.2)
+			r := rand.New(rand.NewPCG(rand.Uint64(), 0))
 			for more() {
 				if _, found, err := rows.Get(ctx, pick(r)); !found {
 					return errors.Join(err, errAbsent)
@@ -78,6 +81,7 @@ func (d *rebuilt) readZipf(ctx context.Context, more func() bool) (float64, erro
 	return 100 * misses / (misses + float64(after.Hits-before.Hits)), err
 }
 
+// times returns a function that is true for its first n calls, from any goroutines.
 func times(n int) func() bool {
 	var done atomic.Int64
 	return func() bool { return done.Add(1) <= int64(n) }
@@ -98,7 +102,7 @@ func (d *rebuilt) missesAroundSwap(b *bench, options reader.Options) (steady, af
 	var swap errgroup.Group
 	swap.Go(func() error {
 		defer swapped.Store(true)
-		d.serving = 3 - d.serving
+		d.serving = 3 - d.serving // the other of versions 1 and 2
 		if _, err := admin.Rollback(b.ctx, d.near, &admin.RollbackOptions{To: d.serving}); err != nil {
 			return err
 		}
@@ -153,7 +157,8 @@ func cacheHeap(b *bench) (result, error) {
 		return result{}, err
 	}
 	var most float64
-	keys, r := make([]int64, b.scaled(1000)), seeded(8)
+	keys := make([]int64, b.scaled(1000))
+	r := seeded(8)
 	for range 12 {
 		for i := range keys {
 			keys[i] = uniform(d.keys)(r)

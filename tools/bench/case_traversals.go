@@ -43,7 +43,8 @@ func loadBackfilled(b *bench) (*backfilled, error) {
 		return nil, err
 	}
 	return load(b, "backfilled traversals", func() (*backfilled, error) {
-		d, rows := &backfilled{dir: filepath.Join(b.dir, "backfilled")}, b.scaled(20_000_000)
+		d := &backfilled{dir: filepath.Join(b.dir, "backfilled")}
+		rows := b.scaled(20_000_000)
 		err := d.writeTable(b.ctx, rows)
 		if err == nil {
 			err = d.startPeers(b, rows)
@@ -56,7 +57,8 @@ func loadBackfilled(b *bench) (*backfilled, error) {
 }
 
 func (d *backfilled) writeTable(ctx context.Context, rows int) (err error) {
-	dir, all := filepath.Join(d.dir, "cistern"), trips(rows)
+	dir := filepath.Join(d.dir, "cistern")
+	all := trips(rows)
 	var later [months - backfilledMonths][]trip
 	part := all
 	part.rows = func(yield func(trip) bool) {
@@ -176,13 +178,17 @@ type tripGroup struct {
 
 // count returns a digest of the counts, in the order of their groups.
 func (q *edgesInMonth) count(ctx context.Context, rows *reader.Rows[tripKey, tripGroup]) (digest uint64, _ error) {
-	from, to := reader.Key{startOf(q.month)}, reader.Key{startOf(q.month + 1)}
+	from := reader.Key{startOf(q.month)}
+	to := reader.Key{startOf(q.month + 1)}
 	queries := make([]reader.Query, len(q.edges))
 	for i, edge := range q.edges {
 		queries[i] = reader.Query{Prefix: reader.Key{edge}, From: from, To: to}
 	}
 	counts := map[tripGroup]uint64{}
-	err := rows.ViewScan(ctx, func(row *tripGroup) error { counts[*row]++; return nil }, queries...)
+	err := rows.ViewScan(ctx, func(row *tripGroup) error {
+		counts[*row]++
+		return nil
+	}, queries...)
 	for _, g := range slices.SortedFunc(maps.Keys(counts), func(a, b tripGroup) int {
 		return cmp.Or(cmp.Compare(a.Edge, b.Edge), cmp.Compare(a.Sport, b.Sport), cmp.Compare(a.Purpose, b.Purpose))
 	}) {

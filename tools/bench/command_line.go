@@ -3,24 +3,31 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 )
 
-// commandLine returns the absolute path of the cistern program. Unless the run names one, it builds it once.
+// commandLine returns the absolute path of a program called cistern: a link to the one that the run names, or one that it builds once.
 func (b *bench) commandLine() (string, error) {
-	if b.program != "" {
-		return filepath.Abs(b.program)
-	}
 	path, err := filepath.Abs(filepath.Join(b.dir, "cistern"))
 	if err != nil {
 		return "", err
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return path, nil
+	}
+	if b.program != "" {
+		named, err := filepath.Abs(b.program)
+		if err != nil {
+			return "", err
+		}
+		return path, os.Symlink(named, path)
 	}
 	output, err := exec.CommandContext(b.ctx, "go", "build", "-C", "../cistern", "-o", path).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("build the command line, from tools/bench: %w: %s", err, output)
 	}
-	b.program = path
 	return path, nil
 }
 

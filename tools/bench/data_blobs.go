@@ -61,7 +61,8 @@ func intKeys(n int) []int64 { return spacedKeys(n, 1000) }
 
 // spacedKeys leaves the integer after each key free, to be asked for as an absent one.
 func spacedKeys(n int, meanGap float64) []int64 {
-	r, keys := seeded(1), make([]int64, n)
+	r := seeded(1)
+	keys := make([]int64, n)
 	var key int64
 	for i := range keys {
 		key += 2 + int64(r.ExpFloat64()*meanGap)
@@ -91,7 +92,8 @@ func loadHashes(b *bench) (*keyed[int64], error) {
 
 func loadStrings(b *bench, name string, n int, key func(*rand.Rand) string) (*keyed[string], error) {
 	return loadKeyed(b, name, func() ([]string, dataset[blob[string]]) {
-		r, keys := seeded(2), make([]string, b.scaled(n))
+		r := seeded(2)
+		keys := make([]string, b.scaled(n))
 		for i := range keys {
 			keys[i] = key(r)
 		}

@@ -57,7 +57,8 @@ func trips(n int) dataset[trip] {
 			}
 			slices.SortFunc(group, func(a, b trip) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Activity, b.Activity)) })
 			for _, t := range slices.CompactFunc(group, func(a, b trip) bool { return a.tripKey == b.tripKey }) {
-				if left--; !yield(t) {
+				left--
+				if !yield(t) {
 					return
 				}
 			}
@@ -95,8 +96,9 @@ func (t *trip) digest() uint64 {
 
 // loadTrips keeps one key in eight, at random: enough to ask for, and a fraction of the memory.
 func loadTrips(b *bench) (*keyed[tripKey], error) {
-	return loadKeyed(b, "traversals", func() (keys []tripKey, d dataset[trip]) {
-		r, d := seeded(5), trips(b.scaled(20_000_000))
+	return loadKeyed(b, "traversals", func() (keys []tripKey, _ dataset[trip]) {
+		r := seeded(5)
+		d := trips(b.scaled(20_000_000))
 		for t := range d.rows {
 			if r.IntN(8) == 0 {
 				keys = append(keys, t.tripKey)

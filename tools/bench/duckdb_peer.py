@@ -46,7 +46,8 @@ def window(start: int, end: int) -> str:
 
 class Peer:
     def __init__(self, source: str, directory: str, cuts: list[int]) -> None:
-        self.directory, self.cuts = Path(directory), cuts
+        self.directory = Path(directory)
+        self.cuts = cuts
         self.db = duckdb.connect(config={"temp_directory": str(self.directory / "spill")})
         self.db.execute("SET enable_progress_bar = false")
         self.db.execute("SET parquet_metadata_cache = true")

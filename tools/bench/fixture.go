@@ -26,7 +26,8 @@ func (d *dataset[R]) pairs(yield func(key, value []byte) bool) {
 	var row R
 	var key, value []byte
 	for row = range d.rows {
-		if key, value = d.encode(&row, key[:0], value[:0]); !yield(key, value) {
+		key, value = d.encode(&row, key[:0], value[:0])
+		if !yield(key, value) {
 			return
 		}
 	}
@@ -40,7 +41,8 @@ func (d *dataset[R]) write(ctx context.Context, dir string) (schema.Commit, erro
 	defer w.Close()
 	batch := make([]R, 0, 256)
 	for row := range d.rows {
-		if batch = append(batch, row); len(batch) == cap(batch) {
+		batch = append(batch, row)
+		if len(batch) == cap(batch) {
 			if err := w.Add(ctx, batch...); err != nil {
 				return schema.Commit{}, err
 			}
@@ -108,16 +110,21 @@ func (f *fixture) open(ctx context.Context) (err error) {
 // warm reads everything once: it fills Pebble's block cache, and maps the others' pages.
 func (f *fixture) warm(ctx context.Context) error {
 	rows, err := countRows(ctx, f.table)
+	if err != nil {
+		return err
+	}
 	for _, peer := range []keyValues{f.pebble, f.bolt} {
 		var count int64
 		for key, value := peer.seek(nil); key != nil; key, value = peer.next() {
-			count += int64(min(ends(value), 1))
+			if ends(value) != 0 { // this touches the value's pages too
+				count++
+			}
 		}
-		if err == nil && (count != rows || rows != f.commit.Rows) {
-			err = errors.New("the contenders do not hold the same number of rows")
+		if count != rows || rows != f.commit.Rows {
+			return errors.New("the contenders do not hold the same number of rows")
 		}
 	}
-	return err
+	return nil
 }
 
 func countRows(ctx context.Context, table *reader.Table) (count int64, err error) {
@@ -125,7 +132,10 @@ func countRows(ctx context.Context, table *reader.Table) (count int64, err error
 	if err != nil {
 		return 0, err
 	}
-	err = rows.ViewScan(ctx, func(*struct{}) error { count++; return nil }, reader.Query{})
+	err = rows.ViewScan(ctx, func(*struct{}) error {
+		count++
+		return nil
+	}, reader.Query{})
 	return count, err
 }
 

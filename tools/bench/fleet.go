@@ -14,18 +14,21 @@ import (
 // fleet is servers of one table, each a process of its own.
 type fleet []*servers.Cistern
 
-func startFleet(b *bench, n int, table string, env []string) (f fleet, _ error) {
+func startFleet(b *bench, n int, table string, env []string) (fleet, error) {
 	program, err := b.commandLine()
-	for err == nil && len(f) < n {
-		var s *servers.Cistern
-		if s, err = servers.StartCistern(b.ctx, program, env, "t="+table); err == nil {
-			f = append(f, s)
-		}
-	}
 	if err != nil {
-		f.stop()
+		return nil, err
 	}
-	return f, err
+	var f fleet
+	for range n {
+		s, err := servers.StartCistern(b.ctx, program, env, "t="+table)
+		if err != nil {
+			f.stop()
+			return nil, err
+		}
+		f = append(f, s)
+	}
+	return f, nil
 }
 
 func (f fleet) stop() {

@@ -22,7 +22,7 @@ type bench struct {
 	scale   float64
 	rounds  int
 	profile string
-	program string // the command line, once it is named or built
+	program string // the command line to run, if not this tree's
 
 	loadedName string
 	loaded     io.Closer
@@ -40,15 +40,20 @@ func load[D io.Closer](b *bench, name string, create func() (D, error)) (data D,
 		return data, err
 	}
 	fmt.Fprintln(b.log, "  loading", name)
-	if data, err = create(); err == nil {
-		b.loadedName, b.loaded = name, data
+	data, err = create()
+	if err != nil {
+		return data, err
 	}
-	return data, err
+	b.loadedName = name
+	b.loaded = data
+	return data, nil
 }
 
 func (b *bench) unload() error {
 	loaded := b.loaded
-	if b.loadedName, b.loaded = "", nil; loaded == nil {
+	b.loadedName = ""
+	b.loaded = nil
+	if loaded == nil {
 		return nil
 	}
 	return loaded.Close()
@@ -62,7 +67,7 @@ type contender struct {
 	prepare func() error
 	// took, if set, gives the time of the last run by the contender's own clock, in place of the harness's.
 	took func() (time.Duration, error)
-	// unchecked says that it does other work than the rest, as a yardstick.
+	// unchecked leaves its digest uncompared: it is a yardstick, which does other work than the rest.
 	unchecked bool
 }
 
@@ -94,9 +99,11 @@ func (b *bench) race(t trial) (r result, err error) {
 		digests := make([]uint64, len(t.contenders))
 		for turn := range t.contenders {
 			i := (round + turn) % len(t.contenders)
-			c, s := t.contenders[i], &r.series[i]
-			if digests[i], err = t.turn(c, seed, s); errors.Join(err, b.ctx.Err()) != nil {
-				return r, fmt.Errorf("%s: %w", c.name, errors.Join(err, b.ctx.Err()))
+			c := t.contenders[i]
+			s := &r.series[i]
+			digests[i], err = t.turn(c, seed, s)
+			if err := errors.Join(err, b.ctx.Err()); err != nil {
+				return r, fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
 		for i, c := range t.contenders {
@@ -108,6 +115,7 @@ func (b *bench) race(t trial) (r result, err error) {
 	return r, nil
 }
 
+// turn warms a contender on one draw of the work, times it on a second, and adds the sample to s.
 func (t *trial) turn(c contender, seed uint64, s *series) (digest uint64, err error) {
 	draw := func(stream uint64) {
 		if t.draw != nil {
@@ -115,7 +123,8 @@ func (t *trial) turn(c contender, seed uint64, s *series) (digest uint64, err er
 		}
 	}
 	runtime.GC() // no contender pays for another's garbage
-	if draw(0); c.prepare != nil {
+	draw(0)
+	if c.prepare != nil {
 		err = c.prepare()
 	} else {
 		_, err = c.run()
@@ -156,7 +165,8 @@ func (b *bench) startProfile() (stop func() error, err error) {
 // mix folds a value into a digest, so that both values and their order count.
 func mix(digest, value uint64) uint64 { return digest*31 + value }
 
-// ends stands for a byte string in a digest. Reading both ends brings all of a short one from memory.
+// ends digests a byte string by its length and its first, middle and last bytes.
+// That brings all of a short one from memory.
 func ends[T string | []byte](value T) uint64 {
 	if len(value) == 0 {
 		return 0
@@ -165,7 +175,7 @@ func ends[T string | []byte](value T) uint64 {
 }
 
 func liveHeap() float64 {
-	for range 3 { // pools let go on the second
+	for range 3 { // a sync.Pool keeps its items through one collection
 		runtime.GC()
 	}
 	var stats runtime.MemStats

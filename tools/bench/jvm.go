@@ -13,7 +13,8 @@ func startJVM(b *bench, class string, args ...string) (*coprocess, error) {
 	classpath, err := os.ReadFile("jvm/target/classpath")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the JVM's side is %w: build it with `make bench-jvm`", errUnavailable)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	options := []string{

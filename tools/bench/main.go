@@ -18,7 +18,8 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -50,8 +51,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	}
 	defer func() { err = errors.Join(err, b.unload(), os.RemoveAll(b.dir)) }()
 
+	// A case that lacks a program is skipped, unless it was asked for by name or this is CI.
+	maySkip := flags.NArg() == 0 && os.Getenv("CI") == ""
 	// A run takes many minutes, so what came before a failure is still reported.
-	results, err := b.runCases(chosen, len(flags.Args()) == 0 && os.Getenv("CI") == "")
+	results, err := b.runCases(chosen, maySkip)
 	if *chart != "" {
 		err = errors.Join(err, os.WriteFile(*chart, drawChart(results), 0o666))
 	}
@@ -68,7 +71,8 @@ func (b *bench) runCases(chosen []benchCase, maySkip bool) (results []result, _ 
 		if errors.Is(err, errUnavailable) && maySkip {
 			fmt.Fprintf(b.log, "skipped %s: %v\n", c.name, err)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return results, fmt.Errorf("%s: %w", c.name, err)
 		}
 		r.name = c.name

@@ -20,16 +20,21 @@ type pages []mmap.MMap
 // own, which gives it huge pages, and is locked at once, since some hosts page out whatever seems idle.
 func holdInMemory(b *bench, pattern string) (held pages, err error) {
 	paths, err := filepath.Glob(pattern)
-	for i := 0; i < len(paths) && err == nil; i++ {
-		var mapped mmap.MMap
-		if mapped, err = rewriteAndMap(b, paths[i]); err != nil {
-			break
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range paths {
+		mapped, err := rewriteAndMap(b, path)
+		if err != nil {
+			return held, err
 		}
-		if held = append(held, mapped); mapped.Lock() != nil && i == 0 {
+		held = append(held, mapped)
+		lockErr := mapped.Lock()
+		if lockErr != nil && i == 0 {
 			fmt.Fprintln(b.log, "  may not lock memory: the figures suffer if this host pages out idle data")
 		}
 	}
-	return held, err
+	return held, nil
 }
 
 func rewriteAndMap(b *bench, path string) (mmap.MMap, error) {

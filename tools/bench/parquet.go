@@ -77,7 +77,8 @@ func encodeAs(column arrow.Field, encoding parquet.Encoding) []parquet.WriterPro
 
 // tuneParquet tries each encoding on a sample, and picks the smallest for each column.
 func tuneParquet(sample arrow.RecordBatch) ([]parquet.WriterProperty, error) {
-	best, least := make([][]parquet.WriterProperty, sample.NumCols()), make([]int64, sample.NumCols())
+	best := make([][]parquet.WriterProperty, sample.NumCols())
+	least := make([]int64, sample.NumCols())
 	all := parquet.Encodings
 	for _, encoding := range []parquet.Encoding{all.RLEDict, all.Plain, all.DeltaBinaryPacked, all.ByteStreamSplit} {
 		var properties []parquet.WriterProperty
@@ -98,7 +99,8 @@ func tuneParquet(sample arrow.RecordBatch) ([]parquet.WriterProperty, error) {
 				return nil, err
 			}
 			if least[i] == 0 || chunk.TotalCompressedSize() < least[i] {
-				best[i], least[i] = encodeAs(column, encoding), chunk.TotalCompressedSize()
+				best[i] = encodeAs(column, encoding)
+				least[i] = chunk.TotalCompressedSize()
 			}
 		}
 	}

@@ -133,7 +133,8 @@ func createBolt(path string, data pairs) error {
 			bucket, err := tx.CreateBucketIfNotExists(boltBucket)
 			for i := 0; i < 100_000 && more && err == nil; i++ {
 				var key, value []byte
-				if key, value, more = next(); more {
+				key, value, more = next()
+				if more {
 					bucket.FillPercent = 1
 					err = bucket.Put(key, bytes.Clone(value))
 				}

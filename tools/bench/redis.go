@@ -37,10 +37,12 @@ func redisWithRows(b *bench, keys []int64) (_ rueidis.Client, stop func(), _ err
 func fillRedis(b *bench, redis rueidis.Client, keys []int64) error {
 	const perCommand = 1000
 	var pairs []string
-	d, left := blobs(keys, appendInt), len(keys)
+	d := blobs(keys, appendInt)
+	left := len(keys)
 	for key, value := range d.pairs {
 		pairs = append(pairs, string(key), string(value))
-		if left--; left%perCommand == 0 {
+		left--
+		if left%perCommand == 0 {
 			if err := redis.Do(b.ctx, redis.B().Arbitrary("MSET").Args(slices.Clone(pairs)...).Build()).Error(); err != nil {
 				return err
 			}

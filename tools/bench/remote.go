@@ -33,7 +33,7 @@ type remote struct {
 	minio   *servers.MinIO
 	link    *servers.Link
 	objects []string
-	// far and store go by the link, and near does not.
+	// far and store go through the slow link, and near does not.
 	far         *s3.Client
 	store, near store.Store
 
@@ -57,7 +57,8 @@ func newRemote(ctx context.Context, dir string) (_ *remote, err error) {
 		return nil, err
 	}
 	r.far = r.minio.Via(r.link.Addr).Client()
-	r.store, r.near = s3store.New(r.far, bucket, ""), s3store.New(r.minio.Client(), bucket, "")
+	r.store = s3store.New(r.far, bucket, "")
+	r.near = s3store.New(r.minio.Client(), bucket, "")
 	if err = r.minio.CreateBucket(ctx, bucket); err == nil {
 		err = eachFile(dir, func(path string, _ fs.FileInfo) error { return r.upload(ctx, dir, path) })
 	}

@@ -67,7 +67,8 @@ func printTable(w io.Writer, results []result) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "case\tunit\tcistern\tallocs\tpeer\tpeer's\tratio\tspread")
 	for _, r := range results {
-		ours, allocations := r.series[0], ""
+		ours := r.series[0]
+		allocations := ""
 		if len(ours.allocations) > 0 {
 			allocations = fmt.Sprintf("%.1f", median(ours.allocations))
 		}

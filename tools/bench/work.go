@@ -87,7 +87,8 @@ func zipf(keys []int64, exponent float64) func(*rand.Rand) int64 {
 	var source *rand.Rand
 	return func(r *rand.Rand) int64 {
 		if r != source {
-			source, ranks = r, rand.NewZipf(r, exponent, 1, n-1)
+			source = r
+			ranks = rand.NewZipf(r, exponent, 1, n-1)
 		}
 		const scatter = 2654435761 // a prime, so that the hot keys are not neighbours
 		return keys[ranks.Uint64()*scatter%n]
