@@ -82,7 +82,7 @@ func (w *Writer[R]) compactAfter(ctx context.Context, appended catalog.Version) 
 	work.OnProgress = w.options.OnProgress
 	merged, err := work.Compact(ctx, layers.AfterAppend)
 	switch {
-	case w.options.OnCompact == nil || merged.Unchanged || errors.Is(err, catalog.ErrRunGone): // another writer got there first
+	case w.options.OnCompact == nil || merged.Unchanged || errors.Is(err, catalog.ErrLayersReplaced): // another writer got there first
 	case merged.Manifest == nil:
 		w.options.OnCompact(schema.Commit{}, err)
 	default:

@@ -21,7 +21,7 @@ var sharedFaults = []patch{
 	{
 		faults.Fault{
 			Name: "hash: the tail's bytes have no sign", Marker: "hash-tail",
-			Before: "if FAULT { h = mix(h, uint32(b)); continue }",
+			Before: "if FAULT { h = murmurMix(h, uint32(b)); continue }",
 		},
 		"go/hash/string/7, written: .*key",
 	},

@@ -10,7 +10,7 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// pause sleeps for a random time from half a window to all of it, so that rivals fall out of step.
+// pause sleeps for a random time between window/2 and window, so that competing writers do not retry in step.
 func pause(ctx context.Context, window time.Duration) error {
 	// Unlike math/rand's, this source can be seeded by the simulation.
 	jitter, err := rand.Int(rand.Reader, big.NewInt(int64(window/2)+1))
@@ -30,7 +30,7 @@ const (
 	rereadBackoff = 2 * time.Millisecond
 )
 
-// beforeReread paces a read that starts again because a collector deleted what it needed. The first is free.
+// beforeReread backs off before retrying a read whose objects a collector deleted. The first retry is immediate.
 func beforeReread(ctx context.Context, rereads int) error {
 	switch rereads {
 	case 0:

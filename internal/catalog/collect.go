@@ -12,18 +12,19 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Collection is what may be deleted, and why.
+// Collection is the plan of one garbage collection.
 type Collection struct {
-	format.State          // the table's, once the collection is committed
-	Commit       *Version // nil if the table needed none
+	format.State          // the table's state once the collection is committed
+	Commit       *Version // nil if no commit was needed
 	Expired      int64    // how many versions the commit expires
 	Garbage      []string // sorted; no later commit can name any of it
 }
 
-// Collect commits a new oldest version and watermark, if that is of any use, and returns what they let be deleted.
-// A dry run commits nothing, and its garbage must not be deleted. With ErrCommitUnknown there is only the Commit.
+// Collect advances the table's oldest version and watermark, if that achieves anything, and returns what may then be
+// deleted. A dry run commits nothing, so its garbage must not be deleted. With ErrCommitUnknown only Commit is set.
 func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun bool) (Collection, error) {
-	// Listing comes first, so that no name is judged by the manifest of a table that was here before its own.
+	// List before loading the base. Otherwise, if the table were replaced in between, the new table's files would be
+	// judged by the old table's manifest.
 	paths, err := List(ctx, st, format.DataPrefix, format.ManifestPrefix)
 	if err != nil {
 		return Collection{}, err
@@ -31,12 +32,12 @@ func Collect(ctx context.Context, st store.Store, retain time.Duration, dryRun b
 	var plan Collection
 	var needsCommit bool
 	known := newSurvey(st, paths)
-	version, err := amend(ctx, st, func(base Version) (_ Version, err error) {
+	version, err := commitToExisting(ctx, st, func(base Version) (_ Version, err error) {
 		if plan, err = planCollection(ctx, known, base, retain); err != nil {
 			return Version{}, err
 		}
 		//fault:collect-needs-commit
-		needsCommit = !dryRun && (plan.State != base.State || startsClock(base, paths))
+		needsCommit = !dryRun && (plan.State != base.State || hasWriteBegunAt(base, paths))
 		if !needsCommit {
 			return base, nil
 		}
@@ -69,9 +70,9 @@ func List(ctx context.Context, st store.Store, prefixes ...string) ([]string, er
 	return slices.Sorted(slices.Values(slices.Concat(listings...))), err
 }
 
-// startsClock reports whether a write began at the current version. Only a later commit's time can show such a
-// write to be old, and on an idle table there would never be one.
-func startsClock(base Version, paths []string) bool {
+// hasWriteBegunAt reports whether a write began at base. A write's age is measured by the commits after it, so on an
+// idle table the collector must commit, or an abandoned write would never expire.
+func hasWriteBegunAt(base Version, paths []string) bool {
 	prefix := fmt.Sprintf("%s%d-", format.DataPrefix, base.Version)
 	return !base.Held && slices.ContainsFunc(paths, func(path string) bool {
 		return strings.HasPrefix(path, prefix) && format.PathVersion(path) == base.Version
@@ -96,12 +97,12 @@ func planCollection(ctx context.Context, known *survey, base Version, retain tim
 	for _, object := range known.listed {
 		//fault:below-watermark
 		belowWatermark := object.version < plan.Watermark
-		if belowWatermark && !known.isNamedFrom(object.path, plan.Oldest) {
+		if belowWatermark && !known.isNeededFrom(object.path, plan.Oldest) {
 			plan.Garbage = append(plan.Garbage, object.path)
 			newest = max(newest, object.version)
 		}
 	}
-	// A higher watermark that frees nothing is not worth a commit: each would be the reason for the next.
+	// Do not commit a higher watermark that frees nothing, or each collection's commit would cause the next one.
 	if plan.Expired == 0 && newest < base.Watermark {
 		plan.State = base.State
 	}
@@ -111,15 +112,15 @@ func planCollection(ctx context.Context, known *survey, base Version, retain tim
 // watermark returns the version that was current at the cutoff, or 0.
 func watermark(history []Version, retain time.Duration) (mark int64) {
 	if retain == 0 {
-		return history[0].Version + 1 // the collection's own, whatever the clocks say
+		return history[0].Version + 1 // the version that this collection commits, whatever the clocks say
 	}
 	now := Now()
 	cutoff := cutoff(history, now, retain)
 	var marked time.Time
 	for _, version := range slices.Backward(history) {
 		switch {
-		case version.Time.Sub(now) >= retain: // a fast clock, which must not stop collection until its date comes
-		case marked.Sub(version.Time) >= retain: // a slow clock, so the commit may be new
+		case version.Time.Sub(now) >= retain: // written with a fast clock: skip it, or it would block collection until that date
+		case marked.Sub(version.Time) >= retain: // written with a slow clock: skip it, since it may really be recent
 		case version.Time.After(cutoff):
 			return mark // later commits are younger still, whatever their dates
 		default:
@@ -130,8 +131,9 @@ func watermark(history []Version, retain time.Duration) (mark int64) {
 	return mark
 }
 
-// cutoff is one period ago or, after a hold that ended since, one period before the hold. So there is a whole period
-// to publish what it kept waiting.
+// cutoff returns the time before which versions may expire: one retention period ago. If a hold was released within
+// that period, it counts back from the start of the hold, so the writes that the hold blocked have time to be
+// published.
 func cutoff(history []Version, now time.Time, retain time.Duration) time.Time {
 	from := now
 	justReleased := false
@@ -145,8 +147,8 @@ func cutoff(history []Version, now time.Time, retain time.Duration) time.Time {
 	return from.Add(-retain)
 }
 
-// oldestToRetain returns the version at the watermark or, as they cost only their manifests, the first in the run
-// before it with the same layers. So the commit that made the rows outlives any holds and collections after it.
+// oldestToRetain returns the version at the watermark, or the earliest of the versions just before it that have the
+// same layers. Keeping those costs only their manifests, and keeps the commit that made the rows in the history.
 func oldestToRetain(history []Version, watermark int64) int64 {
 	at := min(int(max(history[0].Version-watermark, 0)), len(history)-1)
 	for at+1 < len(history) && slices.Equal(history[at+1].Layers, history[at].Layers) {

@@ -17,24 +17,25 @@ import (
 const (
 	swapAttempts = 4
 	swapBackoff  = 20 * time.Millisecond
-	// settleTimeout bounds the work that goes on after the caller gives up, such as learning a swap's outcome.
-	settleTimeout = 30 * time.Second
-	// recentWrites is how many commits may overtake a write before it must read them, to see that none published it.
+	// cleanupTimeout bounds the work that goes on after the caller gives up, such as learning a swap's outcome.
+	cleanupTimeout = 30 * time.Second
+	// recentWrites is how many earlier write ids a manifest remembers. With them a publisher can usually tell that its
+	// write is unpublished without reading the history.
 	recentWrites = 128
 )
 
 // Now returns the time as the format stores it.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
-// A change makes the next manifest from a base, by way of follow. If the table already has the change, it returns
-// that version, with its reference, and nothing is committed.
+// A change builds the next manifest from a base, using follow. If there is nothing to commit, it returns an existing
+// version instead, which the caller recognises by its Ref being set.
 type change func(base Version) (Version, error)
 
 // follow starts the manifest after v, with v's state and the rows of source: v, an earlier version or a staged write.
 // Every attempt at every commit comes through here, so none names an object that a collector may delete.
 func (v Version) follow(operation schema.Operation, source Version) (Version, error) {
 	//fault:source-expired
-	if reason := v.expiry(source); reason != "" {
+	if reason := v.whyExpired(source); reason != "" {
 		return Version{}, errs.Conflict("%s", reason)
 	}
 	if err := source.CheckWritable(); err != nil {
@@ -68,8 +69,8 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 	return Version{Manifest: next}, nil
 }
 
-// commit applies a change to the current version, again on each new base, until it lands or fails. Every base is
-// of the table that the first was of. With ErrCommitUnknown it returns the version that may have landed.
+// commit applies a change to the current version, and reapplies it to each newer one until it lands or fails. It fails
+// if the table is replaced meanwhile. With ErrCommitUnknown it returns the version that may have landed.
 func commit(ctx context.Context, st store.Store, apply change) (Version, error) {
 	ctx, turn, endTurn := WithTurn(ctx, st)
 	defer endTurn()
@@ -78,7 +79,7 @@ func commit(ctx context.Context, st store.Store, apply change) (Version, error) 
 		return Version{}, err
 	}
 	for ; ; mustWait = false {
-		next, err := outrunCollectors(ctx, st, &base, func(base Version) (Version, error) {
+		next, err := retryIfExpired(ctx, st, &base, func(base Version) (Version, error) {
 			if err := base.CheckWritable(); err != nil {
 				return Version{}, err
 			}
@@ -87,7 +88,7 @@ func commit(ctx context.Context, st store.Store, apply change) (Version, error) 
 		if err != nil {
 			return Version{}, err
 		}
-		if next.Ref.Path != "" {
+		if next.Ref.Path != "" { // an existing version: nothing to commit
 			return next, nil
 		}
 		if !mustWait {
@@ -105,7 +106,7 @@ func commit(ctx context.Context, st store.Store, apply change) (Version, error) 
 	}
 }
 
-// attempt tries to make next the version after base, and returns it if it has landed or may have.
+// attempt tries to commit next on top of base. It returns next if that landed or may have, and otherwise no manifest.
 func attempt(ctx context.Context, st store.Store, base *Base, next Version) (_ Version, err error) {
 	if next.Ref, err = writeManifest(ctx, st, next.Manifest); err != nil {
 		return Version{}, err
@@ -118,8 +119,8 @@ func attempt(ctx context.Context, st store.Store, base *Base, next Version) (_ V
 	return Version{}, err
 }
 
-// amend is commit for a change that needs a table to be there.
-func amend(ctx context.Context, st store.Store, apply change) (Version, error) {
+// commitToExisting is commit for a change that needs a table to be there.
+func commitToExisting(ctx context.Context, st store.Store, apply change) (Version, error) {
 	return commit(ctx, st, func(base Version) (Version, error) {
 		if base.Version == 0 {
 			return Version{}, fmt.Errorf("%w: there is no %s", errs.ErrNoTable, format.PointerPath)
@@ -136,14 +137,14 @@ func writeManifest(ctx context.Context, st store.Store, manifest *format.Manifes
 	}
 	ref := format.RefTo(format.NewManifestPath(manifest.Version), data)
 	if err := st.Create(ctx, ref.Path, bytes.NewReader(data)); err != nil {
-		Discard(ctx, st, ref.Path) // only the reply may have been lost
+		Discard(ctx, st, ref.Path) // it may exist, if only the reply was lost
 		return format.Ref{}, err
 	}
 	return ref, nil
 }
 
-// swap moves the pointer from base to a manifest. With no error and no win, another commit came first, and base
-// is now the current version.
+// swap moves the pointer from base to a manifest. If another commit came first, it returns false with no error, and
+// sets base to the current version.
 func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) (won bool, err error) {
 	pointer := format.EncodePointer(manifest)
 	for sent := range swapAttempts {
@@ -155,16 +156,16 @@ func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) 
 			return err == nil, err
 		}
 		if errors.Is(err, store.ErrNotDurable) {
-			break // reading it back would show only what memory holds
+			break // reading it back would not show that it has reached the disk
 		}
-		// Even a refusal proves nothing: a client may have retried a swap that had landed.
+		// Even a refused swap may have landed, if the store's client retried it. The next version shows who won.
 		current, winner, readErr := successor(ctx, st, base.Version)
 		if readErr == nil {
 			*base = current
 			//fault:swap-winner
 			return winner == manifest, nil
 		}
-		if errors.Is(readErr, errUnknowable) {
+		if errors.Is(readErr, errCannotConfirm) {
 			err = readErr
 			break
 		}
@@ -173,23 +174,23 @@ func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) 
 		errs.ErrCommitUnknown, manifest.Version(), err)
 }
 
-var errUnknowable = errors.New("the commit that would tell is gone")
+var errCannotConfirm = errors.New("cannot confirm the commit")
 
-// successor returns the manifest that followed base, which alone decides a swap from base. If there is none yet,
-// that is an error like any failure to read it.
+// successor returns the current version, and the manifest of the version right after base, which shows whose swap from
+// base won. It is an error if no such version exists yet.
 func successor(ctx context.Context, st store.Store, base Version) (current Base, winner format.Ref, err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	if current, err = loadCurrent(ctx, st); err != nil {
 		return current, winner, err
 	}
-	next, err := outrunCollectors(ctx, st, &current, func(current Version) (Version, error) {
+	next, err := retryIfExpired(ctx, st, &current, func(current Version) (Version, error) {
 		switch deciding := base.Version + 1; {
 		case base.Version > 0 && current.TableID != base.TableID:
-			return Version{}, fmt.Errorf("%w: the table was removed or replaced", errUnknowable)
+			return Version{}, fmt.Errorf("%w: the table was removed or replaced", errCannotConfirm)
 		case deciding < current.Oldest:
 			//fault:deciding-version-expired
-			return Version{}, fmt.Errorf("%w: %s", errUnknowable, current.expiryOf(deciding))
+			return Version{}, fmt.Errorf("%w: the deciding %s", errCannotConfirm, current.expiredMessage(deciding))
 		default:
 			return current.Ancestor(ctx, st, deciding)
 		}
@@ -197,9 +198,9 @@ func successor(ctx context.Context, st store.Store, base Version) (current Base,
 	return current, next.Ref, err
 }
 
-// Discard deletes objects that nothing refers to. It outlasts ctx, and a failure only leaves garbage.
+// Discard deletes objects that nothing refers to, even if ctx has ended. A failure only leaves garbage.
 func Discard(ctx context.Context, st store.Store, paths ...string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	_ = st.Delete(ctx, paths)
 }
@@ -207,7 +208,7 @@ func Discard(ctx context.Context, st store.Store, paths ...string) {
 // Linger returns a context that ends a while after ctx does, for work that is better finished than abandoned.
 func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(settleTimeout, cancel) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, cancel) })
 	return lingering, func() {
 		stop()
 		cancel()

@@ -11,13 +11,14 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Base is a version that was current, with what it takes to commit the next one.
+// Base is a version that was current, with the pointer's tag, which is needed to commit the next one.
 type Base struct {
 	Version
 	tag string
 }
 
-// loadCurrent reads the pointer and its manifest, which a collector may delete in between if the pointer moves.
+// loadCurrent reads the pointer and its manifest. If the pointer moves in between, a collector may delete that
+// manifest, so a missing one is an error only if the pointer still names it.
 func loadCurrent(ctx context.Context, st store.Store) (Base, error) {
 	var tried format.Ref
 	var missing error
@@ -69,9 +70,9 @@ func (b Base) reload(ctx context.Context, st store.Store) (Base, error) {
 	return current, current.checkTable(b.TableID, b.Manifest.Version)
 }
 
-// OldestLayer describes that of the base or, if a collector has deleted it, that of a later version.
+// OldestLayer describes the base's oldest layer or, if a collector has deleted it, that of a later version.
 func (b Base) OldestLayer(ctx context.Context, st store.Store) (schema.Layer, error) {
-	return outrunCollectors(ctx, st, &b, func(v Version) (schema.Layer, error) {
+	return retryIfExpired(ctx, st, &b, func(v Version) (schema.Layer, error) {
 		index, err := v.LoadLayer(ctx, st, v.Layers[0])
 		if err != nil {
 			return schema.Layer{}, err
@@ -86,11 +87,12 @@ func ReadCurrent[T any](ctx context.Context, st store.Store, read func(current V
 	if err != nil {
 		return result, err
 	}
-	return outrunCollectors(ctx, st, &current, read)
+	return retryIfExpired(ctx, st, &current, read)
 }
 
-// outrunCollectors runs read on base, which it moves on for as long as expiry may explain a missing object.
-func outrunCollectors[T any](ctx context.Context, st store.Store, base *Base, read func(Version) (T, error)) (T, error) {
+// retryIfExpired calls read on base. If an object is missing and a collection since base may explain that, it sets
+// base to the current version and tries again.
+func retryIfExpired[T any](ctx context.Context, st store.Store, base *Base, read func(Version) (T, error)) (T, error) {
 	for rereads := 0; ; rereads++ {
 		result, err := read(base.Version)
 		if !errors.Is(err, fs.ErrNotExist) {

@@ -8,8 +8,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// DropsAfter returns the version after which a commit undid every change of rows: the one that a rollback restored,
-// or at which a rebuild began. For any other commit that is its parent.
+// DropsAfter returns the last version whose changes a commit keeps: the one that a rollback restored, the one at which
+// a rebuild began, or for any other commit its parent.
 func DropsAfter(commit schema.Commit) int64 {
 	switch {
 	case !commit.Unchanged && commit.Operation == schema.Rollback:
@@ -39,7 +39,7 @@ func RowChanges(ctx context.Context, st store.Store, after, through int64) (comm
 	return commits, complete && err == nil, err
 }
 
-// between returns the versions that v retains after one and up to another, newest first.
+// between returns the retained versions in (after, through], newest first.
 func (v Version) between(ctx context.Context, st store.Store, after, through int64) ([]Version, error) {
 	if through < v.Oldest {
 		return nil, nil

@@ -14,7 +14,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// parallelReads of small objects hide a remote store's round trips.
+// parallelReads is how many small objects are read at once, to overlap a remote store's round trips.
 const parallelReads = 32
 
 // readEach calls read for several items at once, and returns the results in the items' order.
@@ -40,7 +40,7 @@ func (v Version) Ancestor(ctx context.Context, st store.Store, number int64) (_ 
 		return Version{}, fmt.Errorf("%w: %d; the table has versions %d to %d", errs.ErrNoVersion, number, v.Oldest, v.Version)
 	}
 	if number < v.Oldest {
-		return Version{}, fmt.Errorf("%w: %s", errs.ErrNoVersion, v.expiryOf(number))
+		return Version{}, fmt.Errorf("%w: %s", errs.ErrNoVersion, v.expiredMessage(number))
 	}
 	for err == nil && v.Version != number {
 		nearest := v.Ancestors[0]
@@ -81,8 +81,8 @@ func (v Version) History(ctx context.Context, st store.Store, after int64) (hist
 	return history, nil
 }
 
-// rulesOut reports whether v's manifest alone shows that no version after another has published a write.
-func (v Version) rulesOut(writeID string, after int64) bool {
+// cannotHavePublished reports whether v's manifest alone proves that no version in (after, v] published the write.
+func (v Version) cannotHavePublished(writeID string, after int64) bool {
 	between := max(v.Version-after-1, 0)
 	return v.WriteID != writeID && between <= int64(len(v.RecentWrites)) && !slices.Contains(v.RecentWrites[:between], format.WriteCRC(writeID))
 }
@@ -96,7 +96,7 @@ func (v Version) RowsOrigin(ctx context.Context, st store.Store, number int64) (
 	return version.Ancestor(ctx, st, max(version.RowsVersion, v.Oldest))
 }
 
-// RowsBefore reads the version whose rows were replaced by those of another.
+// RowsBefore reads the version that made the rows which the table served just before other's.
 func (v Version) RowsBefore(ctx context.Context, st store.Store, other Version) (Version, error) {
 	if other.RowsVersion == 1 {
 		return Version{}, fmt.Errorf("%w: the table had no rows before those of version 1", errs.ErrNoVersion)
@@ -118,25 +118,25 @@ func CheckKept(ctx context.Context, st store.Store, source Version) error {
 
 // CheckKeeps is CheckKept as of v.
 func (v Version) CheckKeeps(source Version) error {
-	if reason := v.expiry(source); reason != "" {
+	if reason := v.whyExpired(source); reason != "" {
 		return fmt.Errorf("%w: %s", errs.ErrNoVersion, reason)
 	}
 	return nil
 }
 
-// expiry says why, as of v, a collector may delete the files of a version or a staged write. It is empty if none may.
-func (v Version) expiry(source Version) string {
+// whyExpired explains why, as of v, a version or a staged write has expired. It returns "" if it has not.
+func (v Version) whyExpired(source Version) string {
 	switch began := format.WriteBase(source.WriteID); {
 	case source.Version == 0 && began < v.Watermark:
 		return fmt.Sprintf("write %s has expired: it began at version %d, and collection keeps only the writes begun at %d or later",
 			source.WriteID, began, v.Watermark)
 	case source.Version > 0 && source.Version < v.Oldest:
-		return v.expiryOf(source.Version)
+		return v.expiredMessage(source.Version)
 	default:
 		return ""
 	}
 }
 
-func (v Version) expiryOf(number int64) string {
+func (v Version) expiredMessage(number int64) string {
 	return fmt.Sprintf("version %d has expired: the oldest that the table retains is %d", number, v.Oldest)
 }

@@ -15,19 +15,19 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Version is a manifest and the reference that led to it. A finished write is shown as a manifest of its layer
-// alone, with version 0 and no reference.
+// Version is a manifest and the reference that led to it. A finished write is also represented as a Version: one with
+// only the write's layer, version number 0 and no reference.
 type Version struct {
 	*format.Manifest
 	Ref format.Ref
-	// Unpublishable and Expected are a finished write's, from its range index.
+	// Unpublishable and Expected are set only for a finished write, from its range index.
 	Unpublishable bool
 	Expected      map[string]string
 	// Unchanged says that a change found nothing to do at this version.
 	Unchanged bool
-	// Unconfirmed says that the change was a stream's batch, and too old to tell from one that was skipped.
+	// Unconfirmed says that a stream's batch is too old for the history to show whether it was committed or skipped.
 	Unconfirmed bool
-	// PublishedEarlier says that Publish found this commit of its write, and made none.
+	// PublishedEarlier says that Publish committed nothing, because this version had already published the write.
 	PublishedEarlier bool
 }
 
@@ -42,21 +42,21 @@ func (v Version) Commit() schema.Commit {
 	return commit
 }
 
-// Name returns what Resolve knows the version by.
+// Name returns the name that Resolve takes for this version.
 func (v Version) Name() string { return schema.Commit{Version: v.Version, WriteID: v.WriteID}.Name() }
 
-// AsFound returns the version as the result of a change that had nothing to do.
+// AsFound returns v marked as Unchanged, for a change that had nothing to do.
 func (v Version) AsFound() Version {
 	v.Unchanged = true
 	return v
 }
 
-// ReadAt is Store.ReadAt for an object that the table refers to: absent or short, it means damage.
+// ReadAt is Store.ReadAt for an object that the table refers to, so a missing or short one is ErrCorrupt.
 func ReadAt(ctx context.Context, st store.Store, path string, p []byte, offset int64) error {
 	return Explain(path, st.ReadAt(ctx, path, p, offset))
 }
 
-// Explain words a failure to read an object that the table refers to.
+// Explain turns a missing or short object, which the table refers to, into ErrCorrupt. Other errors pass through.
 func Explain(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -142,7 +142,7 @@ func (v Version) LoadLayers(ctx context.Context, st store.Store) ([]*format.Rang
 	})
 }
 
-// CheckLayer reports whether a range index is one of the version's layers as it is described.
+// CheckLayer checks that a range index matches the manifest's entry for it, and fits the version's schema.
 func (v Version) CheckLayer(layer format.Layer, index *format.RangeIndex) error {
 	//fault:layer-mismatch
 	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || v.Schema.CheckLayer(index.Schema, layer.Rows > 0) != nil {
@@ -156,8 +156,8 @@ func (v Version) WithLayers(layers ...format.Layer) Version {
 	return Version{Manifest: &format.Manifest{Header: v.Header, Version: v.Version, Layers: layers}}
 }
 
-// CommonLayers returns how many of two versions' oldest layers are the same. A key that neither has in a later
-// layer reads the same in both.
+// CommonLayers returns how many layers two versions share, counting from the oldest. A key that is in no later layer
+// of either reads the same in both.
 func CommonLayers(a, b Version) (n int) {
 	for n < min(len(a.Layers), len(b.Layers)) && a.Layers[n] == b.Layers[n] {
 		n++
@@ -180,7 +180,7 @@ func ObjectsOf(index *format.RangeIndex) []string {
 	return paths
 }
 
-// Staged returns the version that shows a finished write.
+// Staged returns the Version that represents a finished write.
 func Staged(index *format.RangeIndex, ref format.Ref) Version {
 	layer := LayerOf(index, ref)
 	manifest := &format.Manifest{Header: index.Header, Layers: []format.Layer{layer}}

@@ -10,8 +10,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// ResolveAsListed is Resolve for a name taken from a list of commits and staged writes: any commit's write id
-// stands for its version, and only a write that is still staged stands for itself.
+// ResolveAsListed is Resolve for a name copied from a list of commits and staged writes. The id of a committed write
+// gives the version that committed it, and the id of a staged write gives the write.
 func ResolveAsListed(ctx context.Context, st store.Store, name string) (Version, error) {
 	if format.WriteBase(name) < 0 {
 		return Resolve(ctx, st, name)
@@ -30,12 +30,12 @@ func ResolveAsListed(ctx context.Context, st store.Store, name string) (Version,
 	return write, CheckKept(ctx, st, write)
 }
 
-// committedAs returns the retained commit that has a write id, or else no manifest. Most writes commit soon after
-// they begin, so it looks there first.
+// committedAs returns the retained commit that has a write id, or else no manifest. Most writes commit soon after they
+// begin, so it searches forward from there, in growing steps.
 func committedAs(ctx context.Context, st store.Store, writeID string) (Version, error) {
 	committed, err := ReadCurrent(ctx, st, func(current Version) (Version, error) {
 		after := max(format.WriteBase(writeID), current.Oldest-1)
-		for span := int64(8); after < current.Version; after, span = after+span, 4*span {
+		for span := int64(8); after < current.Version; span *= 4 {
 			versions, err := current.between(ctx, st, after, min(after+span, current.Version))
 			if err != nil {
 				return Version{}, err
@@ -45,6 +45,7 @@ func committedAs(ctx context.Context, st store.Store, writeID string) (Version, 
 					return version, nil
 				}
 			}
+			after += span
 		}
 		return Version{}, nil
 	})

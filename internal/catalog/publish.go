@@ -13,11 +13,12 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Waivers are the checks that a publisher chooses to pass.
+// Waivers are the checks that a publisher chooses to skip.
 type Waivers struct {
 	Force        bool // the guards of a rebuild
 	DiscardNewer bool // the conflict with commits that changed the rows since the write began
-	// From, unless 0, is the version that the publisher saw. A rebuild replaces no later rows, whatever is waived.
+	// From, unless 0, is the version that the publisher saw. If the rows have changed since, a rebuild is refused,
+	// whatever is waived.
 	From int64
 }
 
@@ -27,18 +28,18 @@ type Publication struct {
 	Waivers
 	// Batch is set if the write is a stream's.
 	Batch *Batch
-	// Guard returns a clause for each reason to take a rebuild for a mistake.
+	// Guard returns the reasons, if any, why a rebuild looks like a mistake.
 	Guard func(base Version) ([]string, error)
 }
 
-// Publish commits a write. If a commit already has, it returns that one.
+// Publish commits a write. If it was already published, Publish returns that commit.
 func Publish(ctx context.Context, st store.Store, p Publication) (Version, error) {
 	write, batch := p.Write, p.Batch
 	if !slices.Contains([]schema.Operation{schema.Rebuild, schema.Append, schema.Delete}, write.Operation) {
 		return Version{}, errs.Unsupported("write %s has operation %s", write.WriteID, write.Operation)
 	}
 	began := format.WriteBase(write.WriteID)
-	// A redo looks only at the commits that are new, or it might never get ahead of a busy table.
+	// A retry searches only the commits that are new, or it might never catch up with a busy table.
 	searched := began
 	return commit(ctx, st, func(base Version) (Version, error) {
 		if err := base.checkTable(write.TableID, began); err != nil {
@@ -66,7 +67,7 @@ func Publish(ctx context.Context, st store.Store, p Publication) (Version, error
 	})
 }
 
-// checkTable refuses work that began on another table than v's.
+// checkTable refuses work that began on a table that has since been removed or replaced.
 func (v Version) checkTable(tableID string, began int64) error {
 	if tableID != "" && tableID != v.TableID || v.Version < began {
 		return errs.Conflict("the table was removed or replaced since the write began")
@@ -74,9 +75,9 @@ func (v Version) checkTable(tableID string, began int64) error {
 	return nil
 }
 
-// commitOf looks among v and its retained ancestors, after a version, for the one that published a write.
+// commitOf searches the retained versions in (after, v] for the one that published a write.
 func (v Version) commitOf(ctx context.Context, st store.Store, writeID string, after int64) (_ Version, found bool, _ error) {
-	if v.rulesOut(writeID, after) {
+	if v.cannotHavePublished(writeID, after) {
 		return Version{}, false, nil
 	}
 	since, err := v.History(ctx, st, after)
@@ -102,7 +103,7 @@ func (p *Publication) checkRebuild(base Version) error {
 	if p.From != 0 && !base.hasRowsOf(p.From) && !alreadySaid {
 		refusal.add(false, "it is to replace the rows of version %d, but the table serves those of version %d", p.From, base.RowsVersion)
 	}
-	// A forced rebuild that can land reads nothing, so it can replace a damaged table.
+	// Skip the guards if force would override them anyway. They read the table, which may be too damaged to read.
 	if base.Version == 0 || p.Force && len(refusal.reasons) == 0 {
 		return nil
 	}
@@ -134,7 +135,7 @@ func joinClauses(clauses []string) string {
 	return strings.Join(clauses, "; ")
 }
 
-// Refusal is a conflict that a waiver, or the release of a hold, would end. It matches ErrConflict.
+// Refusal is a conflict that a waiver, or releasing the hold, would resolve. It matches ErrConflict.
 type Refusal struct {
 	WriteID string
 	// Version is the one against which a rebuild was judged.

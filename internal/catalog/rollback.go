@@ -19,9 +19,9 @@ type RollbackTerms struct {
 
 // Rollback commits the rows of the version numbered To or, for 0, those that were served before the current ones.
 func Rollback(ctx context.Context, st store.Store, terms RollbackTerms) (Version, error) {
-	var target Version // picked once: a redo must not go back further
+	var target Version // picked once, so that a retry does not go back further
 	hold := holdWatch{from: terms.HoldFrom}
-	return amend(ctx, st, func(base Version) (Version, error) {
+	return commitToExisting(ctx, st, func(base Version) (Version, error) {
 		if terms.From != 0 && !base.hasRowsOf(terms.From) {
 			return Version{}, errs.Conflict("the rollback is from version %d, but the table serves the rows of version %d", terms.From, base.RowsVersion)
 		}
@@ -58,7 +58,7 @@ func (v Version) RollbackTarget(ctx context.Context, st store.Store, to int64) (
 	if to != 0 {
 		return v.Ancestor(ctx, st, to)
 	}
-	// What came just before a rollback is what it rejected, so go back from the version that it restored.
+	// Going back one step from a rollback would restore what it rejected, so step back from the version that it restored.
 	origin, err := v.RowsOrigin(ctx, st, v.Version)
 	for err == nil && origin.Restored != 0 {
 		origin, err = v.RowsOrigin(ctx, st, origin.Restored)
@@ -69,15 +69,15 @@ func (v Version) RollbackTarget(ctx context.Context, st store.Store, to int64) (
 	return v.RowsBefore(ctx, st, origin)
 }
 
-// SetHold commits a hold or a release. If the table is already as asked, it returns the current version as found.
-// Unless from is 0, it undoes no hold or release that came after that version.
+// SetHold commits a hold or a release. If the table is already in that state, it returns the current version as
+// Unchanged. Unless from is 0, it refuses to undo a hold or release that came after that version.
 func SetHold(ctx context.Context, st store.Store, held bool, from int64) (Version, error) {
 	operation := schema.Release
 	if held {
 		operation = schema.Hold
 	}
 	hold := holdWatch{from: from}
-	return amend(ctx, st, func(base Version) (Version, error) {
+	return commitToExisting(ctx, st, func(base Version) (Version, error) {
 		if base.Held == held {
 			return base.AsFound(), nil
 		}
@@ -92,15 +92,15 @@ func SetHold(ctx context.Context, st store.Store, held bool, from int64) (Versio
 	})
 }
 
-// holdWatch keeps a change of the hold from undoing one that its operator has not seen.
+// holdWatch stops an operator from undoing a hold or release that they have not seen.
 type holdWatch struct {
 	from int64 // the version that was seen; 0 checks nothing
-	// searched lets a redo look only at the commits that are new, or it might never get ahead of a busy table.
+	// searched lets a retry read only the commits that are new, or it might never catch up with a busy table.
 	searched int64
 }
 
-// check refuses to change base's hold unless it has been the same in every retained version since the one seen.
-// No hold can be missed for having expired, since only a commit that is not held lets any expire.
+// check fails unless the hold has stayed the same in every retained version since the one seen. Expiry cannot hide a
+// hold, since no version expires while the table is held.
 func (w *holdWatch) check(ctx context.Context, st store.Store, base Version) error {
 	if w.from == 0 {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// FullError says that a write may land once the table has fewer than that many layers.
+// FullError says that the table has too many layers for the write. Its value is how many it has.
 type FullError int
 
 func (n FullError) Error() string {
@@ -108,10 +108,10 @@ type Deletion struct {
 	Rows   int64
 }
 
-// Delete commits what choose returns for each base in turn, unless that hides no rows.
-// began is the version that was current when the work began.
+// Delete calls choose for each base that it tries, and commits the result unless that deletes no rows. began is the
+// version that was current when the work began.
 func Delete(ctx context.Context, st store.Store, began Version, choose func(base Version) (Deletion, error)) (Version, error) {
-	return amend(ctx, st, func(base Version) (Version, error) {
+	return commitToExisting(ctx, st, func(base Version) (Version, error) {
 		//fault:delete-after-reset
 		if err := errors.Join(base.checkTable(began.TableID, began.Version), base.CheckNotReset(began.Version)); err != nil {
 			return Version{}, err
@@ -139,31 +139,31 @@ func Delete(ctx context.Context, st store.Store, began Version, choose func(base
 	})
 }
 
-// Replace commits a compaction's writes, oldest first, in place of the run of layers that they stand for. If they
-// have dropped dead keys, it must still be at the bottom.
-func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom bool, writes ...Version) (Version, error) {
+// Replace commits a compaction's writes, oldest first, in place of the adjacent layers that were its inputs. atBottom
+// says that the writes dropped dead keys, which is safe only while the inputs are the oldest layers.
+func Replace(ctx context.Context, st store.Store, inputs []format.Layer, atBottom bool, writes ...Version) (Version, error) {
 	write := writes[0] // it began first, so it is the first to expire
-	return amend(ctx, st, func(base Version) (Version, error) {
+	return commitToExisting(ctx, st, func(base Version) (Version, error) {
 		if err := base.checkTable(write.TableID, format.WriteBase(write.WriteID)); err != nil {
 			return Version{}, err
 		}
-		at := slices.Index(base.Layers, run[0])
+		at := slices.Index(base.Layers, inputs[0])
 		//fault:merged-layers-found
-		end := min(at+len(run), len(base.Layers))
-		if at < 0 || atBottom && at > 0 || !slices.Equal(base.Layers[at:end], run) {
-			return Version{}, ErrRunGone
+		end := min(at+len(inputs), len(base.Layers))
+		if at < 0 || atBottom && at > 0 || !slices.Equal(base.Layers[at:end], inputs) {
+			return Version{}, ErrLayersReplaced
 		}
 		//fault:merged-layers-replaced
 		layers := slices.Clone(base.Layers[:at])
 		for _, write := range writes {
 			if base.Schema.CheckLayer(write.Schema, write.Layers[0].Rows > 0) != nil { // a rollback has taken a column away
-				return Version{}, ErrRunGone
+				return Version{}, ErrLayersReplaced
 			}
 			layers = append(layers, write.Layers...)
 		}
 		layers = append(layers, base.Layers[end:]...)
 		if len(layers) > schema.MaxLayers {
-			return Version{}, ErrRunGone
+			return Version{}, ErrLayersReplaced
 		}
 		next, err := base.follow(schema.Compact, write)
 		if err == nil {
@@ -175,5 +175,5 @@ func Replace(ctx context.Context, st store.Store, run []format.Layer, atBottom b
 	})
 }
 
-// ErrRunGone is the conflict of a compaction.
-var ErrRunGone = errs.Conflict("another commit has replaced the layers that were being merged")
+// ErrLayersReplaced says that a compaction cannot land, because its inputs are no longer in the table.
+var ErrLayersReplaced = errs.Conflict("another commit has replaced the layers that were being merged")

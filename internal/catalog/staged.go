@@ -11,8 +11,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// StagedAmong returns those of some finished writes that have been neither published nor expired, newest first.
-// It reads every commit since the earliest of them began.
+// StagedAmong returns the given writes that are neither published nor expired, newest first. It reads every commit
+// since the earliest of them began.
 func StagedAmong(ctx context.Context, st store.Store, finished []string) ([]schema.Commit, error) {
 	waiting, err := ReadCurrent(ctx, st, func(current Version) ([]string, error) {
 		// A write at or above the watermark can only have been published after it began, where every commit is retained.

@@ -44,7 +44,7 @@ func (v Version) CheckRoomFor(batch *Batch) error {
 
 // Forget commits the table without some of its streams.
 func Forget(ctx context.Context, st store.Store, streams []string) (Version, error) {
-	return amend(ctx, st, func(base Version) (Version, error) {
+	return commitToExisting(ctx, st, func(base Version) (Version, error) {
 		kept := maps.Clone(base.Streams)
 		for _, stream := range streams {
 			if _, known := base.Streams[stream]; !known {
@@ -61,10 +61,10 @@ func Forget(ctx context.Context, st store.Store, streams []string) (Version, err
 	})
 }
 
-// Replay returns the outcome of sending a batch that the base has reached: the base or a later version as found,
-// or ErrBatchSkipped.
+// Replay returns the outcome of sending a batch that the stream has already reached: an Unchanged version if the batch
+// was committed, or ErrBatchSkipped.
 func (b Base) Replay(ctx context.Context, st store.Store, batch *Batch) (Version, error) {
-	return outrunCollectors(ctx, st, &b, func(v Version) (Version, error) { return v.replay(ctx, st, batch) })
+	return retryIfExpired(ctx, st, &b, func(v Version) (Version, error) { return v.replay(ctx, st, batch) })
 }
 
 func (v Version) replay(ctx context.Context, st store.Store, batch *Batch) (Version, error) {
@@ -87,8 +87,8 @@ func (v Version) replay(ctx context.Context, st store.Store, batch *Batch) (Vers
 	}
 }
 
-// seekBatch returns a retained version that has the stream at the batch or, if there is none, the first that has it
-// higher. It never looks past a version that lacks the stream: before a Forget, the id was another stream's.
+// seekBatch returns a retained version in which the stream is at the batch or, if there is none, the first in which it
+// is past it. It stops at a version that lacks the stream: before a Forget, the id belonged to another stream.
 func (v Version) seekBatch(ctx context.Context, st store.Store, batch *Batch) (Version, error) {
 	for from := v; ; {
 		reached, err := from.seekBatchFrom(ctx, st, batch, max(v.Oldest, from.ForgetVersion))
@@ -98,7 +98,7 @@ func (v Version) seekBatch(ctx context.Context, st store.Store, batch *Batch) (V
 		if reached.Streams[batch.Stream] == batch.Number || reached.Version == v.Oldest || reached.Version != reached.ForgetVersion {
 			return reached, nil
 		}
-		// That Forget has kept the stream, so its parent has it at the same number.
+		// The search stopped at a Forget of other streams. This one survived it, so go on from the Forget's parent.
 		if from, err = Load(ctx, st, reached.Ancestors[0]); err != nil {
 			return Version{}, err
 		}

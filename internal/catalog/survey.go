@@ -9,17 +9,17 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// survey is what a collection has learnt of a table. A stream retains a hundred thousand versions, and a collection
-// that so much as decoded them all again on each new base would never commit before the next batch.
+// survey caches what a collection has read of a table, across its attempts to commit. A streamed table retains some
+// 100,000 versions. Decoding them all again for each attempt would take longer than the gap between batches.
 type survey struct {
 	store  store.Store
 	listed []listedObject
 
 	history []Version // all that the last base retains, newest first
-	// lastNamed has, for each object of the versions in surveyed, the latest of them that names it. A layer's
-	// objects share one number.
-	lastNamed map[string]*int64
-	surveyed  map[int64]bool
+	// lastUsedBy maps each object's path to the latest surveyed version that uses it. A layer's objects share one pointer,
+	// so that one store updates them all.
+	lastUsedBy map[string]*int64
+	surveyed   map[int64]bool
 }
 
 type listedObject struct {
@@ -28,7 +28,7 @@ type listedObject struct {
 }
 
 func newSurvey(st store.Store, paths []string) *survey {
-	s := &survey{store: st, lastNamed: map[string]*int64{}, surveyed: map[int64]bool{}}
+	s := &survey{store: st, lastUsedBy: map[string]*int64{}, surveyed: map[int64]bool{}}
 	for _, path := range paths {
 		if version := format.PathVersion(path); version >= 0 {
 			s.listed = append(s.listed, listedObject{path, version})
@@ -49,7 +49,7 @@ func (s *survey) moveTo(ctx context.Context, base Version) error {
 	}
 	if after > 0 && (len(newer) == 0 || newer[len(newer)-1].Ancestors[0] != s.history[0].Ref) {
 		s.history = nil // the last base has expired, or is not this one's ancestor
-		clear(s.lastNamed)
+		clear(s.lastUsedBy)
 		clear(s.surveyed)
 		return s.moveTo(ctx, base)
 	}
@@ -77,7 +77,7 @@ func (s *survey) readLayers(ctx context.Context, versions []Version) error {
 		}
 		fresh = append(fresh, version)
 		for _, layer := range version.Layers {
-			if !wanted[layer.Path] && s.lastNamed[layer.Path] == nil {
+			if !wanted[layer.Path] && s.lastUsedBy[layer.Path] == nil {
 				wanted[layer.Path] = true
 				uses = append(uses, use{version, layer})
 			}
@@ -90,14 +90,14 @@ func (s *survey) readLayers(ctx context.Context, versions []Version) error {
 	for _, paths := range objects {
 		last := new(int64)
 		for _, path := range paths {
-			s.lastNamed[path] = last
+			s.lastUsedBy[path] = last
 		}
 	}
 	for _, version := range fresh {
 		s.surveyed[version.Version] = true
-		s.lastNamed[version.Ref.Path] = new(version.Version)
+		s.lastUsedBy[version.Ref.Path] = new(version.Version)
 		for _, layer := range version.Layers {
-			last := s.lastNamed[layer.Path]
+			last := s.lastUsedBy[layer.Path]
 			*last = max(*last, version.Version)
 		}
 	}
@@ -115,8 +115,8 @@ func (s *survey) objectsOf(ctx context.Context, version Version, layer format.La
 	return ObjectsOf(index), nil
 }
 
-// isNamedFrom reports whether a version from oldest on needs an object. readLayers must have had them all.
-func (s *survey) isNamedFrom(path string, oldest int64) bool {
-	last := s.lastNamed[path]
+// isNeededFrom reports whether any version from oldest on needs an object. Call readLayers on all of those first.
+func (s *survey) isNeededFrom(path string, oldest int64) bool {
+	last := s.lastUsedBy[path]
 	return last != nil && *last >= oldest
 }

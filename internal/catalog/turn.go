@@ -18,20 +18,20 @@ const (
 	// A commit gives up with ErrBusy after this many attempts, or once its pauses could add up to this long.
 	maxAttempts = 100
 	maxPaused   = 10 * time.Minute
-	// maxGivingWay is how long markers may put off one attempt.
-	maxGivingWay = time.Minute
+	// maxYield is how long other writers' markers may delay one attempt.
+	maxYield = time.Minute
 
-	// Appends and merges may be many, so they look for their turn seldom. Other commits look often, and so go first.
-	leastWindow   = 10 * time.Millisecond
-	urgentWindow  = 250 * time.Millisecond
-	patientWindow = 4 * time.Second
+	// Appends and merges may be many, so they back off further. Other commits poll more often, and so go first.
+	minWindow             = 10 * time.Millisecond
+	maxWindowHighPriority = 250 * time.Millisecond
+	maxWindowLowPriority  = 4 * time.Second
 )
 
 // Wait describes a commit that other writers are holding up.
 type Wait struct {
 	Operation schema.Operation
 	Elapsed   time.Duration // since its first attempt began
-	Attempts  int           // those that were overtaken, or gave way
+	Attempts  int           // how many lost a race, or yielded to another writer
 }
 
 type (
@@ -44,31 +44,33 @@ func OnWait(ctx context.Context, report func(Wait)) context.Context {
 	return context.WithValue(ctx, onWaitKey{}, report)
 }
 
-// Turn paces the attempts of one piece of work, and claims the table's marker for them: SPEC.md, section 10.11. A slow
-// client could never win a race against a writer that does not pause. The marker is only advice, since the swap alone
-// decides a commit, so no failure to read, write or delete it is an error. A Turn is for one goroutine.
+// Turn backs off between the commit attempts of one piece of work, and claims the table's marker, which asks other
+// writers to wait (SPEC.md, section 10.11). Without it, a slow client could never beat a writer that does not pause.
+//
+// The marker is advisory, since the swap alone decides a commit, so failures to read, write or delete it are ignored.
+// A Turn is not safe for concurrent use.
 type Turn struct {
 	store          store.Store
 	began, resumed time.Time // the first attempt, and the latest
 	attempts       int
 	window, paused time.Duration
 
-	claim sighting // the marker that it made, or may have
-	rival sighting // the last that it saw of another's
+	claim seenMarker // the marker that this Turn wrote, or may have
+	rival seenMarker // the last marker of another writer that it saw
 }
 
-// sighting is a marker, and when this process first knew of it. No other process's clock is ever consulted.
-type sighting struct {
+// seenMarker is a marker, and when this process first saw it. Leases run from then, so clocks need not agree.
+type seenMarker struct {
 	marker []byte
 	since  time.Time
 }
 
-func (s sighting) is(marker []byte) bool { return !s.since.IsZero() && bytes.Equal(s.marker, marker) }
+func (s seenMarker) is(marker []byte) bool { return !s.since.IsZero() && bytes.Equal(s.marker, marker) }
 
-func (s sighting) leaseLeft() time.Duration { return format.LeaseOf(s.marker) - time.Since(s.since) }
+func (s seenMarker) leaseLeft() time.Duration { return format.LeaseOf(s.marker) - time.Since(s.since) }
 
-// WithTurn returns a context under which all commits share one Turn, which is that of ctx if it has one. So work
-// that takes several commits, or several calls for one, keeps its turn between them. end gives it up.
+// WithTurn returns a context under which all commits share one Turn, so that work of several commits keeps its turn
+// between them. If ctx already has a Turn, that is used. end releases it.
 func WithTurn(ctx context.Context, st store.Store) (_ context.Context, _ *Turn, end func()) {
 	if outer, found := ctx.Value(turnKey{}).(*Turn); found {
 		return ctx, outer, func() {}
@@ -93,12 +95,13 @@ func (t *Turn) loadBase(ctx context.Context) (_ Base, mustWait bool, _ error) {
 	return base, <-taken, err
 }
 
-// Await follows an attempt that did not land. It returns when it is time for the next, as a rule with the marker claimed.
+// Await is called after an attempt that did not land. It returns when it is time for the next, usually with the marker
+// claimed.
 func (t *Turn) Await(ctx context.Context, operation schema.Operation) error {
 	attemptTook := time.Since(t.resumed)
 	defer func() { t.resumed = time.Now() }()
 	t.attempts++
-	for pausedBefore := t.paused; t.paused-pausedBefore < maxGivingWay; {
+	for pausedBefore := t.paused; t.paused-pausedBefore < maxYield; {
 		wait := Wait{Operation: operation, Elapsed: time.Since(t.began), Attempts: t.attempts}
 		if t.attempts >= maxAttempts || t.paused >= maxPaused {
 			return fmt.Errorf("%w: other writers kept this %s from landing, for %d attempts in %v",
@@ -120,14 +123,14 @@ func (t *Turn) Await(ctx context.Context, operation schema.Operation) error {
 
 func (t *Turn) widenWindow(operation schema.Operation, attemptTook time.Duration) {
 	if t.claim.marker == nil && (operation == schema.Append || operation == schema.Compact) {
-		t.window = min(max(2*t.window, 2*attemptTook, leastWindow), patientWindow)
+		t.window = min(max(2*t.window, 2*attemptTook, minWindow), maxWindowLowPriority)
 	} else {
-		t.window = min(max(2*t.window, leastWindow), urgentWindow)
+		t.window = min(max(2*t.window, minWindow), maxWindowHighPriority)
 	}
 	t.paused += t.window
 }
 
-// tryClaim reports whether to go ahead: the marker is this Turn's, or it is of no use to wait for that.
+// tryClaim tries to take the marker. It returns true if this Turn now has it, or if waiting for it would not help.
 func (t *Turn) tryClaim(ctx context.Context, operation schema.Operation, attemptTook time.Duration) bool {
 	marker, _, readErr := t.store.Load(ctx, format.MarkerPath)
 	if readErr == nil {
@@ -137,8 +140,8 @@ func (t *Turn) tryClaim(ctx context.Context, operation schema.Operation, attempt
 				return true
 			}
 		case !t.rival.is(marker):
-			t.claim = sighting{}
-			t.rival = sighting{marker, time.Now()}
+			t.claim = seenMarker{}
+			t.rival = seenMarker{marker, time.Now()}
 			return false
 		case t.rival.leaseLeft() > 0:
 			return false
@@ -149,16 +152,17 @@ func (t *Turn) tryClaim(ctx context.Context, operation schema.Operation, attempt
 		}
 	}
 	lease := min(max(4*attemptTook, format.MinLease), format.MaxLease)
-	claim := sighting{format.NewMarker(operation, lease), time.Now()}
+	claim := seenMarker{format.NewMarker(operation, lease), time.Now()}
 	err := t.store.Create(ctx, format.MarkerPath, bytes.NewReader(claim.marker))
 	if errors.Is(err, fs.ErrExist) {
-		return readErr != nil && !errors.Is(readErr, fs.ErrNotExist) // one that cannot be read cannot be seen to expire
+		return readErr != nil && !errors.Is(readErr, fs.ErrNotExist) // an unreadable marker would never be seen to expire, so go ahead
 	}
 	t.claim = claim
 	return true
 }
 
-// release deletes the marker, unless that is by now another's. It outlasts ctx, or writers would wait out the lease.
+// release deletes the marker, unless another writer has taken it over. It does so even if ctx has ended, or other
+// writers would wait out the lease.
 func (t *Turn) release(ctx context.Context) {
 	if t.claim.marker == nil {
 		return

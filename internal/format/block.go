@@ -21,14 +21,14 @@ const (
 	slopeShift = 8
 )
 
-// encoding says what a column's packed codes mean.
+// encoding says what a column's codes mean. Codes are the bit-packed integers that every column stores.
 type encoding uint8
 
 const (
-	encodingInts       encoding = iota // values: base + step*code
-	encodingDictionary                 // likewise, where each string's start and end are, in a table of them
-	encodingStrings                    // how far each string starts from where the mean length would put it
-	encodingKeyStrings                 // likewise, less a common prefix, and with heads to search
+	encodingInts       encoding = iota // a value is base + step*code
+	encodingDictionary                 // base + step*code is the position of the string's start and end offsets
+	encodingStrings                    // a code is how far the string starts from where the mean length would put it
+	encodingKeyStrings                 // as encodingStrings, with the common prefix removed, and with heads (see head)
 
 	hasNullsFlag = 0x80
 )
@@ -43,7 +43,8 @@ var masks = func() (m [256]uint64) {
 	return m
 }()
 
-// descriptor locates one column's entries: one for each row or, in a key column, for each run of equal rows.
+// descriptor is a column's header in a block. A column has one entry for each row or, if it is run-length encoded, one
+// for each run of equal rows. Only key columns have runs.
 type descriptor [descriptorBytes]byte
 
 func (d *descriptor) base() int64        { return int64(le.Uint64(d[0:])) }
@@ -87,7 +88,7 @@ func (b Block) value(d *descriptor, p packed, i int) int64 {
 	return d.base() + int64(d.step()*c)
 }
 
-// expected returns the least that the i-th string offset can be.
+// expected predicts the i-th string offset from the mean length. The real offset is that plus the i-th code.
 func (d *descriptor) expected(i int) int64 { return d.base() + int64(d.step()*uint64(i)>>slopeShift) }
 
 // span returns where an entry of a string column starts and ends.
@@ -100,13 +101,14 @@ func (b Block) span(d *descriptor, i int) (start, end int64) {
 	return d.expected(i) + int64(b.code(p, i)), d.expected(i+1) + int64(b.code(p, i+1))
 }
 
+// suffix returns an entry of a string column, without the column's common prefix.
 func (b Block) suffix(d *descriptor, i int) []byte {
 	start, end := b.span(d, i)
 	return b[start:end:end]
 }
 
-// A key column has these before its codes: run ends, if it has runs; then for strings the prefix, the heads
-// and the prefix's length.
+// headsAt returns where a string key column's heads start. Before its codes, such a column stores its run ends if it
+// has runs, then its prefix, its heads and the prefix's length.
 
 func (d *descriptor) headsAt() uint { return d.at() - prefixLengthBytes - headBytes*uint(d.entries()) }
 
@@ -122,7 +124,7 @@ func (d *descriptor) heads() packed {
 	return packed{8 * d.headsAt(), 8 * headBytes, 1<<(8*headBytes) - 1}
 }
 
-// runEnds holds the row after each run's last.
+// runEnds returns the array that holds, for each run, the row after its last.
 func (b Block) runEnds(d *descriptor) packed {
 	end := d.at()
 	if d.encoding() == encodingKeyStrings {
@@ -188,8 +190,8 @@ func (b Block) Row(row int, dst cell.Row, scratch []byte) []byte {
 	return scratch
 }
 
-// Values reads a row's value in each of some slots, none of them a key's, into dst[slot]. It is faster than Cell
-// by leaving alone what a cell's type does not use, and what a null does not.
+// Values reads a row's value in each of the slots into dst[slot]. None may be a key column. It is faster than Cell
+// because it leaves stale data in the fields that a cell's type does not use, and in null cells.
 func (b Block) Values(slots []int, row int, dst cell.Row) {
 	for _, slot := range slots {
 		d := b.descriptor(slot)

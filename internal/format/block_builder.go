@@ -5,7 +5,7 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Columns that pack to almost nothing would let a builder hold far more than its block; these stop it.
+// These bound a builder's memory. Columns that pack to almost nothing would never fill the block.
 const (
 	maxBuilderCells       = 1 << 20
 	maxBuilderStringBytes = 2 * MaxBlockSize
@@ -30,7 +30,7 @@ func NewBlockBuilder(columns []schema.Column, keys, limit int) *BlockBuilder {
 		maxRows: min(MaxBlockRows, maxBuilderCells/len(columns)),
 	}
 	for slot := range columns {
-		b.columns[slot] = columnBuilder{plain: plainEncoding(&columns[slot], slot < keys), mayHaveRuns: slot < keys-1, patience: limit / 8}
+		b.columns[slot] = columnBuilder{plain: plainEncoding(&columns[slot], slot < keys), mayHaveRuns: slot < keys-1, maxUniqueBytes: limit / 8}
 		b.columns[slot].reset()
 	}
 	return b
@@ -60,8 +60,8 @@ func (b *BlockBuilder) Add(row cell.Row) bool {
 	return true
 }
 
-// Finish encodes the rows into buffer's memory, and starts the next block. It also returns the block's front:
-// the length of what a search reads first.
+// Finish encodes the rows into buffer's memory, and starts the next block. front is the length of the part that a
+// search reads first: the descriptors and the leading key columns.
 func (b *BlockBuilder) Finish(buffer []byte) (block Block, front int) {
 	out := le.AppendUint16(le.AppendUint16(buffer[:0], uint16(b.rows)), uint16(len(b.columns)))
 	out = append(out, make([]byte, len(b.columns)*descriptorBytes)...)

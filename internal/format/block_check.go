@@ -10,7 +10,7 @@ import (
 )
 
 // ParseBlock checks that stored bytes are a block of that many rows, in which every read stays in bounds.
-// It does not check the values or their order. The block is stored itself or, if that is compressed, in buffer.
+// It does not check the values or their order. The result aliases stored or, if that is compressed, buffer.
 func ParseBlock(stored []byte, rows int, s *Schema, buffer *[]byte) (block Block, err error) {
 	block = stored
 	if IsCompressed(stored) {

@@ -3,17 +3,17 @@ package format
 import "github.com/cistern/cistern/internal/raw"
 
 const (
-	// maxPrefetchBytes is about as much as a core can have on its way at once.
+	// maxPrefetchBytes is about how much a core can be loading from memory at once.
 	maxPrefetchBytes = 1024
-	// maxGuessWidth is the most bits of doubt about a string's place for which loading all of it pays.
+	// maxGuessWidth is the widest offset code for which it pays to prefetch everywhere that a string might be.
 	maxGuessWidth = 8
 )
 
 // Lines is room for the offsets of cache lines to prefetch.
 type Lines [64]uint32
 
-// PrefetchRow starts loading a row's values in some slots, none of them a key's. Strings are loaded too if the
-// descriptor alone says nearly where they are; it reports whether any are left for PrefetchStrings.
+// PrefetchRow starts loading a row's values in the slots, none of which may be a key column. It loads strings too if
+// the descriptor alone roughly locates them, and reports whether any are left for PrefetchStrings.
 func (b Block) PrefetchRow(slots []int, row int, lines *Lines) (stringsLeft bool) {
 	n := 0
 	for _, slot := range slots {

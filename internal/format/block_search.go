@@ -10,14 +10,14 @@ import (
 	"github.com/cistern/cistern/internal/raw"
 )
 
-// Range is the rows from Lo up to Hi that agree on the first Depth key columns. Within it, the next is sorted.
-// An empty range stands at the place where such rows would be.
+// Range is the rows [Lo, Hi), which are equal in the first Depth key columns, and so sorted by the next. An empty
+// range marks where such rows would be.
 type Range struct{ Lo, Hi, Depth int }
 
 // All returns the range of every row.
 func (b Block) All() Range { return Range{Hi: b.Rows()} }
 
-// Narrow returns the part of a range that starts with prefix, whose first r.Depth columns it already does.
+// Narrow returns the rows of r whose keys start with prefix. r must already match the first r.Depth columns of prefix.
 func (b Block) Narrow(r Range, prefix cell.Row) Range {
 	for ; r.Depth < len(prefix) && r.Lo < r.Hi; r.Depth++ {
 		d := b.descriptor(r.Depth)
@@ -35,7 +35,7 @@ func (b Block) Narrow(r Range, prefix cell.Row) Range {
 	return r
 }
 
-// runStart returns a run's first row, or the nearest end of a range.
+// runStart returns a run's first row, clamped to r.
 func (b Block) runStart(d *descriptor, entry int, r Range) int {
 	if entry == 0 {
 		return r.Lo
@@ -46,7 +46,7 @@ func (b Block) runStart(d *descriptor, entry int, r Range) int {
 // Seek returns the first row whose key is not below key, which may be just the leading columns.
 func (b Block) Seek(key cell.Row) int { return b.SeekIn(b.All(), key) }
 
-// SeekIn is Seek for a key that starts as a range does.
+// SeekIn is Seek within r, which must match the first r.Depth columns of key.
 func (b Block) SeekIn(r Range, key cell.Row) int {
 	last := len(key) - 1
 	if r.Depth < last {
@@ -62,9 +62,8 @@ func (b Block) SeekIn(r Range, key cell.Row) int {
 	return b.Narrow(r, key).Lo
 }
 
-// Candidate returns the only row of a range that can have a whole key, or -1. Where it can, it leaves the bytes
-// of the last key column untouched and only asks for them, so that they load along with the rest of the row;
-// Confirm compares them.
+// Candidate returns the only row of r that can have key, or -1. Where it can, it prefetches the last key column's
+// string instead of comparing it, so that it loads along with the rest of the row. Confirm does the comparison.
 func (b Block) Candidate(r Range, key cell.Row) int {
 	last := len(key) - 1
 	if r.Depth < last {
@@ -152,10 +151,10 @@ func (b Block) below(bit uint, mask, want uint64) uint {
 	return -uint(borrow)
 }
 
-// seekCode returns the first of some sorted codes, of which there is at least one, that is not below want.
-// A random key would mispredict half of a bisection's branches, so it has none.
+// seekCode returns the first code in [lo, hi) that is not below want, or hi. The codes must be sorted, and lo < hi.
+// The search is branchless, since a random key would mispredict half of a binary search's branches.
 func (b Block) seekCode(p packed, lo, hi int, want uint64) int {
-	// before is the bit of the code before lo. Moving it with lo keeps a multiplication out of the wait.
+	// before is the bit position of code at-1. Updating it directly keeps a multiplication off the critical path.
 	at := uint(lo)
 	before := p.start + uint(lo-1)*p.width
 	for n := uint(hi - lo); n > 1; {
@@ -181,7 +180,7 @@ func (b Block) endOfEqual(p packed, lo, hi int) int {
 	return b.seekCode(p, lo+1, hi, value+1)
 }
 
-// equalHeads narrows [lo, hi) by the column's prefix and heads alone, and returns target less the prefix.
+// equalHeads narrows [lo, hi) using only the column's prefix and heads, and returns target without the prefix.
 func (b Block) equalHeads(d *descriptor, lo, hi int, target []byte) (_, _ int, suffix []byte) {
 	prefix := b.prefix(d)
 	if len(target) < len(prefix) || string(target[:len(prefix)]) != string(prefix) {
@@ -200,7 +199,7 @@ func (b Block) equalHeads(d *descriptor, lo, hi int, target []byte) (_, _ int, s
 	return lo, b.endOfEqual(heads, lo, hi), suffix
 }
 
-// seekHead is seekCode with no bits to shift, which makes each step a third shorter.
+// seekHead is seekCode for heads. They are whole bytes and need no shift, which makes each step a third shorter.
 func (b Block) seekHead(heads uint, lo, hi int, want uint32) int {
 	below := func(at uint) uint { return uint((int64(uint32(raw.Load64(b, at))) - int64(want)) >> 63) }
 	before := heads + uint(lo-1)*headBytes
@@ -226,7 +225,8 @@ func (b Block) equalSuffixes(d *descriptor, lo, hi int, suffix []byte) (int, int
 	return lo, lo + sort.Search(hi-lo, func(i int) bool { return !bytes.Equal(b.suffix(d, lo+i), suffix) })
 }
 
-// head returns the first four bytes, padded with zeros, as a number that orders as they do.
+// head returns the first four bytes, padded with zeros, as a number that sorts the same way. A string key column
+// stores each entry's head, so that a search seldom has to load the strings.
 func head(suffix []byte) uint32 {
 	if len(suffix) >= headBytes {
 		return binary.BigEndian.Uint32(suffix)

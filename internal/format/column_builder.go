@@ -14,8 +14,8 @@ const dictionaryOffsetBytes = 4
 type columnBuilder struct {
 	plain       encoding
 	mayHaveRuns bool
-	// After patience bytes of strings with no repeat, a dictionary is unlikely to pay, and is no longer looked for.
-	patience int
+	// After maxUniqueBytes of strings with no repeat, a dictionary is unlikely to pay, so strings are no longer hashed.
+	maxUniqueBytes int
 
 	values   []int64 // a row's integer, or its number in strings
 	nullRows []int
@@ -39,7 +39,7 @@ func (c *columnBuilder) add(value *cell.Cell) (size int) {
 	case encodingKeyStrings:
 		size = c.addKeyString(value.Bytes)
 	case encodingStrings:
-		if len(c.values) == c.strings.count() && c.plainBytes > c.patience {
+		if len(c.values) == c.strings.count() && c.plainBytes > c.maxUniqueBytes {
 			c.addString(c.strings.append(value.Bytes), value.Bytes)
 		} else {
 			c.addString(c.strings.add(value.Bytes), value.Bytes)
@@ -89,8 +89,8 @@ func (c *columnBuilder) addKeyString(value []byte) int {
 		c.prefixBytes = commonPrefix(value, first)
 	}
 	size := c.keyStringsBytes(len(c.values), c.plainBytes)
-	runs := c.strings.count()
 	if c.mayHaveRuns {
+		runs := c.strings.count()
 		size = min(size, runs*runEndBytes+c.keyStringsBytes(runs, len(c.strings.data)))
 	}
 	return size
@@ -135,7 +135,7 @@ func (c *columnBuilder) truncate(rows int) {
 func (c *columnBuilder) reset() {
 	c.strings.reset()
 	*c = columnBuilder{
-		plain: c.plain, mayHaveRuns: c.mayHaveRuns, patience: c.patience,
+		plain: c.plain, mayHaveRuns: c.mayHaveRuns, maxUniqueBytes: c.maxUniqueBytes,
 		values: c.values[:0], nullRows: c.nullRows[:0], strings: c.strings,
 		columnPlan: columnPlan{runEnds: c.runEnds[:0], runValues: c.runValues[:0], offsets: c.offsets[:0]},
 	}

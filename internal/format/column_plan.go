@@ -9,7 +9,7 @@ import (
 // columnPlan is how a full column will be stored.
 type columnPlan struct {
 	encoding encoding
-	entries  []int64 // values, or one of each run
+	entries  []int64 // one value for each row, or for each run
 	codes    []int64 // what is packed
 	packing  packing
 	slope    uint64

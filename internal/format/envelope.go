@@ -13,6 +13,7 @@ import (
 // because nothing refers to a staged write's range index.
 const envelopeBytes = 8
 
+// seal finishes a FlatBuffer and wraps it in an envelope. what names the object in an error.
 func seal(magic string, b *flatbuffers.Builder, root flatbuffers.UOffsetT, what string) ([]byte, error) {
 	b.Finish(root)
 	body := b.FinishedBytes()
@@ -26,11 +27,11 @@ func errTooLarge(what string) error {
 	return errs.Invalid("the %s would pass the limit of %d MiB", what, MaxMetadataBytes>>20)
 }
 
-// decoder reads a FlatBuffer that nothing has verified. Its tables may share their parts, so that a few
-// bytes could stand for a vast tree: the budget makes each part that is read pay for the bytes it would take.
+// decoder reads an unverified FlatBuffer. Its tables may share their parts, so a few bytes could expand into a vast
+// tree. To bound that, each part that is read is charged to a budget that depends on the input's size.
 type decoder struct{ budget int }
 
-var errOverBudget = errors.New("it holds more than its size allows")
+var errOverBudget = errors.New("it decodes to more data than its size allows")
 
 // unseal checks an envelope, then runs decode, turning the panics of Go's FlatBuffers into an error.
 func unseal[T any](magic string, data []byte, what string, decode func(*decoder, []byte) (*T, error)) (decoded *T, err error) {
@@ -51,22 +52,22 @@ func unseal[T any](magic string, data []byte, what string, decode func(*decoder,
 	return decode(&decoder{budget: 2 * len(body)}, body)
 }
 
-func (d *decoder) spend(bytes int) {
+func (d *decoder) charge(bytes int) {
 	d.budget -= bytes
 	if d.budget < 0 || bytes < 0 {
 		panic(errOverBudget)
 	}
 }
 
-// count pays for the offsets of a vector's elements.
+// count charges for the offsets of a vector's elements, and returns length.
 func (d *decoder) count(length int) int {
-	d.spend(length * flatbuffers.SizeUOffsetT)
+	d.charge(length * flatbuffers.SizeUOffsetT)
 	return length
 }
 
-// bytes pays for a vector, and lends it from the input.
+// bytes charges for a vector, and returns it without copying.
 func (d *decoder) bytes(vector []byte) []byte {
-	d.spend(len(vector))
+	d.charge(len(vector))
 	return slices.Clip(vector)
 }
 

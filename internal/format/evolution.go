@@ -7,11 +7,11 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// SlotsIn returns, for each of the schema's slots, that of the column with its name in a layer's schema, or -1.
+// SlotsIn maps each slot of s to the slot of the same name in layer, or to -1.
 func (s *Schema) SlotsIn(layer *Schema) []int {
 	named := make(map[string]int, len(layer.Stored))
 	for slot := range layer.Stored {
-		named[layer.Stored[slot].Name] = slot + 1
+		named[layer.Stored[slot].Name] = slot + 1 // so that a missing name gives -1 below
 	}
 	slots := make([]int, len(s.Stored))
 	for slot := range slots {

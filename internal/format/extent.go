@@ -12,7 +12,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Checksum continues a CRC-32C, which starts at 0, over data.
 func Checksum(crc uint32, data []byte) uint32 { return crc32.Update(crc, castagnoli, data) }
 
-// Extent refers to a run of a data file's bytes.
+// Extent refers to a range of a data file's bytes.
 type Extent struct{ Offset, Length, CRC uint32 }
 
 // End returns the offset after the last byte.

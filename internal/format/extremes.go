@@ -6,7 +6,7 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Extremes follows the least and the greatest value of each key column in a file. It starts as nil.
+// Extremes tracks the least and the greatest value of each key column in a file. It starts as nil.
 type Extremes []struct{ least, greatest cell.Cell }
 
 // Add takes a row's key, and copies what it keeps.
@@ -18,7 +18,7 @@ func (e *Extremes) Add(row cell.Row) {
 	for i := range row {
 		column := &(*e)[i]
 		value := &row[i]
-		if len(value.Bytes)|len(column.greatest.Bytes) == 0 && !first {
+		if len(value.Bytes)|len(column.greatest.Bytes) == 0 && !first { // the fast path for integers
 			column.least.Int = min(column.least.Int, value.Int)
 			column.greatest.Int = max(column.greatest.Int, value.Int)
 			continue
@@ -35,7 +35,7 @@ func (e *Extremes) Add(row cell.Row) {
 	}
 }
 
-// Encode returns them as a File has them.
+// Encode returns the values for File.Least and File.Greatest.
 func (e *Extremes) Encode(columns []schema.Column) (least, greatest []byte) {
 	for i, column := range *e {
 		least = key.Append(least, cell.Row{column.least}, columns[i:])

@@ -1,6 +1,7 @@
 package format
 
-// Magic ends every data file. Its last byte is not 0, which is what a mapping shows past a cut.
+// Magic ends every data file. Its last byte is not 0, so a reader can detect a truncated mapping, which reads as
+// zeros.
 const Magic = "CISTERN\n"
 
 // FooterBytes is the length of a data file's footer.

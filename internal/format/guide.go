@@ -7,17 +7,18 @@ import (
 	"github.com/cistern/cistern/internal/raw"
 )
 
-// guide predicts where a first key column's value is in a node, from a straight line through its ends. It is
-// measured against every child, so the answer is sure to be in the range that it gives: a few rows where keys are
-// evenly spread, which spares a search most of its steps and cache misses, and at worst all of them.
+// guide speeds up the search of a node by interpolating the first key column between its first and last values. Its
+// error is measured against every child, so the answer is sure to be in [guess-before, guess+after]. With evenly
+// spread keys that is a few children, which saves most of a search's steps and cache misses. At worst it is all of
+// them.
 type guide struct {
 	first, last int64
 	scale       uint64 // children for each unit of the key, as a binary fraction
 	before      int
 	after       int
-	// codes are set in the usual case that each is simply a child's value less the first.
+	// codes is set in the usual case, where each code is simply a child's value minus first.
 	codes packed
-	// Strings are too uneven for a line. For them it keeps where the heads are, and the prefix.
+	// Strings are too uneven to interpolate. For them the guide only caches the position of the heads, and the prefix.
 	heads  uint
 	prefix string
 }

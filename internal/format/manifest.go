@@ -22,20 +22,20 @@ type Manifest struct {
 	Written   int64   // in an append or a delete, the rows or keys of its write
 	Layers    []Layer // oldest first
 	Ancestors []Ref   // at AncestorVersions
-	// Streams has each one's last batch. It is carried forward as State is, so it is shared and never changed.
+	// Streams maps each stream to its last batch. Manifests share the map, so it must never be changed.
 	Streams map[string]int64
 	// RecentWrites has the WriteCRC of the parent's write id, then of its parent's, and so on. It may stop anywhere.
 	RecentWrites []uint32
 }
 
-// forgetEntry is the id under which ForgetVersion is stored among the streams. No stream can have it, and a writer
-// that knows nothing of forgetting carries it forward with the rest, as it would not a new field.
+// forgetEntry is the id under which ForgetVersion is stored among the streams. No real stream can have it. A writer
+// that does not know about forgetting copies every stream forward, whereas it would drop a new field.
 const forgetEntry = ""
 
 // WriteCRC returns what stands for a write id in RecentWrites.
 func WriteCRC(writeID string) uint32 { return Checksum(0, []byte(writeID)) }
 
-// State is what each commit carries forward from its parent, but for the part that it is there to change.
+// State is what each commit copies from its parent, apart from the fields that it changes.
 type State struct {
 	RowsVersion   int64 // the latest version that changed the rows
 	ResetVersion  int64 // the latest rebuild or rollback, or 0

@@ -22,9 +22,9 @@ func NewMarker(operation schema.Operation, lease time.Duration) []byte {
 	return fmt.Appendf(nil, `{"id": "%s", "operation": "%s", "lease_ms": %d}`+"\n", randomHex(16), operation, lease.Milliseconds())
 }
 
-// LeaseOf returns how long a marker is to be respected. One that is malformed, as a crash may leave it, has the least.
+// LeaseOf returns how long a marker is to be respected. A malformed one, which a crash may leave, gets MinLease.
 func LeaseOf(marker []byte) time.Duration {
-	var object members
+	var object jsonObject
 	var millis int64
 	if json.Unmarshal(marker, &object) != nil || object.decode("lease_ms", &millis) != nil {
 		return MinLease

@@ -15,8 +15,8 @@ import (
 
 // Header is what a manifest and a range index both record.
 type Header struct {
-	// ReaderFeatures and WriterFeatures are what a program must know to read, or commit over, the object.
-	// They are those that this release does not know.
+	// ReaderFeatures and WriterFeatures are what a program must support to read the object, or to commit on top of it.
+	// Decoding leaves only those that this release does not support.
 	ReaderFeatures, WriterFeatures []string
 
 	TableID   string

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// Offsets, which every read needs, have an array to themselves; the rest is read once for each child.
+	// Every read needs a child's offset, so offsets have their own array. The details are read only once for each child.
 	offsetBytes  = 4
 	detailBytes  = 10
 	trailerBytes = 12

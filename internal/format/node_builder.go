@@ -10,7 +10,7 @@ import (
 // NodeBuilder gathers children, in key order, into nodes.
 type NodeBuilder struct {
 	keys             *BlockBuilder
-	keyBytes         int // of every child's strings, none shared: one more key can end a common prefix
+	keyBytes         int // the size of all key strings with no prefix removed, since the next key may not share it
 	offsets, details []byte
 	front            int
 	hashes           []uint64
@@ -54,7 +54,9 @@ func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
 		b.keyBytes += len(lastKey[i].Bytes)
 	}
 	b.offsets = le.AppendUint32(b.offsets, child.Offset)
-	b.details = le.AppendUint16(le.AppendUint32(le.AppendUint32(b.details, child.Length), child.CRC), child.Count)
+	b.details = le.AppendUint32(b.details, child.Length)
+	b.details = le.AppendUint32(b.details, child.CRC)
+	b.details = le.AppendUint16(b.details, child.Count)
 	b.front = min(max(b.front, front), math.MaxUint16)
 	b.dead.endBlock()
 }
@@ -65,9 +67,18 @@ func (b *NodeBuilder) Finish(buffer []byte) []byte {
 	children := b.Len()
 	b.scratch, _ = b.keys.Finish(b.scratch)
 	dead := b.dead.finish()
-	node := append(append(append(appendFilter(buffer[:0], b.hashes), b.offsets...), b.details...), b.scratch...)
-	node = le.AppendUint32(le.AppendUint32(append(node, dead...), uint32(lines)), uint32(len(dead)))
-	node = le.AppendUint16(le.AppendUint16(node, uint16(children)), uint16(b.front))
+	node := appendFilter(buffer[:0], b.hashes)
+	node = append(node, b.offsets...)
+	node = append(node, b.details...)
+	node = append(node, b.scratch...)
+	node = append(node, dead...)
+
+	// The trailer.
+	node = le.AppendUint32(node, uint32(lines))
+	node = le.AppendUint32(node, uint32(len(dead)))
+	node = le.AppendUint16(node, uint16(children))
+	node = le.AppendUint16(node, uint16(b.front))
+
 	b.offsets = b.offsets[:0]
 	b.details = b.details[:0]
 	b.hashes = b.hashes[:0]

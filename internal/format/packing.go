@@ -9,13 +9,13 @@ type packing struct {
 	width int
 }
 
-// intStats follows values as they come, to say at any moment how they would pack.
+// intStats tracks values as they are added, so that their packing is known at any moment.
 type intStats struct {
 	count           int
 	least, greatest int64
 	previous        int64
-	divisor         uint64 // of all the differences
-	uneven          bool   // not a series that rises by divisor each time
+	divisor         uint64 // the greatest common divisor of the differences between values
+	uneven          bool   // false while each value is the last plus divisor, which needs no codes at all
 	width           int
 }
 

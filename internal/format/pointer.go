@@ -28,10 +28,10 @@ func (r Ref) checkLength() error {
 	return nil
 }
 
-// members is a JSON object. A struct would also match names in another letter case, which are other members.
-type members map[string]json.RawMessage
+// jsonObject is used in place of a struct, since encoding/json matches a struct's fields in any letter case.
+type jsonObject map[string]json.RawMessage
 
-func (m members) decode(name string, into any) error {
+func (m jsonObject) decode(name string, into any) error {
 	value, found := m[name]
 	if !found {
 		return fmt.Errorf("it has no %s", name)
@@ -56,14 +56,14 @@ func EncodePointer(manifest Ref) []byte {
 // DecodePointer returns the manifest that a pointer refers to.
 func DecodePointer(data []byte) (Ref, error) {
 	var (
-		pointer, manifest members
+		pointer, manifest jsonObject
 		format, version   int64
 		ref               Ref
 	)
 	err := json.Unmarshal(data, &pointer)
 	err = cmp.Or(err, pointer.decode("format", &format), pointer.decode("version", &version), pointer.decode("manifest", &manifest))
 	err = cmp.Or(err, manifest.decode("path", &ref.Path), manifest.decode("length", &ref.Length), manifest.decode("crc32c", &ref.CRC))
-	// A newer format may have other members, so its number counts before any error does.
+	// A newer format may have other members, so check its number before reporting any error.
 	switch {
 	case format > Version:
 		return Ref{}, errs.Unsupported("it has format version %d, and this release reads %d", format, Version)

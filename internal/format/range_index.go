@@ -34,7 +34,7 @@ type RangeIndex struct {
 	Unpublishable bool
 	// ValueCounts has, for each of Schema.Columns, how many live rows are not null in it. It is empty if they were not counted.
 	ValueCounts []int64
-	// Expected is what the metadata of the version that the write is committed over must have.
+	// Expected is the metadata that the table must have for the write to be committed.
 	Expected map[string]string
 }
 
@@ -70,7 +70,7 @@ func (x *RangeIndex) Describe() schema.Layer {
 func (x *RangeIndex) Encode() ([]byte, error) {
 	partitioner := slices.Index(partitioners, x.Partitioner)
 	compression := slices.Index(compressions, x.Compression)
-	if partitioner < 0 || compression < 0 { // such as a default that was never settled
+	if partitioner < 0 || compression < 0 { // such as a default that was never resolved
 		return nil, errs.Invalid("the partitioner %q and the compression %q cannot both be stored", x.Partitioner, x.Compression)
 	}
 	b := flatbuffers.NewBuilder(0)
@@ -180,7 +180,7 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 func (d *decoder) file(f *fb.File) File {
 	const scalarBytes = 32
 	//fault:file-decoded
-	d.spend(scalarBytes)
+	d.charge(scalarBytes)
 	return File{
 		Name: d.text(f.Name()), Partition: int(f.Partition()), Size: f.Size(), CRC: f.Crc32c(), Rows: f.Rows(), Dead: f.Dead(),
 		FirstKey: d.bytes(f.FirstKeyBytes()), LastKey: d.bytes(f.LastKeyBytes()),

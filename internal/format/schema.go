@@ -73,7 +73,7 @@ func (s *Schema) Equal(other *Schema) bool {
 		len(s.Key) == len(other.Key) && len(s.PartitionKey) == len(other.PartitionKey)
 }
 
-// DescribeKey spells the key's columns and types for a message.
+// DescribeKey formats the key's columns and types for a message.
 func (s *Schema) DescribeKey() string {
 	parts := make([]string, len(s.Key))
 	for i, column := range s.Key {

@@ -13,18 +13,18 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Guard judges one rebuild, against each base that its commit meets. It is for one goroutine.
+// Guard judges one rebuild against each base that its commit is tried on. It is not safe for concurrent use.
 type Guard struct {
 	store   store.Store
-	rebuild *census
-	// base keeps what was read of an earlier base until the next rebuild or rollback. To read again after each append
-	// might never get ahead of a stream.
-	base *census
+	rebuild *liveRows
+	// base caches what was read of the table, until a rebuild or rollback replaces its rows. Reading again after each
+	// append might never catch up with a stream.
+	base *liveRows
 }
 
 // New returns the Guard of a rebuild, staged or committed.
 func New(st store.Store, rebuild catalog.Version) *Guard {
-	return &Guard{store: st, rebuild: &census{store: st, version: rebuild}}
+	return &Guard{store: st, rebuild: &liveRows{store: st, version: rebuild}}
 }
 
 // Findings is what a rebuild would do to a table.
@@ -37,11 +37,11 @@ type Findings struct {
 	Unchecked []string
 }
 
-// Judge compares the rebuild with a version. It reads rows only where the indexes cannot decide. With an error it
-// returns all that it could find nonetheless.
+// Judge compares the rebuild with a version. It reads rows only where the indexes cannot decide. Along with an error
+// it returns whatever it did find.
 func (g *Guard) Judge(ctx context.Context, base catalog.Version) (Findings, error) {
 	if g.base == nil || g.base.version.ResetVersion != base.ResetVersion {
-		g.base = &census{store: g.store}
+		g.base = &liveRows{store: g.store}
 	}
 	g.base.version = base
 
@@ -90,7 +90,7 @@ func dropped(name string, after *format.Schema) string {
 	return fmt.Sprintf("it drops column %q", name)
 }
 
-// exactRows is how far a count goes on once it has decided, so that a refusal can give the whole figure.
+// exactRows is how many rows are counted even if fewer would decide, so that a refusal can give the exact figure.
 const exactRows = 10_000_000
 
 // rowLoss returns a clause if the rebuild has under half the base's rows.
@@ -126,10 +126,10 @@ func (g *Guard) emptied(ctx context.Context) ([]string, error) {
 			nullable = append(nullable, column.Name)
 		}
 	}
-	_, allNull, err := g.rebuild.splitByValues(ctx, nullable)
+	_, allNull, err := g.rebuild.splitByHasValue(ctx, nullable)
 	if err != nil {
 		return nil, err
 	}
-	emptied, _, err := g.base.splitByValues(ctx, allNull)
+	emptied, _, err := g.base.splitByHasValue(ctx, allNull)
 	return emptied, err
 }

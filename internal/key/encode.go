@@ -9,6 +9,7 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
+// A string ends with terminator, which sorts below any content, and its own zero bytes are escaped.
 var (
 	zero        = []byte{0}
 	escapedZero = []byte{0, 0xff}
@@ -20,6 +21,7 @@ var (
 func Append(dst []byte, key cell.Row, columns []schema.Column) []byte {
 	for i := range key {
 		if !isBytes(columns[i].Type.Kind) {
+			// Flipping the sign bit makes the bytes sort in signed order.
 			//fault:encode-integer
 			dst = binary.BigEndian.AppendUint64(dst, uint64(key[i].Int)^1<<63)
 			continue
@@ -64,7 +66,7 @@ func Decode(key cell.Row, src []byte, columns []schema.Column) bool {
 
 func isBytes(kind schema.Kind) bool { return kind == schema.String || kind == schema.Binary }
 
-// Word returns the first eight bytes, padded with zeros, as a number that orders as they do.
+// Word returns the first eight bytes, padded with zeros, as a number that sorts the same way.
 func Word(encoded []byte) uint64 {
 	if len(encoded) >= 8 {
 		return binary.BigEndian.Uint64(encoded)

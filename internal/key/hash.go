@@ -19,9 +19,9 @@ func sqlHash(key cell.Row, columns []schema.Column) int32 {
 			h = hashBytes(h, key[i].Bytes)
 		case isLong(kind):
 			v := longBits(key[i].Int, kind)
-			h = finish(mix(mix(h, uint32(v)), uint32(v>>32)), 8)
+			h = murmurFinish(murmurMix(murmurMix(h, uint32(v)), uint32(v>>32)), 8)
 		default:
-			h = finish(mix(h, uint32(key[i].Int)), 4)
+			h = murmurFinish(murmurMix(h, uint32(key[i].Int)), 4)
 		}
 	}
 	return int32(h)
@@ -31,20 +31,20 @@ func sqlHash(key cell.Row, columns []schema.Column) int32 {
 func hashBytes(h uint32, data []byte) uint32 {
 	rest := data
 	for ; len(rest) >= 4; rest = rest[4:] {
-		h = mix(h, binary.LittleEndian.Uint32(rest))
+		h = murmurMix(h, binary.LittleEndian.Uint32(rest))
 	}
 	for _, b := range rest {
 		//fault:hash-tail
-		h = mix(h, uint32(int8(b)))
+		h = murmurMix(h, uint32(int8(b)))
 	}
-	return finish(h, uint32(len(data)))
+	return murmurFinish(h, uint32(len(data)))
 }
 
-func mix(h, k uint32) uint32 {
+func murmurMix(h, k uint32) uint32 {
 	return bits.RotateLeft32(h^bits.RotateLeft32(k*0xcc9e2d51, 15)*0x1b873593, 13)*5 + 0xe6546b64
 }
 
-func finish(h, length uint32) uint32 {
+func murmurFinish(h, length uint32) uint32 {
 	h ^= length
 	h = (h ^ h>>16) * 0x85ebca6b
 	h = (h ^ h>>13) * 0xc2b2ae35
@@ -73,7 +73,7 @@ func hashUTF16(text []byte) (h int32) {
 		r, size := utf8.DecodeRune(text)
 		//fault:invalid-utf8
 		if r == utf8.RuneError && size == 1 {
-			return 0 // no JVM string is this one, but a compaction may still have to place it
+			return 0 // invalid UTF-8 has no JVM hash, but a compaction may still have to place it
 		}
 		text = text[size:]
 		//fault:surrogate-pair

@@ -45,14 +45,14 @@ func Hash(p schema.Partitioner, key cell.Row, columns []schema.Column) int32 {
 	return sqlHash(key, columns)
 }
 
-// HashPartition returns the remainder that is not negative.
+// HashPartition returns hash modulo partitions, never negative.
 func HashPartition(hash int32, partitions int) int {
 	//fault:hash-remainder
 	remainder := hash % int32(partitions)
-	return int(remainder + remainder>>31&int32(partitions))
+	return int(remainder + remainder>>31&int32(partitions)) // adds partitions if negative, with no branch
 }
 
-// RangePartition counts the bounds that are below an encoded partition key, or a whole key that starts with one.
+// RangePartition returns the partition of an encoded partition key or whole key: the number of bounds below it.
 func RangePartition(bounds [][]byte, encoded []byte) int {
 	partition, _ := slices.BinarySearchFunc(bounds, encoded, func(bound, key []byte) int {
 		//fault:compare-bound

@@ -25,7 +25,7 @@ type Sampler struct {
 	bytes, budgetBytes int64
 }
 
-// NewSampler sizes a sample for a partition count, 0 if unknown. It shrinks rather than pass budgetBytes.
+// NewSampler sizes a sample for a partition count, 0 if unknown. The sample shrinks to stay within budgetBytes.
 func NewSampler(partitions int, budgetBytes int64) *Sampler {
 	return &Sampler{
 		random:      *rand.NewPCG(0x43697374, 0x65726e),
@@ -40,13 +40,13 @@ func (s *Sampler) Add(encoded []byte) {
 	if len(s.sample) < s.capacity {
 		s.sample = append(s.sample, Candidate{Key: bytes.Clone(encoded)})
 		s.bytes += int64(len(encoded)) + candidateOverhead
-	} else if slot := s.below(s.seen); slot < uint64(len(s.sample)) {
+	} else if slot := s.randomBelow(s.seen); slot < uint64(len(s.sample)) {
 		s.bytes += int64(len(encoded) - len(s.sample[slot].Key))
 		s.sample[slot].Key = bytes.Clone(encoded)
 	}
 	// Dropping keys at random leaves the sample uniform.
 	for s.bytes > s.budgetBytes && len(s.sample) > 1 {
-		slot := s.below(uint64(len(s.sample)))
+		slot := s.randomBelow(uint64(len(s.sample)))
 		last := len(s.sample) - 1
 		s.bytes -= int64(len(s.sample[slot].Key)) + candidateOverhead
 		s.sample[slot] = s.sample[last]
@@ -56,7 +56,7 @@ func (s *Sampler) Add(encoded []byte) {
 	}
 }
 
-func (s *Sampler) below(n uint64) uint64 {
+func (s *Sampler) randomBelow(n uint64) uint64 {
 	scaled, _ := bits.Mul64(s.random.Uint64(), n)
 	return scaled
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// maxRounds is ample: each has only what was appended during the last to merge.
+// maxRounds limits how often a compaction catches up. Each round merges only what was appended during the one before.
 const maxRounds = 8
 
-// Compact merges the run that a policy chooses of the current version's layers. If that is none, it returns the
-// version as found.
+// Compact merges the adjacent layers that policy chooses. If it chooses none, Compact returns the current version as
+// Unchanged.
 func (w Work) Compact(ctx context.Context, policy Policy) (catalog.Version, error) {
 	base, err := catalog.Current(ctx, w.Store)
 	if err == nil {
@@ -27,10 +27,11 @@ func (w Work) Compact(ctx context.Context, policy Policy) (catalog.Version, erro
 		return catalog.Version{}, err
 	}
 	c := compaction{Work: w, base: base}
-	if c.from, c.to = policy(base.Layers); c.from == c.to {
+	c.from, c.to = policy(base.Layers)
+	if c.from == c.to {
 		return base.AsFound(), nil
 	}
-	merged, err := c.run(ctx)
+	merged, err := c.mergeAndCommit(ctx)
 	//fault:discard-merge
 	if merged.Manifest == nil {
 		for _, index := range c.indexes {
@@ -40,7 +41,7 @@ func (w Work) Compact(ctx context.Context, policy Policy) (catalog.Version, erro
 	return merged, err
 }
 
-// compaction is a run of a version's layers, and the writes that are to stand for it.
+// compaction is the input layers, base.Layers[from:to], and the writes that will replace them.
 type compaction struct {
 	Work
 	base     catalog.Version
@@ -51,7 +52,7 @@ type compaction struct {
 	layers  []format.Layer
 }
 
-func (c *compaction) run(ctx context.Context) (catalog.Version, error) {
+func (c *compaction) mergeAndCommit(ctx context.Context) (catalog.Version, error) {
 	ctx, turn, endTurn := catalog.WithTurn(ctx, c.Store)
 	defer endTurn()
 	lingering, cancel := catalog.Linger(ctx)
@@ -76,10 +77,10 @@ func (c *compaction) run(ctx context.Context) (catalog.Version, error) {
 		c.writes = append(c.writes, write)
 		c.layers = append(c.layers, write.Layers...)
 		merged, err := catalog.Replace(lingering, c.Store, c.base.Layers[c.from:c.to], c.from == 0, c.writes...)
-		if !errors.Is(err, catalog.ErrRunGone) {
+		if !errors.Is(err, catalog.ErrLayersReplaced) {
 			return merged, err
 		}
-		// The first further write may be long. Later ones are short, so the appenders can wait for them.
+		// The first catch-up may be long. Later ones are short, so ask the appenders to wait for them.
 		if len(c.writes) > 1 {
 			if err := turn.Await(ctx, schema.Compact); err != nil {
 				return catalog.Version{}, err
@@ -91,24 +92,25 @@ func (c *compaction) run(ctx context.Context) (catalog.Version, error) {
 	}
 }
 
-// checkKept returns nil if a missing file is damage: no collector may have deleted the base's, or the compaction's own.
+// checkKept explains a missing file. It returns ErrLayersReplaced if a collector may have deleted it, and nil if not,
+// which means damage.
 func (c *compaction) checkKept(ctx context.Context) error {
 	err := catalog.CheckKept(ctx, c.Store, c.base)
 	if err == nil && len(c.writes) > 0 {
 		err = catalog.CheckKept(ctx, c.Store, c.writes[0])
 	}
 	if errors.Is(err, errs.ErrNoVersion) {
-		return catalog.ErrRunGone
+		return catalog.ErrLayersReplaced
 	}
 	return err
 }
 
-// catchUp moves to the current version, if only the top of the run has gone, and returns the first layer that is new.
-// Appenders merge the newest layers all the time, so a long compaction would otherwise never land beside them.
-// The new layers have every key of those that they replaced, so on top of the writes so far they give the current rows.
+// catchUp moves to the current version, if only the newest inputs were replaced, and returns the first layer that is
+// new. Appenders merge the newest layers all the time, so a long compaction would otherwise never land. The new layers
+// have every key of those that they replaced, so on top of the writes so far they give the current rows.
 func (c *compaction) catchUp(ctx context.Context) (next int, _ error) {
 	if c.to < len(c.base.Layers) || len(c.writes) == maxRounds {
-		return 0, catalog.ErrRunGone
+		return 0, catalog.ErrLayersReplaced
 	}
 	current, err := catalog.Current(ctx, c.Store)
 	if err != nil {
@@ -116,11 +118,11 @@ func (c *compaction) catchUp(ctx context.Context) (next int, _ error) {
 	}
 	//fault:catch-up-after-reset
 	if current.ResetVersion != c.base.ResetVersion {
-		return 0, catalog.ErrRunGone
+		return 0, catalog.ErrLayersReplaced
 	}
 	next = catalog.CommonLayers(c.base, current)
 	if next <= c.from || next == c.to || next == len(current.Layers) {
-		return 0, catalog.ErrRunGone
+		return 0, catalog.ErrLayersReplaced
 	}
 	c.base = current
 	c.to = len(current.Layers)

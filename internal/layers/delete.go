@@ -17,8 +17,8 @@ import (
 // A Selector compiles the queries that choose rows, for a version's schema.
 type Selector func(*format.Schema) ([]engine.Query, error)
 
-// Delete commits the key of each row that is selected in the version that it lands on. If there is
-// none, it returns that version as found. The version must have the expected metadata.
+// Delete deletes the rows that selector chooses in the version that the commit lands on. If there are none, it returns
+// that version as Unchanged. The version must have the expected metadata.
 func (w Work) Delete(ctx context.Context, selector Selector, expected map[string]string) (catalog.Version, error) {
 	began, err := catalog.Current(ctx, w.Store)
 	if err != nil {
@@ -26,7 +26,7 @@ func (w Work) Delete(ctx context.Context, selector Selector, expected map[string
 	}
 	d := &deletion{Work: w, selector: selector}
 	committed, err := w.withRoom(ctx, schema.Delete, func(ctx context.Context) (catalog.Version, error) {
-		// The commit outlasts ctx, to learn its outcome. Selecting does not.
+		// If ctx ends, selecting stops at once, but a commit goes on so that its outcome is known.
 		lingering, cancel := catalog.Linger(ctx)
 		defer cancel()
 		return catalog.Delete(lingering, w.Store, began, func(base catalog.Version) (catalog.Deletion, error) {
@@ -49,7 +49,7 @@ func (w Work) Count(ctx context.Context, selector Selector) (int64, error) {
 		pass := engine.NewPass(w.Store)
 		defer pass.Close()
 		// Queries may overlap, so the keys are sorted as for a delete.
-		index, err := (&deletion{Work: w, selector: selector}).writeKeys(ctx, nowhere{}, pass, base)
+		index, err := (&deletion{Work: w, selector: selector}).writeKeys(ctx, discardStore{}, pass, base)
 		if err != nil {
 			return 0, err
 		}
@@ -57,18 +57,20 @@ func (w Work) Count(ctx context.Context, selector Selector) (int64, error) {
 	})
 }
 
-type nowhere struct{ store.Store }
+// discardStore throws away what is written to it.
+type discardStore struct{ store.Store }
 
-func (nowhere) Delete(context.Context, []string) error { return nil }
+func (discardStore) Delete(context.Context, []string) error { return nil }
 
-func (nowhere) Create(_ context.Context, _ string, r io.Reader) error {
+func (discardStore) Create(_ context.Context, _ string, r io.Reader) error {
 	_, err := io.Copy(io.Discard, r)
 	return err
 }
 
-// deletion is the keys that are selected in one version. A delete that had to start again on each new one might never
-// get ahead of a stream, so it selects in parts. Each part's keys go just above the layers that they were selected
-// from: any newer record of such a key hides them, and is for a later part to judge.
+// deletion holds the keys selected in one version. Starting over on each new version might never catch up with a
+// stream, so it selects in parts, and a retry reads only the new layers. Each part's dead keys go just above the
+// layers that they came from. A newer record of such a key hides the dead key, and a later part decides on that
+// record.
 type deletion struct {
 	Work
 	selector Selector
@@ -78,7 +80,7 @@ type deletion struct {
 	rows  int64
 }
 
-// part is a run of layers, and the keys that are selected in those alone.
+// part is a span of adjacent layers, and the keys that are selected in those layers alone.
 type part struct {
 	from, to int
 	index    *format.RangeIndex // nil if there are none
@@ -100,7 +102,7 @@ func (d *deletion) result() (result catalog.Deletion) {
 
 // selectAt brings the selection up to date with another version. After an error it is as it was.
 func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err error) {
-	kept := d.standing(base)
+	kept := d.reusableParts(base)
 	added := part{to: len(base.Layers)}
 	rows := int64(0)
 	if len(kept) > 0 {
@@ -141,9 +143,9 @@ func (d *deletion) selectAt(ctx context.Context, base catalog.Version) (err erro
 	return nil
 }
 
-// standing returns the parts to keep in another version, cut down to the layers that it still has. A part that is
-// little larger than what is above it is selected again with that, which keeps them few.
-func (d *deletion) standing(base catalog.Version) (kept []part) {
+// reusableParts returns the parts that are still valid in base, cut down to the layers that it still has. To keep
+// parts few, it drops one that is at most twice the size of the layers above it, so they are selected together.
+func (d *deletion) reusableParts(base catalog.Version) (kept []part) {
 	if last := d.result(); len(last.Writes) > 0 {
 		expired := format.WriteBase(last.Writes[0].WriteID) < base.Watermark
 		if expired || len(fromFirstWrite(last)) > schema.MaxLayers { // too many to look keys up in

@@ -43,7 +43,7 @@ func (o *overtaken) Load(ctx context.Context, name string) ([]byte, string, erro
 
 func TestACompactionWhoseRunIsCollectedFindsNoDamage(t *testing.T) {
 	outage := errors.New("the store is down")
-	for loadErr, want := range map[error]error{nil: catalog.ErrRunGone, outage: outage} {
+	for loadErr, want := range map[error]error{nil: catalog.ErrLayersReplaced, outage: outage} {
 		dir := tabletest.Dir(t)
 		tabletest.Write(t, dir, tabletest.Appending(), tabletest.Items(2, "a")...)
 		tabletest.Write(t, dir, tabletest.Appending(), tabletest.Items(2, "b")...)

@@ -11,34 +11,34 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// merge writes the newest record of each key in a run, laid out as the run's oldest layer of rows is. beneath, if set,
-// is all that the result will lie on, so it needs only the dead keys that hide a row there.
+// merge writes the newest record of each key in base.Layers[from:to], with the layout of the oldest of them that has
+// rows. If beneath is set, it is every layer below the result, and dead keys that hide no row there are dropped.
 func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, beneath []format.Layer) (*format.RangeIndex, error) {
 	pass := engine.NewPass(w.Store)
 	defer pass.Close()
-	run, err := pass.Open(ctx, base.WithLayers(base.Layers[from:to]...))
+	inputs, err := pass.Open(ctx, base.WithLayers(base.Layers[from:to]...))
 	if err != nil {
 		return nil, err
 	}
-	if err := run.CheckWritable(); err != nil {
+	if err := inputs.CheckWritable(); err != nil {
 		return nil, err
 	}
 	config := w.config(base, schema.Compact, base.Schema)
 	//fault:drop-dead
 	config.DropDead = from == 0
-	var model *schema.Layer
+	var template *schema.Layer
 	var bytes, records int64
-	for _, layer := range run.Info().Layers {
+	for _, layer := range inputs.Info().Layers {
 		bytes += layer.Bytes
-		records = records + layer.Rows + layer.Dead
-		if model == nil && (layer.Dead == 0 || layer.Rows > 0) {
-			model = &layer
+		records += layer.Rows + layer.Dead
+		if template == nil && (layer.Dead == 0 || layer.Rows > 0) {
+			template = &layer
 		}
 	}
-	if model != nil {
-		config.Partitioner = model.Partitioner
-		config.Compression = model.Compression
-		config.BlockSize = build.BlockSizeLike(*model)
+	if template != nil {
+		config.Partitioner = template.Partitioner
+		config.Compression = template.Compression
+		config.BlockSize = build.BlockSizeLike(*template)
 	}
 	if beneath != nil {
 		config.Partitioner = schema.Range
@@ -47,15 +47,15 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 			if err != nil {
 				return err
 			}
-			return eachNeeded(ctx, run, below, w.copying(add, records))
+			return eachNeeded(ctx, inputs, below, w.copyWithProgress(add, records))
 		})
 	}
 	if config.Partitioner != schema.Range {
-		config.Partitions = max(model.Partitions, build.PartitionsFor(bytes))
+		config.Partitions = max(template.Partitions, build.PartitionsFor(bytes))
 	}
 	if config.Partitions <= 1 {
 		return build.WriteSorted(ctx, w.Store, config, func(add func(cell.Row, bool) error) error {
-			return run.Each(ctx, engine.Everything(), w.copying(add, records))
+			return inputs.Each(ctx, engine.Everything(), w.copyWithProgress(add, records))
 		})
 	}
 	// Rows in key order would go to every partition at once, so they are sorted again. The sort keeps the newest.
@@ -63,13 +63,13 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 		config.OnProgress = func(done, _ int64) { w.OnProgress(records+done, 2*records) }
 	}
 	return build.Write(ctx, w.Store, config, func(add func(cell.Row, bool) error) error {
-		return run.EachStored(ctx, w.copying(add, 2*records))
+		return inputs.EachStored(ctx, w.copyWithProgress(add, 2*records))
 	})
 }
 
 const progressRows = 1 << 14
 
-func (w Work) copying(add func(cell.Row, bool) error, total int64) func(*engine.Records) error {
+func (w Work) copyWithProgress(add func(cell.Row, bool) error, total int64) func(*engine.Records) error {
 	var done int64
 	return func(r *engine.Records) error {
 		done++
@@ -80,8 +80,8 @@ func (w Work) copying(add func(cell.Row, bool) error, total int64) func(*engine.
 	}
 }
 
-// eachNeeded calls fn with every record of a version, but for the dead keys that hide no row below. A second scan
-// goes ahead, so that those can be looked up many at a time.
+// eachNeeded calls fn with every record of v, except dead keys that hide no row in below. A second scan reads ahead,
+// so that dead keys can be looked up in batches.
 func eachNeeded(ctx context.Context, v, below *engine.Version, fn func(*engine.Records) error) error {
 	ahead := v.Records(everyKey())
 	defer ahead.Stop()
@@ -104,9 +104,10 @@ func eachNeeded(ctx context.Context, v, below *engine.Version, fn func(*engine.R
 	})
 }
 
+// nextNeeded reads the next batch of dead keys, and reports for each whether it hides a row in below.
 func nextNeeded(ctx context.Context, ahead *engine.Records, below *engine.Version) ([]bool, error) {
 	var keys []cell.Row
-	for len(keys) < lookupKeys && ahead.Next(ctx) {
+	for len(keys) < lookupBatch && ahead.Next(ctx) {
 		if ahead.Dead {
 			keys = append(keys, ahead.Row.Clone())
 		}

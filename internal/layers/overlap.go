@@ -10,8 +10,8 @@ import (
 	"github.com/cistern/cistern/internal/format"
 )
 
-// lookupKeys are looked up together.
-const lookupKeys = 4096
+// lookupBatch is how many keys are looked up at once.
+const lookupBatch = 4096
 
 func everyKey() engine.Selection {
 	all := engine.Everything()
@@ -19,7 +19,7 @@ func everyKey() engine.Selection {
 	return all
 }
 
-// fromFirstWrite returns the layers that decide which keys are a deletion's own.
+// fromFirstWrite returns the deletion's layers from its first write up. Lower ones cannot hide its dead keys.
 func fromFirstWrite(d catalog.Deletion) []format.Layer {
 	return d.Layers[slices.Index(d.Layers, d.Writes[0].Layers[0]):]
 }
@@ -44,7 +44,8 @@ func countSuperseded(ctx context.Context, pass *engine.Pass, base catalog.Versio
 	return countShared(ctx, deleted, isOwn, added, isAny)
 }
 
-// countShared counts the keys that both versions have, where each accepts the write that its record is from.
+// countShared counts the keys that both versions have. It scans few and looks keys up in many. inFew and inMany take
+// the id of the write that a record came from, and say whether the record counts.
 func countShared(ctx context.Context, few *engine.Version, inFew func(string) bool, many *engine.Version, inMany func(string) bool) (shared int64, _ error) {
 	var keys []cell.Row
 	lookUp := func() error {
@@ -60,7 +61,7 @@ func countShared(ctx context.Context, few *engine.Version, inFew func(string) bo
 		if inFew(r.WriteID) {
 			keys = append(keys, r.Row.Clone())
 		}
-		if len(keys) < lookupKeys {
+		if len(keys) < lookupBatch {
 			return nil
 		}
 		return lookUp()

@@ -4,21 +4,22 @@ import (
 	"github.com/cistern/cistern/internal/format"
 )
 
-// A Policy chooses the run of layers to merge, from those of a version, oldest first. An empty run is none.
+// A Policy chooses a span of adjacent layers to merge, layers[from:to]. Layers are oldest first. from == to means
+// none.
 type Policy func(layers []format.Layer) (from, to int)
 
-// AfterAppend is the longest newest run whose oldest layer is at most a third of the rest. A byte is then rewritten
-// only into a layer four times the size, so O(log n) times, and there are O(log n) layers.
+// AfterAppend chooses the longest span of newest layers whose oldest is at most a third the size of the rest. A byte
+// is then rewritten only into a layer four times the size, so O(log n) times, and there are O(log n) layers.
 func AfterAppend(layers []format.Layer) (from, to int) {
-	return newestRun(layers, func(oldest, rest int64) bool { return 3*oldest <= rest })
+	return newestSpan(layers, func(oldest, rest int64) bool { return 3*oldest <= rest })
 }
 
-// OnRequest also takes in layers of up to three times the rest: all but those that dwarf what is above them.
+// OnRequest merges more: the oldest layer of its span may be up to three times the size of the rest.
 func OnRequest(layers []format.Layer) (from, to int) {
-	return newestRun(layers, func(oldest, rest int64) bool { return oldest <= 3*rest })
+	return newestSpan(layers, func(oldest, rest int64) bool { return oldest <= 3*rest })
 }
 
-func newestRun(layers []format.Layer, worthMerging func(oldest, rest int64) bool) (from, to int) {
+func newestSpan(layers []format.Layer, worthMerging func(oldest, rest int64) bool) (from, to int) {
 	from, to = len(layers), len(layers)
 	rest := layers[to-1].Bytes
 	for i := to - 2; i >= 0; i-- {
@@ -30,7 +31,7 @@ func newestRun(layers []format.Layer, worthMerging func(oldest, rest int64) bool
 	return from, to
 }
 
-// Full is every layer, unless there is one and it has nothing to drop.
+// Full chooses every layer, unless there is only one and it has no dead keys.
 func Full(layers []format.Layer) (from, to int) {
 	if len(layers) == 1 && layers[0].Dead == 0 {
 		return 0, 0
@@ -38,7 +39,7 @@ func Full(layers []format.Layer) (from, to int) {
 	return 0, len(layers)
 }
 
-// toMakeRoom is the smallest two neighbours, if the table still has that many layers.
+// toMakeRoom chooses the smallest two neighbours, if the table still has tooMany layers.
 func toMakeRoom(tooMany int) Policy {
 	return func(layers []format.Layer) (from, to int) {
 		if len(layers) < tooMany {

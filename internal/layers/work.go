@@ -1,5 +1,5 @@
-// Package layers is the work that reads layers in order to commit one: compaction, deletion, and publishing,
-// which guards a rebuild and makes room for an append.
+// Package layers holds the commits that must read existing layers: compaction, deletion, and publishing, which guards
+// a rebuild and makes room for an append.
 package layers
 
 import (
@@ -18,7 +18,7 @@ import (
 
 const defaultMemory = 256 << 20
 
-// Work is a table, and what may be used to write a layer of it. Only Store is required.
+// Work is a table and the resources for writing layers to it. Only Store is required.
 type Work struct {
 	Store store.Store
 	// Memory and TempDir are for sorting: the keys of a delete, or the rows of a large hashed layer.
@@ -38,14 +38,15 @@ func (w Work) config(base catalog.Version, operation schema.Operation, s *format
 	}
 }
 
-// maxDoubts is how many merges of unknown outcome withRoom tries. A store that takes no swap gives nothing else.
-const maxDoubts = 3
+// maxUnknownMerges is how many merges may end in ErrCommitUnknown before withRoom gives up. A store that fails every
+// swap would otherwise keep it trying forever.
+const maxUnknownMerges = 3
 
-// withRoom runs a commit that adds a layer, merging two first for as long as the table is at its limit.
+// withRoom calls commit, which adds a layer. While the table is at its limit of layers, it merges two and tries again.
 func (w Work) withRoom(ctx context.Context, operation schema.Operation, commit func(context.Context) (catalog.Version, error)) (catalog.Version, error) {
 	ctx, turn, endTurn := catalog.WithTurn(ctx, w.Store)
 	defer endTurn()
-	for merges, doubts := 0, 0; ; merges++ {
+	for merges, unknown := 0, 0; ; merges++ {
 		committed, err := commit(ctx)
 		full, isFull := errors.AsType[catalog.FullError](err)
 		if !isFull {
@@ -56,14 +57,14 @@ func (w Work) withRoom(ctx context.Context, operation schema.Operation, commit f
 				return catalog.Version{}, err
 			}
 		}
-		// Whatever has refused this merge, or left it in doubt, the next attempt finds out.
+		// If this merge conflicts or its outcome is unknown, the next attempt shows whether there is room.
 		_, err = w.Compact(ctx, toMakeRoom(int(full)))
 		if errors.Is(err, errs.ErrCommitUnknown) {
-			doubts++
-			if doubts < maxDoubts {
+			unknown++
+			if unknown < maxUnknownMerges {
 				continue
 			}
-			err = errors.New(err.Error()) // the caller's own commit has surely not landed
+			err = errors.New(err.Error()) // drop ErrCommitUnknown: the caller's own commit has certainly not landed
 		}
 		if err != nil && !errors.Is(err, errs.ErrConflict) {
 			return catalog.Version{}, fmt.Errorf("%w; merging two failed: %w", full, err)

@@ -74,14 +74,14 @@ var mutations = []struct {
 	},
 	{
 		faults.Fault{
-			Name: "a compaction does not check that its run is still there", Marker: "merged-layers-found",
-			Before: "if FAULT && at >= 0 { run = base.Layers[at:min(at+len(run), len(base.Layers))] }",
+			Name: "a compaction does not check that its inputs are still there", Marker: "merged-layers-found",
+			Before: "if FAULT && at >= 0 { inputs = base.Layers[at:min(at+len(inputs), len(base.Layers))] }",
 		},
 		"the rows are wrong",
 	},
 	{
 		faults.Fault{
-			Name: "a compaction drops the layers that came after its run", Marker: "merged-layers-replaced",
+			Name: "a compaction drops the layers that came after its inputs", Marker: "merged-layers-replaced",
 			Before: "if FAULT { end = len(base.Layers) }",
 		},
 		"the rows are wrong",

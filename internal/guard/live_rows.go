@@ -9,8 +9,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// census answers questions about a version's live rows: from its indexes if it can, and otherwise by reading, once.
-type census struct {
+// liveRows answers questions about a version's live rows: from its indexes if it can, and otherwise by reading, once.
+type liveRows struct {
 	store   store.Store
 	version catalog.Version
 
@@ -18,11 +18,11 @@ type census struct {
 	hasValue map[string]bool // by column, where that is known
 }
 
-// bounds are on a count, and include it.
+// bounds are the inclusive limits of a count that may not be known exactly.
 type bounds struct{ least, most int64 }
 
 // rowBounds returns what the manifest shows of the number of rows.
-func (c *census) rowBounds() (rows bounds) {
+func (c *liveRows) rowBounds() (rows bounds) {
 	for _, layer := range c.version.Layers {
 		rows.least = max(rows.least-layer.Dead, layer.Rows)
 		rows.most += layer.Rows
@@ -30,8 +30,8 @@ func (c *census) rowBounds() (rows bounds) {
 	return rows
 }
 
-// countRows reads the keys, up to a limit.
-func (c *census) countRows(ctx context.Context, limit int64) (bounds, error) {
+// countRows counts rows by reading keys, and stops at limit.
+func (c *liveRows) countRows(ctx context.Context, limit int64) (bounds, error) {
 	if c.counted != nil {
 		return *c.counted, nil
 	}
@@ -52,8 +52,8 @@ func (c *census) countRows(ctx context.Context, limit int64) (bounds, error) {
 	return *c.counted, nil
 }
 
-// splitByValues divides some of the version's columns into those in which a row has a value, and the rest.
-func (c *census) splitByValues(ctx context.Context, names []string) (valued, allNull []string, _ error) {
+// splitByHasValue divides the named columns into those with a value in some row, and those that are all null.
+func (c *liveRows) splitByHasValue(ctx context.Context, names []string) (valued, allNull []string, _ error) {
 	if c.hasValue == nil {
 		c.hasValue = map[string]bool{}
 	}
@@ -73,7 +73,7 @@ func (c *census) splitByValues(ctx context.Context, names []string) (valued, all
 	return valued, allNull, nil
 }
 
-func (c *census) unknownAmong(names []string) (unknown []string) {
+func (c *liveRows) unknownAmong(names []string) (unknown []string) {
 	for _, name := range names {
 		if _, known := c.hasValue[name]; !known {
 			unknown = append(unknown, name)
@@ -82,8 +82,8 @@ func (c *census) unknownAmong(names []string) (unknown []string) {
 	return unknown
 }
 
-// learnFromCounts settles the columns that the range indexes can.
-func (c *census) learnFromCounts(ctx context.Context, names []string) error {
+// learnFromCounts fills in hasValue for the columns that the range indexes' value counts decide.
+func (c *liveRows) learnFromCounts(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -123,7 +123,7 @@ func valuesByColumn(index *format.RangeIndex, rows int64) map[string]bounds {
 	return values
 }
 
-func (c *census) learnFromRows(ctx context.Context, names []string) error {
+func (c *liveRows) learnFromRows(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
