@@ -16,7 +16,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// PublishOptions waive Publish's checks. Neither passes a hold, or revives a write that has expired.
+// PublishOptions waive Publish's checks. None overrides a hold, or revives a write that has expired.
 type PublishOptions struct {
 	// Force publishes a rebuild that a guard refuses, as writer.Options.Force does.
 	Force bool
@@ -29,7 +29,7 @@ type PublishOptions struct {
 
 // Publish makes a staged write the table's next version. If a retained commit has already published it, Publish
 // returns that commit, marked Unchanged: a later one may have replaced its rows. An append or a delete needs no
-// waiver, and none passes a rebuild or a rollback since it began.
+// waiver, and always conflicts with a rebuild or a rollback made since it began.
 func Publish(ctx context.Context, st store.Store, writeID string, options *PublishOptions) (schema.Commit, error) {
 	write, err := catalog.LoadWrite(ctx, st, writeID)
 	if err != nil {
@@ -46,7 +46,7 @@ func Publish(ctx context.Context, st store.Store, writeID string, options *Publi
 	return describe(published, err)
 }
 
-// RollbackOptions steer Rollback.
+// RollbackOptions configure Rollback.
 type RollbackOptions struct {
 	// From, unless 0, makes the rollback conflict if the rows have changed since that version. With it, a retry
 	// cannot go back twice, and a fix that has just landed is not undone.
@@ -61,7 +61,7 @@ type RollbackOptions struct {
 }
 
 // Rollback commits a new version with an earlier one's rows, columns, key and metadata. It copies no data. It
-// passes a hold, and leaves it in place. If no version to restore is retained, the error is ErrNoVersion.
+// works on a held table, and leaves it held. If no version to restore is retained, the error is ErrNoVersion.
 func Rollback(ctx context.Context, st store.Store, options *RollbackOptions) (schema.Commit, error) {
 	return describe(catalog.Rollback(ctx, st, catalog.RollbackTerms(*cmp.Or(options, &RollbackOptions{}))))
 }

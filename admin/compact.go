@@ -10,13 +10,13 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// CompactOptions steer Compact.
+// CompactOptions configure Compact.
 type CompactOptions struct {
 	// Full merges every layer, and so drops all the rows that were replaced or deleted. By default Compact leaves
 	// alone an old layer that is over three times the size of all those above it.
 	Full bool
-	// Memory, 256 MiB by default, and TempDir are for sorting again a hashed layer of several partitions, which needs
-	// about its rows' raw size in the two. Any other merge streams.
+	// Memory (256 MiB by default) and TempDir are used to re-sort a hashed layer of several partitions. Together they must
+	// hold about the raw size of its rows. Any other merge streams.
 	Memory  int64
 	TempDir string
 	// OnProgress is told how much of the work is done. Calls come one at a time, from any goroutine.
@@ -24,7 +24,7 @@ type CompactOptions struct {
 }
 
 // Compact merges layers into one, which has the partitioner, compression and block size of the oldest, and commits that
-// in their place. It changes no rows, and passes a hold. Appends and deletes go on meanwhile, and stay in layers above it.
+// in their place. It changes no rows, and works on a held table. Appends and deletes go on meanwhile, and stay in layers above it.
 // It conflicts with a rebuild, a rollback, or another compaction of the oldest of its layers. If there is nothing to
 // merge, it returns the current commit, marked Unchanged.
 func Compact(ctx context.Context, st store.Store, options *CompactOptions) (schema.Commit, error) {

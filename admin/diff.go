@@ -78,7 +78,8 @@ func DiffWithin(ctx context.Context, st store.Store, from, to string, limit time
 	return d, nil
 }
 
-// judge fails only if the caller has gone or a version has expired: the rest of a comparison stands without the guards.
+// judge adds the guards' findings. It fails only if ctx has ended or a version has expired, since the rest of the
+// comparison is useful without them.
 func (d *Difference) judge(ctx context.Context, st store.Store, before, after catalog.Version, limit time.Duration) error {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -88,7 +89,7 @@ func (d *Difference) judge(ctx context.Context, st store.Store, before, after ca
 	if err == nil {
 		return nil
 	}
-	err = blameExpiry(ctx, st, err, before, after)
+	err = explainIfExpired(ctx, st, err, before, after)
 	if ctx.Err() != nil || errors.Is(err, errs.ErrNoVersion) {
 		return err
 	}
@@ -102,7 +103,7 @@ func (d *Difference) judge(ctx context.Context, st store.Store, before, after ca
 	return nil
 }
 
-// resolveBoth gives before no manifest if after is a write for a table with no commits.
+// resolveBoth resolves Diff's arguments. before has no manifest if after is a write to a table with no commits.
 func resolveBoth(ctx context.Context, st store.Store, from, to string) (before, after catalog.Version, err error) {
 	after, err = resolveOr(ctx, st, to, func(current catalog.Version) (catalog.Version, error) {
 		return current.RowsOrigin(ctx, st, current.Version)
@@ -122,8 +123,8 @@ func resolveBoth(ctx context.Context, st store.Store, from, to string) (before, 
 	return before, after, err
 }
 
-// blameExpiry returns ErrNoVersion in place of an error about a missing object, if one of the versions has been collected.
-func blameExpiry(ctx context.Context, st store.Store, err error, versions ...catalog.Version) error {
+// explainIfExpired returns ErrNoVersion in place of an error about a missing object, if one of the versions has been collected.
+func explainIfExpired(ctx context.Context, st store.Store, err error, versions ...catalog.Version) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -135,6 +136,8 @@ func blameExpiry(ctx context.Context, st store.Store, err error, versions ...cat
 	return err
 }
 
+// resolveOr resolves a name or, for "", calls byDefault. A staged append or delete is shown on top of the current
+// version.
 func resolveOr(ctx context.Context, st store.Store, name string, byDefault func(catalog.Version) (catalog.Version, error)) (catalog.Version, error) {
 	if name == "" {
 		return catalog.ReadCurrent(ctx, st, byDefault)

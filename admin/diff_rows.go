@@ -52,7 +52,7 @@ func DiffRows(ctx context.Context, st store.Store, from, to string) iter.Seq2[Ro
 			if before.Manifest == nil {
 				before = after.WithLayers()
 			}
-			err = blameExpiry(ctx, st, diffRows(ctx, st, before, after, yield), before, after)
+			err = explainIfExpired(ctx, st, diffRows(ctx, st, before, after, yield), before, after)
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(RowChange{}, err)

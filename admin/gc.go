@@ -17,7 +17,7 @@ import (
 // DefaultRetention is how long GC keeps things unless told otherwise.
 const DefaultRetention = 7 * 24 * time.Hour
 
-// GCOptions steer GC.
+// GCOptions configure GC.
 type GCOptions struct {
 	// Retain is how long a version is kept after it is replaced, and an unpublished write after the first commit
 	// that follows its start. Make it longer than any build, and than any reader stays on one version.
@@ -47,7 +47,7 @@ type GCResult struct {
 // left staged for as long. It is safe beside any other call: first it commits what has expired, and no later commit
 // can name that. If it cannot read and understand all that the retained versions name, it deletes nothing.
 //
-// After an error the result has what was surely done, which may include the commit. The next run does the rest.
+// After an error the result has what was surely done, which may include the commit. The next call does the rest.
 func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, error) {
 	options = cmp.Or(options, &GCOptions{})
 	retain := *cmp.Or(options.Retain, new(DefaultRetention))
@@ -62,7 +62,7 @@ func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, erro
 	if err != nil {
 		return result, err
 	}
-	// An expired write can go even if it needs a newer release: only the total is then unknown.
+	// An expired write is deleted even if this release cannot read it. Only its size is then unknown.
 	writes, err := catalog.LoadWrites(ctx, st, catalog.FinishedWrites(collection.Garbage))
 	if err != nil && !errors.Is(err, errs.ErrUnsupported) {
 		return result, err
@@ -85,7 +85,8 @@ func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, erro
 	return result, nil
 }
 
-// referrersFirst puts data files last, so that a run that is cut short leaves no write that opens but cannot be read.
+// referrersFirst puts data files last, so that an interrupted collection leaves no write that opens but cannot be
+// read.
 func referrersFirst(paths []string) [][]string {
 	var referrers, files []string
 	for _, path := range paths {

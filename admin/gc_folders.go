@@ -8,8 +8,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// removeEmptyWrites removes the folders of writes that were killed with no file, which no listing shows. A live write
-// whose folder goes makes it again. A failure leaves only an empty folder.
+// removeEmptyWrites removes the folders of writes that were killed before making a file, which no listing shows. That
+// is safe, since a write in progress recreates its folder. A failure leaves only an empty folder.
 func removeEmptyWrites(dir store.Dir) {
 	data := filepath.Join(string(dir), format.DataPrefix)
 	entries, _ := os.ReadDir(data)

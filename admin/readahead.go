@@ -46,9 +46,11 @@ func (o object) readAhead(ctx context.Context, pieces []format.Extent, depth int
 }
 
 func (r *readAhead) begin() {
-	for ; len(r.pieces) > 0 && len(r.pending) < r.depth; r.pieces, r.lent = r.pieces[1:], nil {
+	for len(r.pieces) > 0 && len(r.pending) < r.depth {
 		piece := r.pieces[0]
+		r.pieces = r.pieces[1:]
 		p := &pendingRead{data: slices.Grow(r.lent[:0], int(piece.Length))[:piece.Length], done: make(chan struct{})}
+		r.lent = nil // p has taken over its memory
 		r.pending = append(r.pending, p)
 		go func() {
 			defer close(p.done)
@@ -57,7 +59,7 @@ func (r *readAhead) begin() {
 	}
 }
 
-// next lends the next piece, of which there must be one, until the next call.
+// next returns the next piece, which must exist. The bytes are valid until the next call.
 func (r *readAhead) next() ([]byte, error) {
 	r.begin()
 	p := r.pending[0]

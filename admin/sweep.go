@@ -9,7 +9,7 @@ import (
 
 const sweepBytes = 4 << 20
 
-// sweep reads a file once from start to end, in large reads, and sums every byte, gaps too.
+// sweep reads a file once from start to end, in large reads, and checksums every byte, including padding.
 type sweep struct {
 	*readAhead
 	window []byte // the bytes that end at loaded
@@ -33,6 +33,7 @@ func (s *sweep) take(offset, length int64) (_ []byte, err error) {
 	if offset < s.taken {
 		return nil, errs.Corrupt("two pieces of the file overlap")
 	}
+	// from returns the part of the window at or after a file offset.
 	from := func(offset int64) []byte {
 		return s.window[max(int64(len(s.window))-max(s.loaded-offset, 0), 0):]
 	}

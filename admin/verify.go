@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// readsAtOnce keep a distant store busy on few cores. They are shared among the files, up to mostWindows each.
-	readsAtOnce = 16
-	mostWindows = 8
-	// leavesPerWindow are read ahead. Small blocks make small leaves, and many.
+	// parallelReads is enough to keep a distant store busy on few cores. The files share them, up to maxWindows each.
+	parallelReads = 16
+	maxWindows    = 8
+	// leavesPerWindow is how many leaves are read ahead for each window. Small blocks make many small leaves.
 	leavesPerWindow = 4
 )
 
@@ -36,7 +36,7 @@ func Verify(ctx context.Context, st store.Store, version string) error {
 	if err != nil {
 		return err
 	}
-	return blameExpiry(ctx, st, verify(ctx, st, manifest), manifest)
+	return explainIfExpired(ctx, st, verify(ctx, st, manifest), manifest)
 }
 
 func verify(ctx context.Context, st store.Store, manifest catalog.Version) error {
@@ -54,7 +54,7 @@ func verify(ctx context.Context, st store.Store, manifest catalog.Version) error
 
 func verifyLayer(ctx context.Context, st store.Store, index *format.RangeIndex) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(runtime.GOMAXPROCS(0), readsAtOnce))
+	group.SetLimit(max(runtime.GOMAXPROCS(0), parallelReads))
 	var mu sync.Mutex
 	values := format.NewValueCounter(index.Schema)
 	for i := range index.Files {
@@ -64,7 +64,7 @@ func verifyLayer(ctx context.Context, st store.Store, index *format.RangeIndex) 
 				index: index, file: file, row: make(cell.Row, len(index.Schema.Stored)), values: format.NewValueCounter(index.Schema),
 				object: object{st, format.FilePath(index.WriteID, file.Name)},
 			}
-			if err := v.checkFile(ctx, min(readsAtOnce/len(index.Files)+1, mostWindows)); err != nil {
+			if err := v.checkFile(ctx, min(parallelReads/len(index.Files)+1, maxWindows)); err != nil {
 				return fmt.Errorf("%s near byte %d: %w", v.path, v.place, err)
 			}
 			mu.Lock()
@@ -107,7 +107,7 @@ func (v *verifier) checkFile(ctx context.Context, windows int) error {
 	if err != nil {
 		return err
 	}
-	// A leaf comes after its blocks, by any distance, so the sweep would bring it too late.
+	// A leaf is needed before its blocks but stored after them, so leaves are read apart from the sweep.
 	extents := make([]format.Extent, root.Len())
 	for i := range extents {
 		extents[i] = root.Child(i).Extent

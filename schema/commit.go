@@ -17,10 +17,10 @@ type Commit struct {
 
 	// Written is how many rows an append wrote, or how many keys a delete did.
 	Written int64 `json:"written,omitempty"`
-	// Unchanged says that a change had nothing to do, so this is the commit that it found, with no Written.
+	// Unchanged says that the call had nothing to commit. This is then the existing commit, with Written set to 0.
 	Unchanged bool `json:"unchanged,omitempty"`
-	// Unconfirmed says that a stream's batch was taken for a replay, though the commits that would tell it from a
-	// skipped batch have expired.
+	// Unconfirmed says that a stream's batch was treated as a replay, but might have been skipped: the commits that would
+	// show which have expired.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Restored is, for a rollback, the version whose rows it serves again.
 	Restored int64 `json:"restored,omitempty"`
@@ -29,7 +29,7 @@ type Commit struct {
 	OldestVersion int64 `json:"oldest_version,omitempty"`
 }
 
-// Name returns what the calls that take a version know the commit by: its number or, if it is staged, its write id.
+// Name returns the string to pass to calls that take a version: the commit's number or, if it is staged, its write id.
 func (c Commit) Name() string {
 	if c.Version == 0 {
 		return c.WriteID

@@ -109,7 +109,7 @@ func (c Column) Equal(other Column) bool {
 	return c.Name == other.Name && c.Nullable == other.Nullable && c.Type.Equal(other.Type)
 }
 
-// String spells the type as ParseType reads it.
+// String formats the type as ParseType reads it.
 func (t Type) String() string {
 	if t.Kind == Decimal {
 		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)

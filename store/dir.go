@@ -106,7 +106,7 @@ func (d Dir) Delete(ctx context.Context, names []string) error {
 	return nil
 }
 
-// prune removes the empty folders above an object, short of the directory itself.
+// prune removes the empty folders above an object, but never the directory itself.
 func (d Dir) prune(name string) {
 	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
 		local := filepath.Join(string(d), filepath.FromSlash(folder))

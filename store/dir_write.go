@@ -109,9 +109,9 @@ func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
 	}
 }
 
-// swapTurn admits one Swap in the process: an fcntl lock belongs to the process, and goes when any of its
-// descriptors for the file is closed.
-var swapTurn = make(chan struct{}, 1)
+// swapLock allows one Swap at a time in this process. An fcntl lock cannot do that: it belongs to the whole process,
+// which loses it on closing any descriptor of the file.
+var swapLock = make(chan struct{}, 1)
 
 // Swap implements Store. Swaps of current.json exclude one another by a lock on current.lock.
 func (d Dir) Swap(ctx context.Context, name string, data []byte, tag string) error {
@@ -148,7 +148,7 @@ func (d Dir) replace(ctx context.Context, name string, data []byte, tag string) 
 	if current != tag {
 		return ErrChanged
 	}
-	// Under the lock one name will do, and the next swap reuses what a killed one left.
+	// The lock makes a fixed name safe, and the next swap overwrites whatever a killed one left.
 	temporary, err := createWithFolders(stem+".tmp", os.O_TRUNC)
 	if err != nil {
 		return err
@@ -157,25 +157,25 @@ func (d Dir) replace(ctx context.Context, name string, data []byte, tag string) 
 		err = rename(temporary.Name(), target)
 	}
 	if err != nil {
-		_ = os.Remove(temporary.Name()) // err says more
+		_ = os.Remove(temporary.Name()) // err is the one to report
 	}
 	return err
 }
 
 func lock(ctx context.Context, name string) (unlock func(), err error) {
 	select {
-	case swapTurn <- struct{}{}:
+	case swapLock <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	file, err := createWithFolders(name, 0)
 	if err != nil {
-		<-swapTurn
+		<-swapLock
 		return nil, err
 	}
 	unlock = func() {
 		_ = file.Close() // nothing was written
-		<-swapTurn
+		<-swapLock
 	}
 	// Polling, unlike a blocking lock, can be cancelled.
 	for {

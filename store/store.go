@@ -16,10 +16,10 @@ type Store interface {
 	// Load returns a whole object of at most MaxLoadBytes, which the caller owns, and a tag for Swap.
 	Load(ctx context.Context, name string) (data []byte, tag string, err error)
 	// Swap replaces an object, atomically and durably, if it still has the tag; the tag "" creates it if it is
-	// absent. Otherwise it returns ErrChanged. After any error but ErrNotApplied the swap may yet have happened.
+	// absent. Otherwise it returns ErrChanged. After any error but ErrNotApplied the swap may still have happened.
 	Swap(ctx context.Context, name string, data []byte, tag string) error
 	// Create durably writes a new object. It never replaces one (fs.ErrExist). After any error but ErrNotApplied
-	// the object may yet be there.
+	// the object may still exist.
 	Create(ctx context.Context, name string, r io.Reader) error
 	// List yields the names that start with prefix, in no set order. An error ends it.
 	List(ctx context.Context, prefix string) iter.Seq2[string, error]

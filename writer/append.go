@@ -14,10 +14,9 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// bindTo is bind for rows that are appended to a table. Their columns take its spelling and its nullability, which
-// each row is then held to.
+// bindTo is bind for an append. The rows' columns take the table's letter case and nullability.
 func (w *Writer[R]) bindTo(table *format.Schema) error {
-	w.options.keepKey(table)
+	w.options.inheritKey(table)
 	err := w.bind()
 	if err == nil {
 		err = w.conform(table)
@@ -28,6 +27,7 @@ func (w *Writer[R]) bindTo(table *format.Schema) error {
 	return nil
 }
 
+// conform adapts the rows' schema to the table's, and checks that they can then be appended.
 func (w *Writer[R]) conform(table *format.Schema) (err error) {
 	given := w.schema
 	columns := slices.Clone(given.Columns)
@@ -35,7 +35,7 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 	var recoded []int // slots whose nested values differ from the table's in what may be null
 	for at, slot := range given.Slots {
 		match := exact[slot]
-		if match < 0 { // another letter case will do, unless the rows have that column too
+		if match < 0 { // match in any letter case, unless another of the rows' columns matches exactly
 			if match, err = table.Slot(columns[at].Name); err != nil || slices.Contains(exact, match) {
 				continue
 			}
@@ -58,6 +58,7 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 	return err
 }
 
+// recoding wraps encode to convert the nested values in some slots from one schema's types to another's.
 func recoding[R any](encode bind.Encoder[R], slots []int, from, to *format.Schema) bind.Encoder[R] {
 	return func(rows []R, i int, dst cell.Row) error {
 		err := encode(rows, i, dst)

@@ -36,7 +36,7 @@ type RefusedError = catalog.Refusal
 // RowError is a row that cannot be stored. It matches ErrInvalid.
 type RowError struct {
 	Row    int64  // counted from 1, in the order of Add
-	Column string // empty if the fault is in no one column
+	Column string // empty if the problem is not in one column
 	Err    error
 }
 

@@ -61,10 +61,11 @@ type Options struct {
 	// is none. The key and the types must be the table's. A nullable column may be left out, and is then null in these
 	// rows, or be new, and is then null in the others.
 	Append bool
-	// NoCompact has an append leave the layers as they are, short of their limit of 64. By default Commit goes on to merge
-	// the newest ones, if they are of about one size.
+	// NoCompact stops an append from merging layers, unless the table is at its limit of 64. By default Commit merges the
+	// newest layers if they are of similar size.
 	NoCompact bool
-	// OnCompact is told of that merge, if there is one, before Commit returns. If it fails, the append still stands.
+	// OnCompact is called with the result of that merge, if any, before Commit returns. A failed merge does not undo the
+	// append.
 	OnCompact func(schema.Commit, error)
 	// Stream and Batch, which is not negative, make an append safe to repeat: a batch at or below the last that its
 	// stream has committed commits nothing. It is ErrBatchSkipped if the retained history shows that it was never
@@ -87,8 +88,7 @@ type Options struct {
 	// column, changes a column's type, or leaves null in every row a column that had values.
 	Force bool
 
-	// OnProgress is told, during Commit, how many of the rows are written. Calls come one at a time, from
-	// other goroutines.
+	// OnProgress is called during Commit with the number of rows written. Calls come one at a time, from other goroutines.
 	OnProgress func(done, total int64)
 }
 
@@ -158,7 +158,7 @@ func (o *Options) batch() *catalog.Batch {
 	return &catalog.Batch{Stream: o.Stream, Number: o.Batch}
 }
 
-// schema returns that of the rows as they are given.
+// schema returns the schema of the rows as given, before they are adapted to the table's.
 func (o *Options) schema(row reflect.Type) (s *format.Schema, err error) {
 	columns := o.Columns
 	if len(columns) == 0 {

@@ -7,7 +7,7 @@ import (
 )
 
 // Wait describes a commit that other writers are holding up. Its fields are its Operation; the time that has Elapsed
-// since it first tried; and how many Attempts were overtaken, or gave way.
+// since it first tried; and how many Attempts lost a race or yielded to another writer.
 type Wait = catalog.Wait
 
 // OnWait returns a context under which each commit, of this package or of package admin, tells report that it is

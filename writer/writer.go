@@ -23,7 +23,7 @@ import (
 )
 
 // Writer makes one new version of a table, which replaces all its rows or, with Options.Append, adds to them.
-// It is for one goroutine, and must be closed. After any error it can no longer commit.
+// It is not safe for concurrent use, and must be closed. After any error it can no longer commit.
 type Writer[R any] struct {
 	store   store.Store
 	options Options
@@ -54,7 +54,7 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 		return nil, err
 	}
 	w := &Writer[R]{store: st, options: options}
-	if base.HasBatch(options.batch()) { // whatever has become of the columns since
+	if base.HasBatch(options.batch()) { // a replay succeeds even if the columns have changed since
 		found, err := base.Replay(ctx, st, options.batch())
 		if err != nil {
 			return nil, err
@@ -69,9 +69,9 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	case base.Manifest.Version == 0:
 		err = w.bind()
 	case options.Append:
-		err = w.followAppend(ctx, base)
+		err = w.inheritForAppend(ctx, base)
 	default:
-		err = w.followRebuild(ctx, base)
+		err = w.inheritForRebuild(ctx, base)
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	began, err := options.beginning(base.Manifest)
+	began, err := options.baseVersion(base.Manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -100,8 +100,9 @@ func (w *Writer[R]) bind() (err error) {
 	return err
 }
 
-// beginning returns the version for a write's id: the latest with no commit in conflict since the caller started.
-func (o *Options) beginning(current *format.Manifest) (int64, error) {
+// baseVersion returns the version to put in the write's id: the current one or, if a conflicting commit has come since
+// Options.Base, that base, so that publishing detects the conflict.
+func (o *Options) baseVersion(current *format.Manifest) (int64, error) {
 	conflicting := current.RowsVersion
 	if o.Append {
 		conflicting = current.ResetVersion
@@ -112,7 +113,7 @@ func (o *Options) beginning(current *format.Manifest) (int64, error) {
 	case began >= conflicting:
 		return current.Version, nil
 	case began < current.Watermark:
-		return 0, errs.Conflict("the rows have changed since version %d, and collection has passed it", began)
+		return 0, errs.Conflict("the rows have changed since version %d, which has expired as a base for writes", began)
 	default:
 		return began, nil
 	}
@@ -218,7 +219,7 @@ func (w *Writer[R]) work() layers.Work {
 
 // publish returns the commit, or the write if it stays staged.
 func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (catalog.Version, error) {
-	// To stop now would leave files that can be neither deleted nor served.
+	// Stopping now would leave files that can be neither deleted nor served, so go on for a while after ctx ends.
 	ctx, cancel := catalog.Linger(ctx)
 	defer cancel()
 	staged, err := build.Stage(ctx, w.store, index)

@@ -7,8 +7,8 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Column returns the narrowest column that holds every value. known is the table's column of that name, or nil.
-// It lends its type to whatever has the null type, keeps a UUID binary, and orders a struct's fields.
+// Column returns the narrowest column that holds every value. known is the table's column of that name, or nil. It
+// decides the type of Arrow's null type, whether a UUID is binary, and the order of a struct's fields.
 func (s Shape) Column(known *schema.Column) schema.Column {
 	var table *schema.Type
 	if known != nil {
@@ -17,14 +17,14 @@ func (s Shape) Column(known *schema.Column) schema.Column {
 	return s.column(table, Shape.typeInTable)
 }
 
-// HeedsTable reports whether the table's column can make a difference to Column.
-func (s Shape) HeedsTable() bool {
+// DependsOnTable reports whether the table's column can make a difference to Column.
+func (s Shape) DependsOnTable() bool {
 	return s.meaning == alwaysNull || s.meaning == uuid || s.usual.Kind == schema.Struct ||
-		slices.ContainsFunc(s.parts, Shape.HeedsTable)
+		slices.ContainsFunc(s.parts, Shape.DependsOnTable)
 }
 
-// ColumnToward returns the column in which to decode values that are bound for another type. Beyond the choices of
-// Column, text may be taken as bytes, and a time, duration or timestamp as a count of its unit.
+// ColumnToward returns the column to decode into when the values will then be converted to wanted. Beyond Column's
+// choices, text may be read as bytes, and a time, duration or timestamp as a count of its unit.
 func (s Shape) ColumnToward(wanted *schema.Type) schema.Column {
 	return s.column(wanted, Shape.typeToward)
 }
@@ -53,7 +53,8 @@ func (s Shape) isCountIn(wanted *schema.Type) bool {
 	return s.unit != "" && wanted.Kind == schema.Int64
 }
 
-// column has choose pick the type of each scalar for which guide, which may be nil, has a counterpart.
+// column builds the column. guide may be nil. Where it has a counterpart for a scalar, choose picks that scalar's
+// type.
 func (s Shape) column(guide *schema.Type, choose func(Shape, *schema.Type) schema.Type) schema.Column {
 	c := schema.Column{Name: s.name, Type: s.usual, Nullable: s.nullable}
 	if !s.usual.Kind.Nested() {

@@ -97,7 +97,7 @@ func countReader[T ~int32 | ~int64](values []T, convert Converter[int64]) valueR
 func date64Reader(values []arrow.Date64) valueReader {
 	return func(i int, c *cell.Cell) error {
 		millis := int64(values[i])
-		*c = (cell.Cell{Int: millis / millisPerDay})
+		*c = cell.Cell{Int: millis / millisPerDay}
 		if millis%millisPerDay != 0 {
 			return fmt.Errorf("%s has a time of day, which a date cannot hold: cast the column to a timestamp",
 				time.UnixMilli(millis).UTC().Format(time.RFC3339Nano))

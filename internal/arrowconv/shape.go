@@ -11,8 +11,8 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Shape is what an Arrow field says of the column that will hold it. Most types settle that. Some leave a choice
-// to the table or to the user: the null type, a UUID, a time, and the order of a struct's fields.
+// Shape is what an Arrow field determines about the column that will hold it. Most types determine everything. Some
+// leave a choice to the table or the user: the null type, a UUID, a time, and the order of a struct's fields.
 type Shape struct {
 	name     string
 	nullable bool
@@ -38,7 +38,7 @@ const ExtensionKey = "ARROW:extension:name"
 // UUIDExtension is the name of Arrow's extension type for UUIDs.
 const UUIDExtension = "arrow.uuid"
 
-// meaninglessStorage lists the extension types whose stored values would pass for something else.
+// meaninglessStorage lists the extension types whose stored values would be misleading without the extension.
 var meaninglessStorage = []string{
 	"arrow.opaque", "arrow.parquet.variant", "parquet.variant", "pandas.interval", "pandas.period",
 }

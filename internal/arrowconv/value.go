@@ -59,9 +59,9 @@ func FromCount(dt arrow.TemporalWithUnit, t *schema.Type, dropNanos bool) Conver
 	case dt.ID() == arrow.TIMESTAMP:
 		return fromTimestamp(dt.TimeUnit(), dropNanos)
 	case dt.ID() == arrow.DURATION:
-		return spellDuration(dt.TimeUnit())
+		return formatDuration(dt.TimeUnit())
 	default:
-		return spellTimeOfDay(dt.TimeUnit())
+		return formatTimeOfDay(dt.TimeUnit())
 	}
 }
 
@@ -80,8 +80,8 @@ func fromTimestamp(unit arrow.TimeUnit, dropNanos bool) Converter[int64] {
 	}
 }
 
-// SetTimestamp sets c to the sum of micros and nanos. Unless dropNanos has it round down, it fails with errs.ErrNanos
-// if that is no whole microsecond.
+// SetTimestamp sets c to micros plus nanos. If that is not a whole microsecond, it rounds down with dropNanos, and
+// otherwise fails with errs.ErrNanos.
 func SetTimestamp(c *cell.Cell, micros, nanos int64, dropNanos bool) error {
 	*c = cell.Cell{Int: micros + nanos/1000}
 	rest := nanos % 1000

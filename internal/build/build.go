@@ -20,14 +20,14 @@ import (
 )
 
 const (
-	// partitionBytes of input make one partition, unless the count is given.
+	// partitionBytes is how much input goes in each partition, unless the count is given.
 	partitionBytes = 128 << 20
 	// A hashed layer's sort keys start with the partition or, until the count is known, the hash.
 	partitionTagBytes = 4
-	// sampleShare of the memory budget is for the range sample.
-	sampleShare = 16
-	// uploadShare of it is left free by the sort, for uploads. One to S3 holds remoteUploadBytes, with its buffer here.
-	uploadShare       = 4
+	// The range sample gets 1/sampleDivisor of the memory budget.
+	sampleDivisor = 16
+	// Uploads get 1/uploadDivisor of it, which the sort leaves free. Each upload to S3 holds remoteUploadBytes.
+	uploadDivisor     = 4
 	remoteUploadBytes = 16 << 20
 )
 
@@ -42,7 +42,7 @@ type Builder struct {
 	key, value  []byte
 	rows, bytes int64
 
-	mu      sync.Mutex // the rest belong to the goroutines that write partitions
+	mu      sync.Mutex // guards the fields below, which the goroutines that write partitions share
 	created []string
 	merged  int64
 	values  format.ValueCounter
@@ -52,10 +52,10 @@ type Builder struct {
 func New(st store.Store, config Config) *Builder {
 	b := &Builder{config: config, schema: config.Header.Schema, store: st}
 	if !b.hashed() && config.Partitions != 1 {
-		b.sampler = key.NewSampler(config.Partitions, config.Memory/sampleShare)
+		b.sampler = key.NewSampler(config.Partitions, config.Memory/sampleDivisor)
 	}
 	b.sorter = extsort.New(extsort.Config{
-		Memory:   config.Memory - config.Memory/sampleShare,
+		Memory:   config.Memory - config.Memory/sampleDivisor,
 		TempDir:  config.TempDir,
 		Postpone: b.hashed() && config.Partitions == 0,
 	})
@@ -64,7 +64,7 @@ func New(st store.Store, config Config) *Builder {
 
 func (b *Builder) hashed() bool { return b.config.Partitioner != schema.Range }
 
-// Add copies a valid row, whose cells are in stored order. Of a dead one it reads only the key.
+// Add copies a valid row, whose cells are in stored order. If the row is dead, only its key is read.
 func (b *Builder) Add(ctx context.Context, row cell.Row, dead bool) error {
 	partitionKey, keys := len(b.schema.PartitionKey), len(b.schema.Key)
 	sortKey := b.key[:0]
@@ -82,9 +82,10 @@ func (b *Builder) Add(ctx context.Context, row cell.Row, dead bool) error {
 	sortKey = key.Append(sortKey, row[partitionKey:keys], b.schema.Key[partitionKey:])
 
 	b.rows++
+	// The value starts with the row's number, for errors about duplicates. Its low bit marks a dead row.
 	number := uint64(b.rows) << 1
 	if dead {
-		number = number | 1
+		number |= 1
 		row = row[:keys]
 	}
 	value := binary.AppendUvarint(b.value[:0], number)
@@ -107,7 +108,7 @@ func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 	if err != nil {
 		return nil, err
 	}
-	return againIfSpoiled(func() (*format.RangeIndex, error) { return b.writeFilesOnce(ctx, index) })
+	return retryIfUploadSpoiled(func() (*format.RangeIndex, error) { return b.writeFilesOnce(ctx, index) })
 }
 
 func (b *Builder) writeFilesOnce(ctx context.Context, index *format.RangeIndex) (_ *format.RangeIndex, err error) {
@@ -135,12 +136,12 @@ func (b *Builder) router() key.Router {
 	return router
 }
 
-// writePartitions merges and writes runs of neighbouring partitions in parallel.
+// writePartitions merges and writes batches of neighbouring partitions in parallel.
 func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex) ([]format.File, error) {
-	// Enough shares to even out the workers' loads, and few enough that seeking in every run stays cheap.
-	shares := make([][]format.File, min(index.Partitions, 16*b.writers()))
-	boundary := func(share int) extsort.Boundary {
-		first := share * index.Partitions / len(shares)
+	// Enough batches to even out the workers' loads, and few enough that seeking in every run stays cheap.
+	batches := make([][]format.File, min(index.Partitions, 16*b.writers()))
+	boundary := func(batch int) extsort.Boundary {
+		first := batch * index.Partitions / len(batches)
 		switch {
 		case first == 0 || first == index.Partitions:
 			return nil
@@ -152,23 +153,23 @@ func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(b.writers())
-	for share := range shares {
+	for batch := range batches {
 		group.Go(func() error {
-			records, err := b.sorter.Merge(boundary(share), boundary(share+1))
+			records, err := b.sorter.Merge(boundary(batch), boundary(batch+1))
 			if err != nil {
 				return err
 			}
-			files, err := newLayerWriter(ctx, b.store, index, b.config.FileSize, b.willCreate)
+			files, err := newLayerWriter(ctx, b.store, index, b.config.FileSize, b.beforeCreate)
 			if err != nil {
 				return err
 			}
-			shares[share], err = files.close(b.copyRows(ctx, records, files))
+			batches[batch], err = files.close(b.copyRows(ctx, records, files))
 			b.addValues(&files.values)
 			return err
 		})
 	}
 	err := group.Wait()
-	return slices.Concat(shares...), err
+	return slices.Concat(batches...), err
 }
 
 // writers returns how many files may be written at once. With two, one is encoded while the other is stored.
@@ -176,19 +177,19 @@ func (b *Builder) writers() int {
 	if _, local := b.store.(store.Dir); local {
 		return b.sorter.Merges()
 	}
-	return int(min(int64(b.sorter.Merges()), max(2, b.config.Memory/uploadShare/remoteUploadBytes)))
+	return int(min(int64(b.sorter.Merges()), max(2, b.config.Memory/uploadDivisor/remoteUploadBytes)))
 }
 
-func (b *Builder) willCreate(path string) {
+func (b *Builder) beforeCreate(path string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.created = append(b.created, path)
 }
 
-func (b *Builder) addValues(share *format.ValueCounter) {
+func (b *Builder) addValues(counted *format.ValueCounter) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.values.Merge(share)
+	b.values.Merge(counted)
 }
 
 func (b *Builder) progress(rows int64) {
@@ -203,10 +204,11 @@ func (b *Builder) progress(rows int64) {
 // Close frees the sort's memory and temporary file. It leaves the store alone.
 func (b *Builder) Close() { b.sorter.Close() }
 
-// Rows calls add with each of some rows, whose cells are in stored order, until an error. add may overwrite them.
+// Rows is a source of rows. It calls add with each, in stored order, and stops at the first error. add may overwrite
+// the cells.
 type Rows func(add func(row cell.Row, dead bool) error) error
 
-// Write is a whole use of a Builder.
+// Write sorts rows and writes them as a layer's files, using a Builder.
 func Write(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
 	b := New(st, config)
 	defer b.Close()

@@ -21,7 +21,7 @@ const (
 	KeepLast
 )
 
-// Config describes the layer to build. Its values are valid, and none but Partitions is a default.
+// Config describes the layer to build. The caller has checked it and filled in every default, except for Partitions.
 type Config struct {
 	Header      format.Header
 	Partitioner schema.Partitioner
@@ -30,7 +30,7 @@ type Config struct {
 	BlockSize   int
 	FileSize    int64
 	Keep        Keep
-	// DropDead leaves out the keys whose kept rows are dead.
+	// DropDead leaves out a key if the row kept for it is dead.
 	DropDead      bool
 	Unpublishable bool
 	// Expected is as in the range index.
@@ -52,7 +52,7 @@ func DefaultBlockSize(s *format.Schema) int {
 	return max(16<<10, 1<<bits.Len(uint(8*format.BlockOverhead(len(s.Columns)))))
 }
 
-// BlockSizeLike returns a layer's block size, within the limits that another writer may not have kept to.
+// BlockSizeLike returns a layer's block size, clamped to our limits, which another writer may not share.
 func BlockSizeLike(layer schema.Layer) int {
 	return min(max(layer.BlockSize, format.MinBlockSize), format.MaxBlockSize)
 }

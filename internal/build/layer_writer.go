@@ -12,7 +12,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// A leaf is closed at this many blocks' worth of bytes, and at most maxLeafBytes: one read's worth.
+// A leaf is closed when it is this many times the block size, or at maxLeafBytes, so that it stays one cheap read.
 const (
 	blocksPerLeafSize = 4
 	maxLeafBytes      = 64 << 10
@@ -20,12 +20,12 @@ const (
 
 // layerWriter writes rows that come by partition and then by key, starting files as it needs them.
 type layerWriter struct {
-	ctx        context.Context
-	store      store.Store
-	index      *format.RangeIndex
-	schema     *format.Schema
-	fileSize   int64
-	willCreate func(path string)
+	ctx          context.Context
+	store        store.Store
+	index        *format.RangeIndex
+	schema       *format.Schema
+	fileSize     int64
+	beforeCreate func(path string)
 
 	block      *format.BlockBuilder
 	leaf, root *format.NodeBuilder
@@ -44,10 +44,10 @@ type layerWriter struct {
 	encoded      []byte
 }
 
-func newLayerWriter(ctx context.Context, st store.Store, index *format.RangeIndex, fileSize int64, willCreate func(string)) (w *layerWriter, err error) {
+func newLayerWriter(ctx context.Context, st store.Store, index *format.RangeIndex, fileSize int64, beforeCreate func(string)) (w *layerWriter, err error) {
 	s := index.Schema
 	w = &layerWriter{
-		ctx: ctx, store: st, index: index, schema: s, fileSize: fileSize, willCreate: willCreate,
+		ctx: ctx, store: st, index: index, schema: s, fileSize: fileSize, beforeCreate: beforeCreate,
 		block:     format.NewBlockBuilder(s.Stored, len(s.Key), index.BlockSize),
 		leaf:      format.NewNodeBuilder(s.Key),
 		root:      format.NewNodeBuilder(s.Key),
@@ -60,8 +60,8 @@ func newLayerWriter(ctx context.Context, st store.Store, index *format.RangeInde
 	return w, err
 }
 
-// add copies a row. It works out the row's partition and checks its order, whatever the sort has done.
-// It overwrites all but the key of a dead one.
+// add copies a row. It works out the row's partition and checks its order itself, to catch a faulty sort. If the row
+// is dead, it clears the cells after the key.
 func (w *layerWriter) add(row cell.Row, dead bool) error {
 	partitionKey, keys := len(w.schema.PartitionKey), len(w.schema.Key)
 	w.key = key.Append(w.key[:0], row[:partitionKey], w.schema.Key)
@@ -102,12 +102,14 @@ func (w *layerWriter) add(row cell.Row, dead bool) error {
 	}
 	w.leaf.AddPartitionKey(w.hash)
 	w.extremes.Add(row[:keys])
-	w.key, w.lastKey, w.partitionKey, w.partition = w.lastKey, w.key, partitionKeyBytes, partition
+	w.key, w.lastKey = w.lastKey, w.key
+	w.partitionKey = partitionKeyBytes
+	w.partition = partition
 	return nil
 }
 
-// partitionOf spares most rows of a range partition the search of its bounds. One that belongs further back
-// is caught as out of order.
+// partitionOf returns a row's partition. For ranges it tries the current partition first, to avoid a search. A row
+// that belongs to an earlier one is then caught by add as out of order.
 func (w *layerWriter) partitionOf(partitionKey cell.Row, encoded []byte) int {
 	if bounds := w.index.Bounds; w.index.Partitioner == schema.Range && (w.partition == len(bounds) || bytes.Compare(encoded, bounds[w.partition]) <= 0) {
 		return w.partition
@@ -120,7 +122,7 @@ func (w *layerWriter) startFile(partition int) {
 	w.file = &w.files[len(w.files)-1]
 	w.extremes = nil
 	path := format.FilePath(w.index.WriteID, w.file.Name)
-	w.willCreate(path)
+	w.beforeCreate(path)
 	w.out.start(w.ctx, w.store, path)
 }
 
@@ -148,7 +150,7 @@ func (w *layerWriter) endBlock(endFile bool) error {
 }
 
 func (w *layerWriter) writeNode(node *format.NodeBuilder) format.Extent {
-	w.out.write(make([]byte, -w.out.size&(format.LineBytes-1)))
+	w.out.write(make([]byte, -w.out.size&(format.LineBytes-1))) // pad to a cache line
 	w.encoded = node.Finish(w.encoded)
 	return w.out.write(w.encoded)
 }
@@ -171,7 +173,7 @@ func (w *layerWriter) close(cause error) ([]format.File, error) {
 		cause = w.endBlock(true)
 	}
 	if w.file != nil {
-		_ = w.out.finish(cause) // it can only repeat the cause
+		_ = w.out.finish(cause) // its error would only repeat cause
 	}
 	return w.files, cause
 }

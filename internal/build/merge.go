@@ -25,7 +25,7 @@ var errDamagedRecord = errors.New("a sorted row came back damaged from memory or
 // progressRows is how often a merge reports, and looks for cancellation.
 const progressRows = 1 << 14
 
-// copyRows writes one row for each distinct key. A row is held back until the next shows whether it has a twin.
+// copyRows writes one row for each distinct key. Each row is held back until the next shows whether it is a duplicate.
 func (b *Builder) copyRows(ctx context.Context, records *extsort.Merger, files *layerWriter) error {
 	var heldKey, heldValue []byte
 	row := make(cell.Row, len(b.schema.Stored))

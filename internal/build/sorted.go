@@ -15,7 +15,7 @@ import (
 // WriteSorted is Write for rows that come in key order, each key once, and go to range partitions or a single one.
 // It holds a block at a time, and chooses the bounds as it goes. It may call rows more than once.
 func WriteSorted(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
-	return againIfSpoiled(func() (*format.RangeIndex, error) { return writeSortedOnce(ctx, st, config, rows) })
+	return retryIfUploadSpoiled(func() (*format.RangeIndex, error) { return writeSortedOnce(ctx, st, config, rows) })
 }
 
 func writeSortedOnce(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
@@ -30,7 +30,7 @@ func writeSortedOnce(ctx context.Context, st store.Store, config Config, rows Ro
 			return nil
 		}
 		if w.file != nil && w.out.size >= partitionBytes {
-			w.boundPartition()
+			w.endPartition()
 		}
 		return w.add(row, dead)
 	}))
@@ -42,8 +42,8 @@ func writeSortedOnce(ctx context.Context, st store.Store, config Config, rows Ro
 	return index, nil
 }
 
-// boundPartition has the open range partition end with the last row's partition key.
-func (w *layerWriter) boundPartition() {
+// endPartition ends the open range partition at the last row's partition key.
+func (w *layerWriter) endPartition() {
 	if x := w.index; x.Partitioner == schema.Range && w.partition == len(x.Bounds) && x.Partitions < schema.MaxPartitions {
 		x.Bounds = append(x.Bounds, bytes.Clone(w.lastKey[:w.partitionKey]))
 		x.Partitions++

@@ -11,8 +11,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Stage writes the range index of files that are written. Whoever sees that may publish the write, unless it is
-// unpublishable, so after a failure the data files are deleted only if nobody ever will.
+// Stage writes the range index of finished data files. Anyone who sees the index may publish the write, so after a
+// failure the data files are deleted only if the index certainly does not exist, or the write is unpublishable.
 func Stage(ctx context.Context, st store.Store, index *format.RangeIndex) (catalog.Version, error) {
 	index.Time = catalog.Now()
 	data, err := index.Encode()

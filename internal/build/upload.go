@@ -50,7 +50,7 @@ func (u *upload) write(data []byte) format.Extent {
 	return extent
 }
 
-// finish waits until the object is stored or, given a cause, until the store has given it up.
+// finish waits until the object is stored. If cause is set, it aborts the upload instead, and waits for that.
 func (u *upload) finish(cause error) error {
 	if cause == nil {
 		cause = u.buffer.Flush()
@@ -59,12 +59,12 @@ func (u *upload) finish(cause error) error {
 	return cmp.Or(<-u.done, cause)
 }
 
-// uploadAttempts is how often a layer's files are written, if the store keeps asking for an upload to start again.
+// uploadAttempts is how many times a layer's files are written, if the store keeps asking for an upload to restart.
 const uploadAttempts = 3
 
-// againIfSpoiled repeats the writing of a layer's files, since a streamed upload cannot be rewound. After a failure,
+// retryIfUploadSpoiled repeats the writing of a layer's files, since a streamed upload cannot be rewound. After a failure,
 // write must delete what it made.
-func againIfSpoiled(write func() (*format.RangeIndex, error)) (*format.RangeIndex, error) {
+func retryIfUploadSpoiled(write func() (*format.RangeIndex, error)) (*format.RangeIndex, error) {
 	for attempt := 1; ; attempt++ {
 		index, err := write()
 		if attempt == uploadAttempts || !errors.Is(err, errs.ErrUploadSpoiled) {

@@ -26,7 +26,7 @@ type buffer struct {
 	marks    marks
 }
 
-// hasRoom also counts what sorting a record needs, which for tiny records is the greater.
+// hasRoom reports whether a record fits. It also limits the memory for sorting, which tiny records would exceed first.
 func (b *buffer) hasRoom(size int) bool {
 	return len(b.data)+size <= cap(b.data) && (b.records+1)*sortBytesPerRecord <= cap(b.data)
 }
@@ -50,8 +50,9 @@ func (b *buffer) add(key, value []byte) {
 		b.unsorted = bytes.Compare(key, recordKey(b.data[b.last:])) < 0
 	}
 	b.last = len(b.data)
-	b.marks.note(int64(b.last), int64(cap(b.data)))
-	data := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint16(b.data, uint16(len(key))), uint32(len(value)))
+	b.marks.addIfDue(int64(b.last), int64(cap(b.data)))
+	data := binary.LittleEndian.AppendUint16(b.data, uint16(len(key)))
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(value)))
 	b.data = append(append(data, key...), value...)
 	b.records++
 	b.largest = max(b.largest, len(b.data)-b.last)

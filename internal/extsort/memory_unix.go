@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// allocate takes memory from the system. In Go's heap, the budget would let as much garbage pile up again.
+// allocate takes memory outside Go's heap. In the heap, the collector would let garbage grow to the same size again.
 func allocate(size int) ([]byte, error) {
 	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 // A Boundary divides sorted keys: it is false up to some key and true from there on.
 type Boundary func(key []byte) bool
 
-// Merge returns the records from one boundary up to another, by key and then in the order that they came.
-// A nil boundary is the start or the end. Several may run at once.
+// Merge returns the records between two boundaries, ordered by key and then by arrival. A nil boundary is the start or
+// the end. Several merges may be in progress at once.
 func (s *Sorter) Merge(from, to Boundary) (*Merger, error) { return newMerger(s.runs, from, to) }
 
 // Merger yields records in order.
@@ -64,6 +64,7 @@ func (m *Merger) Next() bool {
 		heap = heap[:last]
 		m.heap = heap
 	}
+	// Sift moving down from the top of the heap.
 	at := 0
 	for child := 1; child < len(heap); child = 2*at + 1 {
 		if child+1 < len(heap) && heap[child+1].before(heap[child]) {
@@ -124,7 +125,7 @@ func (c *cursor) seek(start, end int64) {
 	}
 }
 
-// find returns the offset of the first record at a boundary, or the run's size.
+// find returns the offset of the first record for which boundary is true, or the run's size.
 func (c *cursor) find(boundary Boundary) int64 {
 	marks := c.run.marks
 	past := sort.Search(len(marks), func(i int) bool {
@@ -147,7 +148,7 @@ func (c *cursor) next() bool {
 	size := recordSize(c.unread)
 	c.record, c.unread = c.unread[:size], c.unread[size:]
 	c.key = recordKey(c.record)
-	// The processor follows only a few runs by itself.
+	// The hardware prefetcher can follow only a few runs at once.
 	raw.Prefetch(c.record, prefetchDistance, prefetchDistance+min(size, prefetchDistance))
 	c.word = key.Word(c.key)
 	return true

@@ -51,7 +51,7 @@ func (s *radixSort) sortFrom(group []entry, depth int) {
 		longest = max(longest, len(whole))
 		group[i].word = key.Word(whole[min(depth, len(whole)):])
 	}
-	if longest <= depth {
+	if longest <= depth { // the keys differ only in trailing zeros, so the shorter is the lesser
 		slices.SortStableFunc(group, func(a, b entry) int { return len(s.key(a)) - len(s.key(b)) })
 		return
 	}

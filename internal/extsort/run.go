@@ -21,11 +21,11 @@ type run struct {
 	marks   marks
 }
 
-// marks are the starts of some evenly spaced records, to search by.
+// marks are the offsets of evenly spaced records in a run. They let a merge seek without reading it all.
 type marks []int64
 
-// note is told where each record of a run of about that size starts.
-func (m *marks) note(offset, size int64) {
+// addIfDue is called with each record's offset, in a run of about size bytes, and keeps about marksPerRun of them.
+func (m *marks) addIfDue(offset, size int64) {
 	if offset*marksPerRun >= int64(len(*m))*size {
 		*m = append(*m, offset)
 	}
@@ -51,7 +51,7 @@ type spillFile struct {
 	once sync.Once
 	file *os.File
 	err  error
-	// named says that the system would not remove the file while it is open.
+	// named says that the file could not be removed while open, as on Windows, so close must remove it.
 	named bool
 }
 

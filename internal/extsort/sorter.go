@@ -18,7 +18,7 @@ import (
 const (
 	// MinMemory is the smallest budget.
 	MinMemory = 1 << 20
-	// workerMemory is the budget that makes one more worker worth its buffers.
+	// workerMemory is how much of the budget it takes to justify each worker's buffers.
 	workerMemory = 32 << 20
 	// Larger buffers leave the caches and sort more slowly.
 	maxBufferBytes = 64 << 20
@@ -167,7 +167,8 @@ func (s *Sorter) each(ctx context.Context, n int, job func(context.Context, *wor
 // The rest of the budget, at least half, holds runs.
 func (s *Sorter) workingMemory() int64 { return int64(s.bufferBytes) * int64(2*len(s.workers)+1) }
 
-// mergeBudget is one merge's share of the memory that sorting no longer needs, less room for whatever consumes it.
+// mergeBudget is the memory for one merge's read buffers. The merges share half of what sorting has freed, and the
+// other half is left for their consumers.
 func (s *Sorter) mergeBudget() int64 { return s.workingMemory() / 2 / int64(s.Merges()) }
 
 func readBuffers(runs []*run) (total int64) {

@@ -10,7 +10,7 @@ import (
 
 const (
 	writeBufferBytes = 256 << 10
-	// prefetchAhead is how many records early to ask for one that is about to be copied.
+	// prefetchAhead is how many records ahead of the copy to prefetch.
 	prefetchAhead = 8
 )
 
@@ -106,7 +106,7 @@ type runWriter struct {
 }
 
 func (o *runWriter) add(record []byte) error {
-	o.run.marks.note(o.written+int64(len(o.pending)), o.run.size)
+	o.run.marks.addIfDue(o.written+int64(len(o.pending)), o.run.size)
 	if o.run.file == nil {
 		o.written += int64(copy(o.run.memory[o.written:], record))
 		return nil

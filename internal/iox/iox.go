@@ -1,4 +1,4 @@
-// Package iox is the two ways of reading that package io lacks.
+// Package iox has two helpers for reading that package io lacks.
 package iox
 
 import (
@@ -6,8 +6,8 @@ import (
 	"io"
 )
 
-// ReadUpTo fills b unless it meets an error, which it returns as it is. io.ReadFull would make a source that has
-// ended look like one that was cut off.
+// ReadUpTo fills b unless it meets an error, which it returns unchanged. io.ReadFull turns io.EOF into
+// io.ErrUnexpectedEOF, so a source that ended would look like one that was cut off.
 func ReadUpTo(r io.Reader, b []byte) (filled int, err error) {
 	for filled < len(b) && err == nil {
 		var n int

@@ -14,21 +14,21 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// MaxValueBytes keeps out values that would hold up every reply behind them.
+// MaxValueBytes is the largest value that is stored. A larger one would delay every reply queued behind it.
 const MaxValueBytes = 1 << 20
 
 const (
 	keyPrefix = "cistern:"
-	// assumedValueBytes stands for the size of a value that has not come yet.
+	// assumedValueBytes is a guess at the size of a value that is being fetched, for its deadline.
 	assumedValueBytes = 32 << 10
 )
 
 // Cache is safe for concurrent use, and tables may share one.
 type Cache struct {
-	settings settings
-	routes   atomic.Pointer[routes]
-	explored chan struct{} // closed once routes is first set
-	stale    chan struct{} // asks for new routes
+	settings    settings
+	routes      atomic.Pointer[routes]
+	routesReady chan struct{} // closed once routes is first set
+	stale       chan struct{} // asks for new routes
 
 	ctx     context.Context // ends at Close
 	stop    context.CancelFunc
@@ -50,12 +50,12 @@ func Open(url string) (*Cache, error) {
 	return start(settings), nil
 }
 
-// OpenBulk returns another handle on the same Redis, which must be closed too, for work that has no store to turn to.
-// Its calls may take 5 seconds or more, and its connections are its own, so that it holds up no reader.
-func (c *Cache) OpenBulk() *Cache { return start(*c.settings.patient()) }
+// OpenBulk returns another handle on the same Redis, for work that cannot fall back on a store. It must be closed too.
+// Its calls may take 5 seconds or more, and it has its own connections, so it delays no reader.
+func (c *Cache) OpenBulk() *Cache { return start(*c.settings.forBulk()) }
 
 func start(settings settings) *Cache {
-	c := &Cache{settings: settings, explored: make(chan struct{}), stale: make(chan struct{}, 1)}
+	c := &Cache{settings: settings, routesReady: make(chan struct{}), stale: make(chan struct{}, 1)}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.group.Go(c.followRoutes)
 	return c

@@ -20,8 +20,8 @@ import (
 	"github.com/cistern/cistern/reader/rediscache"
 )
 
-// patient is for tests in which a loaded machine must not look like a slow server.
-const patient = "?timeout=1m"
+// forBulk is for tests in which a loaded machine must not look like a slow server.
+const forBulk = "?timeout=1m"
 
 var _ reader.SharedCache = (*rediscache.Cache)(nil)
 
@@ -84,7 +84,7 @@ func checkSharing(t *testing.T, url string) {
 	require.NoError(t, group.Wait())
 }
 
-func TestASingleServerIsShared(t *testing.T) { checkSharing(t, testenv.Redis(t)+patient) }
+func TestASingleServerIsShared(t *testing.T) { checkSharing(t, testenv.Redis(t)+forBulk) }
 
 func TestTLSChecksTheCertificate(t *testing.T) {
 	trustRoot(t)
@@ -94,14 +94,14 @@ func TestTLSChecksTheCertificate(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 
-	checkSharing(t, "rediss://"+server.Addr()+patient)
-	_, err = open(t, "rediss://localhost:"+server.Port()+patient).Get(t.Context(), []string{"a"})
+	checkSharing(t, "rediss://"+server.Addr()+forBulk)
+	_, err = open(t, "rediss://localhost:"+server.Port()+forBulk).Get(t.Context(), []string{"a"})
 	require.ErrorContains(t, err, "certificate")
 }
 
 func TestEntriesHaveAPrefixAndExpireHoweverOftenRead(t *testing.T) {
 	server := testenv.RedisServer(t, "")
-	for query, ttl := range map[string]time.Duration{patient: 24 * time.Hour, patient + "&ttl=90m": 90 * time.Minute} {
+	for query, ttl := range map[string]time.Duration{forBulk: 24 * time.Hour, forBulk + "&ttl=90m": 90 * time.Minute} {
 		cache := open(t, server.URL()+query)
 		require.NoError(t, cache.Set(t.Context(), []string{"a"}, [][]byte{[]byte("value")}))
 		assert.InDelta(t, ttl.Seconds(), testenv.RedisDo(t, server, "TTL", "cistern:a"), 60)
@@ -115,7 +115,7 @@ func TestEntriesHaveAPrefixAndExpireHoweverOftenRead(t *testing.T) {
 }
 
 func TestOddCalls(t *testing.T) {
-	cache := open(t, testenv.Redis(t)+patient)
+	cache := open(t, testenv.Redis(t)+forBulk)
 	keys, values := []string{"empty", "largest", "too large"}, [][]byte{{}, make([]byte, 1<<20), make([]byte, 1<<20+1)}
 	require.NoError(t, cache.Set(t.Context(), keys, values))
 	got, err := cache.Get(t.Context(), keys)
@@ -141,7 +141,7 @@ func TestPasswordsUsersAndDatabases(t *testing.T) {
 	requireWorksSoon(t, open(t, strings.Replace(server.URL(), "//:", "//", 1)))
 
 	for userinfo, message := range map[string]string{"": "NOAUTH", ":hunter2@": "WRONGPASS"} {
-		_, err := open(t, "redis://"+userinfo+server.Addr+patient).Get(t.Context(), []string{"a"})
+		_, err := open(t, "redis://"+userinfo+server.Addr+forBulk).Get(t.Context(), []string{"a"})
 		require.ErrorContains(t, err, message)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
@@ -150,7 +150,7 @@ func TestPasswordsUsersAndDatabases(t *testing.T) {
 func TestAPasswordThatTheServerQuotesIsHidden(t *testing.T) {
 	server := miniredis.RunT(t)
 	server.SetError("ERR unknown command, with args beginning with: 'hunter2'")
-	_, err := open(t, "redis://:hunter2@"+server.Addr()+patient).Get(t.Context(), []string{"a"})
+	_, err := open(t, "redis://:hunter2@"+server.Addr()+forBulk).Get(t.Context(), []string{"a"})
 	require.ErrorContains(t, err, "with args beginning with: '[hidden]'")
 }
 
@@ -181,7 +181,7 @@ func TestMalformedURLsAreRefusedWithoutThePassword(t *testing.T) {
 
 func TestRefusalsDoNotStopGets(t *testing.T) {
 	server := testenv.RedisServer(t, "", "--maxmemory-policy", "noeviction")
-	cache := open(t, server.URL()+patient)
+	cache := open(t, server.URL()+forBulk)
 	keys, values := blocks("a", 3)
 	require.NoError(t, cache.Set(t.Context(), keys[1:], values[1:]))
 	testenv.RedisDo(t, server, "LPUSH", "cistern:"+keys[0], "a list")
@@ -202,7 +202,7 @@ func TestRefusalsDoNotStopGets(t *testing.T) {
 
 func TestCallersThatGiveUpTripNothingAndGetTheirBuffersBack(t *testing.T) {
 	server := testenv.RedisServer(t, "")
-	cache := open(t, server.URL()+patient)
+	cache := open(t, server.URL()+forBulk)
 	requireWorksSoon(t, cache)
 	require.NoError(t, server.Pause())
 	keys, values := blocks("a", 200)

@@ -13,15 +13,15 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// A taker is given the reply to one of a call's keys, on the caller's goroutine.
-type taker func(index int, reply rueidis.RedisResult) error
+// A replyHandler is given the reply to one of a call's keys, on the caller's goroutine.
+type replyHandler func(index int, reply rueidis.RedisResult) error
 
-// call sends requests to their servers, and passes take each reply that comes in time.
-func (c *Cache) call(ctx context.Context, use use, requests []request, take taker) error {
+// call sends requests to their servers, and calls handle with each reply that comes in time.
+func (c *Cache) call(ctx context.Context, use use, requests []request, handle replyHandler) error {
 	if err := ctx.Err(); err != nil || len(requests) == 0 {
 		return err
 	}
-	if err := await(ctx, c.explored); err != nil {
+	if err := await(ctx, c.routesReady); err != nil {
 		return err
 	}
 	batches, err := c.routes.Load().split(use, requests)
@@ -32,22 +32,22 @@ func (c *Cache) call(ctx context.Context, use use, requests []request, take take
 	}
 	done := make(chan *exchange, len(batches))
 	started, deadline, startErr := c.start(use, batches, done)
-	return c.explain(ctx, cmp.Or(c.collect(ctx, done, started, deadline, take), startErr, err))
+	return c.explain(ctx, cmp.Or(c.collect(ctx, done, started, deadline, handle), startErr, err))
 }
 
-// collect delivers exchanges as they finish. It keeps the deadline itself: the client can overstay it, as when it dials.
-func (c *Cache) collect(ctx context.Context, done <-chan *exchange, count int, deadline time.Time, take taker) (err error) {
+// collect delivers exchanges as they finish. It enforces the deadline, which the client can overrun when dialling.
+func (c *Cache) collect(ctx context.Context, done <-chan *exchange, count int, deadline time.Time, handle replyHandler) (err error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	for range count {
 		select {
 		case finished := <-done:
-			err = cmp.Or(err, c.deliver(finished, take))
+			err = cmp.Or(err, c.deliver(finished, handle))
 		case <-ctx.Done():
 			if len(done) == 0 {
 				return cmp.Or(err, errLate)
 			}
-			err = cmp.Or(err, c.deliver(<-done, take))
+			err = cmp.Or(err, c.deliver(<-done, handle))
 		}
 	}
 	return err
@@ -63,8 +63,8 @@ func await(ctx context.Context, tried <-chan struct{}) error {
 	}
 }
 
-// start runs an exchange with each server that is up. They outlive a caller that gives up, so that the breakers
-// see only what the servers did.
+// start begins an exchange with each server that is up. Exchanges go on even if the caller gives up, so that the
+// circuit breakers count only the servers' failures.
 func (c *Cache) start(use use, batches map[*link][]request, done chan<- *exchange) (started int, deadline time.Time, err error) {
 	c.closing.RLock()
 	defer c.closing.RUnlock()
@@ -90,9 +90,9 @@ func (c *Cache) start(use use, batches map[*link][]request, done chan<- *exchang
 	return started, deadline, err
 }
 
-func (c *Cache) deliver(e *exchange, take taker) (first error) {
+func (c *Cache) deliver(e *exchange, handle replyHandler) (first error) {
 	for i, reply := range e.replies {
-		err := take(e.indexes[i], reply)
+		err := handle(e.indexes[i], reply)
 		if err == nil || rueidis.IsRedisNil(err) {
 			continue
 		}
@@ -102,7 +102,7 @@ func (c *Cache) deliver(e *exchange, take taker) (first error) {
 			}
 		}
 		if first == nil {
-			first = fmt.Errorf("%s: %w", e.addr, plain(err))
+			first = fmt.Errorf("%s: %w", e.addr, asLate(err))
 		}
 	}
 	return first
@@ -110,15 +110,15 @@ func (c *Cache) deliver(e *exchange, take taker) (first error) {
 
 var errLate = errors.New("no reply in time")
 
-// plain keeps the cache's own deadlines from passing for the caller's.
-func plain(err error) error {
+// asLate turns the cache's own deadline into errLate, so that the caller does not mistake it for theirs.
+func asLate(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errLate
 	}
 	return err
 }
 
-// explain keeps only an error's words, less the password, which a server may quote.
+// explain returns an error for the caller. It keeps only the text, minus the password, which a server may quote.
 func (c *Cache) explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil:

@@ -12,22 +12,23 @@ import (
 )
 
 const (
-	leastConnectTimeout = time.Second
-	socketBufferBytes   = 256 << 10
-	// A call's deadline allows for the bytes ahead of it, and its own, to move at this rate, up to mostAllowance.
+	minConnectTimeout = time.Second
+	socketBufferBytes = 256 << 10
+	// A call's deadline is extended by the time to send its bytes and those queued ahead at this rate, up to maxAllowance.
 	slowestBytesPerSecond = 32 << 20
-	mostAllowance         = time.Second
-	// failuresToTrip in a row end a connection.
+	maxAllowance          = time.Second
+	// failuresToTrip is how many failures in a row close a connection.
 	failuresToTrip = 3
 )
 
-// A use is what a connection carries. GETs have their own, so that they neither queue behind SETs nor fail with them.
+// A use is the kind of command that a connection carries. GETs have their own connection, so that they neither queue
+// behind SETs nor fail with them.
 type use int
 
 const (
 	reading use = iota
 	writing
-	uses
+	uses // how many there are
 )
 
 type request struct {
@@ -64,13 +65,13 @@ func (s *settings) connect(ctx context.Context, addr string) (*connection, error
 		ReadBufferEachConn: socketBufferBytes, WriteBufferEachConn: socketBufferBytes,
 	})
 	if err != nil {
-		c.giveUp(plain(err))
+		c.giveUp(asLate(err))
 		return nil, context.Cause(c.ctx)
 	}
 	return c, nil
 }
 
-func (s *settings) connectTimeout() time.Duration { return max(leastConnectTimeout, s.timeout) }
+func (s *settings) connectTimeout() time.Duration { return max(minConnectTimeout, s.timeout) }
 
 // dial opens a socket that closes when the connection is given up, which fails all that wait on it at once.
 func (c *connection) dial(_ context.Context, addr string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
@@ -94,7 +95,7 @@ func (c *connection) close() {
 func (c *connection) ping() error {
 	ctx, cancel := context.WithTimeout(c.ctx, c.settings.timeout)
 	defer cancel()
-	return plain(c.Do(ctx, c.B().Ping().Build()).NonRedisError())
+	return asLate(c.Do(ctx, c.B().Ping().Build()).NonRedisError())
 }
 
 // exchange is the part of a call that goes to one server.
@@ -120,11 +121,11 @@ func (c *connection) prepare(use use, requests []request) *exchange {
 		}
 	}
 	allowance := time.Duration(c.queued.Add(e.bytes)) * (time.Second / slowestBytesPerSecond)
-	e.deadline = time.Now().Add(c.settings.timeout + min(allowance, mostAllowance))
+	e.deadline = time.Now().Add(c.settings.timeout + min(allowance, maxAllowance))
 	return e
 }
 
-// run sends a prepared exchange. A refusal, such as a full server's, is a prompt answer and no failure.
+// run sends a prepared exchange. An error reply, such as a full server's, does not count as a failure.
 func (c *connection) run(e *exchange) {
 	defer c.queued.Add(-e.bytes)
 	ctx, cancel := context.WithDeadline(c.ctx, e.deadline)
@@ -132,17 +133,17 @@ func (c *connection) run(e *exchange) {
 	e.replies = c.DoMulti(ctx, e.commands...)
 	last := e.replies[len(e.replies)-1]
 	switch err := last.NonRedisError(); {
-	case demoted(last.Error()):
+	case isReadOnly(last.Error()):
 		c.giveUp(last.Error())
 	case err == nil:
 		c.failures.Store(0)
 	case c.failures.Add(1) >= failuresToTrip:
-		c.giveUp(plain(err))
+		c.giveUp(asLate(err))
 	}
 }
 
-// demoted reports whether a server has become a replica. After a failover its name leads to the new primary.
-func demoted(err error) bool {
+// isReadOnly reports whether a server has become a replica. After a failover its name leads to the new primary.
+func isReadOnly(err error) bool {
 	refusal, ok := rueidis.IsRedisErr(err)
 	return ok && strings.HasPrefix(refusal.Error(), "READONLY")
 }

@@ -57,7 +57,7 @@ func (w *walker) evictPage(e Eviction) (passed int, removed []string, _ error) {
 	}
 	for i, reply := range w.do(commands...) {
 		if n, failure := reply.AsInt64(); failure != nil {
-			err = w.about(failure)
+			err = w.withAddr(failure)
 		} else if n > 0 {
 			removed = append(removed, keys[i])
 		}

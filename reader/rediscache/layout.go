@@ -14,18 +14,18 @@ import (
 
 const (
 	slots = 16384
-	// knownToAsk nodes are asked besides the seeds, which may all have left the cluster.
+	// knownToAsk is how many known nodes are asked besides the seeds, which may all have left the cluster.
 	knownToAsk = 3
 )
 
-// share is a run of slots, and the server that has them. A single server has them all.
-type share struct {
+// slotRange is a range of slots, and the server that has them. A single server has them all.
+type slotRange struct {
 	first, last int64
 	addr        string
 }
 
 // askAny asks several servers for the layout at once, and returns the first answer.
-func (s *settings) askAny(ctx context.Context, known []string) (shares []share, err error) {
+func (s *settings) askAny(ctx context.Context, known []string) (ranges []slotRange, err error) {
 	addrs := slices.Concat(s.seeds, known[:min(len(known), knownToAsk)])
 	slices.Sort(addrs)
 	ctx, cancel := context.WithTimeout(ctx, s.connectTimeout())
@@ -38,66 +38,66 @@ func (s *settings) askAny(ctx context.Context, known []string) (shares []share, 
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
-			case shares != nil:
+			case ranges != nil:
 			case askErr != nil:
-				err = fmt.Errorf("%s: %w", addr, plain(askErr))
+				err = fmt.Errorf("%s: %w", addr, asLate(askErr))
 			default:
-				shares = answer
+				ranges = answer
 				err = nil
 				cancel()
 			}
 		})
 	}
 	group.Wait()
-	return shares, err
+	return ranges, err
 }
 
-func (s *settings) ask(ctx context.Context, addr string) (shares []share, _ error) {
+func (s *settings) ask(ctx context.Context, addr string) (ranges []slotRange, _ error) {
 	conn, err := s.connect(ctx, addr)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.close()
-	runs, err := conn.Do(ctx, conn.B().ClusterSlots().Build()).ToArray()
+	entries, err := conn.Do(ctx, conn.B().ClusterSlots().Build()).ToArray()
 	if _, refused := rueidis.IsRedisErr(err); refused && !strings.HasPrefix(err.Error(), "NOAUTH") {
 		if conn.isClusterNode(ctx) {
 			return nil, fmt.Errorf("it is a cluster, whose user needs the permission +cluster|slots: %w", err)
 		}
 		if addr == s.seeds[0] { // only the URL's own host can be a single server
-			return []share{{0, slots - 1, addr}}, nil
+			return []slotRange{{0, slots - 1, addr}}, nil
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, run := range runs {
-		if share, ok := parseShare(run, addr); ok {
-			shares = append(shares, share)
+	for _, entry := range entries {
+		if slotRange, ok := parseSlotRange(entry, addr); ok {
+			ranges = append(ranges, slotRange)
 		}
 	}
-	if shares == nil {
+	if ranges == nil {
 		return nil, errNoOwner
 	}
-	return shares, nil
+	return ranges, nil
 }
 
 // isClusterNode asks with HELLO, which no access list can deny.
 func (c *connection) isClusterNode(ctx context.Context) bool {
-	hello, _ := c.Do(ctx, c.B().Hello().Build()).AsMap() // a server that cannot say passes for a single one
+	hello, _ := c.Do(ctx, c.B().Hello().Build()).AsMap() // a server that cannot answer counts as a single one
 	field := hello["mode"]
 	mode, _ := field.ToString()
 	return mode == "cluster"
 }
 
-// parseShare reads [first, last, [host, port, ...], replicas...]. No host means that of the server that was asked.
-func parseShare(run rueidis.RedisMessage, asked string) (_ share, ok bool) {
-	fields, _ := run.ToArray()
+// parseSlotRange reads [first, last, [host, port, ...], replicas...]. No host means that of the server that was asked.
+func parseSlotRange(entry rueidis.RedisMessage, asked string) (_ slotRange, ok bool) {
+	fields, _ := entry.ToArray()
 	if len(fields) < 3 {
-		return share{}, false
+		return slotRange{}, false
 	}
 	primary, _ := fields[2].ToArray()
 	if len(primary) < 2 {
-		return share{}, false
+		return slotRange{}, false
 	}
 	host, _ := primary[0].ToString()
 	if host == "" {
@@ -107,7 +107,7 @@ func parseShare(run rueidis.RedisMessage, asked string) (_ share, ok bool) {
 	last, lastErr := fields[1].AsInt64()
 	port, portErr := primary[1].AsInt64()
 	ok = firstErr == nil && lastErr == nil && portErr == nil && host != "?"
-	return share{first, last, net.JoinHostPort(host, strconv.FormatInt(port, 10))}, ok
+	return slotRange{first, last, net.JoinHostPort(host, strconv.FormatInt(port, 10))}, ok
 }
 
 var crcTable = func() (table [256]uint16) {

@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// A link rests before it connects again, twice as long each time, until a connection outlives steadyAfter.
-	firstRest   = 250 * time.Millisecond
-	longestRest = 5 * time.Second
-	steadyAfter = 10 * time.Second
+	// A link's backoff before reconnecting doubles each time, and resets once a connection has lasted steadyAfter.
+	firstBackoff = 250 * time.Millisecond
+	maxBackoff   = 5 * time.Second
+	steadyAfter  = 10 * time.Second
 )
 
-// link keeps a connection to a server. While it has none it is an open breaker: calls fail at once.
+// link keeps a connection to a server. It is also a circuit breaker: while it has no connection, calls fail at once.
 type link struct {
 	addr  string
 	tried chan struct{} // closed once conn or down is first set
@@ -44,18 +44,20 @@ func (l *link) set(conn *connection, cause error) {
 	}
 }
 
-// keep connects, and again whenever the connection is given up, until ctx ends.
-func (l *link) keep(ctx context.Context, s *settings, onDown func()) {
-	for rest, recovering := firstRest, false; ; rest, recovering = min(2*rest, longestRest), true {
+// maintain connects, and reconnects whenever the connection is given up, until ctx ends.
+func (l *link) maintain(ctx context.Context, s *settings, onDown func()) {
+	backoff := firstBackoff
+	for recovering := false; ; recovering = true {
 		start := time.Now()
 		l.set(nil, l.serve(ctx, s, recovering))
 		onDown()
 		if time.Since(start) > steadyAfter {
-			rest = firstRest
+			backoff = firstBackoff
 		}
-		if !sleep(ctx, rest/2+rand.N(rest/2)) {
+		if !sleep(ctx, backoff/2+rand.N(backoff/2)) {
 			return
 		}
+		backoff = min(2*backoff, maxBackoff)
 	}
 }
 
@@ -76,7 +78,7 @@ func (l *link) serve(ctx context.Context, s *settings, recovering bool) error {
 	return context.Cause(conn.ctx)
 }
 
-// sleep reports whether ctx outlasted a pause.
+// sleep pauses, and returns false if ctx ends first.
 func sleep(ctx context.Context, pause time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -106,7 +106,7 @@ func TestSetsFollowAFailoverThatLeavesTheOldPrimaryUp(t *testing.T) {
 	old, heir := testenv.RedisServer(t, ""), testenv.RedisServer(t, "")
 	var primary atomic.Pointer[servers.Redis]
 	primary.Store(old)
-	cache := open(t, "redis://"+alias(t, &primary)+patient)
+	cache := open(t, "redis://"+alias(t, &primary)+forBulk)
 	requireWorksSoon(t, cache)
 
 	host, port, err := net.SplitHostPort(heir.Addr)
@@ -145,7 +145,7 @@ func TestACluster(t *testing.T) {
 	cluster := testenv.RedisCluster(t, "hunter2")
 	keys, values := blocks("a", 90)
 	keys[0], keys[1] = "a {tag} picks the slot", "an empty {} one does {not}"
-	require.NoError(t, open(t, cluster.URL()+patient).Set(t.Context(), keys, values))
+	require.NoError(t, open(t, cluster.URL()+forBulk).Set(t.Context(), keys, values))
 	onLast := int(testenv.RedisDo(t, cluster[2], "DBSIZE").(int64))
 	require.Positive(t, onLast)
 	requireHitsSoon := func(t *testing.T, cache *rediscache.Cache, want int, message string) {
@@ -156,10 +156,10 @@ func TestACluster(t *testing.T) {
 		}, time.Minute, 10*time.Millisecond)
 	}
 
-	t.Run("is shared", func(t *testing.T) { checkSharing(t, cluster.URL()+patient) })
+	t.Run("is shared", func(t *testing.T) { checkSharing(t, cluster.URL()+forBulk) })
 
 	t.Run("follows a slot that moves", func(t *testing.T) {
-		cache := open(t, cluster.URL()+patient)
+		cache := open(t, cluster.URL()+forBulk)
 		requireWorksSoon(t, cache)
 		var key, slot string
 		for i := 0; key == "" || testenv.RedisDo(t, cluster[0], "CLUSTER", "COUNTKEYSINSLOT", slot) != int64(0); i++ {
@@ -186,7 +186,7 @@ func TestACluster(t *testing.T) {
 
 	t.Run("is found by another seed", func(t *testing.T) {
 		cluster[2].Stop()
-		got, err := open(t, cluster[2].URL()+patient+"&addr="+cluster[1].Addr).Get(t.Context(), keys)
+		got, err := open(t, cluster[2].URL()+forBulk+"&addr="+cluster[1].Addr).Get(t.Context(), keys)
 		require.ErrorContains(t, err, skipped)
 		assert.Equal(t, len(keys)-onLast, hits(t, values, got))
 	})

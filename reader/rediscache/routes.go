@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// exploreEvery is the least time between two askings for the layout.
-const exploreEvery = time.Second
+// minRefreshInterval is the least time between two requests for the cluster's layout.
+const minRefreshInterval = time.Second
 
 var errNoOwner = errors.New("no node of the cluster serves a key's slot")
 
@@ -22,8 +22,8 @@ type node struct {
 
 // routes says which server has each slot. It never changes once it is shared.
 //
-// The client can route too, but does not tell which node a key went to, so one hung node would cost every call its
-// deadline, or else open one breaker for all.
+// The client can route too, but does not say which node a key went to. One hung node would then make every call wait
+// for its deadline, or trip a single breaker for all nodes.
 type routes struct {
 	owners [slots]*node
 	nodes  map[string]*node
@@ -52,9 +52,9 @@ func (c *Cache) markStale() {
 
 // followRoutes learns the layout, and again whenever a server is down or a slot has moved.
 func (c *Cache) followRoutes() {
-	c.explore(nil)
-	close(c.explored)
-	for sleep(c.ctx, exploreEvery) {
+	c.refreshRoutes(nil)
+	close(c.routesReady)
+	for sleep(c.ctx, minRefreshInterval) {
 		current := c.routes.Load()
 		if !slices.Contains(current.owners[:], nil) {
 			select {
@@ -63,24 +63,24 @@ func (c *Cache) followRoutes() {
 				return
 			}
 		}
-		c.explore(current.nodes)
+		c.refreshRoutes(current.nodes)
 	}
 }
 
-// explore replaces the routes, keeping the known nodes that still serve. If no server answers, they stay.
-func (c *Cache) explore(known map[string]*node) {
-	shares, err := c.settings.askAny(c.ctx, slices.Collect(maps.Keys(known)))
+// refreshRoutes replaces the routes, keeping the known nodes that still serve. If no server answers, they stay.
+func (c *Cache) refreshRoutes(known map[string]*node) {
+	ranges, err := c.settings.askAny(c.ctx, slices.Collect(maps.Keys(known)))
 	if err != nil && len(known) > 0 {
 		return
 	}
 	next := &routes{nodes: map[string]*node{}, err: cmp.Or(err, errNoOwner)}
-	for _, share := range shares {
-		owner := cmp.Or(next.nodes[share.addr], known[share.addr])
+	for _, slotRange := range ranges {
+		owner := cmp.Or(next.nodes[slotRange.addr], known[slotRange.addr])
 		if owner == nil {
-			owner = c.startNode(share.addr)
+			owner = c.startNode(slotRange.addr)
 		}
-		next.nodes[share.addr] = owner
-		for slot := max(share.first, 0); slot <= min(share.last, slots-1); slot++ {
+		next.nodes[slotRange.addr] = owner
+		for slot := max(slotRange.first, 0); slot <= min(slotRange.last, slots-1); slot++ {
 			next.owners[slot] = owner
 		}
 	}
@@ -98,7 +98,7 @@ func (c *Cache) startNode(addr string) *node {
 	for use := range n.links {
 		l := &link{addr: addr, tried: make(chan struct{})}
 		n.links[use] = l
-		c.group.Go(func() { l.keep(ctx, &c.settings, c.markStale) })
+		c.group.Go(func() { l.maintain(ctx, &c.settings, c.markStale) })
 	}
 	return n
 }

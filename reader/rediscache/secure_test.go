@@ -82,7 +82,7 @@ func secureCluster(t *testing.T) (cluster servers.RedisCluster, url string) {
 	for _, node := range cluster {
 		testenv.RedisDo(t, node, strings.Fields("ACL SETUSER reader on >hunter2 ~cistern:* +get +set +ping +cluster|slots")...)
 	}
-	return cluster, fmt.Sprintf("rediss://reader:hunter2@localhost:%s%s", cluster[0].TLSPort, patient)
+	return cluster, fmt.Sprintf("rediss://reader:hunter2@localhost:%s%s", cluster[0].TLSPort, forBulk)
 }
 
 func firstError(t *testing.T, url string) error {
@@ -117,5 +117,5 @@ func TestAClusterThatHidesItsLayoutNamesThePermission(t *testing.T) {
 
 	single := testenv.RedisServer(t, "")
 	testenv.RedisDo(t, single, strings.Fields("ACL SETUSER reader on >hunter2 ~cistern:* +get +set +ping")...)
-	checkSharing(t, "redis://reader:hunter2@"+single.Addr+patient)
+	checkSharing(t, "redis://reader:hunter2@"+single.Addr+forBulk)
 }

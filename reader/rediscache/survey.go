@@ -61,7 +61,7 @@ func (c *Cache) Survey(ctx context.Context, match func(key string) bool) (s Surv
 	return s, err
 }
 
-// sample adds one of several servers' shares.
+// sample adds one server's part of the sample, and returns how many keys it looked at.
 func (s *Survey) sample(w *walker, match func(string) bool, servers int) (passed int64, _ error) {
 	enough := len(s.Entries) + surveyEntries/servers
 	for pages := max(1, surveyKeys/pageKeys/servers); pages > 0 && !w.done && len(s.Entries) <= enough; pages-- {

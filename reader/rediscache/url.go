@@ -26,12 +26,13 @@ type settings struct {
 	ttl, timeout   time.Duration
 }
 
-func (s settings) patient() *settings {
+func (s settings) forBulk() *settings {
 	s.timeout = max(s.timeout, bulkTimeout)
 	return &s
 }
 
-// parseURL quotes nothing but the name of a setting: any other part could be a misplaced password.
+// parseURL reads a Redis URL. Its errors quote only a setting's name, since any other part could be a misplaced
+// password.
 func parseURL(text string) (s settings, _ error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
@@ -41,8 +42,9 @@ func parseURL(text string) (s settings, _ error) {
 	s = settings{user: u.User.Username(), ttl: defaultTTL, timeout: defaultTimeout}
 	if password, ok := u.User.Password(); ok {
 		s.password = password
-	} else { // as redis-cli reads it
-		s.user, s.password = "", s.user
+	} else { // a lone name is the password, as in redis-cli
+		s.password = s.user
+		s.user = ""
 	}
 	if u.Scheme == "rediss" {
 		s.tlsName = u.Hostname()

@@ -26,24 +26,24 @@ type walker struct {
 	done   bool
 }
 
-// withWalkers lends a walker for each primary.
+// withWalkers calls use with a walker for each primary, and closes them afterwards.
 func (c *Cache) withWalkers(ctx context.Context, use func([]*walker) error) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
 	defer context.AfterFunc(c.ctx, end)()
-	s := c.settings.patient()
-	shares, err := s.askAny(life, nil)
+	s := c.settings.forBulk()
+	ranges, err := s.askAny(life, nil)
 	if err != nil {
 		return c.explain(ctx, err)
 	}
 	var walkers []*walker
-	for _, share := range shares {
-		if slices.ContainsFunc(walkers, func(w *walker) bool { return w.addr == share.addr }) {
+	for _, slotRange := range ranges {
+		if slices.ContainsFunc(walkers, func(w *walker) bool { return w.addr == slotRange.addr }) {
 			continue
 		}
-		conn, err := s.connect(life, share.addr)
+		conn, err := s.connect(life, slotRange.addr)
 		if err != nil {
-			return c.explain(ctx, fmt.Errorf("%s: %w", share.addr, err))
+			return c.explain(ctx, fmt.Errorf("%s: %w", slotRange.addr, err))
 		}
 		defer conn.close()
 		w := &walker{connection: conn}
@@ -65,24 +65,24 @@ func (w *walker) do(commands ...rueidis.Completed) []rueidis.RedisResult {
 	return w.DoMulti(ctx, commands...)
 }
 
-func (w *walker) about(err error) error { return fmt.Errorf("%s: %w", w.addr, plain(err)) }
+func (w *walker) withAddr(err error) error { return fmt.Errorf("%s: %w", w.addr, asLate(err)) }
 
 func (w *walker) measure() (err error) {
 	replies := w.do(w.B().Dbsize().Build(), w.B().Info().Section("memory").Build())
 	if w.size, err = replies[0].AsInt64(); err != nil {
-		return w.about(err)
+		return w.withAddr(err)
 	}
 	info, _ := replies[1].ToString() // access lists often deny INFO
 	w.memory = parseMemory(info)
 	return nil
 }
 
-// next returns how many keys it has passed, and those of them that are the cache's and match, with no prefix.
-// SCAN could match the prefix itself, but would not say how far it has come.
+// next scans one page. It returns how many keys the page had, and the cache's own that match, without their prefix.
+// SCAN could filter by prefix itself, but then there would be no measure of progress.
 func (w *walker) next(match func(key string) bool) (passed int, keys []string, _ error) {
 	page, err := w.do(w.B().Scan().Cursor(w.cursor).Count(pageKeys).Build())[0].AsScanEntry()
 	if err != nil {
-		return 0, nil, w.about(err)
+		return 0, nil, w.withAddr(err)
 	}
 	for _, key := range page.Elements {
 		if key, ours := strings.CutPrefix(key, keyPrefix); ours && match(key) {
@@ -123,7 +123,7 @@ func (w *walker) idleTimes(keys []string) (entries []Entry, _ error) {
 		case isUnsupported(err):
 			return nil, noIdleTimes("it has no OBJECT IDLETIME")
 		default:
-			return nil, w.about(err)
+			return nil, w.withAddr(err)
 		}
 	}
 	return entries, nil

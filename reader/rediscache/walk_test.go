@@ -30,7 +30,7 @@ func under(prefix string) func(string) bool {
 
 func TestEvictRemovesOnlyWhatMatchesFromEveryNode(t *testing.T) {
 	cluster := testenv.RedisCluster(t, "hunter2")
-	cache := open(t, cluster.URL()+patient)
+	cache := open(t, cluster.URL()+forBulk)
 	doomed, spared := fill(t, cache, "a/", 2000), fill(t, cache, "b/", 2000)
 	testenv.RedisDo(t, cluster[0], "SET", "a/{b}", "another program's")
 
@@ -60,7 +60,7 @@ func TestEvictRemovesOnlyWhatMatchesFromEveryNode(t *testing.T) {
 
 func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 	server := testenv.RedisServer(t, "")
-	cache := open(t, server.URL()+patient)
+	cache := open(t, server.URL()+forBulk)
 	fill(t, cache, "a/", 1)
 	dump := testenv.RedisDo(t, server, "DUMP", "cistern:a/0").(string)
 	testenv.RedisDo(t, server, "RESTORE", "cistern:a/old", "0", dump, "IDLETIME", "7200")
@@ -93,7 +93,7 @@ func TestIdleTimesAreReadAndNotReset(t *testing.T) {
 }
 
 func TestASurveyNeedsNoObjectCommand(t *testing.T) {
-	cache := open(t, testenv.RedisServer(t, "", "--rename-command", "OBJECT", "").URL()+patient)
+	cache := open(t, testenv.RedisServer(t, "", "--rename-command", "OBJECT", "").URL()+forBulk)
 	fill(t, cache, "a/", 3)
 	survey, err := cache.Survey(t.Context(), under("a/"))
 	require.NoError(t, err)
@@ -105,7 +105,7 @@ func TestASurveyNeedsNoObjectCommand(t *testing.T) {
 
 func TestSurveyOfALargeRedisIsASample(t *testing.T) {
 	server := testenv.RedisServer(t, "")
-	cache := open(t, server.URL()+patient)
+	cache := open(t, server.URL()+forBulk)
 	testenv.RedisDo(t, server, "EVAL", `for i = 1, 20000 do redis.call("MSET", "cistern:a/" .. i, 1, "other" .. i, 1) end`, "0")
 	survey, err := cache.Survey(t.Context(), under("a/"))
 	require.NoError(t, err)

@@ -17,8 +17,8 @@ type credentialSource struct {
 	worked   atomic.Bool
 }
 
-// Retrieve implements aws.CredentialsProvider. A source that has worked, or that says it is busy, is worth asking
-// again. Any other is most likely not set up.
+// Retrieve implements aws.CredentialsProvider. A failure is retryable if the source has worked before, or says that it
+// is busy. Otherwise it is most likely not set up.
 func (c *credentialSource) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := c.provider.Retrieve(ctx)
 	if err == nil {
@@ -30,9 +30,9 @@ func (c *credentialSource) Retrieve(ctx context.Context) (aws.Credentials, error
 		text = "credential_process failed, or printed something else" // the SDK would quote its output
 	}
 	if c.worked.Load() {
-		return credentials, &failure{text: fmt.Sprintf("could not renew the AWS credentials (%s)", text), passing: true}
+		return credentials, &failure{text: fmt.Sprintf("could not renew the AWS credentials (%s)", text), retryable: true}
 	}
-	return credentials, &failure{text: fmt.Sprintf("found no AWS credentials (%s): %s", text, credentialsAdvice), passing: isBusy(err)}
+	return credentials, &failure{text: fmt.Sprintf("found no AWS credentials (%s): %s", text, credentialsAdvice), retryable: isBusy(err)}
 }
 
 func isBusy(err error) bool {

@@ -38,10 +38,10 @@ type Encryption struct {
 }
 
 const (
-	// contextName is the user metadata that repeats an object's encryption context, which S3 tells no reader.
+	// contextName is the user metadata that holds a copy of an object's encryption context, which S3 does not return.
 	contextName = "cistern-kms-context"
-	// mostContextBytes of JSON, once in Base64, fit in the 2 KB that S3 allows for user metadata.
-	mostContextBytes = 1024
+	// maxContextBytes of JSON, once in Base64, fit in the 2 KB that S3 allows for user metadata.
+	maxContextBytes = 1024
 )
 
 // SetEncryption changes the table's encryption, from the Store's first write on. Call it before any other method.
@@ -62,9 +62,9 @@ func (s *Store) SetEncryption(e Encryption) error {
 		given.context = new("")
 	}
 	if len(e.Context) > 0 {
-		pairs, _ := json.Marshal(e.Context) // strings always can be
-		if len(pairs) > mostContextBytes {
-			return errs.Invalid("the encryption context takes %d bytes as JSON, past the limit of %d", len(pairs), mostContextBytes)
+		pairs, _ := json.Marshal(e.Context) // a map of strings cannot fail
+		if len(pairs) > maxContextBytes {
+			return errs.Invalid("the encryption context takes %d bytes as JSON, past the limit of %d", len(pairs), maxContextBytes)
 		}
 		given.context = new(base64.StdEncoding.EncodeToString(pairs))
 	}
@@ -80,7 +80,7 @@ type encryptionHeaders struct {
 	bucketKey *bool
 }
 
-// over fills in what e leaves open from what a table has.
+// over returns e with its unset fields taken from the table's encryption.
 func (e encryptionHeaders) over(kept encryptionHeaders) encryptionHeaders {
 	if e == (encryptionHeaders{}) {
 		e.mode = kept.mode

@@ -16,8 +16,8 @@ import (
 	"github.com/cistern/cistern/internal/format"
 )
 
-// keptEncryption is what replies have shown of a table's encryption: SPEC.md, section 10.9. Every commit begins by
-// reading the pointer, so learning costs no request, and follows a change by another writer.
+// keptEncryption is the table's encryption, as seen in replies (SPEC.md, section 10.9). Every commit begins by reading
+// the pointer, so this costs no extra request, and notices a change by another writer.
 type keptEncryption struct {
 	mu sync.Mutex
 	lastSeen
@@ -32,8 +32,8 @@ type lastSeen struct {
 	index encryptionHeaders
 }
 
-// mostKeyed bounds what a Store that only reads remembers. A write reads the indexes that it needs again.
-const mostKeyed = 4096
+// maxKeyed bounds what a Store that only reads remembers. A write reads the indexes that it needs again.
+const maxKeyed = 4096
 
 func encryptionOf(reply *s3.GetObjectOutput) encryptionHeaders {
 	e := encryptionHeaders{mode: Mode(reply.ServerSideEncryption)}
@@ -73,7 +73,7 @@ func (k *keptEncryption) noteIndex(name string, e encryptionHeaders) {
 	if !e.mode.usesKMS() || k.pointer != nil && k.pointer.mode.usesKMS() {
 		return
 	}
-	if k.keyed == nil || len(k.keyed) == mostKeyed {
+	if k.keyed == nil || len(k.keyed) == maxKeyed {
 		k.keyed = map[string]encryptionHeaders{}
 	}
 	k.keyed[name] = e
@@ -107,7 +107,8 @@ func (k *keptEncryption) keyAmong(layers []format.Layer) (found encryptionHeader
 }
 
 // encryptionUnder returns what a write must ask for, given the encryption of the table's pointer. If that has no KMS
-// key, a layer of the current version may: merging it must not lose the key. A staged or retired one has no say.
+// key, a layer of the current version may have one, which a merge must not lose. Staged and replaced layers do not
+// count.
 func (s *Store) encryptionUnder(ctx context.Context, pointer encryptionHeaders) (encryptionHeaders, error) {
 	if pointer.mode.usesKMS() || !s.keptEncryption.anyKeyed() {
 		return s.givenEncryption.over(pointer), nil

@@ -10,8 +10,9 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-// continueUpload sends a part of an upload, or its end. AWS takes encryption headers only at an upload's start, but
-// MinIO holds every request to a policy that demands them. So they are repeated once a server has shown that need.
+// continueUpload sends a part of an upload, or its completion. AWS accepts encryption headers only when an upload
+// starts, but MinIO applies a policy that demands them to every request. So they are repeated once a server has
+// refused a request without them.
 func (w *write) continueUpload(send func(options []func(*s3.Options)) error) error {
 	if w.encryption.modeHeader() == "" {
 		return send(w.options)

@@ -7,7 +7,7 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// parseEncryption reads a URL's query. It repeats nothing of one that it refuses, which may hold a secret.
+// parseEncryption reads a URL's query. Its errors never quote the query, which may hold a secret.
 func parseEncryption(query string) (e Encryption, _ error) {
 	unknown := errs.Invalid("an S3 URL's query takes only sse, kms-key, kms-context and bucket-key, once each: " +
 		"other settings come from AWS_REGION, AWS_ENDPOINT_URL and the like")

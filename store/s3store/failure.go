@@ -16,16 +16,16 @@ import (
 	"github.com/aws/smithy-go"
 )
 
-// failure is why an attempt failed. It keeps only the words of its cause, whose chain could hold a signed request,
-// or match io.ErrUnexpectedEOF or fs.ErrNotExist and so pass for damage to the table.
+// failure is why an attempt failed. It keeps only the text of its cause. The cause's chain could hold a signed
+// request, or match io.ErrUnexpectedEOF or fs.ErrNotExist and so be mistaken for damage to the table.
 type failure struct {
-	text    string
-	kind    error // what it matches, if anything
-	status  int
-	code    string
-	region  string // the bucket's, if that is not the one asked
-	passing bool   // worth another attempt
-	stalled bool
+	text      string
+	kind      error // what errors.Is matches, if anything
+	status    int
+	code      string
+	region    string // the bucket's, if that is not the one asked
+	retryable bool
+	stalled   bool
 }
 
 func (f *failure) Error() string { return f.text }
@@ -42,11 +42,11 @@ func explain(err error, region string) *failure {
 		return &failure{text: err.Error()}
 	}
 	if reply.HTTPStatusCode() == 0 {
-		return explainSilence(reply.Err)
+		return explainNoReply(reply.Err)
 	}
 	refusal, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
-		return &failure{text: fmt.Sprintf("the reply is cut or is not from S3 (HTTP %d)", reply.HTTPStatusCode()), passing: true}
+		return &failure{text: fmt.Sprintf("the reply is cut or is not from S3 (HTTP %d)", reply.HTTPStatusCode()), retryable: true}
 	}
 	f := explainRefusal(reply.HTTPStatusCode(), refusal.ErrorCode(), refusal.ErrorMessage(), reply.ServiceRequestID())
 	actual := reply.Response.Header.Get("X-Amz-Bucket-Region")
@@ -58,14 +58,14 @@ func explain(err error, region string) *failure {
 	return f
 }
 
-func explainSilence(err error) *failure {
+func explainNoReply(err error) *failure {
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	lookup, _ := errors.AsType[*net.DNSError](err)
-	hopeless := untrusted || errors.Is(err, http.ErrSchemeMismatch) || lookup != nil && lookup.IsNotFound
-	return &failure{text: "no reply from the server: " + err.Error(), passing: !hopeless}
+	permanent := untrusted || errors.Is(err, http.ErrSchemeMismatch) || lookup != nil && lookup.IsNotFound
+	return &failure{text: "no reply from the server: " + err.Error(), retryable: !permanent}
 }
 
 func explainRefusal(status int, code, message, requestID string) *failure {
@@ -88,20 +88,20 @@ func explainRefusal(status int, code, message, requestID string) *failure {
 		f.kind = fs.ErrPermission
 	case "RequestTimeTooSkewed": // the SDK corrects its clock by the reply
 		cause = "this host's clock is wrong"
-		f.passing = true
+		f.retryable = true
 	case "RequestTimeout", "BadDigest", "InternalError":
-		f.passing = true
+		f.retryable = true
 	}
 	if _, throttled := retry.DefaultThrottleErrorCodes[code]; throttled || strings.HasPrefix(code, "SlowDown") {
 		cause = "the server is throttling requests"
-		f.passing = true
+		f.retryable = true
 	}
 	switch status {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
-		f.passing = true
+		f.retryable = true
 	case http.StatusNotImplemented:
 	default:
-		f.passing = f.passing || status >= http.StatusInternalServerError
+		f.retryable = f.retryable || status >= http.StatusInternalServerError
 	}
 	if requestID != "" {
 		requestID = ", request " + requestID

@@ -9,15 +9,15 @@ import (
 )
 
 const (
-	// A GET is slow once its reply has not begun after slowFactor times the usual wait, and at least leastSlow.
+	// A GET is slow once its reply has not begun after slowFactor times the usual wait, and at least minSlow.
 	slowFactor = 3
-	leastSlow  = 100 * time.Millisecond
+	minSlow    = 100 * time.Millisecond
 	// queueAllowance is added for each GET that is also waiting: in a burst, a second request would only queue too.
 	queueAllowance = 2 * time.Millisecond
-	// getsPerHedge GETs pay for one second request, and at most savedHedges are saved up.
+	// One hedge is allowed for every getsPerHedge GETs, and at most savedHedges can be saved up.
 	getsPerHedge = 20
 	savedHedges  = 10
-	// smoothing is about how many recent waits make up the usual one.
+	// smoothing is roughly how many recent waits the moving average covers.
 	smoothing = 16
 )
 
@@ -38,13 +38,14 @@ type getRace struct {
 	second       chan *s3.GetObjectOutput // gives the hedge's reply if it won, or else nil
 }
 
-// get returns the first reply to send. The reply's body lives until ctx ends, which the caller must see to.
+// get calls send, twice if it is slow, and returns the first reply. The caller must cancel ctx when done with the
+// body.
 func (h *hedger) get(ctx context.Context, send func(context.Context) (*s3.GetObjectOutput, error)) (*s3.GetObjectOutput, error) {
 	firstCtx, cancelFirst := context.WithCancel(ctx)
 	race := &getRace{start: time.Now()}
 	h.mu.Lock()
 	h.waiting++
-	race.timer = time.AfterFunc(leastSlow, func() {
+	race.timer = time.AfterFunc(minSlow, func() {
 		secondCtx, ok := h.startHedge(ctx, race)
 		if !ok {
 			return
@@ -79,9 +80,9 @@ func (h *hedger) startHedge(ctx context.Context, race *getRace) (context.Context
 	if race.decided {
 		return nil, false
 	}
-	slow := max(leastSlow, slowFactor*h.usual) + time.Duration(h.waiting-1)*queueAllowance
+	slow := max(minSlow, slowFactor*h.usual) + time.Duration(h.waiting-1)*queueAllowance
 	if early := slow - time.Since(race.start); early > 0 {
-		race.timer.Reset(min(early, leastSlow))
+		race.timer.Reset(min(early, minSlow))
 		return nil, false
 	}
 	if h.credit < getsPerHedge {

@@ -26,7 +26,7 @@ func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[string, error
 		for token := (*string)(nil); ; {
 			page, err := s.listPage(ctx, prefix, token)
 			if err != nil {
-				yield("", s.about("list", prefix, err))
+				yield("", s.pathError("list", prefix, err))
 				return
 			}
 			for _, object := range page.Contents {
@@ -54,7 +54,7 @@ func listedKey(page *s3.ListObjectsV2Output, object types.Object) string {
 
 func (s *Store) listPage(ctx context.Context, prefix string, token *string) (page *s3.ListObjectsV2Output, err error) {
 	// A page can take as long as a write, when S3 has many deleted keys to pass over.
-	err = s.retry(ctx, policy{s.writes.patience, s.reads.persistence}, func(a *attempt) (err error) {
+	err = s.retry(ctx, policy{s.writes.stallTimeout, s.reads.retryFor}, func(a *attempt) (err error) {
 		page, err = s.client.ListObjectsV2(a.ctx, &s3.ListObjectsV2Input{
 			Bucket: &s.bucket, Prefix: s.key(prefix), ContinuationToken: token,
 			EncodingType: types.EncodingTypeUrl, // XML cannot hold every key
@@ -74,7 +74,7 @@ func (s *Store) listPage(ctx context.Context, prefix string, token *string) (pag
 func (s *Store) Delete(ctx context.Context, names []string) error {
 	for _, name := range names {
 		if err := checkName(name); err != nil {
-			return s.about("delete", name, err)
+			return s.pathError("delete", name, err)
 		}
 	}
 	for batch := range slices.Chunk(names, deleteBatch) {
@@ -116,5 +116,5 @@ func (s *Store) deleteAll(ctx context.Context, names []string) error {
 	if err != nil && len(left) > 1 {
 		err = fmt.Errorf("and %d more: %w", len(left)-1, err)
 	}
-	return s.about("delete", strings.TrimPrefix(aws.ToString(left[0].Key), s.prefix), err)
+	return s.pathError("delete", strings.TrimPrefix(aws.ToString(left[0].Key), s.prefix), err)
 }

@@ -53,7 +53,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
-// parseURL repeats nothing of a URL that it refuses, which may hold a secret.
+// parseURL splits an S3 URL. Its errors never quote the URL, which may hold a secret.
 func parseURL(url string) (bucket, prefix string, encryption Encryption, err error) {
 	scheme, rest, _ := strings.Cut(url, "://")
 	path, query, hasQuery := strings.Cut(rest, "?")

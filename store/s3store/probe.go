@@ -72,9 +72,9 @@ func explainProbe(header string, err error) error {
 	return fmt.Errorf("trying a conditional write on a scratch object: %w", err)
 }
 
-// removeScratch outlasts ctx, and a failure only leaves an empty object.
+// removeScratch deletes the probe's object, even if ctx has ended. A failure only leaves an empty object.
 func (s *Store) removeScratch(ctx context.Context, name string) {
-	ctx, cancel := outlast(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	_ = s.retry(ctx, s.reads, func(a *attempt) error {
 		_, err := s.client.DeleteObject(a.ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: s.key(name)}, s.options...)

@@ -25,9 +25,9 @@ const noTag = "none"
 // ReadAt implements store.Store. Nothing writes to p after it returns.
 func (s *Store) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
 	if off < 0 || off > math.MaxInt64-int64(len(p)) {
-		return s.about("read", name, fmt.Errorf("offset %d: %w", off, fs.ErrInvalid))
+		return s.pathError("read", name, fmt.Errorf("offset %d: %w", off, fs.ErrInvalid))
 	}
-	if len(p) == 0 { // no range is empty
+	if len(p) == 0 { // HTTP has no empty range, so only check that the object exists
 		if err := s.ReadAt(ctx, name, make([]byte, 1), 0); !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
@@ -46,7 +46,7 @@ func (s *Store) ReadAt(ctx context.Context, name string, p []byte, off int64) er
 	if refused(err, http.StatusRequestedRangeNotSatisfiable) {
 		err = io.ErrUnexpectedEOF
 	}
-	return s.about("read", name, err)
+	return s.pathError("read", name, err)
 }
 
 // checkRange checks by its headers that a reply holds the span that was asked for.
@@ -77,7 +77,7 @@ func checkRange(reply *s3.GetObjectOutput, span string, off, length int64) *fail
 }
 
 func cut(err error) *failure {
-	return &failure{text: "the reply was cut off: " + err.Error(), passing: true}
+	return &failure{text: "the reply was cut off: " + err.Error(), retryable: true}
 }
 
 // Load implements store.Store. The tag is the ETag.
@@ -97,7 +97,7 @@ func (s *Store) Load(ctx context.Context, name string) (data []byte, tag string,
 		return nil
 	})
 	if err != nil {
-		return nil, "", s.about("read", name, err)
+		return nil, "", s.pathError("read", name, err)
 	}
 	return data, tag, nil
 }
@@ -123,7 +123,7 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 		}
 		defer discard(reply)
 		s.keptEncryption.note(name, reply)
-		return read(reply, &watched{Reader: reply.Body, attempt: a})
+		return read(reply, &progressReader{Reader: reply.Body, attempt: a})
 	})
 	if name == format.PointerPath && errors.Is(err, fs.ErrNotExist) {
 		s.keptEncryption.notePointer(nil)

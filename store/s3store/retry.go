@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	leastAttempts = 3
-	firstBackoff  = 25 * time.Millisecond
-	mostBackoff   = 2 * time.Second
-	// progressBytes must move within an attempt's patience, so that a trickle counts as a stall.
+	minAttempts  = 3
+	firstBackoff = 25 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+	// progressBytes must be transferred within each stallTimeout, so that a trickle counts as a stall.
 	progressBytes      = 16 << 10
 	credentialsTimeout = time.Minute
 	// cleanupTimeout bounds a request that must be made even though the caller has given up.
@@ -22,39 +22,39 @@ const (
 
 // A policy says how long to wait for a server.
 type policy struct {
-	patience    time.Duration // for an attempt's next progress; it doubles after each stall
-	persistence time.Duration // after which no attempt starts, given leastAttempts
+	stallTimeout time.Duration // how long an attempt may go without progress; it doubles after each stall
+	retryFor     time.Duration // how long to keep retrying, though minAttempts are always made
 }
 
 var (
-	readPolicy = policy{patience: 2 * time.Second, persistence: 10 * time.Second}
+	readPolicy = policy{stallTimeout: 2 * time.Second, retryFor: 10 * time.Second}
 	// A write waits longer: a socket's buffers hide the progress of its last megabytes, and a failure loses a build.
-	writePolicy = policy{patience: 15 * time.Second, persistence: time.Minute}
+	writePolicy = policy{stallTimeout: 15 * time.Second, retryFor: time.Minute}
 )
 
 var errStalled = errors.New("stalled")
 
 // attempt is one sending of a request. Its context ends when it stalls.
 type attempt struct {
-	ctx      context.Context
-	isRetry  bool
-	patience time.Duration
-	watchdog *time.Timer
+	ctx          context.Context
+	isRetry      bool
+	stallTimeout time.Duration
+	watchdog     *time.Timer
 }
 
-// watched puts off an attempt's end for as long as bytes move through a reader.
-type watched struct {
+// progressReader resets an attempt's watchdog for as long as bytes are read.
+type progressReader struct {
 	io.Reader
 	attempt *attempt
 	moved   int
 }
 
-func (w *watched) Read(p []byte) (int, error) {
+func (w *progressReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	w.moved += n
 	if w.moved >= progressBytes {
 		w.moved = 0
-		w.attempt.watchdog.Reset(w.attempt.patience)
+		w.attempt.watchdog.Reset(w.attempt.stallTimeout)
 	}
 	return n, err
 }
@@ -69,7 +69,7 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 	start := time.Now()
 	backoff := firstBackoff
 	for attempts := 1; ctx.Err() == nil; attempts++ {
-		f := s.try(ctx, p.patience, attempts > 1, send)
+		f := s.try(ctx, p.stallTimeout, attempts > 1, send)
 		if f == nil {
 			return nil
 		}
@@ -78,22 +78,22 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 		}
 		if s.findsRegion && f.region != "" {
 			s.region.Store(&f.region)
-			f.passing = true
+			f.retryable = true
 		}
 		last = f
 		switch {
-		case !f.passing:
+		case !f.retryable:
 			return f
-		case attempts >= leastAttempts && time.Since(start) >= p.persistence:
+		case attempts >= minAttempts && time.Since(start) >= p.retryFor:
 			return fmt.Errorf("gave up after %d attempts in %v: %w", attempts, time.Since(start).Round(time.Second), f)
 		case f.stalled:
-			p.patience *= 2
+			p.stallTimeout *= 2
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(backoff/2 + rand.N(backoff/2)):
 		}
-		backoff = min(2*backoff, mostBackoff)
+		backoff = min(2*backoff, maxBackoff)
 	}
 	if last != nil {
 		return fmt.Errorf("%w, after: %w", ctx.Err(), last)
@@ -101,34 +101,35 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 	return ctx.Err()
 }
 
-func (s *Store) try(ctx context.Context, patience time.Duration, isRetry bool, send func(*attempt) error) *failure {
+func (s *Store) try(ctx context.Context, stallTimeout time.Duration, isRetry bool, send func(*attempt) error) *failure {
 	credentials, err := s.credentials.fetch(ctx)
 	if err != nil {
 		return explain(err, "")
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(errStalled) })
+	watchdog := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
 	defer watchdog.Stop()
 
 	region := *s.region.Load()
-	switch err := send(&attempt{ctx, isRetry, patience, watchdog}); {
+	switch err := send(&attempt{ctx, isRetry, stallTimeout, watchdog}); {
 	case err == nil:
 		return nil
 	case errors.Is(context.Cause(ctx), errStalled):
-		return &failure{text: fmt.Sprintf("the server was silent or too slow for %v", patience), passing: true, stalled: true}
+		return &failure{text: fmt.Sprintf("the server was silent or too slow for %v", stallTimeout), retryable: true, stalled: true}
 	default:
 		f := explain(err, region)
 		f.text = redact(f.text, credentials.SessionToken, credentials.SecretAccessKey, credentials.AccessKeyID)
 		// The SDK signs with a role's token up to the instant that, by this host's clock, it expires.
 		if f.code == "ExpiredToken" && credentials.CanExpire {
 			s.credentials.invalidate()
-			f.passing = true
+			f.retryable = true
 		}
 		return f
 	}
 }
 
-func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+// cleanupContext is for a request that must be made even if ctx has ended.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 }

@@ -6,7 +6,7 @@
 // Writes keep the server-side encryption that the table has, unless SetEncryption or the URL gives another. With a
 // KMS key, reading also needs kms:Decrypt, and writing that and kms:GenerateDataKey.
 //
-// A request that stalls or meets a passing failure is sent again, for 10 seconds if it reads and a minute if it
+// A request that stalls or meets a transient failure is sent again, for 10 seconds if it reads and a minute if it
 // writes. Before its first write, a Store checks on a scratch object that the server honours If-None-Match and
 // If-Match, and writes nothing if it does not.
 package s3store
@@ -117,8 +117,8 @@ func (s *Store) url(name string) string { return "s3://" + s.bucket + "/" + s.pr
 
 func (s *Store) key(name string) *string { return new(s.prefix + name) }
 
-// about says which object an error is about.
-func (s *Store) about(op, name string, err error) error {
+// pathError adds the operation and the object's URL to an error. It passes nil through.
+func (s *Store) pathError(op, name string, err error) error {
 	if err == nil {
 		return nil
 	}

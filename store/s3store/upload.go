@@ -21,12 +21,12 @@ import (
 )
 
 const (
-	// partBytes is the least that S3 takes. With its mostParts, that allows 48 GiB, and a data file is under 4.
+	// partBytes is the smallest part that S3 accepts. With maxParts that allows 48 GiB, and a data file is under 4 GiB.
 	partBytes = 5 << 20
-	mostParts = 10_000
+	maxParts  = 10_000
 	// partsInFlight are sent while one more is filled.
 	partsInFlight = 2
-	// smallBytes are read before a part's buffer is taken.
+	// smallBytes is how much is read before taking a whole part's buffer, which a small object does not need.
 	smallBytes = 64 << 10
 )
 
@@ -39,17 +39,17 @@ var partBuffers = sync.Pool{New: func() any { return new(partBuffer) }}
 func (s *Store) Create(ctx context.Context, name string, r io.Reader) error {
 	w, err := s.prepareWrite(ctx, name)
 	if err != nil {
-		return s.about("create", name, err)
+		return s.pathError("create", name, err)
 	}
 	rewind := rewinder(r)
 	err = w.create(ctx, r)
-	for uploads := 1; errors.Is(err, errs.ErrUploadSpoiled) && uploads < leastAttempts && rewind(); uploads++ {
+	for uploads := 1; errors.Is(err, errs.ErrUploadSpoiled) && uploads < minAttempts && rewind(); uploads++ {
 		err = w.create(ctx, r)
 	}
 	if refused(err, http.StatusPreconditionFailed) {
 		err = fs.ErrExist
 	}
-	return s.about("create", name, err)
+	return s.pathError("create", name, err)
 }
 
 // rewinder returns a function that takes r back to where it is now, and reports whether it could.
@@ -117,7 +117,7 @@ func (w *write) multipart(ctx context.Context, first []byte, rest io.Reader) err
 }
 
 func (w *write) completeUpload(ctx context.Context, id *string, parts []types.CompletedPart) error {
-	return w.land(ctx, func(a *attempt) error {
+	return w.sendFinal(ctx, func(a *attempt) error {
 		err := w.continueUpload(func(options []func(*s3.Options)) error {
 			_, err := w.client.CompleteMultipartUpload(a.ctx, &s3.CompleteMultipartUploadInput{
 				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, IfNoneMatch: new("*"),
@@ -125,7 +125,7 @@ func (w *write) completeUpload(ctx context.Context, id *string, parts []types.Co
 			}, options...)
 			return err
 		})
-		// After a lost reply, the rival may be this upload's own last attempt, which is worth waiting for.
+		// After a lost reply, the conflict may be with this upload's own last attempt, so retry instead of starting again.
 		refusal, ok := errors.AsType[smithy.APIError](err)
 		if ok && refusal.ErrorCode() == "ConditionalRequestConflict" && !w.inDoubt {
 			return &failure{text: errs.ErrUploadSpoiled.Error(), kind: errs.ErrUploadSpoiled}
@@ -136,7 +136,7 @@ func (w *write) completeUpload(ctx context.Context, id *string, parts []types.Co
 
 func (w *write) beginUpload(ctx context.Context) (id *string, err error) {
 	// Some servers honour If-None-Match on a PUT, as the probe saw, but not at the end of a multipart upload.
-	if _, err := w.markOf(ctx, w.name); err == nil {
+	if _, err := w.tokenOf(ctx, w.name); err == nil {
 		return nil, fs.ErrExist
 	}
 	err = w.retry(ctx, w.writes, func(a *attempt) error {
@@ -173,8 +173,8 @@ func (w *write) sendParts(ctx context.Context, id *string, first []byte, rest io
 		var part []byte
 		part, ended, readErr = fill(rest, takePart())
 		readErr = cmp.Or(readErr, ctx.Err())
-		if len(part) > 0 && number > mostParts {
-			readErr = fmt.Errorf("its size is past the limit of %d parts of %d MiB", mostParts, partBytes>>20)
+		if len(part) > 0 && number > maxParts {
+			readErr = fmt.Errorf("its size is past the limit of %d parts of %d MiB", maxParts, partBytes>>20)
 		}
 		if readErr == nil && len(part) > 0 {
 			send(number, part)
@@ -204,9 +204,9 @@ func (w *write) sendPart(ctx context.Context, id *string, number int32, part []b
 	return etag, err
 }
 
-// abortUpload outlasts ctx. If it fails, the parts are left to the bucket's lifecycle rule.
+// abortUpload runs even if ctx has ended. If it fails, the parts are left to the bucket's lifecycle rule.
 func (w *write) abortUpload(ctx context.Context, id *string) {
-	ctx, cancel := outlast(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	_ = w.retry(ctx, w.reads, func(a *attempt) error {
 		_, err := w.client.AbortMultipartUpload(a.ctx, &s3.AbortMultipartUploadInput{

@@ -18,52 +18,53 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// markName is the user metadata that says which write made an object. Equal bytes would not: two writers can
-// send the same.
-const markName = "cistern-write"
+// tokenName is the user metadata that holds a random token, which identifies the write that made an object. Comparing
+// contents would not do, since two writers can send the same bytes.
+const tokenName = "cistern-write"
 
 // write is one conditional write of an object, however often it is sent.
 type write struct {
 	*Store
 	name       string
-	mark       string
+	token      string
 	inDoubt    bool // an attempt may have landed, or may yet
 	encryption encryptionHeaders
 }
 
 func (s *Store) newWrite(name string, encryption encryptionHeaders) *write {
-	return &write{Store: s, name: name, mark: rand.Text(), encryption: encryption}
+	return &write{Store: s, name: name, token: rand.Text(), encryption: encryption}
 }
 
 func (w *write) metadata() map[string]string {
-	metadata := map[string]string{markName: w.mark}
+	metadata := map[string]string{tokenName: w.token}
 	if w.encryption.context != nil {
 		metadata[contextName] = *w.encryption.context
 	}
 	return metadata
 }
 
-// land retries the request that makes the object appear. If it fails in doubt, the object's mark decides.
-func (w *write) land(ctx context.Context, send func(*attempt) error) error {
+// sendFinal retries the request that makes the object appear. If that fails but may have landed, it reads the object's
+// token to find out.
+func (w *write) sendFinal(ctx context.Context, send func(*attempt) error) error {
 	err := w.retry(ctx, w.writes, func(a *attempt) error {
 		err := send(a)
 		w.inDoubt = w.inDoubt || err != nil && mayHaveLanded(err)
 		return err
 	})
 	if err != nil && w.inDoubt {
-		ctx, cancel := outlast(ctx)
+		ctx, cancel := cleanupContext(ctx)
 		defer cancel()
-		if mark, _ := w.markOf(ctx, w.name); mark == w.mark {
+		if token, _ := w.tokenOf(ctx, w.name); token == w.token {
 			return nil
 		}
 	}
 	return err
 }
 
-// put writes a whole object, if it has an ETag or, for "", if it is absent.
+// put writes a whole object if its ETag is etag or, for "", if it is absent.
 func (w *write) put(ctx context.Context, data []byte, etag string) error {
 	digest := contentMD5(data)
-	return w.land(ctx, func(a *attempt) error {
+	return w.sendFinal(ctx, func(a *attempt) error {
 		input := &s3.PutObjectInput{
 			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata(), Body: newBody(a, data), ContentMD5: digest,
 			ServerSideEncryption: w.encryption.modeHeader(), SSEKMSKeyId: w.encryption.keyHeader(),
@@ -79,16 +80,16 @@ func (w *write) put(ctx context.Context, data []byte, etag string) error {
 	})
 }
 
-// markOf returns the mark of an object. It fails if there is no such object, or if it cannot tell.
-func (s *Store) markOf(ctx context.Context, name string) (mark string, err error) {
+// tokenOf returns the token of an object. It fails if there is no such object, or if it cannot tell.
+func (s *Store) tokenOf(ctx context.Context, name string) (token string, err error) {
 	err = s.retry(ctx, s.reads, func(a *attempt) error {
 		head, err := s.client.HeadObject(a.ctx, &s3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(name)}, s.options...)
 		if err == nil {
-			mark = head.Metadata[markName]
+			token = head.Metadata[tokenName]
 		}
 		return err
 	})
-	return mark, err
+	return token, err
 }
 
 // newBody returns a request body that the SDK can rewind. It borrows data until the SDK's call returns.
@@ -97,7 +98,7 @@ func newBody(a *attempt, data []byte) io.ReadSeeker {
 	return struct {
 		io.Reader
 		io.Seeker
-	}{&watched{Reader: source, attempt: a}, source}
+	}{&progressReader{Reader: source, attempt: a}, source}
 }
 
 func contentMD5(data []byte) *string {
@@ -105,10 +106,12 @@ func contentMD5(data []byte) *string {
 	return new(base64.StdEncoding.EncodeToString(sum[:]))
 }
 
-// Swap implements store.Store. When its reply is lost it looks whether it landed, and can tell unless another
-// swap has followed.
+// Swap implements store.Store. If the reply is lost, it checks whether the swap landed, which it can tell unless
+// another swap has followed.
 func (s *Store) Swap(ctx context.Context, name string, data []byte, tag string) error {
-	notApplied := func(err error) error { return s.about("swap", name, fmt.Errorf("%w; %w", err, store.ErrNotApplied)) }
+	notApplied := func(err error) error {
+		return s.pathError("swap", name, fmt.Errorf("%w; %w", err, store.ErrNotApplied))
+	}
 	w, err := s.prepareWrite(ctx, name)
 	if err != nil {
 		return notApplied(err)
@@ -123,7 +126,7 @@ func (s *Store) Swap(ctx context.Context, name string, data []byte, tag string) 
 	case err != nil && !w.inDoubt:
 		return notApplied(err)
 	}
-	return s.about("swap", name, err)
+	return s.pathError("swap", name, err)
 }
 
 func (w *write) prepareReplacing(ctx context.Context, tag string) error {

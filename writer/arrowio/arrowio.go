@@ -74,7 +74,7 @@ func columnsOf(ctx context.Context, st store.Store, fields []arrow.Field) (_ []s
 		}
 	}
 	var table []schema.Column
-	if slices.ContainsFunc(shapes, arrowconv.Shape.HeedsTable) { // most writes are spared the requests
+	if slices.ContainsFunc(shapes, arrowconv.Shape.DependsOnTable) { // most writes need not load the table
 		base, err := catalog.LoadBase(ctx, st)
 		if err != nil {
 			return nil, err
@@ -126,7 +126,7 @@ func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.Recor
 	return indexes.Check(count)
 }
 
-// checkBatch holds a reader to its schema, which nothing in Arrow does.
+// checkBatch checks that a batch has the reader's schema, which Arrow does not enforce.
 func checkBatch(batch arrow.RecordBatch, promised *arrow.Schema) error {
 	if int(batch.NumCols()) != promised.NumFields() {
 		return fmt.Errorf("it has %d columns, but the reader's schema has %d", batch.NumCols(), promised.NumFields())

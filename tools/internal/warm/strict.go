@@ -19,7 +19,7 @@ const (
 	writesAtOnce = 8
 
 	firstAuditBytes = 8 << 20
-	mostSampleKeys  = 16 << 10
+	maxSampleKeys   = 16 << 10
 )
 
 // ErrFull says that Redis drops entries as fast as it is given them.
@@ -37,8 +37,8 @@ var (
 	lastAudit  = audit{keys: 256, tolerance: 0.02}
 )
 
-// strictRedis is a shared cache whose first failure ends the work, which a reader would carry on without it.
-// A Redis that evicts never says that it is full, so a sample of what was written is also read back.
+// strictRedis is a shared cache whose first failure stops the load, where a reader would just carry on without it. A
+// Redis that evicts never says that it is full, so a sample of what was written is also read back.
 type strictRedis struct {
 	*rediscache.Cache
 	// healthy ends at the first failure, with that as its cause.
@@ -93,7 +93,7 @@ func (r *strictRedis) record(keys []string, values [][]byte) (auditDue bool) {
 		}
 		r.entries++
 		r.bytes += int64(len(value))
-		if r.entries <= mostSampleKeys {
+		if r.entries <= maxSampleKeys {
 			r.sample = append(r.sample, keys[i])
 		} else if at := rand.Int64N(r.entries); at < int64(len(r.sample)) {
 			r.sample[at] = keys[i]

@@ -33,7 +33,7 @@ type Options struct {
 const (
 	Redis     = "redis"
 	PageCache = "page cache"
-	// Nowhere is for a write that began before its table existed. Redis takes only what it can name a table for.
+	// Nowhere is for a write that began before its table existed. It has no table id, which keys in Redis need.
 	Nowhere = "nowhere"
 )
 
@@ -56,16 +56,16 @@ type Result struct {
 	Lost, Sampled int   `json:"-"`
 }
 
-type run struct {
+type loader struct {
 	Options
 	total, done atomic.Int64
 	result      Result
 }
 
-// Run loads a version through a handle of its own, so that whatever is in a reader's memory is neither passed over
-// nor pushed out. A Redis that is down, refuses writes or is too small ends it early.
+// Run loads a version through its own handle, so that a reader's memory cache neither hides blocks from it nor is
+// evicted by it. A Redis that is down, refuses writes or is too small ends it early.
 func Run(ctx context.Context, st store.Store, options Options) (_ Result, err error) {
-	r := &run{Options: options}
+	r := &loader{Options: options}
 	began := time.Now()
 	if r.Redis == nil {
 		r.result.Into = PageCache
@@ -78,7 +78,7 @@ func Run(ctx context.Context, st store.Store, options Options) (_ Result, err er
 	return r.result, err
 }
 
-func (r *run) fillRedis(ctx context.Context, st store.Store) error {
+func (r *loader) fillRedis(ctx context.Context, st store.Store) error {
 	redis := openStrictRedis(ctx, r.Redis)
 	s := &r.result
 	defer redis.Close()
@@ -93,12 +93,12 @@ func (r *run) fillRedis(ctx context.Context, st store.Store) error {
 	s.PresentBytes = stats.Shared.Bytes
 	s.Requests = stats.Store.Requests
 	s.FetchedBytes = stats.Store.Bytes
-	s.Replaced = stats.Shared.Errors // any other error would have ended the run
+	s.Replaced = stats.Shared.Errors // any other error would have ended the load
 	return cmp.Or(context.Cause(redis.healthy), err)
 }
 
 // load returns the counters of the closed table, whose writes to shared have all ended.
-func (r *run) load(ctx context.Context, st store.Store, shared reader.SharedCache) (stats reader.Stats, _ error) {
+func (r *loader) load(ctx context.Context, st store.Store, shared reader.SharedCache) (stats reader.Stats, _ error) {
 	table, err := reader.Open(ctx, st, &reader.Options{Shared: shared, Version: r.Version, Poll: -1, OnFetch: r.noteFetch})
 	if err != nil {
 		return stats, err
@@ -115,7 +115,7 @@ func (r *run) load(ctx context.Context, st store.Store, shared reader.SharedCach
 	return stats, r.loadRanges(ctx, snapshot)
 }
 
-func (r *run) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
+func (r *loader) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
 	info := snapshot.Info()
 	load := snapshot.Warm
 	r.result.Version = info.Version
@@ -144,7 +144,7 @@ func (r *run) loadRanges(ctx context.Context, snapshot *reader.Snapshot) error {
 	return nil
 }
 
-func (r *run) noteFetch(fetch reader.Fetch) {
+func (r *loader) noteFetch(fetch reader.Fetch) {
 	done := r.done.Add(fetch.Bytes)
 	total := r.total.Load()
 	if total > 0 {

@@ -60,7 +60,7 @@ func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
 		},
 		skipped: func(s *csvScanner) error { return f.skipAt(s.at.Line).record(s, notes) },
 		row: func(s *csvScanner) error {
-			total = (text.Place{})
+			total = text.Place{}
 			if isTotal(s.fields[0].value()) {
 				total = s.at
 			} else {

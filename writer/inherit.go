@@ -16,8 +16,8 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// followAppend takes from the table whatever an append's options leave unsaid.
-func (w *Writer[R]) followAppend(ctx context.Context, table catalog.Base) error {
+// inheritForAppend fills in the options that an append leaves unset, from the table.
+func (w *Writer[R]) inheritForAppend(ctx context.Context, table catalog.Base) error {
 	if err := w.bindTo(table.Schema); err != nil {
 		return err
 	}
@@ -25,14 +25,14 @@ func (w *Writer[R]) followAppend(ctx context.Context, table catalog.Base) error 
 	if err != nil {
 		return err
 	}
-	w.options.keepLayout(oldest)
+	w.options.inheritLayout(oldest)
 	return nil
 }
 
-// followRebuild takes from the table whatever a rebuild's options leave unsaid.
-func (w *Writer[R]) followRebuild(ctx context.Context, table catalog.Base) error {
+// inheritForRebuild fills in the options that a rebuild leaves unset, from the table.
+func (w *Writer[R]) inheritForRebuild(ctx context.Context, table catalog.Base) error {
 	o := &w.options
-	o.keepKey(table.Schema)
+	o.inheritKey(table.Schema)
 	if err := w.bind(); err != nil {
 		return err
 	}
@@ -46,16 +46,16 @@ func (w *Writer[R]) followRebuild(ctx context.Context, table catalog.Base) error
 	if err := key.CheckPartitioner(oldest.Partitioner, w.schema.PartitionKey); err != nil && o.Partitioner == 0 {
 		return fmt.Errorf("the table's partitioner does not suit the new key, so give another: %w", err)
 	}
-	// A block size that was the default goes on following the number of columns.
+	// If the table has the default block size, let it grow to the default for the new number of columns.
 	if oldest.BlockSize == build.DefaultBlockSize(table.Schema) {
 		oldest.BlockSize = max(oldest.BlockSize, build.DefaultBlockSize(w.schema))
 	}
-	o.keepLayout(oldest)
+	o.inheritLayout(oldest)
 	return nil
 }
 
-// keepKey fills in the table's key and, if the key is the table's, its partition key.
-func (o *Options) keepKey(table *format.Schema) {
+// inheritKey fills in the table's key and, if the key is the table's, its partition key.
+func (o *Options) inheritKey(table *format.Schema) {
 	if len(o.Key) == 0 {
 		o.Key = format.Names(table.Key)
 	}
@@ -64,7 +64,7 @@ func (o *Options) keepKey(table *format.Schema) {
 	}
 }
 
-func (o *Options) keepLayout(layer schema.Layer) {
+func (o *Options) inheritLayout(layer schema.Layer) {
 	o.Partitioner = cmp.Or(o.Partitioner, layer.Partitioner)
 	o.Compression = cmp.Or(o.Compression, layer.Compression)
 	o.BlockSize = cmp.Or(o.BlockSize, build.BlockSizeLike(layer))

@@ -10,10 +10,10 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 )
 
-// Times and durations are spelled alike in every unit, so files that differ in unit agree.
+// Times and durations are written the same way in every unit, so files that differ in unit agree.
 
-// spellTimeOfDay writes 01:02:03.5. The end of the day, which DuckDB and Postgres allow, is 24:00:00.
-func spellTimeOfDay(unit arrow.TimeUnit) Converter[int64] {
+// formatTimeOfDay writes 01:02:03.5. The end of the day, which DuckDB and Postgres allow, is 24:00:00.
+func formatTimeOfDay(unit arrow.TimeUnit) Converter[int64] {
 	perDay := int64(24 * time.Hour / unit.Multiplier())
 	var text []byte
 	return func(count int64, c *cell.Cell) error {
@@ -28,8 +28,8 @@ func spellTimeOfDay(unit arrow.TimeUnit) Converter[int64] {
 	}
 }
 
-// spellDuration writes seconds in the form of ISO 8601: PT90S, or -PT0.5S.
-func spellDuration(unit arrow.TimeUnit) Converter[int64] {
+// formatDuration writes seconds in the form of ISO 8601: PT90S, or -PT0.5S.
+func formatDuration(unit arrow.TimeUnit) Converter[int64] {
 	var text []byte
 	return func(count int64, c *cell.Cell) error {
 		sign := ""
