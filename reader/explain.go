@@ -2,6 +2,11 @@ package reader
 
 import (
 	"context"
+
+	"github.com/cistern/cistern/internal/bind"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/table"
 )
 
 // Explanation is how a key was looked up.
@@ -29,43 +34,18 @@ type Explanation struct {
 
 // Explain looks up a key and says how.
 func (s *Snapshot) Explain(ctx context.Context, key Key) (Explanation, error) {
-	var again retry
-	for {
-		if e, err := s.explain(ctx, key); err == nil || !again.mends(ctx, nil, err) {
-			return e, err
+	var explained engine.Explanation
+	err := s.untyped().Read(ctx, func(c *table.Call) error {
+		encode, err := bind.NewKeyEncoder[Key](c.Version().Schema)
+		if err != nil {
+			return err
 		}
-	}
-}
-
-func (s *Snapshot) explain(ctx context.Context, key Key) (_ Explanation, err error) {
-	c, err := s.begin(ctx)
-	if err != nil {
-		return Explanation{}, err
-	}
-	defer c.end(&err)
-	if remote, ok := s.version.Remote.(*server); ok {
-		var e Explanation
-		encoded, err := c.encodeAll([]Key{key})
-		if err == nil {
-			err = remote.Explain(ctx, s.version, encoded[0], &e)
+		encoded := make(cell.Row, len(c.Version().Schema.Key))
+		if err := encode([]Key{key}, 0, encoded); err != nil {
+			return err
 		}
-		return e, err
-	}
-	lookup, err := c.find(ctx, key)
-	if err != nil {
-		return Explanation{}, err
-	}
-	route := s.version.Route(lookup)
-	e := Explanation{
-		Found: lookup.Block != nil, Deleted: lookup.Dead, Layers: route.Layers,
-		Partition: route.Partition, Layer: route.Layer, File: route.File,
-		Filter: "absent", Tier: route.Tier.String(),
-		Requests: lookup.Reads.Requests, SharedHits: lookup.Reads.SharedHits, Bytes: lookup.Reads.Bytes,
-	}
-	if route.File == "" {
-		e.Filter = "unused"
-	} else if route.PassedFilter {
-		e.Filter = "maybe"
-	}
-	return e, lookup.Intact()
+		explained, err = c.Explain(ctx, encoded)
+		return err
+	})
+	return Explanation(explained), err
 }

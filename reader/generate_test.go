@@ -309,6 +309,14 @@ func (w *workload) query() (q reader.Query) {
 	for range oneOf(w.dice, 0, 0, 1, 1, 2) {
 		q.Where = append(q.Where, w.condition())
 	}
+	if w.oneIn(2) {
+		q.From, q.After = nil, q.From
+	}
+	if w.oneIn(2) {
+		q.To, q.Through = nil, q.To
+	}
+	q.Reverse = w.oneIn(2)
+	q.Limit = oneOf(w.dice, 0, 0, 0, 1, 1+w.IntN(10), 1+w.IntN(1000))
 	return q
 }
 

@@ -170,7 +170,7 @@ func (h *history) append() {
 
 func (h *history) delete() {
 	queries := slices.DeleteFunc([]reader.Query{h.query(), h.query(), {Prefix: h.probe()}}[h.IntN(3):], func(q reader.Query) bool {
-		return len(q.Prefix)+len(q.From)+len(q.To)+len(q.Where) == 0
+		return q.Limit > 0 || len(q.Prefix)+len(q.From)+len(q.To)+len(q.After)+len(q.Through)+len(q.Where) == 0
 	})
 	doomed := model{key: h.key}
 	doomed.load(h.scan(queries), writer.KeepFirst)
@@ -227,6 +227,8 @@ func (h *history) checkReads(table *reader.Table, keys int) {
 		func() { rows.Prefetch(h.probe(), h.probe()) },
 		func() { h.checkScan(h.t, rows, names, []reader.Query{{}}) },
 		func() { h.checkScan(h.t, rows, names, []reader.Query{h.query(), h.query(), h.query()}) },
+		func() { h.checkScan(h.t, rows, names, []reader.Query{h.query()}) },
+		func() { h.checkScan(h.t, rows, names, []reader.Query{{Reverse: true, Limit: oneOf(h.dice, 0, 3, 300)}}) },
 	}
 	for _, i := range h.Perm(len(steps)) {
 		steps[i]()

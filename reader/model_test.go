@@ -65,16 +65,30 @@ func (m *model) get(key reader.Key) []any {
 
 func (m *model) scan(queries []reader.Query) (rows [][]any) {
 	for _, q := range queries {
-		from, to := slices.Concat(q.Prefix, q.From), slices.Concat(q.Prefix, q.To)
+		var selected [][]any
 		for _, row := range m.rows {
-			inRange := m.compareToKey(row, q.Prefix) == 0 && m.compareToKey(row, from) >= 0 &&
-				(len(q.To) == 0 || m.compareToKey(row, to) < 0)
-			if inRange && !slices.ContainsFunc(q.Where, func(c reader.Cond) bool { return !m.meets(row, c) }) {
-				rows = append(rows, row)
+			if m.inRange(row, q) && !slices.ContainsFunc(q.Where, func(c reader.Cond) bool { return !m.meets(row, c) }) {
+				selected = append(selected, row)
 			}
 		}
+		if q.Reverse {
+			slices.Reverse(selected)
+		}
+		if q.Limit > 0 {
+			selected = selected[:min(q.Limit, len(selected))]
+		}
+		rows = append(rows, selected...)
 	}
 	return rows
+}
+
+func (m *model) inRange(row []any, q reader.Query) bool {
+	compareTo := func(bound reader.Key) int { return m.compareToKey(row, slices.Concat(q.Prefix, bound)) }
+	return compareTo(nil) == 0 &&
+		(len(q.From) == 0 || compareTo(q.From) >= 0) &&
+		(len(q.After) == 0 || compareTo(q.After) > 0) &&
+		(len(q.To) == 0 || compareTo(q.To) < 0) &&
+		(len(q.Through) == 0 || compareTo(q.Through) <= 0)
 }
 
 func (m *model) position(name string) int {

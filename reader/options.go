@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/table"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -36,18 +37,12 @@ type Options struct {
 	OnFetch func(Fetch)
 }
 
-const (
-	defaultCacheBytes = 64 << 20
-	defaultPoll       = time.Second
-	defaultWarm       = 10 * time.Second
-)
-
 // Cache keeps compressed blocks, and the indexes and blocks of files that are not mapped, ready to read.
 // Tables may share one.
-type Cache struct{ pieces *engine.Cache }
+type Cache tiers.Cache
 
 // NewCache returns a Cache that holds at most that many bytes, and takes memory only as it fills.
-func NewCache(bytes int64) *Cache { return &Cache{engine.NewCache(bytes)} }
+func NewCache(bytes int64) *Cache { return (*Cache)(tiers.NewCache(bytes)) }
 
 // SharedCache is a cache that processes share, such as package rediscache's. What a key holds never changes, and
 // keys are unique across tables. Every value is checked, and an error or a wrong value counts as a miss.
@@ -61,13 +56,11 @@ type SharedCache interface {
 	Set(ctx context.Context, keys []string, values [][]byte) error
 }
 
-func (o *Options) source() engine.Config {
-	config := engine.Config{Shared: o.Shared, MirrorDir: o.MirrorDir, Cache: engine.NewCache(defaultCacheBytes)}
-	if o.Cache != nil && o.Cache.pieces != nil {
-		config.Cache = o.Cache.pieces
-	}
+func (o *Options) untyped() table.Options {
+	options := table.Options{Shared: o.Shared, MirrorDir: o.MirrorDir, Version: o.Version, Poll: o.Poll, Warm: o.Warm, OnSwap: o.OnSwap}
+	options.Cache = (*tiers.Cache)(o.Cache)
 	if onFetch := o.OnFetch; onFetch != nil {
-		config.OnFetch = func(f engine.Fetch) { onFetch(Fetch{f.Tier.String(), f.Bytes, f.Time, f.Err}) }
+		options.OnFetch = func(f tiers.Fetch) { onFetch(Fetch{f.Tier.String(), f.Bytes, f.Time, f.Err}) }
 	}
-	return config
+	return options
 }

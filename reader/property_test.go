@@ -90,6 +90,7 @@ func (w *workload) check(t *testing.T) tabletest.Layout {
 				func() { w.checkLookups(t, rows, names, 100) },
 				func() { rows.Prefetch(w.probe(), w.probe()) },
 				func() { w.checkScan(t, rows, names, []reader.Query{{}}) },
+				func() { w.checkScan(t, rows, names, []reader.Query{{Reverse: true}}) },
 			}
 			for range 8 {
 				steps = append(steps, func() {

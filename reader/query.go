@@ -3,56 +3,41 @@ package reader
 import (
 	"slices"
 
-	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/query"
 )
 
-// Query selects rows. Its zero value selects all.
+// Query selects rows. Its zero value selects all, in key order.
+//
+// The latest value as of a time is Query{Prefix: Key{id}, Through: Key{t}, Reverse: true, Limit: 1}.
 type Query struct {
 	// Prefix gives the first key columns. From, which is included, and To, which is not, bound those that follow.
 	Prefix, From, To Key
+	// After is a From that is excluded, and Through a To that is included, along with every key that starts with it.
+	// A query has at most one lower and one upper bound, which mean the same in either direction.
+	After, Through Key
 	// Where lists conditions that must all hold.
 	Where []Cond
+	// Reverse gives the rows in descending key order.
+	Reverse bool
+	// Limit is the most rows to give, of those that meet the conditions, or 0 for all. It also bounds what is fetched.
+	Limit int
 }
 
-// Cond compares a column with a value, which is first converted as a writer would store it: a time rounds down to
-// the column's unit, and a float to its width. As in Spark SQL, a null meets only the Op "null", and NaN is equal
-// to itself and above every other number.
-type Cond struct {
-	Column string
-	// Op is one of = != < <= > >= in null notnull. For "in" Value is a slice; the last two take none.
-	Op    string
-	Value any
-}
+// Cond has a Column, an Op and a Value. Op is one of = != < <= > >= in null notnull. For "in" Value is a slice; the
+// last two take none.
+//
+// The value is first converted as a writer would store it: a time rounds down to the column's unit, and a float to its
+// width. As in Spark SQL, a null meets only the Op "null", and NaN is equal to itself and above every other number.
+type Cond = query.Cond
 
-// compile checks every query before any row is read.
-func (c *call[K, R]) compile(queries []Query) error {
-	c.queries = slices.Grow(c.queries[:0], len(queries))[:len(queries)]
-	c.operands = c.operands[:0]
+// compile checks every query before any row is read. The result is in dst's memory.
+func compile(dst []query.Query, s *format.Schema, queries []Query) ([]query.Query, error) {
+	dst = slices.Grow(dst[:0], len(queries))[:len(queries)]
 	for i := range queries {
-		q, given := &c.queries[i], &queries[i]
-		if err := q.SetRange(c.schema, given.Prefix, given.From, given.To); err != nil {
-			return err
-		}
-		for _, cond := range given.Where {
-			if err := q.AddCondition(c.schema, cond.Column, cond.Op, cond.Value); err != nil {
-				return err
-			}
-		}
-		c.keep(q.Start)
-		c.keep(q.End)
-		for j := range q.Where {
-			c.keep(q.Where[j].Values)
+		if err := dst[i].Compile(s, (*query.Spec)(&queries[i])); err != nil {
+			return dst, err
 		}
 	}
-	return nil
-}
-
-// keep copies the bytes that cells borrow from a query, since the caller's code runs, and may change them, during a scan.
-func (c *call[K, R]) keep(cells []cell.Cell) {
-	for i := range cells {
-		if n := len(cells[i].Bytes); n > 0 {
-			c.operands = append(c.operands, cells[i].Bytes...)
-			cells[i].Bytes = c.operands[len(c.operands)-n:]
-		}
-	}
+	return dst, nil
 }

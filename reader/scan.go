@@ -1,24 +1,25 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
-	"github.com/cistern/cistern/internal/bind"
-	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/raw"
+	"github.com/cistern/cistern/internal/table"
 )
 
 // A scan decodes few rows at first, in case the caller stops early, and more as it goes on.
 const firstScanRows = 32
 
-// Scan yields the rows of each query in turn, each in key order. Query{} is every row; no query is no rows.
+// Scan yields the rows of each query in turn, each in key order or its reverse. Query{} is every row; no query is no rows.
 // An error is the last thing yielded. What the queries need from a store is fetched together, and ahead.
 func (r *Rows[K, R]) Scan(ctx context.Context, queries ...Query) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
-		var again retry
+		var retry table.Retry
 		seen, err := r.scan(ctx, yield, queries)
-		for err != nil && seen == 0 && again.mends(ctx, r.table, err) {
+		for err != nil && seen == 0 && retry.Should(ctx, r.head, err) {
 			seen, err = r.scan(ctx, yield, queries)
 		}
 		if err != nil {
@@ -34,11 +35,10 @@ func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, querie
 		return 0, err
 	}
 	defer c.release()
-	if err := c.compile(queries); err != nil {
+	if err := c.startScan(ctx, queries); err != nil {
 		return 0, err
 	}
-	c.startScan(ctx)
-	defer c.stopScan()
+	defer c.Backend().StopScan()
 	for {
 		// The loop's body runs outside the guard: its rows are copies, and its panics are its own.
 		rows, err := c.nextGuarded(ctx, seen)
@@ -54,10 +54,11 @@ func (r *Rows[K, R]) scan(ctx context.Context, yield func(R, error) bool, querie
 	}
 }
 
-func (c *call[K, R]) nextGuarded(ctx context.Context, seen int) (_ []R, err error) {
-	c.raise()
-	defer func() { c.lower(recover(), &err) }()
-	return c.next(ctx, seen, false)
+func (c *call[K, R]) nextGuarded(ctx context.Context, seen int) (rows []R, err error) {
+	c.RaiseGuard()
+	defer func() { c.LowerGuard(recover(), &err) }()
+	rows, _, err = c.next(ctx, seen, false)
+	return rows, err
 }
 
 // ViewScan lends fn the rows that Scan would yield. It stops at fn's first error, and returns it.
@@ -75,9 +76,9 @@ func (r *Rows[K, R]) ViewScan(ctx context.Context, fn func(*R) error, queries ..
 // ViewBatches is ViewScan with up to a few hundred rows at a time. It is the fastest way through many rows,
 // since a call for each costs more than reading one of its columns.
 func (r *Rows[K, R]) ViewBatches(ctx context.Context, fn func([]R) error, queries ...Query) error {
-	var again retry
+	var retry table.Retry
 	seen, err := r.viewBatches(ctx, fn, queries)
-	for err != nil && seen == 0 && again.mends(ctx, r.table, err) {
+	for err != nil && seen == 0 && retry.Should(ctx, r.head, err) {
 		seen, err = r.viewBatches(ctx, fn, queries)
 	}
 	return err
@@ -89,80 +90,46 @@ func (r *Rows[K, R]) viewBatches(ctx context.Context, fn func([]R) error, querie
 		return 0, err
 	}
 	defer c.end(&err)
-	if err := c.compile(queries); err != nil {
+	if err := c.startScan(ctx, queries); err != nil {
 		return 0, err
 	}
-	c.startScan(ctx)
-	defer c.stopScan()
+	defer c.Backend().StopScan()
 	for {
-		rows, err := c.next(ctx, seen, true)
+		rows, lender, err := c.next(ctx, seen, true)
 		if len(rows) == 0 {
 			return seen, err
 		}
 		seen += len(rows)
-		c.inCallersCode = true
+		c.InCallersCode = true
 		err = fn(rows[:len(rows):len(rows)])
-		c.inCallersCode = false
-		if cut := c.scanIntact(); cut != nil {
-			return seen, cut
-		} else if err != nil {
+		c.InCallersCode = false
+		if err := cmp.Or(lender.Intact(), err); err != nil {
 			return seen, err
 		}
 	}
 }
 
-func (c *call[K, R]) startScan(ctx context.Context) {
-	if c.version.Remote == nil {
-		c.scanner.Start(c.version, c.queries)
-		return
+func (c *call[K, R]) startScan(ctx context.Context, queries []Query) (err error) {
+	if c.queries, err = compile(c.queries, c.schema, queries); err == nil {
+		c.Backend().StartScan(ctx, c.queries)
 	}
-	r := c.bindReplies()
-	r.scanner = c.version.Remote.(*server).Scan(ctx, c.version, r.scans.layout, c.queries)
+	return err
 }
 
-func (c *call[K, R]) stopScan() {
-	if c.version.Remote == nil {
-		c.scanner.Stop()
-		return
-	}
-	c.replies.scanner.Stop()
-	c.replies.scanner = nil
-}
-
-// scanIntact must follow the last use of what next returned: only then do its rows stand.
-func (c *call[K, R]) scanIntact() error {
-	if c.version.Remote != nil {
-		return nil
-	}
-	return c.scanner.Intact()
-}
-
-// next returns more rows, lent until it is next called. It returns none at the end, or with an error.
-func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) (_ []R, err error) {
-	limit := min(max(firstScanRows, seen/4), bind.MaxRows)
+// next returns more rows and their batch, lent until it is next called. It returns none at the end, or with an error.
+func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, *batch.Batch, error) {
 	c.clearRows()
-	var block format.Block
-	var from, count int
-	var decoder *bind.Decoder
-	if c.version.Remote == nil {
-		block, from, count, err = c.scanner.Next(ctx, limit)
-		decoder = c.decoders[c.scanner.Layout()]
-	} else {
-		block, from, count, err = c.replies.scanner.Next(limit)
-		decoder = c.replies.scans.decoder
+	b, err := c.Backend().Next(ctx, min(max(firstScanRows, seen/4), batch.MaxRows))
+	if b == nil {
+		return nil, nil, err
 	}
-	if count == 0 {
-		return nil, err
+	c.used = b.Len()
+	if len(c.rows) < c.used {
+		c.rows = make([]R, min(2*c.used, batch.MaxRows))
 	}
-	if len(c.rows) < count {
-		c.rows = make([]R, min(2*count, bind.MaxRows))
+	err = c.decoder.Decode(b, raw.RecordsOf(c.rows), lend)
+	if err := cmp.Or(b.Intact(), err); err != nil {
+		return nil, nil, err
 	}
-	c.used = count
-	err = decoder.Decode(new(bind.Batch).Set(block, from, count, raw.RecordsOf(c.rows), lend))
-	if cut := c.scanIntact(); cut != nil {
-		return nil, cut
-	} else if err != nil {
-		return nil, err
-	}
-	return c.rows[:count], nil
+	return c.rows[:c.used], b, nil
 }

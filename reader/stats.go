@@ -3,7 +3,7 @@ package reader
 import (
 	"time"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // Stats say what a Table is serving, and where its bytes have come from since it was opened.
@@ -54,18 +54,11 @@ type Fetch struct {
 
 // Stats returns the table's counters. It works after Close too.
 func (t *Table) Stats() Stats {
-	t.mu.Lock()
-	stats, confirmed := t.stats, t.confirmed
-	t.mu.Unlock()
-	if t.options.Version == "" {
-		stats.Staleness = time.Since(confirmed)
+	s := t.untyped().Stats()
+	return Stats{
+		Version: s.Version, Committed: s.Committed, Staleness: s.Staleness, Swaps: s.Swaps, SwapError: s.SwapError,
+		Mapped: TierStats(s.Tiers[tiers.Mapped]), Memory: TierStats(s.Tiers[tiers.Memory]),
+		Shared: TierStats(s.Tiers[tiers.Shared]), Store: TierStats(s.Tiers[tiers.Store]),
+		CacheBytes: s.CacheBytes, MirroredFiles: s.MirroredFiles, Files: s.Files,
 	}
-	if version := t.current.Load(); version != nil {
-		stats.MirroredFiles, stats.Files = version.Mirrored()
-	}
-	tiers := t.source.Tiers()
-	stats.Mapped, stats.Memory = TierStats(tiers[engine.Mapped]), TierStats(tiers[engine.Memory])
-	stats.Shared, stats.Store = TierStats(tiers[engine.Shared]), TierStats(tiers[engine.Store])
-	stats.CacheBytes = t.source.Cache.Bytes()
-	return stats
 }

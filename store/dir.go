@@ -17,6 +17,14 @@ import (
 // Dir is a Store in a local directory, which the first write makes. Readers map its files into memory.
 type Dir string
 
+// Mappable is a Store whose objects are local files, which readers map into memory in place of calling ReadAt.
+// Dir is one, and so is a wrapper that embeds a Dir. One that must see every read embeds a Store instead.
+type Mappable interface {
+	Store
+	// Path returns the file that holds an object.
+	Path(name string) (string, error)
+}
+
 // Path returns the file that holds an object.
 func (d Dir) Path(name string) (string, error) {
 	local, err := filepath.Localize(name)

@@ -169,6 +169,16 @@ func (b *Batch) Bounds(slot int) (block, prefix []byte, starts, ends []int64, ok
 	return span.Block, span.Block.Prefix(stored), starts, ends[:len(starts)], true
 }
 
+// PrefetchBytes starts loading the values of a column that cells hold as bytes.
+func (b *Batch) PrefetchBytes(slot int) {
+	for i := range b.Spans {
+		span := &b.Spans[i]
+		if stored := b.SlotIn(span, slot); stored >= 0 {
+			span.Block.PrefetchData(stored, span.From, span.From+span.Rows)
+		}
+	}
+}
+
 // Bytes returns a column that cells hold as bytes, lent until the next call. The values of nulls are arbitrary.
 // Unless the column is in the key, each value is a part of its block, and is lent for as long as that is.
 func (b *Batch) Bytes(slot int) [][]byte {

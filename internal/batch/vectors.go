@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"math"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -47,7 +48,8 @@ type Vectors struct {
 	// Absent says which rows stand for keys that were not found, and are null in every column. It is empty if none does.
 	Absent []bool
 
-	rows int
+	rows  int
+	spare Vector // memory for Reorder
 }
 
 // NewVectors returns empty Vectors for the batches of a schema, with the columns in some of its slots.
@@ -130,18 +132,23 @@ func (v *Vectors) Swap(other *Vectors) { *v, *other = *other, *v }
 // Append copies a batch's rows, and checks them. It must run under a fault guard, and after a failure or a fault
 // only the first Len rows are good, until Truncate or Reset.
 func (v *Vectors) Append(b *Batch) error {
-	var invalid *schema.Column
+	var invalid *Vector
 	for i := range v.Columns {
-		if c := &v.Columns[i]; !c.append(b, v.rows) {
-			invalid = c.Column
+		c := &v.Columns[i]
+		if !c.append(b, v.rows) {
+			invalid = c
 			break
 		}
 	}
 	if err := b.Intact(); err != nil {
 		return err
 	}
-	if invalid != nil {
-		return errs.Corrupt("column %q: a value is not of its type, %s", invalid.Name, invalid.Type)
+	switch {
+	case invalid == nil:
+	case len(invalid.Data) > math.MaxInt32:
+		return errs.Invalid("column %q has over 2 GiB in the rows that are asked for at once: ask for fewer", invalid.Column.Name)
+	default:
+		return errs.Corrupt("column %q: a value is not of its type, %s", invalid.Column.Name, invalid.Column.Type)
 	}
 	v.rows += b.Len()
 	if len(v.Absent) > 0 {
@@ -155,9 +162,12 @@ func padded(flags []bool, n int) []bool { return append(flags, make([]bool, n-le
 
 // append adds a batch's values to so many, and reports whether they are valid.
 func (v *Vector) append(b *Batch, before int) bool {
-	var nulls []bool
-	if v.Column.Nullable { // a checked block has no others
-		nulls = b.Nulls(v.slot)
+	nulls := b.Nulls(v.slot)
+	if !v.Column.Nullable {
+		if slices.Contains(nulls, true) {
+			return false
+		}
+		nulls = nil
 	}
 	if nulls != nil {
 		v.Nulls = append(padded(v.Nulls, before), nulls...)
@@ -166,7 +176,7 @@ func (v *Vector) append(b *Batch, before int) bool {
 	}
 	if v.Offsets != nil {
 		v.appendBytes(b, nulls)
-		return v.validBytes(before)
+		return len(v.Data) <= math.MaxInt32 && v.validBytes(before)
 	}
 	v.Ints = slices.Grow(v.Ints, b.Len())[:before+b.Len()]
 	added := v.Ints[before:]
@@ -257,21 +267,35 @@ func (v *Vector) appendCell(c *cell.Cell, before int) {
 	v.Offsets = append(v.Offsets, int32(len(v.Data)))
 }
 
-// AppendFrom copies the rows at some positions of other Vectors of the same columns. A negative position adds an
-// absent row.
-func (v *Vectors) AppendFrom(src *Vectors, positions []int) {
+// Reorder replaces the rows with those at some positions. A negative position gives an absent row, of which there must
+// be none so far.
+func (v *Vectors) Reorder(positions []int) {
 	hasAbsent := slices.ContainsFunc(positions, func(at int) bool { return at < 0 })
 	for i := range v.Columns {
-		v.Columns[i].appendFrom(&src.Columns[i], positions, v.rows, hasAbsent)
+		c := &v.Columns[i]
+		ordered := Vector{Column: c.Column, slot: c.slot, Nulls: v.spare.Nulls[:0]}
+		if c.Offsets == nil {
+			ordered.Ints = v.spare.Ints[:0]
+			ordered.appendFrom(c, positions, hasAbsent)
+			v.spare.Ints = c.Ints
+		} else {
+			ordered.Offsets = append(v.spare.Offsets[:0], 0)
+			ordered.Data = v.spare.Data[:0]
+			ordered.appendFrom(c, positions, hasAbsent)
+			v.spare.Offsets = c.Offsets
+			v.spare.Data = c.Data
+		}
+		v.spare.Nulls = c.Nulls
+		*c = ordered
 	}
+	v.rows = 0
 	for _, at := range positions {
 		v.endRow(at < 0)
 	}
 }
 
-func (v *Vector) appendFrom(src *Vector, positions []int, before int, hasAbsent bool) {
-	if hasAbsent || len(src.Nulls) > 0 || len(v.Nulls) > 0 {
-		v.Nulls = padded(v.Nulls, before)
+func (v *Vector) appendFrom(src *Vector, positions []int, hasAbsent bool) {
+	if hasAbsent || len(src.Nulls) > 0 {
 		for _, at := range positions {
 			v.Nulls = append(v.Nulls, at < 0 || src.Null(at))
 		}

@@ -4,19 +4,21 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/raw"
 )
 
-// DecodeRow is Decode for a batch of one row whose key is known. It sets plain fields with none of a column's
-// loops. later is how many more rows will go to the same caller, whose copies may share an allocation with its own.
-func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
+// DecodeRow is Decode for one row of a block, of which the first columns may be known. It sets plain fields with none of
+// a column's loops. later is how many more rows will go to the same caller, whose copies may share an allocation with
+// its own.
+func (d *Decoder) DecodeRow(block format.Block, row int, key cell.Row, dst raw.Records, lend bool, later int) error {
 	if d.shape != structRows {
-		return d.decodeValues(b)
+		return d.decodeValues(d.startRow(block, row, dst, lend))
 	}
-	b.Block.Values(d.ValueSlots, b.From, d.cells)
+	block.Values(d.valueSlots, row, d.cells)
 	d.lent = d.lent[:0]
 	copied, toCopy := d.ownedSlots, 0
-	if b.Lend {
+	if lend {
 		copied = d.stringSlots
 	}
 	for _, slot := range copied {
@@ -27,7 +29,6 @@ func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
 		}
 	}
 	d.copies.expect(toCopy, later)
-	dst := b.Dst
 	for i := range d.targets {
 		t := &d.targets[i]
 		c, direct := &d.cells[t.slot], t.direct
@@ -62,20 +63,36 @@ func (d *Decoder) DecodeRow(b *Batch, key cell.Row, later int) error {
 			*raw.At[string](dst, 0, t.field) = raw.String(d.copies.join(nil, c.Bytes))
 		case directBytes:
 			value := c.Bytes
-			if !b.Lend {
+			if !lend {
 				value = d.copies.join(nil, value)
 			} else if t.slot < len(key) {
 				value = d.lendKey(value)
 			}
 			*raw.At[[]byte](dst, 0, t.field) = value[:len(value):len(value)]
 		default:
-			if err := d.fill(t, b); err != nil {
+			if err := d.fill(t, d.startRow(block, row, dst, lend)); err != nil {
 				return inColumn(t.column, err)
 			}
 		}
 	}
 	if d.absent != nil {
-		return d.fillAbsent(b)
+		return d.fillAbsent(dst)
+	}
+	return nil
+}
+
+func (d *Decoder) startRow(block format.Block, row int, dst raw.Records, lend bool) *job {
+	d.oneRow.Reset()
+	d.oneRow.AddSpan(block, row, 1, 0)
+	return d.start(&d.oneRow, dst, lend)
+}
+
+func (d *Decoder) fillAbsent(dst raw.Records) error {
+	for i := range d.absent {
+		t := &d.absent[i]
+		if err := t.set(raw.Value(dst, 0, t.field), &null); err != nil {
+			return inColumn(t.column, err)
+		}
 	}
 	return nil
 }

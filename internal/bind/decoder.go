@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"reflect"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
@@ -11,13 +12,10 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// MaxRows is the most rows that one Decode takes.
-const MaxRows = 256
-
 // Decoder fills Go rows from blocks. It is for one goroutine.
 type Decoder struct {
-	// Slots are the columns that it reads, and ValueSlots those of them that are not in the key.
-	Slots, ValueSlots []int
+	// Slots are the columns that it reads, and valueSlots those of them that are not in the key.
+	Slots, valueSlots []int
 	targets           []target
 	// absent are a struct's targets whose columns the blocks lack, and are null. Other rows keep theirs, with no slot.
 	absent []target
@@ -26,11 +24,13 @@ type Decoder struct {
 	shape                   shape
 	whole                   raw.Field
 
-	cells      cell.Row // by slot
-	scratch    []byte
-	lent       []byte // joined key strings of the rows now on loan
-	copies     arena
-	ints, ends [MaxRows + 1]int64
+	cells   cell.Row // by slot
+	scratch []byte
+	lent    []byte // joined key strings of the rows now on loan
+	copies  arena
+	// job is what is being decoded. If that is a single row, it is in oneRow.
+	job    job
+	oneRow batch.Batch
 }
 
 type shape uint8
@@ -83,10 +83,16 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 	return d, err
 }
 
-// For returns a Decoder of the same rows from the blocks of a layer with other columns. slots gives the layer's
-// slot, or -1, for each of those that d was bound to.
-func (d *Decoder) For(layer *format.Schema, slots []int) *Decoder {
+// For returns a Decoder of the same rows, for DecodeRow, from the blocks of a layout.
+func (d *Decoder) For(layout batch.Layout) *Decoder {
+	layer, slots := layout.Schema, layout.Slots
 	other := &Decoder{shape: d.shape, whole: d.whole, cells: make(cell.Row, len(layer.Stored))}
+	// Its targets name the blocks' own slots.
+	own := make([]int, len(layer.Stored))
+	for slot := range own {
+		own[slot] = slot
+	}
+	other.oneRow.Layouts = []batch.Layout{{Schema: layer, Slots: own}}
 	for _, t := range d.targets {
 		if t.slot, t.lent = slots[t.slot], nil; t.slot < 0 && d.shape == structRows {
 			other.absent = append(other.absent, t)
@@ -104,7 +110,7 @@ func (d *Decoder) listSlots(keys int) {
 			continue
 		}
 		if d.Slots = append(d.Slots, t.slot); t.slot >= keys {
-			d.ValueSlots = append(d.ValueSlots, t.slot)
+			d.valueSlots = append(d.valueSlots, t.slot)
 		}
 		if t.direct == directString {
 			d.stringSlots = append(d.stringSlots, t.slot)
@@ -146,30 +152,37 @@ func (d *Decoder) bindStruct(row reflect.Type, s *format.Schema) error {
 	return err
 }
 
-// Batch is a run of a block's rows and the Go rows that they go to.
-type Batch struct {
-	Block format.Block
-	From  int
-	Rows  int
-	Dst   raw.Records
-	// Lend lets []byte and pointer fields refer to the block and the Decoder, until it is next used.
-	Lend bool
+// job is some rows of blocks, and the Go rows that they go to.
+type job struct {
+	*batch.Batch
+	rows int
+	dst  raw.Records
+	// lend lets []byte and pointer fields refer to the blocks and the Decoder, until it is next used.
+	lend bool
+	// nulls are those of the column that is being filled, or nil.
+	nulls []bool
 }
 
-// Set fills a batch field by field. A literal would be built aside and copied, which stalls the processor.
-func (b *Batch) Set(block format.Block, from, rows int, dst raw.Records, lend bool) *Batch {
-	b.Block, b.From, b.Rows, b.Dst, b.Lend = block, from, rows, dst, lend
+func (d *Decoder) start(rows *batch.Batch, dst raw.Records, lend bool) *job {
+	// Field by field: a literal would be built aside and copied, which stalls the processor.
+	b := &d.job
+	b.Batch = rows
+	b.rows = rows.Len()
+	b.dst = dst
+	b.lend = lend
 	return b
 }
 
-// Decode sets every bound field of the batch's rows, a column at a time.
-func (d *Decoder) Decode(b *Batch) error {
+// Decode sets every bound field of a Go row for each of a batch's, a column at a time. With lend, []byte and pointer
+// fields may refer to the batch and the Decoder, until either is next used.
+func (d *Decoder) Decode(rows *batch.Batch, dst raw.Records, lend bool) error {
+	b := d.start(rows, dst, lend)
 	if d.shape != structRows {
 		return d.decodeValues(b)
 	}
 	d.lent = d.lent[:0]
 	for _, slot := range d.ownedSlots {
-		b.Block.PrefetchData(slot, b.From, b.From+b.Rows)
+		b.PrefetchBytes(slot)
 	}
 	for i := range d.targets {
 		t := &d.targets[i]
@@ -177,50 +190,38 @@ func (d *Decoder) Decode(b *Batch) error {
 			return inColumn(t.column, err)
 		}
 	}
-	return d.fillAbsent(b)
+	return nil
 }
 
 var null = cell.Cell{Null: true}
 
-func (d *Decoder) fillAbsent(b *Batch) error {
-	for i := range d.absent {
-		t := &d.absent[i]
-		for row := range b.Rows {
-			if err := t.set(raw.Value(b.Dst, row, t.field), &null); err != nil {
-				return inColumn(t.column, err)
-			}
-		}
-	}
-	return nil
-}
-
 // read returns one cell, checked as deeply as reading it needs, and lent until the next.
-func (d *Decoder) read(t *target, block format.Block, row int) (*cell.Cell, error) {
+func (d *Decoder) read(t *target, b *job, row int) (*cell.Cell, error) {
 	if t.slot < 0 {
 		return &null, nil
 	}
 	c := &d.cells[t.slot]
-	d.scratch = block.Cell(t.slot, row, c, d.scratch[:0])
+	d.scratch = b.Cell(t.slot, row, c, d.scratch[:0])
 	if !c.Null && !cell.Valid(&t.column.Type, c) {
 		return nil, errs.Corrupt("a value is not of its type, %s", t.column.Type)
 	}
 	return c, nil
 }
 
-func (d *Decoder) decodeValues(b *Batch) error {
-	for i := range b.Rows {
+func (d *Decoder) decodeValues(b *job) error {
+	for i := range b.rows {
 		var list []any
 		var named map[string]any
 		if d.shape != mapRows {
 			list = make([]any, len(d.targets))
-			*raw.At[[]any](b.Dst, i, d.whole) = list
+			*raw.At[[]any](b.dst, i, d.whole) = list
 		} else {
 			named = make(map[string]any, len(d.targets))
-			*raw.At[map[string]any](b.Dst, i, d.whole) = named
+			*raw.At[map[string]any](b.dst, i, d.whole) = named
 		}
 		for at := range d.targets {
 			t := &d.targets[at]
-			c, err := d.read(t, b.Block, b.From+i)
+			c, err := d.read(t, b, i)
 			if err != nil {
 				return inColumn(t.column, err)
 			}

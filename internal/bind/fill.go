@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -8,16 +9,13 @@ import (
 )
 
 // fill sets one field in every row of a batch.
-func (d *Decoder) fill(t *target, b *Batch) error {
+func (d *Decoder) fill(t *target, b *job) error {
 	if t.direct == reflected {
 		return d.fillReflected(t, b)
 	}
-	if !t.pointer && t.direct != directBytes && b.Block.HasNulls(t.slot) {
-		for i := range b.Rows {
-			if b.Block.Null(t.slot, b.From+i) {
-				return errNull(t.goType)
-			}
-		}
+	b.nulls = b.Nulls(t.slot)
+	if b.nulls != nil && !t.pointer && t.direct != directBytes && slices.Contains(b.nulls, true) {
+		return errNull(t.goType)
 	}
 	switch t.direct {
 	case directBytes:
@@ -25,24 +23,23 @@ func (d *Decoder) fill(t *target, b *Batch) error {
 	case directString:
 		d.fillStrings(t, b)
 	default:
-		ints := d.ints[:b.Rows]
-		b.Block.Ints(t.slot, b.From, ints)
-		fillScalars(t, b, ints)
+		fillScalars(t, b, b.Ints(t.slot))
 	}
 	return nil
 }
 
-func (d *Decoder) fillReflected(t *target, b *Batch) error {
-	for i := range b.Rows {
+func (d *Decoder) fillReflected(t *target, b *job) error {
+	for i := range b.rows {
 		if t.list != nil {
 			c := &d.cells[t.slot]
-			if d.scratch = b.Block.Cell(t.slot, b.From+i, c, d.scratch[:0]); !c.Null && t.list(b.Dst, i, t.field, c.Bytes) {
+			d.scratch = b.Cell(t.slot, i, c, d.scratch[:0])
+			if !c.Null && t.list(b.dst, i, t.field, c.Bytes) {
 				continue
 			}
 		}
-		c, err := d.read(t, b.Block, b.From+i)
+		c, err := d.read(t, b, i)
 		if err == nil {
-			err = t.set(raw.Value(b.Dst, i, t.field), c)
+			err = t.set(raw.Value(b.dst, i, t.field), c)
 		}
 		if err != nil {
 			return err
@@ -53,33 +50,32 @@ func (d *Decoder) fillReflected(t *target, b *Batch) error {
 
 // places returns where a batch's values go: the fields themselves or, for pointer fields, a slice that it
 // points them into. A null's field is set to nil, and its place goes unused.
-func places[T any](t *target, b *Batch) (raw.Records, raw.Field) {
+func places[T any](t *target, b *job) (raw.Records, raw.Field) {
 	if !t.pointer {
-		return b.Dst, t.field
+		return b.dst, t.field
 	}
 	return pointInto[T](t, b), raw.Field{}
 }
 
-func pointInto[T any](t *target, b *Batch) raw.Records {
+func pointInto[T any](t *target, b *job) raw.Records {
 	var values []T
-	if !b.Lend {
-		values = make([]T, b.Rows)
-	} else if values, _ = t.lent.([]T); len(values) < b.Rows {
-		values = make([]T, b.Rows)
+	if !b.lend {
+		values = make([]T, b.rows)
+	} else if values, _ = t.lent.([]T); len(values) < b.rows {
+		values = make([]T, b.rows)
 		t.lent = values
 	}
-	nulls := b.Block.HasNulls(t.slot)
-	for i := range b.Rows {
+	for i := range b.rows {
 		pointer := &values[i]
-		if nulls && b.Block.Null(t.slot, b.From+i) {
+		if b.nulls != nil && b.nulls[i] {
 			pointer = nil
 		}
-		*raw.At[*T](b.Dst, i, t.field) = pointer
+		*raw.At[*T](b.dst, i, t.field) = pointer
 	}
 	return raw.RecordsOf(values)
 }
 
-func fillScalars(t *target, b *Batch, ints []int64) {
+func fillScalars(t *target, b *job, ints []int64) {
 	switch t.direct {
 	case directInt8:
 		fillIntegers[int8](t, b, ints)
@@ -119,59 +115,74 @@ func fillScalars(t *target, b *Batch, ints []int64) {
 	}
 }
 
-func fillIntegers[T int8 | int16 | int32 | int64 | int](t *target, b *Batch, ints []int64) {
+func fillIntegers[T int8 | int16 | int32 | int64 | int](t *target, b *job, ints []int64) {
 	dst, field := places[T](t, b)
 	for i, v := range ints {
 		*raw.At[T](dst, i, field) = T(v)
 	}
 }
 
-// spans returns where a batch's strings are in the block.
-func (d *Decoder) spans(t *target, b *Batch) (prefix []byte, starts, ends []int64) {
-	starts, ends = b.Block.Spans(t.slot, b.From, d.ints[:], d.ends[:b.Rows])
-	prefix = b.Block.Prefix(t.slot)
-	if !b.Lend || t.direct == directString {
-		total := len(prefix) * b.Rows
-		for i, start := range starts {
-			total += int(ends[i] - start)
-		}
-		d.copies.expect(total, 0)
-	}
-	return prefix, starts, ends[:len(starts)]
-}
-
-func (d *Decoder) fillStrings(t *target, b *Batch) {
+func (d *Decoder) fillStrings(t *target, b *job) {
 	dst, field := places[string](t, b)
-	prefix, starts, ends := d.spans(t, b)
-	for i, start := range starts {
-		*raw.At[string](dst, i, field) = raw.String(d.copies.join(prefix, b.Block[start:ends[i]]))
+	if block, prefix, starts, ends, ok := b.Bounds(t.slot); ok {
+		d.expectSpans(prefix, starts, ends)
+		for i, start := range starts {
+			*raw.At[string](dst, i, field) = raw.String(d.copies.join(prefix, block[start:ends[i]]))
+		}
+		return
+	}
+	for i, value := range d.valuesToCopy(t, b) {
+		*raw.At[string](dst, i, field) = raw.String(d.copies.join(nil, value))
 	}
 }
 
-func (d *Decoder) fillBytes(t *target, b *Batch) {
-	block, dst, field := b.Block, b.Dst, t.field
-	prefix, starts, ends := d.spans(t, b)
+func (d *Decoder) fillBytes(t *target, b *job) {
+	dst, field := b.dst, t.field
+	block, prefix, starts, ends, isSpan := b.Bounds(t.slot)
 	switch {
-	case !b.Lend:
+	case isSpan && !b.lend:
+		d.expectSpans(prefix, starts, ends)
 		for i, start := range starts {
 			*raw.At[[]byte](dst, i, field) = d.copies.join(prefix, block[start:ends[i]])
 		}
-	case len(prefix) == 0:
+	case !b.lend:
+		for i, value := range d.valuesToCopy(t, b) {
+			*raw.At[[]byte](dst, i, field) = d.copies.join(nil, value)
+		}
+	case isSpan && len(prefix) == 0:
 		for i, start := range starts {
 			*raw.At[[]byte](dst, i, field) = block[start:ends[i]:ends[i]]
 		}
+	case t.slot < len(b.Layouts[0].Schema.Key): // a key's strings may be in the batch's own memory, which the next column takes
+		for i, value := range b.Bytes(t.slot) {
+			*raw.At[[]byte](dst, i, field) = slices.Clip(d.lendKey(value))
+		}
 	default:
-		for i, start := range starts {
-			at := len(d.lent)
-			d.lent = append(append(d.lent, prefix...), block[start:ends[i]]...)
-			*raw.At[[]byte](dst, i, field) = d.lent[at:len(d.lent):len(d.lent)]
+		for i, value := range b.Bytes(t.slot) {
+			*raw.At[[]byte](dst, i, field) = value
 		}
 	}
-	if block.HasNulls(t.slot) {
-		for i := range starts {
-			if block.Null(t.slot, b.From+i) {
-				*raw.At[[]byte](dst, i, field) = nil
-			}
+	for i, null := range b.nulls {
+		if null {
+			*raw.At[[]byte](dst, i, field) = nil
 		}
 	}
+}
+
+func (d *Decoder) expectSpans(prefix []byte, starts, ends []int64) {
+	total := len(prefix) * len(starts)
+	for i, start := range starts {
+		total += int(ends[i] - start)
+	}
+	d.copies.expect(total, 0)
+}
+
+func (d *Decoder) valuesToCopy(t *target, b *job) [][]byte {
+	values := b.Bytes(t.slot)
+	total := 0
+	for _, value := range values {
+		total += len(value)
+	}
+	d.copies.expect(total, 0)
+	return values
 }

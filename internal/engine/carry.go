@@ -7,20 +7,21 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
 )
 
 // carryWidth leaves half of a table's requests to its callers.
-const carryWidth = maxRequests / 2
+const carryWidth = tiers.MaxRequests / 2
 
 // hotSet is the encoded keys that stand for what a version has been reading. Keys, unlike blocks, mean the same in
 // a version with other files and another partitioning.
 type hotSet struct {
 	// read has a key that was read from each block, by the block's uses.
-	read [maxUses + 1][][]byte
+	read [tiers.MaxUses + 1][][]byte
 	// ends has the first and last keys of the blocks that were used again, since in the new version their rows
 	// may straddle two.
-	ends [maxUses + 1][][]byte
+	ends [tiers.MaxUses + 1][][]byte
 
 	columns []schema.Column
 	limit   int
@@ -32,34 +33,34 @@ type hotSet struct {
 // serving from the other half. Any failure only ends it early.
 func (v *Version) Carry(ctx context.Context, old *Version) {
 	added := slices.DeleteFunc(slices.Clone(v.levels), func(l level) bool {
-		return slices.ContainsFunc(old.levels, func(kept level) bool { return kept.layer == l.layer })
+		return slices.ContainsFunc(old.levels, func(kept level) bool { return kept.Layer == l.Layer })
 	})
-	if len(added) == 0 || !slices.EqualFunc(v.Schema.Key, old.Schema.Key, sameType) || !old.Retain() {
+	if len(added) == 0 || !slices.EqualFunc(v.Schema.Key, old.Schema.Key, sameType) {
 		return
 	}
-	allowance := v.source.Cache.budget / 2
+	allowance := v.source.Cache.Budget() / 2
 	hot := &hotSet{
 		columns: old.Schema.Key, row: make(cell.Row, len(old.Schema.Key)),
 		limit: int(allowance / int64(v.blockSize)),
 	}
 	err := old.Guarded(func() error {
 		for _, l := range old.levels {
-			hot.collect(l.layer)
+			hot.collect(l.Layer)
 		}
 		return nil
 	})
-	if old.Release(); err == nil {
+	if err == nil {
 		_ = v.Guarded(func() error { return v.load(ctx, added, hot, allowance) })
 	}
 }
 
 func sameType(a, b schema.Column) bool { return a.Type.Kind == b.Type.Kind }
 
-func (h *hotSet) collect(l *layer) {
-	for i := range l.files {
-		if root := l.files[i].root.Load(); root != nil {
-			for j := range root.children {
-				if leaf := root.children[j].Load(); leaf != nil {
+func (h *hotSet) collect(l *tiers.Layer) {
+	for i := range l.Files {
+		if root := l.Files[i].LoadedRoot.Load(); root != nil {
+			for j := range root.Children {
+				if leaf := root.Children[j].Load(); leaf != nil {
 					h.collectLeaf(leaf)
 				}
 			}
@@ -67,19 +68,19 @@ func (h *hotSet) collect(l *layer) {
 	}
 }
 
-func (h *hotSet) collectLeaf(leaf *piece) {
-	if leaf.children == nil && len(h.read[0]) == h.limit { // a stream swaps often, and a mapped table may be vast
+func (h *hotSet) collectLeaf(leaf *tiers.Piece) {
+	if leaf.Children == nil && len(h.read[0]) == h.limit { // a stream swaps often, and a mapped table may be vast
 		return
 	}
 	blocks := 0
 	for i := range leaf.Len() {
-		block, cached := leaf.resident(i)
+		block, cached := leaf.Resident(i)
 		if block == nil {
 			continue
 		}
 		if cached == nil { // all that is known of a mapped block is that it has been read, and the leaf has a key
 			h.add(&h.read[0], leaf.Keys, i)
-		} else if row, uses, used := cached.heat.get(); !used {
+		} else if row, uses, used := cached.Heat.Get(); !used {
 			continue
 		} else if h.add(&h.read[uses], block, row); uses > 0 {
 			h.add(&h.ends[uses], block, 0)
@@ -87,7 +88,7 @@ func (h *hotSet) collectLeaf(leaf *piece) {
 		}
 		blocks++
 	}
-	if _, uses, _ := leaf.heat.get(); blocks == 0 && uses > 0 { // its filter has been answering
+	if _, uses, _ := leaf.Heat.Get(); blocks == 0 && uses > 0 { // its filter has been answering
 		h.add(&h.read[uses], leaf.Keys, leaf.Len()/2)
 	}
 }
@@ -102,13 +103,13 @@ func (h *hotSet) add(keys *[][]byte, block format.Block, row int) {
 func (v *Version) load(ctx context.Context, levels []level, hot *hotSet, allowance int64) error {
 	g, width := gatherer{}, max(min(v.gatherWidth()/2, carryWidth)/len(levels), 1)
 	var lookup Lookup
-	for _, keys := range []*[maxUses + 1][][]byte{&hot.read, &hot.ends} {
+	for _, keys := range []*[tiers.MaxUses + 1][][]byte{&hot.read, &hot.ends} {
 		for uses, hottest := range slices.Backward(keys[:]) {
 			if g.reached = nil; keys == &hot.read {
 				g.reached = func(p *probe) error {
 					if p.cached != nil {
-						if _, _, used := p.cached.heat.get(); !used {
-							p.cached.heat.set(p.block.Seek(p.key), uses)
+						if _, _, used := p.cached.Heat.Get(); !used {
+							p.cached.Heat.Set(p.block.Seek(p.key), uses)
 						}
 					}
 					return nil
@@ -136,7 +137,7 @@ func (v *Version) appendCarried(probes []probe, levels []level, l *Lookup) []pro
 	for i := range levels {
 		if p, may := l.probe(&levels[i]); may {
 			// If a key is gone from the bottom layer, its neighbours are still likely to be hot. Most keys are in no other.
-			p.filtered = levels[i].layer != v.bottom().layer
+			p.filtered = levels[i].Layer != v.bottom().Layer
 			probes = append(probes, p)
 		}
 	}

@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/batch"
 )
 
 // CountRows returns how many live rows a Pass's version has, or limit if that is fewer.
 func (v *Version) CountRows(ctx context.Context, limit int64) (count int64, _ error) {
-	err := v.eachSpan(ctx, func(s span) bool {
-		count += int64(s.to - s.from)
+	err := v.eachBatch(ctx, func(b *batch.Batch) bool {
+		count += int64(b.Len())
 		return count < limit
 	})
 	return min(count, limit), err
@@ -21,14 +20,11 @@ func (v *Version) CountRows(ctx context.Context, limit int64) (count int64, _ er
 // once all are found.
 func (v *Version) FindValues(ctx context.Context, slots []int) ([]bool, error) {
 	found := make([]bool, len(slots))
-	var value cell.Cell
-	var scratch []byte
-	err := v.eachSpan(ctx, func(s span) bool {
+	err := v.eachBatch(ctx, func(b *batch.Batch) bool {
 		for i, slot := range slots {
-			stored := v.Layouts[s.layout].Slots[slot]
-			for row := s.from; row < s.to && stored >= 0 && !found[i]; row++ {
-				scratch = s.block.Cell(stored, row, &value, scratch[:0])
-				found[i] = !value.Null
+			if !found[i] {
+				nulls := b.Nulls(slot)
+				found[i] = nulls == nil || slices.Contains(nulls, false)
 			}
 		}
 		return slices.Contains(found, false)
@@ -36,18 +32,15 @@ func (v *Version) FindValues(ctx context.Context, slots []int) ([]bool, error) {
 	return found, err
 }
 
-// eachSpan calls visit with the live rows in key order, until it returns false.
-func (v *Version) eachSpan(ctx context.Context, visit func(span) bool) error {
-	scanner := Scanner{Slots: make([][]int, len(v.Layouts)), Tally: new(Tally)}
-	scanner.Start(v, Everything().Queries)
-	defer scanner.Stop()
+// eachBatch calls visit with the live rows in key order, until it returns false.
+func (v *Version) eachBatch(ctx context.Context, visit func(*batch.Batch) bool) error {
+	s := scanner{tally: new(tally)}
+	s.start(v, Everything().Queries)
+	defer s.stop()
 	for {
-		block, from, rows, err := scanner.Next(ctx, format.MaxBlockRows)
-		if err != nil || rows == 0 {
+		b, err := s.next(ctx, batch.MaxRows)
+		if b == nil || !visit(b) {
 			return err
-		}
-		if !visit(span{block: block, from: from, to: from + rows, layout: scanner.Layout()}) {
-			return nil
 		}
 	}
 }

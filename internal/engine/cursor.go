@@ -3,67 +3,87 @@ package engine
 import (
 	"context"
 
-	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
-// cursor walks the blocks of one run of files that fall within a query's range.
+// cursor walks the blocks of one track that fall within a query's range, in the query's direction.
 type cursor struct {
+	// row is the next of block's rows. The cursor moves by the query's step until it comes to end.
+	row, end int
+	block    format.Block
+	// head is the word of row's key, and keys has the rest. Both are kept only while cursors are being merged.
+	head int64
+	keys keyWindow
+	// span is its position among the spans of the batch that is being made, or noSpan.
+	span int
+
 	track
-	version         *Version
-	first, files    []file // those from the first that the query may need, and those not yet opened
-	root, leaf      *piece
-	leafAt, blockAt int // positions in root and leaf
-	blocks          int // met so far
-	ended           bool
+	version      *Version
+	first, files []tiers.File // those that the query may need, and those not yet opened
+	root, leaf   *tiers.Piece
+	// leafAt and blockAt are positions in root and leaf, and each end is one step past the last to take.
+	leafAt, leavesEnd  int
+	blockAt, blocksEnd int
+	blocks             int // met so far
+	ended              bool
 	// merged says that the query has other cursors. parked says that it has not loaded the block that it is at.
 	merged, parked bool
 
-	block    format.Block
-	row, end int // the rows of block that are still to come
-	reads    Reads
-	tally    *Tally
+	reads tiers.Reads
+	tally *tally
 	ahead
-
-	// key is that of row, while cursors are being merged.
-	key     cell.Row
-	scratch []byte
 }
+
+const noSpan = -1
 
 func (c *cursor) rewind() {
-	c.files, c.root, c.leaf, c.blocks, c.ended, c.reads.how = c.first, nil, nil, 0, false, scattered
-	c.block, c.row, c.end, c.parked, c.reads.waited = nil, 0, 0, false, false
+	c.files = c.first
+	c.root = nil
+	c.leaf = nil
+	c.block = nil
+	c.row = 0
+	c.end = 0
+	c.span = noSpan
+	c.blocks = 0
+	c.ended = false
+	c.parked = false
+	c.reads.Access = tiers.Scattered
+	c.reads.Waited = false
 }
 
-// isDormant reports whether a merged cursor has only its next key, from an index. nextBlock then loads the row.
+// isDormant reports whether a merged cursor has no block, and knows from an index only a key that its rows do not come
+// before. nextBlock wakes it.
 func (c *cursor) isDormant() bool { return c.block == nil }
 
 // nextBlock moves to the next block that has rows in range, and reports whether there is one. A merged cursor parks
 // before an oversize block, or the scan would hold one for each.
-func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
+func (c *cursor) nextBlock(ctx context.Context, q *plan) (bool, error) {
 	for !c.ended {
 		if !c.parked {
-			if ok, err = c.nextPlace(ctx, q); err != nil {
+			ok, err := c.nextPlace(ctx, q)
+			if err != nil {
 				return false, err
-			} else if !ok {
+			}
+			if !ok {
 				break
 			}
 		}
-		oversize := c.leaf.mayBeOversize(c.blockAt)
+		oversize := c.leaf.MayBeOversize(c.blockAt)
 		if oversize && c.blockAt >= q.endIn(c.leaf.Keys) { // the leaf has its one key, which is past the range
-			break
+			c.ended = !q.Reverse
+			continue
 		}
 		c.parked = !c.parked && c.merged && oversize
 		if c.parked {
-			c.block, c.row, c.end = nil, 0, 0
+			c.block = nil
+			c.end = c.row
 			return true, nil
 		}
 		if err := c.enterBlock(ctx, q); err != nil {
 			return false, err
 		}
-		if c.row < c.end {
+		if c.row != c.end {
 			return true, nil
 		}
 	}
@@ -72,26 +92,39 @@ func (c *cursor) nextBlock(ctx context.Context, q *Query) (ok bool, err error) {
 }
 
 // nextPlace moves to the next block, and does not load it.
-func (c *cursor) nextPlace(ctx context.Context, q *Query) (bool, error) {
-	if c.merged && c.block != nil && c.leaf.mayBeOversize(c.blockAt) {
+func (c *cursor) nextPlace(ctx context.Context, q *plan) (bool, error) {
+	if c.merged && c.block != nil && c.leaf.MayBeOversize(c.blockAt) {
 		c.dropOversize()
 	}
-	c.blockAt++
-	if c.leaf == nil || c.blockAt == c.leaf.Len() {
-		return c.nextLeaf(ctx, q)
+	c.blockAt += q.step
+	if c.leaf != nil && c.blockAt != c.blocksEnd {
+		return true, nil
 	}
-	return true, nil
+	for {
+		ok, err := c.nextLeaf(ctx, q)
+		if !ok {
+			return false, err
+		}
+		if q.filtered && !c.leaf.MayContain(q.hash) {
+			// The leaf's last key is not below the range. If the partition key is not here, it is not further on.
+			if !q.Reverse {
+				return false, nil
+			}
+		} else if !q.Reverse || c.blockAt > c.blocksEnd {
+			return true, nil
+		}
+	}
 }
 
-func (c *cursor) enterBlock(ctx context.Context, q *Query) (err error) {
-	var cached *piece
-	c.block, cached = c.leaf.resident(c.blockAt)
+func (c *cursor) enterBlock(ctx context.Context, q *plan) (err error) {
+	var cached *tiers.Piece
+	c.block, cached = c.leaf.Resident(c.blockAt)
 	if c.block == nil {
 		c.block, cached, err = c.loadBlock(ctx, q)
-	} else if c.leaf.mayHaveLarge {
-		err = c.leaf.admitResident(ctx, c.blockAt, cached)
+	} else if c.leaf.MayHaveLarge {
+		err = c.leaf.AdmitResident(ctx, c.blockAt, cached)
 	}
-	if err == nil && c.merged && (cached != nil || c.reads.inflated != nil) {
+	if err == nil && c.merged && (cached != nil || c.reads.Inflated != nil) {
 		err = c.holdBlock(ctx)
 	}
 	if err != nil {
@@ -100,18 +133,37 @@ func (c *cursor) enterBlock(ctx context.Context, q *Query) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c.row, c.end = q.rowsIn(c.block, c.blocks == 0)
-	c.tally.countBlock(c)
+	from, to := q.rowsIn(c.block, c.blocks == 0 || q.Reverse)
+	c.tally.countBlock(c, from, to)
 	if cached != nil {
-		cached.heat.touch(c.row)
+		cached.Heat.Touch(from)
 	}
-	foundWholeKey := q.shared == q.keys && c.row < c.end
-	c.blocks, c.ended = c.blocks+1, c.end < c.block.Rows() || foundWholeKey
+	c.blocks++
+	if q.Reverse {
+		c.row, c.end = to-1, from-1
+		c.ended = from > 0
+	} else {
+		c.row, c.end = from, to
+		c.ended = to < c.block.Rows()
+	}
+	if q.shared == q.keys && from < to { // it has found the one key
+		c.ended = true
+	}
 	return nil
 }
 
-func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
-	if c.leafAt++; c.root == nil || c.leafAt == c.root.Len() {
+// Going forwards, a cursor learns from its blocks that the range has ended. In reverse it asks the indexes, which have
+// the last key under each child, and so saves loading a block that ends before the range.
+func (q *plan) childrenEnd(node *tiers.Piece) int {
+	if q.Reverse {
+		return node.Seek(q.Start) - 1
+	}
+	return node.Len()
+}
+
+func (c *cursor) nextLeaf(ctx context.Context, q *plan) (ok bool, err error) {
+	c.leafAt += q.step
+	for c.root == nil || c.leafAt == c.leavesEnd {
 		if ok, err = c.nextFile(ctx, q); !ok {
 			return false, err
 		}
@@ -122,29 +174,43 @@ func (c *cursor) nextLeaf(ctx context.Context, q *Query) (ok bool, err error) {
 	if q.filtered {
 		c.leaf.Filter.Prefetch(q.hash)
 	}
-	if c.blockAt = 0; c.blocks == 0 {
-		c.blockAt = c.leaf.Seek(q.Start)
+	c.blockAt = 0
+	if c.blocks == 0 || q.Reverse {
+		c.blockAt = q.firstChild(c.leaf)
 	}
-	// The leaf's last key is not below the range. If the partition key is not here, it is not further on.
-	return !q.filtered || c.leaf.mayContain(q.hash), nil
+	c.blocksEnd = q.childrenEnd(c.leaf)
+	if q.Reverse && c.blocksEnd == c.leaf.Len()-1 {
+		return false, c.leaf.ErrLastKey()
+	}
+	return true, nil
 }
 
-func (c *cursor) nextFile(ctx context.Context, q *Query) (ok bool, err error) {
+func (c *cursor) nextFile(ctx context.Context, q *plan) (ok bool, err error) {
 	if c.root != nil {
 		c.files = q.skipFiles(c.files)
 	}
 	if err := c.intact(); err != nil || len(c.files) == 0 {
 		return false, err
 	}
-	next := &c.files[0]
-	if c.fetched > 0 && next.root.Load() == nil {
+	next := q.nextFile(c.files)
+	if c.fetched > 0 && next.LoadedRoot.Load() == nil {
 		c.gatherFiles(ctx, q)
 	}
-	if c.root, err = next.loadRoot(ctx, &c.reads); err != nil {
+	if c.root, err = next.LoadRoot(ctx, &c.reads); err != nil {
 		return false, err
 	}
-	if c.files, c.leafAt = c.files[1:], 0; c.blocks == 0 {
-		c.leafAt = c.root.Seek(q.Start)
+	c.files = q.laterFiles(c.files)
+	c.leafAt = 0
+	if c.blocks == 0 || q.Reverse {
+		c.leafAt = q.firstChild(c.root)
+	}
+	c.leavesEnd = q.childrenEnd(c.root)
+	// The range index has promised a key that is not below the range.
+	if c.leafAt == c.root.Len() || c.leavesEnd == c.root.Len()-1 {
+		return false, c.root.ErrLastKey()
+	}
+	if q.Reverse {
+		c.leafAt = max(c.leafAt, c.leavesEnd) // the range may be empty
 	}
 	return true, nil
 }
@@ -153,44 +219,5 @@ func (c *cursor) intact() error {
 	if c.root == nil {
 		return nil
 	}
-	return c.root.intact()
-}
-
-// readKey copies or borrows the current row's key. Another cursor's rows may come next, and they stand only if
-// this key, and the rows that were passed over before it, came from an intact file.
-func (c *cursor) readKey(columns int) error {
-	if len(c.key) != columns {
-		c.key = make(cell.Row, columns)
-	}
-	switch {
-	case c.parked:
-		c.scratch = c.leaf.Keys.Row(c.blockAt, c.key, c.scratch[:0])
-	case c.block != nil:
-		c.scratch = c.block.Row(c.row, c.key, c.scratch[:0])
-	case !key.Decode(c.key, c.first[0].FirstKey, c.index.Schema.Key):
-		return errs.Corrupt("the first key that is recorded for %s is not a key", c.first[0].path())
-	}
-	return c.intact()
-}
-
-// byKey is a heap of cursors. Of those at one key, the newest is the least.
-type byKey []*cursor
-
-func (h byKey) Len() int      { return len(h) }
-func (h byKey) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *byKey) Push(c any)   { *h = append(*h, c.(*cursor)) }
-
-func (h byKey) Less(i, j int) bool { return compareCursors(h[i], h[j]) < 0 }
-
-func compareCursors(a, b *cursor) int {
-	if order := cell.CompareRows(a.key, b.key); order != 0 {
-		return order
-	}
-	return a.age - b.age
-}
-
-func (h *byKey) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+	return c.root.Intact()
 }

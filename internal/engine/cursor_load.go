@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 const (
@@ -12,75 +12,82 @@ const (
 	scatteredBlocks = 4
 	// gatheredFiles are opened together, so that small files do not cost three round trips each.
 	gatheredFiles = 32
+	// wantedUnit rounds the estimate of where a limit will be reached, or each small change in it would be a request.
+	wantedUnit = 128 << 10
 )
 
 // ahead is what a cursor has fetched, or is fetching, before it needs it.
 type ahead struct {
 	cursors int   // it has the scan's memory divided by this
 	fetched int64 // bytes so far
-	keep    *quota
-	span    []*piece
-	spanOf  place // its first block
-	stream  *stream
-	// heldSpan is for span, and heldBlock for the block of a merged cursor.
-	heldSpan, heldBlock holding
+	keep    *tiers.Quota
+	// lastSpan is the blocks that it last waited for, and spanPieces has those that came.
+	lastSpan   tiers.Span
+	spanPieces []*tiers.Piece
+	stream     *tiers.Stream
+	// heldSpan is for spanPieces, and heldBlock for the block of a merged cursor.
+	heldSpan, heldBlock tiers.Holding
 }
 
 func (c *cursor) stop() {
 	if c.stream != nil {
-		c.stream.stop()
+		c.stream.Stop()
 	}
-	c.heldSpan.release()
-	c.heldBlock.release()
-	c.ahead, c.root, c.leaf, c.block, c.reads.inflated = ahead{}, nil, nil, nil, nil
-	clear(c.key)
+	c.heldSpan.Release()
+	c.heldBlock.Release()
+	c.ahead = ahead{}
+	c.root = nil
+	c.leaf = nil
+	c.block = nil
+	c.reads.Inflated = nil
 }
 
 // holdBlock claims the room for a merged cursor's blocks. Those of one size are claimed once.
 func (c *cursor) holdBlock(ctx context.Context) error {
-	bytes := min(int64(len(c.block)), max(int64(c.index.BlockSize), largeBlockBytes)) // one oversize block is held at a time
-	if bytes <= c.heldBlock.bytes {
+	// One oversize block is held at a time, and that has been admitted.
+	bytes := min(int64(len(c.block)), max(int64(c.Index.BlockSize), tiers.LargeBlockBytes))
+	if bytes <= c.heldBlock.Bytes {
 		return nil
 	}
-	return c.heldBlock.resize(ctx, bytes, false)
+	return c.heldBlock.Resize(ctx, bytes, false)
 }
 
 // dropOversize lets go of the memory that the current block has taken, if that is oversize.
 func (c *cursor) dropOversize() {
-	if c.isOversize(int64(cap(c.reads.inflated))) {
-		c.reads.inflated = nil
+	if c.IsOversize(int64(cap(c.reads.Inflated))) {
+		c.reads.Inflated = nil
 	}
 	e := c.leaf.Child(c.blockAt).Extent
-	if !c.isOversize(int64(e.Length)) {
+	if !c.IsOversize(int64(e.Length)) {
 		return
 	}
-	if len(c.span) == 1 {
+	if len(c.spanPieces) == 1 {
 		c.dropSpan()
 	}
 	if c.stream != nil {
-		c.stream.dropBefore(e.End())
+		c.stream.DropThrough(e)
 	}
 }
 
 func (c *cursor) dropSpan() {
-	c.span = nil
-	c.heldSpan.release()
+	c.spanPieces = nil
+	c.heldSpan.Release()
 }
 
 // loadBlock gets the current block, which is not resident. It is lent until the cursor moves on.
-func (c *cursor) loadBlock(ctx context.Context, q *Query) (_ format.Block, cached *piece, err error) {
+func (c *cursor) loadBlock(ctx context.Context, q *plan) (_ format.Block, cached *tiers.Piece, err error) {
 	leaf, at := c.leaf, c.blockAt
-	if leaf.mapped != nil {
-		c.reads.how = access(c.blocks >= scatteredBlocks)
+	if leaf.Mapped != nil {
+		c.reads.Access = tiers.Access(c.blocks >= scatteredBlocks)
 	}
-	if leaf.mapped != nil || c.reads.later || at >= leaf.Len() {
-		return leaf.loadBlock(ctx, at, &c.reads)
+	if leaf.Mapped != nil || c.reads.Later || at >= leaf.Len() {
+		return leaf.LoadBlock(ctx, at, &c.reads)
 	}
 	if c.spanned(at) == nil {
-		if err := admitBlock(ctx, leaf.child(at).footprint()); err != nil {
+		if err := tiers.AdmitBlock(ctx, leaf.PlaceOf(at).Footprint()); err != nil {
 			return nil, nil, err
 		}
-		left := tieredBytes/int64(c.cursors) - c.fetched
+		left := tiers.TieredBytes/int64(c.cursors) - c.fetched
 		if left <= 0 {
 			block, err := c.streamBlock(ctx, q)
 			return block, nil, err
@@ -89,119 +96,134 @@ func (c *cursor) loadBlock(ctx context.Context, q *Query) (_ format.Block, cache
 			return nil, nil, err
 		}
 	}
-	if cached, err = c.spanned(at).inflated(ctx, c.keep); err != nil {
+	if cached, err = c.spanned(at).Inflated(ctx, c.keep); err != nil {
 		return nil, nil, err
 	}
-	return cached.block, cached, nil
+	return cached.Block, cached, nil
 }
 
-// loadSpan fetches the current block, and those after it within a limit.
-func (c *cursor) loadSpan(ctx context.Context, q *Query, left int64) (err error) {
-	leaf, at := c.leaf, c.blockAt
-	last, cache := q.endIn(leaf.Keys), leaf.file.layer.source.Cache
-	end, size := leaf.spanEnd(at, last, min(max(leaf.firstSpanBytes(last), (spanGrowth-1)*c.fetched), left))
+// loadSpan fetches the current block, and those that come next within a limit.
+func (c *cursor) loadSpan(ctx context.Context, q *plan, left int64) (err error) {
+	span := q.span(c.leaf, c.blockAt, c.fetched, left)
 	// The block itself has been admitted, and the scan can do without the rest.
-	if c.heldSpan.resize(ctx, size-leaf.child(at).footprint(), true) != nil {
-		end, size = leaf.spanEnd(at, last, 0)
+	if c.heldSpan.Resize(ctx, span.Bytes-span.Place(0).Footprint(), true) != nil {
+		span = q.span(c.leaf, c.blockAt, 0, 0)
 	}
-	for i := at + 1; i < end; i++ {
-		if leaf.children[i].Load() == nil {
-			c.tally.noteAwaited(leaf.child(i))
-		}
+	c.tally.noteReadAhead(span)
+	c.fetched += span.Bytes
+	if c.keep == nil {
+		c.keep = tiers.NewQuota(c.Source.Cache.Budget() / 8 / int64(c.cursors))
 	}
-	if c.fetched += size; c.keep == nil {
-		c.keep = newQuota(cache.budget / 8 / int64(c.cursors))
+	c.lastSpan = span
+	c.spanPieces, err = span.Fetch(ctx, c.keep, &c.reads, c.spanPieces)
+	if len(c.spanPieces) > 0 { // if a later block has failed, the scan first yields these, and may never get there
+		return nil
 	}
-	// If a later block has failed, the scan first yields those before it, and may never get there.
-	if c.span, err = leaf.fetchSpan(ctx, at, end, c.keep, &c.reads, c.span); len(c.span) == 0 {
-		return err
-	}
-	c.spanOf = leaf.child(at)
-	return nil
+	return err
 }
 
 // spanned returns the current leaf's i-th block if the last span has it.
-func (c *cursor) spanned(i int) *piece {
-	if i -= c.spanOf.index; c.spanOf.parent != c.leaf || i >= len(c.span) {
+func (c *cursor) spanned(i int) *tiers.Piece {
+	at := (i - c.lastSpan.First) * c.lastSpan.Step
+	if c.lastSpan.Leaf != c.leaf || at < 0 || at >= len(c.spanPieces) {
 		return nil
 	}
-	return c.span[i]
+	return c.spanPieces[at]
 }
 
 // streamAhead asks for what follows the blocks that are at hand, and has the cursor stream from now on.
-func (c *cursor) streamAhead(ctx context.Context, q *Query) {
-	if c.stream != nil || c.leaf == nil || c.leaf.mapped != nil || c.ended {
+func (c *cursor) streamAhead(ctx context.Context, q *plan) {
+	if c.stream != nil || c.leaf == nil || c.leaf.Mapped != nil || c.ended {
 		return
 	}
-	c.fetched = tieredBytes
-	next := c.blockAt + 1
+	c.fetched = tiers.TieredBytes
+	next := c.blockAt + q.step
 	if c.parked {
 		next = c.blockAt
 	}
-	for next < c.leaf.Len() && (c.spanned(next) != nil || c.leaf.children[next].Load() != nil) {
-		next++
+	for next != c.blocksEnd && (c.spanned(next) != nil || c.leaf.Children[next].Load() != nil) {
+		next += q.step
 	}
-	from := c.root.Child(c.leafAt).End()
-	if next < c.leaf.Len() {
+	var from int64
+	switch {
+	case next < 0:
+		from = int64(c.leaf.Offset(0))
+	case q.Reverse:
+		from = c.leaf.Child(next).End()
+	case next < c.leaf.Len():
 		from = int64(c.leaf.Offset(next))
+	default:
+		from = c.root.Child(c.leafAt).End()
 	}
 	_ = c.streamFrom(ctx, q, format.Extent{Offset: uint32(from)}) // if it is refused, it asks again when it must
 }
 
-// streamFrom moves the stream to an extent of the current file. It reads no further than the range may go.
-func (c *cursor) streamFrom(ctx context.Context, q *Query, e format.Extent) (err error) {
-	f := c.leaf.file
+// streamFrom moves the stream to an extent of the current file.
+func (c *cursor) streamFrom(ctx context.Context, q *plan, e format.Extent) (err error) {
 	if c.stream == nil {
-		if c.stream, err = newStream(ctx, f.layer, c.cursors); err != nil {
+		if c.stream, err = tiers.NewStream(ctx, c.Layer, c.cursors, q.Reverse); err != nil {
 			return err
 		}
 	}
-	limit := int64(f.Root.Offset)
-	if last := q.endIn(c.leaf.Keys); last < c.leaf.Len() {
-		limit = c.leaf.Child(last).End()
-	} else if last = q.endIn(c.root.Keys); last < c.root.Len() {
-		limit = c.root.Child(last).End()
+	wanted := q.blocksWanted(c.leaf, c.blockAt) * int64(c.leaf.Child(c.blockAt).Length)
+	if q.Reverse {
+		c.stream.Advance(c.leaf.File, e, max(c.rangeStartOffset(), (e.End()-wanted)/wantedUnit*wantedUnit))
+	} else {
+		c.stream.Advance(c.leaf.File, e, min(c.rangeEndOffset(q), ((int64(e.Offset)+wanted)/wantedUnit+1)*wantedUnit))
 	}
-	c.stream.advance(f, e, limit)
 	return nil
 }
 
-func (c *cursor) streamBlock(ctx context.Context, q *Query) (format.Block, error) {
-	at := c.leaf.child(c.blockAt)
+// rangeEndOffset returns how far into the current file the range may go.
+func (c *cursor) rangeEndOffset(q *plan) int64 {
+	for _, node := range [...]*tiers.Piece{c.leaf, c.root} {
+		if last, ends := q.lastChild(node); ends {
+			return node.Child(last).End()
+		}
+	}
+	return int64(c.leaf.File.Root.Offset)
+}
+
+// rangeStartOffset is rangeEndOffset in reverse. A leaf follows its blocks, and so precedes those of the next.
+func (c *cursor) rangeStartOffset() int64 {
+	switch {
+	case c.blocksEnd >= 0:
+		return int64(c.leaf.Offset(c.blocksEnd + 1))
+	case c.leavesEnd >= 0:
+		return c.root.Child(c.leavesEnd).End()
+	default:
+		return 0
+	}
+}
+
+func (c *cursor) streamBlock(ctx context.Context, q *plan) (format.Block, error) {
+	at := c.leaf.PlaceOf(c.blockAt)
 	c.dropSpan()
-	c.reads.how, c.reads.waited = sequential, true
-	if err := c.streamFrom(ctx, q, at.extent()); err != nil {
+	c.reads.Access = tiers.Sequential
+	c.reads.Waited = true
+	if err := c.streamFrom(ctx, q, at.Extent()); err != nil {
 		return nil, err
 	}
-	stored, err := c.stream.read(at)
-	if err != nil {
-		return nil, err
-	}
-	if err := admitBlock(ctx, format.RawLength(stored)); err != nil {
-		return nil, err
-	}
-	block, err := format.ParseBlock(stored, int(c.leaf.Child(at.index).Count), at.file.layer.index.Schema, &c.reads.inflated)
-	return block, at.explain(err)
+	return c.stream.ReadBlock(ctx, at, &c.reads)
 }
 
-// loadLeaf gets the current leaf. It follows its blocks, so a stream often has it.
-func (c *cursor) loadLeaf(ctx context.Context) (*piece, error) {
-	at := c.root.child(c.leafAt)
-	if c.stream == nil || c.root.mapped != nil || c.leafAt >= c.root.Len() || at.home().Load() != nil || !c.stream.covers(at) {
-		return c.root.loadLeaf(ctx, c.leafAt, &c.reads)
+// loadLeaf gets the current leaf. It lies between blocks, so a stream often has it.
+func (c *cursor) loadLeaf(ctx context.Context) (*tiers.Piece, error) {
+	at := c.root.PlaceOf(c.leafAt)
+	if c.stream == nil || c.root.Mapped != nil || c.root.Children[c.leafAt].Load() != nil || !c.stream.Covers(at) {
+		return c.root.LoadLeaf(ctx, c.leafAt, &c.reads)
 	}
-	data, err := c.stream.read(at)
-	if err != nil {
-		return nil, err
-	}
-	return at.parse(bytes.Clone(data), nil)
+	return c.stream.ReadLeaf(at)
 }
 
-func (c *cursor) gatherFiles(ctx context.Context, q *Query) {
+func (c *cursor) gatherFiles(ctx context.Context, q *plan) {
 	var probes []probe
 	width := min(gatheredFiles, c.version.gatherWidth()/c.cursors)
-	for files := c.files; len(files) > 0 && len(probes) < width; files = q.skipFiles(files[1:]) {
-		probes = append(probes, q.probe(&files[0]))
+	var rows int
+	for files := c.files; len(files) > 0 && len(probes) < width && rows-q.dropped < q.left; {
+		probes = append(probes, q.probe(q.nextFile(files)))
+		rows += int(q.nextFile(files).Rows)
+		files = q.skipFiles(q.laterFiles(files))
 	}
 	c.version.gatherStarts(ctx, probes, c.tally)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // At most maxGathering pieces, each counted as a leaf at least, are on their way for one call.
@@ -19,9 +20,9 @@ const (
 
 // probe is the way down one file to the block that can hold a key, or in which a query starts.
 type probe struct {
-	file  *file
+	file  *tiers.File
 	key   cell.Row
-	query *Query
+	query *plan
 	// filtered says that the leaf's filter may end the probe.
 	filtered bool
 	// walking says that the block's neighbours will probably be wanted too.
@@ -29,7 +30,7 @@ type probe struct {
 	hash    uint64
 	id, age int // the caller's, and its level's
 
-	root, leaf, cached *piece
+	root, leaf, cached *tiers.Piece
 	block              format.Block
 	blockAt            int
 	waited             bool
@@ -45,33 +46,33 @@ type gatherer struct {
 	// spare is how much more the probes of queries may read past their first blocks.
 	spare int64
 	// tally, if set, is told of the pieces that those have waited for.
-	tally *Tally
+	tally *tally
 	// loaded is the size in memory of all that has been fetched or checked.
 	loaded int64
 
 	// fetched counts what has arrived.
-	fetched Reads
+	fetched tiers.Reads
 
-	reads   Reads
+	reads   tiers.Reads
 	waits   []wait
-	waitOf  map[address]int
+	waitOf  map[tiers.Address]int
 	due     [2][]int // waits not yet asked for: blocks, then roots and leaves
-	extras  []want
-	pending int64   // the weight of those asked for
-	held    holding // their footprints
+	extras  []tiers.Want
+	pending int64         // the weight of those asked for
+	held    tiers.Holding // their footprints
 }
 
 type wait struct {
-	place
+	tiers.Place
 	probes []*probe
 }
 
-func (w *wait) weight() int64 { return max(w.footprint(), gatheringBytes) }
+func (w *wait) weight() int64 { return max(w.Footprint(), gatheringBytes) }
 
 // gatherWidth is how many probes may load pieces that must stay in the cache until they are used: each brings at
 // worst a leaf and a block or two, and all may fill a quarter of it.
 func (v *Version) gatherWidth() int {
-	return int(min(v.source.Cache.budget/4/int64(6*v.blockSize), maxGathering))
+	return int(min(v.source.Cache.Budget()/4/int64(6*v.blockSize), maxGathering))
 }
 
 // run returns when every probe has been reached, or at the first error. It may reorder them.
@@ -79,14 +80,14 @@ func (g *gatherer) run(ctx context.Context, probes []probe) error {
 	if len(probes) > maxGathering { // they will be asked for in waves, which should not cover the same ground
 		slices.SortFunc(probes, inFileOrder)
 	}
-	defer g.held.release()
-	g.reads.later, g.waitOf, g.waits = true, map[address]int{}, g.waits[:0]
+	defer g.held.Release()
+	g.reads.Later, g.waitOf, g.waits = true, map[tiers.Address]int{}, g.waits[:0]
 	for i := range probes {
 		if err := g.advance(ctx, &probes[i]); err != nil {
 			return err
 		}
 	}
-	arrivals := make(chan arrival, min(len(probes), maxGathering))
+	arrivals := make(chan tiers.Arrival, min(len(probes), maxGathering))
 	for len(g.waitOf) > 0 {
 		if err := g.ask(ctx, arrivals); err != nil {
 			return err
@@ -113,7 +114,7 @@ func inFileOrder(a, b probe) int {
 }
 
 // ask puts blocks first, since they let go of the leaves that their probes hold.
-func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
+func (g *gatherer) ask(ctx context.Context, arrivals chan<- tiers.Arrival) error {
 	if g.pending > maxPending*3/4 { // asking as each piece arrives would leave no neighbours to merge
 		return nil
 	}
@@ -121,53 +122,53 @@ func (g *gatherer) ask(ctx context.Context, arrivals chan<- arrival) error {
 	for i := range g.due {
 		for ; len(g.due[i]) > 0 && g.pending < maxPending; g.due[i] = g.due[i][1:] {
 			id := g.due[i][0]
-			if err := g.held.resize(ctx, g.held.bytes+g.waits[id].footprint(), g.pending > 0); err != nil {
+			if err := g.held.Resize(ctx, g.held.Bytes+g.waits[id].Footprint(), g.pending > 0); err != nil {
 				if g.pending == 0 {
 					return err
 				}
 				break // until more have arrived
 			}
 			g.pending += g.waits[id].weight()
-			wants = append(wants, want{place: g.waits[id].place, arrivals: arrivals, id: id})
+			wants = append(wants, tiers.Want{Place: g.waits[id].Place, Arrivals: arrivals, ID: id})
 		}
 	}
 	g.extras = nil
-	byLayer := map[*layer][]want{}
+	byLayer := map[*tiers.Layer][]tiers.Want{}
 	for _, w := range wants {
-		byLayer[w.file.layer] = append(byLayer[w.file.layer], w)
+		byLayer[w.File.Layer] = append(byLayer[w.File.Layer], w)
 	}
 	for l, wants := range byLayer {
-		if err := l.request(ctx, wants); err != nil {
+		if err := l.Request(ctx, wants); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (g *gatherer) arrive(ctx context.Context, a arrival) error {
-	w := g.waits[a.id]
-	if err := g.fetched.count(a); err != nil {
+func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
+	w := g.waits[a.ID]
+	if err := g.fetched.Count(a); err != nil {
 		return err
 	}
-	g.held.shrink(w.footprint())
-	if w.isBlock() && g.reached != nil {
+	g.held.Shrink(w.Footprint())
+	if w.IsBlock() && g.reached != nil {
 		var err error
-		if a.piece, err = a.piece.inflated(ctx, nil); err != nil {
+		if a.Piece, err = a.Piece.Inflated(ctx, nil); err != nil {
 			return err
 		}
 	}
-	g.waits[a.id] = wait{}
-	g.pending, g.loaded = g.pending-w.weight(), g.loaded+a.piece.size
-	delete(g.waitOf, w.address())
+	g.waits[a.ID] = wait{}
+	g.pending, g.loaded = g.pending-w.weight(), g.loaded+a.Piece.Size
+	delete(g.waitOf, w.Address())
 	for _, p := range w.probes {
-		p.waited = p.waited || a.tier != Memory
+		p.waited = p.waited || a.Tier != tiers.Memory
 		switch {
 		case p.root == nil:
-			p.root = a.piece
+			p.root = a.Piece
 		case p.leaf == nil:
-			p.leaf = a.piece
+			p.leaf = a.Piece
 		default:
-			p.block, p.cached = a.piece.block, a.piece
+			p.block, p.cached = a.Piece.Block, a.Piece
 		}
 		if err := g.advance(ctx, p); err != nil {
 			return err
@@ -183,10 +184,10 @@ func (g *gatherer) advance(ctx context.Context, p *probe) error {
 	}
 	err := p.descend(ctx, &g.reads)
 	if g.reads.Bytes > 0 && p.cached != nil { // inflated from a mapping
-		g.loaded += p.cached.size
+		g.loaded += p.cached.Size
 	}
-	if g.loaded, g.reads.Bytes = g.loaded+g.reads.Bytes, 0; errors.Is(err, errCold) {
-		g.await(p, g.reads.wanted)
+	if g.loaded, g.reads.Bytes = g.loaded+g.reads.Bytes, 0; errors.Is(err, tiers.ErrCold) {
+		g.await(p, g.reads.Wanted)
 		return nil
 	}
 	if err == nil && g.reached != nil {
@@ -200,79 +201,84 @@ func (g *gatherer) advance(ctx context.Context, p *probe) error {
 }
 
 // reachedPlace is the probe's block or, if the filter has ended it, its leaf.
-func (p *probe) reachedPlace() place {
+func (p *probe) reachedPlace() tiers.Place {
 	if p.cached != nil {
-		return p.cached.place
+		return p.cached.Place
 	}
-	return p.leaf.place
+	return p.leaf.Place
 }
 
 func (p *probe) forget() { p.root, p.leaf, p.cached, p.block = nil, nil, nil, nil }
 
-func (p *probe) descend(ctx context.Context, reads *Reads) (err error) {
+// seek returns the child of a root or leaf to go down to.
+func (p *probe) seek(node *tiers.Piece) int {
+	if p.query != nil {
+		return p.query.firstChild(node)
+	}
+	return node.Seek(p.key)
+}
+
+func (p *probe) descend(ctx context.Context, reads *tiers.Reads) (err error) {
 	if p.root == nil {
-		if p.root, err = p.file.loadRoot(ctx, reads); err != nil {
+		if p.root, err = p.file.LoadRoot(ctx, reads); err != nil {
 			return err
 		}
 	}
 	if p.leaf == nil {
-		if p.leaf, err = p.root.loadLeaf(ctx, p.root.Seek(p.key), reads); err != nil {
+		if p.leaf, err = p.root.LoadLeaf(ctx, p.seek(p.root), reads); err != nil {
 			return err
 		}
 	}
-	if p.cached != nil || p.filtered && !p.leaf.mayContain(p.hash) {
+	if p.cached != nil || p.filtered && !p.leaf.MayContain(p.hash) {
 		return nil
 	}
-	if p.query != nil && p.leaf.mapped != nil { // there is nothing to fetch for its cursor
+	if p.query != nil && p.leaf.Mapped != nil { // there is nothing to fetch for its cursor
 		return nil
 	}
-	p.blockAt = p.leaf.Seek(p.key)
-	if p.block, p.cached = p.leaf.resident(p.blockAt); p.block != nil {
-		return p.leaf.admitResident(ctx, p.blockAt, p.cached)
+	p.blockAt = p.seek(p.leaf)
+	if p.block, p.cached = p.leaf.Resident(p.blockAt); p.block != nil {
+		return p.leaf.AdmitResident(ctx, p.blockAt, p.cached)
 	}
-	p.block, p.cached, err = p.leaf.loadBlock(ctx, p.blockAt, reads)
+	p.block, p.cached, err = p.leaf.LoadBlock(ctx, p.blockAt, reads)
 	return err
 }
 
-func (g *gatherer) await(p *probe, wanted place) {
-	id, known := g.waitOf[wanted.address()]
-	if !known && p.query != nil && wanted.isBlock() && wanted.file.layer.isOversize(wanted.footprint()) {
-		if wanted.footprint() > g.spare { // it could leave the cache before its cursor came to it
+func (g *gatherer) await(p *probe, wanted tiers.Place) {
+	id, known := g.waitOf[wanted.Address()]
+	if !known && p.query != nil && wanted.IsBlock() && wanted.File.Layer.IsOversize(wanted.Footprint()) {
+		if wanted.Footprint() > g.spare { // it could leave the cache before its cursor came to it
 			p.forget()
 			return
 		}
-		g.spare -= wanted.footprint()
+		g.spare -= wanted.Footprint()
 	}
 	if !known {
 		id = len(g.waits)
-		g.waitOf[wanted.address()], g.waits = id, append(g.waits, wait{place: wanted})
-		if wanted.isBlock() {
+		g.waitOf[wanted.Address()], g.waits = id, append(g.waits, wait{Place: wanted})
+		if wanted.IsBlock() {
 			if g.due[0] = append(g.due[0], id); p.walking {
-				g.extras = p.leaf.appendPatch(g.extras, wanted.index)
+				g.extras = p.leaf.AppendPatch(g.extras, wanted.Position)
 			}
 		} else {
 			g.due[1] = append(g.due[1], id)
 		}
 	}
 	g.waits[id].probes = append(g.waits[id].probes, p)
-	if p.query == nil || !wanted.isBlock() {
+	if p.query == nil || !wanted.IsBlock() {
 		return
 	}
-	last := p.query.endIn(p.leaf.Keys)
-	end, _ := p.leaf.spanEnd(wanted.index, last, min(p.leaf.firstSpanBytes(last), g.spare))
-	g.extras = slices.Grow(g.extras, end-wanted.index)
-	for i := wanted.index + 1; i < end; i++ {
-		g.extras, g.spare = append(g.extras, want{place: p.leaf.child(i)}), g.spare-p.leaf.child(i).footprint()
-		if p.leaf.children[i].Load() == nil {
-			g.tally.noteAwaited(p.leaf.child(i))
-		}
+	span := p.query.span(p.leaf, wanted.Position, 0, g.spare)
+	g.spare -= span.Bytes - wanted.Footprint()
+	g.tally.noteReadAhead(span)
+	for i := 1; i < span.Blocks; i++ {
+		g.extras = append(g.extras, tiers.Want{Place: span.Place(i)})
 	}
 }
 
 // gatherStarts loads the first blocks that some cursors will need. They meet any error for themselves, in its turn.
-func (v *Version) gatherStarts(ctx context.Context, probes []probe, tally *Tally) {
+func (v *Version) gatherStarts(ctx context.Context, probes []probe, tally *tally) {
 	if len(probes) > 1 {
-		g := gatherer{spare: v.source.Cache.budget / 4, tally: tally}
+		g := gatherer{spare: v.source.Cache.Budget() / 4, tally: tally}
 		_ = g.run(ctx, probes)
 	}
 }

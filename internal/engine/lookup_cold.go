@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // contest is one key's probes, in several layers at once.
@@ -18,14 +19,14 @@ type contest struct {
 	passed bool // best's filter
 	waited bool
 	// held is best's block, while that waits for the newer layers.
-	held holding
+	held tiers.Holding
 }
 
 var errAllAnswered = errors.New("every key has its answer")
 
-// FindCold looks up many keys, fetching for all of them and from every layer at once. It calls done for each, in no
+// findCold looks up many keys, fetching for all of them and from every layer at once. It calls done for each, in no
 // set order, with the result in l.
-func (f *Finder) FindCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
+func (f *finder) findCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
 	contests := make([]contest, len(keys))
 	for i := range contests {
 		contests[i].key = i
@@ -37,7 +38,7 @@ func (f *Finder) FindCold(ctx context.Context, v *Version, keys []cell.Row, l *L
 		slices.SortFunc(contests, func(a, b contest) int { return cell.CompareRows(keys[a.key], keys[b.key]) })
 	}
 	for contests := range slices.Chunk(contests, max(wave, 1)) {
-		search := coldSearch{Finder: f, version: v, keys: keys, lookup: l, done: done, contests: contests}
+		search := coldSearch{finder: f, version: v, keys: keys, lookup: l, done: done, contests: contests}
 		if err := search.run(ctx); err != nil && !errors.Is(err, errAllAnswered) {
 			return err
 		}
@@ -46,7 +47,7 @@ func (f *Finder) FindCold(ctx context.Context, v *Version, keys []cell.Row, l *L
 }
 
 type coldSearch struct {
-	*Finder
+	*finder
 	version *Version
 	keys    []cell.Row
 	lookup  *Lookup
@@ -79,10 +80,10 @@ func (s *coldSearch) run(ctx context.Context) error {
 	s.reached = func(p *probe) error { return s.judge(ctx, p) }
 	err := s.gatherer.run(ctx, probes)
 	for id := range s.contests {
-		s.contests[id].held.release()
+		s.contests[id].held.Release()
 	}
-	l.Reads.Requests += s.fetched.Requests + s.reads.Requests
-	l.Reads.SharedHits, l.Reads.Bytes = l.Reads.SharedHits+s.fetched.SharedHits, l.Reads.Bytes+s.fetched.Bytes
+	l.reads.Requests += s.fetched.Requests + s.reads.Requests
+	l.reads.SharedHits, l.reads.Bytes = l.reads.SharedHits+s.fetched.SharedHits, l.reads.Bytes+s.fetched.Bytes
 	return err
 }
 
@@ -95,23 +96,23 @@ func (s *coldSearch) judge(ctx context.Context, p *probe) error {
 		row := p.block.Candidate(p.block.All(), p.key)
 		if row >= 0 && p.block.Confirm(p.key, row) {
 			c.best, c.passed, c.pending = *p, true, c.pending&(1<<p.age-1)
-			s.reads.inflated = nil // the block may be in it
+			s.reads.Inflated = nil // the block may be in it
 		} else if p.block = nil; p.cached != nil {
-			p.cached.heat.touch(max(row, 0))
+			p.cached.Heat.Touch(max(row, 0))
 		}
 	}
 	if c.best.block == nil && p.age >= c.best.age {
 		c.best, c.passed = probe{file: p.file, leaf: p.leaf, age: p.age}, passed
 	}
-	if err := p.leaf.intact(); err != nil {
+	if err := p.leaf.Intact(); err != nil {
 		return err
 	}
 	if c.pending == 0 {
-		c.held.release()
+		c.held.Release()
 		return s.answer(c)
 	}
-	if c.best.cached != nil && len(c.best.block) > largeBlockBytes {
-		return c.held.resize(ctx, int64(len(c.best.block)), false)
+	if c.best.cached != nil && len(c.best.block) > tiers.LargeBlockBytes {
+		return c.held.Resize(ctx, int64(len(c.best.block)), false)
 	}
 	return nil
 }
@@ -123,8 +124,8 @@ func (s *coldSearch) answer(c *contest) error {
 	}
 	l.enter(&s.version.levels[p.age], p.file)
 	l.Key, l.leaf, l.cached, l.Block, l.blockAt = s.keys[c.key], p.leaf, p.cached, p.block, p.blockAt
-	if l.Dead, l.passed, l.Reads.waited = false, c.passed, c.waited; l.leaf != nil {
-		s.Tally.countKey(l)
+	if l.dead, l.passed, l.reads.Waited = false, c.passed, c.waited; l.leaf != nil {
+		s.finder.tally.countKey(l)
 	}
 	if l.Block != nil {
 		s.findInBlock(l)

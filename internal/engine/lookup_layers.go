@@ -6,37 +6,38 @@ import (
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // candidate is a layer whose range index allows a key.
 type candidate struct {
 	level *level
-	file  *file
-	leaf  *piece // nil if it is not in memory
+	file  *tiers.File
+	leaf  *tiers.Piece // nil if it is not in memory
 }
 
 // findLayered asks each layer in turn for as long as that needs no fetch. Then it asks all the rest at once, unless
 // only one can have the key.
-func (f *Finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
+func (f *finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
 	l.findCandidates(v)
 	err := f.askCandidates(ctx, l)
 	if err != nil && l.postpone(err) {
 		if l.undecided() > 1 {
-			return f.FindCold(ctx, v, []cell.Row{l.Key}, l, func(int) error { return nil })
+			return f.findCold(ctx, v, []cell.Row{l.Key}, l, func(int) error { return nil })
 		}
-		l.Reads.later = false
+		l.reads.Later = false
 		err = f.askCandidates(ctx, l)
 	}
 	if err == nil && l.leaf != nil {
-		f.Tally.countKey(l)
+		f.tally.countKey(l)
 	}
 	return err
 }
 
 // findAllLayered overlaps the waits of each key's first likely block, which is nearly always its last.
-func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Lookup) error {
+func (f *finder) findAllLayered(ctx context.Context, v *Version, lookups []Lookup) error {
 	for i := range lookups {
-		lookups[i].Reads.batched = true
+		lookups[i].reads.Batched = true
 		lookups[i].findCandidates(v)
 	}
 	for i := range lookups {
@@ -46,12 +47,12 @@ func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 	}
 	f.findInBlocks(lookups)
 	for i := range lookups {
-		if l := &lookups[i]; l.Cold {
+		if l := &lookups[i]; l.cold {
 			continue
 		} else if err := f.askCandidates(ctx, l); err != nil && !l.postpone(err) {
 			return err
 		} else if err == nil && l.leaf != nil {
-			f.Tally.countKey(l)
+			f.tally.countKey(l)
 		}
 	}
 	return nil
@@ -62,18 +63,18 @@ func (f *Finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 func (l *Lookup) findCandidates(v *Version) {
 	l.encode(v.Schema)
 	l.enter(v.bottom(), nil)
-	l.hash, l.Cold, l.Reads.later = format.FilterHash(l.encoded[:l.partitionKey]), false, true
+	l.hash, l.cold, l.reads.Later = format.FilterHash(l.encoded[:l.partitionKey]), false, true
 	l.candidates = l.candidates[:0]
 	for i := range slices.Backward(v.levels) {
 		y := &v.levels[i]
-		f := l.fileIn(y.layer)
-		if f == nil || len(l.Key) > 1 && !f.mayHold(l.Key) {
+		f := l.fileIn(y.Layer)
+		if f == nil || len(l.Key) > 1 && !f.MayHold(l.Key) {
 			continue
 		}
-		leaf := f.residentLeaf(l.Key)
+		leaf := f.ResidentLeaf(l.Key)
 		if leaf != nil {
 			if leaf.Filter.Prefetch(l.hash); y == l.level {
-				leaf.resident(leaf.Seek(l.Key))
+				leaf.Resident(leaf.Seek(l.Key))
 			}
 		}
 		l.candidates = append(l.candidates, candidate{y, f, leaf})
@@ -82,8 +83,8 @@ func (l *Lookup) findCandidates(v *Version) {
 }
 
 // askCandidates goes on until a layer answers, or none is left.
-func (f *Finder) askCandidates(ctx context.Context, l *Lookup) error {
-	for l.Block == nil && !l.Dead && l.unasked > 0 {
+func (f *finder) askCandidates(ctx context.Context, l *Lookup) error {
+	for l.Block == nil && !l.dead && l.unasked > 0 {
 		if err := l.nextBlock(ctx); err != nil {
 			return err
 		}
@@ -102,7 +103,7 @@ func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 		}
 		c := &l.candidates[l.unasked-1]
 		if l.enter(c.level, c.file); c.leaf == nil {
-			if c.leaf, err = c.file.loadLeafOf(ctx, l.Key, &l.Reads); err != nil {
+			if c.leaf, err = loadLeafOf(ctx, c.file, l.Key, &l.reads); err != nil {
 				return err
 			}
 		}
@@ -110,8 +111,8 @@ func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 			continue
 		}
 		l.blockAt = l.leaf.Seek(l.Key)
-		if l.Block, l.cached = l.leaf.resident(l.blockAt); l.Block == nil {
-			l.Block, l.cached, err = l.leaf.loadBlock(ctx, l.blockAt, &l.Reads)
+		if l.Block, l.cached = l.leaf.Resident(l.blockAt); l.Block == nil {
+			l.Block, l.cached, err = l.leaf.LoadBlock(ctx, l.blockAt, &l.reads)
 		} else {
 			err = l.admit(ctx)
 		}
@@ -122,12 +123,12 @@ func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 	return nil
 }
 
-func (f *file) loadLeafOf(ctx context.Context, key cell.Row, reads *Reads) (*piece, error) {
-	root, err := f.loadRoot(ctx, reads)
+func loadLeafOf(ctx context.Context, f *tiers.File, key cell.Row, reads *tiers.Reads) (*tiers.Piece, error) {
+	root, err := f.LoadRoot(ctx, reads)
 	if err != nil {
 		return nil, err
 	}
-	return root.loadLeaf(ctx, root.Seek(key), reads)
+	return root.LoadLeaf(ctx, root.Seek(key), reads)
 }
 
 // undecided counts the candidates still to be asked that no filter in memory rules out.

@@ -4,25 +4,26 @@ import (
 	"context"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/store"
 )
 
 // Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
 // and its versions need no pins and no guard. It is for one goroutine, and must be closed.
 type Pass struct {
-	source   *Source
+	source   *tiers.Source
 	versions []*Version
 }
 
 // NewPass returns a Pass over a table.
 func NewPass(st store.Store) *Pass {
 	type unmapped struct{ store.Store }
-	return &Pass{source: NewSource(Config{Store: unmapped{st}, Cache: NewCache(passCacheBytes)})}
+	return &Pass{source: tiers.NewSource(tiers.Config{Store: unmapped{st}, Cache: tiers.NewCache(passCacheBytes)})}
 }
 
 // Open opens a version, of one or more layers, until the Pass is closed.
 func (p *Pass) Open(ctx context.Context, manifest catalog.Version) (*Version, error) {
-	v, err := p.source.Open(ctx, manifest, nil)
+	v, err := Open(ctx, p.source, manifest, nil)
 	if err == nil {
 		p.versions = append(p.versions, v)
 	}
@@ -33,6 +34,6 @@ func (p *Pass) Open(ctx context.Context, manifest catalog.Version) (*Version, er
 func (p *Pass) Close() {
 	p.source.Close(nil)
 	for _, v := range p.versions {
-		v.Release()
+		v.Close()
 	}
 }

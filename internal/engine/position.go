@@ -8,6 +8,7 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // A position is from 0 to 1 along a version's stored rows: layer by layer from the oldest, and then file by file.
@@ -31,73 +32,73 @@ func (s stretch) part(before, items, of int64) stretch {
 
 func (s stretch) end() float64 { return s.start + s.width }
 
-func (v *Version) stretchOfFile(f *file) stretch {
-	before, total := f.rowsBefore, int64(0)
+func (v *Version) stretchOfFile(f *tiers.File) stretch {
+	before, total := f.RowsBefore, int64(0)
 	for _, l := range slices.Backward(v.levels) {
-		if l.layer == f.layer {
+		if l.Layer == f.Layer {
 			before += total
 		}
-		total += l.rows
+		total += l.Rows
 	}
 	return stretch{0, 1}.part(before, int64(f.Rows), total)
 }
 
 // weight is in proportion to the rows under a node's i-th child.
-func (p *piece) weight(i int) int64 {
-	if p.parent == nil {
+func weight(p *tiers.Piece, i int) int64 {
+	if p.Parent == nil {
 		return int64(p.Child(i).Length)
 	}
 	return int64(p.Child(i).Count)
 }
 
 // weigh returns the weight of a node's first n children.
-func (p *piece) weigh(n int) (total int64) {
+func weigh(p *tiers.Piece, n int) (total int64) {
 	for i := range n {
-		total += p.weight(i)
+		total += weight(p, i)
 	}
 	return total
 }
 
 // stretchOfChild takes the node's own stretch.
-func (p *piece) stretchOfChild(own stretch, i int) stretch {
-	return own.part(p.weigh(i), p.weight(i), p.weigh(p.Len()))
+func stretchOfChild(p *tiers.Piece, own stretch, i int) stretch {
+	return own.part(weigh(p, i), weight(p, i), weigh(p, p.Len()))
 }
 
 // childAt is the inverse of stretchOfChild.
-func (p *piece) childAt(own stretch, position float64) (i int) {
-	left := int64((position - own.start) / own.width * float64(p.weigh(p.Len())))
-	for ; i < p.Len()-1 && left >= p.weight(i); i++ {
-		left -= p.weight(i)
+func childAt(p *tiers.Piece, own stretch, position float64) (i int) {
+	left := int64((position - own.start) / own.width * float64(weigh(p, p.Len())))
+	for ; i < p.Len()-1 && left >= weight(p, i); i++ {
+		left -= weight(p, i)
 	}
 	return i
 }
 
 // watchKey places a lookup at its row or, with no block, anywhere in the block that would have it.
-func (v *Version) watchKey(leaf *piece, block format.Block, key cell.Row) {
-	reads := v.Watcher.Sample()
+func (t *tally) watchKey(leaf *tiers.Piece, block format.Block, key cell.Row) {
+	reads := t.watcher.Sample()
 	if reads == 0 {
 		return
 	}
 	at := min(leaf.Seek(key), leaf.Len()-1)
-	from, to := 0, int(leaf.weight(at))
+	from, to := 0, int(weight(leaf, at))
 	if block != nil {
 		from = min(block.Seek(key), to-1)
 		to = from + 1
 	}
-	v.noteRead(leaf, at, from, to, reads)
+	t.noteRead(leaf, at, from, to, reads)
 }
 
-func (v *Version) watchRows(leaf *piece, at, from, to int) {
-	if reads := v.Watcher.Sample(); reads > 0 {
-		v.noteRead(leaf, at, from, to, reads)
+func (t *tally) watchRows(leaf *tiers.Piece, at, from, to int) {
+	if reads := t.watcher.Sample(); reads > 0 {
+		t.noteRead(leaf, at, from, to, reads)
 	}
 }
 
 // noteRead picks a point among some rows at random, since a small table has fewer blocks than a chart has places.
-func (v *Version) noteRead(leaf *piece, at, from, to int, reads int64) {
-	ofLeaf := leaf.parent.stretchOfChild(v.stretchOfFile(leaf.file), leaf.index)
-	rows := leaf.stretchOfChild(ofLeaf, at).part(int64(from), int64(to-from), leaf.weight(at))
-	v.Watcher.NoteRead(rows.start+rows.width*rand.Float64(), reads)
+func (t *tally) noteRead(leaf *tiers.Piece, at, from, to int, reads int64) {
+	ofLeaf := stretchOfChild(leaf.Parent, t.version.stretchOfFile(leaf.File), leaf.Position)
+	rows := stretchOfChild(leaf, ofLeaf, at).part(int64(from), int64(to-from), weight(leaf, at))
+	t.watcher.NoteRead(rows.start+rows.width*rand.Float64(), reads)
 }
 
 // Label says what a version has between two positions.
@@ -120,36 +121,36 @@ func (v *Version) Label(from, to float64) (Label, error) {
 		return label, nil
 	}
 	own, row := v.stretchOfFile(f), make(cell.Row, len(v.Schema.Key))
-	if root := f.root.Load(); root != nil && root.readKeyNear(own, middle, to, row) {
+	if root := f.LoadedRoot.Load(); root != nil && readKeyNear(root, own, middle, to, row) {
 		label.Key = row.Clone()
-		return label, root.intact()
+		return label, root.Intact()
 	}
-	columns := f.layer.index.Schema.Key
+	columns := f.Layer.Index.Schema.Key
 	if own.start >= from && key.Decode(row, f.FirstKey, columns) || own.end() <= to && key.Decode(row, f.LastKey, columns) {
 		label.Key = row
 	}
 	return label, nil
 }
 
-func (v *Version) fileAt(position float64) *file {
+func (v *Version) fileAt(position float64) *tiers.File {
 	for _, l := range slices.Backward(v.levels) {
-		at := sort.Search(len(l.files), func(i int) bool { return v.stretchOfFile(&l.files[i]).end() > position })
-		if at < len(l.files) {
-			return &l.files[at]
+		at := sort.Search(len(l.Files), func(i int) bool { return v.stretchOfFile(&l.Files[i]).end() > position })
+		if at < len(l.Files) {
+			return &l.Files[at]
 		}
 	}
 	return nil
 }
 
 // readKeyNear lends the key at a position under a node or, failing that, a later one that is not past limit.
-func (p *piece) readKeyNear(own stretch, position, limit float64, dst cell.Row) bool {
-	i := p.childAt(own, position)
-	child := p.stretchOfChild(own, i)
-	if p.parent == nil {
-		if leaf := p.children[i].Load(); leaf != nil {
-			return leaf.readKeyNear(child, position, limit, dst)
+func readKeyNear(p *tiers.Piece, own stretch, position, limit float64, dst cell.Row) bool {
+	i := childAt(p, own, position)
+	child := stretchOfChild(p, own, i)
+	if p.Parent == nil {
+		if leaf := p.Children[i].Load(); leaf != nil {
+			return readKeyNear(leaf, child, position, limit, dst)
 		}
-	} else if block, _ := p.resident(i); block != nil {
+	} else if block, _ := p.Resident(i); block != nil {
 		row := int((position - child.start) / child.width * float64(block.Rows()))
 		block.Row(min(max(row, 0), block.Rows()-1), dst, nil)
 		return true

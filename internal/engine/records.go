@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/query"
 )
 
 // passCacheBytes sets how far a pass reads ahead, and how many layers it opens at once.
@@ -14,14 +16,14 @@ const passCacheBytes = 64 << 20
 
 // Selection says what Records yields.
 type Selection struct {
-	Queries []Query
-	// WithDead also yields the dead keys in range, whatever the conditions.
+	Queries []query.Query
+	// WithDead also yields the dead keys in range. The queries must then have no conditions.
 	WithDead bool
 	KeysOnly bool
 }
 
 // Everything selects every key, dead or alive.
-func Everything() Selection { return Selection{Queries: []Query{{ThroughEnd: true}}, WithDead: true} }
+func Everything() Selection { return Selection{Queries: []query.Query{query.All()}, WithDead: true} }
 
 // Record is what a layer has for a key.
 type Record struct {
@@ -36,12 +38,11 @@ type Record struct {
 type Records struct {
 	Record
 
-	scanner  Scanner
-	tally    Tally
-	block    format.Block
-	row, end int
-	scratch  []byte
-	err      error
+	scanner    scanner
+	tally      tally
+	next, rows int // of the scanner's batch
+	scratch    []byte
+	err        error
 }
 
 // Records starts a scan, which keeps the queries.
@@ -50,26 +51,32 @@ func (v *Version) Records(selection Selection) *Records {
 	if selection.KeysOnly {
 		r.Row = r.Row[:len(v.Schema.Key)]
 	}
-	r.scanner = Scanner{Slots: make([][]int, len(v.Layouts)), Tally: &r.tally, withDead: selection.WithDead, toEnd: true}
-	r.scanner.Start(v, selection.Queries)
+	r.scanner = scanner{tally: &r.tally, withDead: selection.WithDead, toEnd: true}
+	r.scanner.start(v, selection.Queries)
 	return r
 }
 
 // Next moves to the next row, and reports false at the end or after an error.
 func (r *Records) Next(ctx context.Context) bool {
 	s := &r.scanner
-	if r.row++; r.row >= r.end {
-		var rows int
-		if r.block, r.row, rows, r.err = s.Next(ctx, format.MaxBlockRows); rows == 0 {
+	if r.next == r.rows {
+		b, err := s.next(ctx, batch.MaxRows)
+		if b == nil {
+			r.err = err
 			return false
 		}
-		r.end, r.WriteID = r.row+rows, s.merging[0].index.WriteID
+		r.next = 0
+		r.rows = b.Len()
 	}
+	c, at := s.source(r.next)
+	r.next++
+	r.WriteID = c.Index.WriteID
+	r.Dead = c.leaf.Dead.Has(c.blockAt, at)
 	row := r.Row
-	if r.Dead = s.pending.dead.Has(s.pending.at, r.row); r.Dead {
+	if r.Dead {
 		row = row[:len(s.version.Schema.Key)]
 	}
-	r.scratch, r.err = s.version.readRow(r.block, s.pending.layout, r.row, row, r.scratch[:0])
+	r.scratch, r.err = s.version.readRow(c.block, c.layout, at, row, r.scratch[:0])
 	return r.err == nil
 }
 
@@ -77,7 +84,7 @@ func (r *Records) Next(ctx context.Context) bool {
 func (r *Records) Err() error { return r.err }
 
 // Stop ends any reading ahead.
-func (r *Records) Stop() { r.scanner.Stop() }
+func (r *Records) Stop() { r.scanner.stop() }
 
 // Each calls fn with each row of a selection, until an error.
 func (v *Version) Each(ctx context.Context, selection Selection, fn func(*Records) error) error {
@@ -100,7 +107,7 @@ const (
 // EachStored calls fn with every row and dead key that any layer holds, hidden or not, the oldest layer's first.
 // It reads few runs at a time, so its memory does not grow with the partitions.
 func (v *Version) EachStored(ctx context.Context, fn func(*Records) error) error {
-	part := &Version{Schema: v.Schema, Layouts: v.Layouts, levels: v.levels, blockSize: v.blockSize, source: v.source}
+	part := new(*v)
 	for left := v.tracks; len(left) > 0; left = left[:len(left)-len(part.tracks)] {
 		part.tracks = lastTogether(left)
 		if err := part.Each(ctx, Everything(), fn); err != nil {
@@ -113,9 +120,9 @@ func (v *Version) EachStored(ctx context.Context, fn func(*Records) error) error
 // lastTogether returns the last track, and those of its layer before it that are to be read with it.
 func lastTogether(tracks []track) []track {
 	last := len(tracks) - 1
-	from, bytes := last, tracks[last].run.bytes
+	from, bytes := last, tracks[last].run.Bytes
 	for ; from > 0 && len(tracks)-from < storedRuns && tracks[from-1].level == tracks[last].level; from-- {
-		if bytes += tracks[from-1].run.bytes; bytes > storedBytes {
+		if bytes += tracks[from-1].run.Bytes; bytes > storedBytes {
 			break
 		}
 	}
@@ -142,21 +149,21 @@ func (v *Version) readRow(block format.Block, layout, row int, dst cell.Row, scr
 // FindRows looks up keys, and calls found, in no set order, for each that a layer has. They count in no statistics.
 // Unless the version is a Pass's, it must run under a guard.
 func (v *Version) FindRows(ctx context.Context, keys []cell.Row, found func(i int, r Record) error) error {
-	f := Finder{Slots: make([][]int, len(v.Layouts)), Tally: new(Tally)}
+	f := finder{slots: make([][]int, len(v.Layouts)), tally: new(tally)}
 	var l Lookup
 	var scratch []byte
 	row := make(cell.Row, len(v.Schema.Stored))
-	return f.FindCold(ctx, v, keys, &l, func(i int) (err error) {
+	return f.findCold(ctx, v, keys, &l, func(i int) (err error) {
 		switch {
-		case l.Dead:
-			return found(i, Record{keys[i], true, l.level.index.WriteID})
+		case l.dead:
+			return found(i, Record{keys[i], true, l.level.Index.WriteID})
 		case l.Block == nil:
 			return nil
 		}
 		if scratch, err = v.readRow(l.Block, l.Layout, l.Row, row, scratch[:0]); err != nil {
 			return err
 		}
-		err = found(i, Record{row, false, l.level.index.WriteID})
+		err = found(i, Record{row, false, l.level.Index.WriteID})
 		return cmp.Or(l.Intact(), err)
 	})
 }

@@ -1,51 +1,37 @@
 package engine
 
 import (
-	"container/heap"
+	"cmp"
 	"context"
+	"slices"
 
-	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/query"
 )
 
-// span is a run of one block's rows.
-type span struct {
-	block    format.Block
-	from, to int
-	// dead is those of the leaf, of which the block is the at-th.
-	dead   *format.DeadRows
-	at     int
-	layout int
-}
-
-// Scanner yields the rows of queries in turn, each in key order. It can be used again, to save allocating.
-type Scanner struct {
-	// Slots are the columns that the caller reads, in each of the version's layouts.
-	Slots [][]int
-	Tally *Tally
-	// withDead has it yield the dead keys too.
+// scanner gives the rows of queries in turn, each in key order or its reverse. It can be used again, to save allocating.
+type scanner struct {
+	// slots are the columns that the caller reads, in each of the version's layouts.
+	slots [][]int
+	tally *tally
+	// withDead has it give the dead keys too. The queries must then have no conditions.
 	withDead bool
 	// toEnd says that the caller will not stop early, so that all partitions may as well be opened together.
 	toEnd bool
 
 	version *Version
-	query   *Query
-	waiting []Query
+	queries []query.Query
+	started int // how many of the queries
+	query   plan
 	cursors []cursor
-	// gathered is how many of the cursors to come have had their first blocks asked for.
-	gathered int
-	// unopened has the cursors that start only when their first keys are due, in that order. So many of them have been
-	// opened since, and so many asked for.
-	unopened      []*cursor
-	opened, asked int
+	opening
 	// spans is how many the cursors of this query have waited for while being merged.
 	spans int
-	// merging holds the cursors that have rows left. Its first gave pending.
-	merging byKey
-	pending span // in range and in order, but not yet tested
 
-	value   cell.Cell
-	scratch []byte
+	merger merger
+	filter query.Filter
+	batch  batch.Batch
+	live   []uint16
 }
 
 const (
@@ -55,202 +41,166 @@ const (
 	maxKeptCursors = 1024
 )
 
-// Start begins a scan, which keeps queries.
-func (s *Scanner) Start(v *Version, queries []Query) {
-	s.version, s.waiting, s.merging, s.pending = v, queries, s.merging[:0], span{}
-	s.gathered = 0
+// start begins a scan, which keeps queries, and must be stopped.
+func (s *scanner) start(v *Version, queries []query.Query) {
+	s.version = v
+	s.queries = queries
+	s.started = 0
+	s.opening = opening{}
+	s.query.left = 0
+	s.batch.Layouts = v.Layouts
+	s.batch.Origin = &s.merger
 }
 
-// Stop must follow a scan. It ends any reading ahead, and leaves no more than one cursor holding a leaf and a block.
-func (s *Scanner) Stop() {
+// stop ends any reading ahead, and leaves no more than one cursor holding a leaf and a block.
+func (s *scanner) stop() {
 	for i := range s.cursors {
 		if c := &s.cursors[i]; c.fetched > 0 || c.merged {
 			c.stop()
 		}
 	}
-	s.spans, s.unopened, s.opened, s.asked = 0, s.unopened[:0], 0, 0
+	if len(s.cursors) > 1 {
+		s.batch.Release()
+		clear(s.merger.key)
+	}
 	if len(s.cursors) > maxKeptCursors {
-		s.cursors, s.merging, s.unopened = nil, nil, nil
+		s.cursors = nil
+		s.merger = merger{}
 	}
 }
 
-// Next returns the next rows, at most limit of them, as a run of a block that is lent until the next call.
-// No rows is the end.
-func (s *Scanner) Next(ctx context.Context, limit int) (block format.Block, from, rows int, err error) {
-	for rows == 0 && err == nil {
-		if s.pending.from == s.pending.to {
-			if ok, err := s.advance(ctx); !ok {
-				return nil, 0, 0, err
+// next returns a batch of one query's next rows, or nil at the end. It looks at limit rows, and at more if all are dropped.
+func (s *scanner) next(ctx context.Context, limit int) (*batch.Batch, error) {
+	b, q := &s.batch, &s.query
+	for {
+		if ok, err := s.load(ctx); !ok {
+			return nil, err
+		}
+		if len(q.Where) == 0 {
+			s.merger.fill(b, min(limit, q.left))
+		} else {
+			s.merger.fill(b, limit)
+		}
+		taken := b.Len()
+		err := s.choose()
+		q.dropped += s.merger.hidden + taken - b.Len()
+		if err == nil && b.Len() > 0 {
+			break
+		}
+		// A cut file would look like rows that fail a condition, or are not of their type.
+		if err := cmp.Or(b.Intact(), err); err != nil {
+			return nil, err
+		}
+		if taken > 0 {
+			limit = min(2*limit, s.version.maxBatchRows)
+		}
+	}
+	if b.Len() > q.left {
+		b.Truncate(q.left)
+	}
+	q.left -= b.Len()
+	b.Query = s.started - 1
+	s.prefetch()
+	return b, nil
+}
+
+// choose drops the batch's dead rows, and those that fail a condition.
+func (s *scanner) choose() error {
+	b := &s.batch
+	if !s.withDead && slices.ContainsFunc(s.merger.sources, func(c *cursor) bool { return c.leaf.Dead != nil }) {
+		s.live = s.live[:0]
+		for i := range b.Len() {
+			if c, row := s.source(i); !c.leaf.Dead.Has(c.blockAt, row) {
+				s.live = append(s.live, uint16(i))
 			}
 		}
-		from, rows, err = s.take(limit)
+		if len(s.live) < b.Len() {
+			b.Keep(s.live)
+		}
 	}
-	return s.pending.block, from, rows, err
+	if len(s.query.Where) == 0 {
+		return nil
+	}
+	return s.filter.Apply(b, s.query.Where)
 }
 
-// Layout returns which of the version's layouts the block from Next has.
-func (s *Scanner) Layout() int { return s.pending.layout }
-
-// Waiting returns how many queries come after that of the rows from Next.
-func (s *Scanner) Waiting() int { return len(s.waiting) }
-
-// Intact must follow the last use of what Next returned: only then do its rows stand.
-func (s *Scanner) Intact() error { return s.merging[0].intact() }
-
-// take returns the first run of pending rows that meet the conditions.
-func (s *Scanner) take(limit int) (from, rows int, err error) {
-	p := &s.pending
-	if from = p.from; len(s.query.Where) == 0 && (p.dead == nil || s.withDead) {
-		rows = min(p.to-from, limit)
-		p.from += rows
-		return from, rows, nil
+// source returns the cursor that the batch's i-th row is from, and the row's position in its block.
+func (s *scanner) source(i int) (c *cursor, row int) {
+	if len(s.batch.Picks) == 0 {
+		return s.merger.sources[0], s.batch.Spans[0].From + i
 	}
-	for p.from < p.to && rows < limit {
-		meets, err := s.meets(p.from)
-		switch p.from++; {
-		case err != nil:
-			return 0, 0, err
-		case meets:
-			rows++
-		case rows > 0:
-			return from, rows, nil
+	pick := s.batch.Picks[i]
+	return s.merger.sources[pick.Span], int(pick.Row)
+}
+
+// prefetch starts loading the caller's columns in a cursor's first block. The processor foresees the later ones.
+func (s *scanner) prefetch() {
+	if c := s.merger.sources[0]; c.blocks == 1 && s.slots != nil {
+		span := &s.batch.Spans[0]
+		for _, slot := range s.slots[span.Layout] {
+			span.Block.PrefetchColumn(slot, span.From, span.From+min(span.Rows, prefetchRows))
+		}
+	}
+}
+
+// load gives the merger a cursor to take rows from, and reports false if no query has any left.
+func (s *scanner) load(ctx context.Context) (bool, error) {
+	for {
+		var err error
+		switch m := &s.merger; {
+		case s.query.left > 0 && m.due != nil:
+			err = s.loadDue(ctx)
+		case s.query.left > 0 && len(m.heap) > 0:
+			return true, nil
+		case s.started == len(s.queries):
+			return false, nil
 		default:
-			from = p.from
+			err = s.openNext(ctx)
 		}
-	}
-	return from, rows, nil
-}
-
-func (s *Scanner) meets(row int) (bool, error) {
-	if s.pending.dead.Has(s.pending.at, row) {
-		return s.withDead, nil
-	}
-	slots := s.version.Layouts[s.pending.layout].Slots
-	for i := range s.query.Where {
-		condition := &s.query.Where[i]
-		if slot := slots[condition.Slot]; slot < 0 {
-			s.value = cell.Cell{Null: true}
-		} else {
-			s.scratch = s.pending.block.Cell(slot, row, &s.value, s.scratch[:0])
-		}
-		if ok, err := condition.accepts(&s.value); !ok {
+		if err != nil {
 			return false, err
 		}
 	}
-	return true, nil
 }
 
-// advance makes pending the next rows: those of the lowest cursor that come before any other cursor's.
-func (s *Scanner) advance(ctx context.Context) (bool, error) {
-	var err error
-	if len(s.merging) > 0 {
-		err = s.step(ctx, 0)
-	}
-	for err == nil && s.mustLoad() {
-		if len(s.merging) > 0 {
-			err = s.step(ctx, 0)
-		} else {
-			s.query, s.waiting = &s.waiting[0], s.waiting[1:]
-			err = s.open(ctx)
+// loadDue moves a cursor that has used up its block to the next, or wakes a dormant one.
+func (s *scanner) loadDue(ctx context.Context) (err error) {
+	c := s.merger.due
+	s.merger.due = nil
+	var ok bool
+	if c.root == nil {
+		ok, err = s.openLate(ctx, c)
+	} else {
+		fetched, isFirst := c.fetched, c.blocks == 0
+		ok, err = c.nextBlock(ctx, &s.query)
+		if err == nil && c.fetched != fetched && !isFirst {
+			s.afterSpan(ctx, c)
 		}
 	}
-	if err != nil || len(s.merging) == 0 {
-		return false, err
-	}
-	rival, err := s.rival(ctx)
-	if err != nil {
-		return false, err
-	}
-	c := s.merging[0]
-	end := c.end
-	if rival != nil {
-		end = min(end, max(c.block.Seek(rival.key), c.row+1))
-	} else if c.blocks == 1 { // the processor foresees the reads of later blocks by itself
-		for _, slot := range s.Slots[c.layout] {
-			c.block.PrefetchColumn(slot, c.row, min(end, c.row+prefetchRows))
-		}
-	}
-	s.pending.block, s.pending.from, s.pending.to, c.row = c.block, c.row, end, end
-	s.pending.dead, s.pending.at, s.pending.layout = c.leaf.Dead, c.blockAt, c.layout
-	return true, nil
-}
-
-// mustLoad reports whether more rows may come, but only from a dormant cursor or the next query.
-func (s *Scanner) mustLoad() bool {
-	if len(s.merging) > 0 {
-		return s.merging[0].isDormant()
-	}
-	return len(s.waiting) > 0
-}
-
-// rival passes over the older rows that the lowest cursor's hides, and returns the next lowest cursor, if any.
-func (s *Scanner) rival(ctx context.Context) (*cursor, error) {
-	for len(s.merging) > 1 {
-		at := 1
-		if len(s.merging) > 2 && s.merging.Less(2, 1) {
-			at = 2
-		}
-		if rival := s.merging[at]; rival.level == s.merging[0].level || cell.CompareRows(rival.key, s.merging[0].key) != 0 {
-			return rival, nil
-		}
-		if !s.merging[at].isDormant() {
-			s.merging[at].row++
-		}
-		if err := s.step(ctx, at); err != nil {
-			return nil, err
-		}
-	}
-	return nil, nil
-}
-
-// step moves one of the merging cursors past the rows that it has given, or that are hidden. It wakes a dormant one.
-func (s *Scanner) step(ctx context.Context, at int) error {
-	c := s.merging[at]
-	if c.row == c.end {
-		fetched, first := c.fetched, c.blocks == 0
-		ok, err := s.nextBlock(ctx, c)
-		if err != nil {
-			return err
-		}
-		if c.fetched != fetched && !first {
-			s.afterSpan(ctx)
-		}
-		if !ok {
-			heap.Remove(&s.merging, at)
-			if c.merged {
-				c.stop()
-			}
-			return nil
-		}
-	}
-	if len(s.merging) > 1 {
-		if err := c.readKey(len(s.version.Schema.Key)); err != nil {
-			return err
-		}
-		heap.Fix(&s.merging, at)
+	switch {
+	case err != nil:
+		return err
+	case ok:
+		return s.merger.add(c)
+	case c.merged:
+		c.stop()
 	}
 	return nil
 }
 
-func (s *Scanner) nextBlock(ctx context.Context, c *cursor) (bool, error) {
-	if c.root == nil {
-		return s.openLate(ctx, c)
-	}
-	return c.nextBlock(ctx, s.query)
-}
-
 // afterSpan follows a cursor's wait for more blocks, and spares the other cursors, and the queries to come, theirs.
-func (s *Scanner) afterSpan(ctx context.Context) {
+func (s *scanner) afterSpan(ctx context.Context, waited *cursor) {
 	if s.gathered == 0 {
 		s.gather(ctx, nil)
 	}
-	if len(s.merging) == 1 {
+	if len(s.merger.heap) == 0 {
 		return
 	}
 	s.spans++
 	if s.spans%mergedSpans == 0 { // again, for those that have been opened since
-		for _, c := range s.merging {
-			c.streamAhead(ctx, s.query)
+		waited.streamAhead(ctx, &s.query)
+		for _, c := range s.merger.heap {
+			c.streamAhead(ctx, &s.query)
 		}
 	}
 }

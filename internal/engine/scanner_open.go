@@ -2,132 +2,207 @@ package engine
 
 import (
 	"bytes"
-	"container/heap"
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/query"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
-// openingGrowth times as many partitions as a scan has come to are asked for with the next. So a short scan opens few,
-// and a long one does not wait for each in turn.
+// openingGrowth times as many cursors as a query has opened late are asked for with the next. So a short scan opens
+// few, and a long one does not wait for each in turn.
 const openingGrowth = 16
 
-// open gives the query a cursor in each track that has rows for it.
-func (s *Scanner) open(ctx context.Context) error {
-	s.Stop()
-	s.place()
+// opening is how far a scan has got in fetching the first blocks of its cursors.
+type opening struct {
+	// gathered is how many of the cursors to come have had their first blocks asked for.
+	gathered int
+	// opened is how many of this query's cursors have started late, and asked how many of those have been asked for.
+	opened, asked int
+	// isCold says that one of many queries has had to wait. Each would then wait in turn for the layers that its
+	// limit does not spare, so all are fetched together.
+	isCold bool
+}
+
+// openNext gives the next query a cursor in each track that has rows for it.
+func (s *scanner) openNext(ctx context.Context) error {
+	s.stop()
+	s.spans = 0
+	s.opened = 0
+	s.asked = 0
+	s.place(&s.queries[s.started])
+	s.started++
+	s.merger.start(&s.query, s.version.Schema, len(s.cursors))
 	for i := range s.cursors {
-		c := &s.cursors[i]
-		c.rewind()
-		if c.merged && s.opensLate(s.query, &c.first[0]) {
-			s.merging, s.unopened = append(s.merging, c), append(s.unopened, c)
-		} else if ok, err := s.openCursor(ctx, s.cursors[i:]); err != nil {
+		if err := s.open(ctx, s.cursors[i:]); err != nil {
 			return err
-		} else if ok {
-			s.merging = append(s.merging, c)
 		}
 	}
-	if len(s.merging) == 0 {
-		s.Tally.countRuledOut(s.query, s.cursors)
-	}
-	if len(s.merging) > 1 {
-		for _, c := range s.merging {
-			if err := c.readKey(len(s.version.Schema.Key)); err != nil {
-				return err
-			}
-		}
-		heap.Init(&s.merging)
-		slices.SortFunc(s.unopened, compareCursors)
+	if len(s.merger.heap) == 0 {
+		s.tally.countRuledOut(&s.query, s.cursors)
 	}
 	return nil
 }
 
-// opensLate reports whether a file is of one of many partitions to be merged, and the range index has its first key in range.
-func (s *Scanner) opensLate(q *Query, f *file) bool {
-	return !s.toEnd && !q.filtered && len(f.layer.runs) > 1 && bytes.Compare(f.FirstKey, q.encodedStart) >= 0
-}
-
 // place gives a cursor to each track whose files may have rows for the query, and each a share of the memory:
 // an equal one, or more if it has far more to read.
-func (s *Scanner) place() {
+func (s *scanner) place(q *query.Query) {
 	var total int64
 	s.cursors = s.cursors[:0]
-	for i := range s.query.prepare(s.version) {
+	for i := range s.query.prepare(s.version, q) {
 		t := s.query.track(s.version, i)
-		if files := s.query.filesOf(t); len(files) > 0 {
-			s.cursors = slices.Grow(s.cursors, 1)[:len(s.cursors)+1]
-			c := &s.cursors[len(s.cursors)-1]
-			c.track, c.version, c.first, c.tally, total = t, s.version, files, s.Tally, total+t.run.bytes
+		files := s.query.filesOf(t)
+		if len(files) == 0 {
+			continue
 		}
+		s.cursors = slices.Grow(s.cursors, 1)[:len(s.cursors)+1]
+		c := &s.cursors[len(s.cursors)-1]
+		c.track = t
+		c.version = s.version
+		c.first = files
+		c.tally = s.tally
+		total += t.run.Bytes
 	}
 	for i := range s.cursors {
 		c := &s.cursors[i]
-		c.merged, c.cursors = len(s.cursors) > 1, len(s.cursors)
+		c.merged = len(s.cursors) > 1
+		c.cursors = len(s.cursors)
 		if len(s.cursors) > 2 {
-			c.cursors = int(min(int64(len(s.cursors)), 2*total/c.run.bytes))
+			c.cursors = int(min(int64(len(s.cursors)), 2*total/c.run.Bytes))
 		}
 	}
 }
 
-// openCursor starts the first of the query's remaining cursors. If that needs a fetch, the cursors to come are likely
-// to as well, so their blocks are fetched with it.
-func (s *Scanner) openCursor(ctx context.Context, remaining []cursor) (bool, error) {
-	c := &remaining[0]
-	c.reads.later = s.gathered == 0 && len(remaining)+len(s.waiting) > 1
-	ok, err := c.nextBlock(ctx, s.query)
+// open starts the first of the query's remaining cursors, or leaves it dormant. If it needs a fetch, the cursors to
+// come are likely to as well, so their blocks are fetched with it.
+func (s *scanner) open(ctx context.Context, remaining []cursor) error {
+	c, q := &remaining[0], &s.query
+	c.rewind()
+	if f := q.nextFile(c.first); c.merged && s.opensLate(q, f) {
+		return s.leaveDormant(c, f)
+	}
+	c.reads.Later = s.gathered == 0 && (len(remaining) > 1 || s.started < len(s.queries))
+	ok, err := c.nextBlock(ctx, q)
 	if c.metCold(err) {
 		s.gather(ctx, remaining)
-		ok, err = c.nextBlock(ctx, s.query)
+		ok, err = c.nextBlock(ctx, q)
 	}
 	s.gathered = max(s.gathered-1, 0)
-	return ok, err
+	if !ok {
+		return err
+	}
+	return s.merger.add(c)
 }
 
-// openLate starts the cursor whose first key has come due.
-func (s *Scanner) openLate(ctx context.Context, c *cursor) (bool, error) {
-	c.reads.later = s.opened >= s.asked
-	ok, err := c.nextBlock(ctx, s.query)
+// opensLate reports whether a merged cursor should wait to open its first file until the scan comes to it. It should if
+// the range index says when that is, and the scan may well stop sooner: in one of many partitions, or under a limit.
+func (s *scanner) opensLate(q *plan, f *tiers.File) bool {
+	switch {
+	case s.toEnd:
+		return false
+	case !q.filtered && len(f.Layer.Runs) > 1 && q.firstKeyIn(f) != nil:
+		return true
+	default:
+		return q.Limit > 0 && !s.isCold && q.shared < q.keys && (q.shared > 0 || q.firstKeyIn(f) != nil)
+	}
+}
+
+// firstKeyIn returns the encoded key of a file that the query comes to first, or nil if the range starts within it.
+func (q *plan) firstKeyIn(f *tiers.File) []byte {
+	switch {
+	case q.Reverse && !q.endsBefore(f.LastKey):
+		return f.LastKey
+	case !q.Reverse && bytes.Compare(f.FirstKey, q.encodedStart) >= 0:
+		return f.FirstKey
+	default:
+		return nil
+	}
+}
+
+// leaveDormant merges a cursor by a key that none of its rows comes before. Within a prefix, that is the extreme value
+// of each later column in its first file. So the latest rows of an edge are found with no look at older months' layers.
+func (s *scanner) leaveDormant(c *cursor, f *tiers.File) error {
+	bound := s.merger.key
+	switch encoded := s.query.firstKeyIn(f); {
+	case encoded == nil && s.query.Reverse:
+		_, bound = f.Bounds()
+	case encoded == nil:
+		bound, _ = f.Bounds()
+	case !key.Decode(bound, encoded, c.Index.Schema.Key):
+		return errs.Corrupt("the first or last key that is recorded for %s is not a key", f.Path())
+	}
+	s.merger.addDormant(c, bound)
+	return nil
+}
+
+// openLate starts a cursor that was left dormant.
+func (s *scanner) openLate(ctx context.Context, c *cursor) (bool, error) {
+	c.reads.Later = s.opened >= s.asked
+	ok, err := c.nextBlock(ctx, &s.query)
 	if c.metCold(err) {
-		s.asked = min(s.opened+min(openingGrowth*s.opened, s.version.gatherWidth()), len(s.unopened))
-		var probes []probe
-		for _, next := range s.unopened[s.opened:s.asked] {
-			probes = append(probes, s.query.probe(&next.first[0]))
-		}
-		s.version.gatherStarts(ctx, probes, s.Tally)
-		ok, err = c.nextBlock(ctx, s.query)
+		s.gatherLate(ctx, c)
+		ok, err = c.nextBlock(ctx, &s.query)
 	}
 	s.opened++
 	return ok, err
 }
 
+// gatherLate fetches the first blocks of a cursor that has come due, and of those that are due next.
+func (s *scanner) gatherLate(ctx context.Context, due *cursor) {
+	wanted := openingGrowth * s.opened
+	if s.query.Limit > 0 && s.started < len(s.queries) && !s.isCold {
+		s.isCold = true
+		wanted = len(s.cursors)
+	}
+	unopened := []*cursor{due}
+	for _, c := range s.merger.heap {
+		if c.root == nil {
+			unopened = append(unopened, c)
+		}
+	}
+	slices.SortFunc(unopened[1:], s.merger.compare)
+	var probes []probe
+	for _, c := range unopened[:min(wanted, s.version.gatherWidth(), len(unopened))] {
+		probes = append(probes, s.query.probe(s.query.nextFile(c.first)))
+	}
+	s.asked = s.opened + len(probes)
+	s.version.gatherStarts(ctx, probes, s.tally)
+}
+
 // metCold ends a cursor's try at starting with no fetch. If that has failed, it must start again.
 func (c *cursor) metCold(err error) bool {
-	c.reads.later = false
-	if err == nil || !errors.Is(err, errCold) {
+	c.reads.Later = false
+	if err == nil || !errors.Is(err, tiers.ErrCold) {
 		return false
 	}
 	c.rewind()
-	c.reads.wanted = place{}
+	c.reads.Wanted = tiers.Place{}
 	return true
 }
 
-func (s *Scanner) gather(ctx context.Context, remaining []cursor) {
-	var probes []probe
+// gather fetches the first blocks of some of this query's cursors, and of those of the queries to come.
+func (s *scanner) gather(ctx context.Context, remaining []cursor) {
 	v, width := s.version, s.version.gatherWidth()
-	add := func(q *Query, files []file) {
-		if len(files) > 0 && !s.opensLate(q, &files[0]) {
-			probes = append(probes, q.probe(&files[0]))
+	s.isCold = s.isCold || s.started < len(s.queries)
+	var probes []probe
+	add := func(q *plan, files []tiers.File) {
+		if len(files) > 0 && !s.opensLate(q, q.nextFile(files)) {
+			probes = append(probes, q.probe(q.nextFile(files)))
 		}
 	}
 	for i := 0; i < len(remaining) && len(probes) < width; i++ {
-		add(s.query, remaining[i].first)
+		add(&s.query, remaining[i].first)
 	}
-	for i := 0; i < len(s.waiting) && len(probes) < width; i++ {
-		q := &s.waiting[i]
-		for t, tracks := 0, q.prepare(v); t < tracks && len(probes) < width; t++ {
+	for i := s.started; i < len(s.queries) && len(probes) < width; i++ {
+		q := new(plan)
+		tracks := q.prepare(v, &s.queries[i])
+		for t := 0; t < tracks && len(probes) < width; t++ {
 			add(q, q.filesOf(q.track(v, t)))
 		}
 	}
 	s.gathered += len(probes)
-	v.gatherStarts(ctx, probes, s.Tally)
+	v.gatherStarts(ctx, probes, s.tally)
 }

@@ -1,65 +1,58 @@
 package engine
 
-// Tally is one call's count of the keys and scanned blocks that it has read, kept apart from other calls'.
-type Tally struct {
-	served [outcomes]int64
+import "github.com/cistern/cistern/internal/tiers"
+
+// tally is one call's count of the keys and scanned blocks that it has read, kept apart from other calls'.
+type tally struct {
+	served tiers.Served
 	// awaited has the pieces that a scan has fetched ahead of its cursors, and how many reads each was for.
 	// They are in memory by the time that they are read, but are no hits.
-	awaited map[address]int
-	// watched is the version being read, if it has a Watcher.
-	watched *Version
+	awaited map[tiers.Address]int
+	// watcher, if set, is told where in version the reads fall.
+	watcher Watcher
+	version *Version
 }
 
-const (
-	servedMapped = iota
-	servedCached
-	servedLate
-	outcomes
-)
-
-// Watch says which version the reads to come are of, or with nil that there are none.
-func (t *Tally) Watch(v *Version) {
-	t.watched = nil
-	if v != nil && v.Watcher != nil {
-		t.watched = v
-	}
+func (t *tally) watch(v *Version, watcher Watcher) {
+	t.version = v
+	t.watcher = watcher
 }
 
-func (t *Tally) count(leaf *piece, reads *Reads) {
+func (t *tally) count(leaf *tiers.Piece, reads *tiers.Reads) {
 	switch {
-	case leaf.mapped != nil:
-		t.served[servedMapped]++
-	case reads.waited:
-		t.served[servedLate]++
-		reads.waited = false
+	case leaf.Mapped != nil:
+		t.served[tiers.ServedMapped]++
+	case reads.Waited:
+		t.served[tiers.ServedLate]++
+		reads.Waited = false
 	default:
-		t.served[servedCached]++
+		t.served[tiers.ServedCached]++
 	}
 }
 
 // countKey counts a lookup that has come to a leaf.
-func (t *Tally) countKey(l *Lookup) {
-	t.count(l.leaf, &l.Reads)
-	if t.watched != nil {
-		t.watched.watchKey(l.leaf, l.Block, l.Key)
+func (t *tally) countKey(l *Lookup) {
+	t.count(l.leaf, &l.reads)
+	if t.watcher != nil {
+		t.watchKey(l.leaf, l.Block, l.Key)
 	}
 }
 
 // countBlock counts the block that a cursor has just entered.
-func (t *Tally) countBlock(c *cursor) {
-	if len(t.awaited) > 0 && t.takeAwaited(c.leaf.child(c.blockAt)) {
-		c.reads.waited = true
+func (t *tally) countBlock(c *cursor, from, to int) {
+	if len(t.awaited) > 0 && t.takeAwaited(c.leaf.PlaceOf(c.blockAt)) {
+		c.reads.Waited = true
 	}
 	t.count(c.leaf, &c.reads)
-	if t.watched != nil {
-		t.watched.watchRows(c.leaf, c.blockAt, c.row, c.end)
+	if t.watcher != nil {
+		t.watchRows(c.leaf, c.blockAt, from, to)
 	}
 }
 
 // countRuledOut counts a query that the filters have answered, once, as a lookup of an absent key is.
-func (t *Tally) countRuledOut(q *Query, cursors []cursor) {
-	var reads Reads
-	var leaf *piece
+func (t *tally) countRuledOut(q *plan, cursors []cursor) {
+	var reads tiers.Reads
+	var leaf *tiers.Piece
 	for i := range cursors {
 		c := &cursors[i]
 		if c.blocks > 0 {
@@ -67,30 +60,39 @@ func (t *Tally) countRuledOut(q *Query, cursors []cursor) {
 		}
 		if c.leaf != nil {
 			leaf = c.leaf
-			reads.waited = t.takeAwaited(leaf.place) || c.reads.waited || reads.waited
+			reads.Waited = t.takeAwaited(leaf.Place) || c.reads.Waited || reads.Waited
 		}
 	}
 	if leaf == nil {
 		return
 	}
 	t.count(leaf, &reads)
-	if t.watched != nil {
-		t.watched.watchKey(leaf, nil, q.Start)
+	if t.watcher != nil {
+		t.watchKey(leaf, nil, q.Start)
 	}
 }
 
-func (t *Tally) noteAwaited(p place) {
+// noteReadAhead is noteAwaited for the blocks of a span, after its first, that are not in memory.
+func (t *tally) noteReadAhead(span tiers.Span) {
+	for i := 1; i < span.Blocks; i++ {
+		if at := span.Place(i); span.Leaf.Children[at.Position].Load() == nil {
+			t.noteAwaited(at)
+		}
+	}
+}
+
+func (t *tally) noteAwaited(p tiers.Place) {
 	if t.awaited == nil {
-		t.awaited = map[address]int{}
+		t.awaited = map[tiers.Address]int{}
 	}
-	t.awaited[p.address()]++
+	t.awaited[p.Address()]++
 }
 
-func (t *Tally) takeAwaited(p place) bool {
+func (t *tally) takeAwaited(p tiers.Place) bool {
 	if len(t.awaited) == 0 {
 		return false
 	}
-	at := p.address()
+	at := p.Address()
 	reads := t.awaited[at]
 	if reads > 1 {
 		t.awaited[at]--
@@ -100,20 +102,9 @@ func (t *Tally) takeAwaited(p place) bool {
 	return reads > 0
 }
 
-// CountAnswers counts keys whose answers were kept, and those for which a server was asked.
-func (t *Tally) CountAnswers(kept, asked int) {
-	t.served[servedCached] += int64(kept)
-	t.served[servedLate] += int64(asked)
-}
-
-// Report adds a call's tally to the table's counters, and clears it.
-func (v *Version) Report(s Stripe, t *Tally) {
-	for i, n := range t.served {
-		if n != 0 {
-			v.source.served[s%stripes].counts[i].Add(n)
-			t.served[i] = 0
-		}
-	}
+// report adds the counts to the table's, and clears them.
+func (t *tally) report(source *tiers.Source, stripe tiers.Stripe) {
+	source.AddServed(stripe, &t.served)
 	if len(t.awaited) > 0 {
 		clear(t.awaited)
 	}

@@ -4,13 +4,11 @@
 //
 // Each layer is searched so, and the newest that has a key answers for it, with a row or as dead.
 //
-// Roots, leaves and blocks, the pieces of a file, load on first use. The files of a directory or a mirror are
-// mapped, and each piece is checked once and then read in place. Any other piece is fetched:
+// Package tiers supplies the roots, leaves and blocks. The engine knows no Go values: keys and queries come in as
+// cells, and rows go out as batches.
 //
-//	Cache -> SharedCache -> a ranged read of the store
-//
-// Callers hold a pin for as long as they use anything that the engine lends, and run under a guard that passes
-// panics to Version.Fault.
+// Callers keep the version open for as long as they use anything that the engine lends, and run under a guard that
+// passes panics to Version.Fault.
 package engine
 
 import (
@@ -21,48 +19,37 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
 )
 
 // Version is an open version of a table. It is safe for concurrent use.
 type Version struct {
-	pins
 	// Schema is the same pointer from one version to the next for as long as the schema is the same.
 	Schema   *format.Schema
 	Manifest catalog.Version
 	// Layouts are the distinct schemas of its layers' blocks. The first is Schema, whether or not a layer has it.
-	Layouts []Layout
-	// Remote is the Config's. If it is set, the version has no files to read, and Answers keeps its rows.
-	Remote  any
-	Answers *Answers
-	// Watcher may be set before the version is first read.
-	Watcher Watcher
+	Layouts []batch.Layout
 
 	levels []level // newest first
 	// tracks has every run of every level.
 	tracks    []track
-	largest   *layer
+	largest   *tiers.Layer
 	blockSize int // the greatest
-	source    *Source
+	// maxBatchRows keeps what is copied from one batch to a few megabytes, though a row may be as large as a block.
+	maxBatchRows int
+	source       *tiers.Source
 }
 
-// VersionOf returns the version that a *reader.Snapshot holds, and that may be used, under Guarded, until it is
-// closed. Package reader sets it, for the server.
-var VersionOf func(snapshot any) *Version
-
-// Layout is the columns of a layer's blocks.
-type Layout struct {
-	Schema *format.Schema
-	// Slots gives, for each slot of the version's schema, the layer's, or -1 if it lacks the column.
-	Slots []int
-}
+const batchBytes = 8 << 20
 
 // level is a layer's place in one version.
 type level struct {
-	*layer
+	*tiers.Layer
 	age    int // its position in levels
 	layout int
 }
@@ -70,13 +57,13 @@ type level struct {
 // track is a run of a level: what one cursor walks.
 type track struct {
 	*level
-	run *run
+	run *tiers.Run
 }
 
-// Open reads a version's range indexes, all at once. The caller owns the result until it calls Release.
+// Open reads a version's range indexes, all at once. The result must be closed.
 // previous is the version that it will replace, or nil.
-func (s *Source) Open(ctx context.Context, manifest catalog.Version, previous *Version) (*Version, error) {
-	layers, err := s.openLayers(ctx, manifest)
+func Open(ctx context.Context, s *tiers.Source, manifest catalog.Version, previous *Version) (*Version, error) {
+	layers, err := s.OpenLayers(ctx, manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -87,39 +74,49 @@ func (s *Source) Open(ctx context.Context, manifest catalog.Version, previous *V
 	v.layoutOf(v.Schema)
 	for age := range v.levels {
 		l := layers[len(layers)-1-age]
-		v.levels[age], v.blockSize = level{l, age, v.layoutOf(l.index.Schema)}, max(v.blockSize, l.index.BlockSize)
-		if v.largest == nil || l.bytes >= v.largest.bytes {
+		v.levels[age], v.blockSize = level{l, age, v.layoutOf(l.Index.Schema)}, max(v.blockSize, l.Index.BlockSize)
+		if v.largest == nil || l.Bytes >= v.largest.Bytes {
 			v.largest = l
 		}
-		for i := range l.runs {
-			if len(l.runs[i].files) > 0 {
-				v.tracks = append(v.tracks, track{&v.levels[age], &l.runs[i]})
+		for i := range l.Runs {
+			if len(l.Runs[i].Files) > 0 {
+				v.tracks = append(v.tracks, track{&v.levels[age], &l.Runs[i]})
 			}
 		}
 	}
-	v.Remote, v.Answers = s.Remote, &Answers{cache: s.Cache}
-	v.init(func() {
-		v.Answers.drop()
-		s.releaseLayers(layers)
-	})
+	v.maxBatchRows = min(max(batchBytes/v.blockSize, 1), batch.MaxRows)
 	return v, nil
 }
 
+// Close lets go of the version's layers, and unmaps those that no other version has. Nothing may be reading it.
+func (v *Version) Close() {
+	layers := make([]*tiers.Layer, len(v.levels))
+	for i := range v.levels {
+		layers[i] = v.levels[i].Layer
+	}
+	v.source.ReleaseLayers(layers)
+}
+
 func (v *Version) layoutOf(s *format.Schema) int {
-	at := slices.IndexFunc(v.Layouts, func(l Layout) bool { return slices.EqualFunc(l.Schema.Stored, s.Stored, schema.Column.Equal) })
+	at := slices.IndexFunc(v.Layouts, func(l batch.Layout) bool { return slices.EqualFunc(l.Schema.Stored, s.Stored, schema.Column.Equal) })
 	if at < 0 {
-		at, v.Layouts = len(v.Layouts), append(v.Layouts, Layout{s, v.Schema.SlotsIn(s)})
+		at, v.Layouts = len(v.Layouts), append(v.Layouts, batch.Layout{Schema: s, Slots: v.Schema.SlotsIn(s)})
 	}
 	return at
 }
 
 func (v *Version) bottom() *level { return &v.levels[len(v.levels)-1] }
 
+// RowBytes returns about how much a stored row takes.
+func (v *Version) RowBytes() int {
+	return int(v.largest.Bytes/max(v.largest.Rows, 1)) + 1
+}
+
 // Info describes the version. It shares nothing with v.
 func (v *Version) Info() schema.Info {
 	var layers []schema.Layer
 	for _, l := range slices.Backward(v.levels) {
-		layers = append(layers, l.index.Describe())
+		layers = append(layers, l.Index.Describe())
 	}
 	return schema.Info{
 		Commit:       v.Manifest.Commit(),
@@ -137,16 +134,16 @@ func (v *Version) Info() schema.Info {
 func (v *Version) Fault(cause any, inCallersCode bool) error {
 	if fault, ok := cause.(interface{ Addr() uintptr }); ok {
 		for _, l := range v.levels {
-			for i := range l.files {
-				if f := &l.files[i]; f.holds(fault.Addr()) {
-					return f.mappingFailed(errs.Corrupt("memory fault in %s: it was cut short while open, its disk failed, "+
-						"or a callback wrote to lent bytes", f.path()))
+			for i := range l.Files {
+				if f := &l.Files[i]; f.Holds(fault.Addr()) {
+					return f.MappingFailed(errs.Corrupt("memory fault in %s: it was cut short while open, its disk failed, "+
+						"or a callback wrote to lent bytes", f.Path()))
 				}
 			}
 		}
 	}
 	// A checked block cannot make a read go out of bounds, unless its bytes have changed since.
-	if failure, ok := cause.(runtime.Error); ok && !inCallersCode && (v.bottom().dir != nil || v.source.MirrorDir != "") {
+	if failure, ok := cause.(runtime.Error); ok && !inCallersCode && (v.bottom().Dir != nil || v.source.MirrorDir != "") {
 		return errs.Corrupt("a data file changed while it was open: %w", failure)
 	}
 	return nil
@@ -168,8 +165,8 @@ func (v *Version) Guarded(work func() error) (err error) {
 // CheckWritable refuses layers that this release may read but not build upon.
 func (v *Version) CheckWritable() error {
 	for _, l := range v.levels {
-		if err := l.index.CheckWritable(); err != nil {
-			return fmt.Errorf("%s: %w", l.ref.Path, err)
+		if err := l.Index.CheckWritable(); err != nil {
+			return fmt.Errorf("%s: %w", l.Ref.Path, err)
 		}
 	}
 	return nil
@@ -178,7 +175,15 @@ func (v *Version) CheckWritable() error {
 // RangeIndexes lends those of the version's layers, oldest first, and the largest.
 func (v *Version) RangeIndexes() (all []*format.RangeIndex, largest *format.RangeIndex) {
 	for _, l := range slices.Backward(v.levels) {
-		all = append(all, l.index)
+		all = append(all, l.Index)
 	}
-	return all, v.largest.index
+	return all, v.largest.Index
+}
+
+// Mirrored returns how many of the version's files are read from the mirror, and how many it has.
+func (v *Version) Mirrored() (mirrored, files int) {
+	for _, l := range v.levels {
+		mirrored, files = mirrored+int(l.Mirrored.Load()), files+len(l.Files)
+	}
+	return mirrored, files
 }

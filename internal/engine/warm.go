@@ -7,12 +7,14 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cistern/cistern/internal/query"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
 )
 
 const (
 	// warmWidth is how many roots, and how many leaves with their blocks, load at once.
-	warmWidth = maxRequests / 2
+	warmWidth = tiers.MaxRequests / 2
 	// warmBytes of blocks are on their way at once.
 	warmBytes = 16 << 20
 )
@@ -21,15 +23,15 @@ type warmer struct {
 	*Version
 	leaves      *errgroup.Group
 	indexesOnly bool
-	keep        *quota
+	keep        *tiers.Quota
 	flying      *semaphore.Weighted
 }
 
-// Warm brings the roots, the leaves and, unless told not to, the blocks of some key ranges through the tiers.
+// warm brings the roots, the leaves and, unless told not to, the blocks of some key ranges through the tiers.
 // Only what fits in half the cache stays in memory.
-func (v *Version) Warm(ctx context.Context, queries []Query, indexesOnly bool) error {
+func (v *Version) warm(ctx context.Context, queries []query.Query, indexesOnly bool) error {
 	w := &warmer{
-		Version: v, indexesOnly: indexesOnly, keep: newQuota(v.source.Cache.budget / 2), flying: semaphore.NewWeighted(warmBytes),
+		Version: v, indexesOnly: indexesOnly, keep: tiers.NewQuota(v.source.Cache.Budget() / 2), flying: semaphore.NewWeighted(warmBytes),
 	}
 	w.leaves, ctx = errgroup.WithContext(ctx)
 	w.leaves.SetLimit(warmWidth + 1)
@@ -37,12 +39,14 @@ func (v *Version) Warm(ctx context.Context, queries []Query, indexesOnly bool) e
 	return w.leaves.Wait()
 }
 
-func (w *warmer) warmFiles(ctx context.Context, queries []Query) error {
+func (w *warmer) warmFiles(ctx context.Context, queries []query.Query) error {
 	roots, failed := errgroup.WithContext(ctx)
 	roots.SetLimit(warmWidth)
 	for i := 0; i < len(queries) && failed.Err() == nil; i++ {
-		q := &queries[i]
-		for t := range q.prepare(w.Version) {
+		q := new(plan)
+		forward := queries[i]
+		forward.Reverse = false
+		for t := range q.prepare(w.Version, &forward) {
 			for files := q.filesOf(q.track(w.Version, t)); len(files) > 0 && failed.Err() == nil; files = q.skipFiles(files[1:]) {
 				f := &files[0]
 				roots.Go(func() error { return w.Guarded(func() error { return w.warmFile(ctx, q, f) }) })
@@ -52,44 +56,44 @@ func (w *warmer) warmFiles(ctx context.Context, queries []Query) error {
 	return cmp.Or(roots.Wait(), ctx.Err())
 }
 
-func (w *warmer) warmFile(ctx context.Context, q *Query, f *file) error {
-	root, err := f.loadRoot(ctx, new(Reads))
+func (w *warmer) warmFile(ctx context.Context, q *plan, f *tiers.File) error {
+	root, err := f.LoadRoot(ctx, new(tiers.Reads))
 	if err != nil {
 		return err
 	}
 	for i := root.Seek(q.Start); i <= min(q.endIn(root.Keys), root.Len()-1) && ctx.Err() == nil; i++ {
 		w.leaves.Go(func() error { return w.Guarded(func() error { return w.warmLeaf(ctx, q, root, i) }) })
 	}
-	return root.intact()
+	return root.Intact()
 }
 
-func (w *warmer) warmLeaf(ctx context.Context, q *Query, root *piece, i int) error {
-	reads := Reads{quota: w.keep}
-	leaf, err := root.loadLeaf(ctx, i, &reads)
-	if err != nil || w.indexesOnly || q.filtered && !leaf.mayContain(q.hash) {
+func (w *warmer) warmLeaf(ctx context.Context, q *plan, root *tiers.Piece, i int) error {
+	reads := tiers.Reads{Quota: w.keep}
+	leaf, err := root.LoadLeaf(ctx, i, &reads)
+	if err != nil || w.indexesOnly || q.filtered && !leaf.MayContain(q.hash) {
 		return err
 	}
 	for at, last := leaf.Seek(q.Start), min(q.endIn(leaf.Keys), leaf.Len()-1); at <= last && err == nil; {
 		end := at + 1
-		if leaf.mapped == nil {
+		if leaf.Mapped == nil {
 			end, err = w.warmSpan(ctx, leaf, at, last, &reads)
-		} else if block, _ := leaf.resident(at); block == nil {
-			_, _, err = leaf.loadBlock(ctx, at, &reads)
+		} else if block, _ := leaf.Resident(at); block == nil {
+			_, _, err = leaf.LoadBlock(ctx, at, &reads)
 			err = cmp.Or(err, ctx.Err())
 			// With nothing for the cache to keep, the system may as well read ahead.
-			reads.how = access(leaf.file.layer.index.Compression == schema.None || !w.keep.take(0))
+			reads.Access = tiers.Access(leaf.File.Layer.Index.Compression == schema.None || !w.keep.Take(0))
 		}
 		at = end
 	}
 	return err
 }
 
-func (w *warmer) warmSpan(ctx context.Context, leaf *piece, at, last int, reads *Reads) (end int, err error) {
-	end, size := leaf.spanEnd(at, last, maxMergedBytes)
-	size = min(size, warmBytes)
+func (w *warmer) warmSpan(ctx context.Context, leaf *tiers.Piece, at, last int, reads *tiers.Reads) (end int, err error) {
+	span := leaf.Span(at, 1, last-at+1, tiers.MaxMergedBytes)
+	size := min(span.Bytes, warmBytes)
 	if err = w.flying.Acquire(ctx, size); err == nil {
 		defer w.flying.Release(size)
-		_, err = leaf.fetchSpan(ctx, at, end, w.keep, reads, nil)
+		_, err = span.Fetch(ctx, w.keep, reads, nil)
 	}
-	return end, err
+	return at + span.Blocks, err
 }

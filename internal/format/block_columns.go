@@ -59,6 +59,19 @@ func (b Block) eachRun(d *descriptor, from, rows int, visit func(entry, lo, hi i
 	}
 }
 
+// AppendStrings adds the values of a string column, from a row on, to dst. It fills ends, which has one element for each
+// row, with where in dst each ends.
+func (b Block) AppendStrings(dst []byte, slot, from int, ends []int64) []byte {
+	d := b.descriptor(slot)
+	prefix := b.prefix(d)
+	for i := range ends {
+		dst = append(dst, prefix...)
+		dst = append(dst, b.suffix(d, b.entry(d, from+i))...)
+		ends[i] = int64(len(dst))
+	}
+	return dst
+}
+
 // Spans says where in the block a string column's values start and end, after their Prefix, from a row on.
 // It fills one of starts and ends for each row, using room for one more in starts.
 func (b Block) Spans(slot, from int, room, ends []int64) (_, _ []int64) {

@@ -10,12 +10,13 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
 // A Selector compiles the queries that choose rows, for a version's schema.
-type Selector func(*format.Schema) ([]engine.Query, error)
+type Selector func(*format.Schema) ([]query.Query, error)
 
 // Delete deletes the rows that selector chooses in the version that the commit lands on. If there are none, it returns
 // that version as Unchanged. The version must have the expected metadata.

@@ -16,7 +16,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/internal/table"
 )
 
 // Client is one table on a set of servers.
@@ -26,12 +26,14 @@ type Client struct {
 	http    http.Client
 	ownHTTP bool
 
-	// pointer is the last that a server gave, and doubted says that the next must look for itself.
+	// pointer is the last that a server gave, and forced says that the next must look for itself.
 	pointer atomic.Pointer[string]
-	doubted atomic.Bool
+	forced  atomic.Bool
+	// prefetching admits so many reads for no caller at a time.
+	prefetching chan struct{}
 }
 
-var _ wire.Remote = (*Client)(nil)
+var _ table.Server = (*Client)(nil)
 
 const (
 	idleConnections = 256
@@ -56,7 +58,7 @@ func New(tableURL string, more []string, token string, httpClient *http.Client) 
 	if parts == nil || strings.Count(parts[1], "/") < 2 {
 		return nil, errs.Invalid("%s is not a table on a server: that is http(s)://HOST/tables/NAME", first)
 	}
-	c := &Client{token: strings.TrimSpace(token), ownHTTP: httpClient == nil}
+	c := &Client{token: strings.TrimSpace(token), ownHTTP: httpClient == nil, prefetching: make(chan struct{}, prefetchesAtOnce)}
 	if strings.ContainsFunc(c.token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
 		return nil, errs.Invalid("the token has a control character")
 	}
@@ -65,9 +67,9 @@ func New(tableURL string, more []string, token string, httpClient *http.Client) 
 		if err != nil {
 			return nil, err
 		}
-		table := strings.TrimSuffix(base, parts[2]) + parts[2]
-		if !slices.ContainsFunc(c.servers, func(s *server) bool { return s.table == table }) {
-			c.servers = append(c.servers, &server{table: table, seed: xxhash.Sum64String(table)})
+		address := strings.TrimSuffix(base, parts[2]) + parts[2]
+		if !slices.ContainsFunc(c.servers, func(s *server) bool { return s.table == address }) {
+			c.servers = append(c.servers, &server{table: address, seed: xxhash.Sum64String(address)})
 		}
 	}
 	if c.ownHTTP {

@@ -11,8 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/table"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -40,11 +41,11 @@ type exchange struct {
 	body     io.ReadCloser
 	buffer   *[]byte
 
-	version *engine.Version // if set, it is told of the fetch
-	fetch   engine.Fetch
+	version *table.Version // if set, it is told of the fetch
+	fetch   tiers.Fetch
 }
 
-func newExchange(ctx context.Context, s *server, v *engine.Version, patience time.Duration) *exchange {
+func newExchange(ctx context.Context, s *server, v *table.Version, patience time.Duration) *exchange {
 	x := &exchange{server: s, version: v, patience: patience, buffer: buffers.Get().(*[]byte)}
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
 	x.watchdog = time.AfterFunc(patience, func() { x.cancel(errSilent) })
@@ -150,6 +151,6 @@ func (x *exchange) close() {
 		buffers.Put(x.buffer)
 	}
 	if x.version != nil {
-		x.version.NoteFetch(x.fetch)
+		x.version.Source.NoteServerFetch(x.fetch)
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Doubt has the next read of the pointer ask the server to look for a new version first.
-func (c *Client) Doubt() { c.doubted.Store(true) }
+// ForceRefresh has the next read of the pointer ask the server to look for a new version first.
+func (c *Client) ForceRefresh() { c.forced.Store(true) }
 
 // Load returns the pointer to the version that is being served, a manifest or a range index.
 func (c *Client) Load(ctx context.Context, name string) (data []byte, tag string, err error) {
@@ -33,8 +33,8 @@ func (c *Client) Load(ctx context.Context, name string) (data []byte, tag string
 // answered last, even at the same address.
 func (c *Client) loadPointer(ctx context.Context) ([]byte, error) {
 	query := url.Values{}
-	if doubted, last := c.doubted.Swap(false), c.pointer.Load(); last != nil {
-		if query.Set(wire.StrictParameter, "true"); !doubted {
+	if forced, last := c.forced.Swap(false), c.pointer.Load(); last != nil {
+		if query.Set(wire.StrictParameter, "true"); !forced {
 			if data, err := c.load(ctx, format.PointerPath, query); err != nil || string(data) == *last {
 				return data, err
 			}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -115,7 +115,7 @@ func owner(servers []*server, region uint64) (best int) {
 // router assigns keys, or their leading columns, to servers.
 type router struct {
 	servers []*server
-	version *engine.Version
+	version *table.Version
 	encoded []byte
 }
 

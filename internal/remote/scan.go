@@ -4,20 +4,22 @@ import (
 	"context"
 	"sync"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/query"
+	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/wire"
 )
 
 // scan sends each query to the server that has its start, in waves, and takes their replies in turn. If one fails,
-// it asks again from the last key that it has given out.
+// it asks again for what comes after the last key that it has given out.
 type scan struct {
 	*Client
 	ctx     context.Context
-	version *engine.Version
+	version *table.Version
 	layout  *wire.Layout
-	queries []engine.Query
+	queries []query.Query
 	route   route
 
 	at int // the query whose rows come next
@@ -25,10 +27,11 @@ type scan struct {
 	wave    []*stream
 	streams []*stream
 
-	// last is the key of the last row given out for this query, if any has been. Asked again, that row comes first.
+	// given counts the rows that it has given out since this query was last sent, and last has the key of the last.
+	given   int
 	last    cell.Row
-	repeats bool
 	scratch []byte
+	batch   batch.Batch
 }
 
 // stream is one server's reply to its queries of a wave. A row's tag is its query's position.
@@ -41,15 +44,10 @@ type stream struct {
 	ended   bool
 }
 
-// Scan starts a scan.
-func (c *Client) Scan(ctx context.Context, v *engine.Version, l *wire.Layout, queries []engine.Query) wire.Scanner {
-	return &scan{Client: c, ctx: ctx, version: v, layout: l, queries: queries, route: route{all: c.servers}}
-}
-
-func (s *scan) Next(limit int) (_ format.Block, from, rows int, _ error) {
+func (s *scan) next(limit int) (*batch.Batch, error) {
 	for s.at < len(s.queries) {
 		if err := s.ctx.Err(); err != nil {
-			return nil, 0, 0, err
+			return nil, err
 		}
 		if len(s.wave) == 0 {
 			s.sendWave()
@@ -61,24 +59,26 @@ func (s *scan) Next(limit int) (_ format.Block, from, rows int, _ error) {
 		}
 		if err != nil {
 			if err = s.resume(reply.server, err); err != nil {
-				return nil, 0, 0, err
+				return nil, err
 			}
 			continue
 		}
-		if from, rows = reply.take(s.at, limit); rows == 0 {
-			s.at, s.wave, s.last, s.repeats = s.at+1, s.wave[1:], s.last[:0], false
+		from, rows := reply.take(s.at, limit)
+		if rows == 0 {
+			s.at++
+			s.wave = s.wave[1:]
+			s.given = 0
 			continue
 		}
-		if s.repeats {
-			from, rows, s.repeats = from+1, rows-1, false
-		}
-		if rows > 0 {
-			s.remember(reply.block, from+rows-1)
-			s.route = route{all: s.servers}
-			return reply.block, from, rows, nil
-		}
+		s.given += rows
+		s.remember(reply.block, from+rows-1)
+		s.route = route{all: s.servers}
+		s.batch.Reset()
+		s.batch.AddSpan(reply.block, from, rows, 0)
+		s.batch.Query = s.at
+		return &s.batch, nil
 	}
-	return nil, 0, 0, nil
+	return nil, nil
 }
 
 func (s *scan) remember(block format.Block, row int) {
@@ -93,16 +93,17 @@ func (s *scan) remember(block format.Block, row int) {
 }
 
 func (s *scan) resume(failed *server, cause error) (err error) {
-	s.Stop()
-	if s.repeats = len(s.last) > 0; s.repeats {
-		s.queries[s.at].Start = s.last.Clone()
+	s.stop()
+	if s.given > 0 && !s.queries[s.at].Resume(s.version.Schema, s.given, s.last) {
+		s.at++
 	}
+	s.given = 0
 	s.route, err = s.route.after(s.ctx, failed, cause)
 	return err
 }
 
 func (s *scan) sendWave() {
-	s.Stop()
+	s.stop()
 	routes := router{servers: s.route.candidates(), version: s.version}
 	replies, payloads := make([]*stream, len(routes.servers)), make([][]byte, len(routes.servers))
 	for at := s.at; at < len(s.queries); at++ {
@@ -130,8 +131,8 @@ func (s *scan) sendWave() {
 	}
 }
 
-// Stop ends the wave's requests.
-func (s *scan) Stop() {
+// stop ends the wave's requests.
+func (s *scan) stop() {
 	for _, reply := range s.streams {
 		reply.cancel(nil)
 		reply.sending.Wait()

@@ -3,6 +3,7 @@ package wire
 import (
 	"slices"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
@@ -12,14 +13,14 @@ import (
 type Layout struct {
 	// Asked are slots of the table's schema, ascending.
 	Asked []int
-	// Schema has the tag as its key, and Slots gives the place there, or -1, of each of the table's slots.
-	Schema *format.Schema
-	Slots  []int
+	// Its Schema has the tag as its key.
+	batch.Layout
 }
 
 // NewLayout lays out the reply with some of a schema's slots, in any order.
 func NewLayout(s *format.Schema, slots []int) *Layout {
-	l := &Layout{Asked: slices.Compact(slices.Sorted(slices.Values(slots))), Slots: slices.Repeat([]int{-1}, len(s.Stored))}
+	l := &Layout{Asked: slices.Compact(slices.Sorted(slices.Values(slots)))}
+	l.Slots = slices.Repeat([]int{-1}, len(s.Stored))
 	stored := []schema.Column{{Name: "tag", Type: schema.Type{Kind: schema.Int64}}}
 	for _, slot := range l.Asked {
 		l.Slots[slot], stored = len(stored), append(stored, s.Stored[slot])

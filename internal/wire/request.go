@@ -8,23 +8,23 @@ import (
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/schema"
 )
 
 // Request asks one version for rows. Numbers are varints, and values are as the items of a nested value are.
 //
 //	version   manifest's path   count, slots   then to the end, each after its tag, keys or queries
-//	a query: count, start   count, end   through the end?   count, conditions: slot, outcomes, count, values
+//	a query: count, start   count, end   flags, [limit]   count, conditions: slot, outcomes, count, values
 type Request struct {
 	// Version is a number or a write's id. Manifest tells it from the same number in a table that was made again.
 	Version, Manifest string
 	Slots             []int
 	Tags              []int
 	Keys              []cell.Row
-	Queries           []engine.Query
+	Queries           []query.Query
 
 	rest  []byte
 	bad   bool
@@ -49,10 +49,10 @@ func AppendKey(dst []byte, s *format.Schema, tag int, key cell.Row) []byte {
 }
 
 // AppendQuery adds a query to a Request.
-func AppendQuery(dst []byte, s *format.Schema, tag int, q *engine.Query) []byte {
+func AppendQuery(dst []byte, s *format.Schema, tag int, q *query.Query) []byte {
 	dst = appendCells(appendNumber(appendNumber(dst, tag), len(q.Start)), q.Start, s.Key)
 	dst = appendCells(appendNumber(dst, len(q.End)), q.End, s.Key)
-	dst = appendNumber(appendNumber(dst, int(cell.OfBool(q.ThroughEnd).Int)), len(q.Where))
+	dst = appendNumber(appendFlags(dst, q), len(q.Where))
 	for _, c := range q.Where {
 		dst = appendNumber(appendNumber(appendNumber(dst, c.Slot), int(c.Accept)), len(c.Values))
 		for i := range c.Values {
@@ -60,6 +60,28 @@ func AppendQuery(dst []byte, s *format.Schema, tag int, q *engine.Query) []byte 
 		}
 	}
 	return dst
+}
+
+// A query's flags. A server refuses any that it does not know.
+const (
+	flagThroughEnd = 1 << iota
+	flagReverse
+	flagLimit // the limit follows
+	allFlags  = 1<<iota - 1
+)
+
+func appendFlags(dst []byte, q *query.Query) []byte {
+	flags := 0
+	if q.ThroughEnd {
+		flags |= flagThroughEnd
+	}
+	if q.Reverse {
+		flags |= flagReverse
+	}
+	if q.Limit == 0 {
+		return appendNumber(dst, flags)
+	}
+	return appendNumber(appendNumber(dst, flags|flagLimit), q.Limit)
 }
 
 func appendNumber(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
@@ -106,10 +128,17 @@ func (r *Request) check() error {
 	return nil
 }
 
-func (r *Request) query(s *format.Schema) (q engine.Query) {
-	q.Start, q.End, q.ThroughEnd = r.prefix(r.number(len(s.Key)), s), r.prefix(r.number(len(s.Key)), s), r.number(1) == 1
+func (r *Request) query(s *format.Schema) (q query.Query) {
+	q.Start = r.prefix(r.number(len(s.Key)), s)
+	q.End = r.prefix(r.number(len(s.Key)), s)
+	flags := r.number(allFlags)
+	q.ThroughEnd = flags&flagThroughEnd != 0
+	q.Reverse = flags&flagReverse != 0
+	if flags&flagLimit != 0 {
+		q.Limit = r.number(math.MaxInt)
+	}
 	for left := r.number(len(r.rest)); left > 0 && !r.bad; left-- {
-		c := engine.Condition{Slot: r.number(len(s.Stored) - 1), Accept: engine.Outcomes(r.number(math.MaxUint8))}
+		c := query.Condition{Slot: r.number(len(s.Stored) - 1), Accept: query.Outcomes(r.number(math.MaxUint8))}
 		column := &s.Stored[c.Slot]
 		r.add() // a condition with no values counts as one
 		start := len(r.cells)

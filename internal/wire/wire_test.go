@@ -2,7 +2,6 @@ package wire_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/writer"
@@ -39,9 +39,10 @@ func FuzzRequest(f *testing.F) {
 	require.NoError(f, err)
 	s := v.Schema
 
-	var q engine.Query
-	require.NoError(f, errors.Join(q.SetRange(s, []any{"a"}, []any{0}, nil), q.AddCondition(s, "price", "in", []string{"1.5", "2"}),
-		q.AddCondition(s, "secs", "<", 3), q.AddCondition(s, "tags", "notnull", nil)))
+	var q query.Query
+	require.NoError(f, q.Compile(s, &query.Spec{Prefix: query.Key{"a"}, From: query.Key{0}, Reverse: true, Limit: 3, Where: []query.Cond{
+		{Column: "price", Op: "in", Value: []string{"1.5", "2"}}, {Column: "secs", Op: "<", Value: 3}, {Column: "tags", Op: "notnull"},
+	}}))
 	f.Add(true, wire.AppendQuery(wire.AppendHead(nil, manifest, []int{0, 4}), s, 7, &q))
 	f.Add(false, wire.AppendKey(wire.AppendHead(nil, manifest, []int{2}), s, 7, cell.Row{{Bytes: []byte("a")}, {Int: 1}}))
 

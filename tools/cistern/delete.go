@@ -11,8 +11,8 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
+	untyped "github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
@@ -79,7 +79,7 @@ func (d *deletion) checkSelector(cmd *cobra.Command, prefix []string) error {
 }
 
 func (d *deletion) run(ctx context.Context, t *table, prefix []string) error {
-	if err := engine.VersionOf(t.Snapshot).Manifest.CheckExpected(d.expect); err != nil {
+	if err := (*untyped.Snapshot)(t.Snapshot).Version().Manifest.CheckExpected(d.expect); err != nil {
 		return aboutTable(t.name, err)
 	}
 	queries, err := d.allQueries(ctx, t, prefix)

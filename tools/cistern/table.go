@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/remote"
+	untyped "github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
@@ -75,7 +75,7 @@ func withTableIn(cmd *cobra.Command, name string, st store.Store, options reader
 		return stats, err
 	}
 	defer closeQuietly(snapshot)
-	t := &table{Snapshot: snapshot, name: name, store: st, handle: handle, info: snapshot.Info(), key: engine.VersionOf(snapshot).Schema.Key}
+	t := &table{Snapshot: snapshot, name: name, store: st, handle: handle, info: snapshot.Info(), key: (*untyped.Snapshot)(snapshot).Version().Schema.Key}
 	return stats, use(cmd.Context(), t)
 }
 

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // standing is what an entry in Redis is to a table.
@@ -43,7 +43,7 @@ type ownedEntry struct {
 }
 
 func (o *ownership) of(key string) ownedEntry {
-	entry, ok := engine.ParseSharedKey(key)
+	entry, ok := tiers.ParseSharedKey(key)
 	owned := ownedEntry{kept: o.kept[entry.WriteID], bytes: entry.Bytes}
 	switch {
 	case ok && entry.TableID == "":

@@ -74,7 +74,7 @@ func (s *Server) heat(w http.ResponseWriter, r *http.Request, t *table) error {
 	return t.read(r.Context(), w, "", func(snap *snapshot) error {
 		_, largest := snap.version.RangeIndexes()
 		report.Hashed = largest.Partitioner != schema.Range
-		if err := snap.version.Guarded(func() error { return labelBins(report.Bins[:], snap.version) }); err != nil {
+		if err := snap.version.Guarded(func() error { return labelBins(report.Bins[:], snap.version.Version) }); err != nil {
 			return err
 		}
 		return s.sendJSON(w, report)

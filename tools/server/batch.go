@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 )
 
@@ -46,7 +46,7 @@ func (s *Server) getBatch(w http.ResponseWriter, r *http.Request, t *table) erro
 
 // findEach emits a row or nil for each key. A scan of whole keys shares its round trips as GetMany does, but holds
 // only a block's rows at a time. Each row is read with its key after it, which shows the keys that were passed over.
-func findEach(claim *engine.Claim, s *snapshot, shown *projection, keys []reader.Query, emit func([]any) error) error {
+func findEach(claim *tiers.Claim, s *snapshot, shown *projection, keys []reader.Query, emit func([]any) error) error {
 	width, next := len(shown.columns), 0
 	rows := shown.rows.Select(format.Names(slices.Concat(shown.columns, s.version.Schema.Key))...)
 	emitAbsentBefore := func(found reader.Key) (err error) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -56,7 +56,7 @@ func (a *answerer) run(ctx context.Context, t *table, kind wire.Kind) error {
 	return err
 }
 
-var answerers = sync.Pool{New: func() any { return &answerer{stripe: engine.NextStripe()} }}
+var answerers = sync.Pool{New: func() any { return new(answerer) }}
 
 func (t *table) answerFrame(ctx context.Context, a *answerer, kind wire.Kind) error {
 	s, err := t.snapshotFor(ctx, &a.request)
@@ -68,7 +68,7 @@ func (t *table) answerFrame(ctx context.Context, a *answerer, kind wire.Kind) er
 	if err := a.request.ReadRest(kind, s.version.Schema); err != nil {
 		return err
 	}
-	if err = a.answer(ctx, t, s, kind); errors.Is(err, engine.ErrMirror) { // the copy is given up, so the client's next try will do
+	if err = a.answer(ctx, t, s, kind); errors.Is(err, tiers.ErrMirror) { // the copy is given up, so the client's next try will do
 		return refuse(http.StatusServiceUnavailable, wire.Unavailable, "%v", err)
 	}
 	return err

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -84,7 +84,7 @@ func (c *metadataCache) keepOnly(s *snapshot) {
 }
 
 // metadata lends an object, which must not be changed.
-func (t *table) metadata(claim *engine.Claim, name string) ([]byte, error) {
+func (t *table) metadata(claim *tiers.Claim, name string) ([]byte, error) {
 	c := &t.served
 	c.mu.Lock()
 	data := c.objects[name]
@@ -97,7 +97,7 @@ func (t *table) metadata(claim *engine.Claim, name string) ([]byte, error) {
 		return nil, err
 	}
 	data = loaded.([]byte)
-	return data, claim.CoverBuffer(len(data))
+	return data, tiers.CoverBuffer(claim, len(data))
 }
 
 func (t *table) loadMetadata(name string) ([]byte, error) {

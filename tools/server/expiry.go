@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // A version that gc has expired may hold rows that were erased, so a table stops serving it as soon as it has seen a
@@ -152,8 +152,8 @@ func (t *table) clearMirror() {
 	if latest == nil || t.config.MirrorDir == "" {
 		return
 	}
-	engine.ClearMirror(t.config.MirrorDir, latest.TableID)
+	tiers.ClearMirror(t.config.MirrorDir, latest.TableID)
 	if format.WriteBase(t.config.Version) >= 0 { // a table's first write has no table id, and is mirrored under its own
-		engine.ClearMirror(t.config.MirrorDir, t.config.Version)
+		tiers.ClearMirror(t.config.MirrorDir, t.config.Version)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/internal/selection"
 )
@@ -67,7 +67,7 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 	})
 }
 
-func (l *lookup) find(claim *engine.Claim, t *table, s *snapshot, p *projection) (_ []any, err error) {
+func (l *lookup) find(claim *tiers.Claim, t *table, s *snapshot, p *projection) (_ []any, err error) {
 	if l.values, err = l.parser.fromQuery(l.values[:0], l.key, s.version.Schema); err != nil {
 		return nil, err
 	}

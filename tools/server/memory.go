@@ -5,17 +5,17 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 )
 
-func newReadBudget(bytes int64) *engine.Budget {
-	return engine.NewBudget(bytes, refuse(http.StatusTooManyRequests, wire.Busy,
+func newReadBudget(bytes int64) *tiers.Budget {
+	return tiers.NewBudget(bytes, refuse(http.StatusTooManyRequests, wire.Busy,
 		"the server is at its limit of %d MiB for the reads under way: try again", bytes>>20))
 }
 
 // growForJSON claims and makes the room for a large row's strings, which escapes can make six times as long.
-func growForJSON(claim *engine.Claim, buffer []byte, row []any) ([]byte, error) {
+func growForJSON(claim *tiers.Claim, buffer []byte, row []any) ([]byte, error) {
 	bytes := 0
 	for _, value := range row {
 		switch v := value.(type) {
@@ -33,7 +33,7 @@ func growForJSON(claim *engine.Claim, buffer []byte, row []any) ([]byte, error) 
 			bytes += escapeBytes(text)
 		}
 	}
-	if err := claim.CoverBuffer(bytes); err != nil {
+	if err := tiers.CoverBuffer(claim, bytes); err != nil {
 		return buffer, err
 	}
 	return slices.Grow(buffer, bytes+pieceBytes), nil // with room for the names and other values

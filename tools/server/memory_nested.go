@@ -3,7 +3,7 @@ package server
 import (
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -18,7 +18,7 @@ const (
 )
 
 // expandNested makes Go values of a row's nested columns, in place, once the claim covers them and their encoding.
-func expandNested(claim *engine.Claim, row bind.ShallowRow, columns []schema.Column) error {
+func expandNested(claim *tiers.Claim, row bind.ShallowRow, columns []schema.Column) error {
 	stored := 0
 	for i := range columns {
 		if nested, ok := row[i].(bind.Nested); ok {
@@ -32,7 +32,7 @@ func expandNested(claim *engine.Claim, row bind.ShallowRow, columns []schema.Col
 				bytes += expandedBytes(nested, &columns[i].Type)
 			}
 		}
-		if err := claim.CoverBuffer(bytes); err != nil {
+		if err := tiers.CoverBuffer(claim, bytes); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -23,7 +23,7 @@ type readFailure struct {
 func (t *table) noteFailedRead(ctx context.Context, of *snapshot, err error) {
 	_, refused := errors.AsType[*refusal](err)
 	_, begun := errors.AsType[cutShort](err) // most often, the caller has stopped reading
-	if refused || begun || errors.Is(err, engine.ErrMirror) || ctx.Err() != nil || of != t.current.Load() {
+	if refused || begun || errors.Is(err, tiers.ErrMirror) || ctx.Err() != nil || of != t.current.Load() {
 		return
 	}
 	failure := wire.ErrorOf(err)

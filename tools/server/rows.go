@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
@@ -29,7 +29,7 @@ func readRowsRequest(w http.ResponseWriter, r *http.Request, body any, offers ..
 type rowFormat struct {
 	*projection
 	mediaType string
-	claim     *engine.Claim
+	claim     *tiers.Claim
 	// withAbsent says that a row may be nil, for a key that has none.
 	withAbsent bool
 }
@@ -64,7 +64,7 @@ func (s *Server) sendRows(w http.ResponseWriter, format rowFormat, produce func(
 type jsonRows struct {
 	out     *stream
 	object  output.Object
-	claim   *engine.Claim
+	claim   *tiers.Claim
 	pending []byte
 	// before goes ahead of the next row, and between ahead of all but the first.
 	before, between, after, closing string

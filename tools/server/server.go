@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // Server is an http.Handler, and must be closed.
@@ -23,7 +23,7 @@ type Server struct {
 	tables  []*table // in the configured order
 
 	requests, scans, changes gate
-	readBudget               *engine.Budget
+	readBudget               *tiers.Budget
 	connections              connections
 	draining                 atomic.Bool
 

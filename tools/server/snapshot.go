@@ -10,13 +10,15 @@ import (
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
+	untyped "github.com/cistern/cistern/internal/table"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 )
 
 // snapshot is a version that requests share. Each releases it, and none closes it.
 type snapshot struct {
 	*reader.Snapshot
-	version *engine.Version
+	version *untyped.Version
 	// name is what the version parameter calls it: its number or, if it is staged, its write id.
 	name    string
 	header  []string // just name, shared by all replies
@@ -27,8 +29,7 @@ type snapshot struct {
 
 // newSnapshot takes over a reader's snapshot. The caller is its first user.
 func (t *table) newSnapshot(held *reader.Snapshot) *snapshot {
-	s := &snapshot{Snapshot: held, version: engine.VersionOf(held)}
-	s.version.Watcher = t.traffic
+	s := &snapshot{Snapshot: held, version: (*untyped.Snapshot)(held).Version()}
 	s.name = s.version.Manifest.Name()
 	s.header = []string{s.name}
 	s.users.Store(1)
@@ -52,7 +53,7 @@ func (s *snapshot) release() {
 }
 
 // rereadRow returns all the columns of a row that the request has already found, so it counts as no other read.
-func (s *snapshot) rereadRow(claim *engine.Claim, key cell.Row) (row []any, _ error) {
+func (s *snapshot) rereadRow(claim *tiers.Claim, key cell.Row) (row []any, _ error) {
 	v := s.version
 	err := v.Guarded(func() error {
 		return v.FindRows(claim, []cell.Row{key}, func(_ int, found engine.Record) error {
@@ -85,7 +86,7 @@ func (t *table) read(ctx context.Context, w http.ResponseWriter, version string,
 		switch _, begun := errors.AsType[cutShort](err); {
 		case begun:
 			return err
-		case errors.Is(err, engine.ErrMirror):
+		case errors.Is(err, tiers.ErrMirror):
 		case version == "" && !refreshed && errors.Is(err, fs.ErrNotExist) && t.current.Load() != nil:
 			refreshed = true
 			_ = t.refresh(ctx) // if it fails, an earlier one may still have replaced the version

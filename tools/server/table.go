@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/internal/bind"
+	untyped "github.com/cistern/cistern/internal/table"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
@@ -126,10 +128,11 @@ func (t *table) connect(ctx context.Context) error {
 	if err := t.checkPin(ctx); err != nil {
 		return err
 	}
-	handle, err := reader.Open(ctx, t.store, t.options())
+	opened, err := untyped.Open(ctx, t.store, t.options())
 	if err != nil {
 		return err
 	}
+	handle := (*reader.Table)(opened)
 	rows, err := reader.Bind[reader.Key, bind.ShallowRow](handle)
 	if err != nil {
 		return errors.Join(err, handle.Close())
@@ -141,11 +144,11 @@ func (t *table) connect(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) options() *reader.Options {
+func (t *table) options() untyped.Options {
 	shared := &t.server.config
-	options := &reader.Options{
-		Cache: shared.Cache, Poll: shared.Poll, Version: t.config.Version, MirrorDir: t.config.MirrorDir,
-		OnFetch: t.traffic.NoteFetch, OnSwap: t.onSwap,
+	options := untyped.Options{
+		Cache: (*tiers.Cache)(shared.Cache), Poll: shared.Poll, Version: t.config.Version, MirrorDir: t.config.MirrorDir,
+		OnFetch: t.traffic.NoteFetch, OnSwap: t.onSwap, Watcher: t.traffic,
 	}
 	if shared.Redis != nil {
 		options.Shared = shared.Redis

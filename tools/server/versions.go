@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/engine"
+	untyped "github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/reader"
 )
 
@@ -75,7 +75,7 @@ func (t *table) load(handle *reader.Table, version string) error {
 	if err != nil {
 		return err
 	}
-	if err := t.findHolder(ctx, t.latest.Load(), engine.VersionOf(held).Manifest); err != nil {
+	if err := t.findHolder(ctx, t.latest.Load(), (*untyped.Snapshot)(held).Version().Manifest); err != nil {
 		return errors.Join(err, held.Close())
 	}
 	t.mu.Lock()
@@ -101,7 +101,7 @@ func (t *table) follow(handle *reader.Table) {
 		return
 	}
 	old := t.current.Load()
-	if old != nil && old.version == engine.VersionOf(held) {
+	if old != nil && old.version == (*untyped.Snapshot)(held).Version() {
 		_ = held.Close()
 		return
 	}

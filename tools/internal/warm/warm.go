@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cistern/cistern/internal/engine"
+	untyped "github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/schema"
@@ -133,7 +133,7 @@ func (r *loader) loadRanges(ctx context.Context, snapshot *reader.Snapshot) erro
 		}
 		return load(ctx, reader.Query{})
 	}
-	for queries, err := range r.Ranges(ctx, engine.VersionOf(snapshot).Schema.Key) {
+	for queries, err := range r.Ranges(ctx, (*untyped.Snapshot)(snapshot).Version().Schema.Key) {
 		if err == nil {
 			err = load(ctx, queries...)
 		}

@@ -28,7 +28,7 @@ type Recorder struct {
 	live    interval // since the last Tick
 	samples int      // in live
 	ticked  time.Time
-	counted [tiers]counts // by then
+	counted [tierCount]counts // by then
 	rings   map[time.Duration]*[Steps]interval
 }
 
@@ -37,7 +37,7 @@ type interval struct {
 	number  int64 // of steps since 1970
 	covered time.Duration
 	version int64 // served at its end
-	tiers   [tiers]tierActivity
+	tiers   [tierCount]tierActivity
 	heat    [Bins]int64
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/server/internal/traffic"
 )
@@ -19,14 +19,14 @@ func TestWindowsForgetAndQuantilesAreClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := traffic.New()
 		for i := range 1000 {
-			r.NoteFetch(reader.Fetch{Tier: "store", Time: time.Duration(i) * 100 * time.Microsecond})
+			r.NoteFetch(tiers.Fetch{Tier: tiers.Store, Time: time.Duration(i) * 100 * time.Microsecond})
 		}
 		stats := func() reader.Stats { return reader.Stats{Store: reader.TierStats{Requests: 1000}} }
 		stored := func(window string) traffic.Measure {
 			r.Tick(stats)
 			report, err := r.Tiers(window)
 			require.NoError(t, err)
-			return report.Tiers[engine.Store].Total
+			return report.Tiers[tiers.Store].Total
 		}
 		assert.InEpsilon(t, 0.050, stored("2m").P50, 0.1)
 		assert.InEpsilon(t, 0.099, stored("2m").P99, 0.42)
@@ -43,7 +43,7 @@ func TestALookupThatMayHaveWaitedIsNotTimed(t *testing.T) {
 		r := traffic.New()
 		waited := r.Start()
 		time.Sleep(time.Second)
-		r.NoteFetch(reader.Fetch{Tier: "shared"})
+		r.NoteFetch(tiers.Fetch{Tier: tiers.Shared})
 		waited.Stop(1)
 		cached := r.Start()
 		time.Sleep(10 * time.Microsecond)
@@ -51,7 +51,7 @@ func TestALookupThatMayHaveWaitedIsNotTimed(t *testing.T) {
 		r.Tick(idle)
 		report, err := r.Tiers("2m")
 		require.NoError(t, err)
-		assert.InEpsilon(t, 1e-6, report.Tiers[engine.Memory].Total.P99, 0.42)
+		assert.InEpsilon(t, 1e-6, report.Tiers[tiers.Memory].Total.P99, 0.42)
 	})
 }
 

@@ -3,11 +3,11 @@ package traffic
 import (
 	"time"
 
-	"github.com/cistern/cistern/internal/engine"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 )
 
-const tiers = engine.Store + 1
+const tierCount = tiers.Store + 1
 
 // counts are the part of a reader.TierStats that is charted.
 type counts struct {
@@ -38,16 +38,16 @@ func (t *tierActivity) add(other *tierActivity) {
 }
 
 // NoteFetch times a request to Redis or the store.
-func (r *Recorder) NoteFetch(f reader.Fetch) {
-	tier := engine.Store
-	if f.Tier == engine.Shared.String() {
-		tier = engine.Shared
+func (r *Recorder) NoteFetch(f tiers.Fetch) {
+	tier := tiers.Store
+	if f.Tier == tiers.Shared {
+		tier = tiers.Shared
 	}
 	r.fetches.Add(1)
 	r.noteLatency(tier, f.Time)
 }
 
-func (r *Recorder) noteLatency(tier engine.Tier, d time.Duration) {
+func (r *Recorder) noteLatency(tier tiers.Tier, d time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.live.tiers[tier].latency.note(d)
@@ -71,13 +71,13 @@ func (r *Recorder) Start() Stopwatch {
 // Stop notes the time that each of some keys took, unless a fetch has ended since Start: they may have waited for it.
 func (s Stopwatch) Stop(keys int) {
 	if s.recorder != nil && keys > 0 && s.recorder.fetches.Load() == s.fetches {
-		s.recorder.noteLatency(engine.Memory, time.Since(s.began)/time.Duration(keys))
+		s.recorder.noteLatency(tiers.Memory, time.Since(s.began)/time.Duration(keys))
 	}
 }
 
 func (r *Recorder) countTiers(stats *reader.Stats) {
 	live := &r.live.tiers
-	for tier, s := range [tiers]reader.TierStats{stats.Mapped, stats.Memory, stats.Shared, stats.Store} {
+	for tier, s := range [tierCount]reader.TierStats{stats.Mapped, stats.Memory, stats.Shared, stats.Store} {
 		total := counts{s.Hits, s.Misses, s.Requests, s.Bytes, s.Errors}
 		live[tier].counts = total
 		if !total.isBehind(r.counted[tier]) { // or else the table has been opened again
@@ -86,7 +86,7 @@ func (r *Recorder) countTiers(stats *reader.Stats) {
 		r.counted[tier] = total
 	}
 	// A stopwatch cannot tell the two apart, and they mix only while a mirror fills.
-	if mapped, memory := &live[engine.Mapped], &live[engine.Memory]; mapped.Hits > memory.Hits {
+	if mapped, memory := &live[tiers.Mapped], &live[tiers.Memory]; mapped.Hits > memory.Hits {
 		mapped.latency, memory.latency = memory.latency, histogram{}
 	}
 }
@@ -112,7 +112,7 @@ type TierReport struct {
 // TiersReport has the tiers, nearest first.
 type TiersReport struct {
 	Timeline
-	Tiers [tiers]TierReport `json:"tiers"`
+	Tiers [tierCount]TierReport `json:"tiers"`
 }
 
 // Tiers reports on a window, up to the last Tick.
@@ -122,11 +122,11 @@ func (r *Recorder) Tiers(window string) (_ *TiersReport, err error) {
 	report, whole := new(TiersReport), new(interval)
 	report.Timeline, err = r.window(window, func(at int, i *interval) {
 		whole.add(i)
-		for tier := range tiers {
+		for tier := range tierCount {
 			report.Tiers[tier].Steps[at] = i.tiers[tier].measure()
 		}
 	})
-	for tier := range tiers {
+	for tier := range tierCount {
 		report.Tiers[tier].Tier, report.Tiers[tier].Total = tier.String(), whole.tiers[tier].measure()
 	}
 	return report, err

@@ -1,0 +1,92 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/tiers"
+)
+
+// Head is where a call finds its version: the one that a table is serving, or that a snapshot holds.
+type Head struct {
+	version *atomic.Pointer[Version]
+	table   *Table // nil at a snapshot
+}
+
+// Head follows the table from version to version.
+func (t *Table) Head() Head { return Head{&t.current, t} }
+
+// Head stays at the snapshot's version.
+func (s *Snapshot) Head() Head { return Head{version: &s.open} }
+
+// pin keeps the head's version open until it is unpinned.
+func (h Head) pin(stripe tiers.Stripe) (*Version, error) {
+	for {
+		switch v := h.version.Load(); {
+		case v == nil && h.table == nil:
+			return nil, errSnapshotClosed
+		case v == nil:
+			return nil, errTableClosed
+		case v.pin(stripe): // if not, it has already been replaced
+			return v, nil
+		}
+	}
+}
+
+// Read lends a Call that pins the version being served. If that fails before any rows have been given to a callback,
+// and Retry says so, it is called again, perhaps with another version.
+func (t *Table) Read(ctx context.Context, read func(*Call) error) error {
+	return t.Head().read(ctx, &t.calls, read)
+}
+
+// Read is as a table's, but with no other version to move to.
+func (s *Snapshot) Read(ctx context.Context, read func(*Call) error) error {
+	return s.Head().read(ctx, &s.version.table.calls, read)
+}
+
+func (h Head) read(ctx context.Context, calls *sync.Pool, read func(*Call) error) error {
+	c, _ := calls.Get().(*Call)
+	if c == nil {
+		c = new(Call)
+	}
+	var retry Retry
+	for {
+		err := c.run(ctx, h, read)
+		if err == nil || c.hasGivenRows || !retry.Should(ctx, h, err) {
+			calls.Put(c)
+			return err
+		}
+	}
+}
+
+func (c *Call) run(ctx context.Context, h Head, read func(*Call) error) error {
+	c.hasGivenRows = false
+	if err := c.Pin(ctx, h); err != nil {
+		return err
+	}
+	defer c.Unpin()
+	return read(c)
+}
+
+// Retry decides whether a read that has failed, and has given out no rows, is made again.
+type Retry struct{ refreshed bool }
+
+// Should reports true if a mirror's bad copy has been given up. It also does so, once, if an object is missing: that
+// may belong to a version that has been replaced and collected, so it first looks for a new one.
+func (r *Retry) Should(ctx context.Context, h Head, err error) bool {
+	if errors.Is(err, tiers.ErrMirror) {
+		return true
+	}
+	t := h.table
+	if r.refreshed || t == nil || t.options.Version != "" || !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	r.refreshed = true
+	t.addStranded(1)
+	defer t.addStranded(-1)
+	_ = t.Refresh(ctx) // if it fails, an earlier one may still have replaced the call's version
+	return true
+}

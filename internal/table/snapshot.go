@@ -1,0 +1,66 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+)
+
+// Snapshot holds one version of a table until it is closed.
+type Snapshot struct {
+	version *Version
+	// open is version until Close.
+	open atomic.Pointer[Version]
+}
+
+var errSnapshotClosed = fmt.Errorf("snapshot is %w", errs.ErrClosed)
+
+// Snapshot returns the version that is being served.
+func (t *Table) Snapshot() (*Snapshot, error) {
+	for {
+		version := t.current.Load()
+		if version == nil {
+			return nil, errTableClosed
+		}
+		if version.retain() {
+			return newSnapshot(version), nil
+		}
+	}
+}
+
+// SnapshotAt opens any retained version by its number, or a staged write by its id.
+func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, error) {
+	served := t.current.Load()
+	if served == nil {
+		return nil, errTableClosed
+	}
+	manifest, err := catalog.Resolve(ctx, t.source.Store, version)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := t.open(ctx, manifest, served)
+	if err != nil {
+		return nil, err
+	}
+	return newSnapshot(opened), nil
+}
+
+// newSnapshot takes over one of a version's ownerships.
+func newSnapshot(version *Version) *Snapshot {
+	s := &Snapshot{version: version}
+	s.open.Store(version)
+	return s
+}
+
+// Version returns what the snapshot holds. Its schema and manifest outlast the snapshot; the rest needs a Call.
+func (s *Snapshot) Version() *Version { return s.version }
+
+// Close lets the version go. Calls under way go on.
+func (s *Snapshot) Close() {
+	if version := s.open.Swap(nil); version != nil {
+		version.release()
+	}
+}

@@ -1,0 +1,36 @@
+package table
+
+import (
+	"time"
+
+	"github.com/cistern/cistern/internal/tiers"
+)
+
+// Stats say what a Table is serving, and where its bytes have come from. reader.Stats documents them.
+type Stats struct {
+	Version   int64
+	Committed time.Time
+	Staleness time.Duration
+	Swaps     int64
+	SwapError error
+
+	Tiers                [tiers.Store + 1]tiers.TierStats
+	CacheBytes           int64
+	MirroredFiles, Files int
+}
+
+// Stats returns the table's counters. It works after Close too.
+func (t *Table) Stats() Stats {
+	t.mu.Lock()
+	stats, confirmed := t.stats, t.confirmed
+	t.mu.Unlock()
+	if t.options.Version == "" {
+		stats.Staleness = time.Since(confirmed)
+	}
+	if version := t.current.Load(); version != nil {
+		stats.MirroredFiles, stats.Files = version.Mirrored()
+	}
+	stats.Tiers = t.source.Tiers()
+	stats.CacheBytes = t.source.Cache.Bytes()
+	return stats
+}

@@ -1,0 +1,272 @@
+package tiers
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
+)
+
+// Neighbours are read in one request. A gap costs about a millisecond and no money; a request costs both.
+const (
+	maxGapBytes    = 128 << 10
+	MaxMergedBytes = 1 << 20
+	// minFlightBytes is about what a request takes in memory, besides the bytes that it reads.
+	minFlightBytes = 16 << 10
+)
+
+// Want asks for a piece that is not mapped. If arrivals is set, it must have room for the answer.
+type Want struct {
+	Place
+	how      Access
+	quota    *Quota
+	Arrivals chan<- Arrival
+	ID       int
+}
+
+type Arrival struct {
+	ID    int
+	Piece *Piece
+	Tier  Tier
+	err   error
+}
+
+// flight is a piece on its way. It belongs to the layer, not to whoever asked first: when a caller gives up, the
+// others still get the piece, and so does the cache.
+type flight struct {
+	Place
+	format.Extent
+	wants []Want // guarded by the layer's mu
+}
+
+type Address struct {
+	file   *File
+	offset uint32
+}
+
+func (p Place) Address() Address { return Address{p.File, p.Extent().Offset} }
+
+// fetch waits for one piece. A block may bring its neighbours.
+func (p Place) fetch(ctx context.Context, reads *Reads) (*Piece, error) {
+	if reads.Later {
+		reads.Wanted = p
+		return nil, ErrCold
+	}
+	arrivals := make(chan Arrival, 1)
+	wants := []Want{{Place: p, how: reads.Access, quota: reads.Quota, Arrivals: arrivals}}
+	if p.IsBlock() {
+		wants = p.Parent.appendAround(wants, p.Position)
+	}
+	if err := p.File.Layer.Request(ctx, wants); err != nil {
+		return nil, err
+	}
+	a, err := reads.await(ctx, arrivals)
+	return a.Piece, err
+}
+
+func (r *Reads) await(ctx context.Context, arrivals <-chan Arrival) (a Arrival, _ error) {
+	select {
+	case a = <-arrivals:
+		return a, r.Count(a)
+	case <-ctx.Done():
+		return a, ctx.Err()
+	}
+}
+
+// Count notes an arrival, and returns its error.
+func (r *Reads) Count(a Arrival) error {
+	if a.err != nil || a.Tier == Memory {
+		return a.err
+	}
+	r.Waited = true
+	if r.Bytes += int64(a.Piece.Extent().Length); a.Tier == Shared {
+		r.SharedHits++
+	} else {
+		r.Requests++
+	}
+	return nil
+}
+
+// Request sets pieces on their way, unless they already are. ctx bounds only the wait for room to do so.
+func (l *Layer) Request(ctx context.Context, wants []Want) error {
+	var weight int64
+	for _, w := range wants {
+		weight = min(weight+max(w.Footprint(), minFlightBytes), maxFlyingBytes)
+	}
+	if err := l.Source.flying.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	flights := l.join(wants)
+	if len(flights) == 0 {
+		l.Source.flying.Release(weight)
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer l.Source.flying.Release(weight)
+		defer cancel()
+		defer context.AfterFunc(l.life, cancel)()
+		l.fromStore(ctx, l.fromShared(ctx, flights))
+	}()
+	return nil
+}
+
+// join answers the wants that are in memory by now, adds the rest to flights, and returns the new flights.
+func (l *Layer) join(wants []Want) (started []*flight) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, w := range wants {
+		if w.Parent != nil {
+			w.Parent.Heat.Touch(0)
+		}
+		if p := w.home().Load(); p != nil {
+			w.answer(Arrival{Piece: p, Tier: Memory})
+			continue
+		}
+		f := l.flights[w.Address()]
+		if f == nil {
+			f = &flight{Place: w.Place, Extent: w.Extent()}
+			l.flights[w.Address()], started = f, append(started, f)
+		}
+		f.wants = append(f.wants, w)
+	}
+	return started
+}
+
+func (w Want) answer(a Arrival) {
+	if a.ID = w.ID; w.Arrivals != nil {
+		w.Arrivals <- a
+	}
+}
+
+// land ends a flight with bytes that match its CRC, and keeps them; or else with an error.
+func (l *Layer) land(f *flight, data []byte, tier Tier, err error) {
+	a := Arrival{Tier: tier, err: err}
+	if err == nil {
+		a.Piece, a.err = f.parse(data, nil)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.flights, f.Address())
+	if a.err == nil && slices.ContainsFunc(f.wants, func(w Want) bool { return w.how == Scattered && w.quota.Take(a.Piece.Size) }) {
+		l.Source.Cache.add(a.Piece)
+	}
+	for _, w := range f.wants {
+		w.answer(a)
+	}
+}
+
+// fromShared lands the flights that the shared cache has right, and returns the rest.
+func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*flight) {
+	s := l.Source
+	if !l.isShared() {
+		return flights
+	}
+	keys := make([]string, len(flights))
+	for i, f := range flights {
+		keys[i] = f.sharedKey()
+	}
+	start := time.Now()
+	lent, err := s.Shared.Get(ctx, keys)
+	if ctx.Err() != nil {
+		return flights
+	}
+	fetch, values := Fetch{Tier: Shared, Time: time.Since(start), Err: err}, make([][]byte, len(flights))
+	for i, f := range flights {
+		if i < len(lent) && lent[i] != nil {
+			fetch.Bytes += int64(len(lent[i]))
+			if values[i] = bytes.Clone(lent[i]); len(values[i]) == int(f.Length) && f.Check(values[i]) == nil {
+				continue
+			}
+			s.failed(Shared, fmt.Errorf("the shared cache holds the wrong bytes for %s", keys[i]))
+		}
+		values[i], missed = nil, append(missed, f)
+	}
+	s.fetched(fetch)
+	s.update(Shared, func(t *TierStats) {
+		t.Hits, t.Misses = t.Hits+int64(len(flights)-len(missed)), t.Misses+int64(len(missed))
+	})
+	for i, f := range flights {
+		if values[i] != nil {
+			l.land(f, values[i], Shared, nil)
+		}
+	}
+	return missed
+}
+
+// fromStore reads each run of neighbours with one request, and all the runs at once.
+func (l *Layer) fromStore(ctx context.Context, flights []*flight) {
+	slices.SortFunc(flights, func(a, b *flight) int {
+		return cmp.Or(cmp.Compare(a.File.Name, b.File.Name), cmp.Compare(a.Offset, b.Offset))
+	})
+	var others sync.WaitGroup
+	defer others.Wait()
+	for len(flights) > 0 {
+		first, n := flights[0], 1
+		for n < len(flights) && flights[n].File == first.File &&
+			int64(flights[n].Offset)-flights[n-1].End() <= maxGapBytes && flights[n].End()-int64(first.Offset) <= MaxMergedBytes {
+			n++
+		}
+		run := flights[:n]
+		if flights = flights[n:]; len(flights) > 0 {
+			others.Go(func() { l.readRun(ctx, run) })
+		} else {
+			l.readRun(ctx, run)
+		}
+	}
+}
+
+func (l *Layer) readRun(ctx context.Context, run []*flight) {
+	s, start := l.Source, int64(run[0].Offset)
+	end := slices.MaxFunc(run, func(a, b *flight) int { return cmp.Compare(a.End(), b.End()) }).End()
+	all, readErr := run[0].File.read(ctx, nil, start, end)
+	// Counted before any caller can go on, so that Close waits for the shared cache to have what was read.
+	sharing := readErr == nil && l.isShared() && s.enter()
+	var keys []string
+	var values [][]byte
+	for _, f := range run {
+		data, err := all, readErr
+		if err == nil {
+			stored := all[int64(f.Offset)-start : f.End()-start]
+			if err = f.explain(f.Check(stored)); err == nil && sharing {
+				keys, values = append(keys, f.sharedKey()), append(values, stored)
+			}
+			if s.failed(Store, err); len(run) > 1 || sharing {
+				data = bytes.Clone(stored) // the cache's pieces leave one by one, and nobody else has their bytes
+			}
+		}
+		l.land(f, data, Store, err)
+	}
+	if sharing {
+		defer s.background.Done()
+		if len(keys) > 0 {
+			s.failed(Shared, s.Shared.Set(context.WithoutCancel(ctx), keys, values))
+		}
+	}
+}
+
+// read makes one request of the store, into buffer's memory if that is large enough.
+func (f *File) read(ctx context.Context, buffer []byte, start, end int64) ([]byte, error) {
+	s := f.Layer.Source
+	if err := s.requests.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	buffer = slices.Grow(buffer[:0], int(end-start))[:end-start]
+	began := time.Now()
+	err := catalog.ReadAt(ctx, s.Store, f.Path(), buffer, start)
+	s.requests.Release(1)
+	switch fetch := (Fetch{Tier: Store, Time: time.Since(began), Err: err}); {
+	case err == nil:
+		fetch.Bytes = end - start
+		s.fetched(fetch)
+	case ctx.Err() == nil:
+		s.fetched(fetch)
+	}
+	return buffer, err
+}
