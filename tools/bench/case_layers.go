@@ -67,28 +67,42 @@ func loadMonthly(b *bench) (*monthly, error) {
 	return load(b, "monthly layers", func() (*monthly, error) {
 		m := &monthly{dir: filepath.Join(b.dir, "monthly")}
 		d := trips(b.scaled(10_000_000))
-		var byMonth [months][]trip
+		var lone []trip
 		for t := range d.rows {
-			month := t.month()
-			byMonth[month] = append(byMonth[month], t)
 			m.rows++
 			m.edges = t.Edge + 1
+			if t.month() == loneMonth {
+				lone = append(lone, t)
+			}
 		}
 		if _, err := d.write(b.ctx, m.path("one-layer")); err != nil {
 			return nil, err
 		}
-		d.options.Append = true
-		d.options.NoCompact = true
-		for _, rows := range byMonth {
-			d.rows = slices.Values(rows)
-			if _, err := d.write(b.ctx, m.path("cistern")); err != nil {
-				return nil, err
-			}
+		if err := appendMonths(b, d, m.path("cistern")); err != nil {
+			return nil, err
 		}
-		d.rows = slices.Values(byMonth[loneMonth])
+		d.rows = slices.Values(lone)
 		_, err := d.write(b.ctx, m.path("month"))
 		return m, err
 	})
+}
+
+// appendMonths writes a layer for each month.
+func appendMonths(b *bench, d dataset[trip], dir string) error {
+	var byMonth [months][]trip
+	for t := range d.rows {
+		month := t.month()
+		byMonth[month] = append(byMonth[month], t)
+	}
+	d.options.Append = true
+	d.options.NoCompact = true
+	for _, rows := range byMonth {
+		d.rows = slices.Values(rows)
+		if _, err := d.write(b.ctx, dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func digestTrips(ctx context.Context, table *reader.Table, queries ...reader.Query) (uint64, error) {

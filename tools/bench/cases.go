@@ -64,6 +64,8 @@ var cases = []benchCase{
 	{"layered-window", layeredWindow},
 	{"layered-scan", layeredScan},
 	{"compact", compactMonths},
+	{"latest", latest("one-layer")},
+	{"latest-monthly", latest("monthly")},
 	{"rewritten-scan", rewrittenMixed.scan},
 	{"rewritten-get", rewrittenMixed.get},
 	{"rewritten-scan-features", rewrittenFeatures.scan},
