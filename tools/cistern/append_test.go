@@ -133,7 +133,7 @@ func TestReplayedBatchCommitsNothing(t *testing.T) {
 
 	succeed(t, "hold", "t")
 	held := batch("id\n3\n", "6")
-	held.fails(t, exitRefused, "held", "make it again")
+	held.fails(t, exitRefused, "held", "run it again")
 	succeed(t, advised(t, held, "To release")...)
 	batch("id\n3\n", "6").ok(t)
 	assert.Equal(t, "123", servedIDs(t))
@@ -157,7 +157,7 @@ func TestStagedAppends(t *testing.T) {
 	assert.Equal(t, "123", servedIDs(t))
 
 	succeed(t, "rollback", "t")
-	cistern(t, append(advised(t, stale, "To publish it"), "--force", "--discard-newer")...).fails(t, exitRefused, "No flag passes")
+	cistern(t, append(advised(t, stale, "To publish it"), "--force", "--discard-newer")...).fails(t, exitRefused, "No flag overrides")
 	assert.Equal(t, "13", servedIDs(t))
 }
 

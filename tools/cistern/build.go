@@ -25,7 +25,7 @@ import (
 	"github.com/cistern/cistern/writer"
 )
 
-// build is one run of the verb.
+// build holds the state of one 'cistern build'.
 type build struct {
 	*console
 	to     string
@@ -146,7 +146,7 @@ func absentFolders(st store.Store) (absent []string) {
 	return absent
 }
 
-const leastHeapLimit = 192 << 20
+const minHeapLimit = 192 << 20
 
 func (b *build) write(ctx context.Context, st store.Store, paths []string) (none schema.Commit, _ error) {
 	// Inspecting the input can take long, and a commit that lands meanwhile must conflict like any later one.
@@ -161,13 +161,13 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		return none, err
 	}
 	b.writer.Base = &base.Manifest.Version
-	if err := b.followTable(base.Version); err != nil {
+	if err := b.inheritFromTable(base.Version); err != nil {
 		return none, err
 	}
 	if b.writer.Memory > 0 {
 		// The sort's memory is outside Go's heap. This keeps the garbage of reading wide files in proportion to it.
 		before := debug.SetMemoryLimit(-1)
-		debug.SetMemoryLimit(min(before, max(b.writer.Memory/4*3, leastHeapLimit)))
+		debug.SetMemoryLimit(min(before, max(b.writer.Memory/4*3, minHeapLimit)))
 		defer debug.SetMemoryLimit(before)
 	}
 
@@ -196,19 +196,20 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 	}
 
 	if err := source.Read(ctx, func(rows ...cell.Row) error { return w.Add(ctx, rows...) }); err != nil {
-		return none, locate(err, source)
+		return none, withInputPlace(err, source)
 	}
 	b.progress.rows("sorting", 0, 0)
 	commit, err := w.Commit(ctx)
-	return commit, locate(err, source)
+	return commit, withInputPlace(err, source)
 }
 
-// writeProgress tells the merge that may follow an append by its total, which is larger than the append's.
+// writeProgress shows the progress of the write, and of any merge after it. The merge is recognised by its larger
+// total.
 func (b *build) writeProgress() func(done, total int64) {
-	var own int64
+	var firstTotal int64
 	return func(done, total int64) {
-		own = cmp.Or(own, total)
-		if total > own {
+		firstTotal = cmp.Or(firstTotal, total)
+		if total > firstTotal {
 			b.progress.rows("merging", done, total)
 		} else {
 			b.progress.rows("writing", done, total)
@@ -237,8 +238,8 @@ func describeInputs(paths []string) string {
 	}
 }
 
-// locate respells the writer's complaints about rows with the places that those rows came from.
-func locate(err error, source *input.Source) error {
+// withInputPlace rewrites the writer's errors about rows to name the file and line that each row came from.
+func withInputPlace(err error, source *input.Source) error {
 	if duplicate, ok := errors.AsType[*writer.DuplicateKeyError](err); ok {
 		return errs.Invalid("duplicate key (%s) at %s and %s: add a column to --key, or keep one of the rows with "+
 			"--on-duplicate first or last", duplicate.Key, source.Place(duplicate.First), source.Place(duplicate.Second))

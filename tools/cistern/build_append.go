@@ -70,8 +70,8 @@ func (b *build) checkMode() error {
 	}
 }
 
-// replay answers a batch that its stream has reached. It reads only standard input, whose writer would otherwise
-// fail on a closed pipe.
+// replay handles a batch that its stream has already reached. It skips the input, but drains standard input, whose
+// writer would otherwise fail on a closed pipe.
 func (b *build) replay(ctx context.Context, st store.Store, base catalog.Base, paths []string) (schema.Commit, error) {
 	found, err := base.Replay(ctx, st, b.batch())
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
-// followTable has the input read with the key and the types of the table, if there is one.
-func (b *build) followTable(base catalog.Version) error {
+// inheritFromTable makes the input use the key and the types of the table, if there is one.
+func (b *build) inheritFromTable(base catalog.Version) error {
 	w := &b.writer
 	b.input.Append = w.Append
 	if base.Version > 0 {
@@ -35,7 +35,8 @@ func (b *build) followTable(base catalog.Version) error {
 	}
 }
 
-// checkKey refuses a key that the input lacks or cannot have. The writer would too, but could name no file or flag.
+// checkKey refuses a key column that is missing or has the wrong type. The writer would too, but its error could not
+// name the file or the flag.
 func (b *build) checkKey(columns []schema.Column, paths []string) error {
 	origin := "the table's key"
 	if b.flags.Changed("key") {

@@ -32,7 +32,7 @@ func commitIn(ctx context.Context, name string, st store.Store, work func(contex
 	return commit, err
 }
 
-// reportCommit prints a commit or a sentence about it. If that fails, the error says that the commit stands.
+// reportCommit prints a commit or a sentence about it. If that fails, the error says that the commit was made.
 func (c *console) reportCommit(commit schema.Commit, asJSON bool, sentence string) error {
 	return c.reportOutcome(commit, commit, asJSON, sentence)
 }
@@ -41,7 +41,7 @@ func (c *console) reportCommit(commit schema.Commit, asJSON bool, sentence strin
 func (c *console) reportDropping(ctx context.Context, st store.Store, commit schema.Commit, asJSON bool, sentence string) error {
 	dropped, complete, err := admin.Dropped(ctx, st, commit)
 	switch {
-	case err != nil: // the commit stands
+	case err != nil: // not fatal: the commit has landed
 		c.notef("note: cannot list the commits that were dropped: %v", err)
 	case !complete:
 		c.notef("note: some of the commits that were dropped may have expired, and are not listed")

@@ -66,7 +66,7 @@ func compact(ctx context.Context, c *console, name string, options admin.Compact
 		return err
 	}
 	s := compactSummary{Commit: commit}
-	if err := s.countLayers(ctx, st); err != nil { // the commit stands
+	if err := s.countLayers(ctx, st); err != nil { // not fatal: the commit has landed
 		c.notef("note: cannot count the layers: %v", err)
 	}
 	return c.reportOutcome(commit, s, asJSON, s.sentence(name))

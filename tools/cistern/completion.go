@@ -15,10 +15,10 @@ import (
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
-// A completion has nowhere to show an error, so it answers one with no suggestions.
+// Shell completion has nowhere to show an error, so on any error it suggests nothing.
 
-// completionPatience is how long a store may keep the user's shell waiting.
-const completionPatience = 2 * time.Second
+// completionTimeout is how long a store may keep the user's shell waiting.
+const completionTimeout = 2 * time.Second
 
 func isCompletion(args []string) bool {
 	return len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd)

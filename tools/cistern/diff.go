@@ -47,7 +47,7 @@ removed: as a table on a terminal, and otherwise as JSON Lines.`,
 		copy(versions[3-len(args):], args[1:])
 		guardTime := time.Duration(math.MaxInt64)
 		if *rows {
-			guardTime = 0 // it does not show what they find
+			guardTime = 0 // --rows does not show the guards' findings
 		}
 		d, err := admin.DiffWithin(cmd.Context(), st, versions[0], versions[1], guardTime)
 		if err != nil {
@@ -67,14 +67,14 @@ removed: as a table on a terminal, and otherwise as JSON Lines.`,
 
 func printDiff(c *console, d *admin.Difference) {
 	line := func(label, text string) { c.printf("%-14s %s", label, text) }
-	amounts := func(from, to int64, spell func(int64) string) string {
+	amounts := func(from, to int64, format func(int64) string) string {
 		switch {
 		case from == to:
-			return spell(from) + ", unchanged"
+			return format(from) + ", unchanged"
 		case from < to:
-			return spell(from) + " -> " + spell(to) + " (+" + spell(to-from) + ")"
+			return format(from) + " -> " + format(to) + " (+" + format(to-from) + ")"
 		default:
-			return spell(from) + " -> " + spell(to) + " (-" + spell(from-to) + ")"
+			return format(from) + " -> " + format(to) + " (-" + format(from-to) + ")"
 		}
 	}
 	names := func(label string, change *admin.Change[[]string]) {

@@ -83,7 +83,7 @@ func exitCode(err error) int {
 	}
 }
 
-// report tells the user of an error and returns the exit code. A reader that has seen enough is no error.
+// report prints an error and returns the exit code. A closed output pipe, as with head, is not an error.
 func (c *console) report(err error) int {
 	if err == nil || errors.Is(err, errClosedPipe) {
 		return exitOK
@@ -109,7 +109,7 @@ func (c *console) report(err error) int {
 	return exitCode(err)
 }
 
-// aboutTable says which table an error is about.
+// aboutTable adds the table's name to an error, unless it is already there.
 func aboutTable(name string, err error) error {
 	switch {
 	case err == nil:

@@ -42,7 +42,7 @@ func addTempDirFlag(cmd *cobra.Command, dir *string) {
 	completeFlag(cmd, "temp-dir", completeFolders)
 }
 
-// checkTempDir fails at once, where the work would fail only at its first spill.
+// checkTempDir checks --temp-dir early, since the work would otherwise fail only at its first spill.
 func checkTempDir(dir string) error {
 	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
 		return errs.Invalid("--temp-dir %s is not a directory", dir)
@@ -50,7 +50,7 @@ func checkTempDir(dir string) error {
 	return nil
 }
 
-// addChoice adds a flag for an enumeration, whose values from first on have the names in turn. They take the place of %s in usage.
+// addChoice adds a flag for an enumeration, in which names[i] is the value first+i. The names replace %s in usage.
 func addChoice[T ~uint8](cmd *cobra.Command, target *T, first T, flag, usage string, names ...string) {
 	usage = fmt.Sprintf(usage, strings.Join(names, ", "))
 	cmd.Flags().Func(flag, usage, func(s string) error {

@@ -12,19 +12,19 @@ import (
 )
 
 func newHold(c *console) *cobra.Command {
-	return setsHold(c, true, "held", &cobra.Command{
+	return holdCommand(c, true, "held", &cobra.Command{
 		Use:   "hold TABLE",
 		Short: "Stop a table's rows from changing, except by a rollback",
 		Long: `Until 'cistern release', builds, appends and deletes are refused, and 'cistern gc' lets nothing expire.
 A refused build or append stays staged, unless it is a stream's batch.
-No flag passes a hold. Holding a held table changes nothing.`,
+No flag overrides a hold. Holding a held table changes nothing.`,
 		Example: `  cistern hold roads
   cistern hold roads --json`,
 	})
 }
 
 func newRelease(c *console) *cobra.Command {
-	return setsHold(c, false, "not held", &cobra.Command{
+	return holdCommand(c, false, "not held", &cobra.Command{
 		Use:   "release TABLE",
 		Short: "End a hold",
 		Long: `Let writes commit again. Those that the hold left staged are ready for 'cistern publish', and their
@@ -34,8 +34,8 @@ retention starts now.`,
 	})
 }
 
-// setsHold completes the command of hold or release.
-func setsHold(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
+// holdCommand adds to cmd what hold and release have in common.
+func holdCommand(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = takes(1, 1)
 	cmd.ValidArgsFunction = completeTable
 	var from int64

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// interruptibly runs work that has something to clean up. SIGINT or SIGTERM ends its context, and a second
-// one ends the process. Other work is left to die at the first, even while it waits on a pipe.
+// interruptibly runs work that has something to clean up. SIGINT or SIGTERM ends its context, and a second one ends
+// the process. Verbs that do not use it die at the first signal, even while they wait on a pipe.
 func interruptibly(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

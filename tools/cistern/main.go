@@ -21,13 +21,13 @@ func main() {
 func run(ctx context.Context, args []string, c *console) int {
 	if isCompletion(args) {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, completionPatience)
+		ctx, cancel = context.WithTimeout(ctx, completionTimeout)
 		defer cancel()
 	}
 	c.secrets = secretsIn(args)
 	root := newRoot(c)
 	root.SetArgs(args)
-	// Whatever fails before a verb starts is a fault in the command line.
+	// Any failure before a verb starts is a usage error.
 	started := false
 	for _, verb := range root.Commands() {
 		work := verb.RunE
@@ -68,8 +68,8 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
 	if build, known := debug.ReadBuildInfo(); known {
 		root.Version = build.Main.Version
 	}
-	root.SetOut(discreetWriter{c.stdout, c.secrets})
-	root.SetErr(discreetWriter{c.stderr, c.secrets})
+	root.SetOut(redactingWriter{c.stdout, c.secrets})
+	root.SetErr(redactingWriter{c.stderr, c.secrets})
 	root.AddCommand(newBuild(c), newDelete(c), newCompact(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
 		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newForget(c), newGC(c), newServe(c), newDemo(c))
 	for _, verb := range root.Commands() {

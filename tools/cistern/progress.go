@@ -11,7 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 )
 
-// progressDelay is how long work goes on before it earns a bar.
+// progressDelay is how long work goes on before a bar is shown.
 const progressDelay = 500 * time.Millisecond
 
 // progress shows one bar at a time, on a terminal only, and leaves nothing behind. It is safe for concurrent use.
@@ -26,7 +26,7 @@ type progress struct {
 // phase is one stretch of work. It has no bar until the delay is over.
 type phase struct {
 	name        string
-	spell       func(int64) string
+	format      func(int64) string
 	began       time.Time
 	done, total int64
 
@@ -49,7 +49,7 @@ func (p *progress) rows(name string, done, total int64) { p.update(name, humaniz
 // spin shows a phase that has nothing to count.
 func (p *progress) spin(name string) { p.update(name, func(int64) string { return "" }, 0, 0) }
 
-func (p *progress) update(name string, spell func(int64) string, done, total int64) {
+func (p *progress) update(name string, format func(int64) string, done, total int64) {
 	if p.terminal == nil {
 		return
 	}
@@ -57,7 +57,7 @@ func (p *progress) update(name string, spell func(int64) string, done, total int
 	defer p.mu.Unlock()
 	if p.phase == nil || p.phase.name != name {
 		p.phase.erase()
-		next := &phase{name: name, spell: spell, began: time.Now()}
+		next := &phase{name: name, format: format, began: time.Now()}
 		p.phase = next
 		time.AfterFunc(time.Until(p.due), func() {
 			p.mu.Lock()
@@ -101,9 +101,9 @@ func (ph *phase) advance(done, total int64) {
 
 func (ph *phase) caption(s decor.Statistics) string {
 	if s.Total == 0 {
-		return ph.spell(s.Current)
+		return ph.format(s.Current)
 	}
-	caption := fmt.Sprintf("%3d%%  %s of %s", 100*s.Current/s.Total, ph.spell(s.Current), ph.spell(s.Total))
+	caption := fmt.Sprintf("%3d%%  %s of %s", 100*s.Current/s.Total, ph.format(s.Current), ph.format(s.Total))
 	if elapsed := time.Since(ph.began); s.Current > 0 && elapsed > time.Second {
 		left := time.Duration(float64(elapsed) * float64(s.Total-s.Current) / float64(s.Current))
 		caption += fmt.Sprintf(", %s left", left.Round(time.Second))

@@ -59,7 +59,7 @@ func publish(ctx context.Context, c *console, name, writeID string, options admi
 	}
 }
 
-// reportRepeat tells of a write that had been published before, and of what the table has now.
+// reportRepeat reports that a write was already published, and what the table serves now.
 func reportRepeat(ctx context.Context, c *console, name string, st store.Store, commit schema.Commit, asJSON bool) error {
 	current, err := catalog.Current(ctx, st)
 	if err != nil {

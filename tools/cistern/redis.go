@@ -20,7 +20,7 @@ const (
 	remoteCacheBytes = 256 << 20
 )
 
-// The variable is not the flag's default, which help would print.
+// addRedisFlag adds --redis. The variable is not the flag's default, since help would print it with its password.
 func addRedisFlag(cmd *cobra.Command, purpose string) {
 	cmd.Flags().String(redisFlag, "", purpose+" the Redis at `URL` (default $"+redisVariable+")")
 }
@@ -43,7 +43,7 @@ func chosenRedis(cmd *cobra.Command) string {
 	return os.Getenv(redisVariable)
 }
 
-// withCachedTable is withReadOnlyTable for a verb that reads rows. A Redis that fails costs only a note.
+// withCachedTable is withReadOnlyTable for a verb that reads rows. A Redis failure only prints a note.
 func (c *console) withCachedTable(cmd *cobra.Command, name string, use func(context.Context, *table) error) error {
 	if remote.IsURL(name) {
 		if cmd.Flag(redisFlag).Value.String() != "" {
@@ -69,7 +69,7 @@ func (c *console) withCachedTable(cmd *cobra.Command, name string, use func(cont
 	}
 	stats, err := withTableIn(cmd, name, st, options, use)
 	if stats.Shared.Errors > 0 {
-		c.notef("note: %s in using Redis cost only time; the last: %v", count(stats.Shared.Errors, "error"), stats.Shared.LastError)
+		c.notef("note: %s from Redis, which only slowed the read; the last: %v", count(stats.Shared.Errors, "error"), stats.Shared.LastError)
 	}
 	return err
 }

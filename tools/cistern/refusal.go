@@ -52,7 +52,7 @@ func withAdvice(ctx context.Context, st store.Store, name string, err error) err
 
 // redoAdvice is for a conflict that leaves nothing to publish.
 func redoAdvice(ctx context.Context, st store.Store, name string) []string {
-	advice := []string{"No flag passes this. If the write is still wanted, make it again."}
+	advice := []string{"No flag overrides this. If the write is still wanted, run it again."}
 	if current, err := catalog.Current(ctx, st); err == nil && current.Held {
 		advice = append(advice, releaseAdvice(name))
 	}

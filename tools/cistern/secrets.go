@@ -20,8 +20,8 @@ var (
 	plainTableURL = regexp.MustCompile(`(?i)^(--to=)?(s3a?://[\w.-]+|file://)/[^?]*([?&](sse|kms-key|kms-context|bucket-key)=[^?&]*)*$`)
 )
 
-// secrets pairs each spelling of a credential in the arguments with its stand-in. Messages quote arguments, and a
-// URL is easily put in the wrong place.
+// secrets lists each form of a credential in the arguments, followed by its replacement, for strings.NewReplacer.
+// Error messages quote arguments, and a URL with a password is easily passed in the wrong place.
 type secrets []string
 
 func secretsIn(args []string) (s secrets) {
@@ -52,13 +52,13 @@ func (s *secrets) add(secret, standIn string) {
 
 func (s secrets) hide(message string) string { return strings.NewReplacer(s...).Replace(message) }
 
-// discreetWriter hides secrets in messages that are written whole.
-type discreetWriter struct {
+// redactingWriter hides secrets in messages. Each message must come in one Write.
+type redactingWriter struct {
 	to      io.Writer
 	secrets secrets
 }
 
-func (w discreetWriter) Write(p []byte) (int, error) {
+func (w redactingWriter) Write(p []byte) (int, error) {
 	if _, err := io.WriteString(w.to, w.secrets.hide(string(p))); err != nil {
 		return 0, err
 	}

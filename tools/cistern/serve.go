@@ -39,7 +39,7 @@ type serving struct {
 	logFormat             logFormat
 }
 
-// servedTable is a table whose store is yet to be found.
+// servedTable is a table whose store has not been opened yet.
 type servedTable struct {
 	server.TableConfig
 	url string
@@ -69,7 +69,7 @@ A --config file is YAML or JSON. It has "tables", and any flag by its name. Flag
 	}
 	s := addServeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := s.settle(cmd, args); err != nil {
+		if err := s.loadSettings(cmd, args); err != nil {
 			return err
 		}
 		s.config.Logger = s.newLogger(c)
@@ -87,7 +87,7 @@ A --config file is YAML or JSON. It has "tables", and any flag by its name. Flag
 }
 
 func (s *serving) newLogger(c *console) *slog.Logger {
-	to := discreetWriter{c.stderr, c.secrets}
+	to := redactingWriter{c.stderr, c.secrets}
 	options := &slog.HandlerOptions{Level: s.logLevel}
 	if s.logFormat == textLog {
 		return slog.New(slog.NewTextHandler(to, options))
@@ -95,7 +95,7 @@ func (s *serving) newLogger(c *console) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(to, options))
 }
 
-// resolve finds the one address to listen on, so that what is judged to be loopback is what is used.
+// resolve resolves the listen address once, so that the address checked for being loopback is the one that is used.
 func resolve(address string) (*net.TCPAddr, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil || address == "" {

@@ -29,11 +29,14 @@ func (s *serving) readFile(flags *pflag.FlagSet) error {
 	}
 	var root, more yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+	err = decoder.Decode(&root)
+	if errors.Is(err, io.EOF) {
 		return errs.Invalid("%s is empty", s.file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return errs.Invalid("%s is not YAML or JSON: %s; look for a tab, or a missing space, colon or quote", s.file, strings.TrimPrefix(err.Error(), "yaml: "))
-	} else if err := decoder.Decode(&more); !errors.Is(err, io.EOF) {
+	}
+	if err := decoder.Decode(&more); !errors.Is(err, io.EOF) {
 		return errs.Invalid("%s has more than one YAML document", s.file)
 	}
 	f := configFile{s.file}
@@ -49,19 +52,19 @@ func (s *serving) readFile(flags *pflag.FlagSet) error {
 	})
 }
 
-func (f configFile) fault(at *yaml.Node, format string, args ...any) error {
+func (f configFile) errorAt(at *yaml.Node, format string, args ...any) error {
 	return errs.Invalid("%s line %d: "+format, append([]any{f.path, at.Line}, args...)...)
 }
 
 func (f configFile) eachEntry(mapping *yaml.Node, use func(name, value *yaml.Node) error) error {
 	if mapping.Kind != yaml.MappingNode {
-		return f.fault(mapping, "write NAME: VALUE on each line here, with a space after the colon")
+		return f.errorAt(mapping, "write NAME: VALUE on each line here, with a space after the colon")
 	}
 	seen := map[string]bool{}
 	for entry := range slices.Chunk(mapping.Content, 2) {
 		name, value := entry[0], entry[1]
 		if seen[name.Value] {
-			return f.fault(name, "%q is given twice", name.Value)
+			return f.errorAt(name, "%q is given twice", name.Value)
 		}
 		seen[name.Value] = true
 		if value.Kind == yaml.AliasNode {
@@ -76,7 +79,7 @@ func (f configFile) eachEntry(mapping *yaml.Node, use func(name, value *yaml.Nod
 
 func (f configFile) scalar(name, value *yaml.Node) (string, error) {
 	if value.Kind != yaml.ScalarNode || value.ShortTag() == "!!null" {
-		return "", f.fault(name, "%s takes one value", name.Value)
+		return "", f.errorAt(name, "%s takes one value", name.Value)
 	}
 	return value.Value, nil
 }
@@ -89,10 +92,10 @@ func (f configFile) setFlag(flags *pflag.FlagSet, name, value *yaml.Node) error 
 		}
 	})
 	if strings.Contains(strings.ToLower(name.Value), "token") {
-		return f.fault(name, "tokens come from %s and %s, and not from this file", adminTokenVariable, readTokenVariable)
+		return f.errorAt(name, "tokens come from %s and %s, and not from this file", adminTokenVariable, readTokenVariable)
 	}
 	if !slices.Contains(known, name.Value) {
-		return f.fault(name, "unknown setting %q: the settings are %s", name.Value, strings.Join(known, ", "))
+		return f.errorAt(name, "unknown setting %q: the settings are %s", name.Value, strings.Join(known, ", "))
 	}
 	flag := flags.Lookup(name.Value)
 	items := []*yaml.Node{value}
@@ -112,7 +115,7 @@ func (f configFile) setFlag(flags *pflag.FlagSet, name, value *yaml.Node) error 
 		}
 		flag.Changed = true
 		if flag.Value.Set(text) != nil {
-			return f.fault(item, "%s is not %s", flag.Name, expected(flag))
+			return f.errorAt(item, "%s is not %s", flag.Name, expected(flag))
 		}
 	}
 	return nil
@@ -145,16 +148,16 @@ func (f configFile) table(name, value *yaml.Node) (t servedTable, err error) {
 				t.Version, err = f.scalar(setting, value)
 			case "required":
 				if value.ShortTag() != "!!bool" || value.Decode(&t.Required) != nil {
-					err = f.fault(setting, "required is not true or false")
+					err = f.errorAt(setting, "required is not true or false")
 				}
 			default:
-				err = f.fault(setting, "unknown setting %q of table %q: a table has url, version and required", setting.Value, t.Name)
+				err = f.errorAt(setting, "unknown setting %q of table %q: a table has url, version and required", setting.Value, t.Name)
 			}
 			return err
 		})
 	}
 	if err == nil && t.url == "" {
-		err = f.fault(name, "table %q has no url", t.Name)
+		err = f.errorAt(name, "table %q has no url", t.Name)
 	}
 	t.url = f.resolve(t.url)
 	return t, err

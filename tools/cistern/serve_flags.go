@@ -46,8 +46,8 @@ func addServeFlags(cmd *cobra.Command) *serving {
 	return s
 }
 
-// settle completes the configuration from the file, the arguments and the environment.
-func (s *serving) settle(cmd *cobra.Command, args []string) error {
+// loadSettings completes the configuration from the file, the arguments and the environment.
+func (s *serving) loadSettings(cmd *cobra.Command, args []string) error {
 	if cmd.Flag("config").Changed {
 		if err := s.readFile(cmd.Flags()); err != nil {
 			return err

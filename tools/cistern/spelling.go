@@ -16,7 +16,8 @@ func addSpellingFlags(cmd *cobra.Command, in *input.Options) {
 	completeChoices(cmd, "decimal-mark", ".", ",")
 }
 
-// addKeySpelling lets a verb take keys as a build's input spelled them. The result is set before the verb runs.
+// addKeySpelling lets a verb take keys in the date and number formats that build accepts. The result is filled in
+// before the verb runs.
 func addKeySpelling(cmd *cobra.Command) *text.Spelling {
 	in := &input.Options{}
 	spelling := &text.Spelling{}

@@ -15,7 +15,7 @@ import (
 	"github.com/cistern/cistern/tools/internal/warm"
 )
 
-// warming is one run of the verb.
+// warming holds the state of one 'cistern warm'.
 type warming struct {
 	*console
 	ranges      *rangeFlags

@@ -33,7 +33,7 @@ func describeType(column schema.Column) string {
 	return column.Type.String() + " not null"
 }
 
-// count spells a number of things: 1 row, 17,446 rows.
+// count formats a number of things: 1 row, 17,446 rows.
 func count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -43,12 +43,12 @@ func count[N int | int64](n N, noun string) string {
 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
-// contents spells how much a commit holds.
+// contents describes how much a commit holds.
 func contents(commit schema.Commit) string {
 	return storedRows(commit) + ", " + size(commit.Bytes)
 }
 
-// storedRows does not let a count pass for that of the live rows, which only a rebuild's surely is.
+// storedRows says "stored rows" unless the commit is a rebuild, since the count may include replaced and deleted rows.
 func storedRows(commit schema.Commit) string {
 	if commit.Operation == schema.Rebuild {
 		return count(commit.Rows, "row")

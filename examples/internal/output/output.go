@@ -23,9 +23,11 @@ func (f File) Check() error {
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o777); err != nil {
 		return fmt.Errorf("cannot write %s: %w", f.Path, err)
 	}
-	if fresh, err := os.OpenFile(f.Path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666); err == nil {
+	fresh, err := os.OpenFile(f.Path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if err == nil {
 		return errors.Join(fresh.Close(), os.Remove(f.Path))
-	} else if !errors.Is(err, os.ErrExist) {
+	}
+	if !errors.Is(err, os.ErrExist) {
 		return err
 	}
 	existing, err := os.OpenFile(f.Path, os.O_RDWR, 0)

@@ -108,7 +108,7 @@ func (p Plan) valueColumn(at int, records []record) (c storedColumn) {
 		c = plainIntegers(integersOf(column.Type, values))
 	}
 	if slices.Max(nulls) > 0 {
-		c.encoding = c.encoding | hasNulls
+		c.encoding |= hasNulls
 		c.arrays = nulls
 	}
 	return c

@@ -25,25 +25,26 @@ func (s *columnSet) appendedTo() []schema.Column {
 	return s.settings.Table
 }
 
-// spell returns an appended name as the table spells it, so that files whose headers differ in letter case share a column.
-func (s *columnSet) spell(name string) string {
+// tableName returns, in an append, the table's name for a column. Files whose headers differ in letter case then share
+// it.
+func (s *columnSet) tableName(name string) string {
 	if known := s.inTable(name); known != nil && s.settings.Append {
 		return known.Name
 	}
 	return name
 }
 
-// checkRespelled refuses a new column that looks like one of the table's which the input lacks, as "Local Code"
-// does local_code. The rows would be null in the real one, and only a rebuild can drop a column.
-func (s *columnSet) checkRespelled() error {
-	lacked := map[string]string{}
+// checkNearMisses refuses a new column whose name resembles that of a table column missing from the input, such as
+// "Local Code" and local_code. The rows would be null in the real column, and only a rebuild can drop the new one.
+func (s *columnSet) checkNearMisses() error {
+	missing := map[string]string{}
 	for _, known := range s.appendedTo() {
 		if s.byName[known.Name] == nil {
-			lacked[bareName(known.Name)] = known.Name
+			missing[bareName(known.Name)] = known.Name
 		}
 	}
 	for _, c := range s.all {
-		if name, ok := lacked[bareName(c.Name)]; ok && c.known == nil && !c.given {
+		if name, ok := missing[bareName(c.Name)]; ok && c.known == nil && !c.given {
 			return errs.Invalid("%s has a column %q, but lacks the table's %q: rename it, "+
 				"or pass %s to add it as another column", c.firstFile, c.Name, name, text.TypeFlag(c.Name, "TYPE"))
 		}
@@ -51,7 +52,7 @@ func (s *columnSet) checkRespelled() error {
 	return nil
 }
 
-// bareName drops a name's letter case, and what is put between words.
+// bareName returns a name in lower case, without spaces, underscores or hyphens.
 func bareName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r == '_' || r == '-' {

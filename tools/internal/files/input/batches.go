@@ -35,7 +35,7 @@ type typedFile struct {
 	// start begins to read rows, as the columns that the shapes of the schema's fields give.
 	start func(columns []schema.Column) typedRows
 
-	// withFile sets these from the schema.
+	// withFile sets the fields below from the schema.
 	indexes arrowconv.RangeIndexes // last columns, which are not stored
 	names   []string
 	shapes  []arrowconv.Shape
@@ -57,8 +57,9 @@ type valueError struct {
 	column string
 }
 
-// guard runs a step that decodes the file. Arrow's libraries may panic at damage, and so may their arrays.
-func (f *batchFormat) guard(step func() error) (err error) {
+// catchPanic runs a step that decodes the file, and reports a panic as damage. Arrow's libraries panic on damaged
+// input.
+func (f *batchFormat) catchPanic(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -73,7 +74,7 @@ func (f *batchFormat) guard(step func() error) (err error) {
 func (f *batchFormat) withFile(ctx context.Context, use func(*typedFile) error) error {
 	return f.withBytes(func(stored *io.SectionReader) error {
 		var opened *typedFile
-		err := f.guard(func() (err error) {
+		err := f.catchPanic(func() (err error) {
 			if opened, err = f.open(ctx, stored); err == nil {
 				err = opened.describe()
 			}
@@ -162,7 +163,7 @@ type typedReader struct {
 
 func (r *typedReader) readAll(pass *pass) error {
 	for {
-		if err := r.guard(r.setRow); err != nil {
+		if err := r.catchPanic(r.setRow); err != nil {
 			return err
 		}
 		if r.ended {

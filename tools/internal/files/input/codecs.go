@@ -67,7 +67,7 @@ func extension(name string) string {
 	return filepath.Ext(name)
 }
 
-// inflatingReader blames the file for its codec's errors.
+// inflatingReader reports its codec's errors as damage to the file.
 type inflatingReader struct {
 	inflater io.Reader
 	file     *file

@@ -15,12 +15,12 @@ import (
 
 var stringType = schema.Type{Kind: schema.String}
 
-// proposeType gives the column the type that --type, the files' schemas, the table or its values choose, in that order.
-// In a rebuild, the table's may still be on trial.
+// proposeType takes the column's type from --type, the files' schemas, the table or its values, in that order. In a
+// rebuild the table's type may be "on trial": it is kept only if a further pass shows that every value fits it.
 func (c *column) proposeType(s *columnSet, notes *notes) error {
 	switch {
 	case c.given:
-		return c.spellFor(c.Type, s.habits)
+		return c.setType(c.Type, s.habits)
 	case c.problem != nil:
 		return c.problem
 	case c.declared != nil:
@@ -41,27 +41,27 @@ func (c *column) proposeType(s *columnSet, notes *notes) error {
 	return nil
 }
 
-func (c *column) spellFor(t schema.Type, habits text.Habits) (err error) {
+func (c *column) setType(t schema.Type, habits text.Habits) (err error) {
 	c.Type = t
 	c.spelling, err = c.survey.Spell(&c.Type, habits)
 	return c.explain(err)
 }
 
-// impose gives the column a type that neither the user nor its text has chosen. Unless the text would have, each value
-// must fit it unchanged.
+// impose gives the column a type from a schema or the table. Unless inference would choose the same type, it also
+// requires each text value to fit that type unchanged.
 func (c *column) impose(t schema.Type, habits text.Habits) error {
-	if err := c.spellFor(t, habits); err != nil || c.survey.IsEmpty() || t.Kind == schema.String {
+	if err := c.setType(t, habits); err != nil || c.survey.IsEmpty() || t.Kind == schema.String {
 		return err
 	}
-	if folder := c.blurredFolder(&t, c.spelling); folder != "" {
+	if folder := c.ambiguousFolder(&t, c.spelling); folder != "" {
 		return errs.Invalid("the folder %s would be changed by the column's type: pass %s to accept that", folder, text.TypeFlag(c.Name, t.String()))
 	}
-	c.exact = !c.suggests(t, habits)
+	c.exact = !c.wouldInfer(t, habits)
 	return nil
 }
 
-// suggests reports whether a first build would give the column's text a type.
-func (c *column) suggests(t schema.Type, habits text.Habits) bool {
+// wouldInfer reports whether a first build would infer the type t from the column's text.
+func (c *column) wouldInfer(t schema.Type, habits text.Habits) bool {
 	found, err := c.infer(habits)
 	return err == nil && tableformat.SameButForNulls(found.Type, t)
 }
@@ -83,7 +83,7 @@ func (c *column) infer(habits text.Habits) (text.Finding, error) {
 	if err != nil {
 		return found, err
 	}
-	if folder := c.blurredFolder(&found.Type, found.Spelling); folder != "" {
+	if folder := c.ambiguousFolder(&found.Type, found.Spelling); folder != "" {
 		note := fmt.Sprintf("is text, because as %s the folder %s would not keep its spelling", found.Type, folder)
 		return text.Finding{Type: stringType, Notes: []string{note}}, nil
 	}
@@ -102,8 +102,8 @@ func (c *column) explain(err error) error {
 	return nil
 }
 
-// tryTableTypes reads the text again if a rebuild has columns on trial. One with a value that does not fit the
-// table's type unchanged takes its own, for the guards to judge.
+// tryTableTypes reads the text again if a rebuild has columns on trial. A column with a value that does not fit the
+// table's type unchanged gets its inferred type instead, and the guards then judge that change.
 func (s *Source) tryTableTypes(ctx context.Context) error {
 	tried := slices.DeleteFunc(slices.Clone(s.columns.all), func(c *column) bool { return !c.onTrial })
 	if len(tried) == 0 {
@@ -115,14 +115,14 @@ func (s *Source) tryTableTypes(ctx context.Context) error {
 		return err
 	}
 	for _, c := range tried {
-		if c.misfit == nil {
+		if c.trialErr == nil {
 			continue
 		}
 		if err := c.takeInferred(s.columns.habits, &s.notes); err != nil {
 			return err
 		}
 		if !tableformat.SameButForNulls(c.Type, c.known.Type) {
-			s.notes.add("column %q cannot stay %s, as it is in the table: %v", c.Name, c.known.Type, c.misfit)
+			s.notes.add("column %q cannot stay %s, as it is in the table: %v", c.Name, c.known.Type, c.trialErr)
 		}
 	}
 	return nil
@@ -137,9 +137,9 @@ var errTrialOver = errors.New("every column has failed its trial")
 
 func (t *trial) fail(c *column, where string, err error) error {
 	c.onTrial = false
-	c.misfit = fmt.Errorf("%s: %w", where, err)
+	c.trialErr = fmt.Errorf("%s: %w", where, err)
 	if null, ok := errors.AsType[*text.LooksNullError](err); ok {
-		c.misfit = fmt.Errorf("%w; %s", c.misfit, nullAdvice(null))
+		c.trialErr = fmt.Errorf("%w; %s", c.trialErr, nullAdvice(null))
 	}
 	t.left--
 	if t.left == 0 {

@@ -20,7 +20,7 @@ type column struct {
 	survey       *text.Survey   // of its values in text files and folder names
 	folderValues map[string]bool
 	problem      error      // why it needs --type
-	trimmed      text.Place // of the first CSV value whose spaces are taken for layout
+	trimmed      text.Place // of the first CSV value whose surrounding spaces are dropped
 	padded       text.Place // of the first that keeps them
 	quotedEmpty  text.Place // of the first ""
 	inFiles      bool       // and not only in the names of folders
@@ -33,14 +33,15 @@ type column struct {
 	spelling text.Spelling
 	exact    bool  // its text must fit its type unchanged
 	onTrial  bool  // it has the table's type, until a value does not fit that
-	misfit   error // the value that ended the trial
+	trialErr error // the value that ended the trial
 }
 
 // columnSet merges the columns of many files by name.
 type columnSet struct {
 	settings *settings
 	habits   text.Habits
-	// bareNulls says that some CSV file could write a null without quotes, so that "" is the empty string in all of them.
+	// bareNulls says that some CSV file has a way to write a null other than "". Then "" is the empty string in all of
+	// them.
 	bareNulls bool
 	all       []*column
 	byName    map[string]*column
@@ -58,11 +59,11 @@ func (s *columnSet) startFile(name string) {
 	s.counted = false
 }
 
-// meet returns the column of that name, recording that the current file has it.
-func (s *columnSet) meet(name string) (*column, error) {
+// addColumn returns the column of that name, recording that the current file has it.
+func (s *columnSet) addColumn(name string) (*column, error) {
 	c := s.byName[name]
 	if c == nil {
-		name = s.spell(name)
+		name = s.tableName(name)
 		c = s.byName[name]
 	}
 	if c == nil {
@@ -92,7 +93,7 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 	columns := make([]*column, len(names))
 	positions := make(map[string]int, len(names))
 	for i, name := range names {
-		c, err := s.meet(name)
+		c, err := s.addColumn(name)
 		if err != nil {
 			return nil, err
 		}
@@ -108,16 +109,16 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 
 // propose gives every column its position and a type, once all the files are surveyed.
 func (s *columnSet) propose(notes *notes) error {
-	slices.SortStableFunc(s.all, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(s.all, func(a, b *column) int { return cmp.Compare(folderColumnsLast(a), folderColumnsLast(b)) })
 	if err := s.applyTypes(); err != nil {
 		return err
 	}
-	if err := s.checkRespelled(); err != nil {
+	if err := s.checkNearMisses(); err != nil {
 		return err
 	}
 	s.numbered = s.settings.RowNumber != ""
 	if s.numbered {
-		name := s.spell(s.settings.RowNumber)
+		name := s.tableName(s.settings.RowNumber)
 		if s.byName[name] != nil {
 			return errs.Invalid("--row-number: the input already has a column %q: choose another name", name)
 		}
@@ -153,7 +154,7 @@ func (s *columnSet) settle(notes *notes) error {
 	return schema.Validate(s.settled)
 }
 
-func rank(c *column) int {
+func folderColumnsLast(c *column) int {
 	if c.inFiles {
 		return 0
 	}
@@ -168,7 +169,7 @@ func (s *columnSet) applyTypes() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		i, err := schema.Find(named, name)
-		if known := s.inTable(name); err != nil && known != nil && s.settings.Append { // this input lacks it, but others of the same job need not
+		if known := s.inTable(name); err != nil && known != nil && s.settings.Append { // this input lacks the column, but other inputs of the job may have it
 			absent := column{Column: schema.Column{Name: known.Name, Type: types[name]}, known: known, given: true}
 			if err := s.checkAppended(&absent); err != nil {
 				return err

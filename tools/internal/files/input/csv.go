@@ -26,7 +26,7 @@ type csvFormat struct {
 	columns    []*column // by field; nil for one with no name and no values
 	// quotesAll is set if the header is all in quotes. Such a file may have no other way to write a null than "".
 	quotesAll bool
-	spaced    bool // spaces round values are layout, and no part of them
+	spaced    bool // spaces around values are only layout, and are dropped
 }
 
 func (f *csvFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
@@ -179,7 +179,7 @@ func (f *csvFormat) surveyHeader(s *csvScanner, columns *columnSet) error {
 			f.names = append(f.names, string(field.value()))
 			f.quotesAll = f.quotesAll && (field.quoted || len(field.text) == 0)
 		}
-		f.spaced = spacesSeparators(s.fields)
+		f.spaced = hasSpacedSeparators(s.fields)
 	}
 	if !f.quotesAll || len(f.settings.Nulls) > 0 || f.settings.Quoting == quotingCopy {
 		columns.bareNulls = true
@@ -265,7 +265,7 @@ func (f *csvFormat) surveyRow(s *csvScanner, columns *columnSet, notes *notes) (
 	return nil
 }
 
-// surveyEmpty takes in an empty string. COPY has its own null, so there it shows that the column is text.
+// surveyEmpty records an empty string. COPY has its own null, so in that format it shows that the column is text.
 func (f *csvFormat) surveyEmpty(c *column, at text.Place) {
 	c.quotedEmpty = cmp.Or(c.quotedEmpty, at)
 	if f.settings.Quoting == quotingCopy {
@@ -280,7 +280,7 @@ func (f *csvFormat) nameColumn(i int, columns *columnSet, notes *notes) (*column
 		name += "_"
 	}
 	notes.addForFile("%s: column %d has no name, so it is called %s", f.name, i+1, name)
-	c, err := columns.meet(name)
+	c, err := columns.addColumn(name)
 	if err == nil {
 		c.inFiles = true
 		c.Nullable = true

@@ -9,8 +9,8 @@ import (
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
-// backslashes is what a file that is read as RFC 4180 shows of whether its backslashes are escapes after all: Spark's,
-// within quotes, or those of COPY text, without. Either writer escapes every backslash, so a lone one rules it out.
+// backslashes gathers evidence that a file read as RFC 4180 really uses backslash escapes: Spark's, inside quotes, or
+// those of COPY text, outside. Both writers escape every backslash, so a lone one rules that writer out.
 type backslashes struct {
 	spark, copied       text.Place // of the first value that the writer would have escaped so
 	notSpark, notCopied bool

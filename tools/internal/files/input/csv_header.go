@@ -12,7 +12,7 @@ import (
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
-// checkHeader refuses a detected header that may well be a row, which would be lost without a trace.
+// checkHeader refuses a detected header that may really be a row of data, which would otherwise be silently lost.
 func (f *csvFormat) checkHeader(layout csvLayout) error {
 	if f.settings.HeaderLine > 0 || f.settings.Names != nil || len(layout.records) == 0 {
 		return nil
@@ -23,7 +23,7 @@ func (f *csvFormat) checkHeader(layout csvLayout) error {
 		return nil
 	}
 	at := text.Place{File: f.name, Line: header.line}
-	labelled := f.labelsData(header, rows)
+	labelled := f.hasNameAboveData(header, rows)
 	datum := slices.IndexFunc(header.values, text.IsNumberOrTime)
 	doubtful := datum
 	switch {
@@ -56,9 +56,9 @@ func (f *csvFormat) namesKey(value []byte) bool {
 	return f.isWord(value) && slices.ContainsFunc(f.settings.Key, func(name string) bool { return strings.EqualFold(name, string(value)) })
 }
 
-// labelsData reports whether one of a record's words stands above numbers or times alone, as a name would.
-// A line of units may come between.
-func (f *csvFormat) labelsData(r outline, rows []outline) bool {
+// hasNameAboveData reports whether the record has a word above a column of only numbers or times, as a header would. A
+// line of units may come between.
+func (f *csvFormat) hasNameAboveData(r outline, rows []outline) bool {
 	rows = rows[min(maxUnitLines, len(rows)/2):]
 	for i, name := range r.values {
 		if f.isWord(name) && f.holdsData(rows, i) {
@@ -144,8 +144,8 @@ func yearOf(value []byte) int {
 	return 0
 }
 
-// mayBeHeaderOf reports whether what was taken for a title could name the values of the next record,
-// as "tags" does "a;b;c", and "full name" does "Doe, Jo".
+// mayBeHeaderOf reports whether a supposed title could be the header of the next record, as "tags" is of "a;b;c", and
+// "full name" of "Doe, Jo".
 func (r outline) mayBeHeaderOf(next outline) bool {
 	if r.first == '#' || r.line+1 < next.line {
 		return false
@@ -153,9 +153,9 @@ func (r outline) mayBeHeaderOf(next outline) bool {
 	return r.filled > 1 || r.width == 1 && (next.width == 2 || !bytes.ContainsRune(r.values[0], ' '))
 }
 
-// spacesSeparators reports whether a header has a space beside every separator, as in "a, b, c".
+// hasSpacedSeparators reports whether a header has a space beside every separator, as in "a, b, c".
 // The spaces round the file's values are then layout too.
-func spacesSeparators(header []csvField) bool {
+func hasSpacedSeparators(header []csvField) bool {
 	for i := 1; i < len(header); i++ {
 		left, right := header[i-1], header[i]
 		before := left.padded || !left.quoted && bytes.HasSuffix(left.text, []byte{' '})

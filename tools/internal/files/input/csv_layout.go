@@ -112,7 +112,7 @@ func (f *csvFormat) layoutWith(delimiter byte, sample []byte, from int64) csvLay
 	return layout
 }
 
-// outlines scans as much of the sample as it can. What stops it is for the full scan to report.
+// outlines scans as much of the sample as it can. It ignores errors, which the full scan will report.
 func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records []outline) {
 	scanner := newCSVScanner(bytes.NewReader(sample), f.name, delimiter, f.settings.Quoting)
 	for len(records) < sampleRecords {

@@ -177,9 +177,8 @@ func (s *csvScanner) skipSpaces(src []byte, at int) int {
 
 // scanQuoted adds the field whose text starts at start, and returns where the field ends.
 func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
-	// run is the start of the text that is not yet in unescaped
 	mark := len(s.unescaped)
-	run := start
+	copyFrom := start // where the text that is not yet in unescaped starts
 	for at := start; ; {
 		offset := s.indexSpecial(src[at:])
 		at += offset
@@ -191,8 +190,8 @@ func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
 				"--quoting backslash or --quoting none", s.at, len(s.fields)+1)
 		}
 		if at+1 < len(src) && (src[at+1] == '"' || src[at] == '\\' && src[at+1] == '\\') {
-			s.unescaped = append(s.unescaped, src[run:at]...)
-			run = at + 1
+			s.unescaped = append(s.unescaped, src[copyFrom:at]...)
+			copyFrom = at + 1
 			at += 2
 			continue
 		}
@@ -200,8 +199,8 @@ func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
 			at++
 			continue
 		}
-		field := csvField{text: src[run:at], quoted: true}
-		if run != start {
+		field := csvField{text: src[copyFrom:at], quoted: true}
+		if copyFrom != start {
 			s.unescaped = append(s.unescaped, field.text...)
 			field.text = s.unescaped[mark:]
 		}

@@ -46,7 +46,7 @@ func (f *csvFormat) skipAt(line int64) *skip {
 	return nil
 }
 
-// record refuses to leave out a line that differs from file to file, since in some it may be a row.
+// record notes a skipped line. It fails if the line differs between files, since in some it may be a row.
 func (s *skip) record(scanner *csvScanner, notes *notes) error {
 	content := strings.TrimRight(string(scanner.raw), "\r\n")
 	if s.first.Line == 0 {

@@ -33,7 +33,7 @@ func holdsCodes(rows []outline, column int) bool {
 	return slices.ContainsFunc(rows, func(row outline) bool { return text.IsCode(row.value(column)) })
 }
 
-// unitsIn returns those of some columns in which a row has words, if it has more of those than numbers and dates.
+// unitsIn returns which of the columns hold a word in this row, or nil unless words outnumber numbers and dates.
 func (f *csvFormat) unitsIn(row outline, columns []int) (worded []int) {
 	// A dash is how a column with no unit is marked, but also a null in a row that has other values.
 	onlyDashes := !slices.ContainsFunc(row.values, func(value []byte) bool { return len(value) > 0 && string(value) != "-" }) &&

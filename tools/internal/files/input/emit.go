@@ -42,7 +42,7 @@ func (e *emitter) startFile(p *part) error {
 		if folder.null || e.skips(c) || folder.value == "" && !holdsEmpty(c.Type.Kind) {
 			continue
 		}
-		parser := text.Parser{Spelling: c.spelling, Exact: c.exact} // the cell outlasts each row
+		parser := text.Parser{Spelling: c.spelling, Exact: c.exact} // a parser of its own, since the cell must outlive each row
 		value, err := parser.Parse([]byte(folder.value), &c.Type)
 		if err != nil {
 			if err := e.reject("the folder of "+p.name, c, err); err != nil {
@@ -78,7 +78,7 @@ func (e *emitter) emit() error {
 	return err
 }
 
-// reject returns the error for text that is no value of its column. In a trial, the reading may go on.
+// reject returns the error for text that is not a valid value of its column. In a trial it may return nil, to read on.
 func (e *emitter) reject(where string, c *column, err error) error {
 	if e.trial != nil {
 		return e.trial.fail(c, where, err)

@@ -78,7 +78,7 @@ func (f *file) withText(pass *pass, use func(io.Reader) error) error {
 	})
 }
 
-// damaged blames the file for a library's error, unless the cause lies elsewhere or is already explained.
+// damaged reports a library's error as damage to the file, unless it has another cause or is already explained.
 func (f *file) damaged(format string, err error) error {
 	if _, failedIO := errors.AsType[*fs.PathError](err); failedIO || errors.Is(err, errs.ErrInvalid) ||
 		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {

@@ -35,7 +35,7 @@ func unescapeFolder(escaped string) string {
 	if plain, err := url.PathUnescape(escaped); err == nil { // unlike QueryUnescape, it leaves + alone
 		return plain
 	}
-	return escaped // Spark escapes every %, so another hand made this folder
+	return escaped // Spark escapes every %, so something else made this folder
 }
 
 // outerFolders returns, for each input, the values of the folders that its path goes through. They count from the
@@ -78,8 +78,8 @@ func outerFolders(paths []string, takesShared func(name string) bool) [][]folder
 	return outer
 }
 
-// takesSharedFolder reports whether a folder that all the inputs are in names a column. A table that exists gains no
-// column just from where its input was put.
+// takesSharedFolder reports whether a folder that holds all the inputs becomes a column. An existing table does not
+// gain a column just because of where its input was put.
 func (s *columnSet) takesSharedFolder(name string) bool {
 	_, typed := s.settings.Types[name]
 	return typed || s.settings.Table == nil || s.inTable(name) != nil
@@ -91,7 +91,7 @@ func (s *columnSet) addFolders(p *part) (err error) {
 		p.folders = nil
 	}
 	for i := range p.folders {
-		p.folders[i].name = s.spell(p.folders[i].name)
+		p.folders[i].name = s.tableName(p.folders[i].name)
 	}
 	for i := range slices.Backward(p.folders) { // of two folders with one name, the inner one counts
 		if known := s.byName[p.folders[i].name]; known != nil && known.lastFile == s.fileCount ||
@@ -101,7 +101,7 @@ func (s *columnSet) addFolders(p *part) (err error) {
 	}
 	for i := range p.folders {
 		folder := &p.folders[i]
-		if folder.column, err = s.meet(folder.name); err != nil {
+		if folder.column, err = s.addColumn(folder.name); err != nil {
 			return err
 		}
 		folder.column.Nullable = true
@@ -121,9 +121,9 @@ func (c *column) observeFolder(value, file string) {
 	c.survey.Observe([]byte(value), text.Place{File: file})
 }
 
-// blurredFolder returns a folder that a type would not keep apart from another: one that is there, or that the next
-// export may have, as 1.1 beside 1.10. It is "" if there is none. A value that is not of the type is for Read to report.
-func (c *column) blurredFolder(t *schema.Type, spelling text.Spelling) string {
+// ambiguousFolder returns a folder whose value the type would confuse with another's, present or future, as a float
+// confuses 1.10 with 1.1. It returns "" if there is none. Values that are not of the type are left for Read to report.
+func (c *column) ambiguousFolder(t *schema.Type, spelling text.Spelling) string {
 	if t.Kind == schema.String {
 		return ""
 	}

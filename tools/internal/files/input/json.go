@@ -48,7 +48,7 @@ func (f *jsonFormat) survey(pass *pass, columns *columnSet, _ *notes) error {
 				if len(name) == 0 {
 					return errs.Invalid("%s: a member has no name: give it one", at)
 				}
-				c, err := columns.meet(string(name))
+				c, err := columns.addColumn(string(name))
 				if err != nil {
 					return err
 				}
@@ -146,8 +146,7 @@ func (f *jsonFormat) scan(pass *pass, row func(*jsontext.Decoder, text.Place) er
 	})
 }
 
-// lineReader follows a decoder through its input, to know the line on which each row starts and to stop
-// a row that is too long.
+// lineReader sits under a decoder, to find the line on which each row starts and to stop a row that is too long.
 type lineReader struct {
 	at text.Place // of the current row
 
@@ -197,7 +196,7 @@ func (l *lineReader) startRow(dec *jsontext.Decoder) {
 	}
 }
 
-// explain words a decoder's error for the user.
+// explain rewrites a decoder's error for the user.
 func (l *lineReader) explain(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {

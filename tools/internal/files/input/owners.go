@@ -10,8 +10,8 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// owners finds the tables, the jobs and the stream logs that decide which of a directory's files are rows. A path's owner may be
-// any directory above it.
+// owners finds the tables, jobs and stream logs that decide which of a directory's files hold valid rows. A path's
+// owner may be any directory above it.
 type owners struct {
 	byDirectory map[string]owner // by absolute path, with links resolved
 }
@@ -22,7 +22,8 @@ type owner struct {
 	root   string // of the table
 	log    *sinkLog
 	logErr error
-	// unfinished is the output directory, of which this is the whole or a partition, of a batch job that has not ended.
+	// unfinished is the output directory of a batch job that has not ended, if this is that directory or a partition of
+	// it.
 	unfinished string
 }
 

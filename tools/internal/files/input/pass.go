@@ -20,7 +20,7 @@ func (s *Source) newPass(ctx context.Context, phase string) *pass {
 	return &pass{ctx: ctx, report: func(done int64) { s.settings.Progress(phase, min(done, total), total) }}
 }
 
-// quietPass is for a look at one file that is no part of the work that progress measures.
+// quietPass returns a pass that reports no progress, for a quick look at one file.
 func quietPass(ctx context.Context) *pass { return &pass{ctx: ctx, report: func(int64) {}} }
 
 // reach records how far into the current file the pass is.

@@ -25,7 +25,7 @@ type sinkLog struct {
 	taken map[string]bool
 }
 
-// take reports whether a file is committed.
+// take reports whether a file is committed, and marks it as found for checkAllTaken.
 func (l *sinkLog) take(name string) bool {
 	if _, committed := l.taken[name]; !committed {
 		return false

@@ -19,7 +19,8 @@ type assembler struct {
 	encoded []byte
 }
 
-// newAssembler has open start each leaf under n, whose values are bound for t. leaves has room for the whole file's.
+// newAssembler returns an assembler of n's values as type t. It calls open for each leaf under n, and stores the
+// result in leaves, which has a place for every leaf of the file.
 func newAssembler(n *node, t *schema.Type, leaves []*leaf, open func(*node, *schema.Type) (*leaf, error)) (_ *assembler, err error) {
 	a := &assembler{node: n, typ: t, leaves: leaves[n.firstLeaf:n.endLeaf], parts: make([]*assembler, len(n.parts))}
 	if n.scalar != nil {

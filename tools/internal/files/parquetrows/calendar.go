@@ -74,7 +74,7 @@ func calendarOf(pairs metadata.KeyValueMetadata) (c calendar) {
 // utcZones are the names of UTC, without "Etc/". In another zone, rebasing a time takes the JVM's own tables.
 var utcZones = []string{"UTC", "UCT", "Universal", "Zulu", "Z", "GMT", "GMT0", "GMT+0", "GMT-0", "Greenwich", "+00:00"}
 
-// rebasingDates has convert take days in the legacy calendar.
+// rebasingDates wraps convert to accept days in the legacy calendar.
 func (c calendar) rebasingDates(convert arrowconv.Converter[int64]) arrowconv.Converter[int64] {
 	return func(day int64, out *cell.Cell) error {
 		if day >= firstGregorianDay {
@@ -87,7 +87,7 @@ func (c calendar) rebasingDates(convert arrowconv.Converter[int64]) arrowconv.Co
 	}
 }
 
-// rebasingTimes has convert take instants in the legacy calendar, counted in some unit.
+// rebasingTimes wraps convert to accept instants in the legacy calendar, counted in some unit.
 func (c calendar) rebasingTimes(unit time.Duration, convert arrowconv.Converter[int64]) arrowconv.Converter[int64] {
 	perDay := int64(24 * time.Hour / unit)
 	inUTC := !c.unsure && slices.Contains(utcZones, strings.TrimPrefix(c.zone, "Etc/"))

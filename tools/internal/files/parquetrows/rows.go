@@ -41,9 +41,9 @@ type Rows struct {
 	copies []*copiedBand // the open group's first columns, if it is wide
 	direct *band         // the rest
 
-	opened int   // row groups
-	taken  int64 // rows
-	due    int64 // by the end of the open group
+	opened   int   // row groups
+	taken    int64 // rows
+	groupEnd int64 // the value of taken at the end of the open group
 }
 
 // Rows starts at the file's first row.
@@ -58,7 +58,7 @@ func (r *Rows) Done() float64 {
 
 // Next returns a row, lent until the next call, or nil at the end.
 func (r *Rows) Next(ctx context.Context) (cell.Row, error) {
-	for r.taken == r.due {
+	for r.taken == r.groupEnd {
 		if err := r.closeGroup(); err != nil || r.opened == r.file.reader.NumRowGroups() {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func (r *Rows) openGroup(ctx context.Context) error {
 	if group.NumRows() == 0 || len(r.file.columns) == 0 {
 		return nil
 	}
-	r.due += group.NumRows()
+	r.groupEnd += group.NumRows()
 	spans, err := r.file.bandsOf(group.MetaData())
 	if err != nil {
 		return err

@@ -140,7 +140,7 @@ func (v conversion) within(least, most int64) arrowconv.Converter[int64] {
 // ErrInfinity is about a value that no choice of type can keep.
 var ErrInfinity = errors.New("it is DuckDB's infinity, which no date or timestamp holds")
 
-// finite refuses the two values that DuckDB writes for infinity, which would pass for far years.
+// finite refuses the two values that DuckDB writes for infinity, which would be mistaken for distant years.
 func finite(infinity int64, convert arrowconv.Converter[int64]) arrowconv.Converter[int64] {
 	return func(value int64, c *cell.Cell) error {
 		if value == infinity || value == -infinity {

@@ -83,7 +83,7 @@ func (r *Rows) copyBand(ctx context.Context, group *parquetfile.RowGroupReader, 
 	}
 	buffered := bufio.NewWriterSize(spool, spoolBufferBytes)
 	var encoded []byte
-	for number := r.taken + 1; number <= r.due; number++ {
+	for number := r.taken + 1; number <= r.groupEnd; number++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

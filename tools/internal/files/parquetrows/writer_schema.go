@@ -43,7 +43,8 @@ func applyWriterSchemas(columns []*node, pairs metadata.KeyValueMetadata) error 
 	return nil
 }
 
-// apply heeds a description only where it fits what is stored, since a tool that rewrites a file may keep its metadata.
+// apply uses a description only where it fits what is stored, since a tool that rewrites a file may keep stale
+// metadata.
 func (n *node) apply(described arrowmeta.Field, path string) error {
 	if described.Foreign != "" && n.isUnannotated() {
 		return noColumnFor(path, described.Foreign)

@@ -9,8 +9,8 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Convert gives a valid cell another type. A scalar is spelled and parsed again, so it is held to the same
-// rules as text; but strings and binary keep their bytes. Nested values convert part by part, structs by name.
+// Convert gives a valid cell another type. A scalar is formatted and parsed again, so it follows the same rules as
+// text, except that strings and binary keep their bytes. Nested values convert part by part, and structs by name.
 func (p *Parser) Convert(c cell.Cell, from, to *schema.Type) (cell.Cell, error) {
 	switch {
 	case c.Null, from.Kind == to.Kind && !from.Kind.Nested() && from.Kind != schema.Decimal:

@@ -8,7 +8,7 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// ErrChanged is in the error for a value that an Exact parser would otherwise have taken.
+// ErrChanged marks a value that is refused only because the parser is Exact.
 var ErrChanged = errors.New("would be changed")
 
 func changed(s []byte, kind schema.Kind, how string) error {
@@ -51,9 +51,9 @@ func checkRounding(s []byte, mark byte, kind schema.Kind, c cell.Cell) error {
 }
 
 // checkTime refuses a time that would gain a zone or lose one, and a date that may be a version number.
-func (p *Parser) checkTime(s []byte, m *moment, kind schema.Kind) error {
+func (p *Parser) checkTime(s []byte, m *parsedTime, kind schema.Kind) error {
 	switch {
-	case m.has(versionLike) && !m.has(clocked) && p.DateOrder == "":
+	case m.has(versionLike) && !m.has(hasClock) && p.DateOrder == "":
 		return changed(s, kind, "loses its spelling")
 	case kind == schema.Timestamp && !m.has(zoned):
 		return changed(s, kind, "is taken to be in UTC, though it has no zone")

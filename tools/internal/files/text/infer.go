@@ -7,10 +7,10 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Habits are what an input shows, outside one column, of how its writer spells numbers.
+// Habits are clues to how an input writes numbers, gathered from all its columns and its delimiter.
 type Habits struct {
 	Points, Commas     bool // some column has this decimal mark beyond doubt
-	SemicolonSeparated bool // as where the decimal mark is a comma
+	SemicolonSeparated bool // which is usual where the decimal mark is a comma
 	CommaSeparated     bool
 }
 
@@ -84,7 +84,7 @@ func (s *Survey) dateOrder() (DateOrder, error) {
 	return "", nil
 }
 
-// Infer settles the type that holds every value observed without changing any. With none, it is string.
+// Infer chooses the type that holds every observed value unchanged. With no values, that is string.
 func (s *Survey) Infer(h Habits) (Finding, error) {
 	var f Finding
 	var err error
@@ -104,7 +104,7 @@ func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 		err = errs.Invalid("its values have over %d fields or nest over %d deep: give it a type such as "+
 			"map<string,string> or string with --type", schema.MaxColumns, schema.MaxDepth)
 	case s.looksNull.seen():
-		note = s.oddOneOut()
+		note = s.describeOutlier()
 		err = s.CheckNulls()
 	case s.holds(asList):
 		t, err = s.element.infer(h, notes)
@@ -118,7 +118,7 @@ func (s *Survey) infer(h Habits, notes *[]string) (t schema.Type, err error) {
 	case s.holds(asDMY) || s.holds(asMDY) || s.holds(asYMD):
 		t.Kind, note = s.inferTime()
 	default:
-		note = s.oddOneOut()
+		note = s.describeOutlier()
 	}
 	if note != "" {
 		*notes = append(*notes, note)
@@ -134,7 +134,7 @@ func (s *Survey) CheckNulls() error {
 	return &LooksNullError{errs.Invalid("%s may stand for a null, since the other values are not words", s.looksNull), s.nullText}
 }
 
-// isOtherwiseTyped reports whether all the values that do not look null can be read in some way but as text.
+// isOtherwiseTyped reports whether the values that do not look null all fit some type other than string.
 func (s *Survey) isOtherwiseTyped() bool {
 	if s.holds(asPointNumber) || s.holds(asCommaNumber) {
 		return s.numbers[0].finite || s.numbers[1].finite
@@ -172,19 +172,19 @@ func (s *Survey) inferNumber(h Habits) (t schema.Type, note string, err error) {
 	case facts.code.seen():
 		return stringType, fmt.Sprintf("is text, because as a number %s would not keep its spelling", facts.code), nil
 	case facts.exponent.seen() && !facts.has(fractional|signedPower|nonFinite): // no program prints floats only so
-		return stringType, facts.exponent.maybeNumber(), nil
+		return stringType, facts.exponent.maybeNumberNote(), nil
 	case facts.addresses == s.values:
-		return stringType, facts.marked.maybeNumber(), nil
+		return stringType, facts.marked.maybeNumberNote(), nil
 	}
 	mark, err := s.decimalMark(h)
 	if facts.accounting.seen() && !facts.has(fractional) { // (3) and 3- are as often a footnote or a grade
-		return stringType, facts.accounting.maybeNumber(), nil
+		return stringType, facts.accounting.maybeNumberNote(), nil
 	}
 	if mark == ',' && s.holds(asCommaNumber) {
 		facts = &s.numbers[1]
 		// 1,5 may be a list and 10.200.100.100 an address, unless the rest of the file says otherwise.
 		if s.given.DecimalMark == 0 && (h.CommaSeparated && h.Points || !h.Commas && !h.SemicolonSeparated) {
-			return stringType, facts.marked.maybeNumber(), nil
+			return stringType, facts.marked.maybeNumberNote(), nil
 		}
 	}
 	t, note = facts.narrowestType()
@@ -198,7 +198,7 @@ func (s *Survey) inferNumber(h Habits) (t schema.Type, note string, err error) {
 	return t, note, err
 }
 
-func (w witness) maybeNumber() string {
+func (w firstValue) maybeNumberNote() string {
 	return fmt.Sprintf("is text; if %s is a number, give its type with --type", w)
 }
 
@@ -227,7 +227,7 @@ func (s *Survey) inferTime() (kind schema.Kind, note string) {
 		return schema.String, ""
 	case f.shortYear.seen() && s.given.DateOrder == "":
 		return schema.String, fmt.Sprintf("is text; if %s is a date, pass --date-order dmy, mdy or ymd", f.shortYear)
-	case f.traits&(versionLike|clocked) == versionLike && s.given.DateOrder == "":
+	case f.traits&(versionLike|hasClock) == versionLike && s.given.DateOrder == "":
 		return schema.String, "is text, as its values may be version numbers; if they are dates, pass --date-order ymd"
 	case f.nanos.seen() && !s.given.DropNanos:
 		return schema.String, fmt.Sprintf("is text, because %s %v; --drop-nanos rounds it down", f.nanos, errs.ErrNanos)
@@ -237,7 +237,7 @@ func (s *Survey) inferTime() (kind schema.Kind, note string) {
 		return schema.String, fmt.Sprintf("is text, because the year of %s is so far off", f.pastTimestamp)
 	case f.zoned.seen():
 		return schema.Timestamp, ""
-	case f.traits&clocked != 0:
+	case f.traits&hasClock != 0:
 		return schema.TimestampNTZ, ""
 	}
 	return schema.Date, ""
@@ -249,8 +249,8 @@ var readingNouns = [readingCount]string{
 	asList: "a list", asStruct: "an object",
 }
 
-// oddOneOut names the first value that keeps a column from being what most of its values are.
-func (s *Survey) oddOneOut() string {
+// describeOutlier names the first value that stops a column from having the type that most of its values fit.
+func (s *Survey) describeOutlier() string {
 	best := asBool
 	for r := range readingCount {
 		if s.hits[r] > s.hits[best] {

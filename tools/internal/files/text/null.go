@@ -5,7 +5,7 @@ import "slices"
 // CopyNull is how PostgreSQL, MySQL and Hive write a null in text.
 const CopyNull = `\N`
 
-// LooksNull reports whether a value is one that programs or people write for a null. It is never taken for one unasked.
+// LooksNull reports whether a value is one that programs or people write for a null. Only --null makes it one.
 func LooksNull(s []byte) bool {
 	return len(s) <= len("NULL") && isAnyOf(s, "NA", "N/A", "#N/A", "<NA>", "NaT", "NULL", "None", "-", CopyNull)
 }

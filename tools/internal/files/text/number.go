@@ -18,7 +18,7 @@ const (
 	quietNaN64 = 0x7ff8000000000000
 )
 
-// numberTraits are the ways in which a number differs from a bare run of digits.
+// numberTraits are the ways in which a number differs from plain digits.
 type numberTraits uint16
 
 const (
@@ -76,17 +76,17 @@ func scanNumber(s []byte, mark byte) (n number, ok bool) {
 	}
 	if len(s) > 0 && s[0] == mark {
 		digits = countDigits(s[1:])
-		n.traits = n.traits | fractional
+		n.traits |= fractional
 		n.fraction = int32(digits)
 		s = s[1+digits:]
 	}
 	if len(s) > 1 && s[0]|0x20 == 'e' && !n.has(grouped) {
 		s = s[1:]
 		if len(s) > 1 && (s[0] == '-' || s[0] == '+') {
-			n.traits = n.traits | signedPower
+			n.traits |= signedPower
 			s = s[1:]
 		}
-		n.traits = n.traits | scientific
+		n.traits |= scientific
 		s = s[countDigits(s):]
 	}
 	return n, len(s) == 0 && n.whole+n.fraction > 0
@@ -120,7 +120,7 @@ func (n *number) scanGroups(s []byte, mark byte) (rest []byte) {
 			continue
 		}
 		for bytes.HasPrefix(s, separator) && countDigits(s[len(separator):]) == 3 {
-			n.traits = n.traits | grouped
+			n.traits |= grouped
 			n.whole += 3
 			s = s[len(separator)+3:]
 		}
@@ -155,7 +155,7 @@ func bareInteger(s []byte) (value int64, ok bool) {
 	return value, true
 }
 
-// plain respells a scanned number as strconv reads it.
+// plain rewrites a scanned number in the form that strconv reads.
 func (n number) plain(s []byte, mark byte) []byte {
 	if !n.has(grouped|accounting|typeset) && (mark == '.' || !n.has(fractional)) {
 		return s
@@ -180,7 +180,7 @@ func (p *Parser) parseNumber(s []byte, t *schema.Type) (cell.Cell, error) {
 	if mark == 0 {
 		_, asPoint := scanNumber(s, '.')
 		_, asComma := scanNumber(s, ',')
-		// A point is the usual mark, but an integer has no use for one: 1.000 is as likely a thousand.
+		// A point is the usual decimal mark, but in an integer column 1.000 is as likely to mean a thousand.
 		if asPoint && asComma && (bytes.IndexByte(s, ',') >= 0 || t.Kind <= schema.Uint64 && bytes.IndexByte(s, '.') >= 0) {
 			return cell.Cell{}, ambiguousMark(s)
 		}
@@ -239,7 +239,7 @@ func numberCell(s []byte, mark byte, t *schema.Type) (cell.Cell, error) {
 func exponentInteger(s, plain []byte, t *schema.Type) (cell.Cell, error) {
 	const (
 		uint64Digits = 20
-		// A spreadsheet shortens numbers of so many digits, and it and C's %g keep five or six of them.
+		// A spreadsheet rounds numbers of shortenedDigits or more. Like C's %g, it keeps five or six digits.
 		shortenedDigits, keptDigits = 12, 5
 	)
 	at := bytes.IndexAny(plain, "eE")

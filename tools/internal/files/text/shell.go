@@ -15,5 +15,5 @@ func ShellWord(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
-// TypeFlag spells the flag that gives a column a type, ready to paste.
+// TypeFlag returns the flag that gives a column a type, ready to paste.
 func TypeFlag(column, typeName string) string { return "--type " + ShellWord(column+"="+typeName) }

@@ -55,14 +55,14 @@ type Survey struct {
 	given  Spelling
 	values int64 // but for those that look null
 	// looksNull is the first value such as NA. Those are left out of the readings, to see what the rest are.
-	looksNull witness
+	looksNull firstValue
 	nullText  string
 
 	tried    readings // those that still fit enough values to be worth trying
 	broken   readings // those that some value does not fit
 	hits     [readingCount]int64
-	misfits  [readingCount]witness // the first value that broke each reading
-	numbers  [2]numberFacts        // with a decimal point, and with a comma
+	misfits  [readingCount]firstValue // the first value that broke each reading
+	numbers  [2]numberFacts           // with a decimal point, and with a comma
 	times    timeFacts
 	element  *Survey
 	fields   map[string]*Survey
@@ -71,21 +71,21 @@ type Survey struct {
 	overflow bool     // the budget ran out, or values nest too deep
 }
 
-// witness is the first value that showed something.
-type witness struct {
+// firstValue remembers the first value that had some property, to quote in a message.
+type firstValue struct {
 	quoted string
 	at     Place
 }
 
-func (w *witness) seen() bool { return w.quoted != "" }
+func (w *firstValue) seen() bool { return w.quoted != "" }
 
-func (w *witness) see(value []byte, at Place) {
+func (w *firstValue) see(value []byte, at Place) {
 	if !w.seen() {
-		*w = witness{Quote(value), at}
+		*w = firstValue{Quote(value), at}
 	}
 }
 
-func (w witness) String() string { return fmt.Sprintf("%s (%s)", w.quoted, w.at) }
+func (w firstValue) String() string { return fmt.Sprintf("%s (%s)", w.quoted, w.at) }
 
 // NewSurvey returns a survey that considers only the readings that a spelling allows.
 func NewSurvey(given Spelling) *Survey {
@@ -123,8 +123,8 @@ func (s *Survey) Observe(value []byte, at Place) {
 // IsBool reports whether a value is true or false, in any letter case.
 func IsBool(value []byte) bool { return isAnyOf(value, "true", "false") }
 
-// Shape sorts the numbers and times that could stand in one column together: times, fractions, and whole numbers of
-// each length. It is 0 for any other value, a word such as NaN included.
+// Shape classifies numbers and times by whether they could share a column. Times, fractions, and whole numbers of each
+// length get different results. It is 0 for any other value, including a word such as NaN.
 func Shape(value []byte) int {
 	const timeShape, fractionShape = -1, -2
 	if !bytes.ContainsAny(value, "0123456789") {
@@ -164,7 +164,7 @@ func (s *Survey) count(fits readings, value []byte, at Place) {
 		s.misfits[bits.TrailingZeros8(uint8(rest))].see(value, at)
 	}
 	s.broken |= ^fits
-	// A broken reading is followed only while it fits most values, so that a note can name the odd one out.
+	// Keep trying a broken reading only while it fits most values, so that a note can name the outlier.
 	s.values++
 	if s.values%1024 == 0 {
 		for r := range readingCount {

@@ -38,8 +38,8 @@ func (s *Survey) observeJSON(dec *jsontext.Decoder, at Place, depth int) error {
 	return err
 }
 
-// observeScalar holds to JSON's own types. A string is more than text only if it is a time or a float that
-// JSON has no number for.
+// observeScalar trusts JSON's own types. A string counts as text unless it is a time, or a float that JSON has no
+// number for.
 func (s *Survey) observeScalar(raw jsontext.Value, at Place) {
 	var fits readings
 	switch raw.Kind() {

@@ -8,18 +8,18 @@ import (
 )
 
 type numberFacts struct {
-	number                  // every trait seen, and the most digits
-	finite          bool    // some value is more than a word
-	marked          witness // has a mark or a separator
+	number                     // every trait seen, and the most digits
+	finite          bool       // some value is more than a word
+	marked          firstValue // has a mark or a separator
 	markedWithComma bool
-	code            witness // is likelier a label than a quantity
-	accounting      witness
-	pastInt64       witness
+	code            firstValue // is likelier a label than a quantity
+	accounting      firstValue
+	pastInt64       firstValue
 	pastUint64      bool
-	pastFloat       witness // has more digits than a float64 keeps
-	neverFloat      bool    // and cannot have been printed from one
-	exponent        witness // in text other than JSON, where 12E3 may be a label
-	addresses       int64   // how many are like 192.168.100.200
+	pastFloat       firstValue // has more digits than a float64 keeps
+	neverFloat      bool       // and cannot have been printed from one
+	exponent        firstValue // in text other than JSON, where 12E3 may be a label
+	addresses       int64      // how many are like 192.168.100.200
 }
 
 func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {

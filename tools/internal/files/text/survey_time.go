@@ -3,15 +3,15 @@ package text
 type timeFacts struct {
 	traits         timeTraits
 	informalJSON   bool
-	swappable      witness // is another date with day and month swapped
-	shortYear      witness
-	nanos          witness
-	zoned, unzoned witness
-	pastTimestamp  witness
+	swappable      firstValue // is another date with day and month swapped
+	shortYear      firstValue
+	nanos          firstValue
+	zoned, unzoned firstValue
+	pastTimestamp  firstValue
 }
 
 func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
-	var found moment
+	var found parsedTime
 	for r := asDMY; r <= asYMD; r++ {
 		if !s.tried.has(r) {
 			continue
@@ -29,7 +29,7 @@ func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
 		}
 		if ok {
 			found = m
-			fits = fits | 1<<r
+			fits |= 1<<r
 		}
 	}
 	if fits != 0 {
@@ -38,7 +38,7 @@ func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
 	return fits
 }
 
-func (f *timeFacts) observe(m *moment, value []byte, at Place) {
+func (f *timeFacts) observe(m *parsedTime, value []byte, at Place) {
 	const timestampYears = 290_000 // either side of year 0, roughly
 	f.traits |= m.traits
 	if m.has(zoned) {

@@ -26,7 +26,7 @@ const (
 	YMD DateOrder = "ymd"
 )
 
-// Spelling settles what a value cannot say for itself. The zero Spelling takes whatever is unambiguous.
+// Spelling says how to read values that are ambiguous by themselves. The zero Spelling accepts only unambiguous ones.
 type Spelling struct {
 	DateOrder   DateOrder
 	DecimalMark byte // '.' or ','; the other may group thousands
@@ -78,7 +78,7 @@ type workspace struct {
 	seen    []bool
 }
 
-// Reset takes back the bytes of every cell returned so far.
+// Reset reuses the memory of every cell returned so far.
 func (p *Parser) Reset() { p.arena = p.arena[:0] }
 
 // Parse is like Spelling.Parse, but a string's cell shares the bytes of s.
@@ -125,7 +125,7 @@ func (p *Parser) parseBinary(s []byte) (cell.Cell, error) {
 	return cell.Cell{Bytes: value}, nil
 }
 
-// adopt makes grown, which is the arena with something appended, the arena. It returns what was appended.
+// adopt takes the result of appending to the arena, keeps it as the arena, and returns the appended part.
 func (p *Parser) adopt(grown []byte) []byte {
 	added := slices.Clip(grown[len(p.arena):])
 	p.arena = grown
@@ -168,7 +168,7 @@ func outOfRange(s []byte, kind schema.Kind) error {
 	return errs.Invalid("%s is outside the range of %s", Quote(s), kind)
 }
 
-// Quote spells a value for a message, cut short if it is long.
+// Quote quotes a value for a message, cut short if it is long.
 func Quote(s []byte) string {
 	const shown = 60
 	if len(s) <= shown {

@@ -14,7 +14,7 @@ import (
 type timeTraits uint8
 
 const (
-	clocked     timeTraits = 1 << iota // has a time of day
+	hasClock    timeTraits = 1 << iota // has a time of day
 	zoned                              // has an offset from UTC
 	nanos                              // is finer than a microsecond
 	informal                           // its date is not in ISO 8601's form
@@ -24,18 +24,18 @@ const (
 	versionLike                        // 2024.1.1
 )
 
-// moment is a date or time as it was written.
-type moment struct {
+// parsedTime is a date or time as it was written.
+type parsedTime struct {
 	traits                       timeTraits
 	year, month, day             int
 	hour, minute, second, micros int
 	offset                       int // seconds east of UTC
 }
 
-func (m *moment) has(traits timeTraits) bool { return m.traits&traits != 0 }
+func (m *parsedTime) has(traits timeTraits) bool { return m.traits&traits != 0 }
 
 // scanTime reports whether s is a date, with or without a time of day, in the given order if it needs one.
-func scanTime(s []byte, order DateOrder) (m moment, ok bool) {
+func scanTime(s []byte, order DateOrder) (m parsedTime, ok bool) {
 	c := cursor{s}
 	if !m.scanISODate(&c) && !m.scanDate(&c, order) || m.month < 1 || m.month > 12 || m.day < 1 {
 		return m, false
@@ -54,7 +54,7 @@ func scanTime(s []byte, order DateOrder) (m moment, ok bool) {
 }
 
 // scanISODate is a short cut for the usual date. It takes nothing if it fails.
-func (m *moment) scanISODate(c *cursor) bool {
+func (m *parsedTime) scanISODate(c *cursor) bool {
 	s := c.rest
 	if len(s) < len(time.DateOnly) || s[4] != '-' || s[7] != '-' {
 		return false
@@ -81,7 +81,7 @@ func twoDigits(s []byte) int {
 	return int(s[0]-'0')*10 + int(s[1]-'0')
 }
 
-func (m *moment) scanDate(c *cursor, order DateOrder) bool {
+func (m *parsedTime) scanDate(c *cursor, order DateOrder) bool {
 	sign := c.sign()
 	first, firstWidth := c.digits()
 	if firstWidth == 0 {
@@ -134,7 +134,7 @@ func (m *moment) scanDate(c *cursor, order DateOrder) bool {
 }
 
 // scanNamedDate reads on from the month of 31-Jan-2024 or, if day is zero, of January 31, 2024.
-func (m *moment) scanNamedDate(c *cursor, day int) bool {
+func (m *parsedTime) scanNamedDate(c *cursor, day int) bool {
 	c.spaces()
 	m.month = monthNamed(c.word())
 	if m.month == 0 {
@@ -146,7 +146,7 @@ func (m *moment) scanNamedDate(c *cursor, day int) bool {
 		day, _ = c.digits()
 		skipPunctuation()
 	}
-	m.traits = m.traits | informal
+	m.traits |= informal
 	m.day = day
 	return m.setYear(c.digits())
 }
@@ -160,7 +160,7 @@ func monthNamed(word []byte) int {
 	return 0
 }
 
-func (m *moment) setYear(year, width int) bool {
+func (m *parsedTime) setYear(year, width int) bool {
 	m.year = year
 	if width == 2 {
 		m.traits |= shortYear
@@ -169,8 +169,8 @@ func (m *moment) setYear(year, width int) bool {
 	return width == 2 || width == 4
 }
 
-func (m *moment) scanClock(c *cursor) bool {
-	m.traits |= clocked
+func (m *parsedTime) scanClock(c *cursor) bool {
+	m.traits |= hasClock
 	var width int
 	if m.hour, width = c.digits(); width == 0 || width > 2 || !c.take(':') {
 		return false
@@ -198,7 +198,7 @@ func (m *moment) scanClock(c *cursor) bool {
 	return m.hour < 24 && m.minute < 60 && m.second < 60
 }
 
-func (m *moment) scanFraction(c *cursor) bool {
+func (m *parsedTime) scanFraction(c *cursor) bool {
 	width := countDigits(c.rest)
 	for i := range max(width, 6) {
 		switch {
@@ -214,7 +214,7 @@ func (m *moment) scanFraction(c *cursor) bool {
 	return width > 0
 }
 
-func (m *moment) scanZone(c *cursor) bool {
+func (m *parsedTime) scanZone(c *cursor) bool {
 	c.spaces()
 	if len(c.rest) == 0 {
 		return true
@@ -227,7 +227,9 @@ func (m *moment) scanZone(c *cursor) bool {
 	hours, width := c.digits()
 	minutes := 0
 	if width == 4 {
-		hours, minutes, width = hours/100, hours%100, 2
+		minutes = hours % 100
+		hours /= 100
+		width = 2
 	} else if width == 2 && c.take(':') {
 		minutes, width = c.digits()
 	}
