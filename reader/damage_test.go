@@ -142,7 +142,8 @@ func TestAFailedReadIsAnErrorAndIsNotRemembered(t *testing.T) {
 	for served := range 3 {
 		allowed := min(served, 1) // each try gets one piece further: root, leaf, block
 		spy.Intercept = func(_ tabletest.Call, apply func() error) error {
-			if allowed--; allowed < 0 {
+			allowed--
+			if allowed < 0 {
 				failed++
 				return errOffline
 			}

@@ -94,7 +94,8 @@ func TestAFileCutInsideAViewGivesAnError(t *testing.T) {
 	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func()) {
 		last := written[len(written)-1]
 		_, err := rows.View(t.Context(), last.ID, func(row *payload) error {
-			if cut(); !bytes.Equal(row.Data, last.Data) {
+			cut()
+			if !bytes.Equal(row.Data, last.Data) {
 				return errors.New("the callback cannot make sense of the bytes")
 			}
 			return nil
@@ -116,7 +117,8 @@ func TestAFileCutInsideAScanGivesAnError(t *testing.T) {
 	eachCut(t, func(t *testing.T, rows *reader.Rows[int64, payload], written []payload, cut func()) {
 		var failure error
 		for row, err := range rows.Scan(t.Context(), reader.Query{}) {
-			if failure = err; err == nil {
+			failure = err
+			if err == nil {
 				require.Equal(t, written[0], row)
 				written = written[1:]
 				cut()
@@ -171,7 +173,8 @@ func TestAMergedScanSkipsNoRowsBeforeItsError(t *testing.T) {
 	rows := tabletest.Bind[int64, payload](t, tabletest.Open(t, dir, nil))
 	var failure error
 	for row, err := range rows.Scan(t.Context(), reader.Query{Where: []reader.Cond{{Column: "data", Op: ">=", Value: "0"}}}) {
-		if failure = err; err == nil {
+		failure = err
+		if err == nil {
 			require.Equal(t, written[0], row)
 			written = written[1:]
 			require.NoError(t, os.Truncate(odd.Path, int64(bytes.Index(odd.Data, []byte("00000")))))

@@ -111,7 +111,8 @@ func (d dice) nonNull(t schema.Type) source {
 	}
 	integers, texts, special := d.integers(), d.strings(), d.oneIn(2)
 	return func(i int) any {
-		switch n := integers(i); t.Kind {
+		n := integers(i)
+		switch t.Kind {
 		case schema.String:
 			return texts(i)
 		case schema.Binary:
@@ -268,7 +269,8 @@ func (w *workload) probe() reader.Key {
 		return key
 	}
 	key = w.keyOf(oneOf(w.dice, w.rows...))
-	if i := w.IntN(len(key)); w.oneIn(2) {
+	i := w.IntN(len(key))
+	if w.oneIn(2) {
 		key[i] = w.neighbour(key[i], w.model.columns[w.key[i]].Type.Kind)
 	}
 	return key

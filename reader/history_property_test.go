@@ -107,7 +107,8 @@ func (h *history) retained() int64 { return h.oldest + h.Int64N(int64(len(h.vers
 func (h *history) layOut() writer.Options {
 	partitionKey := h.options.PartitionKey
 	h.chooseOptions()
-	if h.options.PartitionKey = partitionKey; h.options.Partitioner == schema.RDDHash && len(partitionKey) > 1 {
+	h.options.PartitionKey = partitionKey
+	if h.options.Partitioner == schema.RDDHash && len(partitionKey) > 1 {
 		h.options.Partitioner = schema.Hash
 	}
 	h.options.OnDuplicate = writer.KeepLast
@@ -179,7 +180,8 @@ func (h *history) delete() {
 	require.EqualValues(h.t, len(doomed.rows), count)
 	commit, err := admin.Delete(h.t.Context(), h.dir, queries...)
 	require.NoError(h.t, err)
-	if require.Equal(h.t, count == 0, commit.Unchanged); count > 0 {
+	require.Equal(h.t, count == 0, commit.Unchanged)
+	if count > 0 {
 		require.Equal(h.t, count, commit.Written)
 	}
 	h.rows = slices.DeleteFunc(slices.Clone(h.rows), func(row []any) bool { return doomed.get(h.keyOf(row)) != nil })
@@ -228,7 +230,9 @@ func (h *history) checkReads(table *reader.Table, keys int) {
 		func() { h.checkScan(h.t, rows, names, []reader.Query{{}}) },
 		func() { h.checkScan(h.t, rows, names, []reader.Query{h.query(), h.query(), h.query()}) },
 		func() { h.checkScan(h.t, rows, names, []reader.Query{h.query()}) },
-		func() { h.checkScan(h.t, rows, names, []reader.Query{{Reverse: true, Limit: oneOf(h.dice, 0, 3, 300)}}) },
+		func() {
+			h.checkScan(h.t, rows, names, []reader.Query{{Reverse: true, Limit: oneOf(h.dice, 0, 3, 300)}})
+		},
 	}
 	for _, i := range h.Perm(len(steps)) {
 		steps[i]()

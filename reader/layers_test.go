@@ -85,7 +85,8 @@ func TestAWindowAsksOnlyTheLayersThatHoldItsMonth(t *testing.T) {
 		for i := range 2000 {
 			rows = append(rows, traversal{int64(i % 100), month(n).Add(time.Duration(i*i) * 500 * time.Millisecond)})
 		}
-		if tabletest.Write(t, all, options, rows...); n == wanted {
+		tabletest.Write(t, all, options, rows...)
+		if n == wanted {
 			tabletest.Write(t, alone, options, rows...)
 		}
 	}
@@ -249,7 +250,8 @@ func TestNoFlipInALayerOfDeadKeysBringsARowBack(t *testing.T) {
 		_, found, _ := rows.Get(t.Context(), 8)
 		require.False(t, found, "byte %d", at)
 		got, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
-		if require.Subset(t, left, got, "byte %d", at); err == nil {
+		require.Subset(t, left, got, "byte %d", at)
+		if err == nil {
 			require.Equal(t, left, got, "byte %d", at)
 		}
 		require.NoError(t, table.Close())

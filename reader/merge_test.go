@@ -83,7 +83,8 @@ func TestAMergedScanGoesBackForBlocksThatHaveLeftTheCache(t *testing.T) {
 		for row, err := range rows.Scan(t.Context(), reader.Query{}) {
 			require.NoError(t, err)
 			require.Equal(t, items[seen], row)
-			if seen++; seen == 3000 {
+			seen++
+			if seen == 3000 {
 				for range 3 {
 					getMany(t, otherRows, items)
 				}

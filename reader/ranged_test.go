@@ -133,7 +133,8 @@ func (c *mapCache) Get(_ context.Context, keys []string) (values [][]byte, err e
 	if !c.faulty {
 		return values, nil
 	}
-	switch i := rand.IntN(len(keys)); rand.IntN(8) {
+	i := rand.IntN(len(keys))
+	switch rand.IntN(8) {
 	case 0:
 		return nil, errCacheDown
 	case 1:
@@ -143,7 +144,8 @@ func (c *mapCache) Get(_ context.Context, keys []string) (values [][]byte, err e
 	case 3:
 		values[i] = values[i][:len(values[i])/2]
 	case 4:
-		if values[i] = bytes.Clone(values[i]); len(values[i]) > 0 {
+		values[i] = bytes.Clone(values[i])
+		if len(values[i]) > 0 {
 			values[i][rand.IntN(len(values[i]))] ^= 1
 		}
 	}

@@ -72,7 +72,8 @@ func TestAStreamStaysAheadAndStopsWithItsScan(t *testing.T) {
 			trips = st.cost(func() {
 				for _, err := range rows.Scan(t.Context(), query) {
 					require.NoError(t, err)
-					if limit--; limit == 0 {
+					limit--
+					if limit == 0 {
 						break
 					}
 				}

@@ -161,7 +161,8 @@ func TestAMissingObjectIsAnErrorOnceACallIsTiedToItsVersion(t *testing.T) {
 		var got []tabletest.Item
 		var scanErr error
 		for row, err := range rows.Scan(t.Context(), reader.Query{}) {
-			if scanErr = err; err == nil {
+			scanErr = err
+			if err == nil {
 				got = append(got, row)
 			}
 			if len(got) == 1 {

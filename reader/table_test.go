@@ -110,7 +110,8 @@ func TestAScanKeepsItsVersionThroughSwapAndClose(t *testing.T) {
 	var got []tabletest.Item
 	for row, err := range tabletest.Bind[int64, tabletest.Item](t, table).Scan(t.Context(), reader.Query{}) {
 		require.NoError(t, err)
-		if got = append(got, row); len(got) == 1 {
+		got = append(got, row)
+		if len(got) == 1 {
 			commitText(t, dir, "two")
 			require.NoError(t, errors.Join(table.Refresh(t.Context()), table.Close()))
 		}

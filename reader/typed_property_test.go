@@ -68,7 +68,8 @@ func visitMaker(r *rand.Rand) func() visit {
 			Small: int8(r.Int32()), Ratio: r.Float32(), At: time.Unix(r.Int64N(1e9), 0).UTC(),
 			Kind: []string{"", "page", "image"}[r.IntN(3)], Public: r.IntN(2) == 0,
 		}
-		if text := strings.Repeat(fmt.Sprint(r.IntN(10)), r.IntN(longest)); r.IntN(4) > 0 {
+		text := strings.Repeat(fmt.Sprint(r.IntN(10)), r.IntN(longest))
+		if r.IntN(4) > 0 {
 			v.Count, v.Note, v.Blob = new(r.Int32N(50)), &text, []byte(text)
 		}
 		return v

@@ -93,7 +93,8 @@ func everyFieldRow(i int) everyField {
 		everyKey: everyKey{fmt.Appendf(nil, "shared prefix %04d", i/3), edgeID(i)},
 		At:       at.Add(time.Microsecond), Day: at, Wall: at.Add(time.Hour), Moment: moment(at), Price: "0.00", Place: place{Day: at},
 	}
-	switch here := (place{fmt.Sprint(i), at, []string{"", "b"}}); i % 3 {
+	here := (place{fmt.Sprint(i), at, []string{"", "b"}})
+	switch i % 3 {
 	case 1: // empty is not null
 		row.Bytes, row.Blob, row.List, row.Counts, row.PString = []byte{}, blob{}, []int32{}, map[string]int64{}, new("")
 	case 2:

@@ -190,7 +190,8 @@ func (v *Vector) append(b *Batch, before int) bool {
 }
 
 func (v *Vector) appendBytes(b *Batch, nulls []bool) {
-	offsets, data := slices.Grow(v.Offsets, b.Len()), v.Data
+	offsets := slices.Grow(v.Offsets, b.Len())
+	data := v.Data
 	if block, prefix, starts, ends, ok := b.Bounds(v.slot); ok && len(prefix) == 0 && areAdjacent(starts, ends, nulls) {
 		shift := int64(len(data)) - starts[0]
 		for _, end := range ends {

@@ -22,7 +22,8 @@ func (a *arena) join(prefix, suffix []byte) []byte {
 		a.free = make([]byte, max(n, a.next))
 	}
 	value := a.free[:n:n]
-	if a.free = a.free[n:]; len(prefix) > 0 {
+	a.free = a.free[n:]
+	if len(prefix) > 0 {
 		copy(value, prefix)
 	}
 	copy(value[len(prefix):], suffix)

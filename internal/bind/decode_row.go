@@ -17,7 +17,8 @@ func (d *Decoder) DecodeRow(block format.Block, row int, key cell.Row, dst raw.R
 	}
 	block.Values(d.valueSlots, row, d.cells)
 	d.lent = d.lent[:0]
-	copied, toCopy := d.ownedSlots, 0
+	copied := d.ownedSlots
+	toCopy := 0
 	if lend {
 		copied = d.stringSlots
 	}
@@ -31,7 +32,8 @@ func (d *Decoder) DecodeRow(block format.Block, row int, key cell.Row, dst raw.R
 	d.copies.expect(toCopy, later)
 	for i := range d.targets {
 		t := &d.targets[i]
-		c, direct := &d.cells[t.slot], t.direct
+		c := &d.cells[t.slot]
+		direct := t.direct
 		if t.slot < len(key) {
 			c = &key[t.slot]
 		}

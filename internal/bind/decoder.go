@@ -94,7 +94,9 @@ func (d *Decoder) For(layout batch.Layout) *Decoder {
 	}
 	other.oneRow.Layouts = []batch.Layout{{Schema: layer, Slots: own}}
 	for _, t := range d.targets {
-		if t.slot, t.lent = slots[t.slot], nil; t.slot < 0 && d.shape == structRows {
+		t.slot = slots[t.slot]
+		t.lent = nil
+		if t.slot < 0 && d.shape == structRows {
 			other.absent = append(other.absent, t)
 		} else {
 			other.targets = append(other.targets, t)
@@ -109,7 +111,8 @@ func (d *Decoder) listSlots(keys int) {
 		if t.slot < 0 {
 			continue
 		}
-		if d.Slots = append(d.Slots, t.slot); t.slot >= keys {
+		d.Slots = append(d.Slots, t.slot)
+		if t.slot >= keys {
 			d.valueSlots = append(d.valueSlots, t.slot)
 		}
 		if t.direct == directString {
@@ -145,7 +148,8 @@ func (d *Decoder) bindStruct(row reflect.Type, s *format.Schema) error {
 		t.direct, t.list = directFor(b.typ, t.column.Type.Kind), newListFiller(b.typ, &t.column.Type)
 		// Only a pointer to the very type can be set in place: Go does not convert pointers to pointers.
 		if b.typ.Kind() == reflect.Pointer && (b.typ.Elem().PkgPath() == "" || b.typ.Elem() == timeType) && b.typ.Elem().Name() != "" {
-			t.direct, t.pointer = directFor(b.typ.Elem(), t.column.Type.Kind), true
+			t.direct = directFor(b.typ.Elem(), t.column.Type.Kind)
+			t.pointer = true
 		}
 		d.targets = append(d.targets, t)
 	}

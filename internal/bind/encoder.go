@@ -115,8 +115,10 @@ func listKeyEncoder[K any](s *format.Schema) Encoder[K] {
 // Operands fills dst with the Operand of each value, for the column in the same place.
 func Operands(dst cell.Row, values []any, columns []schema.Column) (err error) {
 	for i, value := range values {
-		c, kind := &dst[i], columns[i].Type.Kind
-		c.Bytes, c.Null = nil, false
+		c := &dst[i]
+		kind := columns[i].Type.Kind
+		c.Bytes = nil
+		c.Null = false
 		// The usual types need no reflection.
 		if v, ok := value.(int64); ok && isSigned(kind) {
 			c.Int = v
@@ -158,7 +160,8 @@ func fieldEncoder[T any](fields []field, columns []schema.Column) Encoder[T] {
 
 func encodeFields(sources []source, r raw.Records, i int, dst cell.Row) (err error) {
 	for slot := range sources {
-		s, c := &sources[slot], &dst[slot]
+		s := &sources[slot]
+		c := &dst[slot]
 		switch s.direct {
 		case directBool:
 			*c = cell.OfBool(*raw.At[bool](r, i, s.field))

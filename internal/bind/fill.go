@@ -61,9 +61,12 @@ func pointInto[T any](t *target, b *job) raw.Records {
 	var values []T
 	if !b.lend {
 		values = make([]T, b.rows)
-	} else if values, _ = t.lent.([]T); len(values) < b.rows {
-		values = make([]T, b.rows)
-		t.lent = values
+	} else {
+		values, _ = t.lent.([]T)
+		if len(values) < b.rows {
+			values = make([]T, b.rows)
+			t.lent = values
+		}
 	}
 	for i := range b.rows {
 		pointer := &values[i]
@@ -137,7 +140,8 @@ func (d *Decoder) fillStrings(t *target, b *job) {
 }
 
 func (d *Decoder) fillBytes(t *target, b *job) {
-	dst, field := b.dst, t.field
+	dst := b.dst
+	field := t.field
 	block, prefix, starts, ends, isSpan := b.Bounds(t.slot)
 	switch {
 	case isSpan && !b.lend:

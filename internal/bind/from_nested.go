@@ -29,7 +29,8 @@ func (it *items) start(c *cell.Cell) (count int) {
 // next lends the next value.
 func (it *items) next() *cell.Cell {
 	it.rest, _ = cell.Next(it.rest, &it.fields[it.field], &it.Cell)
-	if it.field++; it.field == len(it.fields) {
+	it.field++
+	if it.field == len(it.fields) {
 		it.field = 0
 	}
 	return &it.Cell
@@ -63,7 +64,8 @@ func newMapSetter(goType reflect.Type, t *schema.Type) (setter, error) {
 	return func(v reflect.Value, c *cell.Cell) error {
 		entries := parts.start(c) / 2
 		v.Set(reflect.MakeMapWithSize(goType, entries))
-		key, value := reflect.New(goType.Key()).Elem(), reflect.New(goType.Elem()).Elem()
+		key := reflect.New(goType.Key()).Elem()
+		value := reflect.New(goType.Elem()).Elem()
 		for range entries {
 			if err := setKey(key, parts.next()); err != nil {
 				return err
@@ -97,7 +99,8 @@ func bindFields(goType reflect.Type, columns []schema.Column) (bindings []bindin
 		b := binding{field: f}
 		if b.at, err = schema.Find(columns, f.name); err != nil && f.optional {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", goType, err)
 		}
 		if b.set, err = newSetter(f.typ, &columns[b.at].Type); err != nil {

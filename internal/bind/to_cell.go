@@ -107,7 +107,8 @@ func numberCell(v reflect.Value, t *schema.Type) (c cell.Cell, err error) {
 	case v.CanInt():
 		c, fits = integerCell(v.Int(), t.Kind)
 	case t.Kind == schema.Uint64:
-		c, fits = cell.OfUint64(v.Uint()), true
+		c = cell.OfUint64(v.Uint())
+		fits = true
 	case v.Uint() <= math.MaxInt64:
 		c, fits = integerCell(int64(v.Uint()), t.Kind)
 	}

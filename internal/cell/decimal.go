@@ -52,9 +52,12 @@ func ParseDecimal(text string, t *schema.Type) (Cell, error) {
 	unscaled, _ := new(big.Int).SetString(digits, 10) // splitDecimal has checked the digits
 	var magnitude [WideDecimalBytes]byte
 	unscaled.Mul(unscaled, powersOfTen[zeros]).FillBytes(magnitude[:])
-	high, low := int64(binary.BigEndian.Uint64(magnitude[:8])), binary.BigEndian.Uint64(magnitude[8:])
+	high := int64(binary.BigEndian.Uint64(magnitude[:8]))
+	low := binary.BigEndian.Uint64(magnitude[8:])
 	if negative {
-		if high, low = ^high, -low; low == 0 {
+		high = ^high
+		low = -low
+		if low == 0 {
 			high++
 		}
 	}

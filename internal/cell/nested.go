@@ -35,7 +35,9 @@ func Next(src []byte, field *schema.Column, c *Cell) (rest []byte, ok bool) {
 		if len(src) == 0 || src[0] > 1 {
 			return nil, false
 		}
-		if c.Null, src = src[0] == 0, src[1:]; c.Null {
+		c.Null = src[0] == 0
+		src = src[1:]
+		if c.Null {
 			return src, true
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 // Integers decodes a whole list whose elements are Ts. It reports false if one is null, or the list is not valid.
 func Integers[T int32 | int64](src []byte, element *schema.Column) (_ []T, ok bool) {
-	ends, marks := 0, presenceBytes(element)
+	ends := 0
+	marks := presenceBytes(element)
 	for _, b := range src {
 		ends += int(^b >> 7)
 	}
@@ -19,7 +20,8 @@ func Integers[T int32 | int64](src []byte, element *schema.Column) (_ []T, ok bo
 			return nil, false
 		}
 		value, n := binary.Varint(src[marks:])
-		if values[i] = T(value); n <= 0 || int64(values[i]) != value {
+		values[i] = T(value)
+		if n <= 0 || int64(values[i]) != value {
 			return nil, false
 		}
 		src = src[marks+n:]
@@ -29,7 +31,8 @@ func Integers[T int32 | int64](src []byte, element *schema.Column) (_ []T, ok bo
 
 // Floats is Integers for floats.
 func Floats[T float32 | float64](src []byte, element *schema.Column) (_ []T, ok bool) {
-	marks, wide := presenceBytes(element), element.Type.Kind == schema.Float64
+	marks := presenceBytes(element)
+	wide := element.Type.Kind == schema.Float64
 	stride := marks + 4
 	if wide {
 		stride += 4

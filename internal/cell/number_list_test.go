@@ -22,7 +22,8 @@ func checkNumbers[T any](t *testing.T, data []byte, kind schema.Kind, decode fun
 			continue
 		}
 		want := cell.Value(&c, &list).([]any)
-		if require.Equal(t, !slices.Contains(want, nil), ok); ok {
+		require.Equal(t, !slices.Contains(want, nil), ok)
+		if ok {
 			require.Equal(t, fmt.Sprint(want), fmt.Sprint(got)) // as text, in which NaN equals itself
 		}
 	}

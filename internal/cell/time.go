@@ -27,7 +27,8 @@ func OfTime(v time.Time, kind schema.Kind) (Cell, error) {
 	stored := seconds*microsPerSecond + int64(v.Nanosecond()/1000)
 	fits := seconds >= -safeSeconds && seconds <= safeSeconds || time.UnixMicro(stored).Unix() == seconds
 	if kind == schema.Date {
-		if stored = seconds / secondsPerDay; seconds%secondsPerDay < 0 {
+		stored = seconds / secondsPerDay
+		if seconds%secondsPerDay < 0 {
 			stored--
 		}
 		fits = Fits(stored, kind)

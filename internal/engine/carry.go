@@ -82,9 +82,12 @@ func (h *hotSet) collectLeaf(leaf *tiers.Piece) {
 			h.add(&h.read[0], leaf.Keys, i)
 		} else if row, uses, used := cached.Heat.Get(); !used {
 			continue
-		} else if h.add(&h.read[uses], block, row); uses > 0 {
-			h.add(&h.ends[uses], block, 0)
-			h.add(&h.ends[uses], block, block.Rows()-1)
+		} else {
+			h.add(&h.read[uses], block, row)
+			if uses > 0 {
+				h.add(&h.ends[uses], block, 0)
+				h.add(&h.ends[uses], block, block.Rows()-1)
+			}
 		}
 		blocks++
 	}
@@ -101,11 +104,13 @@ func (h *hotSet) add(keys *[][]byte, block format.Block, row int) {
 }
 
 func (v *Version) load(ctx context.Context, levels []level, hot *hotSet, allowance int64) error {
-	g, width := gatherer{}, max(min(v.gatherWidth()/2, carryWidth)/len(levels), 1)
+	g := gatherer{}
+	width := max(min(v.gatherWidth()/2, carryWidth)/len(levels), 1)
 	var lookup Lookup
 	for _, keys := range []*[tiers.MaxUses + 1][][]byte{&hot.read, &hot.ends} {
 		for uses, hottest := range slices.Backward(keys[:]) {
-			if g.reached = nil; keys == &hot.read {
+			g.reached = nil
+			if keys == &hot.read {
 				g.reached = func(p *probe) error {
 					if p.cached != nil {
 						if _, _, used := p.cached.Heat.Get(); !used {

@@ -140,10 +140,12 @@ func (c *cursor) enterBlock(ctx context.Context, q *plan) (err error) {
 	}
 	c.blocks++
 	if q.Reverse {
-		c.row, c.end = to-1, from-1
+		c.row = to - 1
+		c.end = from - 1
 		c.ended = from > 0
 	} else {
-		c.row, c.end = from, to
+		c.row = from
+		c.end = to
 		c.ended = to < c.block.Rows()
 	}
 	if q.shared == q.keys && from < to { // it has found the one key
@@ -164,7 +166,8 @@ func (q *plan) childrenEnd(node *tiers.Piece) int {
 func (c *cursor) nextLeaf(ctx context.Context, q *plan) (ok bool, err error) {
 	c.leafAt += q.step
 	for c.root == nil || c.leafAt == c.leavesEnd {
-		if ok, err = c.nextFile(ctx, q); !ok {
+		ok, err = c.nextFile(ctx, q)
+		if !ok {
 			return false, err
 		}
 	}

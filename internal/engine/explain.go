@@ -28,7 +28,8 @@ func (r *Reader) Explain(ctx context.Context, key cell.Row) (Explanation, error)
 	if err := r.finder.find(ctx, r.version, l); err != nil {
 		return Explanation{}, err
 	}
-	s, index := r.version.Schema, l.level.Index
+	s := r.version.Schema
+	index := l.level.Index
 	e := Explanation{
 		Found:      l.Block != nil,
 		Deleted:    l.dead,

@@ -81,7 +81,9 @@ func (g *gatherer) run(ctx context.Context, probes []probe) error {
 		slices.SortFunc(probes, inFileOrder)
 	}
 	defer g.held.Release()
-	g.reads.Later, g.waitOf, g.waits = true, map[tiers.Address]int{}, g.waits[:0]
+	g.reads.Later = true
+	g.waitOf = map[tiers.Address]int{}
+	g.waits = g.waits[:0]
 	for i := range probes {
 		if err := g.advance(ctx, &probes[i]); err != nil {
 			return err
@@ -158,7 +160,8 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 		}
 	}
 	g.waits[a.ID] = wait{}
-	g.pending, g.loaded = g.pending-w.weight(), g.loaded+a.Piece.Size
+	g.pending -= w.weight()
+	g.loaded += a.Piece.Size
 	delete(g.waitOf, w.Address())
 	for _, p := range w.probes {
 		p.waited = p.waited || a.Tier != tiers.Memory
@@ -168,7 +171,8 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 		case p.leaf == nil:
 			p.leaf = a.Piece
 		default:
-			p.block, p.cached = a.Piece.Block, a.Piece
+			p.block = a.Piece.Block
+			p.cached = a.Piece
 		}
 		if err := g.advance(ctx, p); err != nil {
 			return err
@@ -186,7 +190,9 @@ func (g *gatherer) advance(ctx context.Context, p *probe) error {
 	if g.reads.Bytes > 0 && p.cached != nil { // inflated from a mapping
 		g.loaded += p.cached.Size
 	}
-	if g.loaded, g.reads.Bytes = g.loaded+g.reads.Bytes, 0; errors.Is(err, tiers.ErrCold) {
+	g.loaded += g.reads.Bytes
+	g.reads.Bytes = 0
+	if errors.Is(err, tiers.ErrCold) {
 		g.await(p, g.reads.Wanted)
 		return nil
 	}
@@ -208,7 +214,12 @@ func (p *probe) reachedPlace() tiers.Place {
 	return p.leaf.Place
 }
 
-func (p *probe) forget() { p.root, p.leaf, p.cached, p.block = nil, nil, nil, nil }
+func (p *probe) forget() {
+	p.root = nil
+	p.leaf = nil
+	p.cached = nil
+	p.block = nil
+}
 
 // seek returns the child of a root or leaf to go down to.
 func (p *probe) seek(node *tiers.Piece) int {
@@ -236,7 +247,8 @@ func (p *probe) descend(ctx context.Context, reads *tiers.Reads) (err error) {
 		return nil
 	}
 	p.blockAt = p.seek(p.leaf)
-	if p.block, p.cached = p.leaf.Resident(p.blockAt); p.block != nil {
+	p.block, p.cached = p.leaf.Resident(p.blockAt)
+	if p.block != nil {
 		return p.leaf.AdmitResident(ctx, p.blockAt, p.cached)
 	}
 	p.block, p.cached, err = p.leaf.LoadBlock(ctx, p.blockAt, reads)
@@ -256,7 +268,8 @@ func (g *gatherer) await(p *probe, wanted tiers.Place) {
 		id = len(g.waits)
 		g.waitOf[wanted.Address()], g.waits = id, append(g.waits, wait{Place: wanted})
 		if wanted.IsBlock() {
-			if g.due[0] = append(g.due[0], id); p.walking {
+			g.due[0] = append(g.due[0], id)
+			if p.walking {
 				g.extras = p.leaf.AppendPatch(g.extras, wanted.Position)
 			}
 		} else {

@@ -52,7 +52,8 @@ func (w *keyWindow) reset(key []schema.Column, from, to int) {
 func (w *keyWindow) load(block format.Block, key []schema.Column, firstSlot, from, to int) {
 	w.reset(key[firstSlot:], from, to)
 	for i := range w.columns {
-		c, slot := &w.columns[i], firstSlot+i
+		c := &w.columns[i]
+		slot := firstSlot + i
 		if c.isBytes {
 			c.data = block.AppendStrings(c.data, slot, from, c.values[1:])
 		} else {
@@ -65,7 +66,8 @@ func (w *keyWindow) load(block format.Block, key []schema.Column, firstSlot, fro
 func (w *keyWindow) set(cells cell.Row, key []schema.Column, firstSlot, row int) {
 	w.reset(key[firstSlot:], row, row+1)
 	for i := range w.columns {
-		c, value := &w.columns[i], &cells[firstSlot+i]
+		c := &w.columns[i]
+		value := &cells[firstSlot+i]
 		c.data = append(c.data, value.Bytes...)
 		c.values[0] = value.Int
 		c.values[1] = int64(len(c.data))

@@ -63,7 +63,8 @@ func (f *finder) find(ctx context.Context, v *Version, l *Lookup) error {
 		return f.findLayered(ctx, v, l)
 	}
 	l.reads.Later = false
-	if err := l.findLeaf(ctx, v); l.leaf == nil {
+	err := l.findLeaf(ctx, v)
+	if l.leaf == nil {
 		return err
 	}
 	if err := l.findBlock(ctx); err != nil {
@@ -78,7 +79,8 @@ func (f *finder) find(ctx context.Context, v *Version, l *Lookup) error {
 
 func (f *finder) findInBlock(l *Lookup) {
 	l.findRange()
-	if f.findRow(l); l.Block != nil {
+	f.findRow(l)
+	if l.Block != nil {
 		f.findStrings(l)
 		l.confirm()
 	}
@@ -92,15 +94,19 @@ func (f *finder) findAll(ctx context.Context, v *Version, lookups []Lookup) erro
 	}
 	for i := range lookups {
 		l := &lookups[i]
-		l.cold, l.reads.Later, l.reads.Batched = false, true, true
+		l.cold = false
+		l.reads.Later = true
+		l.reads.Batched = true
 		if err := l.findLeaf(ctx, v); err != nil && !l.postpone(err) {
 			return err
 		}
 	}
 	for i := range lookups {
-		if l := &lookups[i]; l.leaf == nil {
+		l := &lookups[i]
+		if l.leaf == nil {
 			continue
-		} else if err := l.findBlock(ctx); err == nil {
+		}
+		if err := l.findBlock(ctx); err == nil {
 			f.tally.countKey(l)
 		} else if !l.postpone(err) {
 			return err
@@ -121,16 +127,22 @@ func (f *finder) findInBlocks(lookups []Lookup) {
 }
 
 func (l *Lookup) postpone(err error) bool {
-	l.cold, l.reads.Wanted = errors.Is(err, tiers.ErrCold), tiers.Place{}
+	l.cold = errors.Is(err, tiers.ErrCold)
+	l.reads.Wanted = tiers.Place{}
 	return l.cold
 }
 
 // encode starts a search.
 func (l *Lookup) encode(s *format.Schema) {
-	l.Block, l.dead, l.file, l.leaf, l.passed = nil, false, nil, nil, false
+	l.Block = nil
+	l.dead = false
+	l.file = nil
+	l.leaf = nil
+	l.passed = false
 	n := len(s.PartitionKey)
 	l.encoded = key.Append(l.encoded[:0], l.Key[:n], s.Key)
-	if l.partitionKey = len(l.encoded); n < len(l.Key) {
+	l.partitionKey = len(l.encoded)
+	if n < len(l.Key) {
 		l.encoded = key.Append(l.encoded, l.Key[n:], s.Key[n:])
 	}
 	l.word = key.Word(l.encoded)
@@ -154,11 +166,16 @@ func (l *Lookup) probe(y *level) (_ probe, may bool) {
 	return probe{file: f, key: l.Key, filtered: true, hash: format.FilterHash(l.encoded[:l.partitionKey]), age: y.age}, true
 }
 
-func (l *Lookup) enter(y *level, f *tiers.File) { l.level, l.Layout, l.file = y, y.layout, f }
+func (l *Lookup) enter(y *level, f *tiers.File) {
+	l.level = y
+	l.Layout = y.layout
+	l.file = f
+}
 
 func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
 	l.encode(v.Schema)
-	if l.enter(&v.levels[0], l.fileIn(v.levels[0].Layer)); l.file == nil {
+	l.enter(&v.levels[0], l.fileIn(v.levels[0].Layer))
+	if l.file == nil {
 		l.hits = 0
 		return nil
 	}
@@ -181,11 +198,13 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 		return nil
 	}
 	l.blockAt = l.leaf.Seek(l.Key)
-	if l.Block, l.cached = l.leaf.Resident(l.blockAt); l.Block != nil {
+	l.Block, l.cached = l.leaf.Resident(l.blockAt)
+	if l.Block != nil {
 		return l.admit(ctx)
 	}
 	if trusting {
-		if l.hash = format.FilterHash(l.encoded[:l.partitionKey]); !l.passesFilter() {
+		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
+		if !l.passesFilter() {
 			return nil
 		}
 	}
@@ -202,7 +221,8 @@ func (l *Lookup) admit(ctx context.Context) error {
 }
 
 func (l *Lookup) passesFilter() bool {
-	if l.passed = l.leaf.MayContain(l.hash); !l.passed {
+	l.passed = l.leaf.MayContain(l.hash)
+	if !l.passed {
 		l.hits = 0
 	}
 	return l.passed
@@ -210,18 +230,21 @@ func (l *Lookup) passesFilter() bool {
 
 // findRange searches a composite key's first column, which is in the block's front, and asks for the second.
 func (l *Lookup) findRange() {
-	if l.rows = l.Block.All(); len(l.Key) > 1 {
+	l.rows = l.Block.All()
+	if len(l.Key) > 1 {
 		l.rows = l.Block.Narrow(l.rows, l.Key[:1])
 		l.Block.PrefetchColumn(1, l.rows.Lo, l.rows.Hi)
 	}
 }
 
 func (f *finder) findRow(l *Lookup) {
-	if l.Row = l.Block.Candidate(l.rows, l.Key); l.cached != nil {
+	l.Row = l.Block.Candidate(l.rows, l.Key)
+	if l.cached != nil {
 		l.cached.Heat.Touch(max(l.Row, 0))
 	}
 	if l.Row < 0 {
-		l.Block, l.hits = nil, 0
+		l.Block = nil
+		l.hits = 0
 		return
 	}
 	l.stringsLeft = l.Block.PrefetchRow(f.slots[l.Layout], l.Row, &f.lines)
@@ -234,16 +257,23 @@ func (f *finder) findStrings(l *Lookup) {
 }
 
 func (l *Lookup) confirm() {
-	if l.hits = min(l.hits+1, trustedHits); !l.Block.Confirm(l.Key, l.Row) {
-		l.Block, l.hits = nil, 0
+	l.hits = min(l.hits+1, trustedHits)
+	if !l.Block.Confirm(l.Key, l.Row) {
+		l.Block = nil
+		l.hits = 0
 	} else if l.leaf.Dead != nil && l.leaf.Dead.Has(l.blockAt, l.Row) {
-		l.Block, l.dead = nil, true
+		l.Block = nil
+		l.dead = true
 	}
 }
 
 // forget drops the last result, and with it all that refers to its version.
 func (l *Lookup) forget() {
-	l.Block, l.level, l.file, l.leaf, l.cached = nil, nil, nil, nil, nil
+	l.Block = nil
+	l.level = nil
+	l.file = nil
+	l.leaf = nil
+	l.cached = nil
 	clear(l.candidates[:cap(l.candidates)])
 }
 

@@ -59,14 +59,17 @@ type coldSearch struct {
 }
 
 func (s *coldSearch) run(ctx context.Context) error {
-	probes, v, l := make([]probe, 0, len(s.contests)), s.version, s.lookup
+	probes := make([]probe, 0, len(s.contests))
+	v := s.version
+	l := s.lookup
 	for id := range s.contests {
 		c := &s.contests[id]
 		l.Key = s.keys[c.key]
 		l.encode(v.Schema)
 		for i := range v.levels {
 			if p, may := l.probe(&v.levels[i]); may {
-				p.id, c.pending = id, c.pending|1<<p.age
+				p.id = id
+				c.pending = c.pending | 1<<p.age
 				probes = append(probes, p)
 			}
 		}
@@ -83,26 +86,34 @@ func (s *coldSearch) run(ctx context.Context) error {
 		s.contests[id].held.Release()
 	}
 	l.reads.Requests += s.fetched.Requests + s.reads.Requests
-	l.reads.SharedHits, l.reads.Bytes = l.reads.SharedHits+s.fetched.SharedHits, l.reads.Bytes+s.fetched.Bytes
+	l.reads.SharedHits += s.fetched.SharedHits
+	l.reads.Bytes += s.fetched.Bytes
 	return err
 }
 
 // judge takes one layer's answer.
 func (s *coldSearch) judge(ctx context.Context, p *probe) error {
 	c := &s.contests[p.id]
-	c.pending, c.waited = c.pending&^(1<<p.age), c.waited || p.waited
+	c.pending = c.pending &^ (1 << p.age)
+	c.waited = c.waited || p.waited
 	passed := p.block != nil
 	if passed {
 		row := p.block.Candidate(p.block.All(), p.key)
 		if row >= 0 && p.block.Confirm(p.key, row) {
-			c.best, c.passed, c.pending = *p, true, c.pending&(1<<p.age-1)
+			c.best = *p
+			c.passed = true
+			c.pending = c.pending & (1<<p.age - 1)
 			s.reads.Inflated = nil // the block may be in it
-		} else if p.block = nil; p.cached != nil {
-			p.cached.Heat.Touch(max(row, 0))
+		} else {
+			p.block = nil
+			if p.cached != nil {
+				p.cached.Heat.Touch(max(row, 0))
+			}
 		}
 	}
 	if c.best.block == nil && p.age >= c.best.age {
-		c.best, c.passed = probe{file: p.file, leaf: p.leaf, age: p.age}, passed
+		c.best = probe{file: p.file, leaf: p.leaf, age: p.age}
+		c.passed = passed
 	}
 	if err := p.leaf.Intact(); err != nil {
 		return err
@@ -118,13 +129,22 @@ func (s *coldSearch) judge(ctx context.Context, p *probe) error {
 }
 
 func (s *coldSearch) answer(c *contest) error {
-	l, p := s.lookup, c.best
-	if c.best = (probe{}); p.file == nil {
+	l := s.lookup
+	p := c.best
+	c.best = (probe{})
+	if p.file == nil {
 		p.age = s.version.bottom().age
 	}
 	l.enter(&s.version.levels[p.age], p.file)
-	l.Key, l.leaf, l.cached, l.Block, l.blockAt = s.keys[c.key], p.leaf, p.cached, p.block, p.blockAt
-	if l.dead, l.passed, l.reads.Waited = false, c.passed, c.waited; l.leaf != nil {
+	l.Key = s.keys[c.key]
+	l.leaf = p.leaf
+	l.cached = p.cached
+	l.Block = p.block
+	l.blockAt = p.blockAt
+	l.dead = false
+	l.passed = c.passed
+	l.reads.Waited = c.waited
+	if l.leaf != nil {
 		s.finder.tally.countKey(l)
 	}
 	if l.Block != nil {
@@ -133,7 +153,8 @@ func (s *coldSearch) answer(c *contest) error {
 	if err := s.done(c.key); err != nil {
 		return err
 	}
-	if s.answered++; s.answered == len(s.contests) {
+	s.answered++
+	if s.answered == len(s.contests) {
 		return errAllAnswered // what is still on its way is from layers that no longer matter
 	}
 	return nil

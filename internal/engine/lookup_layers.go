@@ -47,11 +47,15 @@ func (f *finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 	}
 	f.findInBlocks(lookups)
 	for i := range lookups {
-		if l := &lookups[i]; l.cold {
+		l := &lookups[i]
+		if l.cold {
 			continue
-		} else if err := f.askCandidates(ctx, l); err != nil && !l.postpone(err) {
+		}
+		err := f.askCandidates(ctx, l)
+		if err != nil && !l.postpone(err) {
 			return err
-		} else if err == nil && l.leaf != nil {
+		}
+		if err == nil && l.leaf != nil {
 			f.tally.countKey(l)
 		}
 	}
@@ -63,7 +67,9 @@ func (f *finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 func (l *Lookup) findCandidates(v *Version) {
 	l.encode(v.Schema)
 	l.enter(v.bottom(), nil)
-	l.hash, l.cold, l.reads.Later = format.FilterHash(l.encoded[:l.partitionKey]), false, true
+	l.hash = format.FilterHash(l.encoded[:l.partitionKey])
+	l.cold = false
+	l.reads.Later = true
 	l.candidates = l.candidates[:0]
 	for i := range slices.Backward(v.levels) {
 		y := &v.levels[i]
@@ -73,7 +79,8 @@ func (l *Lookup) findCandidates(v *Version) {
 		}
 		leaf := f.ResidentLeaf(l.Key)
 		if leaf != nil {
-			if leaf.Filter.Prefetch(l.hash); y == l.level {
+			leaf.Filter.Prefetch(l.hash)
+			if y == l.level {
 				leaf.Resident(leaf.Seek(l.Key))
 			}
 		}
@@ -102,16 +109,19 @@ func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 			return err
 		}
 		c := &l.candidates[l.unasked-1]
-		if l.enter(c.level, c.file); c.leaf == nil {
+		l.enter(c.level, c.file)
+		if c.leaf == nil {
 			if c.leaf, err = loadLeafOf(ctx, c.file, l.Key, &l.reads); err != nil {
 				return err
 			}
 		}
-		if l.leaf = c.leaf; !l.passesFilter() {
+		l.leaf = c.leaf
+		if !l.passesFilter() {
 			continue
 		}
 		l.blockAt = l.leaf.Seek(l.Key)
-		if l.Block, l.cached = l.leaf.Resident(l.blockAt); l.Block == nil {
+		l.Block, l.cached = l.leaf.Resident(l.blockAt)
+		if l.Block == nil {
 			l.Block, l.cached, err = l.leaf.LoadBlock(ctx, l.blockAt, &l.reads)
 		} else {
 			err = l.admit(ctx)

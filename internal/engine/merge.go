@@ -198,7 +198,10 @@ func (m *merger) join(c *cursor) {
 // pickBefore picks a cursor's next row, and those after it that come before a rival's next. It stops at the end of the
 // cursor's window too.
 func (m *merger) pickBefore(picks []batch.Pick, c, rival *cursor) (picked int) {
-	keys, step, flip, bound := &c.keys, m.step, m.flip, rival.head
+	keys := &c.keys
+	step := m.step
+	flip := m.flip
+	bound := rival.head
 	words := keys.words[:keys.to-keys.from]
 	pick := batch.Pick{Span: uint16(c.span)}
 	at := c.row - keys.from

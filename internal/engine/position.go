@@ -33,7 +33,8 @@ func (s stretch) part(before, items, of int64) stretch {
 func (s stretch) end() float64 { return s.start + s.width }
 
 func (v *Version) stretchOfFile(f *tiers.File) stretch {
-	before, total := f.RowsBefore, int64(0)
+	before := f.RowsBefore
+	total := int64(0)
 	for _, l := range slices.Backward(v.levels) {
 		if l.Layer == f.Layer {
 			before += total
@@ -120,7 +121,8 @@ func (v *Version) Label(from, to float64) (Label, error) {
 	if f.Dead > 0 { // a deleted key is not to be shown
 		return label, nil
 	}
-	own, row := v.stretchOfFile(f), make(cell.Row, len(v.Schema.Key))
+	own := v.stretchOfFile(f)
+	row := make(cell.Row, len(v.Schema.Key))
 	if root := f.LoadedRoot.Load(); root != nil && readKeyNear(root, own, middle, to, row) {
 		label.Key = row.Clone()
 		return label, root.Intact()

@@ -24,7 +24,9 @@ type hints struct {
 // add copies a lookup's key, for each layer that could not answer at once. The lookup is the one that the caller reads with.
 func (h *hints) add(v *Version, l *Lookup) {
 	var kept cell.Row
-	lastLeaf, lastBlock, step := l.leaf, l.blockAt, -1
+	lastLeaf := l.leaf
+	lastBlock := l.blockAt
+	step := -1
 	if lastLeaf != nil { // the first hint since a read
 		h.patches = patchesPerRead
 	}
@@ -46,7 +48,9 @@ func (h *hints) add(v *Version, l *Lookup) {
 		if kept == nil {
 			kept = p.key.Clone()
 		}
-		if p.key, p.walking = kept, h.steps >= walkingSteps && h.patches > 0; p.walking {
+		p.key = kept
+		p.walking = h.steps >= walkingSteps && h.patches > 0
+		if p.walking {
 			h.patches--
 		}
 		h.probes = append(h.probes, p)

@@ -120,9 +120,11 @@ func (v *Version) EachStored(ctx context.Context, fn func(*Records) error) error
 // lastTogether returns the last track, and those of its layer before it that are to be read with it.
 func lastTogether(tracks []track) []track {
 	last := len(tracks) - 1
-	from, bytes := last, tracks[last].run.Bytes
+	from := last
+	bytes := tracks[last].run.Bytes
 	for ; from > 0 && len(tracks)-from < storedRuns && tracks[from-1].level == tracks[last].level; from-- {
-		if bytes += tracks[from-1].run.Bytes; bytes > storedBytes {
+		bytes += tracks[from-1].run.Bytes
+		if bytes > storedBytes {
 			break
 		}
 	}
@@ -133,7 +135,8 @@ func lastTogether(tracks []track) []track {
 // They may borrow from the block and from scratch, which is returned.
 func (v *Version) readRow(block format.Block, layout, row int, dst cell.Row, scratch []byte) ([]byte, error) {
 	for slot, theirs := range v.Layouts[layout].Slots[:len(dst)] {
-		c, column := &dst[slot], &v.Schema.Stored[slot]
+		c := &dst[slot]
+		column := &v.Schema.Stored[slot]
 		if theirs < 0 {
 			*c = cell.Cell{Null: true}
 		} else {

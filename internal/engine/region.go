@@ -19,7 +19,8 @@ func (v *Version) Region(prefix cell.Row, encoded []byte) uint64 {
 	}
 	files := r.From(encoded, key.Word(encoded))
 	if len(files) == 0 {
-		files, encoded = r.Files[len(r.Files)-1:], r.Files[len(r.Files)-1].LastKey
+		files = r.Files[len(r.Files)-1:]
+		encoded = r.Files[len(r.Files)-1].LastKey
 	}
 	return files[0].Region(encoded)
 }

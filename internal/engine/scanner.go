@@ -171,7 +171,8 @@ func (s *scanner) loadDue(ctx context.Context) (err error) {
 	if c.root == nil {
 		ok, err = s.openLate(ctx, c)
 	} else {
-		fetched, isFirst := c.fetched, c.blocks == 0
+		fetched := c.fetched
+		isFirst := c.blocks == 0
 		ok, err = c.nextBlock(ctx, &s.query)
 		if err == nil && c.fetched != fetched && !isFirst {
 			s.afterSpan(ctx, c)

@@ -79,7 +79,8 @@ func (s *scanner) place(q *query.Query) {
 // open starts the first of the query's remaining cursors, or leaves it dormant. If it needs a fetch, the cursors to
 // come are likely to as well, so their blocks are fetched with it.
 func (s *scanner) open(ctx context.Context, remaining []cursor) error {
-	c, q := &remaining[0], &s.query
+	c := &remaining[0]
+	q := &s.query
 	c.rewind()
 	if f := q.nextFile(c.first); c.merged && s.opensLate(q, f) {
 		return s.leaveDormant(c, f)

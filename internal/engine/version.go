@@ -100,7 +100,8 @@ func (v *Version) Close() {
 func (v *Version) layoutOf(s *format.Schema) int {
 	at := slices.IndexFunc(v.Layouts, func(l batch.Layout) bool { return slices.EqualFunc(l.Schema.Stored, s.Stored, schema.Column.Equal) })
 	if at < 0 {
-		at, v.Layouts = len(v.Layouts), append(v.Layouts, batch.Layout{Schema: s, Slots: v.Schema.SlotsIn(s)})
+		at = len(v.Layouts)
+		v.Layouts = append(v.Layouts, batch.Layout{Schema: s, Slots: v.Schema.SlotsIn(s)})
 	}
 	return at
 }
@@ -183,7 +184,8 @@ func (v *Version) RangeIndexes() (all []*format.RangeIndex, largest *format.Rang
 // Mirrored returns how many of the version's files are read from the mirror, and how many it has.
 func (v *Version) Mirrored() (mirrored, files int) {
 	for _, l := range v.levels {
-		mirrored, files = mirrored+int(l.Mirrored.Load()), files+len(l.Files)
+		mirrored += int(l.Mirrored.Load())
+		files += len(l.Files)
 	}
 	return mirrored, files
 }

@@ -65,7 +65,8 @@ func (c *Client) send(x *exchange, route string, frame []byte) error {
 		return final{err}
 	}
 	if frame != nil {
-		request.Header["Content-Type"], request.Header["Accept"] = blocksType, blocksType
+		request.Header["Content-Type"] = blocksType
+		request.Header["Accept"] = blocksType
 		request.Header["Idempotency-Key"] = nil // not sent: it lets net/http repeat a request on a stale connection
 	}
 	if c.token != "" {
@@ -74,10 +75,12 @@ func (c *Client) send(x *exchange, route string, frame []byte) error {
 	start := time.Now()
 	response, err := c.http.Do(request) //nolint:bodyclose // close does
 	x.watchdog.Stop()
-	if x.fetch.Time = time.Since(start); err != nil {
+	x.fetch.Time = time.Since(start)
+	if err != nil {
 		return x.failed(err)
 	}
-	if x.body = response.Body; response.StatusCode == http.StatusOK {
+	x.body = response.Body
+	if response.StatusCode == http.StatusOK {
 		x.server.welcome()
 		return nil
 	}
@@ -94,7 +97,8 @@ func (x *exchange) Read(p []byte) (int, error) {
 	x.watchdog.Reset(x.patience)
 	n, err := x.body.Read(p)
 	x.watchdog.Stop()
-	x.fetch.Bytes, x.fetch.Time = x.fetch.Bytes+int64(n), x.fetch.Time+time.Since(start)
+	x.fetch.Bytes += int64(n)
+	x.fetch.Time += time.Since(start)
 	return n, err
 }
 
@@ -147,7 +151,8 @@ func (x *exchange) close() {
 	if x.body != nil {
 		_ = x.body.Close() // it was only read
 	}
-	if x.cancel(nil); cap(*x.buffer) <= maxPooledBytes {
+	x.cancel(nil)
+	if cap(*x.buffer) <= maxPooledBytes {
 		buffers.Put(x.buffer)
 	}
 	if x.version != nil {

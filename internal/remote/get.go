@@ -57,7 +57,8 @@ func (g *get) run(ctx context.Context, positions []int, r route) error {
 }
 
 func (g *get) divide(positions []int, servers []*server) (shares []*share) {
-	schema, routes := g.version.Schema, router{servers: servers, version: g.version}
+	schema := g.version.Schema
+	routes := router{servers: servers, version: g.version}
 	most := min(requestKeys, wire.MaxValues/len(schema.Key))
 	open := make([]*share, len(servers))
 	for _, at := range positions {
@@ -99,7 +100,8 @@ func (g *get) ask(ctx context.Context, s *share) error {
 		}
 		g.mu.Lock()
 		err = g.found(block)
-		if g.mu.Unlock(); err != nil {
+		g.mu.Unlock()
+		if err != nil {
 			return final{err}
 		}
 	}

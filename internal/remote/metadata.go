@@ -34,7 +34,8 @@ func (c *Client) Load(ctx context.Context, name string) (data []byte, tag string
 func (c *Client) loadPointer(ctx context.Context) ([]byte, error) {
 	query := url.Values{}
 	if forced, last := c.forced.Swap(false), c.pointer.Load(); last != nil {
-		if query.Set(wire.StrictParameter, "true"); !forced {
+		query.Set(wire.StrictParameter, "true")
+		if !forced {
 			if data, err := c.load(ctx, format.PointerPath, query); err != nil || string(data) == *last {
 				return data, err
 			}

@@ -57,24 +57,29 @@ func (r route) after(ctx context.Context, s *server, err error) (route, error) {
 	case errors.Is(err, errs.ErrNoTable):
 		r.all = without(r.all, s)
 	case errors.Is(err, errs.ErrCorrupt), errors.Is(err, errs.ErrNoVersion), errors.Is(err, errs.ErrUnsupported):
-		r.all, r.verdict = without(r.all, s), err
+		r.all = without(r.all, s)
+		r.verdict = err
 	case code != "" && code != wire.Unavailable && code != wire.Busy:
 		return r, err
 	default:
-		r.failed, r.busy = append(slices.Clip(r.failed), s), r.busy || code == wire.Busy
+		r.failed = append(slices.Clip(r.failed), s)
+		r.busy = r.busy || code == wire.Busy
 	}
 	var pause time.Duration
 	switch {
 	case len(r.failed) < len(r.all):
 		return r, nil
 	case r.busy && r.waited < waits:
-		pause, r.waited = min(firstWait<<min(r.waited, 8), mostWaited), r.waited+1
+		pause = min(firstWait<<min(r.waited, 8), mostWaited)
+		r.waited++
 	case len(r.all) > 0 && r.round+1 < rounds:
-		pause, r.round = firstPause<<(2*r.round), r.round+1
+		pause = firstPause << (2 * r.round)
+		r.round++
 	default:
 		return r, cmp.Or(r.verdict, err)
 	}
-	r.failed, r.busy = nil, false
+	r.failed = nil
+	r.busy = false
 	select {
 	case <-time.After(pause/2 + rand.N(pause)):
 		return r, nil
@@ -105,8 +110,10 @@ func owner(servers []*server, region uint64) (best int) {
 	var highest uint64
 	for i, s := range servers {
 		score := (region ^ s.seed) * 0x9e3779b97f4a7c15
-		if score = (score ^ score>>32) * 0xd6e8feb86659fd93; score >= highest {
-			best, highest = i, score
+		score = (score ^ score>>32) * 0xd6e8feb86659fd93
+		if score >= highest {
+			best = i
+			highest = score
 		}
 	}
 	return best

@@ -82,7 +82,8 @@ func (s *scan) next(limit int) (*batch.Batch, error) {
 }
 
 func (s *scan) remember(block format.Block, row int) {
-	s.last, s.scratch = s.last[:0], s.scratch[:0]
+	s.last = s.last[:0]
+	s.scratch = s.scratch[:0]
 	for slot := range s.version.Schema.Key {
 		var value cell.Cell
 		block.Cell(s.layout.Slots[slot], row, &value, nil)
@@ -105,7 +106,8 @@ func (s *scan) resume(failed *server, cause error) (err error) {
 func (s *scan) sendWave() {
 	s.stop()
 	routes := router{servers: s.route.candidates(), version: s.version}
-	replies, payloads := make([]*stream, len(routes.servers)), make([][]byte, len(routes.servers))
+	replies := make([]*stream, len(routes.servers))
+	payloads := make([][]byte, len(routes.servers))
 	for at := s.at; at < len(s.queries); at++ {
 		q := &s.queries[at]
 		i := routes.ownerOf(q.Start)
@@ -115,11 +117,13 @@ func (s *scan) sendWave() {
 		}
 		before := len(payloads[i])
 		// No value takes less than a byte, so this keeps within the limit on those too.
-		if payloads[i] = wire.AppendQuery(payloads[i], s.version.Schema, at, q); len(payloads[i]) > requestBytes && len(s.wave) > 0 {
+		payloads[i] = wire.AppendQuery(payloads[i], s.version.Schema, at, q)
+		if len(payloads[i]) > requestBytes && len(s.wave) > 0 {
 			payloads[i] = payloads[i][:before]
 			break
 		}
-		if s.wave = append(s.wave, replies[i]); len(s.wave) == wire.MaxQueries {
+		s.wave = append(s.wave, replies[i])
+		if len(s.wave) == wire.MaxQueries {
 			break
 		}
 	}
@@ -138,16 +142,19 @@ func (s *scan) stop() {
 		reply.sending.Wait()
 		reply.close()
 	}
-	s.wave, s.streams = nil, nil
+	s.wave = nil
+	s.streams = nil
 }
 
 // fill makes sure that there is a next row, unless the reply has ended.
 func (r *stream) fill(l *wire.Layout, tags int) (err error) {
-	if r.sending.Wait(); r.sendErr != nil || r.ended || r.block != nil && r.row < r.block.Rows() {
+	r.sending.Wait()
+	if r.sendErr != nil || r.ended || r.block != nil && r.row < r.block.Rows() {
 		return r.sendErr
 	}
 	r.block, err = r.nextBlock(l, tags)
-	r.row, r.ended = 0, r.block == nil
+	r.row = 0
+	r.ended = r.block == nil
 	return err
 }
 

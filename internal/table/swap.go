@@ -52,7 +52,9 @@ func (t *Table) refreshSince(ctx context.Context, since time.Time) error {
 // refresh returns the call to OnSwap that is due, to be made with no lock held.
 func (t *Table) refresh(ctx context.Context, since time.Time) (notify func(), err error) {
 	t.mu.Lock()
-	old, looked, lastErr := t.current.Load(), t.looked, t.stats.SwapError
+	old := t.current.Load()
+	looked := t.looked
+	lastErr := t.stats.SwapError
 	t.mu.Unlock()
 	switch {
 	case old == nil:
@@ -71,11 +73,13 @@ func (t *Table) refresh(ctx context.Context, since time.Time) (notify func(), er
 	if err != nil && (ctx.Err() != nil || t.current.Load() == nil) {
 		return nil, err // no fault of the table's
 	}
-	if t.looked = began; err == nil {
+	t.looked = began
+	if err == nil {
 		t.confirmed = began
 	}
 	isNews := next != nil && err == nil || err != nil && fmt.Sprint(err) != fmt.Sprint(lastErr)
-	if t.stats.SwapError = err; !isNews || t.options.OnSwap == nil {
+	t.stats.SwapError = err
+	if !isNews || t.options.OnSwap == nil {
 		return nil, err
 	}
 	return func() { t.options.OnSwap(old.Manifest.Commit(), to, err) }, err
@@ -136,7 +140,8 @@ func (t *Table) warm(ctx context.Context, old, next *Version) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.options.Warm, defaultWarm))
 	defer cancel()
 	t.mu.Lock()
-	if t.stopWarming = cancel; t.stranded > 0 || t.current.Load() == nil {
+	t.stopWarming = cancel
+	if t.stranded > 0 || t.current.Load() == nil {
 		cancel()
 	}
 	t.mu.Unlock()
@@ -166,7 +171,8 @@ func (t *Table) swap(old, next *Version) error {
 		return errTableClosed
 	}
 	leftOver = old
-	t.stats.Version, t.stats.Committed = next.Manifest.Version, next.Manifest.Time
+	t.stats.Version = next.Manifest.Version
+	t.stats.Committed = next.Manifest.Time
 	t.stats.Swaps++
 	return nil
 }
@@ -174,7 +180,8 @@ func (t *Table) swap(old, next *Version) error {
 func (t *Table) addStranded(calls int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.stranded += calls; calls > 0 {
+	t.stranded += calls
+	if calls > 0 {
 		t.endWarming()
 	}
 }

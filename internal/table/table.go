@@ -88,7 +88,8 @@ func Open(ctx context.Context, st store.Store, options Options) (*Table, error) 
 		return nil, err
 	}
 	t.current.Store(version)
-	t.stats.Version, t.stats.Committed = version.Manifest.Version, version.Manifest.Time
+	t.stats.Version = version.Manifest.Version
+	t.stats.Committed = version.Manifest.Time
 
 	ctx, t.stop = context.WithCancel(context.Background())
 	if t.options.Version == "" && t.options.Poll >= 0 {

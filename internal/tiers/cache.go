@@ -109,7 +109,8 @@ func (c *Cache) replace(old, p *Piece) {
 func (c *Cache) insert(p *Piece) {
 	needed := p.Size
 	for above := p.Parent; above != nil && above.Mapped == nil; above = above.Parent {
-		if needed += above.Size; above.next == nil {
+		needed += above.Size
+		if above.next == nil {
 			return
 		}
 	}
@@ -133,10 +134,13 @@ func (c *Cache) admit(p *Piece) {
 			c.remove(c.oldest)
 		}
 	}
-	if c.pieces++; c.oldest == nil {
-		c.oldest, p.previous = p, p
+	c.pieces++
+	if c.oldest == nil {
+		c.oldest = p
+		p.previous = p
 	}
-	p.previous, p.next = c.oldest.previous, c.oldest
+	p.previous = c.oldest.previous
+	p.next = c.oldest
 	p.previous.next, p.next.previous = p, p
 }
 
@@ -150,12 +154,14 @@ func (c *Cache) remove(p *Piece) {
 		p.Parent.dependents--
 	}
 	p.previous.next, p.next.previous = p.next, p.previous
-	if c.pieces--; c.pieces == 0 {
+	c.pieces--
+	if c.pieces == 0 {
 		c.oldest = nil
 	} else if c.oldest == p {
 		c.oldest = p.next
 	}
-	p.previous, p.next = nil, nil
+	p.previous = nil
+	p.next = nil
 	c.bytes -= p.Size
 }
 

@@ -85,7 +85,8 @@ func (r *Reads) Count(a Arrival) error {
 		return a.err
 	}
 	r.Waited = true
-	if r.Bytes += int64(a.Piece.Extent().Length); a.Tier == Shared {
+	r.Bytes += int64(a.Piece.Extent().Length)
+	if a.Tier == Shared {
 		r.SharedHits++
 	} else {
 		r.Requests++
@@ -140,7 +141,8 @@ func (l *Layer) join(wants []Want) (started []*flight) {
 }
 
 func (w Want) answer(a Arrival) {
-	if a.ID = w.ID; w.Arrivals != nil {
+	a.ID = w.ID
+	if w.Arrivals != nil {
 		w.Arrivals <- a
 	}
 }
@@ -177,11 +179,13 @@ func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*fl
 	if ctx.Err() != nil {
 		return flights
 	}
-	fetch, values := Fetch{Tier: Shared, Time: time.Since(start), Err: err}, make([][]byte, len(flights))
+	fetch := Fetch{Tier: Shared, Time: time.Since(start), Err: err}
+	values := make([][]byte, len(flights))
 	for i, f := range flights {
 		if i < len(lent) && lent[i] != nil {
 			fetch.Bytes += int64(len(lent[i]))
-			if values[i] = bytes.Clone(lent[i]); len(values[i]) == int(f.Length) && f.Check(values[i]) == nil {
+			values[i] = bytes.Clone(lent[i])
+			if len(values[i]) == int(f.Length) && f.Check(values[i]) == nil {
 				continue
 			}
 			s.failed(Shared, fmt.Errorf("the shared cache holds the wrong bytes for %s", keys[i]))
@@ -190,7 +194,8 @@ func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*fl
 	}
 	s.fetched(fetch)
 	s.update(Shared, func(t *TierStats) {
-		t.Hits, t.Misses = t.Hits+int64(len(flights)-len(missed)), t.Misses+int64(len(missed))
+		t.Hits += int64(len(flights) - len(missed))
+		t.Misses += int64(len(missed))
 	})
 	for i, f := range flights {
 		if values[i] != nil {
@@ -208,13 +213,15 @@ func (l *Layer) fromStore(ctx context.Context, flights []*flight) {
 	var others sync.WaitGroup
 	defer others.Wait()
 	for len(flights) > 0 {
-		first, n := flights[0], 1
+		first := flights[0]
+		n := 1
 		for n < len(flights) && flights[n].File == first.File &&
 			int64(flights[n].Offset)-flights[n-1].End() <= maxGapBytes && flights[n].End()-int64(first.Offset) <= MaxMergedBytes {
 			n++
 		}
 		run := flights[:n]
-		if flights = flights[n:]; len(flights) > 0 {
+		flights = flights[n:]
+		if len(flights) > 0 {
 			others.Go(func() { l.readRun(ctx, run) })
 		} else {
 			l.readRun(ctx, run)
@@ -223,7 +230,8 @@ func (l *Layer) fromStore(ctx context.Context, flights []*flight) {
 }
 
 func (l *Layer) readRun(ctx context.Context, run []*flight) {
-	s, start := l.Source, int64(run[0].Offset)
+	s := l.Source
+	start := int64(run[0].Offset)
 	end := slices.MaxFunc(run, func(a, b *flight) int { return cmp.Compare(a.End(), b.End()) }).End()
 	all, readErr := run[0].File.read(ctx, nil, start, end)
 	// Counted before any caller can go on, so that Close waits for the shared cache to have what was read.
@@ -231,13 +239,15 @@ func (l *Layer) readRun(ctx context.Context, run []*flight) {
 	var keys []string
 	var values [][]byte
 	for _, f := range run {
-		data, err := all, readErr
+		data := all
+		err := readErr
 		if err == nil {
 			stored := all[int64(f.Offset)-start : f.End()-start]
 			if err = f.explain(f.Check(stored)); err == nil && sharing {
 				keys, values = append(keys, f.sharedKey()), append(values, stored)
 			}
-			if s.failed(Store, err); len(run) > 1 || sharing {
+			s.failed(Store, err)
+			if len(run) > 1 || sharing {
 				data = bytes.Clone(stored) // the cache's pieces leave one by one, and nobody else has their bytes
 			}
 		}
@@ -261,7 +271,8 @@ func (f *File) read(ctx context.Context, buffer []byte, start, end int64) ([]byt
 	began := time.Now()
 	err := catalog.ReadAt(ctx, s.Store, f.Path(), buffer, start)
 	s.requests.Release(1)
-	switch fetch := (Fetch{Tier: Store, Time: time.Since(began), Err: err}); {
+	fetch := (Fetch{Tier: Store, Time: time.Since(began), Err: err})
+	switch {
 	case err == nil:
 		fetch.Bytes = end - start
 		s.fetched(fetch)

@@ -124,7 +124,8 @@ func (f *File) close() {
 	defer f.mu.Unlock()
 	f.uncached.Store(true)
 	f.Layer.Source.Cache.dropRoot(f)
-	if f.settled = true; f.mapped != nil {
+	f.settled = true
+	if f.mapped != nil {
 		_ = f.mapped.Unmap() // it fails only for memory that is not a mapping
 		mappings.Add(-1)
 	}

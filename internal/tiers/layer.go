@@ -62,10 +62,13 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 	lastWords := make([]uint64, len(l.Files))
 	for i := range l.Files {
 		f := &l.Files[i]
-		f.File, f.Layer = &index.Files[i], l
+		f.File = &index.Files[i]
+		f.Layer = l
 		f.FirstWord, lastWords[i] = key.Word(f.FirstKey), key.Word(f.LastKey)
-		f.landmark, l.Bytes = newLandmark(f), l.Bytes+int64(f.Size)
-		f.RowsBefore, l.Rows = l.Rows, l.Rows+int64(f.Rows)
+		f.landmark = newLandmark(f)
+		l.Bytes += int64(f.Size)
+		f.RowsBefore = l.Rows
+		l.Rows += int64(f.Rows)
 		r := &l.Runs[f.Partition%len(l.Runs)]
 		start := i - len(r.Files)
 		*r = Run{l.Files[start : i+1], lastWords[start : i+1], r.Bytes + int64(f.Size)}
@@ -88,7 +91,8 @@ func (l *Layer) hashedRun(prefix cell.Row) int {
 
 // From drops the files that end before an encoded key, whose key.Word is given.
 func (r *Run) From(encoded []byte, word uint64) []File {
-	words, at := r.lastWords, 0
+	words := r.lastWords
+	at := 0
 	for n := len(words); n > 0; n >>= 1 { // with no branch to mispredict
 		_, below := bits.Sub64(words[at+n>>1], word, 0)
 		at += (n - n>>1) & -int(below)

@@ -105,11 +105,13 @@ func (l *Layer) download(ctx context.Context, folder string) error {
 		f := &l.Files[i]
 		f.mu.Lock()
 		settled := f.settled
-		if f.mu.Unlock(); !settled {
+		f.mu.Unlock()
+		if !settled {
 			group.Go(func() error {
 				err := f.download(ctx, folder)
 				if errors.Is(err, errs.ErrCorrupt) { // unlike a full disk or an outage, it says nothing of the other files
-					damage[i], err = err, nil
+					damage[i] = err
+					err = nil
 				}
 				return err
 			})
@@ -162,7 +164,8 @@ func (f *File) adopt(folder string) error {
 	if f.settled {
 		return nil
 	}
-	if err := f.mapFrom(f.copyName(folder)); f.mapped == nil {
+	err := f.mapFrom(f.copyName(folder))
+	if f.mapped == nil {
 		return err
 	}
 	f.mirror = f.copyName(folder)

@@ -20,7 +20,8 @@ func (p *Piece) MayBeOversize(i int) bool {
 	if !p.MayHaveLarge || i >= p.Len() {
 		return false
 	}
-	child, layer := p.Child(i), p.File.Layer
+	child := p.Child(i)
+	layer := p.File.Layer
 	return child.Count == 1 && (layer.Index.Compression != schema.None || layer.IsOversize(int64(child.Length)))
 }
 

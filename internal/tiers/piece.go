@@ -39,7 +39,8 @@ func (p Place) Extent() format.Extent {
 
 // Footprint is about what the piece will take in memory. What a compressed block holds is not known until it is read.
 func (p Place) Footprint() int64 {
-	length, index := int64(p.Extent().Length), p.File.Layer.Index
+	length := int64(p.Extent().Length)
+	index := p.File.Layer.Index
 	if p.IsBlock() && index.Compression != schema.None {
 		return max(length, int64(index.BlockSize))
 	}
@@ -122,7 +123,8 @@ func (p Place) parse(data, mapped []byte) (_ *Piece, err error) {
 		}
 		return p.parseBlock(data)
 	}
-	parsed, index := &Piece{Place: p, Mapped: mapped}, p.File.Layer.Index
+	parsed := &Piece{Place: p, Mapped: mapped}
+	index := p.File.Layer.Index
 	isLeaf := p.Parent != nil
 	if parsed.Node, err = format.ParseNode(data, p.Extent().Offset, index.Schema.Key, isLeaf); err != nil {
 		return nil, p.explain(err)
@@ -243,10 +245,13 @@ func (p *Piece) Resident(i int) (block format.Block, cached *Piece) {
 		block = format.Block(p.Mapped[p.Offset(i):])
 	} else if i >= len(p.Children) {
 		return nil, nil
-	} else if cached = p.Children[i].Load(); cached != nil && cached.Block != nil {
-		block = cached.Block
 	} else {
-		return nil, nil
+		cached = p.Children[i].Load()
+		if cached != nil && cached.Block != nil {
+			block = cached.Block
+		} else {
+			return nil, nil
+		}
 	}
 	raw.Prefetch(block, 0, p.Front)
 	return block, cached

@@ -11,7 +11,8 @@ func (p *Piece) appendAround(wants []Want, i int) []Want {
 	f := p.File
 	offset, blockSize := int64(p.Offset(i)), int64(f.Layer.Index.BlockSize)
 	last := f.lastMiss.Load()
-	moved, reach := offset-int64(uint32(last))+1, int64(last>>32)
+	moved := offset - int64(uint32(last)) + 1
+	reach := int64(last >> 32)
 	if last == 0 || moved == 0 || max(moved, -moved) > reach+NearBlocks*blockSize {
 		reach = 0
 	} else {
@@ -23,7 +24,8 @@ func (p *Piece) appendAround(wants []Want, i int) []Want {
 		step = -1
 	}
 	for i += step; i >= 0 && i < p.Len() && p.Children[i].Load() == nil; i += step {
-		if reach -= p.PlaceOf(i).Footprint(); reach < 0 {
+		reach -= p.PlaceOf(i).Footprint()
+		if reach < 0 {
 			break
 		}
 		wants = append(wants, Want{Place: p.PlaceOf(i)})

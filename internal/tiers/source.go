@@ -108,7 +108,8 @@ func (s *Source) OpenLayers(ctx context.Context, manifest catalog.Version) ([]*L
 	layers := make([]*Layer, len(manifest.Layers))
 	s.mu.Lock()
 	for i, entry := range manifest.Layers {
-		if layers[i] = s.layers[entry.Ref]; layers[i] != nil {
+		layers[i] = s.layers[entry.Ref]
+		if layers[i] != nil {
 			layers[i].versions++
 		}
 	}
@@ -136,7 +137,8 @@ func (s *Source) OpenLayers(ctx context.Context, manifest catalog.Version) ([]*L
 		s.mu.Lock()
 		if first := s.layers[layers[i].Ref]; first != nil { // another version has opened it meanwhile
 			layers[i].end()
-			layers[i], loaded[i] = first, nil
+			layers[i] = first
+			loaded[i] = nil
 			first.versions++
 		}
 		s.layers[layers[i].Ref] = layers[i]
@@ -162,7 +164,8 @@ func (s *Source) ReleaseLayers(layers []*Layer) {
 		if l == nil {
 			continue
 		}
-		if l.versions--; l.versions == 0 {
+		l.versions--
+		if l.versions == 0 {
 			delete(s.layers, l.Ref)
 			unused = append(unused, l)
 		}

@@ -97,13 +97,21 @@ func (c *counters) update(tier Tier, change func(*TierStats)) {
 
 func (c *counters) failed(tier Tier, err error) {
 	if err != nil {
-		c.update(tier, func(t *TierStats) { t.Errors, t.LastError = t.Errors+1, err })
+		c.update(tier, func(t *TierStats) {
+			t.Errors++
+			t.LastError = err
+		})
 	}
 }
 
 func (s *Source) fetched(f Fetch) {
-	s.update(f.Tier, func(t *TierStats) { t.Requests, t.Bytes, t.Time = t.Requests+1, t.Bytes+f.Bytes, t.Time+f.Time })
-	if s.failed(f.Tier, f.Err); s.OnFetch != nil {
+	s.update(f.Tier, func(t *TierStats) {
+		t.Requests++
+		t.Bytes += f.Bytes
+		t.Time += f.Time
+	})
+	s.failed(f.Tier, f.Err)
+	if s.OnFetch != nil {
 		s.OnFetch(f)
 	}
 }
