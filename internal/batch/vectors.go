@@ -280,7 +280,8 @@ func (v *Vectors) Reorder(positions []int) {
 			ordered.appendFrom(c, positions, hasAbsent)
 			v.spare.Ints = c.Ints
 		} else {
-			ordered.Offsets = append(v.spare.Offsets[:0], 0)
+			ordered.Offsets = v.spare.Offsets[:0]
+			ordered.Offsets = append(ordered.Offsets, 0)
 			ordered.Data = v.spare.Data[:0]
 			ordered.appendFrom(c, positions, hasAbsent)
 			v.spare.Offsets = c.Offsets

@@ -67,11 +67,14 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 	var err error
 	switch {
 	case row == mapRowType:
-		d.shape, err = mapRows, d.bindNames(s, names)
+		d.shape = mapRows
+		err = d.bindNames(s, names)
 	case row == listRowType:
-		d.shape, err = listRows, d.bindNames(s, names)
+		d.shape = listRows
+		err = d.bindNames(s, names)
 	case row == reflect.TypeFor[ShallowRow]():
-		d.shape, err = shallowRows, d.bindNames(s, names)
+		d.shape = shallowRows
+		err = d.bindNames(s, names)
 	case !isRecord(row):
 		err = errs.Invalid("a row is a struct, a map[string]any or a []any, not a %s", row)
 	case len(names) > 0:
@@ -145,7 +148,8 @@ func (d *Decoder) bindStruct(row reflect.Type, s *format.Schema) error {
 	bindings, err := bindFields(row, s.Columns)
 	for _, b := range bindings {
 		t := target{field: raw.FieldOf(row, b.index), goType: b.typ, slot: s.Slots[b.at], column: &s.Columns[b.at], set: b.set}
-		t.direct, t.list = directFor(b.typ, t.column.Type.Kind), newListFiller(b.typ, &t.column.Type)
+		t.direct = directFor(b.typ, t.column.Type.Kind)
+		t.list = newListFiller(b.typ, &t.column.Type)
 		// Only a pointer to the very type can be set in place: Go does not convert pointers to pointers.
 		if b.typ.Kind() == reflect.Pointer && (b.typ.Elem().PkgPath() == "" || b.typ.Elem() == timeType) && b.typ.Elem().Name() != "" {
 			t.direct = directFor(b.typ.Elem(), t.column.Type.Kind)

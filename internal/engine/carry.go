@@ -74,26 +74,34 @@ func (h *hotSet) collectLeaf(leaf *tiers.Piece) {
 	}
 	blocks := 0
 	for i := range leaf.Len() {
-		block, cached := leaf.Resident(i)
-		if block == nil {
-			continue
+		if h.collectBlock(leaf, i) {
+			blocks++
 		}
-		if cached == nil { // all that is known of a mapped block is that it has been read, and the leaf has a key
-			h.add(&h.read[0], leaf.Keys, i)
-		} else if row, uses, used := cached.Heat.Get(); !used {
-			continue
-		} else {
-			h.add(&h.read[uses], block, row)
-			if uses > 0 {
-				h.add(&h.ends[uses], block, 0)
-				h.add(&h.ends[uses], block, block.Rows()-1)
-			}
-		}
-		blocks++
 	}
 	if _, uses, _ := leaf.Heat.Get(); blocks == 0 && uses > 0 { // its filter has been answering
 		h.add(&h.read[uses], leaf.Keys, leaf.Len()/2)
 	}
+}
+
+// collectBlock reports whether a leaf's i-th block has been read.
+func (h *hotSet) collectBlock(leaf *tiers.Piece, i int) bool {
+	block, cached := leaf.Resident(i)
+	if block == nil {
+		return false
+	}
+	if cached == nil { // all that is known of a mapped block is that it has been read, and the leaf has a key
+		h.add(&h.read[0], leaf.Keys, i)
+		return true
+	}
+	row, uses, used := cached.Heat.Get()
+	if used {
+		h.add(&h.read[uses], block, row)
+	}
+	if uses > 0 {
+		h.add(&h.ends[uses], block, 0)
+		h.add(&h.ends[uses], block, block.Rows()-1)
+	}
+	return used
 }
 
 func (h *hotSet) add(keys *[][]byte, block format.Block, row int) {
@@ -111,18 +119,11 @@ func (v *Version) load(ctx context.Context, levels []level, hot *hotSet, allowan
 		for uses, hottest := range slices.Backward(keys[:]) {
 			g.reached = nil
 			if keys == &hot.read {
-				g.reached = func(p *probe) error {
-					if p.cached != nil {
-						if _, _, used := p.cached.Heat.Get(); !used {
-							p.cached.Heat.Set(p.block.Seek(p.key), uses)
-						}
-					}
-					return nil
-				}
+				g.reached = passOnHeat(uses)
 			}
-			for batch := range slices.Chunk(hottest, width) {
-				probes := make([]probe, 0, len(batch))
-				for _, encoded := range batch {
+			for wave := range slices.Chunk(hottest, width) {
+				probes := make([]probe, 0, len(wave))
+				for _, encoded := range wave {
 					lookup.Key = make(cell.Row, len(v.Schema.Key))
 					if key.Decode(lookup.Key, encoded, v.Schema.Key) {
 						probes = v.appendCarried(probes, levels, &lookup)
@@ -135,6 +136,19 @@ func (v *Version) load(ctx context.Context, levels []level, hot *hotSet, allowan
 		}
 	}
 	return nil
+}
+
+// passOnHeat gives each new block the uses of the old one that had its key, so that the cache keeps it as long.
+func passOnHeat(uses int) func(*probe) error {
+	return func(p *probe) error {
+		if p.cached == nil {
+			return nil
+		}
+		if _, _, used := p.cached.Heat.Get(); !used {
+			p.cached.Heat.Set(p.block.Seek(p.key), uses)
+		}
+		return nil
+	}
 }
 
 func (v *Version) appendCarried(probes []probe, levels []level, l *Lookup) []probe {

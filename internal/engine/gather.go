@@ -39,8 +39,8 @@ type probe struct {
 // gatherer takes many probes down at once. Each goes on as soon as its own piece arrives, and neighbours are
 // asked for together. Only the calling goroutine touches mapped memory.
 type gatherer struct {
-	// moot, if set, says which probes need go no further.
-	moot func(*probe) bool
+	// isNeedless, if set, says which probes need go no further.
+	isNeedless func(*probe) bool
 	// reached is told of each probe that has its block, or that the filter has ended. The block is lent.
 	reached func(*probe) error
 	// spare is how much more the probes of queries may read past their first blocks.
@@ -62,6 +62,7 @@ type gatherer struct {
 	held    tiers.Holding // their footprints
 }
 
+// wait is a piece, and the probes that cannot go on without it.
 type wait struct {
 	tiers.Place
 	probes []*probe
@@ -182,7 +183,7 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 }
 
 func (g *gatherer) advance(ctx context.Context, p *probe) error {
-	if g.moot != nil && g.moot(p) {
+	if g.isNeedless != nil && g.isNeedless(p) {
 		p.forget()
 		return nil
 	}
@@ -229,6 +230,7 @@ func (p *probe) seek(node *tiers.Piece) int {
 	return node.Seek(p.key)
 }
 
+// descend goes as far down as it can with no fetch. If one is needed, the error is tiers.ErrCold.
 func (p *probe) descend(ctx context.Context, reads *tiers.Reads) (err error) {
 	if p.root == nil {
 		if p.root, err = p.file.LoadRoot(ctx, reads); err != nil {
@@ -255,6 +257,7 @@ func (p *probe) descend(ctx context.Context, reads *tiers.Reads) (err error) {
 	return err
 }
 
+// await has a probe wait for a piece. For a query, it asks for the blocks that come next too.
 func (g *gatherer) await(p *probe, wanted tiers.Place) {
 	id, known := g.waitOf[wanted.Address()]
 	if !known && p.query != nil && wanted.IsBlock() && wanted.File.Layer.IsOversize(wanted.Footprint()) {
@@ -266,7 +269,8 @@ func (g *gatherer) await(p *probe, wanted tiers.Place) {
 	}
 	if !known {
 		id = len(g.waits)
-		g.waitOf[wanted.Address()], g.waits = id, append(g.waits, wait{Place: wanted})
+		g.waitOf[wanted.Address()] = id
+		g.waits = append(g.waits, wait{Place: wanted})
 		if wanted.IsBlock() {
 			g.due[0] = append(g.due[0], id)
 			if p.walking {

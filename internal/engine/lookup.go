@@ -126,6 +126,7 @@ func (f *finder) findInBlocks(lookups []Lookup) {
 	}
 }
 
+// postpone leaves the key to findCold, and reports true, if the error is only that it needs a fetch.
 func (l *Lookup) postpone(err error) bool {
 	l.cold = errors.Is(err, tiers.ErrCold)
 	l.reads.Wanted = tiers.Place{}
@@ -256,6 +257,7 @@ func (f *finder) findStrings(l *Lookup) {
 	}
 }
 
+// confirm compares the rest of the key, and drops a row that has another key or is dead.
 func (l *Lookup) confirm() {
 	l.hits = min(l.hits+1, trustedHits)
 	if !l.Block.Confirm(l.Key, l.Row) {

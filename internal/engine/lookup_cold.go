@@ -9,8 +9,8 @@ import (
 	"github.com/cistern/cistern/internal/tiers"
 )
 
-// contest is one key's probes, in several layers at once.
-type contest struct {
+// keySearch is one key's probes, in several layers at once.
+type keySearch struct {
 	key int // its position among the caller's
 	// pending has a bit for each layer, by age, that has not answered and could still matter.
 	pending uint64
@@ -27,18 +27,18 @@ var errAllAnswered = errors.New("every key has its answer")
 // findCold looks up many keys, fetching for all of them and from every layer at once. It calls done for each, in no
 // set order, with the result in l.
 func (f *finder) findCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
-	contests := make([]contest, len(keys))
-	for i := range contests {
-		contests[i].key = i
+	searches := make([]keySearch, len(keys))
+	for i := range searches {
+		searches[i].key = i
 	}
 	wave := len(keys)
 	if len(v.levels) > 1 {
 		// A block is held until the newer layers have answered, so only so many keys can be under way.
 		wave = max(maxPending/max(v.blockSize, gatheringBytes), 1)
-		slices.SortFunc(contests, func(a, b contest) int { return cell.CompareRows(keys[a.key], keys[b.key]) })
+		slices.SortFunc(searches, func(a, b keySearch) int { return cell.CompareRows(keys[a.key], keys[b.key]) })
 	}
-	for contests := range slices.Chunk(contests, max(wave, 1)) {
-		search := coldSearch{finder: f, version: v, keys: keys, lookup: l, done: done, contests: contests}
+	for searches := range slices.Chunk(searches, max(wave, 1)) {
+		search := coldSearch{finder: f, version: v, keys: keys, lookup: l, done: done, searches: searches}
 		if err := search.run(ctx); err != nil && !errors.Is(err, errAllAnswered) {
 			return err
 		}
@@ -54,22 +54,22 @@ type coldSearch struct {
 	done    func(i int) error
 
 	gatherer
-	contests []contest
+	searches []keySearch
 	answered int
 }
 
 func (s *coldSearch) run(ctx context.Context) error {
-	probes := make([]probe, 0, len(s.contests))
+	probes := make([]probe, 0, len(s.searches))
 	v := s.version
 	l := s.lookup
-	for id := range s.contests {
-		c := &s.contests[id]
+	for id := range s.searches {
+		c := &s.searches[id]
 		l.Key = s.keys[c.key]
 		l.encode(v.Schema)
 		for i := range v.levels {
 			if p, may := l.probe(&v.levels[i]); may {
 				p.id = id
-				c.pending = c.pending | 1<<p.age
+				c.pending |= 1 << p.age
 				probes = append(probes, p)
 			}
 		}
@@ -79,11 +79,11 @@ func (s *coldSearch) run(ctx context.Context) error {
 			}
 		}
 	}
-	s.moot = func(p *probe) bool { return s.contests[p.id].pending>>p.age&1 == 0 }
-	s.reached = func(p *probe) error { return s.judge(ctx, p) }
+	s.isNeedless = func(p *probe) bool { return s.searches[p.id].pending>>p.age&1 == 0 }
+	s.reached = func(p *probe) error { return s.takeAnswer(ctx, p) }
 	err := s.gatherer.run(ctx, probes)
-	for id := range s.contests {
-		s.contests[id].held.Release()
+	for id := range s.searches {
+		s.searches[id].held.Release()
 	}
 	l.reads.Requests += s.fetched.Requests + s.reads.Requests
 	l.reads.SharedHits += s.fetched.SharedHits
@@ -91,10 +91,10 @@ func (s *coldSearch) run(ctx context.Context) error {
 	return err
 }
 
-// judge takes one layer's answer.
-func (s *coldSearch) judge(ctx context.Context, p *probe) error {
-	c := &s.contests[p.id]
-	c.pending = c.pending &^ (1 << p.age)
+// takeAnswer takes one layer's answer.
+func (s *coldSearch) takeAnswer(ctx context.Context, p *probe) error {
+	c := &s.searches[p.id]
+	c.pending &^= 1 << p.age
 	c.waited = c.waited || p.waited
 	passed := p.block != nil
 	if passed {
@@ -102,8 +102,8 @@ func (s *coldSearch) judge(ctx context.Context, p *probe) error {
 		if row >= 0 && p.block.Confirm(p.key, row) {
 			c.best = *p
 			c.passed = true
-			c.pending = c.pending & (1<<p.age - 1)
-			s.reads.Inflated = nil // the block may be in it
+			c.pending &= 1<<p.age - 1 // the older layers no longer matter
+			s.reads.Inflated = nil    // the block may be in it
 		} else {
 			p.block = nil
 			if p.cached != nil {
@@ -128,10 +128,10 @@ func (s *coldSearch) judge(ctx context.Context, p *probe) error {
 	return nil
 }
 
-func (s *coldSearch) answer(c *contest) error {
+func (s *coldSearch) answer(c *keySearch) error {
 	l := s.lookup
 	p := c.best
-	c.best = (probe{})
+	c.best = probe{}
 	if p.file == nil {
 		p.age = s.version.bottom().age
 	}
@@ -154,7 +154,7 @@ func (s *coldSearch) answer(c *contest) error {
 		return err
 	}
 	s.answered++
-	if s.answered == len(s.contests) {
+	if s.answered == len(s.searches) {
 		return errAllAnswered // what is still on its way is from layers that no longer matter
 	}
 	return nil

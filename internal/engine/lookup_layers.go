@@ -102,7 +102,7 @@ func (f *finder) askCandidates(ctx context.Context, l *Lookup) error {
 	return nil
 }
 
-// nextBlock moves to the next candidate whose filter passes the key, if there is one. After errCold it can go on.
+// nextBlock moves to the next candidate whose filter passes the key, if there is one. After ErrCold it can go on.
 func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 	for ; l.Block == nil && l.unasked > 0; l.unasked-- {
 		if err := l.Intact(); err != nil { // or a cut file would let an older row through

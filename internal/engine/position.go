@@ -21,7 +21,7 @@ type Watcher interface {
 	NoteRead(position float64, reads int64)
 }
 
-// stretch is a run of positions.
+// stretch is a range of positions.
 type stretch struct{ start, width float64 }
 
 // part returns the stretch of some of the items that share s equally.

@@ -186,7 +186,8 @@ func (c *cursor) metCold(err error) bool {
 
 // gather fetches the first blocks of some of this query's cursors, and of those of the queries to come.
 func (s *scanner) gather(ctx context.Context, remaining []cursor) {
-	v, width := s.version, s.version.gatherWidth()
+	v := s.version
+	width := v.gatherWidth()
 	s.isCold = s.isCold || s.started < len(s.queries)
 	var probes []probe
 	add := func(q *plan, files []tiers.File) {

@@ -54,7 +54,7 @@ type level struct {
 	layout int
 }
 
-// track is a run of a level: what one cursor walks.
+// track is one sorted run of a level: what one cursor walks.
 type track struct {
 	*level
 	run *tiers.Run
@@ -74,7 +74,8 @@ func Open(ctx context.Context, s *tiers.Source, manifest catalog.Version, previo
 	v.layoutOf(v.Schema)
 	for age := range v.levels {
 		l := layers[len(layers)-1-age]
-		v.levels[age], v.blockSize = level{l, age, v.layoutOf(l.Index.Schema)}, max(v.blockSize, l.Index.BlockSize)
+		v.levels[age] = level{l, age, v.layoutOf(l.Index.Schema)}
+		v.blockSize = max(v.blockSize, l.Index.BlockSize)
 		if v.largest == nil || l.Bytes >= v.largest.Bytes {
 			v.largest = l
 		}

@@ -119,7 +119,7 @@ func (q *Query) copyBytes(cells []cell.Cell) {
 // excludeStart moves Start to the least value that is past every key that begins with it. So the rest of the read
 // path needs only one kind of lower bound.
 func (q *Query) excludeStart(s *format.Schema) {
-	for last := len(q.Start) - 1; last >= 0; last-- {
+	for last := range slices.Backward(q.Start) {
 		value := &q.Start[last]
 		switch {
 		case cell.IsBytes(&s.Key[last].Type):

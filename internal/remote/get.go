@@ -70,7 +70,8 @@ func (g *get) divide(positions []int, servers []*server) (shares []*share) {
 			shares = append(shares, open[i])
 		}
 		s := open[i]
-		s.positions, s.payload = append(s.positions, at), wire.AppendKey(s.payload, schema, at, g.keys[at])
+		s.positions = append(s.positions, at)
+		s.payload = wire.AppendKey(s.payload, schema, at, g.keys[at])
 	}
 	return shares
 }

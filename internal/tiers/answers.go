@@ -66,7 +66,8 @@ func (a *Answers) Keep(block format.Block, names []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.rows == nil {
-		a.rows, a.pieces = map[string]answer{}, map[*Piece]struct{}{}
+		a.rows = map[string]answer{}
+		a.pieces = map[*Piece]struct{}{}
 	}
 	a.pieces[p] = struct{}{}
 	for row, name := range names {

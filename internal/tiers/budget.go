@@ -146,6 +146,7 @@ func (h *Holding) Shrink(bytes int64) {
 	_ = h.claim.change(false, func(u *usage) { u.held -= bytes }) // less always fits
 }
 
+// Release gives back all that is held.
 func (h *Holding) Release() {
 	h.Shrink(h.Bytes)
 	h.claim = nil

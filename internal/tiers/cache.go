@@ -18,7 +18,7 @@ type Cache struct {
 	oldest *Piece // of a ring
 }
 
-// residence is a piece's place in the Cache, whose lock guards all but size.
+// residence is a piece's place in the Cache, whose lock guards all but Size.
 type residence struct {
 	Size           int64
 	previous, next *Piece
@@ -30,15 +30,18 @@ const (
 	pointerBytes  = 8
 )
 
-// heat is whether a piece has been used, how often again (at most maxUses), and a row that was read from it.
+// heat is whether a piece has been used, how often again (at most MaxUses), and a row that was read from it.
 type heat struct{ bits atomic.Uint32 }
 
+// MaxUses is the most times that a piece is passed over for having been used.
+const MaxUses = 3
+
 const (
-	MaxUses  = 3
 	usedFlag = 4
 	rowShift = 3
 )
 
+// Touch notes a read of a row.
 func (h *heat) Touch(row int) {
 	// A hot piece is not written to, or its line would pass between cores. Updates lost to races do not matter.
 	if bits := h.bits.Load(); bits == 0 {
@@ -67,6 +70,7 @@ func (h *heat) cool() bool {
 // Quota is how many more bytes a scan or a warm may put in the cache. A nil one has no limit.
 type Quota struct{ left atomic.Int64 }
 
+// NewQuota returns a Quota of that many bytes.
 func NewQuota(bytes int64) *Quota {
 	q := new(Quota)
 	q.left.Store(bytes)
@@ -141,7 +145,8 @@ func (c *Cache) admit(p *Piece) {
 	}
 	p.previous = c.oldest.previous
 	p.next = c.oldest
-	p.previous.next, p.next.previous = p, p
+	p.previous.next = p
+	p.next.previous = p
 }
 
 func (c *Cache) remove(p *Piece) {
@@ -153,7 +158,8 @@ func (c *Cache) remove(p *Piece) {
 	if p.Parent != nil {
 		p.Parent.dependents--
 	}
-	p.previous.next, p.next.previous = p.next, p.previous
+	p.previous.next = p.next
+	p.next.previous = p.previous
 	c.pieces--
 	if c.pieces == 0 {
 		c.oldest = nil

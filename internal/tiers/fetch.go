@@ -21,15 +21,16 @@ const (
 	minFlightBytes = 16 << 10
 )
 
-// Want asks for a piece that is not mapped. If arrivals is set, it must have room for the answer.
+// Want asks for a piece that is not mapped. If Arrivals is set, it must have room for the answer.
 type Want struct {
 	Place
-	how      Access
+	access   Access
 	quota    *Quota
 	Arrivals chan<- Arrival
 	ID       int
 }
 
+// Arrival answers the Want with its ID. Reads.Count returns its error.
 type Arrival struct {
 	ID    int
 	Piece *Piece
@@ -45,11 +46,13 @@ type flight struct {
 	wants []Want // guarded by the layer's mu
 }
 
+// Address identifies a piece, whichever copy of its parent led to it.
 type Address struct {
 	file   *File
 	offset uint32
 }
 
+// Address returns that of the piece.
 func (p Place) Address() Address { return Address{p.File, p.Extent().Offset} }
 
 // fetch waits for one piece. A block may bring its neighbours.
@@ -59,7 +62,7 @@ func (p Place) fetch(ctx context.Context, reads *Reads) (*Piece, error) {
 		return nil, ErrCold
 	}
 	arrivals := make(chan Arrival, 1)
-	wants := []Want{{Place: p, how: reads.Access, quota: reads.Quota, Arrivals: arrivals}}
+	wants := []Want{{Place: p, access: reads.Access, quota: reads.Quota, Arrivals: arrivals}}
 	if p.IsBlock() {
 		wants = p.Parent.appendAround(wants, p.Position)
 	}
@@ -133,7 +136,8 @@ func (l *Layer) join(wants []Want) (started []*flight) {
 		f := l.flights[w.Address()]
 		if f == nil {
 			f = &flight{Place: w.Place, Extent: w.Extent()}
-			l.flights[w.Address()], started = f, append(started, f)
+			l.flights[w.Address()] = f
+			started = append(started, f)
 		}
 		f.wants = append(f.wants, w)
 	}
@@ -156,7 +160,7 @@ func (l *Layer) land(f *flight, data []byte, tier Tier, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.flights, f.Address())
-	if a.err == nil && slices.ContainsFunc(f.wants, func(w Want) bool { return w.how == Scattered && w.quota.Take(a.Piece.Size) }) {
+	if a.err == nil && slices.ContainsFunc(f.wants, func(w Want) bool { return w.access == Scattered && w.quota.Take(a.Piece.Size) }) {
 		l.Source.Cache.add(a.Piece)
 	}
 	for _, w := range f.wants {
@@ -190,7 +194,8 @@ func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*fl
 			}
 			s.failed(Shared, fmt.Errorf("the shared cache holds the wrong bytes for %s", keys[i]))
 		}
-		values[i], missed = nil, append(missed, f)
+		values[i] = nil
+		missed = append(missed, f)
 	}
 	s.fetched(fetch)
 	s.update(Shared, func(t *TierStats) {
@@ -205,7 +210,7 @@ func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*fl
 	return missed
 }
 
-// fromStore reads each run of neighbours with one request, and all the runs at once.
+// fromStore reads each group of neighbours with one request, and all the groups at once.
 func (l *Layer) fromStore(ctx context.Context, flights []*flight) {
 	slices.SortFunc(flights, func(a, b *flight) int {
 		return cmp.Or(cmp.Compare(a.File.Name, b.File.Name), cmp.Compare(a.Offset, b.Offset))
@@ -219,35 +224,36 @@ func (l *Layer) fromStore(ctx context.Context, flights []*flight) {
 			int64(flights[n].Offset)-flights[n-1].End() <= maxGapBytes && flights[n].End()-int64(first.Offset) <= MaxMergedBytes {
 			n++
 		}
-		run := flights[:n]
+		group := flights[:n]
 		flights = flights[n:]
 		if len(flights) > 0 {
-			others.Go(func() { l.readRun(ctx, run) })
+			others.Go(func() { l.readGroup(ctx, group) })
 		} else {
-			l.readRun(ctx, run)
+			l.readGroup(ctx, group)
 		}
 	}
 }
 
-func (l *Layer) readRun(ctx context.Context, run []*flight) {
+func (l *Layer) readGroup(ctx context.Context, group []*flight) {
 	s := l.Source
-	start := int64(run[0].Offset)
-	end := slices.MaxFunc(run, func(a, b *flight) int { return cmp.Compare(a.End(), b.End()) }).End()
-	all, readErr := run[0].File.read(ctx, nil, start, end)
+	start := int64(group[0].Offset)
+	end := slices.MaxFunc(group, func(a, b *flight) int { return cmp.Compare(a.End(), b.End()) }).End()
+	all, readErr := group[0].File.read(ctx, nil, start, end)
 	// Counted before any caller can go on, so that Close waits for the shared cache to have what was read.
 	sharing := readErr == nil && l.isShared() && s.enter()
 	var keys []string
 	var values [][]byte
-	for _, f := range run {
+	for _, f := range group {
 		data := all
 		err := readErr
 		if err == nil {
 			stored := all[int64(f.Offset)-start : f.End()-start]
 			if err = f.explain(f.Check(stored)); err == nil && sharing {
-				keys, values = append(keys, f.sharedKey()), append(values, stored)
+				keys = append(keys, f.sharedKey())
+				values = append(values, stored)
 			}
 			s.failed(Store, err)
-			if len(run) > 1 || sharing {
+			if len(group) > 1 || sharing {
 				data = bytes.Clone(stored) // the cache's pieces leave one by one, and nobody else has their bytes
 			}
 		}

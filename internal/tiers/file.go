@@ -21,11 +21,11 @@ type File struct {
 	*format.File
 	landmark
 	Layer      *Layer
-	FirstWord  uint64 // the key.Word of its first key
-	RowsBefore int64  // in its layer
-	LoadedRoot atomic.Pointer[Piece]
+	FirstWord  uint64                   // the key.Word of its first key
+	RowsBefore int64                    // in its layer
+	LoadedRoot atomic.Pointer[Piece]    // nil unless it is in memory
 	extremes   atomic.Pointer[cell.Row] // the least values and then the greatest, once they are needed
-	lastMiss   atomic.Uint64            // its offset plus 1, and above that how far it read ahead
+	lastMiss   atomic.Uint64            // of the last block fetched: its offset plus 1, and in the high half how far it read ahead
 	// uncached keeps a fetched root, and so all below it, out of the cache: the file is mirrored or closed.
 	uncached atomic.Bool
 
@@ -42,11 +42,13 @@ var (
 	mappings    atomic.Int32
 )
 
+// Path returns its name in the store.
 func (f *File) Path() string { return format.FilePath(f.Layer.Index.WriteID, f.Name) }
 
 // Bounds returns the least and the greatest value of each key column.
 func (f *File) Bounds() (least, greatest cell.Row) {
-	columns, both := f.Layer.Index.Schema.Key, f.extremes.Load()
+	columns := f.Layer.Index.Schema.Key
+	both := f.extremes.Load()
 	if both == nil {
 		both = new(make(cell.Row, 2*len(columns)))
 		key.Decode((*both)[:len(columns)], f.Least, columns)
@@ -113,6 +115,7 @@ func (f *File) mapFrom(name string) error {
 	return nil
 }
 
+// Holds reports whether a memory address is within its mapping.
 func (f *File) Holds(address uintptr) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -28,7 +28,7 @@ type Layer struct {
 	Ref      format.Ref
 	Dir      store.Mappable // set if the store's own files can be mapped
 	versions int            // that have it open; guarded by the source's mu
-	Mirrored atomic.Int32
+	Mirrored atomic.Int32   // how many files are read from the mirror
 	// sharedPrefix starts the layer's keys in the shared cache. It is nil while that is not to be used.
 	sharedPrefix atomic.Pointer[string]
 	// life ends when the layer closes, and with it any fetch.
@@ -39,7 +39,7 @@ type Layer struct {
 	flights map[Address]*flight
 }
 
-// Run is a sequence of files in key order.
+// Run is a sorted run: files in key order, no two of which overlap.
 type Run struct {
 	Files []File
 	// lastWords has the key.Word of each file's last key, which settles nearly every comparison.
@@ -64,7 +64,8 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 		f := &l.Files[i]
 		f.File = &index.Files[i]
 		f.Layer = l
-		f.FirstWord, lastWords[i] = key.Word(f.FirstKey), key.Word(f.LastKey)
+		f.FirstWord = key.Word(f.FirstKey)
+		lastWords[i] = key.Word(f.LastKey)
 		f.landmark = newLandmark(f)
 		l.Bytes += int64(f.Size)
 		f.RowsBefore = l.Rows

@@ -10,7 +10,7 @@ import (
 // A row that is larger than the block size has a block to itself, and no index says how large that is once inflated.
 // So such a block is fetched and cached as it is stored, and inflated only by a reader that has come to its row.
 
-// IsOversize reports whether a block of some length is past both the layer's block size and largeBlockBytes.
+// IsOversize reports whether a block of some length is past both the layer's block size and LargeBlockBytes.
 func (l *Layer) IsOversize(bytes int64) bool {
 	return bytes > max(int64(l.Index.BlockSize), LargeBlockBytes)
 }
@@ -34,7 +34,7 @@ func (p *Piece) hasLargeChild() bool {
 	return false
 }
 
-// AdmitResident is admitBlock for what resident has returned.
+// AdmitResident is AdmitBlock for what resident has returned.
 func (p *Piece) AdmitResident(ctx context.Context, i int, cached *Piece) error {
 	if cached != nil {
 		return AdmitBlock(ctx, int64(len(cached.Block)))

@@ -20,6 +20,7 @@ type Place struct {
 	Position int
 }
 
+// IsBlock reports whether the piece is a leaf's child.
 func (p Place) IsBlock() bool { return p.Parent != nil && p.Parent.Parent != nil }
 
 // home is where the piece is to be found while it is in memory.
@@ -30,6 +31,7 @@ func (p Place) home() *atomic.Pointer[Piece] {
 	return &p.Parent.Children[p.Position]
 }
 
+// Extent returns where the piece is in its file, and its checksum.
 func (p Place) Extent() format.Extent {
 	if p.Parent == nil {
 		return p.File.Root
@@ -52,9 +54,9 @@ func (p Place) Footprint() int64 {
 type Piece struct {
 	Block format.Block
 	Heat  heat
-	// MayHaveLarge says that a leaf's blocks are compressed, or that one is past largeBlockBytes.
+	// MayHaveLarge says that a leaf's blocks are compressed, or that one is past LargeBlockBytes.
 	MayHaveLarge bool
-	// The rest of what readers use is for roots and leaves. mapped is the whole file, if they are read in place.
+	// The rest of what readers use is for roots and leaves. Mapped is the whole file, if they are read in place.
 	Mapped []byte
 	// inPlace has a bit for each block that is checked, mapped and not compressed.
 	inPlace []atomic.Uint32
@@ -64,12 +66,13 @@ type Piece struct {
 
 	Place
 	residence
-	// answered is set, and place is not, if the block is a server's reply.
+	// answered is set, and Place is not, if the block is a server's reply.
 	answered *answered
-	// deflated is set, and block is not, if the block is oversize and still compressed.
+	// deflated is set, and Block is not, if the block is oversize and still compressed.
 	deflated []byte
 }
 
+// PlaceOf names a root's or leaf's i-th child.
 func (p *Piece) PlaceOf(i int) Place { return Place{p.File, p, i} }
 
 // Access says how a reader moves through a file.
@@ -91,16 +94,18 @@ type Reads struct {
 
 	Access Access
 	Quota  *Quota
-	// With later set, a piece that would have to be fetched is put in wanted, and the error is errCold.
+	// With Later set, a piece that would have to be fetched is put in Wanted, and the error is ErrCold.
 	Later  bool
 	Wanted Place
-	// Batched says that other lookups hold blocks too, so under a Claim a large one is not inflated: the error is errCold.
-	Batched  bool
-	Waited   bool
+	// Batched says that other lookups hold blocks too, so under a Claim a large one is not inflated: the error is ErrCold.
+	Batched bool
+	// Waited says that a piece has had to be fetched since the reader last cleared it.
+	Waited bool
+	// Inflated is the memory that compressed blocks are inflated into.
 	Inflated []byte
 }
 
-// maxKeptBytes is the largest buffer that is worth keeping from one read to the next.
+// MaxKeptBytes is the largest buffer that is worth keeping from one read to the next.
 const MaxKeptBytes = 1 << 20
 
 // Trim lets go of the memory that blocks are inflated into, if that is large, and reports whether it was.
@@ -112,7 +117,7 @@ func (r *Reads) Trim() bool {
 	return true
 }
 
-// errCold says that a piece would have to be fetched, and the reader has asked not to wait.
+// ErrCold says that a piece would have to be fetched, and the reader has asked not to wait.
 var ErrCold = errors.New("not in memory")
 
 // parse checks a piece's bytes, whose CRC is right, and keeps them. mapped is their file, if they are in a mapping.
@@ -186,6 +191,7 @@ func (p Place) loadNode(ctx context.Context, mapped []byte, reads *Reads) (*Piec
 	return node, nil
 }
 
+// LoadRoot returns the root, and first maps the file or fetches the root if need be.
 func (f *File) LoadRoot(ctx context.Context, reads *Reads) (*Piece, error) {
 	if root := f.LoadedRoot.Load(); root != nil {
 		return root, nil
@@ -241,17 +247,17 @@ func (p *Piece) MayContain(hash uint64) bool {
 // Resident returns a leaf's i-th block if it is checked and in memory, and starts loading its front.
 // cached is nil if the block is mapped.
 func (p *Piece) Resident(i int) (block format.Block, cached *Piece) {
-	if i>>5 < len(p.inPlace) && p.inPlace[i>>5].Load()>>(i&31)&1 != 0 {
+	switch {
+	case i>>5 < len(p.inPlace) && p.inPlace[i>>5].Load()>>(i&31)&1 != 0:
 		block = format.Block(p.Mapped[p.Offset(i):])
-	} else if i >= len(p.Children) {
+	case i >= len(p.Children):
 		return nil, nil
-	} else {
+	default:
 		cached = p.Children[i].Load()
-		if cached != nil && cached.Block != nil {
-			block = cached.Block
-		} else {
+		if cached == nil || cached.Block == nil {
 			return nil, nil
 		}
+		block = cached.Block
 	}
 	raw.Prefetch(block, 0, p.Front)
 	return block, cached
@@ -314,7 +320,7 @@ func (p *Piece) checkMappedBlock(ctx context.Context, i int, reads *Reads) (bloc
 
 // Intact reports an error if a root's or leaf's file has been cut since it was mapped. The rest of the last page
 // would then read as zeros, with no fault, in blocks that are already checked; the file's last byte faults or is
-// zero. Whatever was read from the file counts only once this has passed afterwards.
+// zero. So call it after reading, and trust what was read only if it passes.
 func (p *Piece) Intact() error {
 	if n := len(p.Mapped); n > 0 && p.Mapped[n-1] != format.Magic[len(format.Magic)-1] {
 		return p.File.errNoMagic()
