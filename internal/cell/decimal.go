@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cistern/cistern/internal/digits"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
@@ -85,36 +86,37 @@ func splitDecimal(text string) (negative bool, digits string, exponent int, ok b
 }
 
 // FormatDecimal spells a decimal with all the digits of its scale.
-func FormatDecimal(c *Cell, t *schema.Type) string {
-	digits, negative := strings.CutPrefix(unscaled(c, t).String(), "-")
-	if t.Scale > 0 {
-		digits = strings.Repeat("0", max(0, t.Scale+1-len(digits))) + digits
-		digits = digits[:len(digits)-t.Scale] + "." + digits[len(digits)-t.Scale:]
-	}
-	if negative {
-		return "-" + digits
-	}
-	return digits
-}
+func FormatDecimal(c *Cell, t *schema.Type) string { return string(AppendDecimal(nil, c, t)) }
 
-func unscaled(c *Cell, t *schema.Type) *big.Int {
+// AppendDecimal is FormatDecimal at the end of dst.
+func AppendDecimal(dst []byte, c *Cell, t *schema.Type) []byte {
 	if t.Precision <= narrowPrecision {
-		return big.NewInt(c.Int)
+		return digits.AppendDecimal(dst, c.Int>>63, uint64(c.Int), t.Scale)
 	}
 	high, low := halves(c.Bytes)
-	value := big.NewInt(high)
-	return value.Add(value.Lsh(value, 64), new(big.Int).SetUint64(low))
+	return digits.AppendDecimal(dst, high, low, t.Scale)
 }
+
+// wideLimits has the greatest and the least value of each precision, as wide decimals.
+var wideLimits = func() (limits [schema.MaxPrecision + 1]struct{ greatest, least []byte }) {
+	for precision := narrowPrecision + 1; precision < len(limits); precision++ {
+		t := schema.DecimalOf(precision, 0)
+		nines := strings.Repeat("9", precision)
+		greatest, _ := ParseDecimal(nines, &t) // they fit
+		least, _ := ParseDecimal("-"+nines, &t)
+		limits[precision].greatest = greatest.Bytes
+		limits[precision].least = least.Bytes
+	}
+	return limits
+}()
 
 func validDecimal(t *schema.Type, c *Cell) bool {
 	if t.Precision <= narrowPrecision {
 		limit := powersOfTen[t.Precision].Int64()
 		return -limit < c.Int && c.Int < limit
 	}
-	if len(c.Bytes) != WideDecimalBytes {
-		return false
-	}
-	return unscaled(c, t).CmpAbs(powersOfTen[t.Precision]) < 0
+	limits := &wideLimits[t.Precision]
+	return len(c.Bytes) == WideDecimalBytes && compareWide(limits.least, c.Bytes) <= 0 && compareWide(c.Bytes, limits.greatest) <= 0
 }
 
 func halves(wide []byte) (high int64, low uint64) {

@@ -100,7 +100,7 @@ func ValidInts(t *schema.Type, values []int64) bool {
 }
 
 func validNested(t *schema.Type, src []byte) bool {
-	if t.Kind == schema.List && isFloatListWithoutNulls(&t.Fields[0], src) {
+	if t.Kind == schema.List && IsFloatListWithoutNulls(&t.Fields[0], src) {
 		return true
 	}
 	count := 0

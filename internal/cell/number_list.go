@@ -51,7 +51,9 @@ func Floats[T float32 | float64](src []byte, element *schema.Column) (_ []T, ok 
 	return values, len(src)%stride == 0
 }
 
-func isFloatListWithoutNulls(element *schema.Column, src []byte) bool {
+// IsFloatListWithoutNulls reports whether a list is valid, and is all floats. They then lie at a fixed stride, each after
+// a byte of 1 if the element is nullable.
+func IsFloatListWithoutNulls(element *schema.Column, src []byte) bool {
 	stride := presenceBytes(element)
 	switch element.Type.Kind {
 	case schema.Float32:
