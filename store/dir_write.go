@@ -105,7 +105,7 @@ func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
 		if readErr != nil {
 			return file.Sync()
 		}
-		startWriteback(file, offset, pieceBytes)
+		iox.StartWriteback(file, offset, pieceBytes)
 	}
 }
 

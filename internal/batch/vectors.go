@@ -98,6 +98,9 @@ func (v *Vectors) Slots(dst []int) []int {
 // Len returns how many rows there are.
 func (v *Vectors) Len() int { return v.rows }
 
+// IsAbsent reports whether the i-th row stands for a key that was not found.
+func (v *Vectors) IsAbsent(i int) bool { return len(v.Absent) > 0 && v.Absent[i] }
+
 // Size returns about how many bytes the rows take.
 func (v *Vectors) Size() (bytes int) {
 	for i := range v.Columns {
@@ -266,6 +269,43 @@ func (v *Vector) appendCell(c *cell.Cell, before int) {
 	}
 	v.Data = append(v.Data, c.Bytes...)
 	v.Offsets = append(v.Offsets, int32(len(v.Data)))
+}
+
+// AppendPresent copies the rows that are not absent from other Vectors of the same columns.
+func (v *Vectors) AppendPresent(src *Vectors) {
+	for from := 0; from < src.rows; {
+		to := src.rows
+		if len(src.Absent) > 0 {
+			if next := slices.Index(src.Absent[from:], true); next >= 0 {
+				to = from + next
+			}
+		}
+		for i := 0; i < len(v.Columns) && from < to; i++ {
+			v.Columns[i].appendRange(&src.Columns[i], from, to, v.rows)
+		}
+		v.rows += to - from
+		from = to + 1
+	}
+	if len(v.Absent) > 0 {
+		v.Absent = padded(v.Absent, v.rows)
+	}
+}
+
+func (v *Vector) appendRange(src *Vector, from, to, before int) {
+	if len(src.Nulls) > 0 {
+		v.Nulls = append(padded(v.Nulls, before), src.Nulls[from:to]...)
+	} else if len(v.Nulls) > 0 {
+		v.Nulls = padded(v.Nulls, before+to-from)
+	}
+	if v.Offsets == nil {
+		v.Ints = append(v.Ints, src.Ints[from:to]...)
+		return
+	}
+	shift := int32(len(v.Data)) - src.Offsets[from]
+	for _, end := range src.Offsets[from+1 : to+1] {
+		v.Offsets = append(v.Offsets, end+shift)
+	}
+	v.Data = append(v.Data, src.Data[src.Offsets[from]:src.Offsets[to]]...)
 }
 
 // Reorder replaces the rows with those at some positions. A negative position gives an absent row, of which there must

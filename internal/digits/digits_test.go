@@ -86,7 +86,7 @@ func TestFloats(t *testing.T) {
 		checkAround(t, math.Float64frombits(random.Uint64()))
 		checkAround(t, math.Ldexp(random.NormFloat64(), random.IntN(80)-24))
 		few := float64(random.Uint64() >> (11 + random.IntN(53)))
-		checkAround(t, few/math.Pow10(random.IntN(23)))  // short in decimal
+		checkAround(t, few/math.Pow10(random.IntN(23)))   // short in decimal
 		checkAround(t, math.Ldexp(few, -random.IntN(73))) // short in binary, which makes ties
 	}
 }

@@ -1,4 +1,4 @@
-// Package iox has two helpers for reading that package io lacks.
+// Package iox has helpers for reading and writing that packages io and os lack.
 package iox
 
 import (

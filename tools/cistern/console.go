@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
@@ -75,14 +74,4 @@ func (c *console) printJSON(value any) error {
 	}
 	c.printf("%s", strings.TrimSuffix(line.String(), "\n"))
 	return c.stdout.err
-}
-
-// newListing starts a table of results on standard output. It is never cut to the terminal's width, since its
-// ids and paths are there to be copied.
-func (c *console) newListing(columns ...schema.Column) (*output.Writer, error) {
-	return output.New(c.stdout, output.Options{Format: output.Table, Columns: columns})
-}
-
-func listed(name string, kind schema.Kind) schema.Column {
-	return schema.Column{Name: name, Type: schema.Type{Kind: kind}}
 }

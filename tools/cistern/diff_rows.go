@@ -63,17 +63,16 @@ func printChangesAsJSON(c *console, key []schema.Column, changes rowChanges) err
 }
 
 func listChanges(c *console, key []schema.Column, changes rowChanges) error {
-	listing, err := c.newListing(append([]schema.Column{listed("change", schema.String)}, key...)...)
+	listing, err := c.newListing(append([]schema.Column{listed("change", schema.String)}, key...))
 	if err != nil {
 		return err
 	}
 	for change, err := range changes {
 		if err == nil {
-			err = listing.Write(append([]any{string(change.Kind)}, change.Key...))
+			err = listing.add(append([]any{string(change.Kind)}, change.Key...)...)
 		}
 		if err != nil {
-			listing.Abandon()
-			return err
+			return listing.Abandon(err)
 		}
 	}
 	return listing.Close()

@@ -56,22 +56,23 @@ func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) er
 }
 
 func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) error {
-	listing, err := c.newListing(listed("key", schema.String), listed("found", schema.Bool), listed("deleted", schema.Bool),
+	listing, err := c.newListing([]schema.Column{
+		listed("key", schema.String), listed("found", schema.Bool), listed("deleted", schema.Bool),
 		listed("layers", schema.Int64), listed("partition", schema.Int64),
 		listed("filter", schema.String), listed("tier", schema.String), listed("requests", schema.Int64),
-		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String))
+		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String),
+	})
 	if err != nil {
 		return err
 	}
 	err = explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
-		return listing.Write([]any{
+		return listing.add(
 			describeKey(key, t.key), e.Found, e.Deleted, int64(e.Layers), int64(e.Partition), e.Filter, e.Tier,
 			int64(e.Requests), int64(e.SharedHits), e.Bytes, e.Layer, path.Base(cmp.Or(e.File, "none")),
-		})
+		)
 	})
 	if err != nil {
-		listing.Abandon()
-		return err
+		return listing.Abandon(err)
 	}
 	return listing.Close()
 }

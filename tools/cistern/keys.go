@@ -135,7 +135,7 @@ func (s keySource) names() string { return strings.Join(format.Names(s.columns),
 func describeKey(key reader.Key, columns []schema.Column) string {
 	parts := make([]string, len(key))
 	for i, value := range key {
-		parts[i] = columns[i].Name + "=" + output.Display(value, &columns[i].Type)
+		parts[i] = columns[i].Name + "=" + output.Display(new(selection.Cell(value, &columns[i].Type)), &columns[i].Type)
 	}
 	return strings.Join(parts, ", ")
 }

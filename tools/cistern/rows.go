@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader"
@@ -40,7 +41,7 @@ func addRowFlags(cmd *cobra.Command) *rowFlags {
 	return f
 }
 
-type anyRows = reader.Rows[reader.Key, []any]
+type anyRows = reader.Rows[reader.Key, bind.ShallowRow]
 
 // A rowProducer reads rows and gives each to emit.
 type rowProducer func(ctx context.Context, rows *anyRows, emit func([]any) error) error
@@ -51,7 +52,7 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 	if err != nil {
 		return err
 	}
-	rows, err := reader.Bind[reader.Key, []any](t.handle, format.Names(options.Columns)...)
+	rows, err := reader.Bind[reader.Key, bind.ShallowRow](t.handle, format.Names(options.Columns)...)
 	if err != nil {
 		return err
 	}
@@ -63,15 +64,17 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 		}
 		defer c.progress.clear()
 		var done int64
+		one := batch.VectorsOf(options.Columns)
 		err = produce(ctx, rows.At(t.Snapshot), func(row []any) error {
 			if done++; done%256 == 0 && f.toFile() && width == 0 {
 				c.progress.rows("writing", done, total)
 			}
-			return w.Write(row)
+			one.Reset()
+			selection.AppendRow(one, row)
+			return w.Write(one)
 		})
 		if err != nil {
-			w.Abandon()
-			return err
+			return w.Abandon(err)
 		}
 		if err = w.Close(); err == nil && w.Defused() > 0 {
 			c.notef("note: an apostrophe was put before %s that a spreadsheet would run as a formula; "+
@@ -83,7 +86,7 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 		return write(ctx, c.stdout, terminalWidth(c.stdout.to))
 	}
 	return interruptibly(ctx, func(ctx context.Context) error {
-		return output.ReplaceFile(f.file, func(file *os.File) error { return write(ctx, file, terminalWidth(file)) })
+		return output.ReplaceFile(f.file, func(file io.Writer) error { return write(ctx, file, terminalWidth(file)) })
 	})
 }
 

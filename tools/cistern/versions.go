@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -58,23 +59,25 @@ func stagedWrites(ctx context.Context, st store.Store) ([]schema.Commit, error) 
 }
 
 func listCommits(c *console, commits []schema.Commit) error {
-	listing, err := c.newListing(listed("version", schema.Int64), listed("time", schema.Timestamp),
+	listing, err := c.newListing([]schema.Column{
+		listed("version", schema.String), listed("time", schema.Timestamp),
 		listed("operation", schema.String), listed("stored rows", schema.Int64), listed("size", schema.String),
-		listed("write id", schema.String), listed("metadata", schema.String))
+		listed("write id", schema.String), listed("metadata", schema.String),
+	}, "version")
 	if err != nil {
 		return err
 	}
 	for _, commit := range commits {
-		var version any = commit.Version
+		version := strconv.FormatInt(commit.Version, 10)
 		if commit.Version == 0 {
 			version = "staged"
 		}
-		err := listing.Write([]any{
+		err := listing.add(
 			version, commit.Time.Truncate(time.Second), describeOperation(commit), commit.Rows, size(commit.Bytes),
 			commit.WriteID, strings.Join(metadataPairs(commit.Metadata), " "),
-		})
+		)
 		if err != nil {
-			return err
+			return listing.Abandon(err)
 		}
 	}
 	return listing.Close()

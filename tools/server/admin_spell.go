@@ -5,6 +5,7 @@ import (
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 // spell returns a value as the key parameter takes it. A page can show that exactly, which it cannot a JSON number.
@@ -12,7 +13,7 @@ func spell(value any, t *schema.Type) string {
 	if s, ok := value.(string); ok {
 		return s
 	}
-	return output.Display(value, t)
+	return output.Display(new(selection.Cell(value, t)), t)
 }
 
 func spellKey(prefix cell.Row, columns []schema.Column) (spelled []string) {

@@ -65,9 +65,6 @@ func findEach(claim *tiers.Claim, s *snapshot, shown *projection, keys []reader.
 		if next++; next > len(keys) {
 			return errs.Corrupt("a scan of a key gave another key's row")
 		}
-		if err := expandNested(claim, row, shown.columns); err != nil {
-			return err
-		}
 		if err := emit(row[:width]); err != nil {
 			return err
 		}

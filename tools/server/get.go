@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/internal/selection"
@@ -52,10 +53,12 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, t *table) error {
 		if mediaType == typeArrow {
 			return s.sendRows(w, rowFormat{mediaType: typeArrow, projection: p}, func(emit func([]any) error) error { return emit(row) })
 		}
-		if l.body, err = growForJSON(claim, l.body[:0], row); err != nil {
+		found := batch.VectorsOf(p.columns)
+		selection.AppendRow(found, row)
+		if l.body, err = growForJSON(claim, l.body[:0], p.object, found, 0); err != nil {
 			return err
 		}
-		if l.body, err = p.object.Append(l.body, row); err != nil {
+		if l.body, err = p.object.Append(l.body, found, 0); err != nil {
 			return err
 		}
 		if l.body = append(l.body, '\n'); len(l.body) > smallReplyBytes {
@@ -80,7 +83,7 @@ func (l *lookup) find(claim *tiers.Claim, t *table, s *snapshot, p *projection) 
 	case !found:
 		return nil, errNoRow
 	default:
-		return row, expandNested(claim, row, p.columns)
+		return row, nil
 	}
 }
 

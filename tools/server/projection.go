@@ -26,7 +26,7 @@ type anyRows = reader.Rows[reader.Key, bind.ShallowRow]
 type projection struct {
 	columns []schema.Column
 	rows    *anyRows
-	object  output.Object
+	object  *output.Object
 }
 
 // projections spare each get the binding of its columns.

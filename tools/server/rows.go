@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/cistern/cistern/internal/arrowenc"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
-	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 const arrowBatchBytes = 512 << 10
@@ -48,8 +50,8 @@ func (s *Server) sendRows(w http.ResponseWriter, format rowFormat, produce func(
 	var encoder rowEncoder
 	if format.mediaType != typeArrow {
 		encoder = newJSONRows(out, format)
-	} else if encoder, err = newArrowRows(out, format); err != nil {
-		return err
+	} else {
+		encoder = newArrowRows(out, format)
 	}
 	if err = produce(encoder.encode); err == nil {
 		err = encoder.finish()
@@ -63,7 +65,8 @@ func (s *Server) sendRows(w http.ResponseWriter, format rowFormat, produce func(
 // jsonRows writes a line for each row, within {"rows": [...]} unless the reply is JSON Lines.
 type jsonRows struct {
 	out     *stream
-	object  output.Object
+	object  *output.Object
+	row     *batch.Vectors
 	claim   *tiers.Claim
 	pending []byte
 	// before goes ahead of the next row, and between ahead of all but the first.
@@ -72,19 +75,19 @@ type jsonRows struct {
 
 func newJSONRows(out *stream, format rowFormat) *jsonRows {
 	if format.mediaType == typeJSON {
-		return &jsonRows{out: out, object: format.object, claim: format.claim, pending: []byte(`{"rows":[`), before: "\n", between: ",\n", closing: "\n]}\n"}
+		return &jsonRows{out: out, row: batch.VectorsOf(format.columns), object: format.object, claim: format.claim, pending: []byte(`{"rows":[`), before: "\n", between: ",\n", closing: "\n]}\n"}
 	}
-	return &jsonRows{out: out, object: format.object, claim: format.claim, after: "\n"}
+	return &jsonRows{out: out, row: batch.VectorsOf(format.columns), object: format.object, claim: format.claim, after: "\n"}
 }
 
 func (j *jsonRows) encode(row []any) (err error) {
-	if j.pending, err = growForJSON(j.claim, j.pending, row); err != nil {
+	j.row.Reset()
+	appendRow(j.row, row)
+	if j.pending, err = growForJSON(j.claim, j.pending, j.object, j.row, 0); err != nil {
 		return err
 	}
 	more := append(j.pending, j.before...) //nolint:gocritic // a row that fails must leave pending as it was
-	if row == nil {
-		more = append(more, "null"...)
-	} else if more, err = j.object.Append(more, row); err != nil {
+	if more, err = j.object.Append(more, j.row, 0); err != nil {
 		return err
 	}
 	more = append(more, j.after...)
@@ -104,45 +107,57 @@ func (j *jsonRows) finish() error { return j.flush(j.closing) }
 
 func (j *jsonRows) spoil(report []byte) { _ = j.flush(j.between + string(report)) }
 
-// arrowRows gives a batch of keys one more column, since Arrow has no null row.
-type arrowRows struct {
-	out    *stream
-	writer *output.Writer
-	marked []any // a row and whether it was found; nil if none can be absent
+func appendRow(rows *batch.Vectors, row []any) {
+	if row == nil {
+		rows.AppendAbsent()
+	} else {
+		selection.AppendRow(rows, row)
+	}
 }
 
-func newArrowRows(out *stream, format rowFormat) (_ *arrowRows, err error) {
-	a, columns := &arrowRows{out: out}, format.columns
+type arrowRows struct {
+	out     *stream
+	format  *arrowenc.Stream
+	rows    *batch.Vectors
+	pending []byte
+}
+
+func newArrowRows(out *stream, format rowFormat) *arrowRows {
+	newSchema := arrowenc.NewSchema
 	if format.withAbsent {
-		found := schema.Column{Name: "_found", Type: schema.Type{Kind: schema.Bool}}
-		for slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Name == found.Name }) {
-			found.Name = "_" + found.Name
-		}
-		columns = slices.Clone(columns)
-		for i := range columns {
-			columns[i].Nullable = true
-		}
-		columns = append(columns, found)
-		a.marked = make([]any, len(columns))
+		newSchema = arrowenc.NewSchemaWithFound
 	}
-	a.writer, err = output.New(out, output.Options{Format: output.Arrow, Columns: columns, ArrowStream: true, ArrowBatchBytes: arrowBatchBytes})
-	return a, err
+	messages := newSchema(format.columns).NewStream()
+	return &arrowRows{out: out, format: messages, rows: batch.VectorsOf(format.columns), pending: messages.AppendStart(nil)}
 }
 
 func (a *arrowRows) encode(row []any) error {
-	if a.marked == nil {
-		return a.writer.Write(row)
+	appendRow(a.rows, row)
+	if a.rows.Size() < arrowBatchBytes {
+		return nil
 	}
-	clear(a.marked[copy(a.marked, row):])
-	a.marked[len(a.marked)-1] = row != nil
-	return a.writer.Write(a.marked)
+	return a.flush(false)
 }
 
-func (a *arrowRows) finish() error { return a.writer.Close() }
+func (a *arrowRows) flush(last bool) (err error) {
+	if a.rows.Len() > 0 {
+		if a.pending, err = a.format.AppendBatch(a.pending, a.rows); err != nil {
+			return err
+		}
+	}
+	if last {
+		a.pending = a.format.AppendEnd(a.pending)
+	}
+	_, err = a.out.Write(a.pending)
+	a.pending = a.pending[:0]
+	a.rows.Reset()
+	return err
+}
+
+func (a *arrowRows) finish() error { return a.flush(true) }
 
 // spoil starts a message that claims more bytes than it has. Readers take a stream that stops between messages for whole.
 func (a *arrowRows) spoil(report []byte) {
-	a.writer.Abandon()
 	message := binary.LittleEndian.AppendUint32([]byte{0xff, 0xff, 0xff, 0xff}, uint32(len(report)+8))
 	_, _ = a.out.Write(append(message, report...))
 }

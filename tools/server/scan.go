@@ -65,9 +65,6 @@ func (s *Server) scan(w http.ResponseWriter, r *http.Request, t *table) error {
 				if err != nil || left == 0 {
 					return err
 				}
-				if err := expandNested(claim, row, shown.columns); err != nil {
-					return err
-				}
 				if left--; left == 0 {
 					return emit(row)
 				} else if err := emit(row); err != nil {

@@ -7,12 +7,15 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 	untyped "github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 // snapshot is a version that requests share. Each releases it, and none closes it.
@@ -68,7 +71,9 @@ func (s *snapshot) rereadRow(claim *tiers.Claim, key cell.Row) (row []any, _ err
 					row = append(row, cell.Value(value, &column.Type))
 				}
 			}
-			return expandNested(claim, row, v.Schema.Columns)
+			shown := batch.VectorsOf(v.Schema.Columns)
+			selection.AppendRow(shown, row)
+			return tiers.CoverBuffer(claim, output.NewObject(v.Schema.Columns).MostBytes(shown, 0, pieceBytes))
 		})
 	})
 	return row, err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
@@ -33,6 +35,27 @@ func AppendValues(dst reader.Key, key cell.Row, columns []schema.Column) reader.
 	return dst
 }
 
+// Cell undoes cell.Value. It may borrow the value's bytes, and panics if the value is not of the type.
+func Cell(value any, t *schema.Type) cell.Cell {
+	if nested, ok := value.(bind.Nested); ok {
+		return cell.Cell{Bytes: nested}
+	}
+	c, err := bind.Cell(value, &schema.Column{Type: *t})
+	if err != nil {
+		panic(err)
+	}
+	return c
+}
+
+// AppendRow adds a row of values as Cell takes them, and ignores any past the columns.
+func AppendRow(v *batch.Vectors, values []any) {
+	row := make(cell.Row, len(v.Columns))
+	for i := range row {
+		row[i] = Cell(values[i], &v.Columns[i].Column.Type)
+	}
+	v.AppendRow(row)
+}
+
 // KeyAsJSON spells a key as a JSON array.
 func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
 	array = append(array, '[')
@@ -40,7 +63,7 @@ func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error
 		if i > 0 {
 			array = append(array, ',')
 		}
-		if array, err = output.AppendJSON(array, value, &columns[i].Type); err != nil {
+		if array, err = output.AppendJSON(array, new(Cell(value, &columns[i].Type)), &columns[i].Type); err != nil {
 			return nil, err
 		}
 	}

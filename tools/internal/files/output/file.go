@@ -11,11 +11,12 @@ import (
 	"path/filepath"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/iox"
 )
 
 // ReplaceFile gives path what fill writes, or, if anything fails, leaves it as it was. It follows a link and
 // keeps an old file's permissions. A device or a pipe, which cannot be replaced, is written in place.
-func ReplaceFile(path string, fill func(*os.File) error) error {
+func ReplaceFile(path string, fill func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -49,16 +50,37 @@ func ReplaceFile(path string, fill func(*os.File) error) error {
 	return err
 }
 
-func fillDurably(file *os.File, old fs.FileInfo, fill func(*os.File) error) error {
+func fillDurably(file *os.File, old fs.FileInfo, fill func(io.Writer) error) error {
 	if old != nil {
 		if err := file.Chmod(old.Mode().Perm()); err != nil {
 			return err
 		}
 	}
-	if err := fill(file); err != nil {
+	if err := fill(&eagerFile{file: file}); err != nil {
 		return err
 	}
 	return file.Sync()
+}
+
+// writebackBytes is how much is written between two calls on the disk to start.
+const writebackBytes = 4 << 20
+
+// eagerFile has the disk work while more is encoded, so that little is left for the sync.
+type eagerFile struct {
+	file    *os.File
+	written int64
+	started int64
+}
+
+func (f *eagerFile) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
+	f.written += int64(n)
+	// The last part is left alone: it is about to be written to again.
+	if whole := f.written / writebackBytes * writebackBytes; whole > f.started {
+		iox.StartWriteback(f.file, f.started, whole-f.started)
+		f.started = whole
+	}
+	return n, err
 }
 
 func closeAfter(file io.Closer, err error) error { return cmp.Or(err, file.Close()) }

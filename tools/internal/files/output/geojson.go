@@ -11,6 +11,8 @@ import (
 	"github.com/paulmach/orb/encoding/ewkb"
 	"github.com/paulmach/orb/encoding/wkt"
 
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
@@ -19,16 +21,14 @@ import (
 // longitudeLatitude is the SRID of WGS 84. WKB that names none has 0.
 const longitudeLatitude = 4326
 
-// geoJSON writes a FeatureCollection with a feature to a line.
+// geoJSON writes a FeatureCollection with a feature to a line. Each ends the line before it, with a comma if need be.
 type geoJSON struct {
-	out        *sink
+	plainLines
 	geometry   member
-	properties Object
-	line       []byte // the last one, held back until it is known whether a comma follows
-	started    bool
+	properties *Object
 }
 
-func newGeoJSON(out *sink, columns []schema.Column, geometry string) (*geoJSON, error) {
+func newGeoJSON(columns []schema.Column, geometry string) (*geoJSON, error) {
 	at, err := schema.Find(columns, geometry)
 	if err != nil {
 		return nil, fmt.Errorf("--geometry: %w", err)
@@ -36,48 +36,54 @@ func newGeoJSON(out *sink, columns []schema.Column, geometry string) (*geoJSON, 
 	if t := columns[at].Type; t.Kind != schema.String && t.Kind != schema.Binary {
 		return nil, errs.Invalid("--geometry: column %q is %s, not WKT in a string or WKB in a binary", geometry, t)
 	}
-	members := NewObject(columns)
-	g := &geoJSON{out: out, geometry: members[at], line: []byte(`{"type":"FeatureCollection","features":[`)}
-	g.properties = slices.Delete(members, at, at+1)
+	members := membersOf(columns)
+	g := &geoJSON{geometry: members[at]}
+	g.properties = newObject(slices.Delete(members, at, at+1))
 	return g, nil
 }
 
-func (g *geoJSON) encode(row []any) error {
-	shape, err := geometryJSON(row[g.geometry.at])
+func (*geoJSON) appendHeader(dst []byte, _ bool) []byte {
+	return append(dst, `{"type":"FeatureCollection","features":[`...)
+}
+
+func (g *geoJSON) appendRow(dst []byte, v *batch.Vectors, row int, first, terminal bool) ([]byte, error) {
+	shape, err := geometryJSON(v.Columns[g.geometry.at].Cell(row), g.geometry.Type.Kind)
 	if err != nil {
-		return inColumn(g.geometry.Name, err)
+		return dst, inColumn(g.geometry.Name, err)
 	}
-	if g.started {
-		g.line = append(g.line, ',')
+	if !first {
+		dst = append(dst, ',')
 	}
-	g.out.writeLine(g.line)
-	g.started = true
-	g.line = fmt.Appendf(g.line[:0], `{"type":"Feature","geometry":%s,"properties":`, shape)
-	g.line, err = g.properties.Append(g.line, row)
-	g.line = append(g.line, '}')
-	return err
+	dst = append(dst, '\n')
+	start := len(dst)
+	dst = append(dst, `{"type":"Feature","geometry":`...)
+	dst = append(dst, shape...)
+	dst = append(dst, `,"properties":`...)
+	dst, err = g.properties.Append(dst, v, row)
+	return append(escapeIf(terminal, dst, start), '}'), err
 }
 
-func (g *geoJSON) finish() error {
-	g.out.writeLine(g.line)
-	g.out.writeLine([]byte("]}"))
-	return nil
+func (*geoJSON) trailer(complete bool) string {
+	if !complete {
+		return "\n"
+	}
+	return "\n]}\n"
 }
 
-// geometryJSON converts a string of WKT, a []byte of WKB or a null.
-func geometryJSON(value any) ([]byte, error) {
+// geometryJSON converts a string of WKT, a binary of WKB or a null.
+func geometryJSON(value cell.Cell, kind schema.Kind) ([]byte, error) {
 	var shape orb.Geometry
 	var err error
-	switch v := value.(type) {
-	case nil:
+	switch {
+	case value.Null:
 		return []byte("null"), nil
-	case string:
-		if shape, err = wkt.Unmarshal(v); err != nil {
-			return nil, errs.Invalid("%s is not two-dimensional WKT (%w)", text.Quote([]byte(v)), err)
+	case kind == schema.String:
+		if shape, err = wkt.Unmarshal(string(value.Bytes)); err != nil {
+			return nil, errs.Invalid("%s is not two-dimensional WKT (%w)", text.Quote(value.Bytes), err)
 		}
-	case []byte:
+	default:
 		// orb takes some three-dimensional WKB for two-dimensional; the bytes that it leaves give that away.
-		rest := bytes.NewReader(v)
+		rest := bytes.NewReader(value.Bytes)
 		var srid int
 		if shape, srid, err = ewkb.NewDecoder(rest).Decode(); err == nil && rest.Len() > 0 {
 			err = errors.New("bytes are left over")

@@ -1,78 +1,75 @@
 package output
 
 import (
-	"math"
 	"strconv"
-	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
-type jsonLines struct {
-	out    *sink
-	object Object
-	line   []byte
-}
-
-func (j *jsonLines) encode(row []any) (err error) {
-	if j.line, err = j.object.Append(j.line[:0], row); err == nil {
-		j.out.writeLine(j.line)
-	}
-	return err
-}
-
-func (*jsonLines) finish() error { return nil }
-
-// Object spells rows as JSON objects. It is safe for concurrent use.
-type Object []member
-
+// A member is a column or a field, with its name ready for JSON.
 type member struct {
 	*schema.Column
-	at    int    // in a row
-	label []byte // "name":
+	at     int    // among the columns
+	label  []byte // ,"name":
+	fields []member
 }
 
-// NewObject keeps columns.
-func NewObject(columns []schema.Column) Object {
-	members := make(Object, len(columns))
+// shortLabelBytes is the least capacity of a label.
+const shortLabelBytes = 16
+
+func membersOf(columns []schema.Column) []member {
+	members := make([]member, len(columns))
 	for i := range columns {
-		members[i] = member{&columns[i], i, appendLabel(nil, columns[i].Name)}
+		label := append(make([]byte, 0, shortLabelBytes), ',')
+		label, _ = jsontext.AppendQuote(label, columns[i].Name) // the names in a valid schema are UTF-8
+		members[i] = member{Column: &columns[i], at: i, label: append(label, ':'), fields: membersOf(columns[i].Type.Fields)}
 	}
 	return members
 }
 
-func appendLabel(dst []byte, name string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, name) // the names in a valid schema are UTF-8
-	return append(dst, ':')
+// memberOf returns a member with no name.
+func memberOf(t *schema.Type) member {
+	return member{Column: &schema.Column{Type: *t}, fields: membersOf(t.Fields)}
 }
 
-// Append adds a row to dst, and ignores any values past its columns.
-func (o Object) Append(dst []byte, row []any) (_ []byte, err error) {
-	dst = append(dst, '{')
-	for i, m := range o {
-		dst = append(separate(dst, i), m.label...)
-		if dst, err = exactJSON.value(dst, row[m.at], &m.Type); err != nil {
-			return dst, inColumn(m.Name, err)
-		}
+func (m *member) appendLabel(dst []byte) []byte {
+	end := len(dst)
+	if len(m.label) > shortLabelBytes || cap(dst)-end < shortLabelBytes {
+		return append(dst, m.label...)
 	}
-	return append(dst, '}'), nil
+	// A copy of a fixed size is two instructions, and any other is a call.
+	*(*[shortLabelBytes]byte)(dst[end : end+shortLabelBytes]) = [shortLabelBytes]byte(m.label[:shortLabelBytes])
+	return dst[:end+len(m.label)]
 }
 
-// separate adds the comma that goes before every element but the first.
-func separate(dst []byte, element int) []byte {
-	if element > 0 {
-		return append(dst, ',')
+// AppendJSON appends a valid cell as JSON Lines would have it.
+func AppendJSON(dst []byte, c *cell.Cell, t *schema.Type) ([]byte, error) {
+	m := memberOf(t)
+	return exactJSON.appendCell(dst, c, &m)
+}
+
+// appendJSONNumber appends a value that cells hold as an integer. It is a string unless JSON has the like.
+func appendJSONNumber(dst []byte, stored int64, t *schema.Type) []byte {
+	const exponent32, exponent64 = 0xff << 23, 0x7ff << 52 // all set in NaN and the infinities
+	quoted := false
+	switch t.Kind {
+	case schema.Float32:
+		quoted = stored&exponent32 == exponent32
+	case schema.Float64:
+		quoted = stored&exponent64 == exponent64
+	case schema.Date, schema.Timestamp, schema.TimestampNTZ, schema.Decimal:
+		quoted = true
 	}
-	return dst
-}
-
-// AppendJSON appends a value of a type as JSON Lines would have it.
-func AppendJSON(dst []byte, value any, t *schema.Type) ([]byte, error) {
-	return exactJSON.value(dst, value, t)
+	if quoted {
+		return append(appendNumber(append(dst, '"'), stored, t), '"')
+	}
+	return appendNumber(dst, stored, t)
 }
 
 // jsonStyle says what becomes of a string that is not UTF-8, which JSON cannot hold.
@@ -83,80 +80,98 @@ const (
 	displayJSON jsonStyle = true  // it gets \xNN escapes, for people to read
 )
 
-func (s jsonStyle) value(dst []byte, value any, t *schema.Type) ([]byte, error) {
-	quoted := false
-	switch v := value.(type) {
-	case nil:
+func (s jsonStyle) appendCell(dst []byte, c *cell.Cell, m *member) ([]byte, error) {
+	switch {
+	case c.Null:
 		return append(dst, "null"...), nil
-	case string:
-		return s.text(dst, v)
-	case []any:
-		return s.list(dst, v, &t.Fields[0].Type)
-	case map[string]any:
-		return s.fields(dst, t.Fields, func(i int) any { return v[t.Fields[i].Name] })
-	case []schema.MapEntry:
-		if t.Fields[0].Type.Kind == schema.String {
-			return s.stringMap(dst, v, &t.Fields[1].Type)
-		}
-		return s.entries(dst, v, t)
-	case []byte, time.Time:
-		quoted = true
-	case float32:
-		quoted = !isFinite(float64(v))
-	case float64:
-		quoted = !isFinite(v)
+	case cell.IsBytes(&m.Type):
+		return s.appendBytes(dst, c.Bytes, m)
+	default:
+		return appendJSONNumber(dst, c.Int, &m.Type), nil
 	}
-	if quoted {
-		return append(appendScalar(append(dst, '"'), value, t.Kind), '"'), nil
-	}
-	return appendScalar(dst, value, t.Kind), nil
 }
 
-func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+// appendBytes appends a value that cells hold as bytes.
+func (s jsonStyle) appendBytes(dst, value []byte, m *member) ([]byte, error) {
+	switch m.Type.Kind {
+	case schema.String:
+		return s.appendString(dst, value)
+	case schema.List:
+		return s.appendList(dst, value, &m.fields[0])
+	case schema.Struct:
+		dst, _, err := s.appendFields(dst, value, m.fields)
+		return dst, err
+	case schema.Map:
+		if m.fields[0].Type.Kind == schema.String {
+			return s.appendStringMap(dst, value, m.fields)
+		}
+		return s.appendEntries(dst, value, m.fields)
+	default:
+		return append(appendScalar(append(dst, '"'), &cell.Cell{Bytes: value}, &m.Type), '"'), nil
+	}
+}
 
-func (s jsonStyle) text(dst []byte, v string) ([]byte, error) {
-	quoted, err := jsontext.AppendQuote(dst, v)
+// needCare are the bytes that JSON escapes, or that must be checked as UTF-8.
+var needCare = setWhere(func(b byte) bool { return escapedBytes[b] > 1 || b >= utf8.RuneSelf })
+
+func (s jsonStyle) appendString(dst, value []byte) ([]byte, error) {
+	if !needCare.hasAny(value) {
+		dst = append(dst, '"')
+		dst = append(dst, value...)
+		return append(dst, '"'), nil
+	}
+	quoted, err := jsontext.AppendQuote(dst, value)
 	switch {
 	case err == nil:
 		return quoted, nil
 	case s == displayJSON:
-		return strconv.AppendQuote(dst, v), nil
+		return strconv.AppendQuote(dst, string(value)), nil
 	}
-	return dst, errs.Invalid("%s is not UTF-8, so JSON cannot hold it: use Arrow or Parquet, or leave the column out", text.Quote([]byte(v)))
+	return dst, errs.Invalid("%s is not UTF-8, so JSON cannot hold it: use Arrow or Parquet, or leave the column out", text.Quote(value))
 }
 
-func (s jsonStyle) list(dst []byte, elements []any, t *schema.Type) (_ []byte, err error) {
+// appendItem appends the first item of a nested value, and returns the rest.
+func (s jsonStyle) appendItem(dst, items []byte, field *member) (_, rest []byte, err error) {
+	var item cell.Cell
+	rest, _ = cell.Next(items, field.Column, &item) // the value is valid
+	dst, err = s.appendCell(dst, &item, field)
+	return dst, rest, err
+}
+
+func (s jsonStyle) appendList(dst, items []byte, element *member) (_ []byte, err error) {
 	dst = append(dst, '[')
-	for i := 0; i < len(elements) && err == nil; i++ {
-		dst, err = s.value(separate(dst, i), elements[i], t)
+	for i := 0; len(items) > 0 && err == nil; i++ {
+		dst, items, err = s.appendItem(separate(dst, i), items, element)
 	}
 	return append(dst, ']'), err
 }
 
-func (s jsonStyle) fields(dst []byte, fields []schema.Column, valueOf func(int) any) (_ []byte, err error) {
-	dst = append(dst, '{')
+// appendFields appends an object with one item for each field, and returns the items that are left.
+func (s jsonStyle) appendFields(dst, items []byte, fields []member) (_, rest []byte, err error) {
+	start := len(dst)
 	for i := 0; i < len(fields) && err == nil; i++ {
-		dst, err = s.value(appendLabel(separate(dst, i), fields[i].Name), valueOf(i), &fields[i].Type)
+		dst, items, err = s.appendItem(fields[i].appendLabel(dst), items, &fields[i])
 	}
-	return append(dst, '}'), err
+	dst[start] = '{' // in place of the first label's comma
+	return append(dst, '}'), items, err
 }
 
-func (s jsonStyle) stringMap(dst []byte, entries []schema.MapEntry, t *schema.Type) (_ []byte, err error) {
+func (s jsonStyle) appendStringMap(dst, items []byte, keyAndValue []member) (_ []byte, err error) {
 	dst = append(dst, '{')
-	for i := 0; i < len(entries) && err == nil; i++ {
-		if dst, err = s.text(separate(dst, i), entries[i].Key.(string)); err == nil {
-			dst, err = s.value(append(dst, ':'), entries[i].Value, t)
+	for i := 0; len(items) > 0 && err == nil; i++ {
+		dst, items, err = s.appendItem(separate(dst, i), items, &keyAndValue[0])
+		if err == nil {
+			dst, items, err = s.appendItem(append(dst, ':'), items, &keyAndValue[1])
 		}
 	}
 	return append(dst, '}'), err
 }
 
-// entries spells a map as a list of objects, whose members take the names of its type's fields: key and value.
-func (s jsonStyle) entries(dst []byte, entries []schema.MapEntry, t *schema.Type) (_ []byte, err error) {
+// appendEntries spells a map as a list of objects, whose members take the names of its type's fields: key and value.
+func (s jsonStyle) appendEntries(dst, items []byte, keyAndValue []member) (_ []byte, err error) {
 	dst = append(dst, '[')
-	for i := 0; i < len(entries) && err == nil; i++ {
-		pair := [...]any{entries[i].Key, entries[i].Value}
-		dst, err = s.fields(separate(dst, i), t.Fields, func(field int) any { return pair[field] })
+	for i := 0; len(items) > 0 && err == nil; i++ {
+		dst, items, err = s.appendFields(separate(dst, i), items, keyAndValue)
 	}
 	return append(dst, ']'), err
 }

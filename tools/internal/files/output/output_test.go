@@ -15,7 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -30,7 +32,7 @@ func render(t *testing.T, opts Options, rows ...[]any) string {
 	w, err := New(&out, opts)
 	require.NoError(t, err)
 	for _, row := range rows {
-		require.NoError(t, w.Write(row))
+		require.NoError(t, w.Write(tabletest.Vectors(t, opts.Columns, row)))
 	}
 	require.NoError(t, w.Close())
 	return out.String()
@@ -96,21 +98,8 @@ func TestTerminalGetsNothingThatItWouldObey(t *testing.T) {
 		require.ErrorIs(t, err, errs.ErrInvalid)
 	}
 	assert.Equal(t, `a\xff�`, Printable("a\xff\ufffd"))
-	assert.Equal(t, `["a\xff"]`, Display([]any{"a\xff"}, &columnsOf(t, "l:list<string>")[0].Type))
-}
-
-func TestEveryFormatStreams(t *testing.T) {
-	row := []any{"POINT (1 2)", strings.Repeat("x", 1<<20)}
-	for _, format := range Formats() {
-		var out bytes.Buffer
-		w, err := New(&out, Options{Format: format, Columns: columnsOf(t, "g:string,s:string"), Geometry: "g"})
-		require.NoError(t, err)
-		for rows := 0; out.Len() == 0; rows++ {
-			require.Less(t, rows, 2*rowGroupBytes>>20, format)
-			row[1] = row[1].(string) + "x"
-			require.NoError(t, w.Write(row))
-		}
-	}
+	list := columnsOf(t, "l:list<string>")
+	assert.Equal(t, `["a\xff"]`, Display(new(tabletest.Vectors(t, list, []any{[]any{"a\xff"}}).Columns[0].Cell(0)), &list[0].Type))
 }
 
 func TestArrowBatchesHoldEveryRow(t *testing.T) {
@@ -142,6 +131,17 @@ const (
 	pointWKB = "0101000000" + one + two
 )
 
+func geometryOf(value any) ([]byte, error) {
+	switch value := value.(type) {
+	case string:
+		return geometryJSON(cell.Cell{Bytes: []byte(value)}, schema.String)
+	case []byte:
+		return geometryJSON(cell.Cell{Bytes: value}, schema.Binary)
+	default:
+		return geometryJSON(cell.Cell{Null: true}, schema.String)
+	}
+}
+
 func TestGeometry(t *testing.T) {
 	for _, c := range []struct {
 		value any
@@ -160,7 +160,7 @@ func TestGeometry(t *testing.T) {
 		{"GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(1 2,3 4))", `{"type":"GeometryCollection","geometries":[
 			{"type":"Point","coordinates":[1,2]},{"type":"LineString","coordinates":[[1,2],[3,4]]}]}`},
 	} {
-		got, err := geometryJSON(c.value)
+		got, err := geometryOf(c.value)
 		require.NoError(t, err, c.value)
 		assert.JSONEq(t, c.want, string(got))
 	}
@@ -171,7 +171,7 @@ func TestGeometry(t *testing.T) {
 		unhex(t, "0101000020110f0000"+one+two), "SRID=3857;POINT(1 2)",
 		unhex(t, "01010000a0e6100000"+one+two+two), unhex(t, "01d1070000"+one+two+two),
 	} {
-		_, err := geometryJSON(bad)
+		_, err := geometryOf(bad)
 		require.ErrorIs(t, err, errs.ErrInvalid, "%q", bad)
 	}
 	opts := Options{Format: GeoJSON, Columns: columnsOf(t, "g:string,n:int8"), Geometry: "g"}
@@ -186,7 +186,7 @@ func FuzzUntrustedText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		for _, value := range []any{s, []byte(s)} {
-			if shape, err := geometryJSON(value); err == nil {
+			if shape, err := geometryOf(value); err == nil {
 				require.True(t, json.Valid(shape))
 			}
 		}

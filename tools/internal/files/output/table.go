@@ -7,6 +7,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
@@ -19,76 +20,79 @@ const (
 	columnGap = "  "
 	// leastCutWidth is the narrowest that a column is cut to.
 	leastCutWidth = 16
-	nullText      = "null"
 )
 
 // table aligns rows in columns. On a terminal that is too narrow it cuts the widest text; if that will not do,
 // or there is only one row, it gives each value a line of its own.
 type table struct {
-	out     *sink
-	columns []schema.Column
-	limit   int // of a line's width; 0 for none
+	plainLines
+	columns []member
+	names   []string
+	right   []bool // which columns are aligned to the right
+	limit   int    // of a line's width; 0 for none
 
-	names      []string
-	sample     [][]string
-	sampleSize int
+	widths       []int
+	sampledRows  int
+	sampledBytes int
 
-	widths  []int // nil until the layout is chosen
-	cut     []bool
-	stacked bool
-	printed bool
-	line    []byte
+	// The rest is chosen with the header.
+	cut        []bool
+	stacked    bool
+	widestName int
 }
 
-func newTable(out *sink, columns []schema.Column, limit int) *table {
-	t := &table{out: out, columns: columns, limit: limit, cut: make([]bool, len(columns))}
-	for _, column := range columns {
-		t.names = append(t.names, Printable(column.Name))
+func newTable(opts Options) *table {
+	t := &table{columns: membersOf(opts.Columns), limit: opts.TerminalWidth, cut: make([]bool, len(opts.Columns))}
+	for _, column := range opts.Columns {
+		name := Printable(column.Name)
+		t.names = append(t.names, name)
+		t.widths = append(t.widths, runewidth.StringWidth(name))
+		t.widestName = max(t.widestName, runewidth.StringWidth(name))
+		t.right = append(t.right, text.IsNumeric(column.Type.Kind) || slices.Contains(opts.AlignRight, column.Name))
 	}
 	return t
 }
 
-func (t *table) encode(row []any) error {
-	cells := make([]string, len(row))
-	for i, value := range row {
-		cells[i] = Display(value, &t.columns[i].Type)
-		t.sampleSize += len(cells[i])
+func (t *table) ready() bool { return t.sampledRows == sampleRows || t.sampledBytes > sampleBytes }
+
+func (t *table) survey(v *batch.Vectors) {
+	var shown []byte
+	for row := 0; row < v.Len() && !t.ready(); row++ {
+		for i := range t.columns {
+			shown = t.appendValue(shown[:0], v, row, i)
+			t.widths[i] = max(t.widths[i], widthOf(shown))
+			t.sampledBytes += len(shown)
+		}
+		t.sampledRows++
 	}
-	if t.widths != nil {
-		t.print(cells)
-	} else if t.sample = append(t.sample, cells); len(t.sample) == sampleRows || t.sampleSize > sampleBytes {
-		t.start()
-	}
-	return nil
 }
 
-func (t *table) finish() error {
-	if t.widths == nil {
-		t.start()
-	}
-	return nil
+func (t *table) appendValue(dst []byte, v *batch.Vectors, row, column int) []byte {
+	value := v.Columns[column].Cell(row)
+	return appendDisplay(dst, &value, &t.columns[column])
 }
 
-// start chooses the layout and prints the sample.
-func (t *table) start() {
-	t.widths = make([]int, len(t.columns))
-	for _, cells := range append([][]string{t.names}, t.sample...) {
-		for i, cell := range cells {
-			t.widths[i] = max(t.widths[i], runewidth.StringWidth(cell))
-		}
+func widthOf(shown []byte) int {
+	if !unusual.hasAny(shown) {
+		return len(shown)
 	}
-	if t.stacked = !t.fit(); !t.stacked {
-		rules := make([]string, len(t.widths))
-		for i, width := range t.widths {
-			rules[i] = strings.Repeat("-", width)
-		}
-		t.print(t.names)
-		t.print(rules)
+	return runewidth.StringWidth(string(shown))
+}
+
+// appendHeader also chooses the layout.
+func (t *table) appendHeader(dst []byte, _ bool) []byte {
+	t.stacked = !t.fit()
+	if t.stacked {
+		return dst
 	}
-	for _, cells := range t.sample {
-		t.print(cells)
+	for i, name := range t.names {
+		dst = t.align(append(dst, name...), len(dst), i)
 	}
-	t.sample = nil
+	dst = endLine(dst)
+	for i, width := range t.widths {
+		dst = t.align(append(dst, strings.Repeat("-", width)...), len(dst), i)
+	}
+	return endLine(dst)
 }
 
 // fit narrows the widest columns of text until a line is within the limit, and reports whether it is.
@@ -122,37 +126,52 @@ func (t *table) fit() bool {
 
 func (t *table) canCut(i int) bool {
 	kind := t.columns[i].Type.Kind
-	return len(t.sample) > 1 && (kind == schema.String || kind == schema.Binary || kind.Nested()) &&
+	return t.sampledRows > 1 && (kind == schema.String || kind == schema.Binary || kind.Nested()) &&
 		t.widths[i] > max(leastCutWidth, runewidth.StringWidth(t.names[i]))
 }
 
-func (t *table) print(cells []string) {
+func (t *table) appendRow(dst []byte, v *batch.Vectors, row int, first, _ bool) ([]byte, error) {
 	if t.stacked {
-		t.printStacked(cells)
-		return
+		return t.appendStacked(dst, v, row, first), nil
 	}
-	t.line = t.line[:0]
-	for i, cell := range cells {
-		if t.cut[i] {
-			cell = runewidth.Truncate(cell, t.widths[i], "…")
-		}
-		if text.IsNumeric(t.columns[i].Type.Kind) {
-			cell = runewidth.FillLeft(cell, t.widths[i])
-		}
-		t.line = append(append(t.line, runewidth.FillRight(cell, t.widths[i])...), columnGap...)
+	for i := range t.columns {
+		dst = t.align(t.appendValue(dst, v, row, i), len(dst), i)
 	}
-	t.out.writeLine(bytes.TrimRight(t.line, " "))
+	return endLine(dst), nil
 }
 
-func (t *table) printStacked(cells []string) {
-	if t.printed {
-		t.out.writeLine(nil)
+// align cuts or pads the value that starts at some place and ends the line, and adds the gap after it.
+func (t *table) align(line []byte, start, column int) []byte {
+	if t.cut[column] {
+		line = append(line[:start], runewidth.Truncate(string(line[start:]), t.widths[column], "…")...)
 	}
-	t.printed = true
-	width := runewidth.StringWidth(slices.MaxFunc(t.names, func(a, b string) int {
-		return runewidth.StringWidth(a) - runewidth.StringWidth(b)
-	}))
-	for i, cell := range cells {
-		t.out.writeLine([]byte(runewidth.FillRight(t.names[i], width) + columnGap + cell))
+	end := len(line)
+	padding := max(t.widths[column]-widthOf(line[start:]), 0)
+	line = appendSpaces(line, padding)
+	if t.right[column] && padding > 0 {
+		copy(line[start+padding:], line[start:end])
+		appendSpaces(line[:start], padding)
 	}
+	return append(line, columnGap...)
+}
+
+func appendSpaces(dst []byte, n int) []byte {
+	for range n {
+		dst = append(dst, ' ')
+	}
+	return dst
+}
+
+func endLine(text []byte) []byte { return append(bytes.TrimRight(text, " "), '\n') }
+
+func (t *table) appendStacked(dst []byte, v *batch.Vectors, row int, first bool) []byte {
+	if !first {
+		dst = append(dst, '\n')
+	}
+	for i, name := range t.names {
+		dst = append(dst, runewidth.FillRight(name, t.widestName)...)
+		dst = append(dst, columnGap...)
+		dst = append(t.appendValue(dst, v, row, i), '\n')
+	}
+	return dst
 }

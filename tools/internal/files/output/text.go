@@ -1,111 +1,98 @@
 package output
 
 import (
-	"bytes"
 	"encoding/base64"
-	"fmt"
-	"math"
-	"strconv"
 	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/digits"
 	"github.com/cistern/cistern/schema"
 )
 
 // appendScalar spells a value that is neither null nor nested, as input reads it.
-func appendScalar(dst []byte, value any, kind schema.Kind) []byte {
-	switch v := value.(type) {
-	case string:
-		return append(dst, v...)
-	case int64:
-		return strconv.AppendInt(dst, v, 10)
-	case int32:
-		return strconv.AppendInt(dst, int64(v), 10)
-	case float32:
-		return appendFloat(dst, float64(v), 32)
-	case float64:
-		return appendFloat(dst, v, 64)
-	case []byte:
-		return base64.StdEncoding.AppendEncode(dst, v)
-	case time.Time:
-		return appendTime(dst, v, kind)
+func appendScalar(dst []byte, c *cell.Cell, t *schema.Type) []byte {
+	switch t.Kind {
+	case schema.String:
+		return append(dst, c.Bytes...)
+	case schema.Binary:
+		return base64.StdEncoding.AppendEncode(dst, c.Bytes)
+	case schema.Decimal:
+		return cell.AppendDecimal(dst, c, t)
 	default:
-		return fmt.Append(dst, v)
+		return appendNumber(dst, c.Int, t)
 	}
 }
 
-// appendFloat gives the fewest digits that read back the same. A whole number keeps a point, so that whoever
-// infers its type finds a float, and -0 keeps its sign.
-func appendFloat(dst []byte, v float64, bits int) []byte {
-	switch {
-	case math.IsNaN(v):
-		return append(dst, "NaN"...)
-	case math.IsInf(v, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(v, -1):
-		return append(dst, "-Infinity"...)
+// appendNumber is appendScalar for a value that cells hold as an integer.
+func appendNumber(dst []byte, stored int64, t *schema.Type) []byte {
+	switch t.Kind {
+	case schema.Bool:
+		return appendBool(dst, stored)
+	case schema.Uint64:
+		return digits.AppendUint(dst, cell.Uint64(stored))
+	case schema.Float32:
+		return digits.AppendFloat32(dst, cell.Float32(stored))
+	case schema.Float64:
+		return digits.AppendFloat64(dst, cell.Float64(stored))
+	case schema.Date:
+		return digits.AppendDate(dst, stored)
+	case schema.Timestamp:
+		return append(digits.AppendTimestamp(dst, stored), 'Z')
+	case schema.TimestampNTZ:
+		return digits.AppendTimestamp(dst, stored)
+	case schema.Decimal:
+		return cell.AppendDecimal(dst, &cell.Cell{Int: stored}, t)
+	default:
+		return digits.AppendInt(dst, stored)
 	}
-	start := len(dst)
-	if dst = jsontext.AppendFloat(dst, v, bits); !bytes.ContainsAny(dst[start:], ".e") {
-		dst = append(dst, ".0"...)
+}
+
+var boolWords = [2][5]byte{{'f', 'a', 'l', 's', 'e'}, {'t', 'r', 'u', 'e'}}
+
+// appendBool has no branch, which the processor would often guess wrong.
+func appendBool(dst []byte, stored int64) []byte {
+	return append(dst, boolWords[stored][:]...)[:len(dst)+len("false")-int(stored)]
+}
+
+// separate adds the comma that goes before every element but the first.
+func separate(dst []byte, element int) []byte {
+	if element > 0 {
+		return append(dst, ',')
 	}
 	return dst
 }
 
-func appendTime(dst []byte, v time.Time, kind schema.Kind) []byte {
-	if v.Year() > 9999 {
-		dst = append(dst, '+')
-	}
-	switch kind {
-	case schema.Date:
-		return v.AppendFormat(dst, time.DateOnly)
-	case schema.TimestampNTZ:
-		return v.AppendFormat(dst, "2006-01-02T15:04:05.999999")
-	default:
-		return v.AppendFormat(dst, time.RFC3339Nano)
-	}
+// byteSet has 1 for each of its members.
+type byteSet [256]uint8
+
+func setOf(members string) *byteSet {
+	return setWhere(func(b byte) bool { return strings.IndexByte(members, b) >= 0 })
 }
 
-// Printable escapes whatever a terminal would obey rather than show, as JSON would, and each byte that is not
-// UTF-8 as \xNN.
-func Printable(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, isControl) {
-		return s
-	}
-	var escaped strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		switch short := strings.IndexRune("\n\r\t", r); {
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&escaped, `\x%02x`, s[0])
-		case short >= 0:
-			escaped.Write([]byte{'\\', "nrt"[short]})
-		case isControl(r):
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		default:
-			escaped.WriteString(s[:size])
+func setWhere(isMember func(byte) bool) *byteSet {
+	var set byteSet
+	for b := range set {
+		if isMember(byte(b)) {
+			set[b] = 1
 		}
-		s = s[size:]
 	}
-	return escaped.String()
+	return &set
 }
 
-func isControl(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
+func (s *byteSet) has(b byte) bool { return s[b] != 0 }
 
-// Display spells a value for people. A string gets quotes only if it could be taken for a null or for less
-// than it is.
-func Display(value any, t *schema.Type) string {
-	if s, ok := value.(string); ok && s != nullText && s == strings.TrimSpace(s) {
-		return Printable(s)
-	} else if !ok && value != nil && !t.Kind.Nested() {
-		return string(appendScalar(nil, value, t.Kind))
+// hasAny is made for short text that has none.
+func (s *byteSet) hasAny(text []byte) bool {
+	for len(text) >= 4 {
+		if s[text[0]]|s[text[1]]|s[text[2]]|s[text[3]] != 0 {
+			return true
+		}
+		text = text[4:]
 	}
-	spelled, _ := displayJSON.value(nil, value, t) // that style has no errors
-	return Printable(string(spelled))
+	for _, b := range text {
+		if s[b] != 0 {
+			return true
+		}
+	}
+	return false
 }

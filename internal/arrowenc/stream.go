@@ -1,0 +1,58 @@
+package arrowenc
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/cistern/cistern/internal/batch"
+)
+
+// mostPooledBytes is the largest batch whose memory is kept for another.
+const mostPooledBytes = 4 << 20
+
+// Stream spells the parts of Arrow's IPC stream: its start, any number of batches, and its end. It holds no stream's
+// state, and is safe for concurrent use. Keep one for each schema: making it costs as much as a batch.
+type Stream struct {
+	start    []byte
+	builders sync.Pool
+}
+
+// NewStream encodes the schema.
+func (s *Schema) NewStream() *Stream {
+	payload := ipc.GetSchemaPayload(s.arrow, memory.DefaultAllocator)
+	stream := &Stream{start: appendPayload(nil, &payload)}
+	stream.builders.New = func() any { return s.NewBuilder() }
+	return stream
+}
+
+// AppendStart appends the message with the schema.
+func (s *Stream) AppendStart(dst []byte) []byte { return append(dst, s.start...) }
+
+// AppendBatch appends a message with some rows.
+func (s *Stream) AppendBatch(dst []byte, v *batch.Vectors) ([]byte, error) {
+	builder := s.builders.Get().(*Builder)
+	builder.Append(v)
+	payload, err := ipc.GetRecordBatchPayload(builder.Record())
+	if err != nil {
+		return dst, err
+	}
+	dst = appendPayload(dst, &payload)
+	if builder.Size() <= mostPooledBytes {
+		builder.Reset()
+		s.builders.Put(builder)
+	}
+	return dst, nil
+}
+
+// AppendEnd appends the mark that ends a stream.
+func (*Stream) AppendEnd(dst []byte) []byte { return append(dst, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0) }
+
+func appendPayload(dst []byte, payload *ipc.Payload) []byte {
+	defer payload.Release()
+	buffer := bytes.NewBuffer(dst)
+	_, _ = payload.WritePayload(buffer) // a buffer takes every write
+	return buffer.Bytes()
+}

@@ -1,0 +1,127 @@
+package output
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/cistern/cistern/internal/arrowenc"
+	"github.com/cistern/cistern/schema"
+)
+
+const (
+	rowGroupBytes = 24 << 20
+	parquetMagic  = "PAR1"
+)
+
+// parquetFormat has each row group written as a file of its own, in memory, since Arrow's writer uses one core. It then
+// joins their pages, and their footers.
+type parquetFormat struct {
+	binaryFormat
+	footer *metadata.FileMetaData
+}
+
+func newParquet(out *sink, columns []schema.Column) (*parquetFormat, error) {
+	p := &parquetFormat{binaryFormat: binaryFormat{out, arrowenc.NewSchema(columns)}}
+	empty, err := pqarrow.NewFileWriter(p.schema.Arrow(), io.Discard, nil, pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, err
+	}
+	p.footer, err = closeParquet(empty)
+	return p, err
+}
+
+func closeParquet(file *pqarrow.FileWriter) (*metadata.FileMetaData, error) {
+	if err := file.Close(); err != nil {
+		return nil, err
+	}
+	return file.FileMetadata()
+}
+
+func (p *parquetFormat) start() error { return p.out.write([]byte(parquetMagic)) }
+
+func (p *parquetFormat) finish() error {
+	start := p.out.written
+	if _, err := p.footer.WriteTo(p.out, nil); err != nil {
+		return err
+	}
+	length := binary.LittleEndian.AppendUint32(nil, uint32(p.out.written-start))
+	return p.out.write(append(length, parquetMagic...))
+}
+
+func (p *parquetFormat) newPiece() piece {
+	return &rowGroup{recordPiece: recordPiece{builder: p.schema.NewBuilder(), target: rowGroupBytes}, format: p}
+}
+
+type rowGroup struct {
+	recordPiece
+	format *parquetFormat
+	file   bytes.Buffer
+	// footer is nil if encoding failed.
+	footer *metadata.FileMetaData
+}
+
+func (g *rowGroup) encode(int64) error {
+	g.footer = nil
+	g.file.Reset()
+	g.file.Grow(g.size())
+	record := g.builder.Record()
+	file, err := pqarrow.NewFileWriter(record.Schema(), &g.file, g.properties(record), pqarrow.DefaultWriterProps())
+	if err != nil {
+		return err
+	}
+	if err := file.Write(record); err != nil {
+		return err
+	}
+	g.footer, err = closeParquet(file)
+	return err
+}
+
+func (g *rowGroup) properties(record arrow.RecordBatch) *parquet.WriterProperties {
+	chosen := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false)}
+	for i, leaf := range leavesOf(record) {
+		if repeatsOften(leaf) {
+			chosen = append(chosen, parquet.WithDictionaryFor(g.format.footer.Schema.Column(i).Path(), true))
+		}
+	}
+	return parquet.NewWriterProperties(chosen...)
+}
+
+func (g *rowGroup) emit() error {
+	if g.footer == nil {
+		return nil
+	}
+	whole := g.format.footer
+	g.moveBy(g.format.out.written - int64(len(parquetMagic)))
+	if err := whole.AppendRowGroups(g.footer); err != nil {
+		return err
+	}
+	file := g.file.Bytes()
+	footerEnd := len(file) - len(parquetMagic) - 4
+	footerBytes := int(binary.LittleEndian.Uint32(file[footerEnd:]))
+	return g.format.out.write(file[len(parquetMagic) : footerEnd-footerBytes])
+}
+
+// moveBy adds to every offset in the footer. Pages have none.
+func (g *rowGroup) moveBy(bytes int64) {
+	move := func(offset *int64) {
+		if offset != nil && *offset > 0 {
+			*offset += bytes
+		}
+	}
+	for _, group := range g.footer.RowGroups {
+		group.Ordinal = nil // it is for encryption, and stops at 32,767
+		move(group.FileOffset)
+		for _, chunk := range group.Columns {
+			move(&chunk.FileOffset)
+			move(&chunk.MetaData.DataPageOffset)
+			move(chunk.MetaData.DictionaryPageOffset)
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package output_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func startLongRows(t *testing.T, format string, to io.Writer) (w *output.Writer, writeMiB func() error) {
+	columns := tabletest.Columns(t, "g", "string", "s", "string")
+	w, err := output.New(to, output.Options{Format: format, Columns: columns, Geometry: "g"})
+	require.NoError(t, err)
+	long := strings.Repeat("x", 1<<20)
+	return w, func() error { return w.Write(tabletest.Vectors(t, columns, []any{"POINT (1 2)", long})) }
+}
+
+// mostMiBUnderWay is what two cores may hold of Parquet, whose pieces are the largest.
+const mostMiBUnderWay = 4 * 25
+
+func TestEveryFormatStreams(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	for _, format := range output.Formats() {
+		var written atomic.Bool
+		w, writeMiB := startLongRows(t, format, writerFunc(func(p []byte) (int, error) {
+			written.Store(true)
+			return len(p), nil
+		}))
+		for rows := 0; !written.Load(); rows++ {
+			require.Less(t, rows, mostMiBUnderWay, format)
+			require.NoError(t, writeMiB())
+		}
+		require.NoError(t, w.Abandon(nil))
+	}
+}
+
+func TestAFailedWriteStopsEveryFormat(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	full := errors.New("the disk is full")
+	for _, format := range output.Formats() {
+		w, writeMiB := startLongRows(t, format, writerFunc(func([]byte) (int, error) { return 0, full }))
+		var err error
+		for rows := 0; err == nil; rows++ {
+			require.Less(t, rows, mostMiBUnderWay, format)
+			err = writeMiB()
+		}
+		assert.Same(t, full, err, format)
+		assert.Same(t, full, w.Close(), format)
+	}
+}
+
+func TestTheEarliestFailureWinsAndTheRowsBeforeItGoOut(t *testing.T) {
+	columns := tabletest.Columns(t, "s", "string")
+	good := strings.Repeat("x", 10_000)
+	for seed := range uint64(30) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		firstBad := r.IntN(100)
+		var out bytes.Buffer
+		w, err := output.New(&out, output.Options{Format: output.JSONL, Columns: columns})
+		require.NoError(t, err)
+		for row := 0; row < 100 && err == nil; row++ {
+			value := good
+			if row == firstBad || row > firstBad && r.IntN(5) == 0 {
+				value += "\xff"
+			}
+			err = w.Write(tabletest.Vectors(t, columns, []any{value}))
+		}
+		if seed%2 == 0 {
+			err = w.Close()
+		} else {
+			err = w.Abandon(errors.New("a later read failed"))
+		}
+		require.ErrorIs(t, err, errs.ErrInvalid)
+		require.ErrorContains(t, err, fmt.Sprintf(`output row %d: column "s"`, firstBad+1))
+		require.Equal(t, strings.Repeat(`{"s":"`+good+"\"}\n", firstBad), out.String())
+	}
+}
+
+func TestAbandonedOutputDoesNotLookComplete(t *testing.T) {
+	columns := tabletest.Columns(t, "g", "string")
+	cause := errors.New("a read failed")
+	for format, want := range map[string]string{
+		output.CSV: "g\n\"\"\n", output.JSONL: "{\"g\":null}\n", output.Table: "", output.Arrow: "", output.Parquet: "",
+		output.GeoJSON: `{"type":"FeatureCollection","features":[` + "\n" + `{"type":"Feature","geometry":null,"properties":{}}` + "\n",
+	} {
+		for rows, want := range []string{"", want} {
+			var out bytes.Buffer
+			w, err := output.New(&out, output.Options{Format: format, Columns: columns, Geometry: "g", ArrowStream: true})
+			require.NoError(t, err)
+			require.NoError(t, w.Write(tabletest.Vectors(t, columns, slices.Repeat([][]any{{nil}}, rows)...)))
+			assert.Same(t, cause, w.Abandon(cause))
+			assert.Equal(t, want, out.String(), format)
+		}
+	}
+}
+
+func TestRowGroupsAreJoinedInOrderWithDictionariesWhereTheyPay(t *testing.T) {
+	columns := tabletest.Columns(t, "id", "int64", "few", "string", "nested", "struct<unique:float64,few:list<int32>>", "padding", "binary")
+	r := rand.New(rand.NewPCG(1, 3))
+	rows := make([][]any, 6000)
+	for i := range rows {
+		nested := map[string]any{"unique": r.Float64(), "few": []any{r.Int32N(5)}}
+		rows[i] = []any{int64(i), fmt.Sprint(r.IntN(100)), nested, fmt.Appendf(make([]byte, 10_000), "%d", i)}
+	}
+	content := write(t, r, output.Options{Format: output.Parquet, Columns: columns}, rows)
+	require.True(t, reflect.DeepEqual(rows, readParquet(t, content, columns)))
+
+	read, err := file.NewParquetReader(bytes.NewReader(content))
+	require.NoError(t, err)
+	require.Greater(t, read.NumRowGroups(), 1)
+	for leaf, want := range []bool{false, true, false, true, false} {
+		chunk, err := read.MetaData().RowGroup(1).ColumnChunk(leaf)
+		require.NoError(t, err)
+		assert.Equal(t, want, chunk.HasDictionaryPage(), chunk.PathInSchema())
+	}
+	ids, err := read.MetaData().RowGroup(1).ColumnChunk(0)
+	require.NoError(t, err)
+	statistics, err := ids.Statistics()
+	require.NoError(t, err)
+	assert.Equal(t, read.RowGroup(0).NumRows(), statistics.(*metadata.Int64Statistics).Min())
+}
+
+func TestALargeNestedValueTakesLittleMemory(t *testing.T) {
+	columns := tabletest.Columns(t, "l", "list<struct<a:bool>>")
+	element := &columns[0].Type.Fields[0]
+	item := cell.Cell{Bytes: cell.Append(nil, &element.Type.Fields[0], &cell.Cell{Int: 1})}
+	list := bytes.Repeat(cell.Append(nil, element, &item), 1<<18)
+	for _, format := range []string{output.JSONL, output.CSV, output.Table, output.Arrow, output.Parquet} {
+		v := batch.VectorsOf(columns)
+		v.AppendRow(cell.Row{{Bytes: list}})
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		w, err := output.New(io.Discard, output.Options{Format: format, Columns: columns})
+		require.NoError(t, err)
+		require.NoError(t, w.Write(v))
+		require.NoError(t, w.Close())
+		runtime.ReadMemStats(&after)
+		assert.Less(t, after.Mallocs-before.Mallocs, uint64(10_000), format)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(50*len(list)), format)
+	}
+}
+
+func BenchmarkJSONOf500WideRows(b *testing.B) {
+	columns := tabletest.Columns(b, "id", "int64", "embedding", "list<float32>")
+	for i := range 40 {
+		columns = append(columns, schema.Column{Name: fmt.Sprint("f", i), Type: schema.Type{Kind: schema.Float32}})
+	}
+	r := rand.New(rand.NewPCG(1, 4))
+	rows := make([][]any, 500)
+	for i := range rows {
+		floats := make([]any, 64+40)
+		for at := range floats {
+			floats[at] = float32(r.NormFloat64())
+		}
+		rows[i] = append([]any{i, floats[:64]}, floats[64:]...)
+	}
+	v := tabletest.Vectors(b, columns, rows...)
+	object := output.NewObject(columns)
+	var text []byte
+	for b.Loop() {
+		text, _ = object.AppendRows(text[:0], v, "", "\n")
+	}
+}
