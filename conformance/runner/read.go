@@ -11,7 +11,7 @@ import (
 	"github.com/cistern/cistern/conformance/runner/internal/model"
 )
 
-// reading is what a reader must make of one version of a table.
+// reading is what a reader must return for one version of a table.
 type reading struct {
 	version string
 	want    *model.Version // nil if there is no such version

@@ -98,7 +98,7 @@ func (r *report) print() bool {
 		}
 		fmt.Fprintln(matrix, strings.Join(line, "\t"))
 	}
-	_ = matrix.Flush() // the exit status still tells
+	_ = matrix.Flush() // the exit status still gives the result
 	switch {
 	case r.total.failed > 0:
 		fmt.Fprintf(r.out, "\nFAIL: %s\n", r.total)

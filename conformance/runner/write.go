@@ -13,7 +13,7 @@ import (
 	"github.com/cistern/cistern/conformance/runner/internal/objects"
 )
 
-// writing is a table on its way through a history.
+// writing is a table that is partway through a history.
 type writing struct {
 	dir        string
 	model      model.Table
@@ -51,7 +51,7 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 		if err := checkUntouched(before, after, false); err != nil {
 			return err
 		}
-		return w.insist(writer, step)
+		return w.retryWithForce(writer, step)
 	}
 	changed := w.model.Apply(*step)
 	if err := checkUntouched(before, after, changed && !step.Stage); err != nil || !changed {
@@ -67,8 +67,8 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 	return w.checkWrite(layer, *step)
 }
 
-// insist sends again, with force, a rebuild that a guard has refused. Nothing waives a skipped batch.
-func (w *writing) insist(writer *driver.Driver, step *model.Step) error {
+// retryWithForce resends, with force, a rebuild that a guard has refused. Nothing waives a skipped batch.
+func (w *writing) retryWithForce(writer *driver.Driver, step *model.Step) error {
 	if step.Stream != "" {
 		return nil
 	}

@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// minShared is about a kilometre of microtiles, so that to cross another's way, or to pass it, is not to travel with it.
+// minShared is about a kilometre of microtiles, so that merely crossing or passing another does not count as
+// travelling together.
 const minShared = 20
 
 // group is activities that travelled together, and the time from their first meeting to the end of their last.

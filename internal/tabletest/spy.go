@@ -81,7 +81,7 @@ func OnFirst(st store.Store, method, ending string, standIn func(apply func() er
 	}}
 }
 
-// IgnoringMarkers returns the store as a writer uses it that neither gives way to others nor asks them to.
+// IgnoringMarkers returns the store as seen by a writer that neither yields to others nor asks them to yield.
 func IgnoringMarkers(st store.Store) store.Store {
 	return &Spy{Store: st, Intercept: func(call Call, apply func() error) error {
 		if call.Name == format.MarkerPath {

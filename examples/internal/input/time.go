@@ -27,7 +27,8 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not like 2026-01-26, 2026-01-26T16:00 or 2026-01-26T16:00:00+01:00", text)
 }
 
-// whenClocksShow returns the one moment at which a zone's clocks show what those of UTC do at clock.
+// whenClocksShow reads clock, which is in UTC, as a wall-clock time in a zone. It fails unless that is exactly one
+// moment.
 func whenClocksShow(clock time.Time, zone *time.Location) (time.Time, error) {
 	switch moments := momentsAt(clock, zone); len(moments) {
 	case 0:
@@ -39,7 +40,8 @@ func whenClocksShow(clock time.Time, zone *time.Location) (time.Time, error) {
 	}
 }
 
-// momentsAt returns, in order, those at which a zone's clocks show a time. time.Date would guess where there is not just one.
+// momentsAt returns, in order, the moments at which a zone's clocks show a time. Near a clock change there may be none
+// or two, and time.Date would guess.
 func momentsAt(clock time.Time, zone *time.Location) (moments []time.Time) {
 	for _, days := range []int{-1, 1} {
 		_, offset := clock.AddDate(0, 0, days).In(zone).Zone()

@@ -14,10 +14,9 @@ const (
 	linkBufferBytes = 128 << 10
 	// linkWindow is how many reads may be on their way to the server.
 	linkWindow = 256
-	// A sleep shorter than leastSleep is put off until the debt has grown, and time lost up to mostCredit, as by
-	// oversleeping, is made up.
-	leastSleep = 500 * time.Microsecond
-	mostCredit = 2 * time.Millisecond
+	// Sleeps shorter than minSleep are saved up and taken together. Time lost by oversleeping is made up, up to maxCredit.
+	minSleep  = 500 * time.Microsecond
+	maxCredit = 2 * time.Millisecond
 )
 
 // Link is a TCP proxy that stands for a network. Opening a connection costs nothing.
@@ -101,7 +100,7 @@ func (l *Link) serve(ctx context.Context, client net.Conn) {
 	})
 }
 
-// drain lends deliver what a connection sends, no faster than the cap.
+// drain calls deliver with what a connection sends, no faster than the cap. The bytes are valid only during the call.
 func (l *Link) drain(from net.Conn, deliver func([]byte) error) {
 	// Outside Go's heap, so that a benchmark in this process can measure its own.
 	buffer, err := mmap.MapRegion(nil, linkBufferBytes, mmap.RDWR, mmap.ANON, 0)
@@ -114,11 +113,11 @@ func (l *Link) drain(from net.Conn, deliver func([]byte) error) {
 		n, err := from.Read(buffer)
 		if l.bytesPerSecond > 0 {
 			now := time.Now()
-			if now.Sub(free) > mostCredit {
+			if now.Sub(free) > maxCredit {
 				free = now
 			}
 			free = free.Add(time.Duration(int64(n) * int64(time.Second) / l.bytesPerSecond))
-			if debt := free.Sub(now); debt >= leastSleep {
+			if debt := free.Sub(now); debt >= minSleep {
 				time.Sleep(debt)
 			}
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/cistern/cistern/conformance/runner/internal/objects"
 )
 
-// Crafted returns sound tables with what the golden ones lack, because a writer makes it only of vast inputs, or never.
-// It takes the partitions of hashed keys from the vectors.
+// Crafted returns valid tables with features that the golden ones lack, because writers produce them only from vast
+// inputs, or never. It takes the partitions of hashed keys from the vectors.
 func Crafted(vectors []Recorded) ([]Recorded, error) {
 	const hashedKeys = "hash/int64/7"
 	at := slices.IndexFunc(vectors, func(table Recorded) bool { return table.Name == hashedKeys })

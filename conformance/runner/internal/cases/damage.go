@@ -19,11 +19,11 @@ func flip(data []byte, at int) { data[at] ^= 1 }
 
 func flipMiddle(data []byte) { flip(data, len(data)/2) }
 
-// accidents leave the references as they were, so a length or a CRC gives each away.
+// accidents leave the references unchanged, so a length or a CRC detects each.
 func accidents() []Alteration {
 	alterations := []Alteration{
 		corrupt("flipped/root", func(v victim) { flipMiddle(v.root().Bytes) }),
-		// The root agrees with all else, so nothing but its CRC can give this one away.
+		// The root is consistent with everything else, so only its CRC can detect this one.
 		corrupt("flipped/crc-of-a-root", func(v victim) {
 			v.oldest().Files[0].RootCRC ^= 1
 			flip(v.Set[v.dataPath()], v.root().Offset+len(v.root().Bytes)+8) // the footer's copy
@@ -106,7 +106,7 @@ func badPointers() []Alteration {
 	}
 }
 
-// badNames lead to sound objects, so only the grammar stands in a reader's way.
+// badNames refer to valid objects, so only the grammar of names makes a reader refuse them.
 func badNames() []Alteration {
 	manifestAt := func(rename func(string) string) func(victim) {
 		return func(v victim) {

@@ -75,7 +75,7 @@ var trips = model.Schema{
 	Key:     []string{"edge", "day"}, PartitionKey: 1,
 }
 
-// tripRows returns rows from to before to of an endless table, with a word in each note.
+// tripRows returns the rows [from, to) of an endless table, with a word in each note.
 func tripRows(from, to int, word string) (rows []model.Row) {
 	for i := from; i < to; i++ {
 		rows = append(rows, model.Row{strconv.Itoa(i/5*37 - 500), float64(20000 + i%5*i%7*5 + i%5), fmt.Sprintf("%s trip number %d", word, i)})

@@ -25,7 +25,7 @@ type Piece struct {
 	Offsets, Details, Dead, Trailer []byte
 }
 
-// IsCompressed reports whether a block is.
+// IsCompressed reports whether a block is compressed.
 func (p Piece) IsCompressed() bool { return le.Uint16(p.Bytes) == 0 }
 
 // RawLength returns a block's length once it is inflated.

@@ -18,13 +18,13 @@ func seal(magic string, object any) []byte {
 	return Envelope(magic, b.FinishedBytes())
 }
 
-// PutIndex stores a range index, and mends nothing that refers to it.
+// PutIndex stores a range index, and updates nothing that refers to it.
 func (s Set) PutIndex(layer *Layer) { s[layer.Path()] = seal("CSTR", layer.RangeIndex) }
 
 // PutManifest stores the manifest, and leaves the pointer as it is.
 func (t *Table) PutManifest() { t.Set[t.Pointer.Manifest.Path] = seal("CSTM", t.Manifest) }
 
-// SaveFiles mends every CRC from the blocks up, after bytes of data files were changed in place.
+// SaveFiles recomputes every CRC from the blocks up, after bytes of data files were changed in place.
 func (t *Table) SaveFiles() {
 	for _, layer := range t.Layers {
 		for i, root := range layer.Roots {
@@ -34,7 +34,7 @@ func (t *Table) SaveFiles() {
 	t.SaveIndexes()
 }
 
-// SaveIndexes stores the range indexes, and mends what leads to them.
+// SaveIndexes stores the range indexes, and updates the references to them.
 func (t *Table) SaveIndexes() {
 	t.Manifest.Layers = nil
 	for _, layer := range t.Layers {
@@ -44,7 +44,7 @@ func (t *Table) SaveIndexes() {
 	t.SaveManifest()
 }
 
-// SaveManifest stores the manifest, and mends the pointer.
+// SaveManifest stores the manifest, and updates the pointer.
 func (t *Table) SaveManifest() {
 	t.PutManifest()
 	t.PointTo(t.Pointer.Manifest.Path)

@@ -10,8 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A layer's files, or those that one split needs. A <b>lane</b> is a run of files that are in key
- * order: one partition of a hashed layer, or the whole of any other.
+ * A layer's files, or those that one split needs. A <b>lane</b> is a series of files that are in
+ * key order: one partition of a hashed layer, or the whole of any other.
  */
 record Layer(String writeId, Schema schema, Layout layout, List<DataFile> files)
     implements Serializable {

@@ -132,12 +132,12 @@ public final class Snapshot implements AutoCloseable {
   }
 
   /**
-   * A run of the layers, counted from the oldest, by itself and with its dead keys: what it takes
+   * A span of the layers, counted from the oldest, by itself and with its dead keys: what it takes
    * to merge layers elsewhere. Closing either snapshot closes both.
    */
   public Snapshot records(int fromLayer, int toLayer) {
     if (fromLayer < 0 || fromLayer >= toLayer || toLayer > layers()) {
-      throw invalid("%d layers have no run from %d up to %d", layers(), fromLayer, toLayer);
+      throw invalid("%d layers have no span from %d up to %d", layers(), fromLayer, toLayer);
     }
     return with(view.layers.subList(fromLayer, toLayer), view.projection.columns, true);
   }

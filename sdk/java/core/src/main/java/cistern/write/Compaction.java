@@ -27,7 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Merges a run of layers, and changes no rows: SPEC.md, section 10.4. */
+/** Merges a span of layers, and changes no rows: SPEC.md, section 10.4. */
 public final class Compaction {
   /** Each write after the first has only what was appended during the one before. */
   private static final int MOST_WRITES = 8;
@@ -37,17 +37,17 @@ public final class Compaction {
   private final List<MergedLayer> writes = new ArrayList<>();
   private final int from;
 
-  /** The run, which the writes are to replace, is these layers of this version. */
+  /** The span, which the writes are to replace, is these layers of this version. */
   private Manifest base;
 
   private int to;
 
-  private Compaction(Store store, Workers workers, Manifest base, Policy.Run run) {
+  private Compaction(Store store, Workers workers, Manifest base, Policy.Span span) {
     this.store = store;
     this.workers = workers;
     this.base = base;
-    from = run.from();
-    to = run.to();
+    from = span.from();
+    to = span.to();
   }
 
   /**
@@ -68,7 +68,7 @@ public final class Compaction {
     Manifest base = current(store);
     return policy
         .choose(base.layers())
-        .map(run -> new Compaction(store, workers, base, run).run(turn));
+        .map(span -> new Compaction(store, workers, base, span).run(turn));
   }
 
   private Commit run(Turn turn) {
@@ -77,7 +77,7 @@ public final class Compaction {
     commits.checkStore();
     try {
       for (int unmerged = from; ; unmerged = catchUp()) {
-        write(new Policy.Run(unmerged, to));
+        write(new Policy.Span(unmerged, to));
         try {
           return commits.commit(turn, this::over);
         } catch (CisternException e) {
@@ -98,11 +98,11 @@ public final class Compaction {
     }
   }
 
-  private void write(Policy.Run run) {
+  private void write(Policy.Span span) {
     MergedLayer write = new MergedLayer(store, base);
     writes.add(write);
     try {
-      write.write(run, workers);
+      write.write(span, workers);
     } catch (CisternException e) {
       boolean missing = e.reason() == CORRUPT || e.reason() == NO_VERSION;
       throw missing && current(store).oldestVersion() > base.version() ? runGone() : e;
@@ -145,7 +145,7 @@ public final class Compaction {
   }
 
   /**
-   * Moves to the current version, if an appender has merged only the top of the run, and returns
+   * Moves to the current version, if an appender has merged only the top of the span, and returns
    * the first of its layers that is new. Those have every key of the layers that they replaced.
    */
   private int catchUp() {

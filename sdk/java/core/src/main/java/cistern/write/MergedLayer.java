@@ -17,7 +17,7 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One write of a compaction: the newest record of each key in a run of layers. */
+/** One write of a compaction: the newest record of each key in a span of layers. */
 final class MergedLayer {
   final String writeId;
   final Schema schema;
@@ -36,14 +36,14 @@ final class MergedLayer {
     schema = base.schema();
   }
 
-  void write(Policy.Run run, Workers workers) {
+  void write(Policy.Span span, Workers workers) {
     try (Snapshot table = Snapshot.open(store, String.valueOf(base.version()))) {
-      Slices slices = table.records(run.from(), run.to()).slices(workers.taskBytes());
+      Slices slices = table.records(span.from(), span.to()).slices(workers.taskBytes());
       WriteOptions options = WriteOptions.compact(slices.layout());
       Plan plan = new Plan(writeId, schema, options);
       List<MergeTask> tasks =
           IntStream.range(0, slices.slices().size())
-              .mapToObj(i -> new MergeTask(i, plan, slices.slices().get(i), run.from() == 0))
+              .mapToObj(i -> new MergeTask(i, plan, slices.slices().get(i), span.from() == 0))
               .toList();
       workers.run(tasks, results::add);
       RangeIndex index =
