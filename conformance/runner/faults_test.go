@@ -52,10 +52,9 @@ var sharedFaults = []patch{
 	},
 	{
 		faults.Fault{
-			Name: "order: strings sort by UTF-16", Marker: "string-order",
-			Before: "if FAULT { return compareUTF16(a.Bytes, b.Bytes) }",
-			Declare: `import ("slices"; "unicode/utf16")
-			func compareUTF16(a, b []byte) int { return slices.Compare(utf16.Encode([]rune(string(a))), utf16.Encode([]rune(string(b)))) }`,
+			Name: utf16Order, Marker: "string-order",
+			Before:  "if FAULT { return compareUTF16(a.Bytes, b.Bytes) }",
+			Declare: compareUTF16,
 		},
 		"golden/key-string, read by go",
 	},
@@ -229,10 +228,23 @@ var liberties = []patch{
 	},
 }
 
-const uncheckedRoots = "checksum: roots are not checked"
+// These faults each change more than one place.
+const (
+	uncheckedRoots = "checksum: roots are not checked"
+	utf16Order     = "order: strings sort by UTF-16"
+)
+
+const compareUTF16 = `import ("slices"; "unicode/utf16")
+func compareUTF16(a, b []byte) int { return slices.Compare(utf16.Encode([]rune(string(a))), utf16.Encode([]rune(string(b)))) }`
 
 // supports are what some of the faults need in other files.
 var supports = []faults.Fault{
+	// A scan's merge compares keys by itself, a column at a time.
+	{
+		Name: utf16Order, Marker: "merge-string-order",
+		Before:  "if FAULT { order = compareUTF16(a.bytes(i), b.bytes(j)); continue }",
+		Declare: compareUTF16,
+	},
 	// With these, a fault in the format's code can be one of gets alone, or of prefix scans.
 	{
 		Marker:  "driver-read",

@@ -92,6 +92,7 @@ func (w *keyWindow) compare(row int, other *keyWindow, otherRow int) (order int)
 	for at := 0; at < len(w.columns) && order == 0; at++ {
 		a, b := &w.columns[at], &other.columns[at]
 		if a.isBytes {
+			//fault:merge-string-order
 			order = bytes.Compare(a.bytes(i), b.bytes(j))
 		} else {
 			order = cmp.Compare(a.values[i], b.values[j])

@@ -29,7 +29,7 @@ func (s *Survey) tryTime(value []byte, at Place) (fits readings) {
 		}
 		if ok {
 			found = m
-			fits |= 1<<r
+			fits |= 1 << r
 		}
 	}
 	if fits != 0 {
