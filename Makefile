@@ -45,7 +45,7 @@ example-%: build ## example-routing, example-traversals or example-tiles, with A
 test: ## every Go test; it needs only Go
 	@test -n "$$CISTERN_TEST_DATA" || echo "CISTERN_TEST_DATA is not set: skipping the tests of real Parquet and CSV files (docs/testing.md)"
 	$(GO) test $(TESTFLAGS) ./...
-	$(GO) test -tags portable ./reader ./internal/format
+	$(GO) test -tags portable ./reader ./tools/internal/readtest ./internal/format
 	$(GO) -C tools/bench test ./...
 
 test-race: ## the same with the race detector, which needs a C compiler

@@ -87,7 +87,7 @@ func TestTablesThatShareACacheNeverSeeEachOthersBlocks(t *testing.T) {
 }
 
 func TestTablesWithOneSharedCacheNeverSeeEachOthersBlocks(t *testing.T) {
-	shared := new(mapCache)
+	shared := new(tabletest.MapCache)
 	for _, letter := range []string{"a", "b"} { // the two files differ only in their text
 		spy, items := &tabletest.Spy{Store: tabletest.Dir(t)}, numbered(500, 100, letter)
 		tabletest.Write(t, spy, smallBlocks(1), items...)

@@ -10,13 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 )
 
 // slowCache takes a second over each write.
 type slowCache struct {
-	mapCache
+	tabletest.MapCache
 	written atomic.Int64
 }
 

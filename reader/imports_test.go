@@ -26,6 +26,58 @@ func TestReaderLinksOnlyWhatReadingNeeds(t *testing.T) {
 	}
 }
 
+// go mod tidy gives a service the checksums of what the tests of its imports need too.
+func TestReadersOwnTestsNeedNoHeavyLibrary(t *testing.T) {
+	linked := goList(t, "-deps", "-test", ".")
+	require.Contains(t, linked, "github.com/stretchr/testify/require")
+	for _, path := range linked {
+		assert.NotRegexp(t, `arrow|/aws/|grpc|redis|rueidis|prometheus`, path)
+	}
+}
+
+// readPath has the packages of docs/ARCHITECTURE.md, from the top down. Each imports only those on later lines.
+var readPath = [][]string{
+	{"reader/arrowio"},
+	{"reader", "internal/remote"},
+	{"internal/table", "internal/wire"},
+	{"internal/engine"},
+	{"internal/tiers", "internal/query"},
+	{"internal/bind", "internal/catalog"},
+	{"internal/batch"},
+	{"internal/format"},
+	{"internal/key"},
+	{"internal/cell"},
+}
+
+func TestTheReadPathImportsOnlyDownwards(t *testing.T) {
+	depth := map[string]int{}
+	for i, names := range readPath {
+		for _, name := range names {
+			depth[module+name] = i
+		}
+	}
+	for _, edge := range importEdges(t) {
+		from, isInPath := depth[edge.from]
+		if to, ok := depth[edge.to]; isInPath && ok {
+			assert.Greater(t, to, from, "%s imports %s", edge.from, edge.to)
+		}
+	}
+	for _, name := range []string{"internal/engine", "internal/tiers", "internal/table"} {
+		assert.NotContains(t, goList(t, "-f", `{{join .Imports " "}}`, "../"+name), module+"internal/bind", "%s knows no Go values", name)
+	}
+}
+
+type importEdge struct{ from, to string }
+
+func importEdges(t *testing.T) (edges []importEdge) {
+	for _, edge := range goList(t, "-e", "-f", `{{range .Imports}}{{$.ImportPath}}>{{.}} {{end}}`, "../...") {
+		from, to, _ := strings.Cut(edge, ">")
+		edges = append(edges, importEdge{from, to})
+	}
+	require.Contains(t, edges, importEdge{module + "reader", module + "internal/table"})
+	return edges
+}
+
 func TestOnlyOnePackageIsUnsafe(t *testing.T) {
 	const ifUnsafe = `{{range .Imports}}{{if eq . "unsafe"}}{{$.ImportPath}}{{end}}{{end}}`
 	assert.Equal(t, []string{module + "internal/raw"}, goList(t, "-e", "-tags=", "-f", ifUnsafe, "../..."))
@@ -33,10 +85,9 @@ func TestOnlyOnePackageIsUnsafe(t *testing.T) {
 }
 
 func TestEachServiceHasOnePackage(t *testing.T) {
-	const imports = `{{range .Imports}}{{$.ImportPath}}>{{.}} {{end}}`
 	importers := map[string]bool{}
-	for _, edge := range goList(t, "-e", "-f", imports, "../...") {
-		from, to, _ := strings.Cut(strings.TrimPrefix(edge, module), ">")
+	for _, edge := range importEdges(t) {
+		from, to := strings.TrimPrefix(edge.from, module), edge.to
 		if strings.HasPrefix(from, "internal/testenv") {
 			continue
 		}

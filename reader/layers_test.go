@@ -173,7 +173,7 @@ func TestExplainNamesTheLayerThatAnswered(t *testing.T) {
 	middle := tabletest.Write(t, dir, appending(), tabletest.Item{ID: 2}, tabletest.Item{ID: 6})
 	top, err := admin.Delete(t.Context(), dir, reader.Query{Prefix: reader.Key{0}}, reader.Query{Prefix: reader.Key{6}})
 	require.NoError(t, err)
-	overEachSource(t, dir, func(t *testing.T, st store.Store) {
+	tabletest.OverEachSource(t, dir, func(t *testing.T, st store.Store) {
 		for key, want := range map[int]reader.Explanation{
 			6:  {Deleted: true, Layers: 1, Layer: top.WriteID, Filter: "maybe"},
 			2:  {Found: true, Layers: 2, Layer: middle.WriteID, Filter: "maybe"},
@@ -267,7 +267,7 @@ func TestAGetThroughLayersDoesNotAllocate(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
-	if allocationsAreExact {
+	if tabletest.AllocationsAreExact {
 		assert.Zero(t, allocations)
 	}
 }

@@ -107,13 +107,6 @@ func TestAShortScanOpensOnlyThePartitionsThatItComesTo(t *testing.T) {
 	})
 }
 
-func liveHeap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestAScanHoldsOneLargeRowAtATime(t *testing.T) {
 	const count, rowBytes, cacheBytes = 160, 512 << 10, 2 << 20
 	items := tabletest.Items(count, strings.Repeat("x", rowBytes))
@@ -126,7 +119,7 @@ func TestAScanHoldsOneLargeRowAtATime(t *testing.T) {
 		tabletest.Write(t, dir, options, items...)
 		for place, st := range map[string]store.Store{"mapped": dir, "fetched": &tabletest.Spy{Store: dir}} {
 			table := tabletest.Open(t, st, &reader.Options{Cache: reader.NewCache(cacheBytes), Poll: -1})
-			before, seen := liveHeap(), 0
+			before, seen := tabletest.LiveHeap(), 0
 			// From within the partitions, so that the range index cannot put off opening them.
 			from := count / 4
 			for row, err := range tabletest.Bind[int64, tabletest.Item](t, table).Scan(t.Context(), reader.Query{From: reader.Key{items[from].ID}}) {
@@ -134,7 +127,7 @@ func TestAScanHoldsOneLargeRowAtATime(t *testing.T) {
 				require.Equal(t, items[from+seen].ID, row.ID)
 				require.Len(t, row.Text, rowBytes)
 				if seen%20 == 0 {
-					require.Less(t, liveHeap()-before, int64(cacheBytes+8<<20), "%s, %s, at row %d", name, place, seen)
+					require.Less(t, tabletest.LiveHeap()-before, int64(cacheBytes+8<<20), "%s, %s, at row %d", name, place, seen)
 				}
 				seen++
 			}

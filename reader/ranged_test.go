@@ -1,12 +1,8 @@
 package reader_test
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -114,50 +110,4 @@ func requireItem(t *testing.T, rows *itemRows, want tabletest.Item) {
 	require.NoError(t, err)
 	require.True(t, found)
 	require.Equal(t, want, got)
-}
-
-// mapCache is a SharedCache. If it is faulty, it misbehaves on most calls, in every way that it can.
-type mapCache struct {
-	faulty bool
-	values sync.Map
-}
-
-var errCacheDown = errors.New("the cache is down")
-
-func (c *mapCache) Get(_ context.Context, keys []string) (values [][]byte, err error) {
-	for _, key := range keys {
-		stored, _ := c.values.Load(key)
-		value, _ := stored.([]byte)
-		values = append(values, value)
-	}
-	if !c.faulty {
-		return values, nil
-	}
-	i := rand.IntN(len(keys))
-	switch rand.IntN(8) {
-	case 0:
-		return nil, errCacheDown
-	case 1:
-		return values[:i], errCacheDown
-	case 2:
-		return append(values[1:], values[0], nil), nil
-	case 3:
-		values[i] = values[i][:len(values[i])/2]
-	case 4:
-		values[i] = bytes.Clone(values[i])
-		if len(values[i]) > 0 {
-			values[i][rand.IntN(len(values[i]))] ^= 1
-		}
-	}
-	return values, nil
-}
-
-func (c *mapCache) Set(_ context.Context, keys []string, values [][]byte) error {
-	if c.faulty && rand.IntN(4) == 0 {
-		return errCacheDown
-	}
-	for i, key := range keys {
-		c.values.Store(key, bytes.Clone(values[i]))
-	}
-	return nil
 }

@@ -260,7 +260,7 @@ func TestAStoreErrorIsReportedAndNotRemembered(t *testing.T) {
 
 func TestStatsCountEachTier(t *testing.T) {
 	withRemote(t, smallBlocks(1), manyItems[:1000], func(t *testing.T, st *remote) {
-		shared := new(mapCache)
+		shared := new(tabletest.MapCache)
 		read := func() reader.Stats {
 			table, rows := st.open(reader.Options{Shared: shared})
 			for range 3 {
@@ -281,8 +281,8 @@ func TestStatsCountEachTier(t *testing.T) {
 		assert.Equal(t, reader.TierStats{Hits: 3, Requests: 3, Bytes: bytes}, second.Shared)
 		assert.Zero(t, second.Store)
 
-		for key, value := range shared.values.Range {
-			shared.values.Store(key, make([]byte, len(value.([]byte))))
+		for key, value := range shared.Values.Range {
+			shared.Values.Store(key, make([]byte, len(value.([]byte))))
 		}
 		damaged, mended := read(), read()
 		assert.EqualValues(t, 3, damaged.Shared.Errors)
@@ -293,7 +293,7 @@ func TestStatsCountEachTier(t *testing.T) {
 
 func TestWarmFillsTheSharedCache(t *testing.T) {
 	withRemote(t, smallBlocks(3), manyItems, func(t *testing.T, st *remote) {
-		options := reader.Options{Shared: new(mapCache), Cache: reader.NewCache(1 << 20)}
+		options := reader.Options{Shared: new(tabletest.MapCache), Cache: reader.NewCache(1 << 20)}
 		table, _ := st.open(options)
 		snapshot := tabletest.Snapshot(t, table)
 		require.NoError(t, snapshot.Warm(t.Context(), reader.Query{From: reader.Key{10_000}, To: reader.Key{50_000}}))

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
-	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
@@ -59,6 +58,15 @@ func TestLongScansStream(t *testing.T) {
 			assert.Less(t, stats.CacheBytes, int64(16<<20), "a long scan leaves most of the cache alone")
 			scan(5000, 19_000)
 			scan(19_000, 19_001)
+
+			table = tabletest.Open(t, spy, &reader.Options{Poll: -1})
+			assert.Less(t, spy.Count(func() {
+				got, err := tabletest.Collect(tabletest.Bind[int64, tabletest.Item](t, table).Scan(t.Context(), reader.Query{Reverse: true}))
+				require.NoError(t, err)
+				slices.Reverse(got)
+				require.True(t, slices.Equal(items, got))
+			}), 200)
+			assert.Less(t, table.Stats().Store.Bytes, commit.Bytes*11/10, "little is read twice in reverse")
 		})
 	}
 }
@@ -86,6 +94,14 @@ func TestAStreamStaysAheadAndStopsWithItsScan(t *testing.T) {
 		assert.Less(t, bytes, int64(130_000), "a scan that stops early reads a leaf and a few blocks")
 		_, bytes = scan(reader.Query{To: reader.Key{11_000}}, -1)
 		assert.Less(t, bytes, int64(5_200_000), "a range of 5 MB")
+		trips, _ = scan(reader.Query{Reverse: true}, -1)
+		assert.LessOrEqual(t, trips, 12)
+		_, bytes = scan(reader.Query{From: reader.Key{29_000}, Reverse: true}, -1)
+		assert.Less(t, bytes, int64(7_300_000), "a range of 7 MB, in reverse")
+		_, bytes = scan(reader.Query{Limit: 5500}, -1)
+		assert.Less(t, bytes, int64(5_500_000), "a limit of 5 MB")
+		_, bytes = scan(reader.Query{Limit: 5500, Reverse: true}, -1)
+		assert.Less(t, bytes, int64(7_600_000), "a limit of 7 MB, in reverse")
 		scan(reader.Query{}, 5500) // the bubble fails if its requests are left running
 	})
 }
@@ -114,7 +130,7 @@ func TestMemoryFollowsTheCacheAndNotTheTable(t *testing.T) {
 	options.BlockSize = 256
 	require.Greater(t, tabletest.Write(t, dir, options, items...).Bytes, int64(10*budget))
 	order := scattered(items, 20_000)
-	before := testenv.LiveHeap()
+	before := tabletest.LiveHeap()
 	table := tabletest.Open(t, &tabletest.Spy{Store: dir}, &reader.Options{Cache: reader.NewCache(budget), Poll: -1})
 	rows := tabletest.Bind[int64, tabletest.Item](t, table)
 	for batch := range slices.Chunk(order, 2000) {
@@ -123,7 +139,7 @@ func TestMemoryFollowsTheCacheAndNotTheTable(t *testing.T) {
 			requireItem(t, rows, item)
 		}
 		require.LessOrEqual(t, table.Stats().CacheBytes, int64(budget))
-		require.Less(t, testenv.LiveHeap()-before, int64(budget*5/4))
+		require.Less(t, tabletest.LiveHeap()-before, int64(budget*5/4))
 	}
 	assert.Greater(t, table.Stats().CacheBytes, int64(budget*9/10))
 	runtime.KeepAlive(items)

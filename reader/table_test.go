@@ -98,7 +98,7 @@ func TestRefreshMovesTheTableButNotSnapshotsOrPins(t *testing.T) {
 	_, scanErr := tabletest.Collect(rows.Scan(t.Context(), reader.Query{}))
 	_, snapshotErr := table.Snapshot()
 	_, infoErr := table.Info()
-	for _, err := range []error{getErr, snapshotGetErr, scanErr, snapshotErr, infoErr, table.Refresh(t.Context()), bindError[int, []any](table)} {
+	for _, err := range []error{getErr, snapshotGetErr, scanErr, snapshotErr, infoErr, table.Refresh(t.Context()), tabletest.BindError[int, []any](table)} {
 		require.ErrorIs(t, err, reader.ErrClosed)
 	}
 }
@@ -272,4 +272,14 @@ func TestATableSurvivesAChangeOfWorkingDirectory(t *testing.T) {
 	rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, store.Dir("."), nil))
 	t.Chdir(t.TempDir())
 	assert.Equal(t, "one", servedText(t, rows))
+}
+
+func TestAWrapperThatEmbedsADirIsMapped(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(3, "text")...)
+	for want, st := range map[string]store.Store{"mmap": struct{ store.Dir }{dir}, "store": struct{ store.Store }{dir}} {
+		explained, err := tabletest.Snapshot(t, tabletest.Open(t, st, nil)).Explain(t.Context(), reader.Key{2})
+		require.NoError(t, err)
+		assert.Equal(t, want, explained.Tier)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
 )
 
@@ -38,7 +39,7 @@ func TestOnlyAWalksHintsBringTheirNeighbours(t *testing.T) {
 				hintThenGet(i)
 			}
 		})
-		if allocationsAreExact { // or the pool loses what the walk has shown
+		if tabletest.AllocationsAreExact { // or the pool loses what the walk has shown
 			assert.Less(t, walk.requests, steps/rowsPerBlock/20)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync/atomic"
+	"testing"
 
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
@@ -101,4 +102,10 @@ func BeforeSwaps(st store.Store, interlopers ...func()) *Spy {
 		}
 		return apply()
 	}}
+}
+
+// OverEachSource runs a test on a mapped table, and again with ranged reads.
+func OverEachSource(t *testing.T, dir store.Dir, test func(*testing.T, store.Store)) {
+	t.Run("mmap", func(t *testing.T) { test(t, dir) })
+	t.Run("ranged", func(t *testing.T) { test(t, &Spy{Store: dir}) })
 }

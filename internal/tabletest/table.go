@@ -174,3 +174,9 @@ func Items(n int, text string) []Item {
 	}
 	return items
 }
+
+// BindError returns why some types cannot be bound to a table, or nil.
+func BindError[K, R any](table *reader.Table, columns ...string) error {
+	_, err := reader.Bind[K, R](table, columns...)
+	return err
+}

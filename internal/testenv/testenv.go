@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -59,13 +58,4 @@ func Data(t testing.TB, name string) string {
 	_, err := os.Stat(path)
 	require.NoError(t, err)
 	return path
-}
-
-// LiveHeap returns the bytes that the process can still reach.
-func LiveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // pools let go on the second
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
 }

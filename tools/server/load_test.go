@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
-	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
 )
@@ -82,7 +81,7 @@ func TestTenTimesOverloadIsRefusedInBoundedMemory(t *testing.T) {
 	config := serving(oneLargeRow(t))
 	config.MaxRequests, config.MaxScans, config.ClientTimeout = limit, limit, time.Hour
 	s := start(t, config)
-	before := testenv.LiveHeap()
+	before := tabletest.LiveHeap()
 	ctx, vanish := context.WithCancel(t.Context())
 	defer vanish()
 	var admitted, refused atomic.Int32
@@ -106,7 +105,7 @@ func TestTenTimesOverloadIsRefusedInBoundedMemory(t *testing.T) {
 	callers.Wait()
 	assert.EqualValues(t, 2*limit, admitted.Load())
 	assert.EqualValues(t, 2*9*limit, refused.Load())
-	assert.Less(t, testenv.LiveHeap()-before, int64(2*limit*10<<20))
+	assert.Less(t, tabletest.LiveHeap()-before, int64(2*limit*10<<20))
 
 	s.call(t, "GET /tables/items/get?key=0", "").refused(t, http.StatusTooManyRequests, "busy", "limit of 4")
 	for _, target := range []string{"GET /healthz", "GET /readyz", "POST /tables/items/refresh"} {

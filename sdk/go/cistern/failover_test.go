@@ -141,6 +141,9 @@ func TestAScanOverHTTP2GoesOnFromAKeyOfSeveralColumns(t *testing.T) {
 		got, err := tabletest.Collect(tabletest.Bind[reader.Key, []any](t, table, "noise", "n").Scan(t.Context(),
 			reader.Query{Prefix: reader.Key{"group 2"}, From: reader.Key{"name 11"}, To: reader.Key{"name 9"}},
 			reader.Query{Prefix: reader.Key{"no group"}},
+			reader.Query{Prefix: reader.Key{"group 1"}, Through: reader.Key{"name 8"}, Reverse: true},
+			reader.Query{After: reader.Key{"group 0"}, Limit: 1200},
+			reader.Query{Reverse: true, Limit: 1500},
 			reader.Query{Where: []reader.Cond{{Column: "n", Op: "!=", Value: 3}, {Column: "name", Op: ">", Value: "name 15"}}}))
 		require.NoError(t, err)
 		return got

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/tools/internal/files/input"
 )
 
@@ -45,11 +45,11 @@ func TestSharedValuesTakeBoundedMemory(t *testing.T) {
 		for _, repetition := range []parquet.Repetition{optional, repeated} {
 			source, err := input.Open(t.Context(), []string{write(repetition, make([]int16, count))}, input.Options{})
 			require.NoError(t, err)
-			before, row := testenv.LiveHeap(), 0
+			before, row := tabletest.LiveHeap(), 0
 			require.NoError(t, source.Read(t.Context(), func(rows ...cell.Row) error {
 				assert.True(t, bytes.HasSuffix(rows[0][0].Bytes, c.values[row]))
 				if row%100 == 0 {
-					assert.Less(t, testenv.LiveHeap()-before, int64(80<<20))
+					assert.Less(t, tabletest.LiveHeap()-before, int64(80<<20))
 				}
 				row++
 				return nil

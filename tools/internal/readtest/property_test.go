@@ -1,4 +1,4 @@
-package reader_test
+package readtest_test
 
 import (
 	"flag"
@@ -18,15 +18,9 @@ import (
 
 var seeds = flag.Uint64("seeds", 100, "how many random tables to compare with the model")
 
-// overEachSource runs a test on a mapped table, and again with ranged reads.
-func overEachSource(t *testing.T, dir store.Dir, test func(*testing.T, store.Store)) {
-	t.Run("mmap", func(t *testing.T) { test(t, dir) })
-	t.Run("ranged", func(t *testing.T) { test(t, &tabletest.Spy{Store: dir}) })
-}
-
-// overEverySource runs it through a server too.
+// overEverySource runs a test on a mapped table, with ranged reads, and through a server.
 func overEverySource(t *testing.T, dir store.Dir, test func(*testing.T, store.Store)) {
-	overEachSource(t, dir, test)
+	tabletest.OverEachSource(t, dir, test)
 	t.Run("remote", func(t *testing.T) { test(t, onServers(t, &tabletest.Spy{Store: dir})) })
 }
 
@@ -79,7 +73,7 @@ func (w *workload) check(t *testing.T) tabletest.Layout {
 		{"mmap", dir, reader.Options{}},
 		{"ranged", ranged, reader.Options{}},
 		{"tiny cache", ranged, reader.Options{Cache: reader.NewCache(w.Int64N(20_000))}},
-		{"faulty shared cache", ranged, reader.Options{Cache: reader.NewCache(8000), Shared: &mapCache{faulty: true}}},
+		{"faulty shared cache", ranged, reader.Options{Cache: reader.NewCache(8000), Shared: &tabletest.MapCache{Faulty: true}}},
 		{"mirror", ranged, reader.Options{MirrorDir: string(tabletest.DirToDamage(t))}},
 		{"remote", onServers(t, ranged, dir), reader.Options{Cache: oneOf(w.dice, nil, reader.NewCache(20_000), reader.NewCache(1<<20))}},
 	} {

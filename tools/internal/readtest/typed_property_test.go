@@ -1,4 +1,4 @@
-package reader_test
+package readtest_test
 
 import (
 	"bytes"
@@ -138,8 +138,9 @@ func checkVisitLookups(t *testing.T, rows *reader.Rows[visitKey, visit], sorted 
 
 func checkVisitScans(t *testing.T, rows *reader.Rows[visitKey, visit], sorted []visit, start int) {
 	from := sorted[start]
-	queries := []reader.Query{{}, {From: reader.Key{from.Site, from.Shard, from.Day, from.Cookie}}}
-	want := slices.Concat(sorted, sorted[start:])
+	queries := []reader.Query{{}, {From: reader.Key{from.Site, from.Shard, from.Day, from.Cookie}}, {Reverse: true}}
+	want := slices.Concat(sorted, sorted[start:], sorted)
+	slices.Reverse(want[len(want)-len(sorted):])
 	owned, err := tabletest.Collect(rows.Scan(t.Context(), queries...))
 	require.NoError(t, err)
 	require.Equal(t, want, owned)

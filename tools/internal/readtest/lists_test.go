@@ -1,4 +1,4 @@
-package reader_test
+package readtest_test
 
 import (
 	"math"
@@ -43,7 +43,7 @@ func TestNestedValuesAllocateForTheirSlicesOnly(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() { got, _, err = rows.Get(t.Context(), 1) })
 	require.NoError(t, err)
 	assert.Equal(t, written, got)
-	if allocationsAreExact {
+	if tabletest.AllocationsAreExact {
 		assert.LessOrEqual(t, allocations, 3.0)
 	}
 }

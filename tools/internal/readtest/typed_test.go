@@ -1,9 +1,10 @@
-package reader_test
+package readtest_test
 
 import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -163,6 +164,38 @@ func TestEveryFieldTypeComesBackAndOutlivesTheTable(t *testing.T) {
 	}
 }
 
+func TestEveryFieldTypeComesBackFromMergedLayers(t *testing.T) {
+	dir, want := writeEveryField(t, schema.None)
+	for _, every := range []int{7, 2} {
+		var rewritten []everyField
+		for i := 0; i < len(want); i += every {
+			row := everyFieldRow(i + every)
+			row.everyKey = want[i].everyKey
+			want[i] = row
+			rewritten = append(rewritten, row)
+		}
+		tabletest.Write(t, dir, writer.Options{Key: []string{"name", "id"}, Append: true}, rewritten...)
+	}
+	backwards := slices.Clone(want)
+	slices.Reverse(backwards)
+	sparse := reader.Query{Where: []reader.Cond{{Column: "id", Op: "in", Value: []any{want[7].ID, want[9].ID, want[300].ID}}}}
+	queries := []reader.Query{{}, {Reverse: true}, sparse}
+	all := slices.Concat(want, backwards, []everyField{want[7], want[9], want[300]})
+	overEverySource(t, dir, func(t *testing.T, st store.Store) {
+		rows := tabletest.Bind[everyKey, everyField](t, tabletest.Open(t, st, nil))
+		scanned, err := tabletest.Collect(rows.Scan(t.Context(), queries...))
+		require.NoError(t, err)
+		require.Equal(t, all, scanned)
+		rest := all
+		require.NoError(t, rows.ViewScan(t.Context(), func(lent *everyField) error {
+			require.Equal(t, rest[0], *lent)
+			rest = rest[1:]
+			return nil
+		}, queries...))
+		assert.Empty(t, rest)
+	})
+}
+
 func TestStructFieldsGiveTheColumnTypes(t *testing.T) {
 	dir, _ := writeEveryField(t, schema.None)
 	info := tabletest.Snapshot(t, tabletest.Open(t, dir, nil)).Info()
@@ -244,24 +277,19 @@ func TestFieldsThatWouldLoseAValueAreRefused(t *testing.T) {
 	checkRefuses[[]int8](t, "list<int8>", []any{nil}, "a null does not fit")
 }
 
-func bindError[K, R any](table *reader.Table, columns ...string) error {
-	_, err := reader.Bind[K, R](table, columns...)
-	return err
-}
-
 func TestBindChecksNamesAndKeys(t *testing.T) {
 	dir := tabletest.Dir(t)
 	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(3, "a")...)
 	table := tabletest.Open(t, dir, nil)
 	for message, err := range map[string]error{
-		`no column "Txet": the columns are id, text`: bindError[int64, struct{ Txet string }](table),
-		`no column "size"`:                           bindError[int64, []any](table, "size"),
-		"so none may be named":                       bindError[int64, tabletest.Item](table, "id"),
-		"not a *tabletest.Item":                      bindError[int64, *tabletest.Item](table),
-		"a string cannot hold the key column":        bindError[string, tabletest.Item](table),
-		"a float64 cannot hold the key column":       bindError[float64, tabletest.Item](table),
-		`no column "text": the columns are id`:       bindError[tabletest.Item, tabletest.Item](table),
-		"embed the struct itself":                    bindError[int64, struct{ *tabletest.Item }](table),
+		`no column "Txet": the columns are id, text`: tabletest.BindError[int64, struct{ Txet string }](table),
+		`no column "size"`:                           tabletest.BindError[int64, []any](table, "size"),
+		"so none may be named":                       tabletest.BindError[int64, tabletest.Item](table, "id"),
+		"not a *tabletest.Item":                      tabletest.BindError[int64, *tabletest.Item](table),
+		"a string cannot hold the key column":        tabletest.BindError[string, tabletest.Item](table),
+		"a float64 cannot hold the key column":       tabletest.BindError[float64, tabletest.Item](table),
+		`no column "text": the columns are id`:       tabletest.BindError[tabletest.Item, tabletest.Item](table),
+		"embed the struct itself":                    tabletest.BindError[int64, struct{ *tabletest.Item }](table),
 	} {
 		require.ErrorIs(t, err, reader.ErrInvalid, message)
 		require.ErrorContains(t, err, message)
@@ -356,7 +384,7 @@ func TestViewAllocatesNothing(t *testing.T) {
 		}
 	})
 	assert.Equal(t, 101, hits)
-	if allocationsAreExact {
+	if tabletest.AllocationsAreExact {
 		assert.Zero(t, allocations)
 	}
 }

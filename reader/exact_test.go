@@ -1,5 +1,0 @@
-//go:build !race && !purego && !portable
-
-package reader_test
-
-const allocationsAreExact = true
