@@ -29,6 +29,9 @@ func (c *column) appendVector(v *batch.Vector, rows int) {
 		copy(extend(&c.values, len(v.Data)), v.Data)
 		c.length += rows
 	default:
+		if kind == schema.List && !cell.IsBytes(&c.children[0].field.Type) { // the elements take about what they are stored in, or more
+			c.children[0].values = grow(c.children[0].values, len(v.Data))
+		}
 		for i := range rows {
 			c.appendBytes(v.Bytes(i))
 		}

@@ -24,6 +24,13 @@ func (s *Schema) NewBuilder() *Builder {
 	return b
 }
 
+// Record returns a copy of some rows.
+func (s *Schema) Record(v *batch.Vectors) arrow.RecordBatch {
+	b := s.NewBuilder()
+	b.Append(v)
+	return b.Record()
+}
+
 // Append copies rows, which have the columns that the schema was made from.
 func (b *Builder) Append(v *batch.Vectors) {
 	for i := range v.Columns {
@@ -56,8 +63,8 @@ func (b *Builder) Reserve(times float64) {
 	}
 }
 
-// Record returns the rows. They share the builder's memory, so they last until it is next used: for good, if it never
-// is. That memory is Go's, so releasing the record is optional.
+// Record returns the rows. They share the builder's memory, so they last until it is next used.
+// That memory is Go's, so releasing the record is optional.
 func (b *Builder) Record() arrow.RecordBatch {
 	arrays := make([]arrow.Array, len(b.columns))
 	for i := range b.columns {

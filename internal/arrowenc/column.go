@@ -72,14 +72,18 @@ func (c *column) reserve(times float64) {
 	}
 }
 
-// extend lengthens a slice by n elements, which it returns for the caller to fill. It doubles a full slice, where append
-// would copy a large one many times over.
+// grow makes room for n more elements. It doubles a full slice, where append would copy a large one many times over.
+func grow[T any](s []T, n int) []T {
+	if n <= cap(s)-len(s) {
+		return s
+	}
+	return slices.Grow(s, max(n, len(s)))
+}
+
+// extend lengthens a slice by n elements, which it returns for the caller to fill.
 func extend[T any](s *[]T, n int) (added []T) {
 	before := len(*s)
-	if n > cap(*s)-before {
-		*s = slices.Grow(*s, max(n, before))
-	}
-	*s = (*s)[:before+n]
+	*s = grow(*s, n)[:before+n]
 	return (*s)[before:]
 }
 
