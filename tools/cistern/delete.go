@@ -69,10 +69,12 @@ func (d *deletion) checkSelector(cmd *cobra.Command, prefix []string) error {
 	switch {
 	case cmd.Flags().Changed("prefixes") && d.prefixFile == "":
 		return errors.New("--prefixes is empty: name a file, or - for standard input")
-	case d.start != nil && *d.start == "":
+	case slices.Contains(d.start.values, ""):
 		return errors.New("--start is empty, so it would leave no row out")
+	case slices.Contains(d.after.values, ""):
+		return errors.New("--after is empty, so it would leave hardly a row out")
 	case len(d.where) == 0 && d.isWholeTable(prefix):
-		return errors.New("say which rows to delete, with a prefix, --prefixes, --start, --end or --where")
+		return errors.New("say which rows to delete, with a prefix, --prefixes, --start, --after, --end, --through or --where")
 	default:
 		return nil
 	}
@@ -93,7 +95,8 @@ func (d *deletion) run(ctx context.Context, t *table, prefix []string) error {
 	} else if summary.Commit, err = deleteSelected(ctx, t, d.expect, queries); err == nil {
 		summary.Deleted = summary.Written
 	}
-	if d.progress.clear(); err != nil {
+	d.progress.clear()
+	if err != nil {
 		return err
 	}
 	return d.show(t.name, summary)
@@ -115,7 +118,7 @@ func (d *deletion) allQueries(ctx context.Context, t *table, prefix []string) (a
 			return nil, err
 		}
 		for _, q := range queries {
-			if len(q.Prefix)+len(q.From)+len(q.To)+len(q.Where) == 0 {
+			if len(q.Prefix)+len(q.From)+len(q.After)+len(q.To)+len(q.Through)+len(q.Where) == 0 {
 				return nil, errs.Invalid("--prefixes has the empty prefix [], which would delete every row")
 			}
 		}
@@ -146,7 +149,8 @@ func countSelected(ctx context.Context, t *table, queries []reader.Query) (rows 
 func deleteSelected(ctx context.Context, t *table, expect map[string]string, queries []reader.Query) (*schema.Commit, error) {
 	if len(queries) == 0 {
 		found := t.info.Commit
-		found.Unchanged, found.Written = true, 0
+		found.Unchanged = true
+		found.Written = 0
 		return &found, nil
 	}
 	commit, err := commitIn(ctx, t.name, t.store, func(ctx context.Context, st store.Store) (schema.Commit, error) {

@@ -24,6 +24,8 @@ func TestDeleteRemovesWhatScanPrints(t *testing.T) {
 		{args: []string{"7", "2026-01-26 09:00"}, deleted: "1", left: "1245"},
 		{args: []string{"--", "-2"}, deleted: "1", left: "2345"},
 		{args: []string{"--end", "8"}, deleted: "4", left: "5"},
+		{args: []string{"--through", "7"}, deleted: "4", left: "5"},
+		{args: []string{"--after", "7", "--after", "2026-01-26 09:00"}, deleted: "2", left: "123"},
 		{args: []string{"7", "--start", "2026-01-26 09:00", "--where", "speed<40"}, deleted: "1", left: "1235"},
 		{args: []string{"--where", "stop name=Depot"}, deleted: "2", left: "345"},
 		{args: []string{"--prefixes", "-"}, stdin: "[9]\n[7]\n[7,\"2026-01-26 08:00\"]\n", deleted: "4", left: "1"},

@@ -28,7 +28,8 @@ func diffRows(ctx context.Context, c *console, name string, st store.Store, d *a
 	tally := map[admin.ChangeKind]int64{}
 	changes := func(yield func(admin.RowChange, error) bool) {
 		for change, err := range admin.DiffRows(ctx, st, d.From.Name(), d.To.Name()) {
-			if tally[change.Kind]++; !yield(change, aboutTable(name, err)) {
+			tally[change.Kind]++
+			if !yield(change, aboutTable(name, err)) {
 				return
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/selection"
@@ -32,7 +33,7 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 	addRedisFlag(cmd, "read S3 through")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withCachedTable(cmd, args[0], func(ctx context.Context, t *table) error {
-			keys := keySource{columns: t.key, batch: leastBatch, args: args[1:], file: *file, spelling: *spelling}
+			keys := keySource{columns: t.key, args: args[1:], file: *file, spelling: *spelling}
 			if *asJSON {
 				return explainAsJSON(ctx, c, t, keys)
 			}
@@ -43,8 +44,8 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 }
 
 func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) error {
-	return explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
-		values, err := selection.KeyAsJSON(key, t.key)
+	return explainEach(ctx, c, t, keys, func(key cell.Row, e reader.Explanation) error {
+		values, err := selection.KeyAsJSON(selection.AppendValues(nil, key, t.key), t.key)
 		if err != nil {
 			return err
 		}
@@ -65,7 +66,7 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 	if err != nil {
 		return err
 	}
-	err = explainEach(ctx, c, t, keys, func(key reader.Key, e reader.Explanation) error {
+	err = explainEach(ctx, c, t, keys, func(key cell.Row, e reader.Explanation) error {
 		return listing.add(
 			describeKey(key, t.key), e.Found, e.Deleted, int64(e.Layers), int64(e.Partition), e.Filter, e.Tier,
 			int64(e.Requests), int64(e.SharedHits), e.Bytes, e.Layer, path.Base(cmp.Or(e.File, "none")),
@@ -77,17 +78,18 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 	return listing.Close()
 }
 
-func explainEach(ctx context.Context, c *console, t *table, keys keySource, show func(reader.Key, reader.Explanation) error) error {
+func explainEach(ctx context.Context, c *console, t *table, keys keySource, show func(cell.Row, reader.Explanation) error) error {
 	for batch, err := range keys.batches(ctx, c.stdin) {
 		if err != nil {
 			return err
 		}
-		for _, key := range batch {
+		for _, cells := range batch {
+			key := selection.AppendValues(nil, cells, t.key)
 			explanation, err := t.Explain(ctx, key)
 			if err != nil {
 				return aboutTable(t.name, err)
 			}
-			if err := show(key, explanation); err != nil {
+			if err := show(cells, explanation); err != nil {
 				return err
 			}
 		}

@@ -6,8 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/internal/batch"
+	untyped "github.com/cistern/cistern/internal/table"
 )
+
+// getBytes is about how much of a get's rows are fetched together, and held until they are printed.
+const getBytes = 8 << 20
 
 func newGet(c *console) *cobra.Command {
 	cmd := &cobra.Command{
@@ -24,21 +28,16 @@ Rows print as a table on a terminal, and otherwise as JSON Lines.`,
 		ValidArgsFunction: completeTable,
 	}
 	file := addKeysFlag(cmd)
-	flags, spelling := addRowFlags(cmd), addKeySpelling(cmd)
+	flags := addRowFlags(cmd)
+	spelling := addKeySpelling(cmd)
 	addVersionFlag(cmd)
 	addRedisFlag(cmd, "read S3 through")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withCachedTable(cmd, args[0], func(ctx context.Context, t *table) error {
-			return get(ctx, c, t, keySource{columns: t.key, batch: keysPerBatch(t.info.Commit), args: args[1:], file: *file, spelling: *spelling}, flags)
+			return get(ctx, c, t, keySource{columns: t.key, args: args[1:], file: *file, spelling: *spelling}, flags)
 		})
 	}
 	return cmd
-}
-
-// keysPerBatch is as many keys as will fetch about batchBytes of rows, which are all held until they are printed.
-func keysPerBatch(commit schema.Commit) int {
-	rowBytes := commit.Bytes/max(commit.Rows, 1) + 1
-	return int(min(max(batchBytes/rowBytes, leastBatch), mostBatch))
 }
 
 func addKeysFlag(cmd *cobra.Command) *string {
@@ -50,23 +49,30 @@ func addKeysFlag(cmd *cobra.Command) *string {
 func get(ctx context.Context, c *console, t *table, keys keySource, flags *rowFlags) error {
 	var asked, absent int64
 	var firstAbsent string
-	err := flags.print(ctx, c, t, 0, func(ctx context.Context, rows *anyRows, emit func([]any) error) error {
-		for batch, err := range keys.batches(ctx, c.stdin) {
+	err := flags.print(ctx, c, t, 0, func(ctx context.Context, rows *batch.Vectors, emit func(*batch.Vectors) error) error {
+		for some, err := range keys.batches(ctx, c.stdin) {
 			if err != nil {
 				return err
 			}
-			values, found, err := rows.GetMany(ctx, batch)
-			if err != nil {
-				return aboutTable(t.name, err)
-			}
-			for i, key := range batch {
-				if asked++; found[i] {
-					if err := emit(values[i]); err != nil {
-						return err
+			asked += int64(len(some))
+			unanswered := some
+			countAndEmit := func(rows *batch.Vectors) error {
+				for i, isAbsent := range rows.Absent {
+					if isAbsent && absent == 0 {
+						firstAbsent = describeKey(unanswered[i], t.key)
 					}
-				} else if absent++; absent == 1 {
-					firstAbsent = describeKey(key, t.key)
+					if isAbsent {
+						absent++
+					}
 				}
+				unanswered = unanswered[rows.Len():]
+				return emit(rows)
+			}
+			err = t.read(ctx, countAndEmit, func(call *untyped.Call, emit func(*batch.Vectors) error) error {
+				return call.StreamKeys(ctx, some, rows, getBytes, emit)
+			})
+			if err != nil {
+				return err
 			}
 		}
 		if absent > 0 && keys.file == "" { // with nothing to print, leave any old --output alone

@@ -3,14 +3,17 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/writer"
 )
 
@@ -43,6 +46,10 @@ func TestGet(t *testing.T) {
 
 func TestScanChoosesRows(t *testing.T) {
 	dir := tripsTable(t)
+	setTokens(t, "", "")
+	s := startServing(t, "serve", "trips="+dir)
+	awaitReady(t, http.DefaultClient, s.url)
+	both := writeFile(t, "prefixes", "[9]\n[7]\n")
 	for _, c := range []struct {
 		want string
 		args []string
@@ -67,9 +74,90 @@ func TestScanChoosesRows(t *testing.T) {
 		{"52341", []string{"--prefixes", writeFile(t, "prefixes", "[9]\n[7]\n[8]\n[-2,\"2026-01-26 09:00\"]\n")}},
 		{"52", []string{"--prefixes", writeFile(t, "prefixes", "[9]\n[7]\n"), "--end", "2026-01-26 09:00"}},
 		{"", []string{"--prefixes", writeFile(t, "prefixes", "")}},
+		{"54321", []string{"--reverse"}},
+		{"2345", []string{"--after", "-2"}},
+		{"1234", []string{"--through", "7"}},
+		{"3", []string{"7", "--after", "2026-01-26 08:00", "--through", "2026-01-26 09:00"}},
+		{"3", []string{"7", "--through", "2026-01-26 09:30", "--reverse", "--limit", "1"}},
+		{"345", []string{"--after", "7", "--after", "2026-01-26 08:00"}},
+		{"321", []string{"--end", "7", "--end", "2026-01-26 10:00", "--reverse"}},
+		{"12", []string{"--limit-each", "2"}},
+		{"543", []string{"--prefixes", both, "--reverse", "--limit-each", "2"}},
+		{"52", []string{"--prefixes", both, "--limit-each", "2", "--limit", "2"}},
+		{"3", []string{"--prefixes", both, "--limit-each", "1", "--where", "speed>12"}},
 	} {
-		got := succeed(t, append([]string{"scan", dir, "--columns", "n"}, c.args...)...)
-		assert.Equal(t, c.want, strings.Join(field(t, got, "n"), ""), "%q", c.args)
+		for _, table := range []string{dir, s.url + "/tables/trips"} {
+			got := succeed(t, append([]string{"scan", table, "--columns", "n"}, c.args...)...)
+			assert.Equal(t, c.want, strings.Join(field(t, got, "n"), ""), "%s %q", table, c.args)
+		}
+	}
+}
+
+func TestPagesOfACompositeKeyMakeTheWhole(t *testing.T) {
+	dir := tripsTable(t)
+	for want, flags := range map[string][]string{"12345": {"--after"}, "54321": {"--end", "--reverse"}} {
+		var got, past []string
+		for {
+			page := succeed(t, slices.Concat([]string{"scan", dir, "--limit", "2"}, flags[1:], past)...)
+			if page == "" {
+				break
+			}
+			got = append(got, field(t, page, "n")...)
+			last := strings.Count(page, "\n") - 1
+			past = []string{flags[0], field(t, page, "bus")[last], flags[0], field(t, page, "at")[last]}
+		}
+		assert.Equal(t, want, strings.Join(got, ""))
+	}
+}
+
+func TestALimitBoundsWhatIsFetched(t *testing.T) {
+	s := useBucket(t, testenv.S3(t))
+	url, _ := s.build(t, "t", 20_000, strings.Repeat("x", 500))
+	requests := func(args ...string) int64 {
+		return s.distinctDataRequests(func() { succeed(t, args...) })
+	}
+	oneKey := requests("get", url, "7")
+	assert.LessOrEqual(t, requests("scan", url, "--limit", "3"), oneKey+1)
+	assert.LessOrEqual(t, requests("scan", url, "--limit-each", "3", "--reverse"), oneKey+1)
+	assert.Greater(t, requests("scan", url), oneKey+1)
+}
+
+func TestBoundsThatClashAreRefused(t *testing.T) {
+	dir := tripsTable(t)
+	for _, verb := range []string{"scan", "delete", "warm"} {
+		cistern(t, verb, dir, "--start", "1", "--after", "1").fails(t, exitUsage, "--after", "--start bounds the same end")
+		cistern(t, verb, dir, "--through", "1", "--end", "1").fails(t, exitUsage, "--end", "--through bounds the same end")
+		cistern(t, verb, dir, "7", "--after", "2026-01-01", "--after", "2").fails(t, exitUsage, "--after is given 2 times", "only (at)")
+		cistern(t, verb, dir, "--through", "7", "--through", "x").fails(t, exitUsage, `--through bounds key column "at"`)
+	}
+	cistern(t, "scan", dir, "--limit-each", "0").fails(t, exitUsage, "--limit-each is 0")
+	cistern(t, "delete", dir, "--after", "").fails(t, exitUsage, "--after is empty")
+}
+
+func TestManyKeysAreAnsweredInOrder(t *testing.T) {
+	shuffled, _ := numberedRows(1000, "row")
+	dir := buildTable(t, writeFile(t, "rows.csv", shuffled), "--key", "payload")
+	var keys, want strings.Builder
+	for i := range 2*keysPerBatch + 10 {
+		id := i * 3 % 1001
+		fmt.Fprintf(&keys, " [ \"row%d\" ]\n", id)
+		if id < 1000 {
+			fmt.Fprintf(&want, "{\"id\":%d}\n", id)
+		}
+	}
+	got := cisternWith(t, keys.String(), "get", dir, "--keys", "-", "--columns", "id")
+	got.fails(t, exitNegative, "payload=row1000")
+	assert.Equal(t, want.String(), got.stdout)
+}
+
+func TestABadLineOfKeysIsNamed(t *testing.T) {
+	dir := tripsTable(t)
+	for line, complaint := range map[string]string{
+		`7`: "not a JSON array", `null`: "not a JSON array", `[7,`: "not a JSON array", `["x",`: "not a JSON array",
+		`[7,"2026-01-26"] 1`: "not a JSON array", `["x"]`: "1 value given", `[7,8,[9]]`: "3 values given",
+		`[7,"x"]`: `key column "at"`, `[null,"x"]`: `key column "bus": a key is never null`, `[[7],"x"]`: `key column "bus"`,
+	} {
+		cisternWith(t, "\n"+line, "get", dir, "--keys", "-").fails(t, exitUsage, "standard input line 2", complaint)
 	}
 }
 

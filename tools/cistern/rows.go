@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/batch"
-	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/reader"
+	untyped "github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/internal/selection"
 )
+
+const leastRowsForProgress = 256
 
 // rowFlags say which columns get and scan print, how and where.
 type rowFlags struct {
@@ -28,7 +28,8 @@ type rowFlags struct {
 }
 
 func addRowFlags(cmd *cobra.Command) *rowFlags {
-	f, flags := &rowFlags{}, cmd.Flags()
+	f := &rowFlags{}
+	flags := cmd.Flags()
 	flags.StringSliceVar(&f.columns, "columns", nil, "print only the columns `A,B`, in that order")
 	flags.StringVar(&f.options.Format, "format", "", "print as `F`: "+strings.Join(output.Formats(), ", "))
 	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE`, whose extension can stand for --format")
@@ -41,10 +42,8 @@ func addRowFlags(cmd *cobra.Command) *rowFlags {
 	return f
 }
 
-type anyRows = reader.Rows[reader.Key, bind.ShallowRow]
-
-// A rowProducer reads rows and gives each to emit.
-type rowProducer func(ctx context.Context, rows *anyRows, emit func([]any) error) error
+// A rowProducer fills rows, and lends them to emit, any number of times.
+type rowProducer func(ctx context.Context, rows *batch.Vectors, emit func(*batch.Vectors) error) error
 
 // print writes the rows of a table that produce chooses. total is how many there will be, or 0 if that is unknown.
 func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64, produce rowProducer) error {
@@ -52,31 +51,31 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 	if err != nil {
 		return err
 	}
-	rows, err := reader.Bind[reader.Key, bind.ShallowRow](t.handle, format.Names(options.Columns)...)
+	rows, err := t.newVectors(options.Columns)
 	if err != nil {
 		return err
 	}
 	write := func(ctx context.Context, to io.Writer, width int) error {
-		options.TerminalWidth, options.ArrowStream = width, !f.toFile()
+		options.TerminalWidth = width
+		options.ArrowStream = !f.toFile()
 		w, err := output.New(to, options)
 		if err != nil {
 			return err
 		}
 		defer c.progress.clear()
 		var done int64
-		one := batch.VectorsOf(options.Columns)
-		err = produce(ctx, rows.At(t.Snapshot), func(row []any) error {
-			if done++; done%256 == 0 && f.toFile() && width == 0 {
+		err = produce(ctx, rows, func(rows *batch.Vectors) error {
+			done += int64(rows.Len())
+			if f.toFile() && width == 0 && done >= leastRowsForProgress {
 				c.progress.rows("writing", done, total)
 			}
-			one.Reset()
-			selection.AppendRow(one, row)
-			return w.Write(one)
+			return w.Write(rows)
 		})
 		if err != nil {
 			return w.Abandon(err)
 		}
-		if err = w.Close(); err == nil && w.Defused() > 0 {
+		err = w.Close()
+		if err == nil && w.Defused() > 0 {
 			c.notef("note: an apostrophe was put before %s that a spreadsheet would run as a formula; "+
 				"--exact-csv leaves text as it is", count(w.Defused(), "cell"))
 		}
@@ -90,12 +89,38 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 	})
 }
 
+// newVectors returns empty vectors for some of the table's columns.
+func (t *table) newVectors(columns []schema.Column) (*batch.Vectors, error) {
+	s := (*untyped.Snapshot)(t.Snapshot).Version().Schema
+	slots := make([]int, len(columns))
+	for i := range columns {
+		var err error
+		if slots[i], err = s.Slot(columns[i].Name); err != nil {
+			return nil, err
+		}
+	}
+	return batch.NewVectors(s, slots), nil
+}
+
+// read makes a call that gives rows to emit. The table is named in any error but emit's own.
+func (t *table) read(ctx context.Context, emit func(*batch.Vectors) error, call func(*untyped.Call, func(*batch.Vectors) error) error) error {
+	var emitErr error
+	err := (*untyped.Snapshot)(t.Snapshot).Read(ctx, func(c *untyped.Call) error {
+		return call(c, func(rows *batch.Vectors) error {
+			emitErr = emit(rows)
+			return emitErr
+		})
+	})
+	return cmp.Or(emitErr, aboutTable(t.name, err))
+}
+
 func (f *rowFlags) toFile() bool { return f.file != "" && f.file != "-" }
 
 // settle chooses the format and the columns.
 func (f *rowFlags) settle(all []schema.Column, onTerminal bool) (options output.Options, err error) {
 	options = f.options
-	switch options.Format = cmp.Or(strings.ToLower(options.Format), output.FormatOf(f.file)); {
+	options.Format = cmp.Or(strings.ToLower(options.Format), output.FormatOf(f.file))
+	switch {
 	case options.Format != "":
 	case options.Geometry != "":
 		options.Format = output.GeoJSON
@@ -119,7 +144,8 @@ func (f *rowFlags) settle(all []schema.Column, onTerminal bool) (options output.
 	if err != nil {
 		return options, fmt.Errorf("--geometry must name a column of WKT or WKB: %w", err)
 	}
-	if options.Geometry = all[at].Name; !slices.ContainsFunc(options.Columns, all[at].Equal) {
+	options.Geometry = all[at].Name
+	if !slices.ContainsFunc(options.Columns, all[at].Equal) {
 		options.Columns = append(options.Columns, all[at])
 	}
 	return options, nil

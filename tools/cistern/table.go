@@ -23,11 +23,10 @@ func isDirectory(st store.Store) bool {
 // table is one version of a table, which stays the same however long a verb takes.
 type table struct {
 	*reader.Snapshot
-	name   string
-	store  store.Store
-	handle *reader.Table
-	info   schema.Info
-	key    []schema.Column
+	name  string
+	store store.Store
+	info  schema.Info
+	key   []schema.Column
 }
 
 // withTable lends the table that a verb's first argument names, at its --version if it has one.
@@ -75,7 +74,7 @@ func withTableIn(cmd *cobra.Command, name string, st store.Store, options reader
 		return stats, err
 	}
 	defer closeQuietly(snapshot)
-	t := &table{Snapshot: snapshot, name: name, store: st, handle: handle, info: snapshot.Info(), key: (*untyped.Snapshot)(snapshot).Version().Schema.Key}
+	t := &table{Snapshot: snapshot, name: name, store: st, info: snapshot.Info(), key: (*untyped.Snapshot)(snapshot).Version().Schema.Key}
 	return stats, use(cmd.Context(), t)
 }
 

@@ -32,7 +32,8 @@ func TestWarmLoadsWhatIsAsked(t *testing.T) {
 	assert.Equal(t, "1 stored, 2 present", warm("", "100"))
 	assert.Equal(t, "2 stored, 2 present", warm("[200]\n[300]\n", "--prefixes", "-"))
 	warm("", "--start", "500", "--end", "700")
-	for id, want := range map[int]string{100: "0", 200: "0", 300: "0", 400: "1", 500: "0", 699: "0", 900: "1"} {
+	warm("", "--after", "760", "--through", "820")
+	for id, want := range map[int]string{100: "0", 200: "0", 300: "0", 400: "1", 500: "0", 699: "0", 820: "0", 900: "1"} {
 		assert.Equal(t, want, requestsFor(id), id)
 	}
 	assert.Regexp(t, `^Loaded staged write `+write+` of s3://.* into Redis`, succeed(t, "warm", url, "--version", write))

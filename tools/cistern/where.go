@@ -27,7 +27,8 @@ func parseCondition(s string, columns []schema.Column, spelling text.Spelling) (
 		if at, err = schema.Find(columns, strings.TrimSpace(s[:span[0]])); err != nil {
 			continue
 		}
-		spelled, operand := strings.ToLower(strings.Join(strings.Fields(s[span[0]:span[1]]), "")), s[span[1]:]
+		spelled := strings.ToLower(strings.Join(strings.Fields(s[span[0]:span[1]]), ""))
+		operand := s[span[1]:]
 		cond := reader.Cond{Column: columns[at].Name, Op: spelled}
 		if name, ok := operatorNames[spelled]; ok {
 			cond.Op = name
@@ -75,7 +76,8 @@ func parseOperand(op, s string, t *schema.Type, columns []schema.Column, spellin
 // cutValue takes a value from the start of s, up to the separator if that is not empty. Single or double quotes
 // protect separators and outer spaces; within them, a quote is doubled.
 func cutValue(s, separator string, columns []schema.Column) (value, rest string, more bool, err error) {
-	if s = strings.TrimSpace(s); s == "" || s[0] != '\'' && s[0] != '"' {
+	s = strings.TrimSpace(s)
+	if s == "" || s[0] != '\'' && s[0] != '"' {
 		if separator != "" {
 			s, rest, more = strings.Cut(s, separator)
 		}
@@ -87,9 +89,11 @@ func cutValue(s, separator string, columns []schema.Column) (value, rest string,
 		if !closed {
 			return "", "", false, errs.Invalid("the quote that starts %s is never closed", s)
 		}
-		value, rest = value+quote+part, after
+		value += quote + part
+		rest = after
 	}
-	if rest = strings.TrimSpace(rest); rest != "" && (separator == "" || !strings.HasPrefix(rest, separator)) {
+	rest = strings.TrimSpace(rest)
+	if rest != "" && (separator == "" || !strings.HasPrefix(rest, separator)) {
 		return "", "", false, errs.Invalid("%q follows a closing quote", rest)
 	}
 	return value[1:], strings.TrimPrefix(rest, separator), rest != "", nil

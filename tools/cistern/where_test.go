@@ -81,7 +81,7 @@ func FuzzKeysFile(f *testing.F) {
 			}
 			for _, key := range batch {
 				require.Len(t, key, 2)
-				require.NotContains(t, key, nil)
+				require.False(t, key[0].Null || key[1].Null)
 			}
 		}
 	})

@@ -84,7 +84,8 @@ func Columns(all []schema.Column, names []string) (chosen []schema.Column, err e
 		if taken[at] {
 			return nil, errs.Invalid("%q is named twice", name)
 		}
-		chosen, taken[at] = append(chosen, all[at]), true
+		chosen = append(chosen, all[at])
+		taken[at] = true
 	}
 	return slices.Clip(chosen), nil
 }

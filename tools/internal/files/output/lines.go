@@ -7,9 +7,6 @@ import (
 	"github.com/cistern/cistern/internal/batch"
 )
 
-// textPieceBytes of vectors, and their text, stay in a core's cache.
-const textPieceBytes = 256 << 10
-
 // lines is a format of text.
 type lines struct {
 	out *sink
@@ -70,7 +67,7 @@ func (p *textPiece) add(v *batch.Vectors) {
 }
 
 func (p *textPiece) size() int   { return p.rows.Size() }
-func (p *textPiece) full() bool  { return p.size() >= textPieceBytes/2 && p.lines.ready() }
+func (p *textPiece) full() bool  { return p.size() >= WriteBytes/2 && p.lines.ready() }
 func (p *textPiece) emit() error { return p.lines.out.write(p.text) }
 func (p *textPiece) reset()      { p.rows.Reset() }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/cistern/cistern/internal/batch"
 )
 
+// WriteBytes is the best size of the vectors for Write. They and their text then stay in a core's cache.
+const WriteBytes = 256 << 10
+
 // Writer writes rows in one format. It is for one goroutine, and must be ended by Close or Abandon. Until then it may
 // be writing from another.
 type Writer struct {
