@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	rowGroupBytes = 24 << 20
-	parquetMagic  = "PAR1"
+	rowGroupBytes = 16 << 20
+	// pageBytes stay in a core's cache while they are encoded and compressed.
+	pageBytes    = 256 << 10
+	parquetMagic = "PAR1"
 )
 
 // parquetFormat has each row group written as a file of its own, in memory, since Arrow's writer uses one core. It then
@@ -70,7 +72,9 @@ type rowGroup struct {
 func (g *rowGroup) encode(int64) error {
 	g.footer = nil
 	g.file.Reset()
-	g.file.Grow(g.size())
+	if g.file.Cap() == 0 {
+		g.file.Grow(g.size() + g.size()/8)
+	}
 	record := g.builder.Record()
 	file, err := pqarrow.NewFileWriter(record.Schema(), &g.file, g.properties(record), pqarrow.DefaultWriterProps())
 	if err != nil {
@@ -84,7 +88,11 @@ func (g *rowGroup) encode(int64) error {
 }
 
 func (g *rowGroup) properties(record arrow.RecordBatch) *parquet.WriterProperties {
-	chosen := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false)}
+	chosen := []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Snappy),
+		parquet.WithDataPageSize(pageBytes),
+		parquet.WithDictionaryDefault(false),
+	}
 	for i, leaf := range leavesOf(record) {
 		if repeatsOften(leaf) {
 			chosen = append(chosen, parquet.WithDictionaryFor(g.format.footer.Schema.Column(i).Path(), true))

@@ -3,6 +3,7 @@ package output
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -31,8 +32,8 @@ func appendLeaves(leaves []arrow.Array, values arrow.Array) []arrow.Array {
 	}
 }
 
-// leastRepeats is how often values must come, on average, for a dictionary to pay.
-const leastRepeats = 2
+// leastRepeats is how many copies a value must have, on average, for a dictionary to be worth its time.
+const leastRepeats = 4
 
 // repeatsOften guesses from a sample whether a dictionary would pay. Finding out by building one, as Arrow's writer
 // does, takes as long as all the rest of its work.
@@ -45,16 +46,17 @@ func repeatsOften(leaf arrow.Array) bool {
 	// This gap makes for some tens of such pairs in a column that is on the edge.
 	gap := max(int(math.Sqrt(float64(leaf.Len()))/6), 1)
 	random := rand.New(rand.NewPCG(1, 1)) // the same rows always make the same file
-	seen := map[uint64]struct{}{}
-	taken := 0
+	var hashes []uint64
 	for i := 0; i < leaf.Len(); i += 1 + random.IntN(2*gap-1) {
 		if leaf.IsValid(i) {
-			seen[xxhash.Sum64(value(i))] = struct{}{}
-			taken++
+			hashes = append(hashes, xxhash.Sum64(value(i)))
 		}
 	}
-	repeated := taken - len(seen)
-	return 2*repeated*gap >= leastRepeats*taken
+	slices.Sort(hashes)
+	taken := len(hashes)
+	repeated := taken - len(slices.Compact(hashes))
+	// In a short array nearly all are taken, and then the share of those that repeat says it.
+	return 2*repeated*gap >= leastRepeats*taken || leastRepeats*repeated >= (leastRepeats-1)*taken
 }
 
 // bytesOf returns what lends the bytes of each value, or nil for bools.

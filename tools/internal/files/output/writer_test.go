@@ -42,7 +42,7 @@ func startLongRows(t *testing.T, format string, to io.Writer) (w *output.Writer,
 }
 
 // mostMiBUnderWay is what two cores may hold of Parquet, whose pieces are the largest.
-const mostMiBUnderWay = 4 * 25
+const mostMiBUnderWay = 4 * 17
 
 func TestEveryFormatStreams(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
