@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"bytes"
 	"reflect"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -39,14 +38,7 @@ const (
 	structRows shape = iota
 	mapRows
 	listRows
-	shallowRows
 )
-
-// ShallowRow is read as a []any is, but each nested value in it is a Nested. So a caller can judge its size first.
-type ShallowRow []any
-
-// Nested is a copy of a valid nested value's items.
-type Nested []byte
 
 // target is a column on its way to a field.
 type target struct {
@@ -71,9 +63,6 @@ func NewDecoder(row reflect.Type, s *format.Schema, names []string) (*Decoder, e
 		err = d.bindNames(s, names)
 	case row == listRowType:
 		d.shape = listRows
-		err = d.bindNames(s, names)
-	case row == reflect.TypeFor[ShallowRow]():
-		d.shape = shallowRows
 		err = d.bindNames(s, names)
 	case !isRecord(row):
 		err = errs.Invalid("a row is a struct, a map[string]any or a []any, not a %s", row)
@@ -233,12 +222,9 @@ func (d *Decoder) decodeValues(b *job) error {
 			if err != nil {
 				return inColumn(t.column, err)
 			}
-			switch {
-			case d.shape == mapRows:
+			if d.shape == mapRows {
 				named[t.column.Name] = cell.Value(c, &t.column.Type)
-			case d.shape == shallowRows && t.column.Type.Kind.Nested() && !c.Null:
-				list[at] = Nested(bytes.Clone(c.Bytes))
-			default:
+			} else {
 				list[at] = cell.Value(c, &t.column.Type)
 			}
 		}

@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
@@ -50,28 +51,53 @@ func (c *Call) Scan(ctx context.Context, queries []query.Query, slots []int, vis
 //
 // If the scan fails after the first emit, the rows that came before the failure are still emitted.
 func (c *Call) ScanVectors(ctx context.Context, queries []query.Query, v *batch.Vectors, flushBytes int, emit func(*batch.Vectors) error) error {
+	left := math.MaxInt
+	return c.scanVectors(ctx, queries, &left, v, flushBytes, emit)
+}
+
+// ScanFirstRows is ScanVectors for at most maxRows rows in all. It does not start, or read ahead for, many more queries
+// than those rows need.
+func (c *Call) ScanFirstRows(ctx context.Context, queries []query.Query, maxRows int, v *batch.Vectors, flushBytes int, emit func(*batch.Vectors) error) error {
+	// Queries that start together share their round trips. The first group is enough if each of them has a row.
+	group := maxRows
+	for left := maxRows; left > 0 && len(queries) > 0; group *= 2 {
+		group = min(group, len(queries))
+		if err := c.scanVectors(ctx, queries[:group], &left, v, flushBytes, emit); err != nil {
+			return err
+		}
+		queries = queries[group:]
+	}
+	return nil
+}
+
+// DiscardRows says that nothing made of the rows so far has been given out, so that a failed Read may still be made again.
+func (c *Call) DiscardRows() { c.hasGivenRows = false }
+
+// scanVectors stops once it has counted left down to 0.
+func (c *Call) scanVectors(ctx context.Context, queries []query.Query, left *int, v *batch.Vectors, flushBytes int, emit func(*batch.Vectors) error) error {
 	c.slots = v.Slots(c.slots[:0])
 	c.backend.Select(c.slots)
 	c.backend.StartScan(ctx, queries)
 	defer c.backend.StopScan()
 	for {
 		v.Reset()
-		more, err := c.scanInto(ctx, v, flushBytes)
-		v.Truncate(v.Len())
+		more, err := c.scanInto(ctx, v, *left, flushBytes)
+		v.Truncate(min(v.Len(), *left))
+		*left -= v.Len()
 		if v.Len() > 0 && (err == nil || c.hasGivenRows) {
 			c.hasGivenRows = true
 			err = cmp.Or(emit(v), err)
 		}
-		if err != nil || !more {
+		if err != nil || !more || *left == 0 {
 			return err
 		}
 	}
 }
 
-func (c *Call) scanInto(ctx context.Context, v *batch.Vectors, flushBytes int) (more bool, err error) {
+func (c *Call) scanInto(ctx context.Context, v *batch.Vectors, maxRows, flushBytes int) (more bool, err error) {
 	c.RaiseGuard()
 	defer func() { c.LowerGuard(recover(), &err) }()
-	for v.Len() == 0 || v.Size() < flushBytes {
+	for v.Len() == 0 || v.Len() < maxRows && v.Size() < flushBytes {
 		b, err := c.backend.Next(ctx, batch.MaxRows)
 		if b == nil {
 			return false, err

@@ -3,6 +3,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -79,3 +80,17 @@ func (e *Error) Error() string { return e.Message }
 
 // Unwrap has the error match what it did at the server.
 func (e *Error) Unwrap() []error { return e.kind().is }
+
+// Refuse returns a server's own refusal of a request, as opposed to a failure of a table.
+func Refuse(code Code, format string, args ...any) error {
+	return &Error{fmt.Sprintf(format, args...), code}
+}
+
+// IsRefusal reports whether an error is, or wraps, one that already has its code.
+func IsRefusal(err error) bool {
+	_, ok := errors.AsType[*Error](err)
+	return ok
+}
+
+// IsServerFault reports whether a status blames the server or its table, and not the caller.
+func IsServerFault(status int) bool { return status >= 500 || status == 410 }

@@ -46,9 +46,18 @@ var le = binary.LittleEndian
 // AppendFrame adds a frame to dst.
 func AppendFrame(dst []byte, kind Kind, payload []byte) []byte {
 	start := len(dst)
-	dst = append(le.AppendUint32(append(le.AppendUint32(dst, 0), byte(kind)), uint32(len(payload))), payload...)
-	le.PutUint32(dst[start:], format.Checksum(0, dst[start+4:]))
+	dst = startFrame(dst, kind)
+	dst = append(dst, payload...)
+	sealFrame(dst[start:])
 	return dst
+}
+
+// startFrame adds a header, which sealFrame completes once the payload has followed.
+func startFrame(dst []byte, kind Kind) []byte { return append(dst, 0, 0, 0, 0, byte(kind), 0, 0, 0, 0) }
+
+func sealFrame(frame []byte) {
+	le.PutUint32(frame[5:], uint32(len(frame)-headerBytes))
+	le.PutUint32(frame, format.Checksum(0, frame[4:]))
 }
 
 // AppendFailure adds the frame that ends a reply with an error.
@@ -72,7 +81,9 @@ func ReadFrame(r io.Reader, buffer *[]byte, limit int) (kind Kind, payload []byt
 		return 0, nil, fmt.Errorf("a frame of %d bytes is %w", length, ErrGarbled)
 	}
 	frame = slices.Grow(frame, int(length))[:headerBytes+length]
-	*buffer, kind, payload = frame, Kind(frame[4]), frame[headerBytes:]
+	*buffer = frame
+	kind = Kind(frame[4])
+	payload = frame[headerBytes:]
 	if _, err := io.ReadFull(r, payload); err != nil {
 		return 0, nil, fmt.Errorf("read a frame: %w", err)
 	}

@@ -23,7 +23,8 @@ func NewLayout(s *format.Schema, slots []int) *Layout {
 	l.Slots = slices.Repeat([]int{-1}, len(s.Stored))
 	stored := []schema.Column{{Name: "tag", Type: schema.Type{Kind: schema.Int64}}}
 	for _, slot := range l.Asked {
-		l.Slots[slot], stored = len(stored), append(stored, s.Stored[slot])
+		l.Slots[slot] = len(stored)
+		stored = append(stored, s.Stored[slot])
 	}
 	l.Schema = &format.Schema{Stored: stored, Key: stored[:1]}
 	return l

@@ -26,9 +26,10 @@ type Request struct {
 	Keys              []cell.Row
 	Queries           []query.Query
 
-	rest  []byte
-	bad   bool
-	cells cell.Row
+	afterHead []byte
+	rest      []byte
+	bad       bool
+	cells     cell.Row
 }
 
 // AppendHead starts the payload of a Request.
@@ -93,15 +94,29 @@ func appendCells(dst []byte, cells cell.Row, columns []schema.Column) []byte {
 	return dst
 }
 
-// ReadHead starts on a payload, which the Request borrows, and reads as far as its version. It uses its memory again.
+// ReadHead starts on a payload, which the Request borrows, and reads as far as its version.
 func (r *Request) ReadHead(payload []byte) error {
-	*r = Request{Slots: r.Slots[:0], Tags: r.Tags[:0], Keys: r.Keys[:0], cells: r.cells[:0], rest: payload}
-	r.Version, r.Manifest = r.text(), r.text()
+	r.restart(payload)
+	r.Version = r.text()
+	r.Manifest = r.text()
+	r.afterHead = r.rest
 	return r.check()
 }
 
-// ReadRest follows ReadHead, with the schema of that version.
+// restart forgets all but the head, and keeps the memory.
+func (r *Request) restart(text []byte) {
+	r.Slots = r.Slots[:0]
+	r.Tags = r.Tags[:0]
+	r.Keys = r.Keys[:0]
+	r.Queries = nil
+	r.cells = r.cells[:0]
+	r.rest = text
+	r.bad = false
+}
+
+// ReadRest follows ReadHead, with the schema of that version. Calling it again undoes any changes to the queries.
 func (r *Request) ReadRest(kind Kind, s *format.Schema) error {
+	r.restart(r.afterHead)
 	for range r.number(len(s.Stored)) {
 		r.Slots = append(r.Slots, r.number(len(s.Stored)-1))
 	}
@@ -109,7 +124,8 @@ func (r *Request) ReadRest(kind Kind, s *format.Schema) error {
 		if len(r.Keys) == MaxKeys || len(r.Queries) == MaxQueries {
 			return &Error{"a request has too many keys or queries", TooLarge}
 		}
-		if r.Tags = append(r.Tags, r.number(math.MaxInt)); kind == Scan {
+		r.Tags = append(r.Tags, r.number(math.MaxInt))
+		if kind == Scan {
 			r.Queries = append(r.Queries, r.query(s))
 		} else {
 			r.Keys = append(r.Keys, r.prefix(len(s.Key), s))
@@ -122,7 +138,8 @@ func (r *Request) ReadRest(kind Kind, s *format.Schema) error {
 func (r *Request) check() error {
 	if len(r.cells) > MaxValues {
 		return &Error{"a request has over " + strconv.Itoa(MaxValues) + " values", TooLarge}
-	} else if r.bad {
+	}
+	if r.bad {
 		return errs.Invalid("the request is %w", ErrGarbled)
 	}
 	return nil
@@ -145,7 +162,8 @@ func (r *Request) query(s *format.Schema) (q query.Query) {
 		for values := r.number(len(r.rest)); values > 0 && !r.bad; values-- {
 			r.value(column)
 		}
-		c.Type, c.Values = &column.Type, r.cells[start:]
+		c.Type = &column.Type
+		c.Values = r.cells[start:]
 		r.bad = r.bad || !slices.IsSortedFunc(c.Values, func(a, b cell.Cell) int { return cell.CompareAs(c.Type, &a, &b) })
 		q.Where = append(q.Where, c)
 	}

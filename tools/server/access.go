@@ -10,40 +10,38 @@ import (
 	"strings"
 
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
-// access is what a route needs of its caller.
-type access uint8
-
-const (
-	accessOpen  access = iota // it shows nothing of any table
-	accessRead                // either token, if there is a read token
-	accessAdmin               // the admin token
-)
+const codeForbidden wire.Code = "forbidden"
 
 var (
-	errCrossSite  = refuse(http.StatusForbidden, codeForbidden, "a page from another origin may not use this server")
-	errNeedsToken = refuse(http.StatusUnauthorized, wire.Unauthorized, "the read token is missing or wrong: send it as Authorization: Bearer TOKEN")
-	errNeedsAdmin = refuse(http.StatusUnauthorized, wire.Unauthorized, "the admin token is missing or wrong: send it as Authorization: Bearer TOKEN")
-	errOnlyReads  = refuse(http.StatusForbidden, wire.Unauthorized, "that token only reads: this needs the admin token")
+	errCrossSite  = web.Refuse(http.StatusForbidden, codeForbidden, "a page from another origin may not use this server")
+	errNeedsToken = web.Refuse(http.StatusUnauthorized, wire.Unauthorized, "the read token is missing or wrong: send it as Authorization: Bearer TOKEN")
+	errNeedsAdmin = web.Refuse(http.StatusUnauthorized, wire.Unauthorized, "the admin token is missing or wrong: send it as Authorization: Bearer TOKEN")
+	errOnlyReads  = web.Refuse(http.StatusForbidden, wire.Unauthorized, "that token only reads: this needs the admin token")
 )
 
-func (s *Server) authorize(r *http.Request, needs access) error {
-	switch err := s.checkHost(r); {
-	case err != nil || needs == accessOpen:
+func (s *Server) authorize(r *http.Request, needs web.Access) error {
+	if err := s.checkHost(r); err != nil {
 		return err
+	}
+	switch {
+	case needs == web.Anyone:
+		return nil
 	case isCrossSite(r):
 		return errCrossSite
-	case needs == accessRead && s.config.ReadToken == "":
+	case needs == web.Reader && s.config.ReadToken == "":
 		return nil
 	}
-	reads, changes := hasToken(r, s.config.ReadToken), hasToken(r, s.config.AdminToken)
+	reads := hasToken(r, s.config.ReadToken)
+	changes := hasToken(r, s.config.AdminToken)
 	switch {
-	case changes || reads && needs == accessRead:
+	case changes || reads && needs == web.Reader:
 		return nil
 	case reads:
 		return errOnlyReads
-	case needs == accessAdmin:
+	case needs == web.Admin:
 		return errNeedsAdmin
 	default:
 		return errNeedsToken
@@ -51,17 +49,17 @@ func (s *Server) authorize(r *http.Request, needs access) error {
 }
 
 func hasToken(r *http.Request, token string) bool {
-	scheme, given, _ := strings.Cut(header(r, "Authorization"), " ")
+	scheme, given, _ := strings.Cut(web.Header(r, "Authorization"), " ")
 	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1
 }
 
 // isCrossSite covers reads too, which http.CrossOriginProtection does not: another site's page could tell a row
 // from a 404 without seeing either.
 func isCrossSite(r *http.Request) bool {
-	if site := header(r, "Sec-Fetch-Site"); site != "" {
+	if site := web.Header(r, "Sec-Fetch-Site"); site != "" {
 		return site != "same-origin" && site != "none"
 	}
-	origin := header(r, "Origin")
+	origin := web.Header(r, "Origin")
 	_, host, _ := strings.Cut(origin, "://")
 	return origin != "" && host != r.Host
 }
@@ -69,29 +67,25 @@ func isCrossSite(r *http.Request) bool {
 // checkHost stops DNS rebinding, in which a page gives its own name this machine's address.
 func (s *Server) checkHost(r *http.Request) error {
 	name := (&url.URL{Host: r.Host}).Hostname()
-	if name == "127.0.0.1" || strings.EqualFold(name, "localhost") {
+	if name == "127.0.0.1" || strings.EqualFold(name, "localhost") || s.answersTo(name, r) {
 		return nil
 	}
-	address, err := netip.ParseAddr(name)
-	switch c := &s.config; {
-	case err == nil && (address.IsLoopback() || c.Exposed):
-	case slices.ContainsFunc(c.Hosts, func(host string) bool { return strings.EqualFold(host, name) }):
-	case c.Exposed && len(c.Hosts) == 0 && (c.ReadToken != "" || !cameOverLoopback(r)):
-	default:
-		return refuse(http.StatusForbidden, codeForbidden, "this server does not answer to the name %.260q: use localhost, or a name that it is set up to allow", name)
+	return web.Refuse(http.StatusForbidden, codeForbidden,
+		"this server does not answer to the name %.260q: use localhost, or a name that it is set up to allow", name)
+}
+
+func (s *Server) answersTo(name string, r *http.Request) bool {
+	c := &s.config
+	if address, err := netip.ParseAddr(name); err == nil && (address.IsLoopback() || c.Exposed) {
+		return true
 	}
-	return nil
+	if len(c.Hosts) > 0 {
+		return slices.ContainsFunc(c.Hosts, func(host string) bool { return strings.EqualFold(host, name) })
+	}
+	return c.Exposed && (c.ReadToken != "" || !cameOverLoopback(r))
 }
 
 func cameOverLoopback(r *http.Request) bool {
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	return ok && local.IP.IsLoopback()
-}
-
-// header is Header.Get for a name that is already canonical.
-func header(r *http.Request, name string) string {
-	if values := r.Header[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }

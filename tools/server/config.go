@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
 // The defaults of Config.
@@ -112,4 +114,20 @@ func (c *Config) setDefaults() {
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.ClientTimeout = cmp.Or(c.ClientTimeout, DefaultClientTimeout)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+}
+
+func (c *Config) ofTable(t TableConfig) tables.Config {
+	config := tables.Config{
+		Name:      t.Name,
+		Store:     t.Store,
+		Pin:       t.Version,
+		MirrorDir: t.MirrorDir,
+		Required:  t.Required,
+		Cache:     (*tiers.Cache)(c.Cache),
+		Poll:      c.Poll,
+	}
+	if c.Redis != nil { // a nil pointer would make an interface that is not nil
+		config.Shared = c.Redis
+	}
+	return config
 }

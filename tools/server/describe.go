@@ -1,33 +1,14 @@
 package server
 
 import (
-	"errors"
 	"net/http"
-	"time"
 
-	"github.com/cistern/cistern/internal/wire"
-	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/internal/table"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
-
-// slowPoll is how long a look for a new version may take before its table counts as stale. A store that stalls gives
-// no error for minutes.
-const slowPoll = 10 * time.Second
-
-var errSlowPoll = errors.New("the look for a new version has not ended: the store is slow, or the version is still being loaded")
-
-// tableStatus is how a table is doing.
-type tableStatus struct {
-	Name string `json:"name"`
-	// State is "opening", "broken", "serving", or "stale" while an old version is served for want of the new.
-	State string `json:"state"`
-	// Problem says why it is not "serving".
-	Problem          *wire.Error `json:"problem,omitempty"`
-	Pinned           bool        `json:"pinned"`
-	StalenessSeconds float64     `json:"staleness_seconds"`
-	// ReadProblem says why a read of the served version failed lately, whatever the State.
-	ReadProblem *wire.Error `json:"read_problem,omitempty"`
-}
 
 type tableStats struct {
 	Swaps         int64                `json:"swaps"`
@@ -47,73 +28,70 @@ type tierStats struct {
 	LastError string  `json:"last_error,omitempty"`
 }
 
-// status returns no stats for a table that is not open.
-func (t *table) status() (tableStatus, *tableStats) {
-	status := tableStatus{Name: t.name, State: "serving", Pinned: t.config.Version != "", ReadProblem: t.recentFailure()}
-	handle, err := t.handle()
-	if err != nil {
-		if status.State, status.Problem = "broken", wire.ErrorOf(err); errors.Is(err, errOpening) {
-			status.State = "opening"
-		}
+// statusOf returns no stats for a table that is not open.
+func statusOf(t *tables.Table) (tables.Status, *tableStats) {
+	status, counted := t.Status()
+	if counted == nil {
 		return status, nil
 	}
-	stats := handle.Stats()
-	if status.StalenessSeconds = stats.Staleness.Round(time.Millisecond).Seconds(); stats.SwapError != nil {
-		status.State, status.Problem = "stale", wire.ErrorOf(stats.SwapError)
-	} else if stats.Staleness > 2*t.server.config.Poll+slowPoll {
-		status.State, status.Problem = "stale", wire.ErrorOf(errSlowPoll)
+	stats := &tableStats{
+		Swaps:         counted.Swaps,
+		Tiers:         map[string]tierStats{},
+		CacheBytes:    counted.CacheBytes,
+		Files:         counted.Files,
+		MirroredFiles: counted.MirroredFiles,
 	}
-	return status, &tableStats{
-		Swaps: stats.Swaps, CacheBytes: stats.CacheBytes, Files: stats.Files, MirroredFiles: stats.MirroredFiles,
-		Tiers: map[string]tierStats{"mmap": tierOf(stats.Mapped), "memory": tierOf(stats.Memory), "shared": tierOf(stats.Shared), "store": tierOf(stats.Store)},
+	for i, c := range counted.Tiers {
+		tier := tierStats{Hits: c.Hits, Misses: c.Misses, Requests: c.Requests, Bytes: c.Bytes, Seconds: c.Time.Seconds(), Errors: c.Errors}
+		if c.LastError != nil {
+			tier.LastError = c.LastError.Error()
+		}
+		stats.Tiers[tiers.Tier(i).String()] = tier
 	}
+	return status, stats
 }
 
-func tierOf(s reader.TierStats) tierStats {
-	tier := tierStats{Hits: s.Hits, Misses: s.Misses, Requests: s.Requests, Bytes: s.Bytes, Seconds: s.Time.Seconds(), Errors: s.Errors}
-	if s.LastError != nil {
-		tier.LastError = s.LastError.Error()
-	}
-	return tier
-}
-
-func (s *Server) listTables(w http.ResponseWriter, r *http.Request, _ *table) error {
-	if err := new(parameters).parse(r.URL.RawQuery); err != nil {
+func (s *Server) listTables(w http.ResponseWriter, r *http.Request, _ *tables.Table) error {
+	if err := new(web.Parameters).Parse(r.URL.RawQuery); err != nil {
 		return err
 	}
 	type entry struct {
-		tableStatus
+		tables.Status
 		*schema.Commit
 	}
 	entries := make([]entry, len(s.tables))
 	for i, t := range s.tables {
-		entries[i].tableStatus, _ = t.status()
-		if served := t.current.Load(); served != nil {
-			entries[i].Commit = new(served.version.Manifest.Commit())
+		entries[i].Status, _ = t.Status()
+		if served := t.Served(); served != nil {
+			entries[i].Commit = new(served.Manifest.Commit())
 		}
 	}
-	return s.sendJSON(w, map[string][]entry{"tables": entries})
+	return s.replier.SendJSON(w, map[string][]entry{"tables": entries})
 }
 
 // describeTable answers for a broken table too, since that is when it is most needed.
-func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *table) error {
-	var p parameters
-	if err := p.parse(r.URL.RawQuery, "version"); err != nil {
+func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
+	var p web.Parameters
+	if err := p.Parse(r.URL.RawQuery, "version"); err != nil {
 		return err
 	}
 	var description struct {
-		tableStatus
+		tables.Status
 		*schema.Info
 		Stats *tableStats `json:"stats,omitempty"`
 		// Followers are the served names that a change to the table moves.
 		Followers []string `json:"followers"`
 	}
 	description.Followers = s.followers(t)
-	if description.tableStatus, description.Stats = t.status(); description.Stats == nil && p.version == "" {
-		return s.sendJSON(w, description)
+	description.Status, description.Stats = statusOf(t)
+	if description.Stats != nil || p.Version != "" {
+		err := web.Read(r.Context(), w, t, p.Version, func(_ *table.Call, v *tables.Version) error {
+			description.Info = new(v.Info())
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return t.read(r.Context(), w, p.version, func(snap *snapshot) error {
-		description.Info = new(snap.Info())
-		return s.sendJSON(w, description)
-	})
+	return s.replier.SendJSON(w, description)
 }

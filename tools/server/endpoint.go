@@ -9,11 +9,15 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/admission"
+	"github.com/cistern/cistern/tools/server/internal/blocks"
+	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
 // endpoint is a route, with all that every request goes through.
 type endpoint struct {
-	route
+	web.Route
 	server *Server
 	// targets has each table by its name. It is nil if the route names none.
 	targets map[string]*target
@@ -22,16 +26,16 @@ type endpoint struct {
 
 // target is what a request is about.
 type target struct {
-	table *table
+	table *tables.Table
 	timer *timer
 }
 
-func (s *Server) newEndpoint(rt route) *endpoint {
-	e := &endpoint{route: rt, server: s, noTable: &target{timer: s.metrics.newTimer(rt.pattern, "")}}
-	if strings.Contains(rt.pattern, "{table}") {
+func (s *Server) newEndpoint(rt web.Route) *endpoint {
+	e := &endpoint{Route: rt, server: s, noTable: &target{timer: s.metrics.newTimer(rt.Pattern, "")}}
+	if strings.Contains(rt.Pattern, "{table}") {
 		e.targets = map[string]*target{}
 		for _, t := range s.tables {
-			e.targets[t.name] = &target{t, s.metrics.newTimer(rt.pattern, t.name)}
+			e.targets[t.Name] = &target{t, s.metrics.newTimer(rt.Pattern, t.Name)}
 		}
 	}
 	return e
@@ -41,7 +45,8 @@ func (s *Server) newEndpoint(rt route) *endpoint {
 var epoch = time.Now()
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	began, about := time.Since(epoch), e.noTable
+	began := time.Since(epoch)
+	about := e.noTable
 	if named := e.targets[r.PathValue("table")]; named != nil {
 		about = named
 	}
@@ -52,29 +57,45 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, t *table) (err error) {
-	switch err := e.server.authorize(r, e.access); {
-	case err != nil:
+func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, t *tables.Table) (err error) {
+	if err := e.server.authorize(r, e.Access); err != nil {
 		return err
-	case e.targets != nil && t == nil:
-		return noSuchTable(r.PathValue("table"))
-	case r.ContentLength > wire.MaxBodyBytes:
-		return errBodyTooLarge
 	}
-	if gate := e.server.gateFor(&e.route, r); gate != nil {
-		if err := gate.enter(); err != nil {
+	if e.targets != nil && t == nil {
+		return noSuchTable(r.PathValue("table"))
+	}
+	if r.ContentLength > wire.MaxBodyBytes {
+		return web.ErrBodyTooLarge
+	}
+	if gate := e.gateFor(r); gate != nil {
+		if err := gate.Enter(); err != nil {
 			return err
 		}
-		defer gate.leave()
+		defer gate.Leave()
 	}
 	defer func() {
 		if cause := recover(); cause != nil { // the reply may have begun, and only the log is to get the stack
-			err = cutShort{fmt.Errorf("panic: %v\n%s", cause, debug.Stack())}
+			err = web.CutShort(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
-	return e.handle(w, r, t)
+	return e.Handle(w, r, t)
 }
 
 func noSuchTable(name string) error {
-	return refuse(http.StatusNotFound, wire.ErrorOf(errs.ErrNoTable).Code, "this server has no table named %.140q", name)
+	return wire.Refuse(wire.ErrorOf(errs.ErrNoTable).Code, "this server has no table named %.140q", name)
+}
+
+// gateFor returns the limit that a request counts against, or nil.
+func (e *endpoint) gateFor(r *http.Request) *admission.Gate {
+	limits := e.server.limits
+	switch {
+	case e.Weight == web.Free:
+		return nil
+	case e.Access == web.Admin:
+		return limits.Changes
+	case e.Weight == web.Heavy, e.Weight == web.Scan && !blocks.IsAsked(r), web.HasLargeBody(r):
+		return limits.Scans
+	default:
+		return limits.Requests
+	}
 }

@@ -1,5 +1,9 @@
 package server
 
+import (
+	"github.com/cistern/cistern/tools/server/internal/web"
+)
+
 // Route is what the tests see of an entry in the table of routes.
 type Route struct {
 	Pattern     string
@@ -8,13 +12,17 @@ type Route struct {
 
 func (s *Server) Routes() (routes []Route) {
 	for _, rt := range s.routes() {
-		routes = append(routes, Route{rt.pattern, rt.access == accessOpen, rt.access == accessAdmin})
+		routes = append(routes, Route{rt.Pattern, rt.Access == web.Anyone, rt.Access == web.Admin})
 	}
 	return routes
 }
 
 // Busy returns how many reads have been admitted and have not ended.
-func (s *Server) Busy() int { return int(s.requests.inside.Load() + s.scans.inside.Load()) }
+func (s *Server) Busy() int {
+	requests, _ := s.limits.Requests.Load()
+	scans, _ := s.limits.Scans.Load()
+	return int(requests + scans)
+}
 
 // Connections returns how many are open.
 func (s *Server) Connections() int {

@@ -5,37 +5,38 @@ import (
 	"net/http"
 
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
 type healthy struct {
 	Status string `json:"status"`
 }
 
-func (s *Server) health(w http.ResponseWriter, _ *http.Request, _ *table) error {
-	return s.sendJSON(w, healthy{"ok"})
+func (s *Server) health(w http.ResponseWriter, _ *http.Request, _ *tables.Table) error {
+	return s.replier.SendJSON(w, healthy{"ok"})
 }
 
 // readiness passes over a broken or stale table, unless it is Required: it is likely broken for every server, and
 // taking them all out of service would stop the other tables too. Anyone may ask, so it names none.
-func (s *Server) readiness(w http.ResponseWriter, _ *http.Request, _ *table) error {
+func (s *Server) readiness(w http.ResponseWriter, _ *http.Request, _ *tables.Table) error {
 	if reason := s.whyNotReady(); reason != "" {
-		return refuse(http.StatusServiceUnavailable, wire.Unavailable, "%s", reason)
+		return wire.Refuse(wire.Unavailable, "%s", reason)
 	}
-	return s.sendJSON(w, healthy{"ready"})
+	return s.replier.SendJSON(w, healthy{"ready"})
 }
 
 func (s *Server) whyNotReady() string {
 	if s.draining.Load() {
-		return errClosed.Error()
+		return tables.ErrShutDown.Error()
 	}
 	reason := "no table is open"
 	for _, t := range s.tables {
-		switch _, err := t.handle(); {
+		switch err := t.Err(); {
 		case err == nil:
 			reason = ""
-		case errors.Is(err, errOpening):
+		case errors.Is(err, tables.ErrOpening):
 			return "the tables are being opened"
-		case t.config.Required:
+		case t.Required:
 			return "a required table is not open"
 		}
 	}

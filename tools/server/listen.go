@@ -29,7 +29,7 @@ type Listening struct {
 
 // Serve answers the listener's connections until ctx ends, and then shuts down. It closes the listener but not the Server.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, options Listening) error {
-	web := &http.Server{
+	httpServer := &http.Server{
 		Handler: s, TLSConfig: options.TLS, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: min(headerTimeout, s.config.ClientTimeout), ReadTimeout: s.config.ClientTimeout,
 		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes, ConnState: s.connections.track,
@@ -38,14 +38,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options Liste
 	ended := make(chan error, 1)
 	go func() {
 		if options.TLS != nil {
-			ended <- web.ServeTLS(listener, "", "")
+			ended <- httpServer.ServeTLS(listener, "", "")
 		} else {
-			ended <- web.Serve(listener)
+			ended <- httpServer.Serve(listener)
 		}
 	}()
 	select {
 	case err := <-ended:
-		return errors.Join(fmt.Errorf("accepting connections: %w", err), web.Close())
+		return errors.Join(fmt.Errorf("accepting connections: %w", err), httpServer.Close())
 	case <-ctx.Done():
 	}
 	s.draining.Store(true)
@@ -53,10 +53,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options Liste
 	time.Sleep(options.Notice)
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), options.Drain)
 	defer cancel()
-	if web.Shutdown(draining) != nil {
+	if httpServer.Shutdown(draining) != nil {
 		s.log.Warn("cutting off the requests that did not finish in time")
 	}
-	_ = web.Close() // its only error is that of the listener, which is closed already
+	_ = httpServer.Close() // its only error is that of the listener, which is closed already
 	<-ended
 	return nil
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/admission"
+	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
 const maxScrapes = 4
@@ -32,7 +35,7 @@ func newMetrics(s *Server) *metrics {
 	return m
 }
 
-func (s *Server) sendMetrics(w http.ResponseWriter, r *http.Request, _ *table) error {
+func (s *Server) sendMetrics(w http.ResponseWriter, r *http.Request, _ *tables.Table) error {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.config.ClientTimeout)) // as for a stream
 	s.metrics.handler.ServeHTTP(w, r)
 	return nil
@@ -55,7 +58,7 @@ func (t *timer) observe(r *http.Request, err error, took time.Duration) {
 		return
 	}
 	outcome := "client_gone"
-	if statusOf(r, err) != statusClientGone {
+	if web.StatusOf(r, err) != web.StatusClientGone {
 		outcome = string(wire.ErrorOf(err).Code)
 	}
 	t.durations.WithLabelValues(t.route, t.table, outcome).Observe(took.Seconds())
@@ -109,29 +112,32 @@ type collector struct{ server *Server }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	s, out := c.server, scrape(metrics)
-	for name, g := range map[string]*gate{"requests": &s.requests, "scans": &s.scans, "changes": &s.changes} {
-		out.add(workUnderWay, float64(min(g.inside.Load(), g.limit)), name)
-		out.add(workLimit, float64(g.limit), name)
+	s := c.server
+	out := scrape(metrics)
+	gates := map[string]*admission.Gate{"requests": s.limits.Requests, "scans": s.limits.Scans, "changes": s.limits.Changes}
+	for name, gate := range gates {
+		inside, limit := gate.Load()
+		out.add(workUnderWay, float64(inside), name)
+		out.add(workLimit, float64(limit), name)
 	}
-	out.add(readBytes, float64(s.readBudget.Used()))
+	out.add(readBytes, float64(s.limits.Memory.Used()))
 	out.add(readBytesLimit, float64(s.config.MaxReadBytes))
 	open, dropped := s.connections.count()
 	out.add(connectionsOpen, float64(open))
 	out.add(connectionsDropped, float64(dropped))
 	var cached int64
 	for _, t := range s.tables {
-		status, stats := t.status()
-		served := t.current.Load()
+		status, stats := statusOf(t)
+		served := t.Served()
 		if stats == nil || served == nil {
-			out.add(tableOpen, 0, t.name)
+			out.add(tableOpen, 0, t.Name)
 			continue
 		}
 		cached = stats.CacheBytes
-		out.add(tableOpen, 1, t.name)
-		out.add(tableVersion, float64(served.version.Manifest.Version), t.name)
-		out.add(tableStaleness, status.StalenessSeconds, t.name)
-		out.addStats(t.name, stats)
+		out.add(tableOpen, 1, t.Name)
+		out.add(tableVersion, float64(served.Manifest.Version), t.Name)
+		out.add(tableStaleness, status.StalenessSeconds, t.Name)
+		out.addStats(t.Name, stats)
 	}
 	out.add(cacheBytes, float64(cached))
 }

@@ -3,11 +3,13 @@ package server
 import (
 	_ "embed"
 	"net/http"
+
+	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
 //go:embed openapi.yaml
 var openAPI []byte
 
-func (s *Server) sendOpenAPI(w http.ResponseWriter, _ *http.Request, _ *table) error {
-	return s.send(w, http.StatusOK, "application/yaml", openAPI)
+func (s *Server) sendOpenAPI(w http.ResponseWriter, _ *http.Request, _ *tables.Table) error {
+	return s.replier.Send(w, "application/yaml", openAPI)
 }

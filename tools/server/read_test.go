@@ -176,7 +176,8 @@ func TestBatchAnswersInOrderFromHashedLayers(t *testing.T) {
 	require.NoError(t, err)
 	keys, want := make([]int64, wire.MaxKeys), make([]*tabletest.Item, wire.MaxKeys)
 	for i, random := 0, rand.New(rand.NewPCG(1, 1)); i < len(keys); i++ {
-		switch keys[i] = random.Int64N(2100); {
+		keys[i] = random.Int64N(2100)
+		switch {
 		case keys[i]%2 == 1:
 		case keys[i] < 100:
 			want[i] = &tabletest.Item{Text: "new"}

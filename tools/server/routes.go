@@ -5,48 +5,42 @@ import (
 	"strings"
 
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/blocks"
+	"github.com/cistern/cistern/tools/server/internal/reads"
+	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
-// route is one entry of the server's only table of routes.
-type route struct {
-	// pattern is http.ServeMux's. If it has a {table}, handle is given that table, which may not be open.
-	pattern string
-	access  access
-	weight  weight
-	handle  handler
-}
-
-// A handler sends a reply or returns an error, which is sent as a wire.Error.
-type handler func(w http.ResponseWriter, r *http.Request, t *table) error
-
-func (s *Server) routes() []route {
-	return append([]route{
-		{"GET /healthz", accessOpen, weightNone, s.health},
-		{"GET /readyz", accessOpen, weightNone, s.readiness},
-		{"GET /metrics", accessRead, weightNone, s.sendMetrics},
-		{"GET /openapi.yaml", accessOpen, weightNone, s.sendOpenAPI},
-		{"GET /tables", accessRead, weightLight, s.listTables},
-		{"GET /tables/{table}", accessRead, weightLight, s.describeTable},
-		{"GET /tables/{table}/get", accessRead, weightLight, s.get},
-		{"POST /tables/{table}/get", accessRead, weightLight, s.orBlocks(s.getBatch, wire.Get, wire.Explain)},
-		{"POST /tables/{table}/scan", accessRead, weightScan, s.orBlocks(s.scan, wire.Scan)},
-		{"GET /tables/{table}/explain", accessRead, weightLight, s.explain},
-		{"GET /tables/{table}/metadata/{object...}", accessRead, weightLight, s.sendMetadata},
-	}, s.adminRoutes()...)
+func (s *Server) routes() []web.Route {
+	read := &reads.API{Replier: s.replier, Limits: s.limits}
+	frames := &blocks.API{Replier: s.replier, Limits: s.limits}
+	return append([]web.Route{
+		web.NewRoute("GET /healthz", web.Anyone, web.Free, s.health),
+		web.NewRoute("GET /readyz", web.Anyone, web.Free, s.readiness),
+		web.NewRoute("GET /metrics", web.Reader, web.Free, s.sendMetrics),
+		web.NewRoute("GET /openapi.yaml", web.Anyone, web.Free, s.sendOpenAPI),
+		web.NewRoute("GET /tables", web.Reader, web.Light, s.listTables),
+		web.NewRoute("GET /tables/{table}", web.Reader, web.Light, s.describeTable),
+		web.NewRoute("GET /tables/{table}/get", web.Reader, web.Light, read.Get),
+		web.NewRoute("POST /tables/{table}/get", web.Reader, web.Light, frames.Or(read.Batch, wire.Get, wire.Explain)),
+		web.NewRoute("POST /tables/{table}/scan", web.Reader, web.Scan, frames.Or(read.Scan, wire.Scan)),
+		web.NewRoute("GET /tables/{table}/explain", web.Reader, web.Light, read.Explain),
+		web.NewRoute("GET /tables/{table}/metadata/{object...}", web.Reader, web.Light, frames.Metadata),
+	}, s.admin.Routes()...)
 }
 
 func (s *Server) newMux() *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, rt := range s.routes() {
-		mux.Handle(rt.pattern, s.newEndpoint(rt))
+		mux.Handle(rt.Pattern, s.newEndpoint(rt))
 	}
-	mux.Handle(anyRequest, s.newEndpoint(route{anyRequest, accessOpen, weightNone, s.noRoute}))
+	mux.Handle(anyRequest, s.newEndpoint(web.NewRoute(anyRequest, web.Anyone, web.Free, s.noRoute)))
 	return mux
 }
 
 const anyRequest = "/"
 
-func (s *Server) noRoute(w http.ResponseWriter, r *http.Request, _ *table) error {
+func (s *Server) noRoute(w http.ResponseWriter, r *http.Request, _ *tables.Table) error {
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
 		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyRequest {
@@ -54,8 +48,8 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request, _ *table) error
 		}
 	}
 	if allowed == nil {
-		return refuse(http.StatusNotFound, codeNoRoute, "no such route: /openapi.yaml lists them")
+		return web.Refuse(http.StatusNotFound, web.CodeNoRoute, "no such route: /openapi.yaml lists them")
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	return refuse(http.StatusMethodNotAllowed, codeNoRoute, "this route takes %s", strings.Join(allowed, " or "))
+	return web.Refuse(http.StatusMethodNotAllowed, web.CodeNoRoute, "this route takes %s", strings.Join(allowed, " or "))
 }

@@ -1,7 +1,10 @@
 // Package server serves tables over HTTP, with the routes that change them and the admin UI.
 // The manual is docs/server.md.
 //
-//	route -> Host, origin and token -> table -> admission -> handler, on one snapshot
+//	route -> Host, origin and token -> table -> admission -> a front end's handler, on one version
+//
+// This package has the settings, the listener, access and metrics. The front ends are packages reads, blocks and
+// adminapi. They share packages tables and admission, which know no HTTP.
 package server
 
 import (
@@ -11,7 +14,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/cistern/cistern/internal/tiers"
+	"github.com/cistern/cistern/tools/server/internal/adminapi"
+	"github.com/cistern/cistern/tools/server/internal/admission"
+	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
 // Server is an http.Handler, and must be closed.
@@ -20,15 +26,16 @@ type Server struct {
 	log     *slog.Logger
 	mux     *http.ServeMux
 	metrics *metrics
-	tables  []*table // in the configured order
+	tables  []*tables.Table // in the configured order
 
-	requests, scans, changes gate
-	readBudget               *tiers.Budget
-	connections              connections
-	draining                 atomic.Bool
+	limits  *admission.Limits
+	replier web.Replier
+	admin   *adminapi.API
 
-	// life ends with Close, which then waits for background.
-	life       context.Context
+	connections connections
+	draining    atomic.Bool
+
+	// end stops the background work.
 	end        context.CancelFunc
 	background sync.WaitGroup
 }
@@ -41,20 +48,19 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	config.setDefaults()
 	s := &Server{config: config, log: config.Logger}
-	s.requests.init(config.MaxRequests, "requests")
-	s.scans.init(config.MaxScans, "scans and large batches")
-	s.changes.init(maxChanges, "changes")
-	s.readBudget = newReadBudget(config.MaxReadBytes)
+	s.limits = admission.New(config.MaxRequests, config.MaxScans, config.MaxReadBytes)
+	s.replier = web.Replier{ClientTimeout: config.ClientTimeout}
 	s.connections.init(config.MaxConnections)
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	s.end = end
 	for _, c := range config.Tables {
-		s.tables = append(s.tables, newTable(s, c))
+		s.tables = append(s.tables, tables.New(life, config.ofTable(c), s.log))
 	}
+	s.admin = adminapi.New(life, adminapi.Config{Replier: s.replier, Limits: s.limits, Tables: s.tables, Redis: config.Redis})
 	s.metrics = newMetrics(s)
 	s.mux = s.newMux()
 	for _, t := range s.tables {
-		s.background.Go(t.run)
-		s.background.Go(t.record)
+		s.background.Go(t.Maintain)
 	}
 	return s, nil
 }
@@ -63,7 +69,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) WaitReady(ctx context.Context) error {
 	for _, t := range s.tables {
 		select {
-		case <-t.tried:
+		case <-t.Tried():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -77,5 +83,6 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.Serve
 func (s *Server) Close() error {
 	s.end()
 	s.background.Wait()
+	s.admin.Wait()
 	return nil
 }

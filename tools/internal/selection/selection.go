@@ -37,9 +37,6 @@ func AppendValues(dst reader.Key, key cell.Row, columns []schema.Column) reader.
 
 // Cell undoes cell.Value. It may borrow the value's bytes, and panics if the value is not of the type.
 func Cell(value any, t *schema.Type) cell.Cell {
-	if nested, ok := value.(bind.Nested); ok {
-		return cell.Cell{Bytes: nested}
-	}
 	c, err := bind.Cell(value, &schema.Column{Type: *t})
 	if err != nil {
 		panic(err)

@@ -49,6 +49,11 @@ func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, err
 	if err != nil {
 		return cell.Cell{}, err
 	}
+	return p.ParseJSONScalar(raw, t)
+}
+
+// ParseJSONScalar is a quicker ParseJSON for a value that a decoder has checked, and a type that is not nested.
+func (p *Parser) ParseJSONScalar(raw jsontext.Value, t *schema.Type) (cell.Cell, error) {
 	switch kind := raw.Kind(); {
 	case kind == 'n':
 		return cell.Cell{Null: true}, nil

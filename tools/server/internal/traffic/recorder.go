@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/internal/table"
 )
 
 // Steps is how many equal stretches of time a window has.
@@ -42,7 +42,8 @@ type interval struct {
 }
 
 func (i *interval) add(other *interval) {
-	i.covered, i.version = i.covered+other.covered, other.version
+	i.covered += other.covered
+	i.version = other.version
 	for t := range i.tiers {
 		i.tiers[t].add(&other.tiers[t])
 	}
@@ -62,11 +63,14 @@ func New() *Recorder {
 
 // Tick files what has been noted since the last one, with the growth of the table's counters. It reads those under
 // its lock, so that they never seem to go back.
-func (r *Recorder) Tick(read func() reader.Stats) {
+func (r *Recorder) Tick(read func() table.Stats) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now, stats := time.Now(), read()
-	r.live.covered, r.live.version, r.ticked = now.Sub(r.ticked), stats.Version, now
+	now := time.Now()
+	stats := read()
+	r.live.covered = now.Sub(r.ticked)
+	r.live.version = stats.Version
+	r.ticked = now
 	r.countTiers(&stats)
 	for step, ring := range r.rings {
 		number := now.UnixNano() / int64(step)
@@ -101,7 +105,8 @@ func (r *Recorder) window(name string, visit func(at int, i *interval)) (Timelin
 	for at := range Steps {
 		number := first + int64(at)
 		if i := &r.rings[step][number%Steps]; i.number == number {
-			t.Seconds[at], t.Versions[at] = i.covered.Round(time.Microsecond).Seconds(), i.version
+			t.Seconds[at] = i.covered.Round(time.Microsecond).Seconds()
+			t.Versions[at] = i.version
 			visit(at, i)
 		}
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/tiers"
-	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/server/internal/traffic"
 )
 
-func idle() reader.Stats { return reader.Stats{} }
+func idle() table.Stats { return table.Stats{} }
 
 func TestWindowsForgetAndQuantilesAreClose(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -21,7 +21,7 @@ func TestWindowsForgetAndQuantilesAreClose(t *testing.T) {
 		for i := range 1000 {
 			r.NoteFetch(tiers.Fetch{Tier: tiers.Store, Time: time.Duration(i) * 100 * time.Microsecond})
 		}
-		stats := func() reader.Stats { return reader.Stats{Store: reader.TierStats{Requests: 1000}} }
+		stats := func() table.Stats { return table.Stats{Tiers: [...]tiers.TierStats{tiers.Store: {Requests: 1000}}} }
 		stored := func(window string) traffic.Measure {
 			r.Tick(stats)
 			report, err := r.Tiers(window)

@@ -3,13 +3,13 @@ package traffic
 import (
 	"time"
 
+	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/tiers"
-	"github.com/cistern/cistern/reader"
 )
 
 const tierCount = tiers.Store + 1
 
-// counts are the part of a reader.TierStats that is charted.
+// counts are the part of a tiers.TierStats that is charted.
 type counts struct {
 	Hits     int64 `json:"hits"`
 	Misses   int64 `json:"misses"`
@@ -19,8 +19,11 @@ type counts struct {
 }
 
 func (c *counts) add(other counts, sign int64) {
-	c.Hits, c.Misses = c.Hits+sign*other.Hits, c.Misses+sign*other.Misses
-	c.Requests, c.Bytes, c.Errors = c.Requests+sign*other.Requests, c.Bytes+sign*other.Bytes, c.Errors+sign*other.Errors
+	c.Hits += sign * other.Hits
+	c.Misses += sign * other.Misses
+	c.Requests += sign * other.Requests
+	c.Bytes += sign * other.Bytes
+	c.Errors += sign * other.Errors
 }
 
 func (c *counts) isBehind(other counts) bool {
@@ -75,9 +78,9 @@ func (s Stopwatch) Stop(keys int) {
 	}
 }
 
-func (r *Recorder) countTiers(stats *reader.Stats) {
+func (r *Recorder) countTiers(stats *table.Stats) {
 	live := &r.live.tiers
-	for tier, s := range [tierCount]reader.TierStats{stats.Mapped, stats.Memory, stats.Shared, stats.Store} {
+	for tier, s := range stats.Tiers {
 		total := counts{s.Hits, s.Misses, s.Requests, s.Bytes, s.Errors}
 		live[tier].counts = total
 		if !total.isBehind(r.counted[tier]) { // or else the table has been opened again
@@ -87,7 +90,8 @@ func (r *Recorder) countTiers(stats *reader.Stats) {
 	}
 	// A stopwatch cannot tell the two apart, and they mix only while a mirror fills.
 	if mapped, memory := &live[tiers.Mapped], &live[tiers.Memory]; mapped.Hits > memory.Hits {
-		mapped.latency, memory.latency = memory.latency, histogram{}
+		mapped.latency = memory.latency
+		memory.latency = histogram{}
 	}
 }
 
@@ -127,7 +131,8 @@ func (r *Recorder) Tiers(window string) (_ *TiersReport, err error) {
 		}
 	})
 	for tier := range tierCount {
-		report.Tiers[tier].Tier, report.Tiers[tier].Total = tier.String(), whole.tiers[tier].measure()
+		report.Tiers[tier].Tier = tier.String()
+		report.Tiers[tier].Total = whole.tiers[tier].measure()
 	}
 	return report, err
 }

@@ -1,0 +1,165 @@
+package adminapi
+
+import (
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
+)
+
+// idleBounds end the buckets of the histogram, but for the last.
+var idleBounds = [...]time.Duration{
+	10 * time.Second, 30 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour,
+}
+
+type amount struct {
+	Entries int64 `json:"entries"`
+	Bytes   int64 `json:"bytes"`
+}
+
+func (a *amount) add(entry ownedEntry) {
+	a.Entries++
+	a.Bytes += entry.bytes
+}
+
+func (a *amount) scale(by float64) {
+	a.Entries = int64(math.Round(by * float64(a.Entries)))
+	a.Bytes = int64(math.Round(by * float64(a.Bytes)))
+}
+
+type holding struct {
+	Served  amount `json:"served"`
+	Staged  amount `json:"staged"`
+	Retired amount `json:"retired"`
+}
+
+func (h *holding) parts() [served + 1]*amount {
+	return [...]*amount{served: &h.Served, staged: &h.Staged, retired: &h.Retired}
+}
+
+func (h *holding) scale(by float64) {
+	parts := h.parts()
+	for _, a := range parts[retired:] {
+		a.scale(by)
+	}
+}
+
+// tally is what Redis holds of a table, and how much of that an eviction could remove.
+type tally struct {
+	holding
+	Removable holding `json:"removable"`
+}
+
+func (t *tally) add(entry ownedEntry) {
+	t.parts()[entry.standing].add(entry)
+	if !entry.kept {
+		t.Removable.parts()[entry.standing].add(entry)
+	}
+}
+
+func (t *tally) scale(by float64) {
+	t.holding.scale(by)
+	t.Removable.scale(by)
+}
+
+type idleBucket struct {
+	FromSeconds float64 `json:"from_seconds"`
+	tally
+}
+
+type redisReport struct {
+	// Unused says why the table is not read through Redis, and then nothing else is set but Mapped.
+	Unused string `json:"unused,omitempty"`
+	Mapped bool   `json:"mapped"`
+
+	tally
+	Unnamed amount `json:"unnamed"`
+	// Sampled entries stand for the rest, unless the amounts are Exact. Unless it is Complete, those of a write that
+	// was staged long ago count as retired.
+	Sampled  int  `json:"sampled"`
+	Exact    bool `json:"exact"`
+	Complete bool `json:"complete"`
+	// Idle is the histogram, or else NoIdle says why there is none.
+	Idle   []idleBucket `json:"idle,omitempty"`
+	NoIdle string       `json:"no_idle,omitempty"`
+
+	UsedBytes  int64  `json:"used_bytes"`
+	LimitBytes int64  `json:"limit_bytes"`
+	Policy     string `json:"policy"`
+}
+
+func (a *API) surveyRedis(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
+	if _, err := web.QueryOf(r); err != nil {
+		return err
+	}
+	redis, err := a.redisOf(t)
+	if err != nil {
+		return a.SendJSON(w, redisReport{Unused: err.Error(), Mapped: isMapped(t)})
+	}
+	owned, err := a.ownershipOf(r.Context(), t)
+	if err != nil {
+		return err
+	}
+	survey, err := redis.Survey(r.Context(), func(key string) bool { return owned.of(key).standing != foreign })
+	if err != nil {
+		return err
+	}
+	return a.SendJSON(w, reportOn(survey, owned))
+}
+
+func reportOn(survey rediscache.Survey, owned *ownership) redisReport {
+	report := redisReport{
+		Exact: survey.Scale == 1, Complete: owned.complete, Idle: make([]idleBucket, len(idleBounds)+1),
+		UsedBytes: survey.Memory.Used, LimitBytes: survey.Memory.Limit, Policy: survey.Memory.Policy,
+	}
+	for _, sampled := range survey.Entries {
+		entry := owned.of(sampled.Key)
+		if entry.standing == unnamed {
+			report.Unnamed.add(entry)
+			continue
+		}
+		bucket, _ := slices.BinarySearch(idleBounds[:], sampled.Idle+1)
+		report.Sampled++
+		report.add(entry)
+		report.Idle[bucket].add(entry)
+	}
+	report.scale(survey.Scale)
+	report.Unnamed.scale(survey.Scale)
+	for i := range report.Idle {
+		report.Idle[i].scale(survey.Scale)
+		if i > 0 {
+			report.Idle[i].FromSeconds = idleBounds[i-1].Seconds()
+		}
+	}
+	if survey.NoIdle != nil {
+		report.Idle, report.NoIdle = nil, survey.NoIdle.Error()
+	}
+	return report
+}
+
+var errNoRedis = errs.Invalid("this server has no Redis")
+
+// isMapped reports whether the table is read in place, and so through no cache.
+func isMapped(t *tables.Table) bool {
+	_, isDir := t.Store.(store.Dir)
+	return isDir && t.MirrorDir == ""
+}
+
+// redisOf returns the one that the table is read through, or why there is none.
+func (a *API) redisOf(t *tables.Table) (*rediscache.Cache, error) {
+	switch {
+	case isMapped(t):
+		return nil, errs.Invalid("table %q is a directory, which is read in place and never through Redis", t.Name)
+	case a.Redis == nil:
+		return nil, errNoRedis
+	default:
+		return a.Redis, nil
+	}
+}

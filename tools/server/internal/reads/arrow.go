@@ -1,0 +1,45 @@
+package reads
+
+import (
+	"encoding/binary"
+
+	"github.com/cistern/cistern/internal/arrowenc"
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/tiers"
+)
+
+// arrowFlushBytes is a record batch that is written at once. A shorter one is likely the last, and may be the only one.
+const arrowFlushBytes = 256 << 10
+
+// arrowEncoder writes Arrow's IPC stream, with a record batch for each chunk of rows.
+type arrowEncoder struct{ stream *arrowenc.Stream }
+
+func (r *reply) startArrow(p *projection, withAbsent bool) {
+	stream := p.arrow
+	if withAbsent {
+		stream = p.arrowWithFound
+	}
+	r.pending = stream().AppendStart(r.pending)
+	r.encoder = arrowEncoder{stream()}
+}
+
+func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) (err error) {
+	if err := tiers.CoverBuffer(r.claim, nestedArrowBytes(rows)); err != nil {
+		return err
+	}
+	r.pending, err = a.stream.AppendBatch(r.pending, rows)
+	if err != nil || len(r.pending) < arrowFlushBytes {
+		return err
+	}
+	return r.flush()
+}
+
+func (a arrowEncoder) appendEnd(dst []byte) []byte { return a.stream.AppendEnd(dst) }
+
+// appendFailure starts a message that claims more bytes than it has. Readers take a stream that stops between messages
+// for whole.
+func (arrowEncoder) appendFailure(dst, report []byte) []byte {
+	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(report)+8))
+	return append(dst, report...)
+}

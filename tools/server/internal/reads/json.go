@@ -1,0 +1,69 @@
+package reads
+
+import (
+	"slices"
+
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/tiers"
+	"github.com/cistern/cistern/tools/internal/files/output"
+)
+
+const (
+	// jsonFlushBytes are written at a time, so that the client reads while the rest is encoded.
+	jsonFlushBytes = 64 << 10
+	// A row whose JSON may be over largeRowBytes is claimed before it is encoded.
+	largeRowBytes = 128 << 10
+)
+
+// jsonEncoder writes a line for each row, within {"rows": [...]} unless the reply is JSON Lines.
+type jsonEncoder struct {
+	object *output.Object
+	// before goes ahead of the next row, and between ahead of all but the first.
+	before, between, after, closing string
+}
+
+func (r *reply) startJSON(p *projection) {
+	r.pending = append(r.pending, `{"rows":[`...)
+	r.encoder = &jsonEncoder{object: p.object, before: "\n", between: ",\n", closing: "\n]}\n"}
+}
+
+func (r *reply) startJSONLines(p *projection) {
+	r.encoder = &jsonEncoder{object: p.object, after: "\n"}
+}
+
+func (j *jsonEncoder) encode(r *reply, rows *batch.Vectors) error {
+	for row := range rows.Len() {
+		longer, err := appendObject(r.claim, append(r.pending, j.before...), j.object, rows, row)
+		if err != nil {
+			return err
+		}
+		r.pending = longer
+		r.pending = append(r.pending, j.after...)
+		j.before = j.between
+		if len(r.pending) >= jsonFlushBytes {
+			if err := r.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *jsonEncoder) appendEnd(dst []byte) []byte { return append(dst, j.closing...) }
+
+func (j *jsonEncoder) appendFailure(dst, report []byte) []byte {
+	dst = append(dst, j.between...)
+	return append(dst, report...)
+}
+
+// appendObject first claims the room for a large row, which escapes and the names of fields can make many times as long
+// as it is stored.
+func appendObject(claim *tiers.Claim, dst []byte, object *output.Object, rows *batch.Vectors, row int) ([]byte, error) {
+	if bytes := object.MostBytes(rows, row, largeRowBytes); bytes > largeRowBytes {
+		if err := tiers.CoverBuffer(claim, bytes); err != nil {
+			return dst, err
+		}
+		dst = slices.Grow(dst, bytes)
+	}
+	return object.Append(dst, rows, row)
+}

@@ -1,0 +1,83 @@
+package reads
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/tiers"
+	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/web"
+)
+
+// maxPooledBytes is the largest buffer that is kept for another request, outside any claim.
+const maxPooledBytes = 2 << 20
+
+// encoder spells rows in one media type. It adds to a reply's pending bytes, and flushes those as it sees fit.
+type encoder interface {
+	encode(r *reply, rows *batch.Vectors) error
+	appendEnd(dst []byte) []byte
+	// appendFailure ends a reply that has begun with a report that no reader of the type can parse. The connection
+	// is cut too, but that is lost in a pipe, and in a proxy that speaks HTTP/1.0.
+	appendFailure(dst, report []byte) []byte
+}
+
+// reply streams rows. It must be ended.
+type reply struct {
+	out     *web.Stream
+	claim   *tiers.Claim
+	encoder encoder
+	// pending is encoded, and has not been written.
+	pending []byte
+}
+
+var replies = sync.Pool{New: func() any { return new(reply) }}
+
+// newReply returns one that has sent nothing. withAbsent says that its rows answer keys, which may not be found.
+func (a *API) newReply(w http.ResponseWriter, claim *tiers.Claim, mediaType string, p *projection, withAbsent bool) *reply {
+	r := replies.Get().(*reply)
+	r.out = a.NewStream(w, mediaType)
+	r.claim = claim
+	switch mediaType {
+	case web.TypeArrow:
+		r.startArrow(p, withAbsent)
+	case web.TypeJSON:
+		r.startJSON(p)
+	default:
+		r.startJSONLines(p)
+	}
+	return r
+}
+
+// add keeps nothing of rows.
+func (r *reply) add(rows *batch.Vectors) error { return r.encoder.encode(r, rows) }
+
+func (r *reply) flush() error {
+	_, err := r.out.Write(r.pending)
+	r.pending = r.pending[:0]
+	return err
+}
+
+// end takes the outcome of the read, and gives what the handler is to return. The reply must not be used again.
+func (r *reply) end(err error) error {
+	defer r.recycle()
+	if err == nil {
+		r.pending = r.encoder.appendEnd(r.pending)
+		return r.out.Finish(r.pending)
+	}
+	if r.out.Begun() {
+		cause, _ := json.Marshal(wire.ErrorOf(err)) // two strings always encode
+		r.pending = r.encoder.appendFailure(r.pending, slices.Concat([]byte("CUT SHORT "), cause, []byte("\n")))
+		_ = r.flush() // Fail returns the error too
+	}
+	return r.out.Fail(err)
+}
+
+func (r *reply) recycle() {
+	if cap(r.pending) <= maxPooledBytes {
+		*r = reply{pending: r.pending[:0]}
+		replies.Put(r)
+	}
+}

@@ -1,0 +1,150 @@
+package tables
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
+)
+
+// A version that gc has expired may hold rows that were erased, so a table stops serving it as soon as it has seen a
+// commit that says so, whatever is still mapped, mirrored or cached.
+
+// expiry returns ErrNoVersion if the latest commit that has been seen no longer retains a version.
+func (v *versions) expiry(manifest catalog.Version) error {
+	latest := v.latest.Load()
+	if latest == nil || latest.Manifest == manifest.Manifest || manifest.TableID != "" && manifest.TableID != latest.TableID {
+		return nil
+	}
+	if manifest.Version == 0 && v.isRetainedLayer(latest, manifest.Layers[0]) {
+		return nil
+	}
+	return latest.CheckKeeps(manifest)
+}
+
+// isRetainedLayer reports whether a write is known to live on in a version that latest retains.
+func (v *versions) isRetainedLayer(latest *catalog.Version, layer format.Layer) bool {
+	holder, known := v.holders.Load(layer)
+	return slices.Contains(latest.Layers, layer) || known && holder.(int64) >= latest.Oldest
+}
+
+// findHolder searches the history for a write that would otherwise be taken to have expired.
+func (t *Table) findHolder(ctx context.Context, latest *catalog.Version, write catalog.Version) error {
+	if latest == nil || write.Version > 0 || latest.CheckKeeps(write) == nil || t.isRetainedLayer(latest, write.Layers[0]) {
+		return nil
+	}
+	history, err := latest.History(ctx, t.Store, 0)
+	at := slices.IndexFunc(history, func(v catalog.Version) bool { return slices.Contains(v.Layers, write.Layers[0]) })
+	if at >= 0 {
+		t.holders.Store(write.Layers[0], history[at].Version)
+	}
+	return err
+}
+
+// CheckLive fails once a version has expired, as the loss of its files would. A long reply calls it as it goes, since a
+// slow client could make one last for days.
+func (t *Table) CheckLive(v *Version) error {
+	if err := t.expiry(v.Manifest); err != nil {
+		return errs.Corrupt("%s: %w", err.Error(), fs.ErrNotExist)
+	}
+	return nil
+}
+
+// setLatest takes the latest commit, and closes the other versions that it has expired. The caller holds mu.
+func (v *versions) setLatest(latest catalog.Version) {
+	v.latest.Store(&latest)
+	for layer, holder := range v.holders.Range {
+		if holder.(int64) < latest.Oldest {
+			v.holders.Delete(layer)
+		}
+	}
+	v.kept = slices.DeleteFunc(v.kept, func(k keptVersion) bool {
+		expired := v.expiry(k.Manifest) != nil
+		if expired {
+			k.snapshot.Close()
+		}
+		return expired
+	})
+}
+
+// watchExpiry looks at the latest commit for a table that does not move to it: one that is pinned, or stale.
+// If the served version has expired, it closes the table.
+func (t *Table) watchExpiry(ctx context.Context) {
+	handle, _ := t.handle()
+	if handle == nil || t.Pin == "" && handle.Stats().SwapError == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	_ = t.lookAtLatest(ctx) // an outage expires nothing, and the next poll looks again
+	served := t.current.Load()
+	if served == nil {
+		return
+	}
+	if err := t.expiry(served.Manifest); err != nil {
+		t.Log.Error("table is closed, since its version has expired", "error", err)
+		t.close(notOpen{t.Name, err})
+		t.clearMirror()
+	}
+}
+
+func (t *Table) lookAtLatest(ctx context.Context) error {
+	known := t.latest.Load()
+	ref, _, err := catalog.Pointer(ctx, t.Store)
+	if errors.Is(err, errs.ErrNoTable) || err == nil && known != nil && known.Ref == ref {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	latest, err := catalog.Load(ctx, t.Store, ref)
+	if err != nil {
+		return err
+	}
+	if served := t.current.Load(); served != nil {
+		if err := t.findHolder(ctx, &latest, served.Manifest); err != nil {
+			return err
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.latest.Load() == known { // or else the table has moved on meanwhile
+		t.setLatest(latest)
+	}
+	return nil
+}
+
+// checkPin refuses to open a table at a write that has expired, and clears what an earlier process has mirrored of it.
+func (t *Table) checkPin(ctx context.Context) error {
+	if t.Pin == "" {
+		return nil
+	}
+	_ = t.lookAtLatest(ctx) // a staged write can be read without it
+	pinned, err := catalog.Resolve(ctx, t.Store, t.Pin)
+	if err == nil {
+		err = t.findHolder(ctx, t.latest.Load(), pinned)
+	}
+	if err == nil {
+		err = t.expiry(pinned)
+	}
+	if errors.Is(err, errs.ErrNoVersion) {
+		t.clearMirror()
+	}
+	return err
+}
+
+func (t *Table) clearMirror() {
+	latest := t.latest.Load()
+	if latest == nil || t.MirrorDir == "" {
+		return
+	}
+	tiers.ClearMirror(t.MirrorDir, latest.TableID)
+	if format.WriteBase(t.Pin) >= 0 { // a table's first write has no table id, and is mirrored under its own
+		tiers.ClearMirror(t.MirrorDir, t.Pin)
+	}
+}
