@@ -66,9 +66,11 @@ type side struct {
 	common *engine.Version // nil if there are none
 	schema *format.Schema
 	// order has its slots outside the key by name, and ids numbers each for its name and type, as the other side does.
-	order   []int
-	ids     []int64
-	spelled []byte
+	order []int
+	ids   []int64
+	// required has each slot's column as if it allowed no null, so that a digest does not depend on that.
+	required []schema.Column
+	spelled  []byte
 }
 
 // digest stands for a row, whatever its size. That of an absent one is zero.
@@ -125,6 +127,7 @@ func diffRows(ctx context.Context, st store.Store, before, after catalog.Version
 func (s *side) number(of *format.Schema, ids map[[2]string]int64) {
 	s.schema = of
 	s.ids = make([]int64, len(of.Stored))
+	s.required = make([]schema.Column, len(of.Stored))
 	for slot := len(of.Key); slot < len(of.Stored); slot++ {
 		name := [2]string{of.Stored[slot].Name, of.Stored[slot].Type.String()}
 		if ids[name] == 0 {
@@ -132,6 +135,7 @@ func (s *side) number(of *format.Schema, ids map[[2]string]int64) {
 		}
 		s.order = append(s.order, slot)
 		s.ids[slot] = ids[name]
+		s.required[slot].Type = of.Stored[slot].Type
 	}
 	slices.SortFunc(s.order, func(a, b int) int { return cmp.Compare(s.ids[a], s.ids[b]) })
 }
@@ -164,7 +168,7 @@ func (s *side) digest(row cell.Row) digest {
 	spelled := s.spelled[:0]
 	for _, slot := range s.order {
 		if !row[slot].Null {
-			spelled = cell.Append(binary.AppendVarint(spelled, s.ids[slot]), &schema.Column{Type: s.schema.Stored[slot].Type}, &row[slot])
+			spelled = cell.Append(binary.AppendVarint(spelled, s.ids[slot]), &s.required[slot], &row[slot])
 		}
 	}
 	s.spelled = spelled
@@ -180,17 +184,8 @@ func nextPairs(ctx context.Context, sides *[2]side) (pairs []pair, _ error) {
 			order := cell.CompareRows(sides[0].own.Row[:keys], sides[1].own.Row[:keys])
 			p.known = [2]bool{order <= 0, order >= 0}
 		}
-		for i := range sides {
-			s := &sides[i]
-			if p.known[i] {
-				p.key = s.own.Row[:keys]
-				if !s.own.Dead {
-					p.rows[i] = s.digest(s.own.Row)
-				}
-			}
-		}
-		if !p.known[0] || !p.known[1] || p.kind() != "" {
-			p.key = p.key.Clone()
+		if !p.known[0] || !p.known[1] || !haveSameRow(&sides[0], &sides[1]) {
+			p.fill(sides)
 			pairs = append(pairs, p)
 		}
 		for i := range sides {
@@ -202,6 +197,36 @@ func nextPairs(ctx context.Context, sides *[2]side) (pairs []pair, _ error) {
 		}
 	}
 	return pairs, nil
+}
+
+// haveSameRow spares the digests of most rows of two rebuilds. It may miss a pair whose sides have different columns.
+func haveSameRow(a, b *side) bool {
+	if a.own.Dead || b.own.Dead || len(a.order) != len(b.order) {
+		return false
+	}
+	for i, slot := range a.order {
+		other := b.order[i]
+		x, y := &a.own.Row[slot], &b.own.Row[other]
+		if a.ids[slot] != b.ids[other] || x.Null != y.Null || !x.Null && cell.Compare(x, y) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// fill takes the key and the digests from the sides that know the key.
+func (p *pair) fill(sides *[2]side) {
+	for i := range sides {
+		s := &sides[i]
+		if !p.known[i] {
+			continue
+		}
+		p.key = s.own.Row[:len(s.schema.Key)]
+		if !s.own.Dead {
+			p.rows[i] = s.digest(s.own.Row)
+		}
+	}
+	p.key = p.key.Clone()
 }
 
 // complete looks in the common layers for the keys that the side's own lack.

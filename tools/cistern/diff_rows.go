@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/dustin/go-humanize"
@@ -47,14 +46,18 @@ func diffRows(ctx context.Context, c *console, name string, st store.Store, d *a
 }
 
 func printChangesAsJSON(c *console, key []schema.Column, changes rowChanges) error {
-	out := bufio.NewWriter(c.stdout)
+	out := bufio.NewWriterSize(c.stdout, 64<<10)
 	for change, err := range changes {
 		var values []byte
 		if err == nil {
 			values, err = selection.KeyAsJSON(change.Key, key)
 		}
 		if err == nil {
-			_, err = fmt.Fprintf(out, `{"change":%q,"key":%s}`+"\n", change.Kind, output.Printable(string(values)))
+			line := append(out.AvailableBuffer(), `{"change":"`...)
+			line = append(line, change.Kind...)
+			line = append(line, `","key":`...)
+			line = append(line, output.Printable(string(values))...)
+			_, err = out.Write(append(line, "}\n"...))
 		}
 		if err != nil {
 			return cmp.Or(err, out.Flush())

@@ -55,7 +55,7 @@ func AppendRow(v *batch.Vectors, values []any) {
 
 // KeyAsJSON spells a key as a JSON array.
 func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
-	array = append(array, '[')
+	array = append(make([]byte, 0, 64), '[')
 	for i, value := range key {
 		if i > 0 {
 			array = append(array, ',')

@@ -50,6 +50,9 @@ func (m *member) appendLabel(dst []byte) []byte {
 
 // AppendJSON appends a valid cell as JSON Lines would have it.
 func AppendJSON(dst []byte, c *cell.Cell, t *schema.Type) ([]byte, error) {
+	if !c.Null && !cell.IsBytes(t) {
+		return appendJSONNumber(dst, c.Int, t), nil
+	}
 	m := memberOf(t)
 	return exactJSON.appendCell(dst, c, &m)
 }
