@@ -18,7 +18,9 @@ import (
 const (
 	rowGroupBytes = 16 << 20
 	// pageBytes stay in a core's cache while they are encoded and compressed.
-	pageBytes    = 256 << 10
+	pageBytes = 256 << 10
+	// valuesAtOnce go into a page between two checks of its size.
+	valuesAtOnce = 8192
 	parquetMagic = "PAR1"
 )
 
@@ -91,6 +93,7 @@ func (g *rowGroup) properties(record arrow.RecordBatch) *parquet.WriterPropertie
 	chosen := []parquet.WriterProperty{
 		parquet.WithCompression(compress.Codecs.Snappy),
 		parquet.WithDataPageSize(pageBytes),
+		parquet.WithBatchSize(valuesAtOnce),
 		parquet.WithDictionaryDefault(false),
 	}
 	for i, leaf := range leavesOf(record) {

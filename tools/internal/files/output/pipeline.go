@@ -25,7 +25,7 @@ type piece interface {
 
 const (
 	// mostBytesUnderWay bounds the pieces that are being encoded or wait their turn, unless there is only one.
-	mostBytesUnderWay = 256 << 20
+	mostBytesUnderWay = 128 << 20
 	// mostKeptBytes is the largest piece whose memory is used again.
 	mostKeptBytes = 2 * rowGroupBytes
 )

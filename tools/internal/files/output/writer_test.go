@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -23,6 +26,7 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
@@ -144,6 +148,39 @@ func TestRowGroupsAreJoinedInOrderWithDictionariesWhereTheyPay(t *testing.T) {
 	statistics, err := ids.Statistics()
 	require.NoError(t, err)
 	assert.Equal(t, read.RowGroup(0).NumRows(), statistics.(*metadata.Int64Statistics).Min())
+}
+
+const compareInPython = `
+import sys, duckdb, pyarrow, pyarrow.parquet
+parquet, arrow = sys.argv[1:]
+want = pyarrow.ipc.open_file(arrow).read_all()
+got = pyarrow.parquet.read_table(parquet)
+want.validate(full=True)
+got.validate(full=True)
+want = want.cast(got.schema)  # the parts of lists and maps have other names
+rows = lambda table: duckdb.sql("select t::varchar from (select * exclude (padding) from " + table + ") t where id >= 10").fetchall()
+print(pyarrow.parquet.read_metadata(parquet).num_row_groups > 1, len(rows("got")), rows("want") == rows("got") == rows(repr(parquet)))
+`
+
+func TestOtherReadersAgreeOnArrowAndParquet(t *testing.T) {
+	testenv.NeedPython(t, "pyarrow")
+	testenv.NeedPython(t, "duckdb")
+	r := rand.New(rand.NewPCG(1, 5))
+	columns := tabletest.Columns(t, "id", "int64", "padding", "binary", "s", "string", "u", "uint64", "d", "decimal(30,4)", "b", "bool",
+		"l", "list<float32>", "n", "struct<a:int8 not null,s:struct<l:list<string> not null>>")
+	rows := make([][]any, 2000)
+	for i := range rows {
+		rows[i] = append([]any{i, make([]byte, 20_000)}, tabletest.RandomRow(r, columns[2:])...)
+	}
+	args := []string{"-c", compareInPython}
+	for _, format := range []string{output.Parquet, output.Arrow} {
+		path := filepath.Join(t.TempDir(), "rows."+format)
+		require.NoError(t, os.WriteFile(path, write(t, r, output.Options{Format: format, Columns: columns}, rows), 0o600))
+		args = append(args, path)
+	}
+	printed, err := exec.CommandContext(t.Context(), "python3", args...).CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+	assert.Equal(t, "True 1990 True\n", string(printed))
 }
 
 func TestALargeNestedValueTakesLittleMemory(t *testing.T) {
