@@ -33,10 +33,11 @@ type decoding struct {
 	unpackedRows int
 	spanStarts   []int32
 
-	unpacked, ends, ints []int64
-	nulls                []bool
-	values               [][]byte
-	joined               []byte // key strings, each after its block's prefix
+	unpacked, ends, ints  []int64
+	intSlots, storedSlots []int // for appendScattered
+	nulls                 []bool
+	values                [][]byte
+	joined                []byte // key strings, each after its block's prefix
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -136,12 +136,10 @@ func (v *Vectors) Swap(other *Vectors) { *v, *other = *other, *v }
 // only the first Len rows are good, until Truncate or Reset.
 func (v *Vectors) Append(b *Batch) error {
 	var invalid *Vector
-	for i := range v.Columns {
-		c := &v.Columns[i]
-		if !c.append(b, v.rows) {
-			invalid = c
-			break
-		}
+	if len(v.Columns) >= leastScatteredColumns && b.Len() > 0 && b.planned() == pickByPick {
+		invalid = v.appendScattered(b)
+	} else {
+		invalid = v.appendByColumn(b)
 	}
 	if err := b.Intact(); err != nil {
 		return err
@@ -160,22 +158,24 @@ func (v *Vectors) Append(b *Batch) error {
 	return nil
 }
 
+// appendByColumn returns the first column that has an invalid value, or nil.
+func (v *Vectors) appendByColumn(b *Batch) (invalid *Vector) {
+	for i := range v.Columns {
+		if c := &v.Columns[i]; !c.append(b, v.rows) {
+			return c
+		}
+	}
+	return nil
+}
+
 // padded extends flags with false.
 func padded(flags []bool, n int) []bool { return append(flags, make([]bool, n-len(flags))...) }
 
 // append adds a batch's values to so many, and reports whether they are valid.
 func (v *Vector) append(b *Batch, before int) bool {
 	nulls := b.Nulls(v.slot)
-	if !v.Column.Nullable {
-		if slices.Contains(nulls, true) {
-			return false
-		}
-		nulls = nil
-	}
-	if nulls != nil {
-		v.Nulls = append(padded(v.Nulls, before), nulls...)
-	} else if len(v.Nulls) > 0 {
-		v.Nulls = padded(v.Nulls, before+b.Len())
+	if !v.appendNulls(nulls, before, b.Len()) {
+		return false
 	}
 	if v.Offsets != nil {
 		v.appendBytes(b, nulls)
@@ -184,6 +184,24 @@ func (v *Vector) append(b *Batch, before int) bool {
 	v.Ints = slices.Grow(v.Ints, b.Len())[:before+b.Len()]
 	added := v.Ints[before:]
 	b.ReadInts(v.slot, added)
+	return v.finishInts(added, nulls)
+}
+
+// appendNulls takes what Batch.Nulls has returned for some added rows, and reports whether the column allows that.
+func (v *Vector) appendNulls(nulls []bool, before, added int) bool {
+	if !v.Column.Nullable && slices.Contains(nulls, true) {
+		return false
+	}
+	if nulls != nil && v.Column.Nullable {
+		v.Nulls = append(padded(v.Nulls, before), nulls...)
+	} else if len(v.Nulls) > 0 {
+		v.Nulls = padded(v.Nulls, before+added)
+	}
+	return true
+}
+
+// finishInts sets the nulls among the added values to 0, and reports whether the rest are valid.
+func (v *Vector) finishInts(added []int64, nulls []bool) bool {
 	for i, null := range nulls {
 		if null {
 			added[i] = 0

@@ -8,6 +8,27 @@ func (b Block) Int(slot, row int) int64 {
 	return b.value(d, d.packed(), b.entry(d, row))
 }
 
+// RowInts reads one row of some integer columns into every stride-th element of dst. A negative slot is skipped. It
+// reports whether any slot is negative, or is of a column with nulls, whose values are arbitrary.
+func (b Block) RowInts(slots []int, row int, dst []int64, stride int) (mayBeNull bool) {
+	rows := b.Rows()
+	var forms byte
+	for i, slot := range slots {
+		if slot < 0 {
+			forms |= hasNullsFlag
+			continue
+		}
+		d := b.descriptor(slot)
+		forms |= d[21]
+		entry := row
+		if d.entries() != rows {
+			entry = b.entry(d, row)
+		}
+		dst[i*stride] = b.value(d, d.packed(), entry)
+	}
+	return forms&hasNullsFlag != 0
+}
+
 // Ints fills dst with the values of an integer column from a row on. Those of nulls are arbitrary.
 func (b Block) Ints(slot, from int, dst []int64) {
 	d := b.descriptor(slot)
