@@ -2,6 +2,7 @@ package output
 
 import (
 	"encoding/base64"
+	"math/bits"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
@@ -42,7 +43,7 @@ func (m *member) contentBytes(value []byte) (bytes int) {
 		for i := range m.fields {
 			field := &m.fields[i]
 			value, _ = cell.Next(value, field.Column, &item)
-			bytes += field.itemBytes()
+			bytes += field.itemBytes(item.Int)
 			if m.Type.Kind != schema.List {
 				bytes += len(field.label)
 			}
@@ -54,11 +55,14 @@ func (m *member) contentBytes(value []byte) (bytes int) {
 	return bytes
 }
 
-// itemBytes is mostScalarBytes for one type. It matters in a list of millions.
-func (m *member) itemBytes() int {
+// itemBytes is mostScalarBytes for one value, with the integer that its cell has. It matters in a list of millions.
+func (m *member) itemBytes(stored int64) int {
 	switch kind := m.Type.Kind; {
 	case kind == schema.Bool || kind == schema.Int8 || kind == schema.Int16 || kind == schema.String || kind == schema.Binary || kind.Nested():
 		return len(`-32768,}`)
+	case kind == schema.Int32 || kind == schema.Int64:
+		digits := bits.Len64(uint64(max(stored, ^stored)))/3 + 1
+		return max(len(`null,}`), len(`-,}`)+digits)
 	case kind == schema.Decimal:
 		return mostScalarBytes
 	default:

@@ -2,6 +2,7 @@ package reads
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/cistern/cistern/internal/arrowenc"
 	"github.com/cistern/cistern/internal/batch"
@@ -24,14 +25,18 @@ func (r *reply) startArrow(p *projection, withAbsent bool) {
 }
 
 func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) (err error) {
-	if err := tiers.CoverBuffer(r.claim, nestedArrowBytes(rows)); err != nil {
-		return err
+	if bytes := nestedArrowBytes(rows); bytes > 0 {
+		// The rows are built in buffers that double, and are then copied to pending.
+		if err := tiers.CoverBuffer(r.claim, 3*bytes/2); err != nil {
+			return err
+		}
+		r.pending = slices.Grow(r.pending, bytes+rows.Size())
 	}
 	r.pending, err = a.stream.AppendBatch(r.pending, rows)
-	if err != nil || len(r.pending) < arrowFlushBytes {
+	if err != nil {
 		return err
 	}
-	return r.flush()
+	return r.flushIfOver(arrowFlushBytes)
 }
 
 func (a arrowEncoder) appendEnd(dst []byte) []byte { return a.stream.AppendEnd(dst) }

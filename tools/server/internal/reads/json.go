@@ -32,7 +32,20 @@ func (r *reply) startJSONLines(p *projection) {
 }
 
 func (j *jsonEncoder) encode(r *reply, rows *batch.Vectors) error {
-	for row := range rows.Len() {
+	parts := min(rows.Size()/partBytes, rows.Len()-1)
+	workers := takeSpareCores(min(parts-1, maxWorkers))
+	if workers == 0 {
+		return j.encodeRows(r, rows, 0, rows.Len())
+	}
+	defer leaveSpareCores(workers)
+	if err := j.encodeRows(r, rows, 0, 1); err != nil {
+		return err
+	}
+	return j.encodeInParts(r, rows, parts, workers)
+}
+
+func (j *jsonEncoder) encodeRows(r *reply, rows *batch.Vectors, from, to int) error {
+	for row := from; row < to; row++ {
 		longer, err := appendObject(r.claim, append(r.pending, j.before...), j.object, rows, row)
 		if err != nil {
 			return err
@@ -40,10 +53,8 @@ func (j *jsonEncoder) encode(r *reply, rows *batch.Vectors) error {
 		r.pending = longer
 		r.pending = append(r.pending, j.after...)
 		j.before = j.between
-		if len(r.pending) >= jsonFlushBytes {
-			if err := r.flush(); err != nil {
-				return err
-			}
+		if err := r.flushIfOver(jsonFlushBytes); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -54,7 +54,10 @@ func (a *API) newReply(w http.ResponseWriter, claim *tiers.Claim, mediaType stri
 // add keeps nothing of rows.
 func (r *reply) add(rows *batch.Vectors) error { return r.encoder.encode(r, rows) }
 
-func (r *reply) flush() error {
+func (r *reply) flushIfOver(bytes int) error {
+	if len(r.pending) <= bytes {
+		return nil
+	}
 	_, err := r.out.Write(r.pending)
 	r.pending = r.pending[:0]
 	return err
@@ -70,7 +73,7 @@ func (r *reply) end(err error) error {
 	if r.out.Begun() {
 		cause, _ := json.Marshal(wire.ErrorOf(err)) // two strings always encode
 		r.pending = r.encoder.appendFailure(r.pending, slices.Concat([]byte("CUT SHORT "), cause, []byte("\n")))
-		_ = r.flush() // Fail returns the error too
+		_ = r.flushIfOver(0) // Fail returns the error too
 	}
 	return r.out.Fail(err)
 }

@@ -12,7 +12,7 @@ import (
 
 // A scan gathers at most so many bytes of rows at a time. Arrow's readers prefer long record batches.
 const (
-	jsonChunkBytes  = 128 << 10
+	jsonChunkBytes  = 256 << 10
 	arrowChunkBytes = 512 << 10
 )
 
