@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -159,4 +162,69 @@ func TestLargeRowsInHashedLayersAreReadRightUnderTheLeastBudget(t *testing.T) {
 		s.awaitBusy(t, 0)
 		assert.Contains(t, s.call(t, "GET /metrics", "").body, "\ncistern_read_memory_bytes 0\n")
 	}
+}
+
+// counter is a ResponseWriter that keeps nothing.
+type counter struct {
+	httptest.ResponseRecorder
+	bytes int
+}
+
+func (c *counter) Write(p []byte) (int, error) {
+	c.bytes += len(p)
+	return len(p), nil
+}
+
+func TestALargeNestedRowStaysWithinTheBudget(t *testing.T) {
+	dir := tabletest.Dir(t)
+	type point struct {
+		X, Y int64
+		On   bool
+	}
+	type track struct {
+		ID     int64 `cistern:"id"`
+		Points []point
+	}
+	const points = 15 << 20 / 4 // each is stored in 4 bytes
+	tabletest.Write(t, dir, tabletest.ByID(), track{Points: make([]point, points)})
+	s := start(t, serving(dir))
+	for target, body := range map[string]string{"GET /tables/items/get?key=0": "", "POST /tables/items/get": `{"keys": [0]}`, "POST /tables/items/scan": ""} {
+		for _, accept := range []string{"application/json", arrowType} {
+			var before, after runtime.MemStats
+			reply := new(counter)
+			runtime.ReadMemStats(&before)
+			s.ServeHTTP(reply, s.request(t, target, body, "Accept", accept))
+			runtime.ReadMemStats(&after)
+			require.Equal(t, http.StatusOK, reply.Code)
+			assert.Greater(t, reply.bytes, 16*points)
+			allocated := after.TotalAlloc - before.TotalAlloc
+			t.Logf("%s as %s: %d MiB sent, %d MiB allocated", target, accept, reply.bytes>>20, allocated>>20)
+			assert.Less(t, allocated, uint64(server.DefaultMaxReadBytes), "%s as %s, with all its garbage", target, accept)
+		}
+	}
+}
+
+func TestANestedValueIsChargedForItsSizeInArrow(t *testing.T) {
+	const items = 500_000
+	dir := tabletest.Dir(t)
+	options := tabletest.ByID()
+	options.Columns = tabletest.Columns(t, "id", "int64", "prices", "list<struct<low:decimal(30,2),high:decimal(30,2)>>")
+	tabletest.Write(t, dir, options, []any{0, make([]any, items)})
+	s := start(t, serving(dir))
+	response, err := s.client.Do(s.request(t, "POST /tables/items/scan", endless["POST /tables/items/scan"], "Accept", arrowType))
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Greater(t, s.claimed(t), float64(32*items), "a null is stored in a byte, and takes the room of two decimals")
+}
+
+func TestAGetAllocatesAlmostNothing(t *testing.T) {
+	s := start(t, serving(items(t, 10, "a")))
+	request := s.request(t, "GET /tables/items/get?key=2", "")
+	reply := new(counter)
+	// The race detector has pools drop some of what they are given, so the best of many is what counts.
+	least := math.Inf(1)
+	for range 100 {
+		least = min(least, testing.AllocsPerRun(1, func() { s.ServeHTTP(reply, request) }))
+	}
+	assert.LessOrEqual(t, least, 3.0, "the path's values, the claim and a callback")
 }

@@ -121,7 +121,7 @@ paths:
   /tables/{table}/scan:
     post:
       operationId: scan
-      summary: The rows of each prefix in turn, in key order
+      summary: The rows of each prefix or query in turn, in key order or its reverse
       parameters:
         - $ref: "#/components/parameters/table"
         - $ref: "#/components/parameters/version"
@@ -134,15 +134,24 @@ paths:
               additionalProperties: false
               properties:
                 prefixes:
-                  description: Values for the first key columns. With no such field, the whole table is scanned.
+                  description: Values for the first key columns. With neither this nor queries, the whole table is scanned.
                   type: array
                   maxItems: 10000
                   items: {$ref: "#/components/schemas/Key"}
-                start: {$ref: "#/components/schemas/Scalar", description: The least value of the key column after the prefix.}
-                end: {$ref: "#/components/schemas/Scalar", description: The first value of that column to leave out.}
+                start: {$ref: "#/components/schemas/Start"}
+                after: {$ref: "#/components/schemas/After"}
+                end: {$ref: "#/components/schemas/End"}
+                through: {$ref: "#/components/schemas/Through"}
+                queries:
+                  description: Prefixes that each have their own bounds. It cannot go with prefixes, start, after, end or through.
+                  type: array
+                  maxItems: 10000
+                  items: {$ref: "#/components/schemas/Query"}
                 where: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Condition"}}
                 columns: {$ref: "#/components/schemas/Columns"}
-                limit: {type: integer, minimum: 0}
+                reverse: {type: boolean, description: Descending key order within each prefix or query.}
+                limit_each: {type: integer, minimum: 0, description: "The most rows for each prefix or query, of those that meet the conditions."}
+                limit: {type: integer, minimum: 0, description: The most rows in all.}
           application/vnd.cistern.blocks: {}
       responses:
         "200": {$ref: "#/components/responses/Rows"}
@@ -590,6 +599,26 @@ components:
       oneOf:
         - {type: array, items: {$ref: "#/components/schemas/Scalar"}}
         - $ref: "#/components/schemas/Scalar"
+    Bound:
+      description: >-
+        Values for one or more of the key columns that follow the prefix. A lone value needs no array. A key is compared
+        on only those columns.
+      oneOf:
+        - {type: array, minItems: 1, items: {$ref: "#/components/schemas/Scalar"}}
+        - $ref: "#/components/schemas/Scalar"
+    Start: {$ref: "#/components/schemas/Bound", description: A lower bound that is included.}
+    After: {$ref: "#/components/schemas/Bound", description: "A lower bound that is left out, in place of start."}
+    End: {$ref: "#/components/schemas/Bound", description: An upper bound that is left out.}
+    Through: {$ref: "#/components/schemas/Bound", description: "An upper bound that is included, in place of end."}
+    Query:
+      type: object
+      additionalProperties: false
+      properties:
+        prefix: {$ref: "#/components/schemas/Key"}
+        start: {$ref: "#/components/schemas/Start"}
+        after: {$ref: "#/components/schemas/After"}
+        end: {$ref: "#/components/schemas/End"}
+        through: {$ref: "#/components/schemas/Through"}
     Columns: {type: array, minItems: 1, items: {type: string}, description: In place of the columns parameter.}
     Row: {type: object, description: A member for each column.}
     Condition:

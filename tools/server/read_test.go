@@ -286,6 +286,7 @@ func FuzzReadRequest(f *testing.F) {
 	f.Add("key=7&key=2026-05-01+08:00&key=&columns=n,%22a,b%22", "", "application/*;q=0.5")
 	f.Add("version=1", `{"keys": [[7, "2026-05-01 08:00", ""], 7], "columns": ["_found"]}`, arrowType)
 	f.Add("", `{"prefixes": [[7]], "start": "2026-05-01", "where": [{"column": "n", "op": "in", "value": [1]}], "limit": 2}`, "*/*")
+	f.Add("", `{"queries": [{"prefix": 7, "after": ["2026-05-01", "\"]"]}, {"through": [{"a": []}]}], "reverse": true, "limit_each": 1}`, "")
 	s := start(f, serving(awkward(f)))
 	f.Fuzz(func(t *testing.T, query, body, accept string) {
 		for _, target := range []string{"GET /tables/items/get", "GET /tables/items/explain", "POST /tables/items/get", "POST /tables/items/scan"} {
