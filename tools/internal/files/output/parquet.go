@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	rowGroupBytes = 16 << 20
+	rowGroupBytes = 12 << 20
 	// pageBytes stay in a core's cache while they are encoded and compressed.
 	pageBytes = 256 << 10
 	// valuesAtOnce go into a page between two checks of its size.

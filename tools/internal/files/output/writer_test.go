@@ -46,7 +46,7 @@ func startLongRows(t *testing.T, format string, to io.Writer) (w *output.Writer,
 }
 
 // mostMiBUnderWay is what two cores may hold of Parquet, whose pieces are the largest.
-const mostMiBUnderWay = 4 * 17
+const mostMiBUnderWay = 4 * 13
 
 func TestEveryFormatStreams(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
