@@ -42,7 +42,10 @@ func startLongRows(t *testing.T, format string, to io.Writer) (w *output.Writer,
 	w, err := output.New(to, output.Options{Format: format, Columns: columns, Geometry: "g"})
 	require.NoError(t, err)
 	long := strings.Repeat("x", 1<<20)
-	return w, func() error { return w.Write(tabletest.Vectors(t, columns, []any{"POINT (1 2)", long})) }
+	return w, func() error {
+		long += "x" // or a row group would be one value in a dictionary, and fit in the writer's buffer
+		return w.Write(tabletest.Vectors(t, columns, []any{"POINT (1 2)", long}))
+	}
 }
 
 // mostMiBUnderWay is what two cores may hold of Parquet, whose pieces are the largest.
