@@ -14,12 +14,18 @@ type candidate struct {
 	level *level
 	file  *tiers.File
 	leaf  *tiers.Piece // nil if it is not in memory
+	block format.Block // the one that can have the key, if it is in memory and this is the bottom layer
 }
 
 // findLayered asks each layer in turn for as long as that needs no fetch. Then it asks all the rest at once, unless
 // only one can have the key.
 func (f *finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
+	trusting := l.hits >= trustedHits
 	l.findCandidates(v)
+	if trusting && f.tryBottom(l) {
+		return nil
+	}
+	hits := l.hits
 	err := f.askCandidates(ctx, l)
 	if err != nil && l.postpone(err) {
 		if l.undecided() > 1 {
@@ -31,7 +37,40 @@ func (f *finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
 	if err == nil && l.leaf != nil {
 		f.tally.countKey(l)
 	}
+	if l.Block != nil { // whatever the newer layers' filters have said
+		l.hits = min(hits+1, trustedHits)
+	}
 	return err
+}
+
+// tryBottom searches the bottom layer first, since it has most keys, and asks the other layers' filters while its row
+// is on the way from memory. It reports whether that has settled the lookup, which it does if they all rule the key out.
+func (f *finder) tryBottom(l *Lookup) bool {
+	if len(l.candidates) == 0 {
+		return false
+	}
+	bottom := &l.candidates[0]
+	if bottom.block == nil || bottom.leaf.MayHaveLarge {
+		return false
+	}
+	l.enter(bottom.level, bottom.file)
+	l.leaf = bottom.leaf
+	l.Block = bottom.block
+	l.findRange()
+	f.findRow(l)
+	for i := 1; i < len(l.candidates); i++ {
+		leaf := l.candidates[i].leaf
+		if leaf == nil || leaf.MayContain(l.hash) || leaf.Intact() != nil {
+			l.Block = nil
+			return false
+		}
+	}
+	f.tally.countKey(l)
+	if l.Block != nil {
+		f.findStrings(l)
+		l.confirm()
+	}
+	return true
 }
 
 // findAllLayered overlaps the waits of each key's first likely block, which is nearly always its last.
@@ -78,13 +117,21 @@ func (l *Lookup) findCandidates(v *Version) {
 			continue
 		}
 		leaf := f.ResidentLeaf(l.Key)
-		if leaf != nil {
-			leaf.Filter.Prefetch(l.hash)
-			if y == l.level {
-				leaf.Resident(leaf.Seek(l.Key))
-			}
+		l.candidates = append(l.candidates, candidate{})
+		c := &l.candidates[len(l.candidates)-1]
+		c.level = y
+		c.file = f
+		c.leaf = leaf
+		if leaf == nil {
+			continue
 		}
-		l.candidates = append(l.candidates, candidate{y, f, leaf})
+		if y == l.level {
+			l.blockAt = leaf.Seek(l.Key)
+			c.block, l.cached = leaf.Resident(l.blockAt)
+		}
+		if c.block == nil || l.hits < trustedHits {
+			leaf.Filter.Prefetch(l.hash)
+		}
 	}
 	l.unasked = len(l.candidates)
 }
