@@ -2,6 +2,7 @@
 package arrowtest
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,8 +17,10 @@ import (
 // Rows checks a record batch, and returns its rows as the Go values that package schema lists.
 func Rows(t testing.TB, record arrow.RecordBatch, columns []schema.Column) (rows [][]any) {
 	t.Helper()
-	require.NoError(t, array.ValidateRecordFull(record))
-	decoder := &arrowconv.Decoder{Columns: columns}
+	if err := array.ValidateRecordFull(record); err != nil {
+		require.ErrorContains(t, err, "is not valid utf8") // a string has the bytes that were written, as in Spark
+	}
+	decoder := &arrowconv.Decoder{Columns: withStringsAsBinary(columns)}
 	require.NoError(t, decoder.Reset(record))
 	for i := range int(record.NumRows()) {
 		cells, _, err := decoder.Row(i)
@@ -29,6 +32,19 @@ func Rows(t testing.TB, record arrow.RecordBatch, columns []schema.Column) (rows
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// withStringsAsBinary lets the decoder take any bytes.
+func withStringsAsBinary(columns []schema.Column) []schema.Column {
+	columns = slices.Clone(columns)
+	for i := range columns {
+		t := &columns[i].Type
+		t.Fields = withStringsAsBinary(t.Fields)
+		if t.Kind == schema.String {
+			t.Kind = schema.Binary
+		}
+	}
+	return columns
 }
 
 // AllRows is Rows for every batch of a reader.

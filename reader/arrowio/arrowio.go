@@ -3,7 +3,7 @@
 //
 // A batch is a copy in Go's memory. It outlives a swap, its reader and the table's Close, and releasing it is optional.
 //
-// Each column has Arrow's type of the same name, and:
+// A string has the bytes that were written, UTF-8 or not. Each column has Arrow's type of the same name, and:
 //
 //	date             date32
 //	timestamp        timestamp in microseconds, in UTC

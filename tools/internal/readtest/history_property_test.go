@@ -225,6 +225,8 @@ func (h *history) checkReads(table *reader.Table, keys int) {
 	names := h.projection()
 	rows := tabletest.Bind[reader.Key, []any](h.t, table, names...)
 	steps := []func(){
+		func() { h.checkArrow(h.t, table) },
+		func() { h.checkOutput(h.t, table, oneOf(h.dice, fileFormats...)) },
 		func() { h.checkLookups(h.t, rows, names, keys) },
 		func() { rows.Prefetch(h.probe(), h.probe()) },
 		func() { h.checkScan(h.t, rows, names, []reader.Query{{}}) },

@@ -79,8 +79,11 @@ func (w *workload) check(t *testing.T) tabletest.Layout {
 	} {
 		t.Run(source.name, func(t *testing.T) {
 			names := w.projection()
-			rows := tabletest.Bind[reader.Key, []any](t, tabletest.Open(t, source.store, &source.options), names...)
+			opened := tabletest.Open(t, source.store, &source.options)
+			rows := tabletest.Bind[reader.Key, []any](t, opened, names...)
 			steps := []func(){
+				func() { w.checkArrow(t, opened) },
+				func() { w.checkOutput(t, opened, oneOf(w.dice, fileFormats...)) },
 				func() { w.checkLookups(t, rows, names, 100) },
 				func() { rows.Prefetch(w.probe(), w.probe()) },
 				func() { w.checkScan(t, rows, names, []reader.Query{{}}) },
