@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
 	"slices"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/cistern/cistern/internal/arrowenc"
 	"github.com/cistern/cistern/internal/arrowtest"
 	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/internal/testenv"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -52,9 +54,7 @@ func TestAStreamMarksAbsentRows(t *testing.T) {
 		stream := arrowenc.NewSchemaWithFound(columns).NewStream()
 		message := stream.AppendStart(nil)
 		for part := range slices.Chunk(rows, 1+r.IntN(20)) {
-			var err error
-			message, err = stream.AppendBatch(message, tabletest.Vectors(t, columns, part...))
-			require.NoError(t, err)
+			message = stream.AppendBatch(message, tabletest.Vectors(t, columns, part...))
 		}
 		rest := bytes.NewBuffer(append(stream.AppendEnd(message), "after"...))
 		records, err := ipc.NewReader(rest)
@@ -63,6 +63,35 @@ func TestAStreamMarksAbsentRows(t *testing.T) {
 		require.Equal(t, tabletest.Spelled(rows), tabletest.Spelled(arrowtest.AllRows(t, records, columns)), "seed %d", seed)
 		require.Equal(t, "after", rest.String())
 	}
+}
+
+func TestPyArrowAcceptsEveryMessage(t *testing.T) {
+	testenv.NeedPython(t, "pyarrow")
+	const streams = 100
+	var messages []byte
+	for seed := range uint64(streams) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		columns := tabletest.RandomColumns(r, 1+r.IntN(8))
+		rows := make([][]any, 1+r.IntN(30))
+		for i := range rows[1:] { // the last is absent
+			rows[i] = tabletest.RandomRow(r, columns)
+		}
+		stream := arrowenc.NewSchemaWithFound(columns).NewStream()
+		messages = stream.AppendStart(messages)
+		messages = stream.AppendBatch(messages, tabletest.Vectors(t, columns, rows...))
+		messages = stream.AppendEnd(messages)
+	}
+	python := exec.CommandContext(t.Context(), "python3", "-c", `
+import sys, pyarrow
+source, streams = pyarrow.BufferReader(sys.stdin.buffer.read()), 0
+while source.tell() < source.size():
+    pyarrow.ipc.open_stream(source).read_all().validate(full=True)
+    streams += 1
+print(streams)`)
+	python.Stdin = bytes.NewReader(messages)
+	printed, err := python.CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+	require.Equal(t, fmt.Sprintln(streams), string(printed))
 }
 
 func TestFoundTakesANameThatIsFree(t *testing.T) {
@@ -83,6 +112,6 @@ func BenchmarkAStreamOf500WideRows(b *testing.B) {
 	var message []byte
 	b.ReportAllocs()
 	for b.Loop() {
-		message, _ = stream.AppendBatch(stream.AppendStart(message[:0]), rows)
+		message = stream.AppendBatch(stream.AppendStart(message[:0]), rows)
 	}
 }

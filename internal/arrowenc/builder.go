@@ -13,6 +13,7 @@ type Builder struct {
 	schema  *Schema
 	columns []column
 	rows    int
+	message message // working memory for a Stream
 }
 
 // NewBuilder returns an empty Builder.

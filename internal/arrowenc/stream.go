@@ -23,7 +23,10 @@ type Stream struct {
 // NewStream encodes the schema.
 func (s *Schema) NewStream() *Stream {
 	payload := ipc.GetSchemaPayload(s.arrow, memory.DefaultAllocator)
-	stream := &Stream{start: appendPayload(nil, &payload)}
+	defer payload.Release()
+	var start bytes.Buffer
+	_, _ = payload.WritePayload(&start) // a buffer takes every write
+	stream := &Stream{start: start.Bytes()}
 	stream.builders.New = func() any { return s.NewBuilder() }
 	return stream
 }
@@ -32,27 +35,16 @@ func (s *Schema) NewStream() *Stream {
 func (s *Stream) AppendStart(dst []byte) []byte { return append(dst, s.start...) }
 
 // AppendBatch appends a message with some rows.
-func (s *Stream) AppendBatch(dst []byte, v *batch.Vectors) ([]byte, error) {
+func (s *Stream) AppendBatch(dst []byte, v *batch.Vectors) []byte {
 	builder := s.builders.Get().(*Builder)
 	builder.Append(v)
-	payload, err := ipc.GetRecordBatchPayload(builder.Record())
-	if err != nil {
-		return dst, err
-	}
-	dst = appendPayload(dst, &payload)
+	dst = builder.message.append(dst, builder)
 	if builder.Size() <= mostPooledBytes {
 		builder.Reset()
 		s.builders.Put(builder)
 	}
-	return dst, nil
+	return dst
 }
 
 // AppendEnd appends the mark that ends a stream.
 func (*Stream) AppendEnd(dst []byte) []byte { return append(dst, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0) }
-
-func appendPayload(dst []byte, payload *ipc.Payload) []byte {
-	defer payload.Release()
-	buffer := bytes.NewBuffer(dst)
-	_, _ = payload.WritePayload(buffer) // a buffer takes every write
-	return buffer.Bytes()
-}

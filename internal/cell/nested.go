@@ -90,6 +90,16 @@ func ValidInts(t *schema.Type, values []int64) bool {
 	if len(values) == 0 || t.Kind == schema.Int64 || t.Kind == schema.Float64 {
 		return true
 	}
+	if t.Kind == schema.Float32 {
+		var set int64
+		for ; len(values) >= 4; values = values[4:] {
+			set |= values[0] | values[1] | values[2] | values[3]
+		}
+		for _, v := range values {
+			set |= v
+		}
+		return Valid(t, &Cell{Int: set})
+	}
 	// The valid values of every type are one range.
 	least, greatest := values[0], values[0]
 	for _, v := range values {

@@ -24,7 +24,7 @@ func (r *reply) startArrow(p *projection, withAbsent bool) {
 	r.encoder = arrowEncoder{stream()}
 }
 
-func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) (err error) {
+func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) error {
 	if bytes := nestedArrowBytes(rows); bytes > 0 {
 		// The rows are built in buffers that double, and are then copied to pending.
 		if err := tiers.CoverBuffer(r.claim, 3*bytes/2); err != nil {
@@ -32,10 +32,7 @@ func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) (err error) {
 		}
 		r.pending = slices.Grow(r.pending, bytes+rows.Size())
 	}
-	r.pending, err = a.stream.AppendBatch(r.pending, rows)
-	if err != nil {
-		return err
-	}
+	r.pending = a.stream.AppendBatch(r.pending, rows)
 	return r.flushIfOver(arrowFlushBytes)
 }
 
