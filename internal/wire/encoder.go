@@ -27,7 +27,7 @@ func NewBlockEncoder(s *format.Schema, slots []int) *BlockEncoder {
 	}
 }
 
-// Add copies a batch's rows, and must run under a fault guard. tags has one for each of the request's keys or queries.
+// Add copies a batch's rows, under a fault guard. tags has one for each of the request's keys or queries.
 // After a failure or a fault, the encoder has only the rows that it had before.
 func (e *BlockEncoder) Add(b *batch.Batch, tags []int) error {
 	if err := e.rows.Append(b); err != nil {

@@ -54,7 +54,7 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 	defer drivers.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	return runServer(ctx, config, address, server.Listening{Drain: time.Second}, func(url string) {
+	return listenAndServe(ctx, config, address, server.Listening{Drain: time.Second}, func(url string) {
 		for range demoDrivers {
 			drivers.Go(func() { drive(ctx, url, city) })
 		}
@@ -68,7 +68,7 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 	})
 }
 
-// simulateRedis runs a stand-in for Redis in this process, on loopback and behind a password. Its entries
+// simulateRedis starts a stand-in for Redis in this process, on loopback and behind a password. Its entries
 // expire soon, so that the store always has some work.
 func simulateRedis() (_ *rediscache.Cache, stop func(), _ error) {
 	standIn := miniredis.NewMiniRedis()

@@ -81,7 +81,7 @@ A --config file is YAML or JSON. It has "tables", and any flag by its name. Flag
 			defer closeQuietly(redis)
 			s.config.Redis = redis
 		}
-		return interruptibly(cmd.Context(), func(ctx context.Context) error { return s.run(ctx, c, cmd.Flag("shutdown-notice").Changed) })
+		return interruptibly(cmd.Context(), func(ctx context.Context) error { return s.serve(ctx, c, cmd.Flag("shutdown-notice").Changed) })
 	}
 	return cmd
 }
@@ -104,7 +104,7 @@ func resolve(address string) (*net.TCPAddr, error) {
 	return resolved, nil
 }
 
-func (s *serving) run(ctx context.Context, c *console, noticeGiven bool) error {
+func (s *serving) serve(ctx context.Context, c *console, noticeGiven bool) error {
 	address, err := resolve(s.address)
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func (s *serving) run(ctx context.Context, c *console, noticeGiven bool) error {
 		s.config.AdminToken = madeToken
 	}
 	defer surviveHangups(s.config.Logger)()
-	return runServer(ctx, s.config, address, s.listening, func(url string) {
+	return listenAndServe(ctx, s.config, address, s.listening, func(url string) {
 		c.printf("Serving %s at %s", count(len(s.tables), "table"), url)
 		if madeToken != "" {
 			c.printf("Admin token: %s", madeToken)
@@ -145,8 +145,8 @@ func surviveHangups(log *slog.Logger) (stop func()) {
 	}
 }
 
-// runServer serves until ctx ends. It calls started once it is listening.
-func runServer(ctx context.Context, config server.Config, address *net.TCPAddr, options server.Listening, started func(url string)) error {
+// listenAndServe serves until ctx ends. It calls started once it is listening.
+func listenAndServe(ctx context.Context, config server.Config, address *net.TCPAddr, options server.Listening, started func(url string)) error {
 	s, err := server.New(ctx, config)
 	if err != nil {
 		return err

@@ -19,7 +19,10 @@ type connections struct {
 	dropped int
 }
 
-func (c *connections) init(limit int) { c.limit, c.open = limit, map[net.Conn]*linked.Element{} }
+func (c *connections) init(limit int) {
+	c.limit = limit
+	c.open = map[net.Conn]*linked.Element{}
+}
 
 // track is an http.Server's ConnState.
 func (c *connections) track(conn net.Conn, state http.ConnState) {

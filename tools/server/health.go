@@ -31,7 +31,8 @@ func (s *Server) whyNotReady() string {
 	}
 	reason := "no table is open"
 	for _, t := range s.tables {
-		switch err := t.Err(); {
+		err := t.Err()
+		switch {
 		case err == nil:
 			reason = ""
 		case errors.Is(err, tables.ErrOpening):

@@ -66,9 +66,10 @@ func (a *API) diffRows(w http.ResponseWriter, r *http.Request, t *tables.Table) 
 	complete := true
 	problem := ""
 	for change, err := range admin.DiffRows(ctx, t.Store, d.From.Name(), d.To.Name()) {
-		if errors.Is(err, errs.ErrCorrupt) {
+		switch {
+		case errors.Is(err, errs.ErrCorrupt):
 			problem = err.Error()
-		} else if err != nil && ctx.Err() == nil {
+		case err != nil && ctx.Err() == nil:
 			return err
 		}
 		complete = err == nil && len(changes) < maxRowChanges

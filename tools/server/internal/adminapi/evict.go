@@ -64,6 +64,7 @@ func (r *evictResult) choose(entry ownedEntry, scope string) bool {
 	case entry.standing == unnamed:
 		r.Unnamed++
 	case entry.standing == foreign || scope == "retired" && entry.standing != retired:
+		// It was not asked for.
 	case entry.kept:
 		r.Kept++
 	default:

@@ -64,9 +64,11 @@ func listedVersion(ctx context.Context, t *tables.Table, name string) (string, e
 
 func readHistory(ctx context.Context, st store.Store, current catalog.Version, newest, limit int64) (historyPage, error) {
 	page := historyPage{Commits: []schema.Commit{}, Current: current.Commit(), RowsVersion: current.RowsVersion}
-	if target, err := current.RollbackTarget(ctx, st, 0); err == nil {
+	target, err := current.RollbackTarget(ctx, st, 0)
+	switch {
+	case err == nil:
 		page.RollbackTo = target.Version
-	} else if !errors.Is(err, errs.ErrNoVersion) {
+	case !errors.Is(err, errs.ErrNoVersion):
 		return page, err
 	}
 	if newest < current.Oldest {

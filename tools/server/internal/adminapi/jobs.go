@@ -112,7 +112,8 @@ func (all *jobs) execute(ctx context.Context, log *slog.Logger, j *job, work tas
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		status.State = "cancelled"
 	default:
-		status.State, status.Error = "failed", err.Error()
+		status.State = "failed"
+		status.Error = err.Error()
 	}
 	all.mu.Unlock()
 	log.Info("job ended", "job", status.ID, "kind", status.Kind, "state", status.State, "error", status.Error)

@@ -69,14 +69,18 @@ func (a *API) commit(w http.ResponseWriter, r *http.Request, t *tables.Table, ch
 		return err
 	}
 	result := outcome{Commit: &commit}
-	if !commit.Unchanged {
+	if commit.Unchanged {
+		if current, err := catalog.Current(ctx, t.Store); err == nil {
+			result.Current = new(current.Commit())
+		}
+	} else {
 		log.Info("table changed", "version", commit.Version, "operation", commit.Operation.String(), "write_id", commit.WriteID)
-	} else if current, err := catalog.Current(ctx, t.Store); err == nil {
-		result.Current = new(current.Commit())
 	}
-	if err := t.Refresh(ctx); err != nil {
+	err = t.Refresh(ctx)
+	switch {
+	case err != nil:
 		result.NotServed = err.Error()
-	} else if t.Pin != "" {
+	case t.Pin != "":
 		result.NotServed = "this server is pinned to version " + t.Pin
 	}
 	result.Dropped = findRowChanges(ctx, t, catalog.DropsAfter(commit), commit.Version-1)

@@ -12,7 +12,7 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
-// standing is what an entry in Redis is to a table.
+// standing says whether an entry in Redis is a table's, and whether the table still needs it.
 type standing uint8
 
 const (
@@ -73,12 +73,14 @@ func (a *API) ownershipOf(ctx context.Context, t *tables.Table) (*ownership, err
 	for _, write := range waiting {
 		o.writes[write.WriteID] = staged
 	}
-	if current, err := catalog.Current(ctx, t.Store); err == nil {
+	current, err := catalog.Current(ctx, t.Store)
+	switch {
+	case err == nil:
 		o.tableIDs[current.TableID] = true
 		for _, layer := range current.Layers {
 			o.writes[layer.WriteID()] = served
 		}
-	} else if !errors.Is(err, errs.ErrNoTable) {
+	case !errors.Is(err, errs.ErrNoTable):
 		return nil, err
 	}
 	if s := t.Served(); s != nil {
@@ -103,8 +105,10 @@ func (o *ownership) addServed(ctx context.Context, name *tables.Table, isOwn boo
 		if isOwn && o.writes[layer.WriteID()] == served {
 			continue
 		}
-		switch err := name.Store.ReadAt(ctx, layer.Path, nil, 0); {
+		err := name.Store.ReadAt(ctx, layer.Path, nil, 0)
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
+			continue
 		case err != nil:
 			return err
 		case isOwn:

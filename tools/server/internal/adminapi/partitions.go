@@ -81,7 +81,7 @@ func largerFirst(a, b partitionSize) int { return cmp.Compare(b.Bytes, a.Bytes) 
 func measurePartitions(index *format.RangeIndex) partitionsReport {
 	sizes := make([]partitionSize, index.Partitions)
 	for i := range sizes {
-		sizes[i].Layer, sizes[i].Partition = index.WriteID, i
+		sizes[i] = partitionSize{Layer: index.WriteID, Partition: i}
 	}
 	report := partitionsReport{Layer: index.Describe(), Empty: len(sizes), PerBar: (len(sizes)-1)/maxPartitionBars + 1}
 	for i := range index.Files {
@@ -98,7 +98,8 @@ func measurePartitions(index *format.RangeIndex) partitionsReport {
 		p.last = f.LastKey
 	}
 	labelled := func(p partitionSize) partitionSize {
-		p.FirstKey, p.LastKey = spellEncodedKey(p.first, index.Schema.Key), spellEncodedKey(p.last, index.Schema.Key)
+		p.FirstKey = spellEncodedKey(p.first, index.Schema.Key)
+		p.LastKey = spellEncodedKey(p.last, index.Schema.Key)
 		return p
 	}
 	for bar := range slices.Chunk(sizes, report.PerBar) {

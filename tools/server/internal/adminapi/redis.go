@@ -139,7 +139,8 @@ func reportOn(survey rediscache.Survey, owned *ownership) redisReport {
 		}
 	}
 	if survey.NoIdle != nil {
-		report.Idle, report.NoIdle = nil, survey.NoIdle.Error()
+		report.Idle = nil
+		report.NoIdle = survey.NoIdle.Error()
 	}
 	return report
 }

@@ -34,20 +34,23 @@ func (a *API) staged(w http.ResponseWriter, r *http.Request, t *tables.Table) er
 	if err != nil {
 		return err
 	}
+	shown := append([]schema.Commit{}, writes[:min(len(writes), maxStaged)]...) // never null in JSON
 	return a.SendJSON(w, struct {
 		Writes   []schema.Commit `json:"writes"`
 		Complete bool            `json:"complete"`
-	}{append([]schema.Commit{}, writes[:min(len(writes), maxStaged)]...), complete && len(writes) <= maxStaged})
+	}{shown, complete && len(writes) <= maxStaged})
 }
 
 // recentWrites returns the ids of the finished writes that began lately, and whether no other can be published.
 func recentWrites(ctx context.Context, st store.Store) (writeIDs []string, complete bool, _ error) {
 	var latest, since, watermark int64
-	if current, err := catalog.Current(ctx, st); err == nil {
+	current, err := catalog.Current(ctx, st)
+	switch {
+	case err == nil:
 		latest = current.Version
 		since = current.Version - recentVersions
 		watermark = current.Watermark
-	} else if !errors.Is(err, errs.ErrNoTable) {
+	case !errors.Is(err, errs.ErrNoTable):
 		return nil, false, err
 	}
 	listed := 0

@@ -26,7 +26,7 @@ type answerer struct {
 	payload []byte // within frame
 	request wire.Request
 	reply   reply
-	// heavy has a scan counted as that.
+	// heavy moves a scan to the limit on scans.
 	heavy admission.Escalation
 }
 
@@ -35,7 +35,7 @@ func (x *answerer) isSmall() bool {
 	return len(x.frame) <= wire.LightBodyBytes && cap(x.reply.unsent) <= maxPooledBytes
 }
 
-// answer parses the request anew each time, since a scan that is tried again may have changed its queries.
+// answer reads the rest of the request, and adds its rows or its explanation to the reply.
 func (x *answerer) answer(ctx context.Context, t *tables.Table, c *table.Call, v *tables.Version) error {
 	x.reply.nameVersion(v)
 	if err := x.request.ReadRest(x.kind, v.Schema); err != nil {
@@ -49,7 +49,7 @@ func (x *answerer) answer(ctx context.Context, t *tables.Table, c *table.Call, v
 		if err := t.CheckLive(v); err != nil {
 			return err
 		}
-		return x.reply.add(b, x.request.Tags)
+		return x.reply.add(ctx, b, x.request.Tags)
 	}
 	if x.kind == wire.Scan {
 		return x.scan(ctx, c, slots, add)

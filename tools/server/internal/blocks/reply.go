@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/tools/server/internal/tables"
 	"github.com/cistern/cistern/tools/server/internal/web"
@@ -78,13 +80,17 @@ func (r *reply) setColumns(s *format.Schema, slots []int) []int {
 }
 
 // add copies a batch's rows, under the fault guard. tags has one for each of the request's keys or queries.
-func (r *reply) add(b *batch.Batch, tags []int) error {
+func (r *reply) add(ctx context.Context, b *batch.Batch, tags []int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.encoder.Add(b, tags); err != nil {
 		return err
 	}
-	if r.encoder.Size() < r.blocksPerWrite*r.encoder.BlockBytes() {
+	size := r.encoder.Size()
+	if err := tiers.CoverBuffer(ctx, size); err != nil {
+		return err
+	}
+	if size < r.blocksPerWrite*r.encoder.BlockBytes() {
 		return nil
 	}
 	r.blocksPerWrite = min(2*r.blocksPerWrite, maxBlocksPerWrite)

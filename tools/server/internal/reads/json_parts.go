@@ -84,7 +84,7 @@ func leaveSpareCores(taken int) {
 }
 
 func (c *sharedChunk) work() {
-	// The request's goroutine does the rows that a part has stopped short of, and so meets the same panic, where that
+	// A panic here would end the process. The request's goroutine encodes the part's rows again, and there the same panic
 	// ends only the request.
 	defer func() { _ = recover() }()
 	for c.encodeNext() {

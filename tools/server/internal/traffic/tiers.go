@@ -63,7 +63,7 @@ type Stopwatch struct {
 	fetches  int64
 }
 
-// Start returns a Stopwatch, which runs for a sample of the calls.
+// Start returns a Stopwatch, which measures a sample of the calls.
 func (r *Recorder) Start() Stopwatch {
 	if r.Sample() == 0 {
 		return Stopwatch{}
@@ -89,7 +89,9 @@ func (r *Recorder) countTiers(stats *table.Stats) {
 		r.counted[tier] = total
 	}
 	// A stopwatch cannot tell the two apart, and they mix only while a mirror fills.
-	if mapped, memory := &live[tiers.Mapped], &live[tiers.Memory]; mapped.Hits > memory.Hits {
+	mapped := &live[tiers.Mapped]
+	memory := &live[tiers.Memory]
+	if mapped.Hits > memory.Hits {
 		mapped.latency = memory.latency
 		memory.latency = histogram{}
 	}
@@ -123,7 +125,8 @@ type TiersReport struct {
 func (r *Recorder) Tiers(window string) (_ *TiersReport, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	report, whole := new(TiersReport), new(interval)
+	report := new(TiersReport)
+	whole := new(interval)
 	report.Timeline, err = r.window(window, func(at int, i *interval) {
 		whole.add(i)
 		for tier := range tierCount {
