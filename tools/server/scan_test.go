@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -288,4 +289,23 @@ func TestALongJSONReplyKeepsItsOrderUpToABadString(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(string(body)), "\n")
 	require.Len(t, lines, bad+1)
 	assert.Regexp(t, "^CUT SHORT .*is not UTF-8", lines[bad])
+}
+
+func TestAScanThatHasSentNothingStartsAgainOnTheNewVersion(t *testing.T) {
+	dir := tabletest.Dir(t)
+	options := tabletest.ByID()
+	options.Partitions = 4
+	tabletest.Write(t, dir, options, tabletest.Items(1000, "old")...)
+	config := serving(&tabletest.Spy{Store: dir})
+	config.Poll = time.Hour
+	s := start(t, config)
+	assert.Contains(t, s.call(t, "GET /tables/items/get?key=0", "").body, "old")
+	tabletest.Write(t, dir, options, tabletest.Items(1000, "new")...)
+	_, err := admin.GC(t.Context(), dir, &admin.GCOptions{Retain: new(time.Duration(0))})
+	require.NoError(t, err)
+
+	// The first row is in memory, and is encoded before the last is found to be gone.
+	r := s.call(t, "POST /tables/items/scan?columns=text", `{"prefixes": [0, 1, 1998], "limit": 2}`)
+	assert.Equal(t, strings.Repeat(`{"text":"new"}`+"\n", 2), r.body)
+	assert.Equal(t, "2", r.header.Get("Cistern-Version"))
 }
