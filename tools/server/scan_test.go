@@ -307,5 +307,5 @@ func TestAScanThatHasSentNothingStartsAgainOnTheNewVersion(t *testing.T) {
 	// The first row is in memory, and is encoded before the last is found to be gone.
 	r := s.call(t, "POST /tables/items/scan?columns=text", `{"prefixes": [0, 1, 1998], "limit": 2}`)
 	assert.Equal(t, strings.Repeat(`{"text":"new"}`+"\n", 2), r.body)
-	assert.Equal(t, "2", r.header.Get("Cistern-Version"))
+	assert.Equal(t, "3", r.header.Get("Cistern-Version"), "that of the collection")
 }
