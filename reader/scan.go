@@ -1,7 +1,6 @@
 package reader
 
 import (
-	"cmp"
 	"context"
 	"iter"
 
@@ -103,7 +102,10 @@ func (r *Rows[K, R]) viewBatches(ctx context.Context, fn func([]R) error, querie
 		c.InCallersCode = true
 		err = fn(rows[:len(rows):len(rows)])
 		c.InCallersCode = false
-		if err := cmp.Or(lender.Intact(), err); err != nil {
+		if cut := lender.Intact(); cut != nil {
+			return seen, cut // fn saw zeros, and its own error is only a symptom
+		}
+		if err != nil {
 			return seen, err
 		}
 	}
@@ -128,7 +130,10 @@ func (c *call[K, R]) next(ctx context.Context, seen int, lend bool) ([]R, *batch
 		c.rows = make([]R, min(2*c.used, batch.MaxRows))
 	}
 	err = c.decoder.Decode(b, raw.RecordsOf(c.rows), lend)
-	if err := cmp.Or(b.Intact(), err); err != nil {
+	if cut := b.Intact(); cut != nil {
+		return nil, nil, cut
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	return c.rows[:c.used], b, nil

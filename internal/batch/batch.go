@@ -10,7 +10,7 @@ import (
 )
 
 // MaxRows is the most rows that a Batch has.
-const MaxRows = 256
+const MaxRows = 512
 
 // Layout is the columns of some blocks.
 type Layout struct {

@@ -1,8 +1,6 @@
 package batch
 
 import (
-	"slices"
-
 	"github.com/cistern/cistern/internal/cell"
 )
 
@@ -40,7 +38,13 @@ type decoding struct {
 	joined                []byte // key strings, each after its block's prefix
 }
 
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// resize keeps none of the elements.
+func resize[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, n, max(n, 2*cap(s)))
+	}
+	return s[:n]
+}
 
 func (b *Batch) planned() plan {
 	if b.plan == unplanned {
@@ -92,6 +96,10 @@ func (b *Batch) Nulls(slot int) []bool {
 	if !b.mayHaveNulls(slot) {
 		return nil
 	}
+	return b.readNulls(slot)
+}
+
+func (b *Batch) readNulls(slot int) []bool {
 	b.nulls = resize(b.nulls, b.Len())
 	for i := range b.nulls {
 		span, row := b.At(i)
@@ -115,7 +123,11 @@ func (b *Batch) mayHaveNulls(slot int) bool {
 // Ints returns a column that cells hold as integers, lent until the next call. The values of nulls are arbitrary.
 func (b *Batch) Ints(slot int) []int64 {
 	b.ints = resize(b.ints, b.Len())
-	b.ReadInts(slot, b.ints)
+	if len(b.Picks) == 0 {
+		b.unpackInts(&b.Spans[0], slot, b.ints)
+	} else {
+		b.ReadInts(slot, b.ints)
+	}
 	return b.ints
 }
 
@@ -193,9 +205,10 @@ func (b *Batch) Bytes(slot int) [][]byte {
 		return values
 	}
 	if b.planned() == unpackAndGather && b.unpackBounds(slot) {
-		for i, pick := range b.Picks {
-			at := b.positions[i]
-			values[i] = b.Spans[pick.Span].Block[b.unpacked[at]:b.ends[at]:b.ends[at]]
+		spans, positions, starts, ends := b.Spans, b.positions[:len(values)], b.unpacked, b.ends
+		for i, pick := range b.Picks[:len(values)] {
+			at := positions[i]
+			values[i] = spans[pick.Span].Block[starts[at]:ends[at]:ends[at]]
 		}
 		return values
 	}

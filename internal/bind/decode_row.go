@@ -37,6 +37,10 @@ func (d *Decoder) DecodeRow(block format.Block, row int, key cell.Row, dst raw.R
 		if t.slot < len(key) {
 			c = &key[t.slot]
 		}
+		if t.pointer && direct != directString && direct != directBytes {
+			d.setPointer(t, c, dst, lend)
+			continue
+		}
 		if t.pointer || c.Null {
 			direct = reflected
 		}
@@ -81,6 +85,22 @@ func (d *Decoder) DecodeRow(block format.Block, row int, key cell.Row, dst raw.R
 		return d.fillAbsent(dst)
 	}
 	return nil
+}
+
+var oneNull = []bool{true}
+
+// setPointer points a field at a bool, a number or a time that has already been read.
+func (d *Decoder) setPointer(t *target, c *cell.Cell, dst raw.Records, lend bool) {
+	b := &d.job
+	b.rows = 1
+	b.dst = dst
+	b.lend = lend
+	b.nulls = nil
+	if c.Null {
+		b.nulls = oneNull
+	}
+	d.oneInt[0] = c.Int
+	fillScalars(t, b, d.oneInt[:])
 }
 
 func (d *Decoder) startRow(block format.Block, row int, dst raw.Records, lend bool) *job {

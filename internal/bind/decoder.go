@@ -30,6 +30,7 @@ type Decoder struct {
 	// job is what is being decoded. If that is a single row, it is in oneRow.
 	job    job
 	oneRow batch.Batch
+	oneInt [1]int64
 }
 
 type shape uint8

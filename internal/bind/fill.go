@@ -13,7 +13,10 @@ func (d *Decoder) fill(t *target, b *job) error {
 	if t.direct == reflected {
 		return d.fillReflected(t, b)
 	}
-	b.nulls = b.Nulls(t.slot)
+	b.nulls = nil
+	if t.column.Nullable || len(b.Layouts) > 1 { // else its blocks have been checked to have none
+		b.nulls = b.Nulls(t.slot)
+	}
 	if b.nulls != nil && !t.pointer && t.direct != directBytes && slices.Contains(b.nulls, true) {
 		return errNull(t.goType)
 	}
@@ -68,12 +71,14 @@ func pointInto[T any](t *target, b *job) raw.Records {
 			t.lent = values
 		}
 	}
-	for i := range b.rows {
-		pointer := &values[i]
-		if b.nulls != nil && b.nulls[i] {
-			pointer = nil
+	dst, field := b.dst, t.field
+	for i := range values[:b.rows] {
+		*raw.At[*T](dst, i, field) = &values[i]
+	}
+	for i, null := range b.nulls {
+		if null {
+			*raw.At[*T](dst, i, field) = nil
 		}
-		*raw.At[*T](b.dst, i, t.field) = pointer
 	}
 	return raw.RecordsOf(values)
 }

@@ -151,6 +151,9 @@ func (c *cursor) enterBlock(ctx context.Context, q *plan) (err error) {
 	if q.shared == q.keys && from < to { // it has found the one key
 		c.ended = true
 	}
+	if next := c.blockAt + q.step; c.blocks == 1 && !c.ended && next != c.blocksEnd {
+		c.leaf.Resident(next) // starts loading its front; the processor foresees the later ones
+	}
 	return nil
 }
 
@@ -184,6 +187,9 @@ func (c *cursor) nextLeaf(ctx context.Context, q *plan) (ok bool, err error) {
 	c.blocksEnd = q.childrenEnd(c.leaf)
 	if q.Reverse && c.blocksEnd == c.leaf.Len()-1 {
 		return false, c.leaf.ErrLastKey()
+	}
+	if c.blocks > 0 {
+		c.checkAhead(q)
 	}
 	return true, nil
 }

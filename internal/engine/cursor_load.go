@@ -25,6 +25,7 @@ type ahead struct {
 	lastSpan   tiers.Span
 	spanPieces []*tiers.Piece
 	stream     *tiers.Stream
+	checker    *checker
 	// heldSpan is for spanPieces, and heldBlock for the block of a merged cursor.
 	heldSpan, heldBlock tiers.Holding
 }
@@ -32,6 +33,9 @@ type ahead struct {
 func (c *cursor) stop() {
 	if c.stream != nil {
 		c.stream.Stop()
+	}
+	if c.checker != nil {
+		c.checker.stop()
 	}
 	c.heldSpan.Release()
 	c.heldBlock.Release()

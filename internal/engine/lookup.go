@@ -117,11 +117,16 @@ func (f *finder) findAll(ctx context.Context, v *Version, lookups []Lookup) erro
 }
 
 func (f *finder) findInBlocks(lookups []Lookup) {
-	for _, step := range [...]func(*Lookup){(*Lookup).findRange, f.findRow, f.findStrings, (*Lookup).confirm} {
-		for i := range lookups {
-			if l := &lookups[i]; l.Block != nil {
-				step(l)
-			}
+	eachWithBlock(lookups, func(l *Lookup) { l.findRange() })
+	eachWithBlock(lookups, func(l *Lookup) { f.findRow(l) })
+	eachWithBlock(lookups, func(l *Lookup) { f.findStrings(l) })
+	eachWithBlock(lookups, func(l *Lookup) { l.confirm() })
+}
+
+func eachWithBlock(lookups []Lookup, step func(*Lookup)) {
+	for i := range lookups {
+		if lookups[i].Block != nil {
+			step(&lookups[i])
 		}
 	}
 }

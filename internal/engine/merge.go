@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -23,10 +24,14 @@ type merger struct {
 	firstRows []int
 	// hidden counts the rows that the batch has left out.
 	hidden int
+	// mayHaveDead says that a source's leaf has dead rows.
+	mayHaveDead bool
 
 	step int
 	// flip turns a word into one that rises in the direction of the scan.
-	flip       int64
+	flip int64
+	// isWordKey says that a word is all of a key that can differ, so equal words need no more comparing.
+	isWordKey  bool
 	keyColumns []schema.Column
 	firstSlot  int // of the key's columns that can differ
 	windowRows int
@@ -53,6 +58,7 @@ func (m *merger) start(q *plan, s *format.Schema, cursors int) {
 	m.flip = int64(min(q.step, 0))
 	m.keyColumns = s.Key
 	m.firstSlot = min(q.shared, q.keys-1)
+	m.isWordKey = m.firstSlot == q.keys-1 && !cell.IsBytes(&s.Key[m.firstSlot].Type)
 	m.windowRows = min(max(windowKeys/cursors, leastWindowRows), batch.MaxRows)
 	m.key = slices.Grow(m.key[:0], q.keys)[:q.keys]
 }
@@ -104,6 +110,7 @@ func (m *merger) fill(b *batch.Batch, limit int) {
 	b.Reset()
 	m.sources = m.sources[:0]
 	m.hidden = 0
+	m.mayHaveDead = false
 	c := m.heap[0]
 	if c.isDormant() {
 		m.setDue(0)
@@ -137,7 +144,7 @@ func (m *merger) takeSpan(b *batch.Batch, rows int) {
 	c := m.heap[0]
 	from, to := m.nextRows(c, rows)
 	b.AddSpan(c.block, from, rows, c.layout)
-	m.sources = append(m.sources, c)
+	m.addSource(c)
 	for row := to - 1; m.step < 0 && row >= from; row-- {
 		b.Picks = append(b.Picks, batch.Pick{Row: uint16(row)})
 	}
@@ -163,7 +170,7 @@ func (m *merger) interleave(b *batch.Batch, limit int) {
 		switch {
 		case c.isDormant():
 			m.setDue(0)
-		case c.head != rival.head || c.keys.compare(c.row, &rival.keys, rival.row) != 0:
+		case c.head != rival.head || !m.isWordKey && c.keys.compare(c.row, &rival.keys, rival.row) != 0:
 			m.join(c)
 			picked += m.pickBefore(picks[picked:], c, rival)
 			m.moved(0)
@@ -186,11 +193,18 @@ func (m *merger) interleave(b *batch.Batch, limit int) {
 	}
 }
 
+func (m *merger) addSource(c *cursor) {
+	m.sources = append(m.sources, c)
+	if c.leaf.Dead != nil {
+		m.mayHaveDead = true
+	}
+}
+
 // join gives a cursor a span of the batch, unless it has one.
 func (m *merger) join(c *cursor) {
 	if c.span == noSpan {
 		c.span = len(m.sources)
-		m.sources = append(m.sources, c)
+		m.addSource(c)
 		m.firstRows = append(m.firstRows, c.row)
 	}
 }
@@ -214,7 +228,7 @@ func (m *merger) pickBefore(picks []batch.Pick, c, rival *cursor) (picked int) {
 			break
 		}
 		word := words[at] ^ flip
-		if word >= bound && (word > bound || keys.compare(keys.from+at, &rival.keys, rival.row)*step >= 0) {
+		if word >= bound && (word > bound || m.isWordKey || keys.compare(keys.from+at, &rival.keys, rival.row)*step >= 0) {
 			break
 		}
 	}
@@ -250,14 +264,24 @@ func (m *merger) less(a, b *cursor) bool {
 	if a.head != b.head {
 		return a.head < b.head
 	}
-	return m.compare(a, b) < 0
+	return m.compareTied(a, b) < 0
+}
+
+// compareTied orders two cursors whose heads are equal.
+func (m *merger) compareTied(a, b *cursor) int {
+	if !m.isWordKey {
+		if order := a.keys.compare(a.row, &b.keys, b.row); order != 0 {
+			return order * m.step
+		}
+	}
+	return a.age - b.age
 }
 
 func (m *merger) compare(a, b *cursor) int {
-	if order := a.keys.compare(a.row, &b.keys, b.row); order != 0 {
-		return order * m.step
+	if a.head != b.head {
+		return cmp.Compare(a.head, b.head)
 	}
-	return a.age - b.age
+	return m.compareTied(a, b)
 }
 
 // second returns the position of the cursor that comes after the first.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"sort"
 
@@ -36,18 +35,23 @@ func (q *plan) prepare(v *Version, of *query.Query) (tracks int) {
 	if q.Reverse {
 		q.step = -1
 	}
-	q.left = cmp.Or(q.Limit, math.MaxInt)
+	q.left = math.MaxInt
+	if q.Limit > 0 {
+		q.left = q.Limit
+	}
 	q.dropped = 0
-	q.encodedStart = key.Append(q.encodedStart[:0], q.Start, s.Key)
-	q.encodedEnd = key.Append(q.encodedEnd[:0], q.End, s.Key)
 	q.keys = len(s.Key)
 	q.shared = sharedColumns(of)
 	q.filtered = q.shared >= len(s.PartitionKey)
+
+	hashed := min(q.shared, len(s.PartitionKey))
+	partitionKey := key.Append(q.encodedStart[:0], q.Start[:hashed], s.Key)
+	q.encodedStart = key.Append(partitionKey, q.Start[hashed:], s.Key[hashed:])
+	q.encodedEnd = key.Append(q.encodedEnd[:0], q.End, s.Key)
 	if !q.filtered {
 		return len(v.tracks)
 	}
-	// Encoding a prefix again only writes the bytes that are already there.
-	q.hash = format.FilterHash(key.Append(q.encodedStart[:0], q.Start[:len(s.PartitionKey)], s.Key))
+	q.hash = format.FilterHash(partitionKey)
 	return len(v.levels)
 }
 
@@ -207,8 +211,10 @@ func (q *plan) rowsIn(b format.Block, mayStart bool) (from, to int) {
 	if q.shared > 0 && q.shared < max(len(q.Start), len(q.End)) {
 		b.PrefetchColumn(q.shared, r.Lo, r.Hi)
 	}
+	// Neither search waits for the other's result, so the processor overlaps them.
+	from = r.Lo
 	if mayStart {
-		r.Lo = b.SeekIn(r, q.Start)
+		from = b.SeekIn(r, q.Start)
 	}
-	return r.Lo, max(q.endWithin(b, r), r.Lo)
+	return from, max(q.endWithin(b, r), from)
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/query"
@@ -55,7 +54,7 @@ func (s *scanner) start(v *Version, queries []query.Query) {
 // stop ends any reading ahead, and leaves no more than one cursor holding a leaf and a block.
 func (s *scanner) stop() {
 	for i := range s.cursors {
-		if c := &s.cursors[i]; c.fetched > 0 || c.merged {
+		if c := &s.cursors[i]; c.fetched > 0 || c.merged || c.checker != nil {
 			c.stop()
 		}
 	}
@@ -72,6 +71,7 @@ func (s *scanner) stop() {
 // next returns a batch of one query's next rows, or nil at the end. It looks at limit rows, and at more if all are dropped.
 func (s *scanner) next(ctx context.Context, limit int) (*batch.Batch, error) {
 	b, q := &s.batch, &s.query
+	var rows int
 	for {
 		if ok, err := s.load(ctx); !ok {
 			return nil, err
@@ -82,9 +82,13 @@ func (s *scanner) next(ctx context.Context, limit int) (*batch.Batch, error) {
 			s.merger.fill(b, limit)
 		}
 		taken := b.Len()
-		err := s.choose()
-		q.dropped += s.merger.hidden + taken - b.Len()
-		if err == nil && b.Len() > 0 {
+		var err error
+		if len(q.Where) > 0 || s.merger.mayHaveDead {
+			err = s.choose()
+		}
+		rows = b.Len()
+		q.dropped += s.merger.hidden + taken - rows
+		if err == nil && rows > 0 {
 			break
 		}
 		// A cut file would look like rows that fail a condition, or are not of their type.
@@ -95,19 +99,19 @@ func (s *scanner) next(ctx context.Context, limit int) (*batch.Batch, error) {
 			limit = min(2*limit, s.version.maxBatchRows)
 		}
 	}
-	if b.Len() > q.left {
-		b.Truncate(q.left)
+	if rows > q.left {
+		rows = q.left
+		b.Truncate(rows)
 	}
-	q.left -= b.Len()
+	q.left -= rows
 	b.Query = s.started - 1
-	s.prefetch()
 	return b, nil
 }
 
 // choose drops the batch's dead rows, and those that fail a condition.
 func (s *scanner) choose() error {
 	b := &s.batch
-	if !s.withDead && slices.ContainsFunc(s.merger.sources, func(c *cursor) bool { return c.leaf.Dead != nil }) {
+	if !s.withDead && s.merger.mayHaveDead {
 		s.live = s.live[:0]
 		for i := range b.Len() {
 			if c, row := s.source(i); !c.leaf.Dead.Has(c.blockAt, row) {
@@ -133,13 +137,14 @@ func (s *scanner) source(i int) (c *cursor, row int) {
 	return s.merger.sources[pick.Span], int(pick.Row)
 }
 
-// prefetch starts loading the caller's columns in a cursor's first block. The processor foresees the later ones.
-func (s *scanner) prefetch() {
-	if c := s.merger.sources[0]; c.blocks == 1 && s.slots != nil {
-		span := &s.batch.Spans[0]
-		for _, slot := range s.slots[span.Layout] {
-			span.Block.PrefetchColumn(slot, span.From, span.From+min(span.Rows, prefetchRows))
-		}
+// prefetch starts loading the caller's columns for a cursor's first rows. The processor foresees the later ones.
+func (s *scanner) prefetch(c *cursor) {
+	if s.slots == nil || c.isDormant() {
+		return
+	}
+	from, to := s.merger.nextRows(c, min(s.merger.rowsLeft(c), prefetchRows))
+	for _, slot := range s.slots[c.layout] {
+		c.block.PrefetchColumn(slot, from, to)
 	}
 }
 
@@ -167,6 +172,9 @@ func (s *scanner) load(ctx context.Context) (bool, error) {
 func (s *scanner) loadDue(ctx context.Context) (err error) {
 	c := s.merger.due
 	s.merger.due = nil
+	if c.ended && !c.merged { // as at the end of most short scans; the caller has checked the last batch
+		return nil
+	}
 	var ok bool
 	if c.root == nil {
 		ok, err = s.openLate(ctx, c)

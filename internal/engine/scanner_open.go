@@ -95,6 +95,7 @@ func (s *scanner) open(ctx context.Context, remaining []cursor) error {
 	if !ok {
 		return err
 	}
+	s.prefetch(c)
 	return s.merger.add(c)
 }
 

@@ -95,13 +95,17 @@ func (d *descriptor) expected(i int) int64 { return d.base() + int64(d.step()*ui
 func (b Block) span(d *descriptor, i int) (start, end int64) {
 	p := d.packed()
 	if d.encoding() == encodingDictionary {
-		pair := le.Uint64(b[b.value(d, p, i):])
-		return int64(uint32(pair)), int64(pair >> 32)
+		return b.dictionaryEntry(b.value(d, p, i))
 	}
 	return d.expected(i) + int64(b.code(p, i)), d.expected(i+1) + int64(b.code(p, i+1))
 }
 
 // suffix returns an entry of a string column, without the column's common prefix.
+func (b Block) dictionaryEntry(at int64) (start, end int64) {
+	pair := le.Uint64(b[at:])
+	return int64(uint32(pair)), int64(pair >> 32)
+}
+
 func (b Block) suffix(d *descriptor, i int) []byte {
 	start, end := b.span(d, i)
 	return b[start:end:end]

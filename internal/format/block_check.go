@@ -113,29 +113,72 @@ func (b Block) runsCoverRows(d *descriptor) bool {
 	return previous == uint64(b.Rows())
 }
 
+// checkedAtOnce is how many codes a check unpacks at a time.
+const checkedAtOnce = 128
+
 func (b Block) checkOffsets(d *descriptor) error {
-	p := d.packed()
+	var room [checkedAtOnce]int64
 	previous := int64(0)
-	for i := range d.entries() + 1 {
-		offset := d.expected(i) + int64(b.code(p, i))
-		if offset < previous || offset > int64(len(b)) {
-			return fmt.Errorf("string offset %d is out of order or out of bounds", i)
+	for from := 0; from <= d.entries(); from += len(room) {
+		offsets := room[:min(len(room), d.entries()+1-from)]
+		b.offsets(d, from, offsets)
+		for i, offset := range offsets {
+			if offset < previous {
+				return fmt.Errorf("string offset %d is out of order", from+i)
+			}
+			previous = offset
 		}
-		previous = offset
+	}
+	if previous > int64(len(b)) {
+		return errors.New("its last string offset is out of bounds")
 	}
 	return nil
 }
 
 func (b Block) checkDictionary(d *descriptor) error {
+	if b.isSmallSoundDictionary(d) {
+		return nil
+	}
 	for row := range b.Rows() {
-		if at := b.value(d, d.packed(), row); at < 0 || at > int64(len(b)-8) {
-			return fmt.Errorf("row %d points outside the block", row)
-		}
-		if start, end := b.span(d, row); start > end || end > int64(len(b)) {
+		if !b.isDictionaryEntry(b.value(d, d.packed(), row)) {
 			return fmt.Errorf("the dictionary entry of row %d is out of bounds", row)
 		}
 	}
 	return nil
+}
+
+// isSmallSoundDictionary checks each code up to the greatest once, and not for every row that has it.
+func (b Block) isSmallSoundDictionary(d *descriptor) bool {
+	p := d.packed()
+	if p.width == 0 {
+		return d.step() == 0 && b.isDictionaryEntry(d.base())
+	}
+	var room [checkedAtOnce]int64
+	var greatest uint64
+	for from := 0; from < b.Rows(); from += len(room) {
+		codes := room[:min(len(room), b.Rows()-from)]
+		b.unpack(p, from, codes, 0, 1)
+		for _, code := range codes {
+			greatest = max(greatest, uint64(code))
+		}
+	}
+	if greatest >= uint64(b.Rows()) {
+		return false
+	}
+	for code := range greatest + 1 {
+		if !b.isDictionaryEntry(d.base() + int64(d.step()*code)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b Block) isDictionaryEntry(at int64) bool {
+	if at < 0 || at > int64(len(b)-8) {
+		return false
+	}
+	start, end := b.dictionaryEntry(at)
+	return start <= end && end <= int64(len(b))
 }
 
 // CheckHeads checks that the heads of a row's key strings, which only searches read, agree with the strings.

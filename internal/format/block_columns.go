@@ -107,24 +107,32 @@ func (b Block) Spans(slot, from int, room, ends []int64) (_, _ []int64) {
 			}
 		})
 	case d.encoding() == encodingDictionary:
-		for i := range ends {
-			starts[i], ends[i] = b.span(d, from+i)
+		b.Ints(slot, from, ends)
+		for i, at := range ends {
+			starts[i], ends[i] = b.dictionaryEntry(at)
 		}
 	default:
 		offsets := room[:len(ends)+1]
-		base, slope := d.base(), d.step()
-		line := slope * uint64(from)
-		if d.width() == 0 {
-			for i := range offsets {
-				offsets[i], line = base+int64(line>>slopeShift), line+slope
-			}
-		} else {
-			b.unpack(d.packed(), from, offsets, base, 1)
-			for i := range offsets {
-				offsets[i], line = offsets[i]+int64(line>>slopeShift), line+slope
-			}
-		}
+		b.offsets(d, from, offsets)
 		ends = offsets[1:]
 	}
 	return starts, ends
+}
+
+// offsets fills dst with where a string column's entries start, from one on. Each ends where the next starts.
+func (b Block) offsets(d *descriptor, from int, dst []int64) {
+	base, slope := d.base(), d.step()
+	line := slope * uint64(from)
+	if d.width() == 0 {
+		for i := range dst {
+			dst[i] = base + int64(line>>slopeShift)
+			line += slope
+		}
+		return
+	}
+	b.unpack(d.packed(), from, dst, base, 1)
+	for i := range dst {
+		dst[i] += int64(line >> slopeShift)
+		line += slope
+	}
 }

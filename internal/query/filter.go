@@ -3,6 +3,7 @@ package query
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -93,17 +94,21 @@ func (f *Filter) testRange(c *Condition, values []int64, nulls []bool) (kept int
 	if !ok {
 		return 0
 	}
-	width := uint64(last - first)
-	for i, value := range values {
-		f.kept[kept%batch.MaxRows] = uint16(i)
-		if uint64(value-first) <= width {
-			kept++
-		}
-	}
+	kept = positionsWithin(&f.kept, values, first, uint64(last-first))
 	if nulls == nil {
 		return kept
 	}
 	return len(slices.DeleteFunc(f.kept[:kept], func(i uint16) bool { return nulls[i] }))
+}
+
+func positionsWithin(dst *[batch.MaxRows]uint16, values []int64, first int64, width uint64) int {
+	var count uint64
+	for i, value := range values {
+		dst[count%batch.MaxRows] = uint16(i)
+		_, isPast := bits.Sub64(width, uint64(value-first), 0)
+		count += 1 - isPast
+	}
+	return int(count)
 }
 
 // acceptedRange returns the first and the last integer that some outcomes accept, unless there is none.

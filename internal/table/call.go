@@ -35,6 +35,9 @@ func (c *Call) Pin(ctx context.Context, h Head) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if v := c.version; v != nil && h.version.Load() == v && v.pin(c.stripe) {
+		return nil
+	}
 	if c.version == nil {
 		c.stripe = tiers.NextStripe()
 	}
