@@ -37,7 +37,7 @@ func (d *Decoder) DecodeRow(block format.Block, row int, key cell.Row, dst raw.R
 		if t.slot < len(key) {
 			c = &key[t.slot]
 		}
-		if t.pointer && direct != directString && direct != directBytes {
+		if t.pointer && direct.isScalar() {
 			d.setPointer(t, c, dst, lend)
 			continue
 		}

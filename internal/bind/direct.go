@@ -26,6 +26,9 @@ const (
 	directTime
 )
 
+// isScalar reports whether it is a bool, a number or a time.
+func (d direct) isScalar() bool { return d != reflected && d != directString && d != directBytes }
+
 var directSigned = map[reflect.Kind]direct{
 	reflect.Int8: directInt8, reflect.Int16: directInt16, reflect.Int32: directInt32, reflect.Int64: directInt64,
 }

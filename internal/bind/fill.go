@@ -115,7 +115,7 @@ func fillScalars(t *target, b *job, ints []int64) {
 		for i, v := range ints {
 			*raw.At[float64](dst, i, field) = cell.Float64(v)
 		}
-	default:
+	case directTime:
 		dst, field := places[time.Time](t, b)
 		for i, v := range ints {
 			*raw.At[time.Time](dst, i, field) = cell.Time(v, t.column.Type.Kind)
