@@ -67,6 +67,7 @@ func (b *Batch) Release() {
 	b.Reset()
 	clear(b.Spans[:cap(b.Spans)])
 	clear(b.values)
+	clear(b.prefixes[:cap(b.prefixes)])
 }
 
 // AddSpan adds a span, and returns its position.

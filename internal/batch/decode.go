@@ -35,7 +35,8 @@ type decoding struct {
 	intSlots, storedSlots []int // for appendScattered
 	nulls                 []bool
 	values                [][]byte
-	joined                []byte // key strings, each after its block's prefix
+	prefixes              [][]byte // of each span, in a key column
+	joined                []byte   // key strings, each after its block's prefix
 }
 
 // resize keeps none of the elements.
@@ -210,6 +211,11 @@ func (b *Batch) Bytes(slot int) [][]byte {
 			at := positions[i]
 			values[i] = spans[pick.Span].Block[starts[at]:ends[at]:ends[at]]
 		}
+		if len(b.prefixes) > 0 {
+			for i, pick := range b.Picks {
+				values[i] = b.join(b.prefixes[pick.Span], values[i])
+			}
+		}
 		return values
 	}
 	var value cell.Cell
@@ -231,16 +237,20 @@ func (b *Batch) join(prefix, suffix []byte) []byte {
 }
 
 // unpackBounds puts where every span's values start in unpacked, and where they end in ends. It gives up on a block
-// that lacks the column, or has a prefix for it.
+// that lacks the column.
 func (b *Batch) unpackBounds(slot int) bool {
 	b.unpacked = resize(b.unpacked, b.unpackedRows+1)
 	b.ends = resize(b.ends, b.unpackedRows)
+	b.prefixes = b.prefixes[:0]
 	at := 0
 	for i := range b.Spans {
 		span := &b.Spans[i]
 		stored := b.SlotIn(span, slot)
-		if stored < 0 || len(span.Block.Prefix(stored)) > 0 {
+		if stored < 0 {
 			return false
+		}
+		if stored < len(b.Layouts[span.Layout].Schema.Key) {
+			b.prefixes = append(b.prefixes, span.Block.Prefix(stored))
 		}
 		_, ends := span.Block.Spans(stored, span.From, b.unpacked[at:], b.ends[at:at+span.Rows])
 		copy(b.ends[at:], ends)

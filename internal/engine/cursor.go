@@ -12,9 +12,11 @@ type cursor struct {
 	// row is the next of block's rows. The cursor moves by the query's step until it comes to end.
 	row, end int
 	block    format.Block
-	// head is the word of row's key, and keys has the rest. Both are kept only while cursors are being merged.
-	head int64
-	keys keyWindow
+	// head is the word of row's key, and headText its first column if that is a string. keys has the rest. They are
+	// kept only while cursors are being merged.
+	head     int64
+	headText []byte
+	keys     keyWindow
 	// span is its position among the spans of the batch that is being made, or noSpan.
 	span int
 

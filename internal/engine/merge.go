@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -31,12 +32,13 @@ type merger struct {
 	// flip turns a word into one that rises in the direction of the scan.
 	flip int64
 	// isWordKey says that a word is all of a key that can differ, so equal words need no more comparing.
-	isWordKey  bool
-	keyColumns []schema.Column
-	firstSlot  int // of the key's columns that can differ
-	windowRows int
-	key        cell.Row
-	scratch    []byte
+	isWordKey      bool
+	startsWithText bool
+	keyColumns     []schema.Column
+	firstSlot      int // of the key's columns that can differ
+	windowRows     int
+	key            cell.Row
+	scratch        []byte
 }
 
 const (
@@ -45,6 +47,8 @@ const (
 	// The cursors of a scan share windowKeys unpacked keys, but each has at least leastWindowRows.
 	windowKeys      = 1 << 15
 	leastWindowRows = 8
+	// nearTop is the heap's first three levels.
+	nearTop = 7
 )
 
 // start readies the merger for a query that has so many cursors.
@@ -58,7 +62,8 @@ func (m *merger) start(q *plan, s *format.Schema, cursors int) {
 	m.flip = int64(min(q.step, 0))
 	m.keyColumns = s.Key
 	m.firstSlot = min(q.shared, q.keys-1)
-	m.isWordKey = m.firstSlot == q.keys-1 && !cell.IsBytes(&s.Key[m.firstSlot].Type)
+	m.startsWithText = cell.IsBytes(&s.Key[m.firstSlot].Type)
+	m.isWordKey = m.firstSlot == q.keys-1 && !m.startsWithText
 	m.windowRows = min(max(windowKeys/cursors, leastWindowRows), batch.MaxRows)
 	m.key = slices.Grow(m.key[:0], q.keys)[:q.keys]
 }
@@ -84,7 +89,7 @@ func (m *merger) add(c *cursor) error {
 // addDormant takes a cursor that has no block, and whose rows do not come before a key.
 func (m *merger) addDormant(c *cursor, key cell.Row) {
 	c.keys.set(key, m.keyColumns, m.firstSlot, c.row)
-	c.head = c.keys.words[0] ^ m.flip
+	m.readHead(c)
 	m.push(c)
 }
 
@@ -92,7 +97,15 @@ func (m *merger) addDormant(c *cursor, key cell.Row) {
 func (m *merger) loadKeys(c *cursor, rows int) {
 	from, to := m.nextRows(c, min(rows, m.rowsLeft(c)))
 	c.keys.load(c.block, m.keyColumns, m.firstSlot, from, to)
-	c.head = c.keys.words[c.row-from] ^ m.flip
+	m.readHead(c)
+}
+
+func (m *merger) readHead(c *cursor) {
+	at := c.row - c.keys.from
+	c.head = c.keys.words[at] ^ m.flip
+	if m.startsWithText {
+		c.headText = c.keys.columns[0].bytes(at)
+	}
 }
 
 func (m *merger) rowsLeft(c *cursor) int { return (c.end - c.row) * m.step }
@@ -245,7 +258,7 @@ func (m *merger) moved(at int) {
 	case c.row < c.keys.from || c.row >= c.keys.to:
 		m.loadKeys(c, m.windowRows)
 	default:
-		c.head = c.keys.words[c.row-c.keys.from] ^ m.flip
+		m.readHead(c)
 	}
 	m.sink(at)
 }
@@ -269,6 +282,11 @@ func (m *merger) less(a, b *cursor) bool {
 
 // compareTied orders two cursors whose heads are equal.
 func (m *merger) compareTied(a, b *cursor) int {
+	if m.startsWithText {
+		if order := bytes.Compare(a.headText, b.headText); order != 0 {
+			return order * m.step
+		}
+	}
 	if !m.isWordKey {
 		if order := a.keys.compare(a.row, &b.keys, b.row); order != 0 {
 			return order * m.step
@@ -293,29 +311,40 @@ func (m *merger) second() int {
 }
 
 func (m *merger) push(c *cursor) {
-	at := len(m.heap)
 	m.heap = append(m.heap, c)
-	for at > 0 && m.less(c, m.heap[(at-1)/2]) {
+	m.raise(c, len(m.heap)-1, 0)
+}
+
+// raise puts a cursor at a position, or above it as far as top.
+func (m *merger) raise(c *cursor, at, top int) {
+	for at > top && m.less(c, m.heap[(at-1)/2]) {
 		m.heap[at] = m.heap[(at-1)/2]
 		at = (at - 1) / 2
 	}
 	m.heap[at] = c
 }
 
+// sink moves the cursor at a position down to its place. One that is past the first few is likely to belong near the
+// bottom, as those of hashed partitions do. So it then goes all the way down, for half the comparisons, and back up.
 func (m *merger) sink(at int) {
 	heap := m.heap
 	c := heap[at]
+	top := at
 	for child := 2*at + 1; child < len(heap); child = 2*at + 1 {
 		if child+1 < len(heap) && m.less(heap[child+1], heap[child]) {
 			child++
 		}
-		if !m.less(heap[child], c) {
-			break
+		if child < nearTop {
+			if !m.less(heap[child], c) {
+				heap[at] = c
+				return
+			}
+			top = child
 		}
 		heap[at] = heap[child]
 		at = child
 	}
-	heap[at] = c
+	m.raise(c, at, top)
 }
 
 // setDue takes the first or the second cursor out of the heap, to be loaded.
