@@ -102,6 +102,7 @@ lint: ## needs golangci-lint
 	$(GO) mod tidy -diff
 	$(GO) -C examples mod tidy -diff
 	$(GO) -C tools/bench mod tidy -diff
+	$(GO) run ./tools/internal/plainif .
 	golangci-lint run
 	golangci-lint run --build-tags purego ./internal/raw
 	cd tools/bench && golangci-lint run

@@ -2,6 +2,7 @@ package reader_test
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,16 +43,26 @@ var readPath = [][]string{
 	{"internal/table", "internal/wire"},
 	{"internal/engine"},
 	{"internal/tiers", "internal/query"},
-	{"internal/bind", "internal/catalog"},
+	{"internal/bind", "internal/arrowenc", "internal/catalog"},
 	{"internal/batch"},
 	{"internal/format"},
 	{"internal/key"},
 	{"internal/cell"},
+	{"internal/raw"},
+}
+
+const server = "tools/server/internal/"
+
+var serverPath = [][]string{
+	{server + "reads", server + "blocks", server + "adminapi"},
+	{server + "web"},
+	{server + "tables", server + "admission", server + "request"},
+	{server + "traffic", server + "ui"},
 }
 
 func TestTheReadPathImportsOnlyDownwards(t *testing.T) {
 	depth := map[string]int{}
-	for i, names := range readPath {
+	for i, names := range slices.Concat(serverPath, readPath) {
 		for _, name := range names {
 			depth[module+name] = i
 		}
@@ -64,6 +75,12 @@ func TestTheReadPathImportsOnlyDownwards(t *testing.T) {
 	}
 	for _, name := range []string{"internal/engine", "internal/tiers", "internal/table"} {
 		assert.NotContains(t, goList(t, "-f", `{{join .Imports " "}}`, "../"+name), module+"internal/bind", "%s knows no Go values", name)
+	}
+}
+
+func TestTheServersTablesAndLimitsKnowNoHTTP(t *testing.T) {
+	for _, name := range []string{"tables", "admission", "request"} {
+		assert.NotContains(t, goList(t, "-deps", "../"+server+name), "net/http", name)
 	}
 }
 
