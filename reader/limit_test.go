@@ -104,6 +104,31 @@ func TestALimitThatMostRowsFailDoesNotWaitForEachBlock(t *testing.T) {
 	assert.LessOrEqual(t, took.trips, unlimited.trips+4)
 }
 
+func TestManyLimitsThatMostRowsFailDoNotWaitInTurn(t *testing.T) {
+	const edges, each = 100, 1500
+	var all []traversal
+	for edge := range int64(edges) {
+		for i := range each {
+			all = append(all, traversal{edge, secondsIn(1000*i + i*i%997)})
+		}
+	}
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, writer.Options{Key: []string{"edge", "at"}, BlockSize: 512}, all...)
+	for _, reverse := range []bool{false, true} {
+		var queries []reader.Query
+		var want []traversal
+		for edge := range edges {
+			middle := all[edge*each+each/2]
+			where := []reader.Cond{{Column: "at", Op: "=", Value: middle.At}}
+			queries = append(queries, reader.Query{Prefix: reader.Key{edge}, Where: where, Reverse: reverse, Limit: 1})
+			want = append(want, middle)
+		}
+		got, took := coldScan(t, dir, queries...)
+		require.Equal(t, want, got)
+		assert.LessOrEqual(t, took.trips, edges/4, "reverse: %v", reverse)
+	}
+}
+
 func TestBoundsAndLimitsThatMakeNoSenseAreRefused(t *testing.T) {
 	dir := tabletest.Dir(t)
 	tabletest.Write(t, dir, writer.Options{Key: []string{"id"}}, tabletest.Items(3, "text")...)

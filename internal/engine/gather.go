@@ -249,6 +249,9 @@ func (p *probe) descend(ctx context.Context, reads *tiers.Reads) (err error) {
 		return nil
 	}
 	p.blockAt = p.seek(p.leaf)
+	if p.query != nil && p.query.expected > 0 && p.blockAt < p.leaf.Len() { // its first blocks may have come already
+		p.blockAt = p.query.span(p.leaf, p.blockAt, 0, tiers.BoundedSpanBytes).FirstMissing()
+	}
 	p.block, p.cached = p.leaf.Resident(p.blockAt)
 	if p.block != nil {
 		return p.leaf.AdmitResident(ctx, p.blockAt, p.cached)

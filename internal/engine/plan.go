@@ -25,6 +25,8 @@ type plan struct {
 	hash     uint64
 	// left is how many more rows the limit allows. dropped counts those that were hidden, dead or failed a condition.
 	left, dropped int
+	// expected is how many it is likely to drop, going by the queries before it. Only fetching ahead for it sets that.
+	expected int
 }
 
 // prepare must come before any other use. It returns how many tracks can have rows in range.
@@ -172,7 +174,7 @@ func (q *plan) blocksWanted(leaf *tiers.Piece, i int) int64 {
 	if q.Limit == 0 {
 		return many
 	}
-	rows := int64(min(q.left, many)) + (tiers.SpanGrowth-1)*int64(q.dropped)
+	rows := int64(min(q.left, many)) + (tiers.SpanGrowth-1)*int64(max(q.dropped, q.expected))
 	// The first block may have few rows in range, and the last is rounded up.
 	return min(rows/max(int64(leaf.Child(i).Count), 1)+2, many)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"math/bits"
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/query"
@@ -47,6 +48,7 @@ func (s *scanner) start(v *Version, queries []query.Query) {
 	s.started = 0
 	s.opening = opening{}
 	s.query.left = 0
+	s.query.dropped = 0
 	s.batch.Layouts = v.Layouts
 	s.batch.Origin = &s.merger
 }
@@ -76,8 +78,8 @@ func (s *scanner) next(ctx context.Context, limit int) (*batch.Batch, error) {
 		if ok, err := s.load(ctx); !ok {
 			return nil, err
 		}
-		if len(q.Where) == 0 {
-			s.merger.fill(b, min(limit, q.left))
+		if len(q.Where) == 0 { // a small limit must not pass over dead rows one at a time
+			s.merger.fill(b, min(limit, max(q.left, q.dropped)))
 		} else {
 			s.merger.fill(b, limit)
 		}
@@ -199,6 +201,14 @@ func (s *scanner) loadDue(ctx context.Context) (err error) {
 
 // afterSpan follows a cursor's wait for more blocks, and spares the other cursors, and the queries to come, theirs.
 func (s *scanner) afterSpan(ctx context.Context, waited *cursor) {
+	if s.query.Limit > 0 && s.query.dropped > 0 && s.lastShort != s.started {
+		s.lastShort = s.started
+		s.shortfalls++
+		// Too little was fetched for this query, and so perhaps for the rest. Ask again for them, less and less often.
+		if s.shortfalls > 1 && bits.OnesCount(s.shortfalls) == 1 {
+			s.gathered = 0
+		}
+	}
 	if s.gathered == 0 {
 		s.gather(ctx, nil)
 	}

@@ -25,6 +25,11 @@ type opening struct {
 	// isCold says that one of many queries has had to wait. Each would then wait in turn for the layers that its
 	// limit does not spare, so all are fetched together.
 	isCold bool
+	// dropped counts the rows that the earlier queries have passed over.
+	dropped int
+	// shortfalls counts the queries that such rows have made wait under a limit. lastShort is started, as of the last.
+	shortfalls uint
+	lastShort  int
 }
 
 // openNext gives the next query a cursor in each track that has rows for it.
@@ -33,6 +38,7 @@ func (s *scanner) openNext(ctx context.Context) error {
 	s.spans = 0
 	s.opened = 0
 	s.asked = 0
+	s.dropped += s.query.dropped
 	s.place(&s.queries[s.started])
 	s.started++
 	s.merger.start(&s.query, s.version.Schema, len(s.cursors))
@@ -202,6 +208,9 @@ func (s *scanner) gather(ctx context.Context, remaining []cursor) {
 	for i := s.started; i < len(s.queries) && len(probes) < width; i++ {
 		q := new(plan)
 		tracks := q.prepare(v, &s.queries[i])
+		if q.Limit > 0 && s.shortfalls > 1 {
+			q.expected = (s.dropped + s.query.dropped) / s.started
+		}
 		for t := 0; t < tracks && len(probes) < width; t++ {
 			add(q, q.filesOf(q.track(v, t)))
 		}

@@ -34,7 +34,7 @@ func (p *Piece) hasLargeChild() bool {
 	return false
 }
 
-// AdmitResident is AdmitBlock for what resident has returned.
+// AdmitResident is AdmitBlock for what Resident has returned.
 func (p *Piece) AdmitResident(ctx context.Context, i int, cached *Piece) error {
 	if cached != nil {
 		return AdmitBlock(ctx, int64(len(cached.Block)))

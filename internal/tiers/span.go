@@ -36,6 +36,16 @@ func (p *Piece) Span(first, step, blocks int, bytes int64) Span {
 // Place returns that of the span's i-th block.
 func (s Span) Place(i int) Place { return s.Leaf.PlaceOf(s.First + i*s.Step) }
 
+// FirstMissing returns the position in the leaf of the first block that is not in memory, or else of the first.
+func (s Span) FirstMissing() int {
+	for i := range s.Blocks {
+		if at := s.Place(i); at.home().Load() == nil {
+			return at.Position
+		}
+	}
+	return s.First
+}
+
 // Fetch waits for the blocks, and returns in dst's memory those before the first that failed. They go in the cache while
 // keep lasts.
 func (s Span) Fetch(ctx context.Context, keep *Quota, reads *Reads, dst []*Piece) ([]*Piece, error) {
