@@ -112,7 +112,8 @@ func (c *column) appendFields(value []byte) {
 		return
 	}
 	for i := range c.children {
-		c.children[i].appendCell(&cell.Cell{})
+		child := &c.children[i]
+		child.appendCell(&cell.Cell{Null: child.nullUnderNull})
 	}
 }
 

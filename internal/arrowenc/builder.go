@@ -25,6 +25,16 @@ func (s *Schema) NewBuilder() *Builder {
 	return b
 }
 
+// NewParquetBuilder is NewBuilder for records that go only to package pqarrow. Unless an array of decimals has a null
+// of its own, that takes the values under null structs for real ones, and so moves every later value to another row.
+func (s *Schema) NewParquetBuilder() *Builder {
+	b := s.NewBuilder()
+	for i := range b.columns {
+		b.columns[i].nullDecimalsUnderNulls()
+	}
+	return b
+}
+
 // Record returns a copy of some rows.
 func (s *Schema) Record(v *batch.Vectors) arrow.RecordBatch {
 	b := s.NewBuilder()
@@ -45,9 +55,6 @@ func (b *Builder) Append(v *batch.Vectors) {
 	}
 	b.rows += v.Len()
 }
-
-// Len returns how many rows there are.
-func (b *Builder) Len() int { return b.rows }
 
 // Size returns about how many bytes the rows take.
 func (b *Builder) Size() (bytes int) {

@@ -16,6 +16,8 @@ import (
 type column struct {
 	field    *schema.Column
 	dataType arrow.DataType
+	// nullUnderNull makes the value of a field null where its struct is, even if the field allows no null.
+	nullUnderNull bool
 
 	length int
 	nulls  int
@@ -43,6 +45,13 @@ func newColumn(field *schema.Column, dataType arrow.DataType) column {
 		}
 	}
 	return c
+}
+
+func (c *column) nullDecimalsUnderNulls() {
+	c.nullUnderNull = c.field.Type.Kind == schema.Decimal
+	for i := range c.children {
+		c.children[i].nullDecimalsUnderNulls()
+	}
 }
 
 func (c *column) reset() {

@@ -2,6 +2,7 @@ package arrowenc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -48,3 +49,11 @@ func (s *Stream) AppendBatch(dst []byte, v *batch.Vectors) []byte {
 
 // AppendEnd appends the mark that ends a stream.
 func (*Stream) AppendEnd(dst []byte) []byte { return append(dst, 0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0) }
+
+// AppendFailure ends a stream with a message that claims more bytes than its report has. Readers take a stream that stops
+// between messages for whole.
+func AppendFailure(dst, report []byte) []byte {
+	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(report)+alignment))
+	return append(dst, report...)
+}

@@ -64,6 +64,13 @@ func newArrow(out *sink, columns []schema.Column, stream bool) (_ *arrowFormat, 
 func (*arrowFormat) start() error    { return nil }
 func (a *arrowFormat) finish() error { return a.file.Close() }
 
+// stopShort serves the file layout too, which some readers take as a stream.
+func (a *arrowFormat) stopShort() {
+	if a.out.written > 0 {
+		_ = a.out.write(arrowenc.AppendFailure(nil, []byte("CUT SHORT\n"))) // there is an error that says more
+	}
+}
+
 func (a *arrowFormat) newPiece() piece {
 	return &arrowPiece{recordPiece{builder: a.schema.NewBuilder(), target: arrowBatchBytes}, a}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/arrowtest"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
@@ -280,12 +281,19 @@ func TestAnObjectStaysWithinItsBoundAndAllocatesNothing(t *testing.T) {
 			if row != nil {
 				spelled = modelObject(row, columns)
 			}
-			want.WriteString("<" + spelled + ">")
+			want.WriteString(spelled)
 			require.LessOrEqual(t, len(spelled), object.MostBytes(v, i, 0), "seed %d", seed)
 			require.LessOrEqual(t, len(spelled), object.MostBytes(v, i, math.MaxInt), "seed %d", seed)
 		}
 		got := slices.Grow([]byte(nil), want.Len()+64)
-		require.Zero(t, testing.AllocsPerRun(5, func() { got, _ = object.AppendRows(got[:0], v, "<", ">") }))
+		require.Zero(t, testing.AllocsPerRun(5, func() { got = appendObjects(got[:0], object, v) }))
 		require.Equal(t, want.String(), string(got))
 	}
+}
+
+func appendObjects(dst []byte, object *output.Object, v *batch.Vectors) []byte {
+	for row := range v.Len() {
+		dst, _ = object.Append(dst, v, row) // a failure shows as a missing row
+	}
+	return dst
 }

@@ -54,19 +54,6 @@ func (o *Object) Append(dst []byte, v *batch.Vectors, row int) (_ []byte, err er
 	return append(dst, '}'), nil
 }
 
-// AppendRows appends all the rows, each between two strings: "" and "\n" make JSON Lines. After a failure dst has the rows
-// before the one that failed.
-func (o *Object) AppendRows(dst []byte, v *batch.Vectors, before, after string) ([]byte, error) {
-	for row := range v.Len() {
-		longer, err := o.Append(append(dst, before...), v, row)
-		if err != nil {
-			return dst, err
-		}
-		dst = append(longer, after...) //nolint:gocritic // longer is dst with a row
-	}
-	return dst, nil
-}
-
 // MostBytes returns a bound on what Append adds for a row. It is quick and loose if it comes to at most enough. Otherwise
 // it reads the values, and is over by some tens of bytes for each.
 func (o *Object) MostBytes(v *batch.Vectors, row, enough int) int {

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -60,7 +63,7 @@ func (p *parquetFormat) finish() error {
 }
 
 func (p *parquetFormat) newPiece() piece {
-	return &rowGroup{recordPiece: recordPiece{builder: p.schema.NewBuilder(), target: rowGroupBytes}, format: p}
+	return &rowGroup{recordPiece: recordPiece{builder: p.schema.NewParquetBuilder(), target: rowGroupBytes}, format: p}
 }
 
 type rowGroup struct {
@@ -97,11 +100,27 @@ func (g *rowGroup) properties(record arrow.RecordBatch) *parquet.WriterPropertie
 		parquet.WithDictionaryDefault(false),
 	}
 	for i, leaf := range leavesOf(record) {
+		path := g.format.footer.Schema.Column(i).Path()
 		if repeatsOften(leaf) {
-			chosen = append(chosen, parquet.WithDictionaryFor(g.format.footer.Schema.Column(i).Path(), true))
+			chosen = append(chosen, parquet.WithDictionaryFor(path, true))
+		}
+		// Statistics leave NaN out, so a reader that takes it for the greatest number, as DuckDB does, would skip its row.
+		if hasNaN(leaf) {
+			chosen = append(chosen, parquet.WithStatsFor(path, false))
 		}
 	}
 	return parquet.NewWriterProperties(chosen...)
+}
+
+func hasNaN(leaf arrow.Array) bool {
+	switch leaf := leaf.(type) {
+	case *array.Float32:
+		return slices.ContainsFunc(leaf.Values(), func(v float32) bool { return v != v })
+	case *array.Float64:
+		return slices.ContainsFunc(leaf.Values(), math.IsNaN)
+	default:
+		return false
+	}
 }
 
 func (g *rowGroup) emit() error {

@@ -31,7 +31,7 @@ type format interface {
 	// start comes just before the first piece is encoded, and finish after the last is emitted.
 	start() error
 	finish() error
-	// canStopShort reports whether the rows so far are worth writing after a failure, and stopShort follows them.
+	// canStopShort reports whether the rows so far are worth writing after a failure. stopShort follows whatever was written.
 	canStopShort() bool
 	stopShort()
 }
@@ -117,9 +117,9 @@ func (w *Writer) Abandon(cause error) error {
 	}
 	if w.format.canStopShort() {
 		_ = w.drain() // wait reports it
-		w.format.stopShort()
 	}
 	err := w.wait()
+	w.format.stopShort()
 	_ = w.sink.buffer.Flush() // there is an error that says more
 	return cmp.Or(err, cause)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/stretchr/testify/assert"
@@ -127,6 +129,51 @@ func TestAbandonedOutputDoesNotLookComplete(t *testing.T) {
 	}
 }
 
+func TestNoReaderTakesAnAbandonedArrowStreamForWhole(t *testing.T) {
+	var out bytes.Buffer
+	columns := tabletest.Columns(t, "s", "string")
+	w, err := output.New(&out, output.Options{Format: output.Arrow, Columns: columns, ArrowStream: true})
+	require.NoError(t, err)
+	require.NoError(t, w.Write(tabletest.Vectors(t, columns, []any{strings.Repeat("x", 5<<20)})))
+	require.Error(t, w.Abandon(errors.New("a read failed")))
+
+	stream, err := ipc.NewReader(&out)
+	require.NoError(t, err)
+	defer stream.Release()
+	assert.True(t, stream.Next())
+	assert.False(t, stream.Next())
+	assert.ErrorIs(t, stream.Err(), io.ErrUnexpectedEOF)
+}
+
+func TestParquetKeepsDecimalsInTheirRowsAfterANullStruct(t *testing.T) {
+	for _, decimal := range []string{"decimal(5,1)", "decimal(5,1) not null", "decimal(25,1)", "decimal(25,1) not null"} {
+		inner := "struct<d:" + decimal + ">"
+		columns := tabletest.Columns(t, "s", inner, "deep", "struct<s:"+inner+" not null>", "l", "list<"+inner+">")
+		rows := [][]any{{nil, nil, nil}}
+		for _, value := range []string{"1.5", "-2.5"} {
+			s := map[string]any{"d": value}
+			rows = append(rows, []any{s, map[string]any{"s": s}, []any{nil, s}})
+		}
+		content := write(t, rand.New(rand.NewPCG(1, 6)), output.Options{Format: output.Parquet, Columns: columns}, rows)
+		assert.Equal(t, rows, readParquet(t, content, columns), decimal)
+	}
+}
+
+func TestParquetHasNoStatisticsThatLeaveOutANaN(t *testing.T) {
+	columns := tabletest.Columns(t, "narrow", "float32", "wide", "float64", "plain", "float64")
+	rows := [][]any{{float32(1), 1.0, 1.0}, {float32(math.NaN()), math.NaN(), nil}}
+	content := write(t, rand.New(rand.NewPCG(1, 7)), output.Options{Format: output.Parquet, Columns: columns}, rows)
+	read, err := file.NewParquetReader(bytes.NewReader(content))
+	require.NoError(t, err)
+	for leaf, want := range []bool{false, false, true} {
+		chunk, err := read.MetaData().RowGroup(0).ColumnChunk(leaf)
+		require.NoError(t, err)
+		has, err := chunk.StatsSet()
+		require.NoError(t, err)
+		assert.Equal(t, want, has, chunk.PathInSchema())
+	}
+}
+
 func TestRowGroupsAreJoinedInOrderWithDictionariesWhereTheyPay(t *testing.T) {
 	columns := tabletest.Columns(t, "id", "int64", "few", "string", "nested", "struct<unique:float64,few:list<int32>>", "padding", "binary")
 	r := rand.New(rand.NewPCG(1, 3))
@@ -224,6 +271,6 @@ func BenchmarkJSONOf500WideRows(b *testing.B) {
 	object := output.NewObject(columns)
 	var text []byte
 	for b.Loop() {
-		text, _ = object.AppendRows(text[:0], v, "", "\n")
+		text = appendObjects(text[:0], object, v)
 	}
 }

@@ -1,7 +1,6 @@
 package reads
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/cistern/cistern/internal/arrowenc"
@@ -38,10 +37,6 @@ func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) error {
 
 func (a arrowEncoder) appendEnd(dst []byte) []byte { return a.stream.AppendEnd(dst) }
 
-// appendFailure starts a message that claims more bytes than it has. Readers take a stream that stops between messages
-// for whole.
 func (arrowEncoder) appendFailure(dst, report []byte) []byte {
-	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(report)+8))
-	return append(dst, report...)
+	return arrowenc.AppendFailure(dst, report)
 }
