@@ -40,7 +40,7 @@ func newDelete(c *console) *cobra.Command {
 		Use:   "delete TABLE PREFIX... | --prefixes FILE | --where COND",
 		Short: "Delete rows by key, prefix or condition",
 		Long: `Delete the rows that scan would print with the same prefix, bounds and conditions, of which there
-must be at least one. A whole key is a prefix too. It is safe beside appends.
+must be at least one. A whole key is a prefix too. No bound may be repeated. It is safe beside appends.
 
 The commit only hides the rows. Their values stay in the table's files until 'cistern compact --full'
 and then 'cistern gc'.`,
@@ -66,6 +66,11 @@ and then 'cistern gc'.`,
 
 // checkSelector also refuses what a script's unset variable would turn into a wider delete than was meant.
 func (d *deletion) checkSelector(cmd *cobra.Command, prefix []string) error {
+	for _, b := range []bound{d.start, d.after, d.end, d.through} {
+		if len(b.values) > 1 { // whoever means a later one to override, or a second range, would lose other rows
+			return fmt.Errorf("%s is given %d times, but a delete takes it once: give the earlier key columns as a prefix", b.flag, len(b.values))
+		}
+	}
 	switch {
 	case cmd.Flags().Changed("prefixes") && d.prefixFile == "":
 		return errors.New("--prefixes is empty: name a file, or - for standard input")
