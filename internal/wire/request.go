@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -140,9 +141,17 @@ func (r *Request) check() error {
 		return &Error{"a request has over " + strconv.Itoa(MaxValues) + " values", TooLarge}
 	}
 	if r.bad {
-		return errs.Invalid("the request is %w", ErrGarbled)
+		return errUnreadable
 	}
 	return nil
+}
+
+var errUnreadable = errs.Invalid("the request is %w", ErrGarbled)
+
+// IsUnreadable reports whether a server has said that it cannot read a Request. So does one that is too old for a flag.
+func IsUnreadable(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Message == errUnreadable.Error()
 }
 
 func (r *Request) query(s *format.Schema) (q query.Query) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/query"
 	untyped "github.com/cistern/cistern/internal/table"
+	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
@@ -74,8 +76,6 @@ func (f *scanFlags) check(flags *pflag.FlagSet) error {
 	return nil
 }
 
-var errEnough = errors.New("--limit is reached")
-
 func (f *scanFlags) scan(ctx context.Context, c *console, t *table, prefix []string, flags *rowFlags) error {
 	where, err := f.conditions(t)
 	if err != nil {
@@ -86,31 +86,33 @@ func (f *scanFlags) scan(ctx context.Context, c *console, t *table, prefix []str
 		total = int64(min(uint64(t.info.Rows), f.limit, f.limitEach))
 	}
 	return flags.print(ctx, c, t, total, func(ctx context.Context, rows *batch.Vectors, emit func(*batch.Vectors) error) error {
-		left := f.limit
-		emitWithinLimit := func(rows *batch.Vectors) error {
-			rows.Truncate(int(min(uint64(rows.Len()), left)))
-			left -= uint64(rows.Len())
-			if err := emit(rows); err != nil || left > 0 {
-				return err
-			}
-			return errEnough
+		left := int(min(f.limit, math.MaxInt))
+		countAndEmit := func(rows *batch.Vectors) error {
+			left -= rows.Len()
+			return emit(rows)
 		}
-		for queries, err := range f.queries(ctx, c.stdin, t, prefix, where) {
-			if err != nil || left == 0 {
-				return err
-			}
-			err = t.read(ctx, emitWithinLimit, func(call *untyped.Call, emit func(*batch.Vectors) error) error {
-				compiled, err := f.compile(call.Version().Schema, queries, left)
+		scanWithin := func(queries []reader.Query, limitEach uint64) error {
+			return t.read(ctx, countAndEmit, func(call *untyped.Call, emit func(*batch.Vectors) error) error {
+				compiled, err := f.compile(call.Version().Schema, queries, limitEach)
 				if err != nil {
 					return err
 				}
-				// A row takes at least a byte, so under a small limit no more is gathered than may be printed.
-				return call.ScanVectors(ctx, compiled, rows, int(min(output.WriteBytes, left)), emit)
+				return call.ScanFirstRows(ctx, compiled, left, rows, output.WriteBytes, emit)
 			})
-			if errors.Is(err, errEnough) {
-				return nil
-			}
+		}
+		for queries, err := range f.queries(ctx, c.stdin, t, prefix, where) {
 			if err != nil {
+				return err
+			}
+			before := left
+			err = scanWithin(queries, min(f.limitEach, uint64(left)))
+			if wire.IsUnreadable(err) && left == before { // an older server knows no limits, and --limit can do without
+				err = scanWithin(queries, f.limitEach)
+			}
+			if wire.IsUnreadable(err) {
+				return fmt.Errorf("%w: the server may be too old for --reverse and --limit-each", err)
+			}
+			if err != nil || left == 0 {
 				return err
 			}
 		}
@@ -119,11 +121,11 @@ func (f *scanFlags) scan(ctx context.Context, c *console, t *table, prefix []str
 }
 
 // compile gives the queries their direction and their limit, which also bounds what is fetched.
-func (f *scanFlags) compile(s *format.Schema, queries []reader.Query, left uint64) ([]query.Query, error) {
+func (f *scanFlags) compile(s *format.Schema, queries []reader.Query, limit uint64) ([]query.Query, error) {
 	compiled := make([]query.Query, len(queries))
 	for i, q := range queries {
 		q.Reverse = f.reverse
-		if limit := min(f.limitEach, left); limit <= math.MaxInt/2 { // no table has more
+		if limit <= math.MaxInt/2 { // no table has more
 			q.Limit = int(limit)
 		}
 		if err := compiled[i].Compile(s, (*query.Spec)(&q)); err != nil {

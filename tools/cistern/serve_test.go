@@ -9,9 +9,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,8 +28,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/store"
 )
 
 const anyPort = "--listen=127.0.0.1:0"
@@ -142,6 +150,41 @@ func TestReadingVerbsPrintTheSameFromAServer(t *testing.T) {
 	for _, secret := range []string{token, "reading", "guessing"} {
 		assert.NotContains(t, ended.stderr, secret)
 	}
+}
+
+// beforeLimits passes requests on to a server, but refuses a query's limit or direction as the first release does.
+func beforeLimits(t *testing.T, server string, s *format.Schema) *httptest.Server {
+	target, err := url.Parse(server)
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/scan") {
+			var body bytes.Buffer
+			_, payload, err := wire.ReadFrame(io.TeeReader(r.Body, &body), new([]byte), wire.MaxBodyBytes)
+			var request wire.Request
+			assert.NoError(t, errors.Join(err, request.ReadHead(payload), request.ReadRest(wire.Scan, s)))
+			if q := request.Queries[0]; q.Limit > 0 || q.Reverse {
+				http.Error(w, `{"error":"the request is not what the protocol allows","code":"invalid"}`, http.StatusBadRequest)
+				return
+			}
+			r.Body = io.NopCloser(&body)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+}
+
+func TestALimitWorksThroughAnOlderServer(t *testing.T) {
+	setTokens(t, "", "")
+	dir := tripsTable(t)
+	s := startServing(t, "serve", "trips="+dir, anyPort)
+	awaitReady(t, http.DefaultClient, s.url)
+	current, err := catalog.Current(t.Context(), store.Dir(dir))
+	require.NoError(t, err)
+	older := beforeLimits(t, s.url, current.Schema)
+	defer older.Close()
+	remote := older.URL + "/tables/trips"
+	assert.Equal(t, []string{"1", "2"}, field(t, succeed(t, "scan", remote, "--limit", "2"), "n"))
+	cistern(t, "scan", remote, "--limit-each", "2").fails(t, exitUsage, "too old for --reverse and --limit-each")
 }
 
 func TestServeRefusesToStartUnsafelyOrWithNonsense(t *testing.T) {
