@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/internal/selection"
@@ -22,8 +23,12 @@ func (c *console) newListing(columns []schema.Column, alignRight ...string) (*li
 
 // add lists a row, which has a value of each column's type.
 func (l *listing) add(values ...any) error {
+	cells := make(cell.Row, len(l.row.Columns))
+	for i := range cells {
+		cells[i] = selection.Cell(values[i], &l.row.Columns[i].Column.Type)
+	}
 	l.row.Reset()
-	selection.AppendRow(l.row, values)
+	l.row.AppendRow(cells)
 	return l.Write(l.row)
 }
 

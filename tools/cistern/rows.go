@@ -92,12 +92,9 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 // newVectors returns empty vectors for some of the table's columns.
 func (t *table) newVectors(columns []schema.Column) (*batch.Vectors, error) {
 	s := (*untyped.Snapshot)(t.Snapshot).Version().Schema
-	slots := make([]int, len(columns))
-	for i := range columns {
-		var err error
-		if slots[i], err = s.Slot(columns[i].Name); err != nil {
-			return nil, err
-		}
+	slots, err := selection.Slots(s, columns)
+	if err != nil {
+		return nil, err
 	}
 	return batch.NewVectors(s, slots), nil
 }

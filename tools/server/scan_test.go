@@ -203,6 +203,7 @@ func TestBadBoundsAreToldWhere(t *testing.T) {
 	s := start(t, serving(awkward(t)))
 	for body, words := range map[string]string{
 		`{"start": 1, "after": 1}`:                               "start and after are both lower bounds",
+		`{"queries": [{}, null]}`:                                "queries[1]: a query is never null",
 		`{"queries": [{}, {"end": 1, "through": 1}]}`:            "queries[1]: end and through are both upper bounds",
 		`{"queries": [], "prefixes": []}`:                        "queries cannot go with prefixes",
 		`{"queries": [{"prefix": 7}], "through": 1}`:             "give each query its own",

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
@@ -44,15 +44,6 @@ func Cell(value any, t *schema.Type) cell.Cell {
 	return c
 }
 
-// AppendRow adds a row of values as Cell takes them, and ignores any past the columns.
-func AppendRow(v *batch.Vectors, values []any) {
-	row := make(cell.Row, len(v.Columns))
-	for i := range row {
-		row[i] = Cell(values[i], &v.Columns[i].Column.Type)
-	}
-	v.AppendRow(row)
-}
-
 // KeyAsJSON spells a key as a JSON array.
 func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
 	array = append(make([]byte, 0, 64), '[')
@@ -65,6 +56,19 @@ func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error
 		}
 	}
 	return append(array, ']'), nil
+}
+
+// Slots returns where a schema stores some of its columns.
+func Slots(s *format.Schema, columns []schema.Column) ([]int, error) {
+	slots := make([]int, len(columns))
+	for i := range columns {
+		slot, err := s.Slot(columns[i].Name)
+		if err != nil {
+			return nil, err
+		}
+		slots[i] = slot
+	}
+	return slots, nil
 }
 
 // Columns returns the named columns or, with none named, all.

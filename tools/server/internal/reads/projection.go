@@ -11,8 +11,6 @@ import (
 	"github.com/cistern/cistern/internal/arrowenc"
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/internal/selection"
 	"github.com/cistern/cistern/tools/server/internal/tables"
@@ -20,8 +18,7 @@ import (
 
 // projection is some of a version's columns, with their encoders. The version remembers it for later requests.
 type projection struct {
-	columns []schema.Column
-	object  *output.Object
+	object *output.Object
 	// arrowWithFound is for a batch of keys, whose rows may be absent.
 	arrow, arrowWithFound func() *arrowenc.Stream
 	// vectors has *batch.Vectors of the columns.
@@ -65,12 +62,11 @@ func newProjection(v *tables.Version, key any, names []string) (*projection, err
 	if err != nil {
 		return nil, fmt.Errorf("columns: %w", err)
 	}
-	slots, err := slotsOf(s, columns)
+	slots, err := selection.Slots(s, columns)
 	if err != nil {
 		return nil, err
 	}
 	p := &projection{
-		columns:        columns,
 		object:         output.NewObject(columns),
 		arrow:          sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchema(columns).NewStream() }),
 		arrowWithFound: sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchemaWithFound(columns).NewStream() }),
@@ -78,18 +74,6 @@ func newProjection(v *tables.Version, key any, names []string) (*projection, err
 	p.vectors.New = func() any { return batch.NewVectors(s, slots) }
 	v.Remember(key, p)
 	return p, nil
-}
-
-func slotsOf(s *format.Schema, columns []schema.Column) ([]int, error) {
-	slots := make([]int, len(columns))
-	for i := range columns {
-		slot, err := s.Slot(columns[i].Name)
-		if err != nil {
-			return nil, err
-		}
-		slots[i] = slot
-	}
-	return slots, nil
 }
 
 // borrowVectors must be followed by returnVectors.

@@ -23,7 +23,7 @@ const maxScanBytes = 16 << 20
 type Scan struct {
 	Prefixes array `json:"prefixes"`
 	bounds
-	Queries list[keyRange] `json:"queries"`
+	Queries list[*keyRange] `json:"queries"`
 
 	Where     list[condition] `json:"where"`
 	Columns   list[string]    `json:"columns"`
@@ -99,7 +99,7 @@ func (b *Scan) ranges() ([]keyRange, error) {
 		if b.Prefixes != nil || isGiven(b.Start) || isGiven(b.After) || isGiven(b.End) || isGiven(b.Through) {
 			return nil, errs.Invalid("queries cannot go with prefixes, start, after, end or through: give each query its own prefix and bounds")
 		}
-		return b.Queries, nil
+		return b.ownRanges()
 	}
 	if err := b.check(); err != nil {
 		return nil, err
@@ -117,6 +117,18 @@ func (b *Scan) ranges() ([]keyRange, error) {
 			return nil, b.inRange(len(ranges), errs.Invalid("a key is never null"))
 		}
 		ranges = append(ranges, keyRange{prefix, b.bounds})
+	}
+	return ranges, nil
+}
+
+// ownRanges refuses a null query, which would otherwise select every row.
+func (b *Scan) ownRanges() ([]keyRange, error) {
+	ranges := make([]keyRange, len(b.Queries))
+	for i, q := range b.Queries {
+		if q == nil {
+			return nil, b.inRange(i, errs.Invalid("a query is never null: {} selects every row"))
+		}
+		ranges[i] = *q
 	}
 	return ranges, nil
 }
