@@ -127,6 +127,8 @@ func TestBoundsThatClashAreRefused(t *testing.T) {
 	for _, verb := range []string{"scan", "delete", "warm"} {
 		cistern(t, verb, dir, "--start", "1", "--after", "1").fails(t, exitUsage, "--after", "--start bounds the same end")
 		cistern(t, verb, dir, "--through", "1", "--end", "1").fails(t, exitUsage, "--end", "--through bounds the same end")
+	}
+	for _, verb := range []string{"scan", "warm"} { // a delete takes no bound twice
 		cistern(t, verb, dir, "7", "--after", "2026-01-01", "--after", "2").fails(t, exitUsage, "--after is given 2 times", "only (at)")
 		cistern(t, verb, dir, "--through", "7", "--through", "x").fails(t, exitUsage, `--through bounds key column "at"`)
 	}
