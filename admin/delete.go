@@ -16,8 +16,8 @@ import (
 // many. It deletes exactly those of the version before its own, whatever is appended while it runs, and conflicts
 // with a rebuild or a rollback. If there are none, it returns the current commit, marked Unchanged.
 //
-// It refuses to run with no query, or with one that selects every row by giving nothing, or has a Limit.
-// The values stay in the table's files until a full Compact, and then a GC.
+// It refuses to run with no query, or with one that has a Limit or selects every row by giving nothing. The values stay
+// in the table's files until a full Compact, and then a GC.
 func Delete(ctx context.Context, st store.Store, queries ...reader.Query) (schema.Commit, error) {
 	return DeleteExpecting(ctx, st, nil, queries...)
 }

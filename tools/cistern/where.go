@@ -1,11 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
@@ -43,12 +45,13 @@ func parseCondition(s string, columns []schema.Column, spelling text.Spelling) (
 }
 
 func parseOperand(op, s string, t *schema.Type, columns []schema.Column, spelling text.Spelling) (any, error) {
+	arity, err := query.ArityOf(op, t)
 	switch {
-	case op == "null" || op == "notnull":
+	case err != nil: // the pattern finds only operators that exist
+		return nil, fmt.Errorf("%w: write 'is null' or 'is not null'", err)
+	case arity == query.NoValue:
 		return nil, nil
-	case t.Kind.Nested():
-		return nil, errs.Invalid("a %s takes only 'is null' and 'is not null'", t.Kind)
-	case op != "in":
+	case arity == query.OneValue:
 		word, _, _, err := cutValue(s, "", columns)
 		if err != nil {
 			return nil, err
