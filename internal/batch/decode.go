@@ -78,13 +78,13 @@ func (b *Batch) makePlan() plan {
 	return unpackAndGather
 }
 
-// SlotIn returns a column's slot in a span's block, or -1.
-func (b *Batch) SlotIn(span *Span, slot int) int { return b.Layouts[span.Layout].Slots[slot] }
+// slotIn returns a column's slot in a span's block, or -1.
+func (b *Batch) slotIn(span *Span, slot int) int { return b.Layouts[span.Layout].Slots[slot] }
 
 // Cell reads one value into c. A key string may be joined at the end of scratch, which is returned.
 func (b *Batch) Cell(slot, i int, c *cell.Cell, scratch []byte) []byte {
 	span, row := b.At(i)
-	stored := b.SlotIn(span, slot)
+	stored := b.slotIn(span, slot)
 	if stored < 0 {
 		*c = cell.Cell{Null: true}
 		return scratch
@@ -104,7 +104,7 @@ func (b *Batch) readNulls(slot int) []bool {
 	b.nulls = resize(b.nulls, b.Len())
 	for i := range b.nulls {
 		span, row := b.At(i)
-		stored := b.SlotIn(span, slot)
+		stored := b.slotIn(span, slot)
 		b.nulls[i] = stored < 0 || span.Block.Null(stored, row)
 	}
 	return b.nulls
@@ -113,7 +113,7 @@ func (b *Batch) readNulls(slot int) []bool {
 func (b *Batch) mayHaveNulls(slot int) bool {
 	for i := range b.Spans {
 		span := &b.Spans[i]
-		stored := b.SlotIn(span, slot)
+		stored := b.slotIn(span, slot)
 		if stored < 0 || span.Block.HasNulls(stored) {
 			return true
 		}
@@ -127,13 +127,13 @@ func (b *Batch) Ints(slot int) []int64 {
 	if len(b.Picks) == 0 {
 		b.unpackInts(&b.Spans[0], slot, b.ints)
 	} else {
-		b.ReadInts(slot, b.ints)
+		b.readInts(slot, b.ints)
 	}
 	return b.ints
 }
 
-// ReadInts is Ints into the caller's memory, which has one element for each row.
-func (b *Batch) ReadInts(slot int, dst []int64) {
+// readInts is Ints into the caller's memory, which has one element for each row.
+func (b *Batch) readInts(slot int, dst []int64) {
 	switch b.planned() {
 	case wholeSpan:
 		b.unpackInts(&b.Spans[0], slot, dst)
@@ -149,7 +149,7 @@ func (b *Batch) ReadInts(slot int, dst []int64) {
 	default:
 		for i, pick := range b.Picks {
 			span := &b.Spans[pick.Span]
-			if stored := b.SlotIn(span, slot); stored >= 0 {
+			if stored := b.slotIn(span, slot); stored >= 0 {
 				dst[i] = span.Block.Int(stored, int(pick.Row))
 			}
 		}
@@ -157,7 +157,7 @@ func (b *Batch) ReadInts(slot int, dst []int64) {
 }
 
 func (b *Batch) unpackInts(span *Span, slot int, dst []int64) {
-	if stored := b.SlotIn(span, slot); stored >= 0 {
+	if stored := b.slotIn(span, slot); stored >= 0 {
 		span.Block.Ints(stored, span.From, dst)
 	}
 }
@@ -173,7 +173,7 @@ func gather(dst, src []int64, positions []int32) {
 // column. It says where in that block each value starts and ends, after the prefix that they all have.
 func (b *Batch) Bounds(slot int) (block, prefix []byte, starts, ends []int64, ok bool) {
 	span := &b.Spans[0]
-	stored := b.SlotIn(span, slot)
+	stored := b.slotIn(span, slot)
 	if len(b.Picks) > 0 || stored < 0 {
 		return nil, nil, nil, nil, false
 	}
@@ -187,7 +187,7 @@ func (b *Batch) Bounds(slot int) (block, prefix []byte, starts, ends []int64, ok
 func (b *Batch) PrefetchBytes(slot int) {
 	for i := range b.Spans {
 		span := &b.Spans[i]
-		if stored := b.SlotIn(span, slot); stored >= 0 {
+		if stored := b.slotIn(span, slot); stored >= 0 {
 			span.Block.PrefetchData(stored, span.From, span.From+span.Rows)
 		}
 	}
@@ -245,7 +245,7 @@ func (b *Batch) unpackBounds(slot int) bool {
 	at := 0
 	for i := range b.Spans {
 		span := &b.Spans[i]
-		stored := b.SlotIn(span, slot)
+		stored := b.slotIn(span, slot)
 		if stored < 0 {
 			return false
 		}

@@ -48,7 +48,7 @@ func (b *Batch) readByRow(slots []int) (values []int64, mayBeNull bool) {
 			layout = span.Layout
 			b.storedSlots = b.storedSlots[:0]
 			for _, slot := range slots {
-				b.storedSlots = append(b.storedSlots, b.SlotIn(span, slot))
+				b.storedSlots = append(b.storedSlots, b.slotIn(span, slot))
 			}
 		}
 		if span.Block.RowInts(b.storedSlots, int(pick.Row), b.ints[i:], len(b.Picks)) {

@@ -183,7 +183,7 @@ func (v *Vector) append(b *Batch, before int) bool {
 	}
 	v.Ints = slices.Grow(v.Ints, b.Len())[:before+b.Len()]
 	added := v.Ints[before:]
-	b.ReadInts(v.slot, added)
+	b.readInts(v.slot, added)
 	return v.finishInts(added, nulls)
 }
 
