@@ -6,6 +6,7 @@
 package batch
 
 import (
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 )
 
@@ -47,6 +48,8 @@ type Batch struct {
 	Picks []Pick
 	// Query is, in a scan, the position of the query that the rows answer.
 	Query int
+	// Shared has the values of any leading key columns that are known to be the same in every row.
+	Shared cell.Row
 	// Keys has, in a get, the position of the key that each row answers.
 	Keys   []int
 	Origin Origin

@@ -124,7 +124,7 @@ func (b *Batch) mayHaveNulls(slot int) bool {
 // Ints returns a column that cells hold as integers, lent until the next call. The values of nulls are arbitrary.
 func (b *Batch) Ints(slot int) []int64 {
 	b.ints = resize(b.ints, b.Len())
-	if len(b.Picks) == 0 {
+	if len(b.Picks) == 0 && slot >= len(b.Shared) {
 		b.unpackInts(&b.Spans[0], slot, b.ints)
 	} else {
 		b.readInts(slot, b.ints)
@@ -134,6 +134,13 @@ func (b *Batch) Ints(slot int) []int64 {
 
 // readInts is Ints into the caller's memory, which has one element for each row.
 func (b *Batch) readInts(slot int, dst []int64) {
+	if slot < len(b.Shared) {
+		value := b.Shared[slot].Int
+		for i := range dst {
+			dst[i] = value
+		}
+		return
+	}
 	switch b.planned() {
 	case wholeSpan:
 		b.unpackInts(&b.Spans[0], slot, dst)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/raw"
+	"github.com/cistern/cistern/schema"
 )
 
 // fill sets one field in every row of a batch.
@@ -116,10 +117,21 @@ func fillScalars(t *target, b *job, ints []int64) {
 			*raw.At[float64](dst, i, field) = cell.Float64(v)
 		}
 	case directTime:
-		dst, field := places[time.Time](t, b)
+		fillTimes(t, b, ints)
+	}
+}
+
+func fillTimes(t *target, b *job, ints []int64) {
+	dst, field := places[time.Time](t, b)
+	if t.column.Type.Kind == schema.Date {
 		for i, v := range ints {
-			*raw.At[time.Time](dst, i, field) = cell.Time(v, t.column.Type.Kind)
+			*raw.At[time.Time](dst, i, field) = cell.Time(v, schema.Date)
 		}
+		return
+	}
+	// cell.Time, which is too large for the compiler to inline.
+	for i, v := range ints {
+		*raw.At[time.Time](dst, i, field) = time.UnixMicro(v).UTC()
 	}
 }
 

@@ -107,7 +107,7 @@ func (c *cursor) nextPlace(ctx context.Context, q *plan) (bool, error) {
 		if !ok {
 			return false, err
 		}
-		if q.filtered && !c.leaf.MayContain(q.hash) {
+		if c.asksFilter(q) && !c.leaf.MayContain(q.hash) {
 			// The leaf's last key is not below the range. If the partition key is not here, it is not further on.
 			if !q.Reverse {
 				return false, nil
@@ -116,6 +116,12 @@ func (c *cursor) nextPlace(ctx context.Context, q *plan) (bool, error) {
 			return true, nil
 		}
 	}
+}
+
+// asksFilter reports whether the leaf's filter is worth asking. While queries keep finding rows, a lone cursor goes
+// straight to a block that it can read in place, as a lookup does.
+func (c *cursor) asksFilter(q *plan) bool {
+	return q.filtered && (q.hits < trustedHits || c.merged || c.leaf.Mapped == nil || c.leaf.MayHaveLarge)
 }
 
 func (c *cursor) enterBlock(ctx context.Context, q *plan) (err error) {
@@ -153,7 +159,7 @@ func (c *cursor) enterBlock(ctx context.Context, q *plan) (err error) {
 	if q.shared == q.keys && from < to { // it has found the one key
 		c.ended = true
 	}
-	if next := c.blockAt + q.step; c.blocks == 1 && !c.ended && next != c.blocksEnd {
+	if next := c.blockAt + q.step; c.blocks <= 2 && !c.ended && next != c.blocksEnd {
 		c.leaf.Resident(next) // starts loading its front; the processor foresees the later ones
 	}
 	return nil
@@ -179,7 +185,7 @@ func (c *cursor) nextLeaf(ctx context.Context, q *plan) (ok bool, err error) {
 	if c.leaf, err = c.loadLeaf(ctx); err != nil {
 		return false, err
 	}
-	if q.filtered {
+	if c.asksFilter(q) {
 		c.leaf.Filter.Prefetch(q.hash)
 	}
 	c.blockAt = 0

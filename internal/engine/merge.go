@@ -163,6 +163,8 @@ func (m *merger) takeSpan(b *batch.Batch, rows int) {
 	}
 	c.row += rows * m.step
 	switch {
+	case c.row == c.end && c.ended && !c.merged: // as at the end of most short scans
+		m.heap = m.heap[:0]
 	case c.row == c.end:
 		m.setDue(0)
 	case len(m.heap) > 1:

@@ -18,13 +18,16 @@ type plan struct {
 	*query.Query
 	step                     int // 1, or -1 in reverse
 	encodedStart, encodedEnd []byte
-	keys                     int // how many columns the key has
-	shared                   int // how many leading columns Start and End agree on
+	startWord, endWord       uint64 // the key.Word of each, which settles most comparisons
+	keys                     int    // how many columns the key has
+	shared                   int    // how many leading columns Start and End agree on
 	// filtered says that all the range has one partition key, whose hash is known.
 	filtered bool
 	hash     uint64
 	// left is how many more rows the limit allows. dropped counts those that were hidden, dead or failed a condition.
 	left, dropped int
+	// hits is how many queries in a row have had rows in range, of those that this plan was prepared for before.
+	hits int
 	// expected is how many it is likely to drop, going by the queries before it. Only fetching ahead for it sets that.
 	expected int
 }
@@ -50,6 +53,8 @@ func (q *plan) prepare(v *Version, of *query.Query) (tracks int) {
 	partitionKey := key.Append(q.encodedStart[:0], q.Start[:hashed], s.Key)
 	q.encodedStart = key.Append(partitionKey, q.Start[hashed:], s.Key[hashed:])
 	q.encodedEnd = key.Append(q.encodedEnd[:0], q.End, s.Key)
+	q.startWord = key.Word(q.encodedStart)
+	q.endWord = key.Word(q.encodedEnd)
 	if !q.filtered {
 		return len(v.tracks)
 	}
@@ -81,7 +86,7 @@ func (q *plan) track(v *Version, i int) track {
 
 // filesOf returns those of a track's files that are still to be looked at, of which the query may need the next.
 func (q *plan) filesOf(t track) []tiers.File {
-	files := t.run.From(q.encodedStart, key.Word(q.encodedStart))
+	files := t.run.From(q.encodedStart, q.startWord)
 	if q.Reverse {
 		files = files[:sort.Search(len(files), func(i int) bool { return q.endsBefore(files[i].FirstKey) })]
 	}
@@ -106,8 +111,12 @@ func (q *plan) laterFiles(files []tiers.File) []tiers.File {
 
 // skipFiles drops files until the next is one that the query may need.
 func (q *plan) skipFiles(files []tiers.File) []tiers.File {
-	for len(files) > 0 && !q.endsBefore(q.nextFile(files).FirstKey) {
-		if q.mayMatch(q.nextFile(files)) {
+	for len(files) > 0 {
+		f := q.nextFile(files)
+		if f.FirstWord >= q.endWord && q.endsBefore(f.FirstKey) {
+			break
+		}
+		if q.mayMatch(f) {
 			return files
 		}
 		files = q.laterFiles(files)

@@ -35,7 +35,8 @@ type scanner struct {
 }
 
 const (
-	prefetchRows = 32
+	prefetchRows    = 32
+	prefetchStrings = 8
 	// Merged cursors wait for their spans one after another, so after mergedSpans they all stream.
 	mergedSpans    = 8
 	maxKeptCursors = 1024
@@ -146,7 +147,10 @@ func (s *scanner) prefetch(c *cursor) {
 	}
 	from, to := s.merger.nextRows(c, min(s.merger.rowsLeft(c), prefetchRows))
 	for _, slot := range s.slots[c.layout] {
-		c.block.PrefetchColumn(slot, from, to)
+		if slot >= s.query.shared {
+			c.block.PrefetchColumn(slot, from, to)
+			c.block.PrefetchData(slot, from, min(to, from+prefetchStrings))
+		}
 	}
 }
 
@@ -174,9 +178,6 @@ func (s *scanner) load(ctx context.Context) (bool, error) {
 func (s *scanner) loadDue(ctx context.Context) (err error) {
 	c := s.merger.due
 	s.merger.due = nil
-	if c.ended && !c.merged { // as at the end of most short scans; the caller has checked the last batch
-		return nil
-	}
 	var ok bool
 	if c.root == nil {
 		ok, err = s.openLate(ctx, c)

@@ -41,13 +41,16 @@ func (s *scanner) openNext(ctx context.Context) error {
 	s.dropped += s.query.dropped
 	s.place(&s.queries[s.started])
 	s.started++
+	s.batch.Shared = s.query.Start[:s.query.shared]
 	s.merger.start(&s.query, s.version.Schema, len(s.cursors))
 	for i := range s.cursors {
 		if err := s.open(ctx, s.cursors[i:]); err != nil {
 			return err
 		}
 	}
+	s.query.hits = min(s.query.hits+1, trustedHits)
 	if len(s.merger.heap) == 0 {
+		s.query.hits = 0
 		s.tally.countRuledOut(&s.query, s.cursors)
 	}
 	return nil

@@ -64,7 +64,7 @@ func (q *Query) Compile(s *format.Schema, spec *Spec) error {
 	return nil
 }
 
-func (q *Query) setRange(s *format.Schema, spec *Spec) (err error) {
+func (q *Query) setRange(s *format.Schema, spec *Spec) error {
 	lower, upper := spec.From, spec.To
 	if len(spec.After) > 0 {
 		if len(lower) > 0 {
@@ -79,11 +79,24 @@ func (q *Query) setRange(s *format.Schema, spec *Spec) (err error) {
 		upper = spec.Through
 	}
 	q.ThroughEnd = len(spec.To) == 0
-	if q.Start, err = bound(q.Start, s, spec.Prefix, lower); err != nil {
+	shared := len(spec.Prefix)
+	if n := shared + max(len(lower), len(upper)); n > len(s.Key) {
+		return errs.Invalid("a prefix and bound give %d values, but the key has only the columns %q", n, format.Names(s.Key))
+	}
+	q.Start = slices.Grow(q.Start[:0], len(s.Key))[:shared+len(lower)]
+	q.End = slices.Grow(q.End[:0], len(s.Key))[:shared+len(upper)]
+	if err := bind.Operands(q.Start, spec.Prefix, s.Key); err != nil {
 		return err
 	}
-	if q.End, err = bound(q.End, s, spec.Prefix, upper); err != nil {
+	if err := bind.Operands(q.Start[shared:], lower, s.Key[shared:]); err != nil {
 		return err
+	}
+	if err := bind.Operands(q.End[shared:], upper, s.Key[shared:]); err != nil {
+		return err
+	}
+	for i := range shared {
+		q.End[i].Int = q.Start[i].Int
+		q.End[i].Bytes = q.Start[i].Bytes
 	}
 	q.copyBytes(q.Start)
 	q.copyBytes(q.End)
@@ -91,18 +104,6 @@ func (q *Query) setRange(s *format.Schema, spec *Spec) (err error) {
 		q.excludeStart(s)
 	}
 	return nil
-}
-
-func bound(dst cell.Row, s *format.Schema, prefix, rest Key) (cell.Row, error) {
-	n := len(prefix) + len(rest)
-	if n > len(s.Key) {
-		return dst, errs.Invalid("a prefix and bound give %d values, but the key has only the columns %q", n, format.Names(s.Key))
-	}
-	dst = slices.Grow(dst[:0], n)[:n]
-	if err := bind.Operands(dst, prefix, s.Key); err != nil {
-		return dst, err
-	}
-	return dst, bind.Operands(dst[len(prefix):], rest, s.Key[len(prefix):])
 }
 
 // copyBytes ends the borrowing of a Spec's bytes. The caller's code runs during a scan, and may change them.
