@@ -191,18 +191,6 @@ func (p Place) loadNode(ctx context.Context, mapped []byte, reads *Reads) (*Piec
 	return node, nil
 }
 
-// LoadRoot returns the root, and first maps the file or fetches the root if need be.
-func (f *File) LoadRoot(ctx context.Context, reads *Reads) (*Piece, error) {
-	if root := f.LoadedRoot.Load(); root != nil {
-		return root, nil
-	}
-	mapped, err := f.mapping()
-	if err != nil {
-		return nil, err
-	}
-	return Place{File: f}.loadNode(ctx, mapped, reads)
-}
-
 // LoadLeaf returns a root's i-th leaf. The range index has promised that a search finds one.
 func (p *Piece) LoadLeaf(ctx context.Context, i int, reads *Reads) (*Piece, error) {
 	if i >= len(p.Children) {
