@@ -1,38 +1,87 @@
 package tiers
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/cistern/cistern/internal/format"
 )
 
-// A key of the shared cache is TABLE_ID/data/WRITE_ID/FILE:OFFSET:LENGTH. The write id makes it unique. The table id
-// lets a table's entries be found once their versions are gone, so a write that has no table yet is not shared.
+// The shared cache has two kinds of key:
+//
+//	TABLE_ID/data/WRITE_ID/FILE:OFFSET:LENGTH   a block
+//	TABLE_ID/WRITE_TAGKEY_HASH                  a row: 11 and 8 digits of base64, with nothing between them
+//
+// The write makes a key unique. The table id lets a table's entries be found once their versions are gone, so a write
+// that has no table yet is not shared. A row's key is short because it costs nearly as much as the row, on the wire
+// and in memory. It is made of hashes, so only the value can say whose row it is.
+const (
+	tableIDLength   = 32
+	writeTagLength  = 11
+	rowPrefixLength = tableIDLength + len("/") + writeTagLength
+	keyHashBytes    = 6
+)
 
-// shareAs lets the layer use the shared cache from now on, if a version that has it belongs to a table.
+var rowKeyGrammar = regexp.MustCompile(`^[0-9a-f]{32}/[0-9A-Za-z_-]{19}$`)
+
+// WriteTag returns what stands for a write in the keys of its rows.
+func WriteTag(writeID string) string {
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(writeID)))
+}
+
+// shareAs lets the layer use the shared cache from now on, if a version that has it belongs to a table. It stores the
+// prefix of the rows' keys, followed by that of the blocks'.
 func (l *Layer) shareAs(tableID string) {
-	if tableID != "" && l.Source.Shared != nil {
-		l.sharedPrefix.Store(new(tableID + "/" + format.FilePath(l.Index.WriteID, "")))
+	if tableID == "" || l.Source.Shared == nil {
+		return
 	}
+	rows := tableID + "/" + WriteTag(l.Index.WriteID)
+	blocks := tableID + "/" + format.FilePath(l.Index.WriteID, "")
+	l.sharedPrefix.Store(new(rows + blocks))
 }
 
 func (l *Layer) isShared() bool { return l.sharedPrefix.Load() != nil }
 
 func (f *flight) sharedKey() string {
-	return fmt.Sprintf("%s%s:%d:%d", *f.File.Layer.sharedPrefix.Load(), f.File.Name, f.Offset, f.Length)
+	prefix := (*f.File.Layer.sharedPrefix.Load())[rowPrefixLength:]
+	return fmt.Sprintf("%s%s:%d:%d", prefix, f.File.Name, f.Offset, f.Length)
+}
+
+// appendRowKey appends the key in the shared cache of the row whose encoded key has this hash. It is always 52 bytes
+// long. The layer must be shared.
+func (l *Layer) appendRowKey(dst []byte, hash uint64) []byte {
+	var bytes [8]byte
+	binary.LittleEndian.PutUint64(bytes[:], hash)
+	dst = append(dst, (*l.sharedPrefix.Load())[:rowPrefixLength]...)
+	return base64.RawURLEncoding.AppendEncode(dst, bytes[:keyHashBytes])
 }
 
 // SharedEntry is what a key of the shared cache says.
 type SharedEntry struct {
 	// TableID is empty in the key of a reader that names only the write.
-	TableID, WriteID string
-	Bytes            int64
+	TableID string
+	// WriteTag is the WriteTag of the write that the entry belongs to.
+	WriteTag string
+	Row      bool
+	// Bytes is a block's size. A row's key does not give one.
+	Bytes int64
 }
 
 // ParseSharedKey reads a key of the shared cache, and reports whether it is one.
 func ParseSharedKey(key string) (SharedEntry, bool) {
+	if rowKeyGrammar.MatchString(key) {
+		return SharedEntry{TableID: key[:tableIDLength], WriteTag: key[tableIDLength+1 : rowPrefixLength], Row: true}, true
+	}
+	return parseBlockKey(key)
+}
+
+func parseBlockKey(key string) (SharedEntry, bool) {
 	path, extent, _ := strings.Cut(key, ":")
 	offset, length, _ := strings.Cut(extent, ":")
 	_, offsetErr := strconv.ParseUint(offset, 10, 32)
@@ -49,5 +98,5 @@ func ParseSharedKey(key string) (SharedEntry, bool) {
 	if !isData || !hasFile || writeID == "" || offsetErr != nil || lengthErr != nil {
 		return SharedEntry{}, false
 	}
-	return SharedEntry{tableID, writeID, int64(size)}, true
+	return SharedEntry{TableID: tableID, WriteTag: WriteTag(writeID), Bytes: int64(size)}, true
 }

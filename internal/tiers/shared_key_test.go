@@ -12,16 +12,26 @@ import (
 
 // Whatever is taken for an entry may be removed from Redis.
 func FuzzParseSharedKey(f *testing.F) {
+	const table = "9c3ed64e801f9c3ed64e801f9c3ed64e"
 	for _, seed := range []string{
 		"9c/data/1-ab/0-cd.cst:0:16384", "data/1-ab/0-cd.cst:0:16384", "data/1-ab/0-cd.cst:0", "data/1-ab:0:1",
 		"other/1-ab/0.cst:0:1", "data/1-ab/x:0:1:2", "a/b/data/1-ab/x:0:1", "/data/1-ab/x:0:1",
+		table + "/AAAAAAAAAA_bbbbbbb-", table + "/AAAAAAAAAA_bbbbbbb", table + "/data/AAAAAA/bbbbbbb", "9c/AAAAAAAAAA_bbbbbbb-",
 	} {
 		f.Add(seed)
 	}
-	grammar := regexp.MustCompile(`^(?:([^/:]+)/)??data/([^/:]+)/[^:]*:[0-9]+:0*([0-9]+)$`)
+	row := regexp.MustCompile(`^([0-9a-f]{32})/([\w-]{11})[\w-]{8}$`)
+	block := regexp.MustCompile(`^(?:([^/:]+)/)??data/([^/:]+)/[^:]*:[0-9]+:0*([0-9]+)$`)
 	f.Fuzz(func(t *testing.T, key string) {
-		if entry, ok := tiers.ParseSharedKey(key); ok {
-			require.Equal(t, []string{key, entry.TableID, entry.WriteID, strconv.FormatInt(entry.Bytes, 10)}, grammar.FindStringSubmatch(key))
+		entry, ok := tiers.ParseSharedKey(key)
+		if parts := row.FindStringSubmatch(key); parts != nil {
+			require.True(t, ok)
+			require.Equal(t, tiers.SharedEntry{TableID: parts[1], WriteTag: parts[2], Row: true}, entry)
+		} else if ok {
+			parts := block.FindStringSubmatch(key)
+			require.NotNil(t, parts)
+			bytes, _ := strconv.ParseInt(parts[3], 10, 64)
+			require.Equal(t, tiers.SharedEntry{TableID: parts[1], WriteTag: tiers.WriteTag(parts[2]), Bytes: bytes}, entry)
 		}
 	})
 }

@@ -29,7 +29,8 @@ const (
 type ownership struct {
 	// tableIDs has the store's, and the served version's, which differs just after a table is made anew.
 	tableIDs map[string]bool
-	writes   map[string]standing
+	// writes and kept are keyed by tiers.WriteTag.
+	writes map[string]standing
 	// kept writes are served under another name: a copy of a table, or a pinned version of it, shares its entries.
 	kept map[string]bool
 	// complete is false if a staged write may have been overlooked, and so counts as retired.
@@ -45,12 +46,12 @@ type ownedEntry struct {
 
 func (o *ownership) of(key string) ownedEntry {
 	entry, ok := tiers.ParseSharedKey(key)
-	owned := ownedEntry{kept: o.kept[entry.WriteID], bytes: entry.Bytes}
+	owned := ownedEntry{kept: o.kept[entry.WriteTag], bytes: entry.Bytes}
 	switch {
 	case ok && entry.TableID == "":
-		owned.standing = cmp.Or(o.writes[entry.WriteID], unnamed)
+		owned.standing = cmp.Or(o.writes[entry.WriteTag], unnamed)
 	case ok && o.tableIDs[entry.TableID]:
-		owned.standing = cmp.Or(o.writes[entry.WriteID], retired)
+		owned.standing = cmp.Or(o.writes[entry.WriteTag], retired)
 	}
 	return owned
 }
@@ -64,21 +65,21 @@ func (a *API) ownershipOf(ctx context.Context, t *tables.Table) (*ownership, err
 	}
 	o := &ownership{tableIDs: map[string]bool{}, writes: map[string]standing{}, kept: map[string]bool{}, complete: complete}
 	for _, writeID := range finished {
-		o.writes[writeID] = retired
+		o.writes[tiers.WriteTag(writeID)] = retired
 	}
 	waiting, err := catalog.StagedAmong(ctx, t.Store, finished)
 	if err != nil {
 		return nil, err
 	}
 	for _, write := range waiting {
-		o.writes[write.WriteID] = staged
+		o.writes[tiers.WriteTag(write.WriteID)] = staged
 	}
 	current, err := catalog.Current(ctx, t.Store)
 	switch {
 	case err == nil:
 		o.tableIDs[current.TableID] = true
 		for _, layer := range current.Layers {
-			o.writes[layer.WriteID()] = served
+			o.writes[tiers.WriteTag(layer.WriteID())] = served
 		}
 	case !errors.Is(err, errs.ErrNoTable):
 		return nil, err
@@ -102,7 +103,8 @@ func (o *ownership) addServed(ctx context.Context, name *tables.Table, isOwn boo
 		return nil
 	}
 	for _, layer := range s.Manifest.Layers {
-		if isOwn && o.writes[layer.WriteID()] == served {
+		tag := tiers.WriteTag(layer.WriteID())
+		if isOwn && o.writes[tag] == served {
 			continue
 		}
 		err := name.Store.ReadAt(ctx, layer.Path, nil, 0)
@@ -112,9 +114,9 @@ func (o *ownership) addServed(ctx context.Context, name *tables.Table, isOwn boo
 		case err != nil:
 			return err
 		case isOwn:
-			o.writes[layer.WriteID()] = served
+			o.writes[tag] = served
 		default:
-			o.kept[layer.WriteID()] = true
+			o.kept[tag] = true
 		}
 	}
 	return nil
