@@ -136,11 +136,11 @@ func cachedGet(b *bench) (_ result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	redis, stopRedis, err := redisWithRows(b, data.keys)
+	redis, err := redisWithRows(b, blobs(data.keys, appendInt))
 	if err != nil {
 		return result{}, err
 	}
-	defer stopRedis()
+	defer redis.stop()
 
 	w := newWork[int64](b.scaled(getsPerRound / 4))
 	fromRedis := contender{name: "redis", run: func() (digest uint64, _ error) {

@@ -108,11 +108,11 @@ func serverBatch(b *bench) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	redis, stopRedis, err := redisWithRows(b, data.keys)
+	redis, err := redisWithRows(b, blobs(data.keys, appendInt))
 	if err != nil {
 		return result{}, err
 	}
-	defer stopRedis()
+	defer redis.stop()
 	f, err := startFleet(b, 1, data.path("cistern"), nil)
 	if err != nil {
 		return result{}, err

@@ -1,53 +1,67 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/redis/rueidis"
 
 	"github.com/cistern/cistern/internal/testenv/servers"
 )
 
-// redisWithRows starts a Redis that has one row a key.
-func redisWithRows(b *bench, keys []int64) (_ rueidis.Client, stop func(), _ error) {
+// redisServer is a running Redis, and a client of it.
+type redisServer struct {
+	rueidis.Client
+	server *servers.Redis
+}
+
+func startRedis(b *bench) (*redisServer, error) {
 	if err := needProgram("redis-server"); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	server, err := servers.StartRedis(b.ctx, "")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	// A lone caller is fastest with no pipeline between it and the socket.
-	redis, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
+	client, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
 	if err != nil {
 		server.Stop()
-		return nil, nil, err
+		return nil, err
 	}
-	stop = func() {
-		redis.Close()
-		server.Stop()
-	}
-	if err := fillRedis(b, redis, keys); err != nil {
-		stop()
-		return nil, nil, err
-	}
-	return redis, stop, nil
+	return &redisServer{client, server}, nil
 }
 
-func fillRedis(b *bench, redis rueidis.Client, keys []int64) error {
+func (r *redisServer) stop() {
+	r.Close()
+	r.server.Stop()
+}
+
+// redisWithRows starts a Redis that has one row a key.
+func redisWithRows(b *bench, d dataset[blob[int64]]) (*redisServer, error) {
+	r, err := startRedis(b)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.fill(b, d); err != nil {
+		r.stop()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *redisServer) fill(b *bench, d dataset[blob[int64]]) error {
 	const perCommand = 1000
 	var pairs []string
-	d := blobs(keys, appendInt)
-	left := len(keys)
+	flush := func() error {
+		command := r.B().Arbitrary("MSET").Args(pairs...).Build()
+		pairs = nil
+		return r.Do(b.ctx, command).Error()
+	}
 	for key, value := range d.pairs {
-		pairs = append(pairs, string(key), string(value))
-		left--
-		if left%perCommand == 0 {
-			if err := redis.Do(b.ctx, redis.B().Arbitrary("MSET").Args(slices.Clone(pairs)...).Build()).Error(); err != nil {
+		if len(pairs) == 2*perCommand {
+			if err := flush(); err != nil {
 				return err
 			}
-			pairs = pairs[:0]
 		}
+		pairs = append(pairs, string(key), string(value))
 	}
-	return nil
+	return flush()
 }
