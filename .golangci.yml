@@ -27,6 +27,10 @@ linters:
       # A deferred Close frees a handle or a file that was only read. Code that writes checks its own Close.
       - linters: [errcheck]
         source: '^\s*defer (\w+(\.Body)?\.Close|os\.RemoveAll)\('
+      # It sees the checks that cgo adds to a call.
+      - linters: [gocritic]
+        path: cstores/
+        text: dupSubExpr
 formatters:
   enable: [gofumpt, goimports]
   settings:

@@ -6,6 +6,8 @@ PYTHON ?= python3
 SYSTEMS ?= linux/amd64 $(OTHER_SYSTEMS)
 OTHER_SYSTEMS = linux/arm64 darwin/arm64 windows/amd64
 TYPESCRIPT = 5.9.3
+# CSTORES=1 has bench, test and lint take in the benchmark's C peers.
+BENCH_TAGS = $(if $(CSTORES),-tags cstores)
 
 # The releases that sdk/java/spark/pom.xml tests on.
 PYSPARK_4 = 4.3.0
@@ -46,7 +48,7 @@ test: ## every Go test; it needs only Go
 	@test -n "$$CISTERN_TEST_DATA" || echo "CISTERN_TEST_DATA is not set: skipping the tests of real Parquet and CSV files (docs/testing.md)"
 	$(GO) test $(TESTFLAGS) ./...
 	$(GO) test -tags portable ./reader ./tools/internal/readtest ./internal/format
-	$(GO) -C tools/bench test ./...
+	$(GO) -C tools/bench test $(BENCH_TAGS) ./...
 
 test-race: ## the same with the race detector, which needs a C compiler
 	$(MAKE) test TESTFLAGS=-race
@@ -98,6 +100,7 @@ lint: ## needs golangci-lint
 	$(GO) vet ./...
 	$(GO) vet -tags purego ./internal/raw
 	$(GO) -C tools/bench vet ./...
+	$(if $(CSTORES),$(GO) -C tools/bench vet $(BENCH_TAGS) ./...)
 	$(GO) -C examples vet ./...
 	$(GO) mod tidy -diff
 	$(GO) -C examples mod tidy -diff
@@ -106,6 +109,7 @@ lint: ## needs golangci-lint
 	golangci-lint run
 	golangci-lint run --build-tags purego ./internal/raw
 	cd tools/bench && golangci-lint run
+	$(if $(CSTORES),cd tools/bench && golangci-lint run --build-tags cstores ./cstores)
 	cd examples && golangci-lint run
 
 lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
@@ -130,8 +134,8 @@ fuzz: ## each fuzz target in turn, for FUZZTIME
 fuzz-java: ## the Java core's parsers, for FUZZTIME
 	cd sdk/java && JAZZER_FUZZ=1 $(MVN) -q -pl core test -Dtest=ParserFuzz -Djazzer.max_duration=$(FUZZTIME)
 
-bench:
-	$(GO) -C tools/bench run . $(CASES)
+bench: ## with CSTORES=1 also against LMDB and tinycdb, which need a C compiler, liblmdb-dev and libcdb-dev
+	$(GO) -C tools/bench run $(BENCH_TAGS) . $(CASES)
 
 bench-jvm: ## builds what the benchmark's Java and Spark cases run
 	cd sdk/java && $(MVN) -q -pl :cistern-bench -am package -Dmaven.test.skip

@@ -92,15 +92,30 @@ func loadHashes(b *bench) (*keyed[int64], error) {
 
 func loadStrings(b *bench, name string, n int, key func(*rand.Rand) string) (*keyed[string], error) {
 	return loadKeyed(b, name, func() ([]string, dataset[blob[string]]) {
-		r := seeded(2)
-		keys := make([]string, b.scaled(n))
-		for i := range keys {
-			keys[i] = key(r)
-		}
-		slices.Sort(keys)
-		keys = slices.Compact(keys)
+		keys := stringKeys(b.scaled(n), key)
 		return keys, blobs(keys, appendString)
 	})
+}
+
+// stringKeys draws n keys, and returns the distinct ones in order.
+func stringKeys(n int, key func(*rand.Rand) string) []string {
+	r := seeded(2)
+	keys := make([]string, n)
+	for i := range keys {
+		keys[i] = key(r)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func uuidKey(r *rand.Rand) string {
+	return fmt.Sprintf("%08x-%04x-4%03x-%04x-%012x", r.Uint32(), r.IntN(1<<16), r.IntN(1<<12), 1<<15|r.IntN(1<<14), r.Int64N(1<<48))
+}
+
+// pathKey is a key as Redis's users write them. About a thousand share all but the last number.
+func pathKey(r *rand.Rand) string {
+	kinds := [...]string{"cart", "profile", "session", "settings"}
+	return fmt.Sprintf("tenant:%d:%s:user:%d", r.IntN(1000), kinds[r.IntN(len(kinds))], r.IntN(10_000_000))
 }
 
 func hexKey(r *rand.Rand) string { return fmt.Sprintf("%016x%08x", r.Uint64(), r.Uint32()) }

@@ -97,8 +97,12 @@ func zipf(keys []int64, exponent float64) func(*rand.Rand) int64 {
 
 // getBatches returns a function that reads keys, which must be present, so many at a time.
 func getBatches(b *bench, table *reader.Table, size int) func([]int64) (uint64, error) {
-	rows, bindErr := reader.Bind[int64, blobValue](table)
-	return func(all []int64) (digest uint64, _ error) {
+	return getBatchesOf[int64](b, table, size)
+}
+
+func getBatchesOf[K any](b *bench, table *reader.Table, size int) func([]K) (uint64, error) {
+	rows, bindErr := reader.Bind[K, blobValue](table)
+	return func(all []K) (digest uint64, _ error) {
 		if bindErr != nil {
 			return 0, bindErr
 		}
