@@ -164,6 +164,9 @@ func (v *verifier) readNode(nodes *readAhead, e format.Extent, isLeaf bool) (for
 	if err := e.Check(data); err != nil {
 		return format.Node{}, err
 	}
+	if !isLeaf && len(v.file.RootCopy) > 0 && !bytes.Equal(v.file.RootCopy, data) {
+		return format.Node{}, errs.Corrupt("the root is not the same as its copy in the range index")
+	}
 	return format.ParseNode(data, e.Offset, v.index.Schema.Key, isLeaf)
 }
 

@@ -57,7 +57,8 @@ func (f forgery) encode(s *format.Schema, entry *format.File) (data []byte) {
 	encoded, _ := block.Finish(nil)
 	leaf.AddChild(format.Child{Extent: put(f.editBlock(encoded)), Count: uint16(len(f.keys))}, keyOf(f.leafKey), 0)
 	root.AddChild(format.Child{Extent: put(leaf.Finish(nil)), Count: 1}, keyOf(f.rootKey), 0)
-	entry.Root = put(root.Finish(nil))
+	entry.RootCopy = root.Finish(nil)
+	entry.Root = put(entry.RootCopy)
 	put(format.Footer(entry.Root))
 	entry.Size, entry.CRC, entry.Rows = uint32(len(data)), format.Checksum(0, data), uint32(len(f.keys))
 	f.editEntry(entry)
@@ -93,6 +94,8 @@ func TestVerifyCatchesWhatChecksumsCannot(t *testing.T) {
 			f.editBlock = func(b []byte) []byte { return bytes.Replace(b, []byte("\x00\x00\x00c"), []byte("\x00\x00\x00d"), 1) }
 		}},
 		{"3 rows, not 4", func(f *forgery) { f.editEntry = func(e *format.File) { e.Rows++ } }},
+		{"not the same as its copy", func(f *forgery) { f.editEntry = func(e *format.File) { e.RootCopy[0]++ } }},
+		{"not the same as its copy", func(f *forgery) { f.editEntry = func(e *format.File) { e.RootCopy = e.RootCopy[1:] } }},
 		{"as a whole does not match", func(f *forgery) { f.editEntry = func(e *format.File) { e.CRC++ } }},
 		{"least or greatest", func(f *forgery) { f.editEntry = func(e *format.File) { e.Greatest = e.Least } }},
 		{"the last key", func(f *forgery) { f.editEntry = func(e *format.File) { e.LastKey = e.FirstKey } }},

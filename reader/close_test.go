@@ -35,7 +35,7 @@ func TestEveryCloseWaitsForTheSharedCache(t *testing.T) {
 		go func() { assert.NoError(t, table.Close()) }()
 		synctest.Wait()
 		require.NoError(t, table.Close())
-		assert.EqualValues(t, 3, shared.written.Load())
+		assert.EqualValues(t, 2, shared.written.Load())
 		time.Sleep(time.Second)
 	})
 }

@@ -136,6 +136,7 @@ func TestCutMissingAndSwappedObjectsAreCaught(t *testing.T) {
 
 func TestAFailedReadIsAnErrorAndIsNotRemembered(t *testing.T) {
 	v := newVictim(t, schema.None, "a")
+	tabletest.DropHints(t, v.dir)
 	spy := &tabletest.Spy{Store: v.dir}
 	rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, spy, nil))
 	errOffline, failed := errors.New("offline"), 0

@@ -43,20 +43,20 @@ func TestLayersAreProbedTogether(t *testing.T) {
 		st := newRemote(t, dir)
 		var table *reader.Table
 		var rows *itemRows
-		assert.Equal(t, cost{3, 2 + 16}, st.cost(func() { table, rows = st.open(reader.Options{}) }))
+		assert.Equal(t, cost{2, 2 + 16}, st.cost(func() { table, rows = st.open(reader.Options{}) }))
 		spent := st.cost(func() { requireItem(t, rows, layers[0][500]) })
-		assert.Equal(t, 3, spent.trips)
-		assert.InDelta(t, 2*16+1, spent.requests, 1, "each root and leaf, but the filters spare the blocks")
+		assert.Equal(t, 2, spent.trips)
+		assert.InDelta(t, 16+1, spent.requests, 1, "each leaf, but the filters spare the blocks")
 
 		require.NoError(t, tabletest.Snapshot(t, table).WarmIndexes(t.Context(), reader.Query{}))
 		assert.Equal(t, 1, st.cost(func() { requireItem(t, rows, layers[0][900]) }).trips)
 		assert.Equal(t, cost{}, st.cost(func() { requireItem(t, rows, layers[0][900]) }))
 
 		_, rows = st.open(reader.Options{})
-		assert.Equal(t, 3, st.cost(func() { getMany(t, rows, scattered(manyItems[:16_000], 100)) }).trips)
+		assert.Equal(t, 2, st.cost(func() { getMany(t, rows, scattered(manyItems[:16_000], 100)) }).trips)
 
 		_, rows = st.open(reader.Options{})
-		assert.Equal(t, 3, st.cost(func() {
+		assert.Equal(t, 2, st.cost(func() {
 			got, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{From: reader.Key{2000}, To: reader.Key{2400}}))
 			require.NoError(t, err)
 			require.Equal(t, manyItems[1000:1200], got)
@@ -135,7 +135,7 @@ func TestASwapKeepsTheLayersThatStayAndWarmsTheNew(t *testing.T) {
 		refresh := func() int { return st.cost(func() { require.NoError(t, table.Refresh(t.Context())) }).requests }
 
 		tabletest.Write(t, dir, appending(), tabletest.Item{ID: -1}, tabletest.Item{ID: 1 << 40})
-		assert.Equal(t, 5, refresh(), "the pointer, the manifest, and the new layer's range index, root and leaf")
+		assert.Equal(t, 4, refresh(), "the pointer, the manifest, and the new layer's range index and leaf")
 		assert.Equal(t, cost{}, st.cost(func() { getMany(t, rows, hot) }))
 
 		_, err := admin.Compact(t.Context(), dir, &admin.CompactOptions{Full: true})

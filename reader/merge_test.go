@@ -22,7 +22,7 @@ func scanAll(t *testing.T, rows *itemRows, want []tabletest.Item) {
 }
 
 func TestEmptyPartitionsCostAScanNothing(t *testing.T) {
-	for count, trips := range map[int]int{0: 0, 50: 9} { // the first partition, the next 16, and the rest
+	for count, trips := range map[int]int{0: 0, 50: 6} { // the first partition, the next 16, and the rest
 		withRemote(t, hashed(schema.MaxPartitions), manyItems[:count], func(t *testing.T, st *remote) {
 			_, rows := st.open(reader.Options{})
 			assert.Equal(t, trips, st.cost(func() { scanAll(t, rows, manyItems[:count]) }).trips)
@@ -97,7 +97,7 @@ func TestAMergedScanGoesBackForBlocksThatHaveLeftTheCache(t *testing.T) {
 func TestAShortScanOpensOnlyThePartitionsThatItComesTo(t *testing.T) {
 	withRemote(t, hashed(500), manyItems[:2000], func(t *testing.T, st *remote) {
 		_, rows := st.open(reader.Options{})
-		assert.Equal(t, cost{trips: 3, requests: 3}, st.cost(func() {
+		assert.Equal(t, cost{trips: 2, requests: 2}, st.cost(func() {
 			for row, err := range rows.Scan(t.Context(), reader.Query{}) {
 				require.NoError(t, err)
 				assert.Equal(t, manyItems[0], row)

@@ -37,7 +37,7 @@ func TestAMirrorTakesOverAndFollowsThePinnedVersions(t *testing.T) {
 		mirror := string(tabletest.DirToDamage(t))
 		var table *reader.Table
 		var rows *itemRows
-		assert.Equal(t, 3, r.cost(func() { table, rows = r.open(reader.Options{MirrorDir: mirror}) }).trips)
+		assert.Equal(t, 2, r.cost(func() { table, rows = r.open(reader.Options{MirrorDir: mirror}) }).trips)
 		require.Zero(t, table.Stats().MirroredFiles)
 		got, err := tabletest.Collect(rows.Scan(t.Context(), reader.Query{})) // while the files arrive
 		require.NoError(t, err)
@@ -62,7 +62,7 @@ func TestAMirrorTakesOverAndFollowsThePinnedVersions(t *testing.T) {
 		assert.Len(t, copiesIn(t, mirror), 2)
 
 		require.NoError(t, table.Close())
-		assert.Equal(t, cost{3, 3}, r.cost(func() { table, rows = r.open(reader.Options{MirrorDir: mirror}) }))
+		assert.Equal(t, cost{2, 3}, r.cost(func() { table, rows = r.open(reader.Options{MirrorDir: mirror}) }))
 		assert.Zero(t, r.cost(func() { getMany(t, rows, r.second) }), "a restart downloads nothing")
 	})
 }

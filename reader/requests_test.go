@@ -22,7 +22,7 @@ func TestRequestsPerLookup(t *testing.T) {
 	withRemote(t, smallBlocks(2), manyItems, func(t *testing.T, st *remote) {
 		var table *reader.Table
 		var rows *itemRows
-		assert.Equal(t, cost{3, 3}, st.cost(func() { table, rows = st.open(reader.Options{}) }))
+		assert.Equal(t, cost{2, 3}, st.cost(func() { table, rows = st.open(reader.Options{}) }))
 		assert.Equal(t, cost{1, 1}, st.cost(func() { require.NoError(t, table.Refresh(t.Context())) }))
 		snapshot := tabletest.Snapshot(t, table)
 		explain := func(key int) (e reader.Explanation) {
@@ -37,7 +37,7 @@ func TestRequestsPerLookup(t *testing.T) {
 			return e
 		}
 		assert.Equal(t, reader.Explanation{Layer: snapshot.Info().WriteID, Filter: "unused", Tier: "memory"}, explain(-1))
-		assert.Equal(t, 3, explain(0).Requests, "an untouched file")
+		assert.Equal(t, 2, explain(0).Requests, "an untouched file")
 		assert.Equal(t, 2, explain(20_000).Requests, "another leaf")
 		assert.Equal(t, 1, explain(200).Requests, "another block")
 		assert.Equal(t, 0, explain(202).Requests, "the same block")
@@ -86,7 +86,7 @@ func TestABatchTakesTheRoundTripsOfItsSlowestKey(t *testing.T) {
 		withRemote(t, options, manyItems, func(t *testing.T, st *remote) {
 			for _, cache := range []int64{0, 64 << 20} {
 				_, rows := st.open(reader.Options{Cache: reader.NewCache(cache)})
-				assert.Equal(t, 3, st.cost(func() { getMany(t, rows, scattered(manyItems, 200)) }).trips)
+				assert.Equal(t, 2, st.cost(func() { getMany(t, rows, scattered(manyItems, 200)) }).trips)
 			}
 			_, rows := st.open(reader.Options{})
 			spent := st.cost(func() { getMany(t, rows, manyItems) })
@@ -106,7 +106,7 @@ func TestQueriesAreFetchedTogether(t *testing.T) {
 			want = append(want, item)
 		}
 		queries, want = append(queries, reader.Query{From: reader.Key{100}, To: reader.Key{300}}), append(want, manyItems[50:150]...)
-		assert.Equal(t, 3, st.cost(func() {
+		assert.Equal(t, 2, st.cost(func() {
 			got, err := tabletest.Collect(rows.Scan(t.Context(), queries...))
 			require.NoError(t, err)
 			require.Equal(t, want, got)
@@ -158,7 +158,7 @@ func TestAScanOfManySmallFilesOpensThemTogether(t *testing.T) {
 func TestConcurrentMissesShareOneFetch(t *testing.T) {
 	withRemote(t, smallBlocks(1), manyItems[:100], func(t *testing.T, st *remote) {
 		_, rows := st.open(reader.Options{})
-		assert.Equal(t, cost{3, 3}, st.cost(func() {
+		assert.Equal(t, cost{2, 2}, st.cost(func() {
 			impatient, cancel := context.WithTimeout(t.Context(), roundTrip/2)
 			defer cancel()
 			var readers sync.WaitGroup
@@ -178,7 +178,7 @@ func TestConcurrentMissesShareOneFetch(t *testing.T) {
 func TestCallersWhoAllGiveUpStillFillTheCache(t *testing.T) {
 	withRemote(t, smallBlocks(1), manyItems[:100], func(t *testing.T, st *remote) {
 		_, rows := st.open(reader.Options{})
-		for range 3 {
+		for range 2 {
 			ctx, cancel := context.WithTimeout(t.Context(), roundTrip/2)
 			_, _, err := rows.Get(ctx, 0)
 			require.ErrorIs(t, err, context.DeadlineExceeded)
@@ -219,7 +219,7 @@ func TestPrefetchReturnsAtOnceAndSavesTheWait(t *testing.T) {
 			}
 		}
 		assert.Zero(t, st.cost(hint).trips)
-		assert.Equal(t, 3, st.cost(func() {
+		assert.Equal(t, 2, st.cost(func() {
 			for _, item := range items {
 				requireItem(t, rows, item)
 			}
@@ -276,16 +276,16 @@ func TestStatsCountEachTier(t *testing.T) {
 		first, second := read(), read()
 		bytes := first.Store.Bytes
 		assert.Greater(t, bytes, int64(1000))
-		assert.Equal(t, reader.TierStats{Requests: 3, Bytes: bytes, Time: 3 * roundTrip}, first.Store)
-		assert.Equal(t, reader.TierStats{Misses: 3, Requests: 3}, first.Shared)
-		assert.Equal(t, reader.TierStats{Hits: 3, Requests: 3, Bytes: bytes}, second.Shared)
+		assert.Equal(t, reader.TierStats{Requests: 2, Bytes: bytes, Time: 2 * roundTrip}, first.Store)
+		assert.Equal(t, reader.TierStats{Misses: 2, Requests: 2}, first.Shared)
+		assert.Equal(t, reader.TierStats{Hits: 2, Requests: 2, Bytes: bytes}, second.Shared)
 		assert.Zero(t, second.Store)
 
 		for key, value := range shared.Values.Range {
 			shared.Values.Store(key, make([]byte, len(value.([]byte))))
 		}
 		damaged, mended := read(), read()
-		assert.EqualValues(t, 3, damaged.Shared.Errors)
+		assert.EqualValues(t, 2, damaged.Shared.Errors)
 		require.ErrorContains(t, damaged.Shared.LastError, "wrong bytes")
 		assert.Equal(t, second.Shared, mended.Shared)
 	})

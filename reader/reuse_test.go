@@ -102,7 +102,7 @@ func TestABusyReaderLetsAnOldVersionsIndexesGo(t *testing.T) {
 	runtime.KeepAlive(rows)
 }
 
-func TestARefusedVersionsRangeIndexIsNotRead(t *testing.T) {
+func TestARefusedVersionsRangeIndexIsReadOnlyOnce(t *testing.T) {
 	dir := tabletest.Dir(t)
 	commitText(t, dir, "one")
 	spy := &tabletest.Spy{Store: dir}
@@ -114,8 +114,10 @@ func TestARefusedVersionsRangeIndexIsNotRead(t *testing.T) {
 	options := tabletest.ByID()
 	options.Force = true
 	tabletest.Write(t, dir, options, bare{1})
-	calls := spy.Count(func() { require.ErrorIs(t, table.Refresh(t.Context()), reader.ErrInvalid) })
-	assert.Equal(t, 2, calls, "the pointer and the manifest")
+	poll := func() { require.ErrorIs(t, table.Refresh(t.Context()), reader.ErrInvalid) }
+	assert.Equal(t, 3, spy.Count(poll), "the range index comes beside the manifest")
+	assert.Equal(t, 2, spy.Count(poll), "the pointer and the manifest")
+	assert.Equal(t, 2, spy.Count(poll))
 }
 
 func TestABatchDoesNotKeepTheBuffersOfLargeRows(t *testing.T) {

@@ -35,6 +35,7 @@ type layerWriter struct {
 	file       *format.File // the last of files while it is open
 	extremes   format.Extremes
 	values     format.ValueCounter
+	rootBytes  int // of all its files
 
 	key, lastKey []byte // encoded
 	lastCells    cell.Row
@@ -158,6 +159,10 @@ func (w *layerWriter) writeNode(node *format.NodeBuilder) format.Extent {
 func (w *layerWriter) endFile() error {
 	file := w.file
 	file.Root = w.writeNode(w.root)
+	w.rootBytes += len(w.encoded)
+	if w.rootBytes <= maxRootCopyBytes { // or else Stage would drop it
+		file.RootCopy = bytes.Clone(w.encoded)
+	}
 	w.out.write(format.Footer(file.Root))
 	file.Size = uint32(w.out.size)
 	file.CRC = w.out.crc

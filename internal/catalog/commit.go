@@ -111,7 +111,7 @@ func attempt(ctx context.Context, st store.Store, base *Base, next Version) (_ V
 	if next.Ref, err = writeManifest(ctx, st, next.Manifest); err != nil {
 		return Version{}, err
 	}
-	won, err := swap(ctx, st, base, next.Ref)
+	won, err := swap(ctx, st, base, next)
 	if won || errors.Is(err, errs.ErrCommitUnknown) {
 		return next, err
 	}
@@ -143,10 +143,11 @@ func writeManifest(ctx context.Context, st store.Store, manifest *format.Manifes
 	return ref, nil
 }
 
-// swap moves the pointer from base to a manifest. If another commit came first, it returns false with no error, and
+// swap moves the pointer from base to next. If another commit came first, it returns false with no error, and
 // sets base to the current version.
-func swap(ctx context.Context, st store.Store, base *Base, manifest format.Ref) (won bool, err error) {
-	pointer := format.EncodePointer(manifest)
+func swap(ctx context.Context, st store.Store, base *Base, next Version) (won bool, err error) {
+	manifest := next.Ref
+	pointer := format.EncodePointer(manifest, next.Layers...)
 	for sent := range swapAttempts {
 		if sent > 0 {
 			_ = pause(context.WithoutCancel(ctx), swapBackoff<<sent) // the outcome must be learnt, even if the caller has gone

@@ -17,24 +17,29 @@ type Base struct {
 	tag string
 }
 
-// loadCurrent reads the pointer and its manifest. If the pointer moves in between, a collector may delete that
-// manifest, so a missing one is an error only if the pointer still names it.
+// loadCurrent reads the pointer and its manifest.
 func loadCurrent(ctx context.Context, st store.Store) (Base, error) {
+	return followPointer(ctx, st, func(p Pointer) (Version, error) { return Load(ctx, st, p.Ref) })
+}
+
+// followPointer reads the pointer, and calls load for its manifest. If the pointer moves in between, a collector may
+// delete that manifest, so a missing one is an error only if the pointer still names it.
+func followPointer(ctx context.Context, st store.Store, load func(Pointer) (Version, error)) (Base, error) {
 	var tried format.Ref
 	var missing error
 	for rereads := 0; ; rereads++ {
-		ref, tag, err := Pointer(ctx, st)
+		pointer, err := ReadPointer(ctx, st)
 		if err != nil {
 			return Base{}, err
 		}
-		if ref == tried {
+		if pointer.Ref == tried {
 			return Base{}, missing
 		}
-		version, err := Load(ctx, st, ref)
+		version, err := load(pointer)
 		if !errors.Is(err, fs.ErrNotExist) {
-			return Base{version, tag}, err
+			return Base{version, pointer.tag}, err
 		}
-		tried = ref
+		tried = pointer.Ref
 		missing = err
 		if err := beforeReread(ctx, rereads); err != nil {
 			return Base{}, err

@@ -29,6 +29,8 @@ type Version struct {
 	Unconfirmed bool
 	// PublishedEarlier says that Publish committed nothing, because this version had already published the write.
 	PublishedEarlier bool
+	// indexes has the bytes of the range indexes that were fetched beside the manifest, and match its references.
+	indexes map[format.Ref][]byte
 }
 
 // Commit describes the version. It shares nothing with v.
@@ -68,14 +70,12 @@ func Explain(path string, err error) error {
 	}
 }
 
-func load[T any](ctx context.Context, st store.Store, ref format.Ref, decode func([]byte) (*T, error)) (*T, error) {
-	data := make([]byte, ref.Length)
-	if err := ReadAt(ctx, st, ref.Path, data, 0); err != nil {
-		return nil, err
-	}
-	//fault:reference-checksum
-	if format.Checksum(0, data) != ref.CRC {
-		return nil, errs.Corrupt("%s does not match its checksum", ref.Path)
+// load decodes the object that a reference leads to. It reads it, unless its checked bytes are given.
+func load[T any](ctx context.Context, st store.Store, ref format.Ref, data []byte, decode func([]byte) (*T, error)) (_ *T, err error) {
+	if data == nil {
+		if data, err = readChecked(ctx, st, ref); err != nil {
+			return nil, err
+		}
 	}
 	decoded, err := decode(data)
 	if err != nil {
@@ -84,24 +84,44 @@ func load[T any](ctx context.Context, st store.Store, ref format.Ref, decode fun
 	return decoded, nil
 }
 
-// Pointer returns the reference to the current manifest, and the pointer's tag.
-func Pointer(ctx context.Context, st store.Store) (ref format.Ref, tag string, err error) {
+func readChecked(ctx context.Context, st store.Store, ref format.Ref) ([]byte, error) {
+	data := make([]byte, ref.Length)
+	if err := ReadAt(ctx, st, ref.Path, data, 0); err != nil {
+		return nil, err
+	}
+	//fault:reference-checksum
+	if format.Checksum(0, data) != ref.CRC {
+		return nil, errs.Corrupt("%s does not match its checksum", ref.Path)
+	}
+	return data, nil
+}
+
+// Pointer is what the pointer said when it was read.
+type Pointer struct {
+	Ref  format.Ref // of the current manifest
+	tag  string
+	data []byte
+}
+
+// ReadPointer reads the pointer.
+func ReadPointer(ctx context.Context, st store.Store) (Pointer, error) {
 	data, tag, err := st.Load(ctx, format.PointerPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return ref, "", fmt.Errorf("%w: %w", errs.ErrNoTable, err)
+		return Pointer{}, fmt.Errorf("%w: %w", errs.ErrNoTable, err)
 	}
 	if err != nil {
-		return ref, "", err
+		return Pointer{}, err
 	}
-	if ref, err = format.DecodePointer(data); err != nil {
-		return ref, "", fmt.Errorf("%s: %w", format.PointerPath, err)
+	ref, err := format.DecodePointer(data)
+	if err != nil {
+		return Pointer{}, fmt.Errorf("%s: %w", format.PointerPath, err)
 	}
-	return ref, tag, nil
+	return Pointer{ref, tag, data}, nil
 }
 
 // Load reads the manifest that a reference leads to.
 func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) {
-	manifest, err := load(ctx, st, ref, format.DecodeManifest)
+	manifest, err := load(ctx, st, ref, nil, format.DecodeManifest)
 	if err == nil && manifest.Version != ref.Version() {
 		err = errs.Corrupt("%s holds version %d", ref.Path, manifest.Version)
 	}
@@ -123,9 +143,9 @@ func Resolve(ctx context.Context, st store.Store, name string) (Version, error) 
 	return ReadCurrent(ctx, st, func(current Version) (Version, error) { return current.Ancestor(ctx, st, number) })
 }
 
-// LoadLayer reads the range index of one of the version's layers.
+// LoadLayer reads the range index of one of the version's layers, unless that came with the manifest.
 func (v Version) LoadLayer(ctx context.Context, st store.Store, layer format.Layer) (*format.RangeIndex, error) {
-	index, err := load(ctx, st, layer.Ref, format.DecodeRangeIndex)
+	index, err := load(ctx, st, layer.Ref, v.indexes[layer.Ref], format.DecodeRangeIndex)
 	if err != nil {
 		return nil, err
 	}

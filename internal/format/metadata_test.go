@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -70,6 +71,12 @@ func FuzzPointer(f *testing.F) {
 	dir, _ := sampleTable(f, schema.None, false)
 	f.Add(tabletest.ReadFile(f, tabletest.Path(f, dir, format.PointerPath)))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		hints := format.DecodeIndexHints(data)
+		require.LessOrEqual(t, len(hints), schema.MaxLayers)
+		for _, hint := range hints {
+			require.NotEmpty(t, format.WriteOfRangeIndex(hint.Path))
+			require.LessOrEqual(t, hint.Length, uint32(format.MaxMetadataBytes))
+		}
 		if first, err := format.DecodePointer(data); !refused(t, err) {
 			require.NotContains(t, first.Path, "..")
 			second, err := format.DecodePointer(format.EncodePointer(first))
@@ -92,6 +99,18 @@ func TestPointerMembersAreMatchedExactly(t *testing.T) {
 		require.ErrorIs(t, err, reader.ErrCorrupt)
 		require.ErrorContains(t, err, "it has no "+name)
 	}
+}
+
+func TestACopyOfARootThatIsOutOfBoundsIsIgnored(t *testing.T) {
+	_, layout := sampleTable(t, schema.None, false)
+	data := encode(t, layout.Index)
+	length := bytes.Index(data, layout.Index.Files[0].RootCopy) - 4
+	binary.LittleEndian.PutUint32(data[length:], 1<<30)
+	binary.LittleEndian.PutUint32(data[4:], format.Checksum(0, data[envelopeBytes:]))
+	index, err := format.DecodeRangeIndex(data)
+	require.NoError(t, err)
+	require.Empty(t, index.Files[0].RootCopy)
+	require.Equal(t, layout.Index.Files[0].Root, index.Files[0].Root)
 }
 
 func TestALayoutThatNoReaderKnowsIsNotStored(t *testing.T) {

@@ -42,15 +42,15 @@ func (m jsonObject) decode(name string, into any) error {
 	return nil
 }
 
-// EncodePointer returns the pointer to a manifest.
-func EncodePointer(manifest Ref) []byte {
+// EncodePointer returns the pointer to a manifest, with a hint for each of the layers given.
+func EncodePointer(manifest Ref, layers ...Layer) []byte {
 	// A path within the grammar needs no JSON escapes.
 	return fmt.Appendf(nil, `{
   "format": %d,
   "version": %d,
-  "manifest": {"path": "%s", "length": %d, "crc32c": %d}
+  "manifest": {"path": "%s", "length": %d, "crc32c": %d}%s
 }
-`, Version, manifest.Version(), manifest.Path, manifest.Length, manifest.CRC)
+`, Version, manifest.Version(), manifest.Path, manifest.Length, manifest.CRC, encodeIndexHints(layers))
 }
 
 // DecodePointer returns the manifest that a pointer refers to.

@@ -50,6 +50,8 @@ type File struct {
 	FirstKey, LastKey []byte
 	Least, Greatest   []byte // of each key column by itself
 	Root              Extent
+	// RootCopy is the root's bytes, or empty. It is a hint, and may be wrong: readers use CheckedRootCopy.
+	RootCopy []byte
 }
 
 // Describe sums up the layer.
@@ -124,6 +126,10 @@ func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
 	last := b.CreateByteVector(f.LastKey)
 	least := b.CreateByteVector(f.Least)
 	greatest := b.CreateByteVector(f.Greatest)
+	var rootCopy flatbuffers.UOffsetT
+	if len(f.RootCopy) > 0 {
+		rootCopy = b.CreateByteVector(f.RootCopy)
+	}
 	fb.FileStart(b)
 	fb.FileAddName(b, name)
 	fb.FileAddPartition(b, uint32(f.Partition))
@@ -139,10 +145,11 @@ func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
 	fb.FileAddRootLength(b, f.Root.Length)
 	fb.FileAddRootCrc32c(b, f.Root.CRC)
 	fb.FileAddDead(b, f.Dead)
+	fb.FileAddRootCopy(b, rootCopy)
 	return fb.FileEnd(b)
 }
 
-// DecodeRangeIndex checks and decodes a range index. Its keys keep data.
+// DecodeRangeIndex checks and decodes a range index. Its keys and its copies of roots keep data.
 func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 	return unseal(rangeIndexMagic, data, "range index", func(d *decoder, body []byte) (*RangeIndex, error) {
 		source := fb.GetRootAsRangeIndex(body, 0)
@@ -185,7 +192,7 @@ func (d *decoder) file(f *fb.File) File {
 		Name: d.text(f.Name()), Partition: int(f.Partition()), Size: f.Size(), CRC: f.Crc32c(), Rows: f.Rows(), Dead: f.Dead(),
 		FirstKey: d.bytes(f.FirstKeyBytes()), LastKey: d.bytes(f.LastKeyBytes()),
 		Least: d.bytes(f.LeastBytes()), Greatest: d.bytes(f.GreatestBytes()),
-		Root: Extent{f.RootOffset(), f.RootLength(), f.RootCrc32c()},
+		Root: Extent{f.RootOffset(), f.RootLength(), f.RootCrc32c()}, RootCopy: decodeRootCopy(f),
 	}
 }
 

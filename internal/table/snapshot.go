@@ -37,7 +37,7 @@ func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, erro
 	if served == nil {
 		return nil, errTableClosed
 	}
-	manifest, err := catalog.Resolve(ctx, t.source.Store, version)
+	manifest, err := catalog.ResolveWithIndexes(ctx, t.source.Store, version, t.source.HasOpen)
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (t *Table) refresh(ctx context.Context, since time.Time) (notify func(), er
 		return nil, lastErr
 	}
 	began := time.Now()
-	next, to, err := t.openNewer(ctx, old)
+	next, to, err := t.openNewer(ctx, old, lastErr != nil)
 	if next != nil {
 		t.warm(ctx, old, next)
 		err = t.swap(old, next)
@@ -86,16 +86,17 @@ func (t *Table) refresh(ctx context.Context, since time.Time) (notify func(), er
 }
 
 // openNewer opens the current version. It returns nil if the pointer still names old.
-func (t *Table) openNewer(ctx context.Context, old *Version) (next *Version, to schema.Commit, err error) {
-	ref, _, err := catalog.Pointer(ctx, t.source.Store)
-	if err != nil || ref == old.Manifest.Ref {
+func (t *Table) openNewer(ctx context.Context, old *Version, failedLast bool) (next *Version, to schema.Commit, err error) {
+	pointer, err := catalog.ReadPointer(ctx, t.source.Store)
+	if err != nil || pointer.Ref == old.Manifest.Ref {
 		return nil, to, err
 	}
-	manifest, err := catalog.Load(ctx, t.source.Store, ref)
+	// A refused version comes up at every poll, and its range indexes may be large. So after a failure they are not
+	// read until the manifest has passed.
+	manifest, err := pointer.LoadWithIndexes(ctx, t.source.Store, func(path string) bool { return failedLast || t.source.HasOpen(path) })
 	if err != nil {
 		return nil, to, err
 	}
-	// A refused version comes up at every poll, and its range index may be large.
 	t.mu.Lock()
 	err = t.checkRequirements(manifest)
 	t.mu.Unlock()

@@ -119,7 +119,7 @@ func (o *Options) tiers(st store.Store) (config tiers.Config, err error) {
 }
 
 func (t *Table) openFirst(ctx context.Context) (*Version, error) {
-	manifest, err := catalog.Resolve(ctx, t.source.Store, t.options.Version)
+	manifest, err := catalog.ResolveWithIndexes(ctx, t.source.Store, t.options.Version, t.source.HasOpen)
 	if err != nil {
 		return nil, err
 	}

@@ -87,3 +87,13 @@ func (l *Layout) Reseal(t testing.TB, dir store.Dir) {
 	require.NoError(t, err)
 	put(format.PointerPath, format.EncodePointer(put(l.Manifest.Ref.Path, manifest)))
 }
+
+// DropHints leaves a table of one layer as a writer that knows no hints would: its pointer names no range index, and
+// that has no copies of roots.
+func DropHints(t testing.TB, dir store.Dir) {
+	t.Helper()
+	layout := Inspect(t, dir)
+	require.Len(t, layout.Manifest.Layers, 1)
+	layout.Index.DropRootCopies()
+	layout.Reseal(t, dir)
+}

@@ -55,6 +55,7 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 	l.life, l.end = context.WithCancel(context.Background())
 	if dir, ok := s.Store.(store.Mappable); ok && s.MirrorDir == "" {
 		l.Dir = dir
+		index.DropRootCopies() // its roots are read in place
 	}
 	if index.Partitioner != schema.Range {
 		l.Runs = make([]Run, index.Partitions)

@@ -18,12 +18,12 @@ func TestReadsShareRedis(t *testing.T) {
 		return field(t, line, "tier")[0] + " " + field(t, line, "requests")[0] + " " + field(t, line, "shared_hits")[0]
 	}
 	succeed(t, "get", url, "7", "--redis", redis)
-	assert.Equal(t, "shared 0 3", explain("--redis", redis))
-	assert.Equal(t, "store 3 0", explain())
+	assert.Equal(t, "shared 0 2", explain("--redis", redis))
+	assert.Equal(t, "store 2 0", explain())
 	t.Setenv(redisVariable, redis)
-	assert.Equal(t, "shared 0 3", explain())
-	assert.Equal(t, "store 3 0", explain("--redis", ""))
-	assert.Regexp(t, `maybe +shared +0 +3 `, succeed(t, "explain", url, "7"))
+	assert.Equal(t, "shared 0 2", explain())
+	assert.Equal(t, "store 2 0", explain("--redis", ""))
+	assert.Regexp(t, `maybe +shared +0 +2 `, succeed(t, "explain", url, "7"))
 
 	dir := tripsTable(t)
 	assert.Empty(t, cistern(t, "scan", dir).stderr)
@@ -72,7 +72,7 @@ func TestFailingRedisCostsReadsOnlyANote(t *testing.T) {
 	spoil()
 	mended := cistern(t, "warm", url)
 	mended.ok(t)
-	assert.Contains(t, mended.stderr, "replaced 3 wrong values")
+	assert.Contains(t, mended.stderr, "replaced 2 wrong values")
 
 	t.Setenv(redisVariable, patient(strings.Replace(redis.URL(), "hunter2", "hunter22", 1)))
 	read("WRONGPASS")

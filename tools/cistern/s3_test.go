@@ -25,7 +25,7 @@ func TestEveryVerbOnS3(t *testing.T) {
 	assert.Equal(t, first, scan())
 	assert.JSONEq(t, `{"id": 7, "payload": "old7"}`, succeed(t, "get", url, "7"))
 	cistern(t, "get", url, "100").fails(t, exitNegative, "key not found")
-	assert.Regexp(t, `tier +requests +shared_hits(?s:.*)id=7 +true +false +1 +0 +maybe +store +3 +0 `, succeed(t, "explain", url, "7"))
+	assert.Regexp(t, `tier +requests +shared_hits(?s:.*)id=7 +true +false +1 +0 +maybe +store +2 +0 `, succeed(t, "explain", url, "7"))
 	assert.Contains(t, succeed(t, "verify", url), "Verified version 1 of "+url)
 
 	shuffled, second := numberedRows(10, "new")
@@ -135,7 +135,7 @@ func TestKeyFilesShareTheirRequests(t *testing.T) {
 	}
 	for _, args := range [][]string{{"get", url, "--keys", "-"}, {"scan", url, "--prefixes", "-"}} {
 		requests := s.dataRequests(func() { assert.Len(t, decodeLines(t, cisternWith(t, keys.String(), args...).ok(t)), asked) })
-		assert.EqualValues(t, 3, requests, "%s: one each for the root, the leaf and all the blocks", args[0])
+		assert.EqualValues(t, 2, requests, "%s: one for the leaf, and one for all the blocks", args[0])
 	}
 }
 

@@ -27,10 +27,10 @@ func TestWarmLoadsWhatIsAsked(t *testing.T) {
 		return field(t, succeed(t, "explain", url, strconv.Itoa(id), "--version", write, "--json"), "requests")[0]
 	}
 
-	assert.Equal(t, "2 stored, 0 present", warm("", "--indexes"))
+	assert.Equal(t, "1 stored, 0 present", warm("", "--indexes"))
 	assert.Equal(t, "1", requestsFor(0))
-	assert.Equal(t, "1 stored, 2 present", warm("", "100"))
-	assert.Equal(t, "2 stored, 2 present", warm("[200]\n[300]\n", "--prefixes", "-"))
+	assert.Equal(t, "1 stored, 1 present", warm("", "100"))
+	assert.Equal(t, "2 stored, 1 present", warm("[200]\n[300]\n", "--prefixes", "-"))
 	warm("", "--start", "500", "--end", "700")
 	warm("", "--after", "760", "--through", "820")
 	for id, want := range map[int]string{100: "0", 200: "0", 300: "0", 400: "1", 500: "0", 699: "0", 820: "0", 900: "1"} {
@@ -53,7 +53,7 @@ func TestWarmSaysThatAFirstWriteMustBePublished(t *testing.T) {
 	assert.EqualValues(t, 0, testenv.RedisDo(t, redis, "DBSIZE"))
 	succeed(t, "publish", url, write)
 	succeed(t, "warm", url)
-	assert.EqualValues(t, 3, testenv.RedisDo(t, redis, "DBSIZE"))
+	assert.EqualValues(t, 2, testenv.RedisDo(t, redis, "DBSIZE"))
 }
 
 func TestWarmFailsEarlyAndNamesTheCause(t *testing.T) {
@@ -93,8 +93,8 @@ func TestWarmSaysWhatIsTooLargeForRedis(t *testing.T) {
 	r := cistern(t, "warm", url, "--redis", redis.URL(), "--json")
 	assert.Equal(t, []string{"2"}, field(t, r.ok(t), "skipped"))
 	assert.Contains(t, r.stderr, "left out 2 blocks")
-	require.EqualValues(t, 2, testenv.RedisDo(t, redis, "DBSIZE"))
-	assert.Equal(t, []string{"2"}, field(t, r.stdout, "stored"))
+	require.EqualValues(t, 1, testenv.RedisDo(t, redis, "DBSIZE"))
+	assert.Equal(t, []string{"1"}, field(t, r.stdout, "stored"))
 }
 
 func TestWarmWithNoRedis(t *testing.T) {

@@ -65,9 +65,9 @@ func TestEvictFindsErasedRowsAfterTheirVersionsAreGone(t *testing.T) {
 			require.NoError(t, err)
 			_, err = admin.GC(t.Context(), dir, &admin.GCOptions{Retain: new(time.Duration(0))})
 			require.NoError(t, err)
-			assert.Equal(t, 6, inspect[redisReply](t, s, "redis").Removable.Retired.Entries)
+			assert.Equal(t, 4, inspect[redisReply](t, s, "redis").Removable.Retired.Entries)
 
-			assert.Equal(t, 6, s.runJob(t, "items", "evict", fmt.Sprintf(`{"scope": %q}`, scope)).Result.Entries)
+			assert.Equal(t, 4, s.runJob(t, "items", "evict", fmt.Sprintf(`{"scope": %q}`, scope)).Result.Entries)
 			assert.Zero(t, entriesWith(t, redis, "erased"))
 			assert.Equal(t, 1, entriesWith(t, redis, "another table's"))
 			assert.Zero(t, inspect[redisReply](t, s, "redis").Retired.Entries)

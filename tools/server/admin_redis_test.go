@@ -76,20 +76,20 @@ func TestEvictKeepsToItsScopeAndItsTable(t *testing.T) {
 
 	for _, warm := range [][2]string{{"pinned", ""}, {"other", ""}, {"items", ""}, {"items", `{"version": 2}`}} {
 		job := s.runJob(t, warm[0], "warm", warm[1])
-		assert.Equal(t, []any{"done", 3, job.Total}, []any{job.State, job.Result.Stored, job.Done}, job.Error)
+		assert.Equal(t, []any{"done", 2, job.Total}, []any{job.State, job.Result.Stored, job.Done}, job.Error)
 	}
 	s.runJob(t, "items", "warm", fmt.Sprintf(`{"version": %q, "indexes": true}`, writes["staged"]))
-	assert.Equal(t, map[string]int{"pinned": 3, "other": 3, "retired": 3, "served": 3, "staged": 2}, inRedis())
+	assert.Equal(t, map[string]int{"pinned": 2, "other": 2, "retired": 2, "served": 2, "staged": 1}, inRedis())
 	report := inspect[redisReply](t, s, "redis")
-	assert.Equal(t, []int{3, 2, 6}, []int{report.Served.Entries, report.Staged.Entries, report.Retired.Entries})
+	assert.Equal(t, []int{2, 1, 4}, []int{report.Served.Entries, report.Staged.Entries, report.Retired.Entries})
 	offer := report.Removable
-	assert.Equal(t, []int{3, 2, 3}, []int{offer.Served.Entries, offer.Staged.Entries, offer.Retired.Entries})
+	assert.Equal(t, []int{2, 1, 2}, []int{offer.Served.Entries, offer.Staged.Entries, offer.Retired.Entries})
 
-	assert.Equal(t, 3, s.runJob(t, "items", "evict", `{"scope": "retired"}`).Result.Entries)
-	assert.Equal(t, map[string]int{"pinned": 3, "other": 3, "served": 3, "staged": 2}, inRedis())
+	assert.Equal(t, 2, s.runJob(t, "items", "evict", `{"scope": "retired"}`).Result.Entries)
+	assert.Equal(t, map[string]int{"pinned": 2, "other": 2, "served": 2, "staged": 1}, inRedis())
 	result := s.runJob(t, "items", "evict", `{"scope": "all"}`).Result
-	assert.Equal(t, []int{5, 3}, []int{result.Entries, result.Kept})
-	assert.Equal(t, map[string]int{"pinned": 3, "other": 3}, inRedis())
+	assert.Equal(t, []int{3, 2}, []int{result.Entries, result.Kept})
+	assert.Equal(t, map[string]int{"pinned": 2, "other": 2}, inRedis())
 }
 
 func TestIdleBlocksAreChartedAndEvicted(t *testing.T) {
@@ -112,7 +112,7 @@ func TestIdleBlocksAreChartedAndEvicted(t *testing.T) {
 	job := s.runJob(t, "items", "evict", `{"scope": "idle", "idle_seconds": 1}`)
 	assert.Equal(t, "failed", job.State)
 	assert.Contains(t, job.Error, "allkeys-lfu")
-	assert.EqualValues(t, 2, testenv.RedisDo(t, redis, "DBSIZE"))
+	assert.EqualValues(t, 1, testenv.RedisDo(t, redis, "DBSIZE"))
 }
 
 // stalledData never answers a read of a data file.

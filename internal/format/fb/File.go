@@ -291,8 +291,44 @@ func (rcv *File) MutateDead(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(28, n)
 }
 
+/// A copy of the root, or nothing. It is a hint, to be checked against root_length and root_crc32c.
+func (rcv *File) RootCopy(j int) byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.GetByte(a + flatbuffers.UOffsetT(j*1))
+	}
+	return 0
+}
+
+func (rcv *File) RootCopyLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+func (rcv *File) RootCopyBytes() []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		return rcv._tab.ByteVector(o + rcv._tab.Pos)
+	}
+	return nil
+}
+
+/// A copy of the root, or nothing. It is a hint, to be checked against root_length and root_crc32c.
+func (rcv *File) MutateRootCopy(j int, n byte) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.MutateByte(a+flatbuffers.UOffsetT(j*1), n)
+	}
+	return false
+}
+
 func FileStart(builder *flatbuffers.Builder) {
-	builder.StartObject(13)
+	builder.StartObject(14)
 }
 func FileAddName(builder *flatbuffers.Builder, name flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(name), 0)
@@ -344,6 +380,12 @@ func FileAddRootCrc32c(builder *flatbuffers.Builder, rootCrc32c uint32) {
 }
 func FileAddDead(builder *flatbuffers.Builder, dead uint32) {
 	builder.PrependUint32Slot(12, dead, 0)
+}
+func FileAddRootCopy(builder *flatbuffers.Builder, rootCopy flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(13, flatbuffers.UOffsetT(rootCopy), 0)
+}
+func FileStartRootCopyVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(1, numElems, 1)
 }
 func FileEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

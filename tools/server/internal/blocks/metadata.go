@@ -60,5 +60,5 @@ func pointer(ctx context.Context, t *tables.Table, fresh, strict bool) ([]byte, 
 			return nil, wire.Refuse(wire.Unavailable, "the server stays on version %s: %v", served.Name(), stats.SwapError)
 		}
 	}
-	return format.EncodePointer(served.Manifest.Ref), nil
+	return format.EncodePointer(served.Manifest.Ref, served.Manifest.Layers...), nil
 }

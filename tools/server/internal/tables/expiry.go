@@ -95,14 +95,14 @@ func (t *Table) watchExpiry(ctx context.Context) {
 
 func (t *Table) lookAtLatest(ctx context.Context) error {
 	known := t.latest.Load()
-	ref, _, err := catalog.Pointer(ctx, t.Store)
-	if errors.Is(err, errs.ErrNoTable) || err == nil && known != nil && known.Ref == ref {
+	pointer, err := catalog.ReadPointer(ctx, t.Store)
+	if errors.Is(err, errs.ErrNoTable) || err == nil && known != nil && known.Ref == pointer.Ref {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	latest, err := catalog.Load(ctx, t.Store, ref)
+	latest, err := catalog.Load(ctx, t.Store, pointer.Ref)
 	if err != nil {
 		return err
 	}

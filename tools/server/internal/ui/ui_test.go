@@ -109,7 +109,7 @@ func TestLookUpKeepsMarkupAsTextAndIntegersExact(t *testing.T) {
 	b.press("/")
 	b.awaitFocus("#key-0")
 	b.press("9007199254740993\t" + markup + kb.Enter)
-	showsAsText("found", "Store: 3 store requests")
+	showsAsText("found", "Store: 2 store requests")
 	const values = `[...document.querySelectorAll("#row td:nth-child(2)")].map((cell) => cell.textContent)`
 	want := []string{"9007199254740993", markup, markup, "18446744073709551615", "[-9223372036854775807]"}
 	assert.Equal(t, want, await[[]string](b, values))

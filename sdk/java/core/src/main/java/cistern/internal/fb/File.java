@@ -77,6 +77,15 @@ public final class File extends Table {
   public long rootLength() { int o = __offset(24); return o != 0 ? (long)bb.getInt(o + bb_pos) & 0xFFFFFFFFL : 0L; }
   public long rootCrc32c() { int o = __offset(26); return o != 0 ? (long)bb.getInt(o + bb_pos) & 0xFFFFFFFFL : 0L; }
   public long dead() { int o = __offset(28); return o != 0 ? (long)bb.getInt(o + bb_pos) & 0xFFFFFFFFL : 0L; }
+  /**
+   * A copy of the root, or nothing. It is a hint, to be checked against root_length and root_crc32c.
+   */
+  public int rootCopy(int j) { int o = __offset(30); return o != 0 ? bb.get(__vector(o) + j * 1) & 0xFF : 0; }
+  public int rootCopyLength() { int o = __offset(30); return o != 0 ? __vector_len(o) : 0; }
+  public ByteVector rootCopyVector() { return rootCopyVector(new ByteVector()); }
+  public ByteVector rootCopyVector(ByteVector obj) { int o = __offset(30); return o != 0 ? obj.__assign(__vector(o), bb) : null; }
+  public ByteBuffer rootCopyAsByteBuffer() { return __vector_as_bytebuffer(30, 1); }
+  public ByteBuffer rootCopyInByteBuffer(ByteBuffer _bb) { return __vector_in_bytebuffer(_bb, 30, 1); }
 
   public static int createFile(FlatBufferBuilder builder,
       int nameOffset,
@@ -91,8 +100,10 @@ public final class File extends Table {
       long rootOffset,
       long rootLength,
       long rootCrc32c,
-      long dead) {
-    builder.startTable(13);
+      long dead,
+      int rootCopyOffset) {
+    builder.startTable(14);
+    File.addRootCopy(builder, rootCopyOffset);
     File.addDead(builder, dead);
     File.addRootCrc32c(builder, rootCrc32c);
     File.addRootLength(builder, rootLength);
@@ -109,7 +120,7 @@ public final class File extends Table {
     return File.endFile(builder);
   }
 
-  public static void startFile(FlatBufferBuilder builder) { builder.startTable(13); }
+  public static void startFile(FlatBufferBuilder builder) { builder.startTable(14); }
   public static void addName(FlatBufferBuilder builder, int nameOffset) { builder.addOffset(0, nameOffset, 0); }
   public static void addPartition(FlatBufferBuilder builder, long partition) { builder.addInt(1, (int) partition, (int) 0L); }
   public static void addSize(FlatBufferBuilder builder, long size) { builder.addInt(2, (int) size, (int) 0L); }
@@ -135,6 +146,10 @@ public final class File extends Table {
   public static void addRootLength(FlatBufferBuilder builder, long rootLength) { builder.addInt(10, (int) rootLength, (int) 0L); }
   public static void addRootCrc32c(FlatBufferBuilder builder, long rootCrc32c) { builder.addInt(11, (int) rootCrc32c, (int) 0L); }
   public static void addDead(FlatBufferBuilder builder, long dead) { builder.addInt(12, (int) dead, (int) 0L); }
+  public static void addRootCopy(FlatBufferBuilder builder, int rootCopyOffset) { builder.addOffset(13, rootCopyOffset, 0); }
+  public static int createRootCopyVector(FlatBufferBuilder builder, byte[] data) { return builder.createByteVector(data); }
+  public static int createRootCopyVector(FlatBufferBuilder builder, ByteBuffer data) { return builder.createByteVector(data); }
+  public static void startRootCopyVector(FlatBufferBuilder builder, int numElems) { builder.startVector(1, numElems, 1); }
   public static int endFile(FlatBufferBuilder builder) {
     int o = builder.endTable();
     builder.required(o, 4);  // name
