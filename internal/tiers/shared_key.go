@@ -62,6 +62,25 @@ func (l *Layer) appendRowKey(dst []byte, hash uint64) []byte {
 	return base64.RawURLEncoding.AppendEncode(dst, bytes[:keyHashBytes])
 }
 
+// SharedBlockBytes returns the size that ends a block's key, or 0 for a row's. It is quick, and checks nothing else.
+func SharedBlockBytes(key string) int64 {
+	const maxDigits = 10
+	var bytes int64
+	scale := int64(1)
+	for i := len(key) - 1; i >= max(0, len(key)-1-maxDigits); i-- {
+		switch c := key[i]; {
+		case c == ':':
+			return bytes
+		case c < '0' || c > '9':
+			return 0
+		default:
+			bytes += int64(c-'0') * scale
+			scale *= 10
+		}
+	}
+	return 0
+}
+
 // SharedEntry is what a key of the shared cache says.
 type SharedEntry struct {
 	// TableID is empty in the key of a reader that names only the write.

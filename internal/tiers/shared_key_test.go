@@ -3,6 +3,7 @@ package tiers_test
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,11 +28,15 @@ func FuzzParseSharedKey(f *testing.F) {
 		if parts := row.FindStringSubmatch(key); parts != nil {
 			require.True(t, ok)
 			require.Equal(t, tiers.SharedEntry{TableID: parts[1], WriteTag: parts[2], Row: true}, entry)
+			require.Zero(t, tiers.SharedBlockBytes(key))
 		} else if ok {
 			parts := block.FindStringSubmatch(key)
 			require.NotNil(t, parts)
 			bytes, _ := strconv.ParseInt(parts[3], 10, 64)
 			require.Equal(t, tiers.SharedEntry{TableID: parts[1], WriteTag: tiers.WriteTag(parts[2]), Bytes: bytes}, entry)
+			if strings.HasSuffix(key, ":"+parts[3]) { // no reader pads a size with zeros
+				require.Equal(t, bytes, tiers.SharedBlockBytes(key))
+			}
 		}
 	})
 }

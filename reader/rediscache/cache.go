@@ -9,19 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/redis/rueidis"
-
 	"github.com/cistern/cistern/internal/errs"
 )
 
 // MaxValueBytes is the largest value that is stored. A larger one would delay every reply queued behind it.
 const MaxValueBytes = 1 << 20
 
-const (
-	keyPrefix = "cistern:"
-	// assumedValueBytes is a guess at the size of a value that is being fetched, for its deadline.
-	assumedValueBytes = 32 << 10
-)
+const keyPrefix = "cistern:"
 
 // Cache is safe for concurrent use, and tables may share one.
 type Cache struct {
@@ -73,17 +67,8 @@ func (c *Cache) Close() error {
 // Get returns a value for each key, which the caller owns, or nil where there is none. With an error it still
 // returns those that it got.
 func (c *Cache) Get(ctx context.Context, keys []string) ([][]byte, error) {
-	requests := make([]request, len(keys))
-	for i, key := range keys {
-		requests[i] = request{index: i, key: keyPrefix + key, bytes: assumedValueBytes}
-	}
 	values := make([][]byte, len(keys))
-	return values, c.call(ctx, reading, requests, func(index int, reply rueidis.RedisResult) (err error) {
-		if values[index], err = reply.AsBytes(); err == nil && values[index] == nil {
-			values[index] = []byte{}
-		}
-		return err
-	})
+	return values, c.call(ctx, reading, newBatch(keys, nil), func(e *exchange, fail func(error)) { e.readValues(values, fail) })
 }
 
 // Set stores a copy of each value, but skips those over 1 MiB.
@@ -91,11 +76,13 @@ func (c *Cache) Set(ctx context.Context, keys []string, values [][]byte) error {
 	if len(keys) != len(values) {
 		return errs.Invalid("%d keys have %d values", len(keys), len(values))
 	}
-	requests := make([]request, 0, len(keys))
+	fitKeys := make([]string, 0, len(keys))
+	fitValues := make([][]byte, 0, len(keys))
 	for i, value := range values {
 		if len(value) <= MaxValueBytes {
-			requests = append(requests, request{index: i, key: keyPrefix + keys[i], bytes: len(value), value: value})
+			fitKeys = append(fitKeys, keys[i])
+			fitValues = append(fitValues, value)
 		}
 	}
-	return c.call(ctx, writing, requests, func(_ int, reply rueidis.RedisResult) error { return reply.Error() })
+	return c.call(ctx, writing, newBatch(fitKeys, fitValues), (*exchange).checkReplies)
 }

@@ -189,8 +189,9 @@ func TestRefusalsDoNotStopGets(t *testing.T) {
 	for range 10 {
 		require.ErrorContains(t, cache.Set(t.Context(), keys, values), "OOM")
 		got, err := cache.Get(t.Context(), keys)
-		require.ErrorContains(t, err, "WRONGTYPE")
+		require.NoError(t, err) // MGET takes a list for a miss
 		assert.Equal(t, 2, hits(t, values, got))
+		require.ErrorContains(t, get(t, cache, keys[0])(), "WRONGTYPE")
 	}
 
 	testenv.RedisDo(t, server, "CONFIG", "SET", "maxmemory", "0")

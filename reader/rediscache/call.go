@@ -13,25 +13,26 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 )
 
-// A replyHandler is given the reply to one of a call's keys, on the caller's goroutine.
-type replyHandler func(index int, reply rueidis.RedisResult) error
+// A replyHandler is given each exchange that finishes in time, on the caller's goroutine, and tells fail of its errors.
+type replyHandler func(e *exchange, fail func(error))
 
-// call sends requests to their servers, and calls handle with each reply that comes in time.
-func (c *Cache) call(ctx context.Context, use use, requests []request, handle replyHandler) error {
-	if err := ctx.Err(); err != nil || len(requests) == 0 {
+// call divides a batch among the servers, and waits for their replies.
+func (c *Cache) call(ctx context.Context, use use, whole *batch, handle replyHandler) error {
+	if err := ctx.Err(); err != nil || len(whole.keys) == 0 {
 		return err
 	}
 	if err := await(ctx, c.routesReady); err != nil {
 		return err
 	}
-	batches, err := c.routes.Load().split(use, requests)
+	routes := c.routes.Load()
+	batches, err := routes.split(use, whole)
 	for link := range batches {
 		if err := await(ctx, link.tried); err != nil {
 			return err
 		}
 	}
 	done := make(chan *exchange, len(batches))
-	started, deadline, startErr := c.start(use, batches, done)
+	started, deadline, startErr := c.start(batches, routes.single != nil, done)
 	return c.explain(ctx, cmp.Or(c.collect(ctx, done, started, deadline, handle), startErr, err))
 }
 
@@ -65,25 +66,25 @@ func await(ctx context.Context, tried <-chan struct{}) error {
 
 // start begins an exchange with each server that is up. Exchanges go on even if the caller gives up, so that the
 // circuit breakers count only the servers' failures.
-func (c *Cache) start(use use, batches map[*link][]request, done chan<- *exchange) (started int, deadline time.Time, err error) {
+func (c *Cache) start(batches map[*link]*batch, mayMGET bool, done chan<- *exchange) (started int, deadline time.Time, err error) {
 	c.closing.RLock()
 	defer c.closing.RUnlock()
 	if c.ctx.Err() != nil {
 		return 0, deadline, errs.ErrClosed
 	}
-	for link, requests := range batches {
+	for link, b := range batches {
 		conn, down := link.connection()
 		if down != nil {
 			err = down
 			continue
 		}
-		e := conn.prepare(use, requests)
+		e := conn.prepare(b, mayMGET)
 		started++
 		if e.deadline.After(deadline) {
 			deadline = e.deadline
 		}
 		c.group.Go(func() {
-			conn.run(e)
+			e.run()
 			done <- e
 		})
 	}
@@ -91,20 +92,16 @@ func (c *Cache) start(use use, batches map[*link][]request, done chan<- *exchang
 }
 
 func (c *Cache) deliver(e *exchange, handle replyHandler) (first error) {
-	for i, reply := range e.replies {
-		err := handle(e.indexes[i], reply)
-		if err == nil || rueidis.IsRedisNil(err) {
-			continue
-		}
+	handle(e, func(err error) {
 		if refusal, ok := rueidis.IsRedisErr(err); ok {
 			if _, moved := refusal.IsMoved(); moved {
 				c.markStale()
 			}
 		}
 		if first == nil {
-			first = fmt.Errorf("%s: %w", e.addr, asLate(err))
+			first = fmt.Errorf("%s: %w", e.conn.addr, asLate(err))
 		}
-	}
+	})
 	return first
 }
 

@@ -31,13 +31,6 @@ const (
 	uses // how many there are
 )
 
-type request struct {
-	index int // in the call
-	key   string
-	bytes int
-	value []byte // borrowed
-}
-
 // connection is a pipelining client of one server. Its context ends when it is given up, and says why.
 type connection struct {
 	rueidis.Client
@@ -47,6 +40,8 @@ type connection struct {
 	giveUp   context.CancelCauseFunc
 	queued   atomic.Int64 // bytes
 	failures atomic.Int32
+	// refusesMGET is set by the first refusal. The next connection tries again.
+	refusesMGET atomic.Bool
 }
 
 // connect returns a connection that must be closed.
@@ -98,40 +93,9 @@ func (c *connection) ping() error {
 	return asLate(c.Do(ctx, c.B().Ping().Build()).NonRedisError())
 }
 
-// exchange is the part of a call that goes to one server.
-type exchange struct {
-	addr     string
-	indexes  []int
-	commands []rueidis.Completed
-	bytes    int64
-	deadline time.Time
-	replies  []rueidis.RedisResult
-}
-
-// prepare copies the requests' values, since the client may send them after their call has returned.
-func (c *connection) prepare(use use, requests []request) *exchange {
-	e := &exchange{addr: c.addr, indexes: make([]int, len(requests)), commands: make([]rueidis.Completed, len(requests))}
-	for i, r := range requests {
-		e.indexes[i] = r.index
-		e.bytes += int64(r.bytes)
-		if use == reading {
-			e.commands[i] = c.B().Get().Key(r.key).Build()
-		} else {
-			e.commands[i] = c.B().Set().Key(r.key).Value(string(r.value)).Px(c.settings.ttl).Build()
-		}
-	}
-	allowance := time.Duration(c.queued.Add(e.bytes)) * (time.Second / slowestBytesPerSecond)
-	e.deadline = time.Now().Add(c.settings.timeout + min(allowance, maxAllowance))
-	return e
-}
-
-// run sends a prepared exchange. An error reply, such as a full server's, does not count as a failure.
-func (c *connection) run(e *exchange) {
-	defer c.queued.Add(-e.bytes)
-	ctx, cancel := context.WithDeadline(c.ctx, e.deadline)
-	defer cancel()
-	e.replies = c.DoMulti(ctx, e.commands...)
-	last := e.replies[len(e.replies)-1]
+// judge keeps the circuit breaker's count, from the last reply of an exchange. An error reply, such as a full server's,
+// does not count as a failure.
+func (c *connection) judge(last rueidis.RedisResult) {
 	switch err := last.NonRedisError(); {
 	case isReadOnly(last.Error()):
 		c.giveUp(last.Error())

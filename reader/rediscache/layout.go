@@ -22,6 +22,7 @@ const (
 type slotRange struct {
 	first, last int64
 	addr        string
+	single      bool // the server is not a node of a cluster
 }
 
 // askAny asks several servers for the layout at once, and returns the first answer.
@@ -64,7 +65,7 @@ func (s *settings) ask(ctx context.Context, addr string) (ranges []slotRange, _ 
 			return nil, fmt.Errorf("it is a cluster, whose user needs the permission +cluster|slots: %w", err)
 		}
 		if addr == s.seeds[0] { // only the URL's own host can be a single server
-			return []slotRange{{0, slots - 1, addr}}, nil
+			return []slotRange{{last: slots - 1, addr: addr, single: true}}, nil
 		}
 	}
 	if err != nil {
@@ -107,7 +108,7 @@ func parseSlotRange(entry rueidis.RedisMessage, asked string) (_ slotRange, ok b
 	last, lastErr := fields[1].AsInt64()
 	port, portErr := primary[1].AsInt64()
 	ok = firstErr == nil && lastErr == nil && portErr == nil && host != "?"
-	return slotRange{first, last, net.JoinHostPort(host, strconv.FormatInt(port, 10))}, ok
+	return slotRange{first: first, last: last, addr: net.JoinHostPort(host, strconv.FormatInt(port, 10))}, ok
 }
 
 var crcTable = func() (table [256]uint16) {

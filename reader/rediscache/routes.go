@@ -27,17 +27,31 @@ type node struct {
 type routes struct {
 	owners [slots]*node
 	nodes  map[string]*node
+	single *node // set if this is no cluster, so that one command may have any keys
 	err    error // why a slot has no owner
 }
 
-// split groups requests by the link that carries them. With an error, it leaves out those that none can.
-func (r *routes) split(use use, requests []request) (batches map[*link][]request, err error) {
-	batches = map[*link][]request{}
-	for _, request := range requests {
-		if owner := r.owners[slotOf(request.key)]; owner != nil {
-			batches[owner.links[use]] = append(batches[owner.links[use]], request)
-		} else {
+// split divides a call by the link that carries each key. With an error, it leaves out those that none can.
+func (r *routes) split(use use, whole *batch) (batches map[*link]*batch, err error) {
+	if r.single != nil {
+		return map[*link]*batch{r.single.links[use]: whole}, nil
+	}
+	batches = map[*link]*batch{}
+	for i, key := range whole.keys {
+		owner := r.owners[slotOf(key)]
+		if owner == nil {
 			err = r.err
+			continue
+		}
+		b := batches[owner.links[use]]
+		if b == nil {
+			b = new(batch)
+			batches[owner.links[use]] = b
+		}
+		b.keys = append(b.keys, key)
+		b.indexes = append(b.indexes, i)
+		if whole.values != nil {
+			b.values = append(b.values, whole.values[i])
 		}
 	}
 	return batches, err
@@ -80,6 +94,9 @@ func (c *Cache) refreshRoutes(known map[string]*node) {
 			owner = c.startNode(slotRange.addr)
 		}
 		next.nodes[slotRange.addr] = owner
+		if slotRange.single {
+			next.single = owner
+		}
 		for slot := max(slotRange.first, 0); slot <= min(slotRange.last, slots-1); slot++ {
 			next.owners[slot] = owner
 		}
