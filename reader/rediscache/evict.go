@@ -2,6 +2,7 @@ package rediscache
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -14,6 +15,8 @@ type Eviction struct {
 	// Idle, unless 0, spares the entries that have been read or written since that long ago. If Redis does not keep
 	// that time, as under an LFU policy, the error matches reader.ErrInvalid.
 	Idle time.Duration
+	// OnRemove, if set, is told of each entry that has been removed, with its Bytes.
+	OnRemove func(Entry)
 	// OnProgress, if set, is told the keys of each batch that has been removed, and that the search has passed about
 	// that many of all the keys in Redis.
 	OnProgress func(removed []string, passed, total int64)
@@ -44,33 +47,39 @@ func (c *Cache) Evict(ctx context.Context, e Eviction) error {
 }
 
 func (w *walker) evictPage(e Eviction) (passed int, removed []string, _ error) {
-	passed, keys, err := w.next(e.Match)
-	if err == nil && e.Idle > 0 {
-		keys, err = w.idleFor(e.Idle, keys)
-	}
+	passed, entries, err := w.choose(e)
 	if err != nil {
 		return passed, nil, err
 	}
-	commands := make([]rueidis.Completed, len(keys))
-	for i, key := range keys { // one each, since a cluster refuses keys of different slots
-		commands[i] = w.B().Unlink().Key(keyPrefix + key).Build()
+	commands := make([]rueidis.Completed, len(entries))
+	for i, entry := range entries { // one each, since a cluster refuses keys of different slots
+		commands[i] = w.B().Unlink().Key(keyPrefix + entry.Key).Build()
 	}
 	for i, reply := range w.do(commands...) {
-		if n, failure := reply.AsInt64(); failure != nil {
+		switch n, failure := reply.AsInt64(); {
+		case failure != nil:
 			err = w.withAddr(failure)
-		} else if n > 0 {
-			removed = append(removed, keys[i])
+		case n > 0:
+			removed = append(removed, entries[i].Key)
+			if e.OnRemove != nil {
+				e.OnRemove(entries[i])
+			}
 		}
 	}
 	return passed, removed, err
 }
 
-func (w *walker) idleFor(least time.Duration, keys []string) (idle []string, _ error) {
-	entries, err := w.idleTimes(keys)
-	for _, entry := range entries {
-		if entry.Idle >= least {
-			idle = append(idle, entry.Key)
-		}
+// choose scans one page, and returns how many keys it had and the entries that are to go.
+func (w *walker) choose(e Eviction) (passed int, entries []Entry, _ error) {
+	passed, keys, err := w.next(e.Match)
+	if err == nil && e.Idle > 0 {
+		entries, err = w.idleTimes(keys)
+		entries = slices.DeleteFunc(entries, func(entry Entry) bool { return entry.Idle < e.Idle })
+	} else {
+		entries = entriesOf(keys)
 	}
-	return idle, err
+	if err == nil && e.OnRemove != nil {
+		err = w.addSizes(entries)
+	}
+	return passed, entries, err
 }

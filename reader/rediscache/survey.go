@@ -18,6 +18,9 @@ const (
 type Entry struct {
 	Key  string
 	Idle time.Duration
+	// Bytes is a block's size, which its key gives. For any other entry, such as a row, it is the memory that Redis uses
+	// for it, key and all, or 0 if Redis will not say.
+	Bytes int64
 }
 
 // Memory is what Redis says of its memory. It is zero if Redis will not say.
@@ -33,7 +36,9 @@ type Survey struct {
 	Scale float64
 	// NoIdle, unless it is nil, says why the entries' Idle times are unknown.
 	NoIdle error
-	Memory Memory
+	// NoSizes is set if Redis would not give the Bytes of some entries.
+	NoSizes bool
+	Memory  Memory
 }
 
 // Survey samples the entries whose keys match, and leaves their idle times as they are. However large Redis is, it
@@ -72,12 +77,14 @@ func (s *Survey) sample(w *walker, match func(string) bool, servers int) (passed
 		entries, err := w.idleTimes(keys)
 		if errors.As(err, new(noIdleTimes)) {
 			s.NoIdle = err
-			for _, key := range keys {
-				entries = append(entries, Entry{Key: key})
-			}
+			entries = entriesOf(keys)
 		} else if err != nil {
 			return 0, err
 		}
+		if err := w.addSizes(entries); err != nil {
+			return 0, err
+		}
+		s.NoSizes = s.NoSizes || w.noSizes
 		passed += int64(n)
 		s.Entries = append(s.Entries, entries...)
 	}

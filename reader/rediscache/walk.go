@@ -11,6 +11,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 // pageKeys is about how many keys a walk takes at a time. Redis serves nobody else meanwhile.
@@ -20,10 +21,11 @@ const pageKeys = 500
 // fail with it. None of its commands counts as a use of a key.
 type walker struct {
 	*connection
-	size   int64 // keys of any owner, when the walk began
-	memory Memory
-	cursor uint64
-	done   bool
+	size    int64 // keys of any owner, when the walk began
+	memory  Memory
+	cursor  uint64
+	done    bool
+	noSizes bool // the server has refused MEMORY USAGE
 }
 
 // withWalkers calls use with a walker for each primary, and closes them afterwards.
@@ -114,7 +116,7 @@ func (w *walker) idleTimes(keys []string) (entries []Entry, _ error) {
 	for i, reply := range w.do(commands...) {
 		switch seconds, err := reply.AsInt64(); {
 		case err == nil:
-			entries = append(entries, Entry{keys[i], time.Duration(seconds) * time.Second})
+			entries = append(entries, Entry{Key: keys[i], Idle: time.Duration(seconds) * time.Second})
 		case rueidis.IsRedisNil(err):
 		case strings.Contains(err.Error(), "LFU"):
 			return nil, noIdleTimes("its maxmemory-policy is LFU")
@@ -127,6 +129,40 @@ func (w *walker) idleTimes(keys []string) (entries []Entry, _ error) {
 		}
 	}
 	return entries, nil
+}
+
+func entriesOf(keys []string) []Entry {
+	entries := make([]Entry, len(keys))
+	for i, key := range keys {
+		entries[i].Key = key
+	}
+	return entries
+}
+
+// addSizes sets each entry's Bytes. It asks with MEMORY USAGE, since STRLEN would reset the idle time.
+func (w *walker) addSizes(entries []Entry) error {
+	var unsized []*Entry
+	var commands []rueidis.Completed
+	for i := range entries {
+		entry := &entries[i]
+		entry.Bytes = tiers.SharedBlockBytes(entry.Key)
+		if entry.Bytes == 0 && !w.noSizes {
+			unsized = append(unsized, entry)
+			commands = append(commands, w.B().MemoryUsage().Key(keyPrefix+entry.Key).Build())
+		}
+	}
+	for i, reply := range w.do(commands...) {
+		switch bytes, err := reply.AsInt64(); {
+		case err == nil:
+			unsized[i].Bytes = bytes
+		case rueidis.IsRedisNil(err):
+		case isUnsupported(err):
+			w.noSizes = true
+		default:
+			return w.withAddr(err)
+		}
+	}
+	return nil
 }
 
 // isUnsupported reports whether a server lacks a command, which each service says in its own words.

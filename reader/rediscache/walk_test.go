@@ -126,3 +126,34 @@ func TestWalkingFailsWithoutShowingThePassword(t *testing.T) {
 	require.ErrorContains(t, err, "refused")
 	assert.NotContains(t, err.Error(), "hunter2")
 }
+
+func TestEntriesAreSizedByTheirKeysOrElseByRedis(t *testing.T) {
+	server := testenv.RedisServer(t, "")
+	cache := open(t, server.URL()+forBulk)
+	const block, row = "id/data/0-a/0-b.cst:64:300", "id/row"
+	sizes := func() (surveyed, removed map[string]int64, noSizes bool) {
+		require.NoError(t, cache.Set(t.Context(), []string{block, row}, [][]byte{make([]byte, 300), make([]byte, 1000)}))
+		survey, err := cache.Survey(t.Context(), under(""))
+		require.NoError(t, err)
+		surveyed, removed = map[string]int64{}, map[string]int64{}
+		for _, entry := range survey.Entries {
+			surveyed[entry.Key] = entry.Bytes
+		}
+		require.NoError(t, cache.Evict(t.Context(), rediscache.Eviction{
+			Match:    under(""),
+			OnRemove: func(entry rediscache.Entry) { removed[entry.Key] = entry.Bytes },
+		}))
+		return surveyed, removed, survey.NoSizes
+	}
+	surveyed, removed, noSizes := sizes()
+	assert.False(t, noSizes)
+	assert.EqualValues(t, 300, surveyed[block])
+	assert.InDelta(t, 1100, surveyed[row], 100)
+	assert.Equal(t, surveyed, removed)
+
+	testenv.RedisDo(t, server, "ACL", "SETUSER", "default", "-memory")
+	surveyed, removed, noSizes = sizes()
+	assert.True(t, noSizes)
+	assert.Equal(t, map[string]int64{block: 300, row: 0}, surveyed)
+	assert.Equal(t, surveyed, removed)
+}

@@ -756,7 +756,7 @@ components:
         seconds: {type: number}
         done: {type: integer, description: Bytes loaded or keys of Redis looked at.}
         total: {type: integer, description: It is 0 while it is unknown.}
-        result: {type: object, description: "What `cistern warm --json` prints, or the entries and bytes removed, with the counts of those left as `kept` and `unnamed`."}
+        result: {type: object, description: "What `cistern warm --json` prints, or the `Amount` removed, with the counts of those left as `kept` and `unnamed`."}
         error: {type: string}
     Jobs: {type: object, properties: {jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
     Partition:
@@ -839,7 +839,13 @@ components:
                 properties:
                   key: {$ref: "#/components/schemas/TextKey"}
                   partition: {type: integer}
-    Amount: {type: object, properties: {entries: {type: integer}, bytes: {type: integer}}}
+    Amount:
+      type: object
+      properties:
+        entries: {type: integer}
+        bytes: {type: integer}
+        rows: {type: integer, description: "How many of the entries are single rows. The rest are roots, leaves and blocks."}
+        row_bytes: {type: integer, description: "How many of the bytes are the rows': the memory that Redis uses for them."}
     Holding:
       type: object
       properties:
@@ -865,6 +871,7 @@ components:
               type: array
               items: {allOf: [{$ref: "#/components/schemas/Tally"}, {properties: {from_seconds: {type: number}}}]}
             no_idle: {type: string, description: Why there is no histogram.}
+            no_row_sizes: {type: boolean, description: "True if Redis refuses `MEMORY USAGE`, so that rows count as 0 bytes."}
             used_bytes: {type: integer}
             limit_bytes: {type: integer}
             policy: {type: string}

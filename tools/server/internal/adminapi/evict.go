@@ -38,14 +38,10 @@ func (a *API) evict(w http.ResponseWriter, r *http.Request, t *tables.Table) err
 		}
 		var result evictResult
 		err = redis.Evict(ctx, rediscache.Eviction{
-			Idle:  time.Duration(body.IdleSeconds) * time.Second,
-			Match: func(key string) bool { return result.choose(owned.of(key), body.Scope) },
-			OnProgress: func(keys []string, passed, total int64) {
-				for _, key := range keys {
-					result.add(owned.of(key))
-				}
-				progress(passed, total, result)
-			},
+			Idle:       time.Duration(body.IdleSeconds) * time.Second,
+			Match:      func(key string) bool { return result.choose(owned.of(key), body.Scope) },
+			OnRemove:   func(entry rediscache.Entry) { result.add(amountOf(owned.of(entry.Key), entry.Bytes)) },
+			OnProgress: func(_ []string, passed, total int64) { progress(passed, total, result) },
 		})
 		return result, err
 	})

@@ -41,12 +41,12 @@ type ownership struct {
 type ownedEntry struct {
 	standing standing
 	kept     bool
-	bytes    int64
+	row      bool
 }
 
 func (o *ownership) of(key string) ownedEntry {
 	entry, ok := tiers.ParseSharedKey(key)
-	owned := ownedEntry{kept: o.kept[entry.WriteTag], bytes: entry.Bytes}
+	owned := ownedEntry{kept: o.kept[entry.WriteTag], row: entry.Row}
 	switch {
 	case ok && entry.TableID == "":
 		owned.standing = cmp.Or(o.writes[entry.WriteTag], unnamed)

@@ -19,19 +19,32 @@ var idleBounds = [...]time.Duration{
 	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour,
 }
 
+// amount is some entries, and the part of them that are rows. The rest are roots, leaves and blocks.
 type amount struct {
-	Entries int64 `json:"entries"`
-	Bytes   int64 `json:"bytes"`
+	Entries  int64 `json:"entries"`
+	Bytes    int64 `json:"bytes"`
+	Rows     int64 `json:"rows"`
+	RowBytes int64 `json:"row_bytes"`
 }
 
-func (a *amount) add(entry ownedEntry) {
-	a.Entries++
-	a.Bytes += entry.bytes
+func amountOf(entry ownedEntry, bytes int64) amount {
+	if entry.row {
+		return amount{Entries: 1, Bytes: bytes, Rows: 1, RowBytes: bytes}
+	}
+	return amount{Entries: 1, Bytes: bytes}
+}
+
+func (a *amount) add(more amount) {
+	a.Entries += more.Entries
+	a.Bytes += more.Bytes
+	a.Rows += more.Rows
+	a.RowBytes += more.RowBytes
 }
 
 func (a *amount) scale(by float64) {
-	a.Entries = int64(math.Round(by * float64(a.Entries)))
-	a.Bytes = int64(math.Round(by * float64(a.Bytes)))
+	for _, n := range []*int64{&a.Entries, &a.Bytes, &a.Rows, &a.RowBytes} {
+		*n = int64(math.Round(by * float64(*n)))
+	}
 }
 
 type holding struct {
@@ -57,10 +70,10 @@ type tally struct {
 	Removable holding `json:"removable"`
 }
 
-func (t *tally) add(entry ownedEntry) {
-	t.parts()[entry.standing].add(entry)
+func (t *tally) add(entry ownedEntry, size amount) {
+	t.parts()[entry.standing].add(size)
 	if !entry.kept {
-		t.Removable.parts()[entry.standing].add(entry)
+		t.Removable.parts()[entry.standing].add(size)
 	}
 }
 
@@ -89,6 +102,8 @@ type redisReport struct {
 	// Idle is the histogram, or else NoIdle says why there is none.
 	Idle   []idleBucket `json:"idle,omitempty"`
 	NoIdle string       `json:"no_idle,omitempty"`
+	// NoRowSizes is set if Redis would not say how large rows are, so that they count as 0 bytes.
+	NoRowSizes bool `json:"no_row_sizes"`
 
 	UsedBytes  int64  `json:"used_bytes"`
 	LimitBytes int64  `json:"limit_bytes"`
@@ -116,19 +131,21 @@ func (a *API) surveyRedis(w http.ResponseWriter, r *http.Request, t *tables.Tabl
 
 func reportOn(survey rediscache.Survey, owned *ownership) redisReport {
 	report := redisReport{
-		Exact: survey.Scale == 1, Complete: owned.complete, Idle: make([]idleBucket, len(idleBounds)+1),
+		Exact: survey.Scale == 1, Complete: owned.complete, NoRowSizes: survey.NoSizes,
+		Idle:      make([]idleBucket, len(idleBounds)+1),
 		UsedBytes: survey.Memory.Used, LimitBytes: survey.Memory.Limit, Policy: survey.Memory.Policy,
 	}
 	for _, sampled := range survey.Entries {
 		entry := owned.of(sampled.Key)
+		size := amountOf(entry, sampled.Bytes)
 		if entry.standing == unnamed {
-			report.Unnamed.add(entry)
+			report.Unnamed.add(size)
 			continue
 		}
 		bucket, _ := slices.BinarySearch(idleBounds[:], sampled.Idle+1)
 		report.Sampled++
-		report.add(entry)
-		report.Idle[bucket].add(entry)
+		report.add(entry, size)
+		report.Idle[bucket].add(entry, size)
 	}
 	report.scale(survey.Scale)
 	report.Unnamed.scale(survey.Scale)

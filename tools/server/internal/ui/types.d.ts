@@ -115,7 +115,7 @@ interface Partitions {
   largest_of_all: Partition[];
 }
 
-interface Amount { entries: number; bytes: number }
+interface Amount { entries: number; bytes: number; rows: number; row_bytes: number }
 type Standing = "served" | "staged" | "retired";
 type Holding = Record<Standing, Amount>;
 
@@ -130,6 +130,7 @@ interface RedisReport extends Tally {
   complete: boolean;
   idle?: (Tally & { from_seconds: number })[];
   no_idle?: string;
+  no_row_sizes: boolean;
   used_bytes: number;
   limit_bytes: number;
   policy: string;

@@ -232,7 +232,7 @@ func TestWarmAndClean(t *testing.T) {
 	second := write(t, st, 2000, "second", true)
 	b := openTab(t, serve(t, server.Config{Tables: named(st), Redis: cache}).url+"/#/items/redis")
 	jobsDone := func(n int) { await[bool](b, `document.querySelectorAll("[data-state=done]").length === %d`, n) }
-	b.sees("Redis has none of this table's blocks")
+	b.sees("Redis has none of this table's entries")
 	b.signIn("Admin token", adminToken)
 
 	b.click("Warm")
@@ -286,7 +286,7 @@ func TestCleanOffersOnlyWhatWillGo(t *testing.T) {
 	require.NoError(t, err)
 	tables := append(named(st), server.TableConfig{Name: "pinned", Store: st, Version: "1"})
 	b := openTab(t, serve(t, server.Config{Tables: tables, Redis: cache}).url+"/#/items/redis")
-	b.sees("No block is known to be this table's", "1 entry in Redis with no table's name")
+	b.sees("No entry is known to be this table's", "1 entry in Redis with no table's name")
 	b.signIn("Admin token", adminToken)
 	b.click("Warm")
 	b.confirm("Warm")

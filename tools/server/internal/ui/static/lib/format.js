@@ -16,6 +16,14 @@ export const count = (n, noun, plural = `${noun}s`) => `${exact(n)} ${n === 1 ? 
 /** @param {number} n */
 export const entries = (n) => count(n, "entry", "entries");
 
+/** Entries in Redis, rows apart from the rest. @param {Amount} amount */
+export function blocksAndRows({ entries, bytes: total, rows, row_bytes }) {
+  const blocks = count(entries - rows, "block");
+  if (rows === 0) return blocks;
+  if (rows === entries) return count(rows, "row");
+  return `${blocks} (${bytes(total - row_bytes)}) and ${count(rows, "row")}${row_bytes ? ` (${bytes(row_bytes)})` : ""}`;
+}
+
 /** @param {number} n */
 export function bytes(n) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];

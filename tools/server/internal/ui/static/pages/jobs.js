@@ -2,7 +2,7 @@
 import { get, pathOf, post } from "../lib/api.js";
 import { confirmAction, toast } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { bytes, count, duration, entries, exact, percent, sum, versionName } from "../lib/format.js";
+import { blocksAndRows, bytes, count, duration, entries, exact, percent, sum, versionName } from "../lib/format.js";
 import { live, reloadAll } from "../lib/live.js";
 import { badge, button, card, choice, empty, select, when } from "../lib/parts.js";
 import { go, linkTo } from "../lib/route.js";
@@ -38,7 +38,7 @@ export function clean(name, report) {
   { "aria-label": "Idle for at least", onchange: () => (idle.checked = true) });
   idle.disabled = !report.idle;
   confirmAction({
-    title: `Remove blocks of ${name} from Redis?`, verb: "Remove", danger: true,
+    title: `Remove entries of ${name} from Redis?`, verb: "Remove", danger: true,
     body: [
       h("p", {}, "Every reader that shares this Redis will fetch them from the store again when it needs them. No row is lost, and no other table's keys are touched."),
       choice(retired, `Those of versions no longer served (${about([report.removable.retired])})`, "The current version and staged writes stay warm."),
@@ -82,7 +82,7 @@ function item(name, job) {
 /** @param {Job} job */
 function titleOf({ kind, options }) {
   if (kind === "warm") return `Warm ${options.indexes ? "the indexes of " : ""}${versionName(options.version)}`;
-  return { all: "Remove all blocks", retired: "Remove blocks no longer served", idle: `Remove blocks idle for ${duration(options.idle_seconds ?? 0)}` }[options.scope];
+  return { all: "Remove all entries", retired: "Remove entries no longer served", idle: `Remove entries idle for ${duration(options.idle_seconds ?? 0)}` }[options.scope];
 }
 
 /** @param {Job} job */
@@ -90,7 +90,7 @@ function progressOf(job) {
   const { done, total, seconds } = job;
   const left = job.state === "running" && done > 0 && total > 0 ? `, about ${duration(Math.ceil((seconds * (total - done)) / done))} left` : "";
   if (job.kind === "evict") {
-    const removed = `Removed ${entries(job.result?.entries ?? 0)}, ${bytes(job.result?.bytes ?? 0)}`;
+    const removed = job.result?.entries ? `Removed ${bytes(job.result.bytes)}: ${blocksAndRows(job.result)}` : "Removed 0 entries";
     return `${removed}; looked at ${exact(done)} of ${count(total, "key")}${left}.` +
       (job.result?.kept ? ` Left ${entries(job.result.kept)} that another name serves.` : "") +
       (job.result?.unnamed ? ` Left ${entries(job.result.unnamed)} with no table's name.` : "");
@@ -99,7 +99,7 @@ function progressOf(job) {
   if (!result) return total && done ? `${percent(done / total)}: ${bytes(done)} of ${bytes(total)}${left}.` : done ? `${bytes(done)} so far.` : "Reading.";
   if (result.into === "nowhere") return "Stored nothing: the write began before the table existed. Warm it once it is published.";
   if (result.into !== "redis") return "Read into the page cache.";
-  return `Stored ${entries(result.stored)}, ${bytes(result.fetched_bytes)}; ${bytes(result.present_bytes)} was there already.` +
+  return `Stored ${count(result.stored, "block")}, ${bytes(result.fetched_bytes)}; ${bytes(result.present_bytes)} was there already.` +
     (result.skipped ? ` Left out ${count(result.skipped, "block")} of over 1 MiB.` : "");
 }
 

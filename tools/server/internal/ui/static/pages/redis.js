@@ -1,6 +1,6 @@
 import { get, pathOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { bytes, duration, entries, versionArg } from "../lib/format.js";
+import { blocksAndRows, bytes, duration, entries, versionArg } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { button, card, code, empty, facts, notice, stat, swatch } from "../lib/parts.js";
 import { barChart, legend } from "../lib/plots.js";
@@ -28,7 +28,7 @@ export function redis({ name, latest, signal }) {
             empty("This table needs no Redis", "It is a directory, whose files are read in place. Warming reads them into the page cache."));
         }
         if (report.unused) {
-          return card({ title: "Redis" }, empty("This server has no Redis", "Start it with ", code("--redis URL"), " to share blocks among readers and across restarts."));
+          return card({ title: "Redis" }, empty("This server has no Redis", "Start it with ", code("--redis URL"), " to share blocks and rows among readers and across restarts."));
         }
         const note = report.exact ? "Every entry is counted." : `Estimated from a sample of ${entries(report.sampled)}.`;
         return [
@@ -37,8 +37,9 @@ export function redis({ name, latest, signal }) {
             notice("warn", "Redis is nearly full, and evicts nothing", "Clean it, or set ", code("maxmemory-policy allkeys-lru"), "."),
           report.unnamed.entries > 0 && notice("warn", `${report.exact ? "" : "About "}${entries(report.unnamed.entries)} in Redis with no table's name`,
             "Readers of an older release wrote them, perhaps from this table. Cleaning leaves them: wait for their ttl, or delete the keys that match ", code("cistern:data/*"), "."),
-          card({ title: "Time since each block was last read", tools: [button("Clean…", () => clean(name, report)), warmButton()],
-            note: [note, !report.complete && " A write that was staged long ago counts as no longer served.", " A block that readers hold in memory looks idle here."] },
+          card({ title: "Time since each entry was last read", tools: [button("Clean…", () => clean(name, report)), warmButton()],
+            note: [note, !report.complete && " A write that was staged long ago counts as no longer served.", " What readers hold in memory looks idle here.",
+              report.no_row_sizes && [" Rows count as 0 bytes, since Redis refuses ", code("MEMORY USAGE"), "."]] },
           histogram(report)),
         ];
       },
@@ -51,14 +52,14 @@ export function redis({ name, latest, signal }) {
 function summary(report) {
   const about = report.exact ? "" : "≈ ";
   return h("div", { class: "stats" },
-    standings.map(({ name, style }) => stat([swatch(style), name], about + bytes(report[style].bytes), about + entries(report[style].entries))),
+    standings.map(({ name, style }) => stat([swatch(style), name], about + bytes(report[style].bytes), about + blocksAndRows(report[style]))),
     report.policy && stat("All of Redis", bytes(report.used_bytes), `${report.limit_bytes ? `of ${bytes(report.limit_bytes)}` : "no limit"}, ${report.policy}`));
 }
 
 /** @param {RedisReport} report */
 function histogram({ idle, no_idle, sampled, exact, unnamed }) {
-  if (sampled === 0 && unnamed.entries > 0) return empty("No block is known to be this table's", "Those with no table's name may be.");
-  if (sampled === 0) return empty(exact ? "Redis has none of this table's blocks" : "The sample has none of this table's blocks", "Reads put them there, and so does warming.");
+  if (sampled === 0 && unnamed.entries > 0) return empty("No entry is known to be this table's", "Those with no table's name may be.");
+  if (sampled === 0) return empty(exact ? "Redis has none of this table's entries" : "The sample has none of this table's entries", "Reads put them there, and so does warming.");
   if (!idle) return empty("There is no histogram", `${no_idle}.`);
   return [
     barChart({
@@ -67,7 +68,7 @@ function histogram({ idle, no_idle, sampled, exact, unnamed }) {
       tick: (bar) => duration(idle[bar].from_seconds),
       describe: (bar) => [
         h("strong", {}, `Last read ${duration(idle[bar].from_seconds)} ${idle[bar + 1] ? `to ${duration(idle[bar + 1].from_seconds)}` : "or more"} ago`),
-        facts(standings.map(({ name, style }) => [[swatch(style), name], `${bytes(idle[bar][style].bytes)}, ${entries(idle[bar][style].entries)}`])),
+        facts(standings.map(({ name, style }) => [[swatch(style), name], `${bytes(idle[bar][style].bytes)}, ${blocksAndRows(idle[bar][style])}`])),
       ],
     }),
     legend(standings),
