@@ -13,7 +13,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import cistern.cell.Cells;
-import cistern.internal.format.DataFile;
 import cistern.read.Snapshot;
 import cistern.write.MergeTask;
 import cistern.write.Part;
@@ -56,9 +55,10 @@ class GuardsTest {
         new WatchedStore(directory) {
           @Override
           public void read(String name, long offset, byte[] into) throws IOException {
-            // Every write reads the footers of its own files.
-            read.addAndGet(into.length == DataFile.FOOTER_BYTES ? 0 : into.length);
             super.read(name, offset, into);
+            // Every write reads the ends of its own files.
+            boolean isEnd = offset + into.length == Files.size(directory.resolve(name));
+            read.addAndGet(isEnd ? 0 : into.length);
           }
         };
   }

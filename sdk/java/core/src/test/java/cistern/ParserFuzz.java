@@ -91,6 +91,7 @@ class ParserFuzz {
         case POINTER -> {
           assertThat(Marker.leaseMillis(bytes)).isBetween(3_000L, 30_000L);
           Pointer.decode(bytes);
+          assertThat(Pointer.hints(bytes)).noneMatch(hint -> hint.path().contains(".."));
         }
         case MANIFEST -> Manifest.decode(sealed(bytes)).encode();
         case RANGE_INDEX -> RangeIndex.decode(sealed(bytes)).encode();

@@ -64,7 +64,7 @@ class ReaderTest {
     Tables.write(Store.directory(directory), REBUILD, even);
     Snapshot snapshot = Snapshot.open(counted());
     assertThat(requests).hasSize(3);
-    assertThat(requestsOf(() -> snapshot.get(Key.of(0)))).isEqualTo(3);
+    assertThat(requestsOf(() -> snapshot.get(Key.of(0)))).isEqualTo(2);
     assertThat(requestsOf(() -> snapshot.get(Key.of(9000)))).isEqualTo(2);
     assertThat(requestsOf(() -> snapshot.get(Key.of(2)))).isOne();
     assertThat(requestsOf(() -> Tables.rows(snapshot.scan(Query.all())))).isLessThan(40);
@@ -97,7 +97,7 @@ class ReaderTest {
     assertThat(Snapshot.open(store).getMany(IntStream.range(0, 80).mapToObj(Key::of).toList()))
         .hasSize(80)
         .allMatch(Optional::isPresent);
-    assertThat(requests).as("a range index, root, leaf and block in each layer").hasSize(32);
+    assertThat(requests).as("a range index, leaf and block in each layer").hasSize(24);
   }
 
   @Test

@@ -225,6 +225,7 @@ class SkippedBatchTest {
             old.written(),
             old.recentWrites());
     Reference stored = catalog.create(Names.newManifest(old.version()), rewritten.encode());
-    assertThat(store.swapPointer(head.pointer(), Pointer.encode(stored))).isTrue();
+    assertThat(store.swapPointer(head.pointer(), Pointer.encode(stored, rewritten.layers())))
+        .isTrue();
   }
 }

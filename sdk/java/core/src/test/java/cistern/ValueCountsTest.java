@@ -93,7 +93,8 @@ class ValueCountsTest {
                 index.files(),
                 index.unpublishable(),
                 List.of(counts),
-                index.expected())
+                index.expected(),
+                index.rootCopies())
             .encode());
   }
 }

@@ -65,6 +65,16 @@ public final class Parallel<T, R> {
         : new Parallel<>(inputs, call).run();
   }
 
+  /** Makes two calls at once, on the terms of {@link #map}. */
+  public static void both(Runnable first, Runnable second) {
+    map(
+        List.of(first, second),
+        call -> {
+          call.run();
+          return call;
+        });
+  }
+
   private List<R> run() {
     work();
     try {

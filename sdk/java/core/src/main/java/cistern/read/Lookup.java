@@ -27,12 +27,20 @@ final class Lookup {
   static Optional<Row> get(View view, Cells key) {
     for (int layer = view.layers.size() - 1; layer >= 0; layer--) {
       OpenFile file = view.layers.get(layer).fileFor(view.keys, key);
+      if (layer > 0 && file != null && mustFetchLeaf(file, key)) {
+        // Older layers are likely to be cold too, and a batch asks them all at once.
+        return batch(view, List.of(key)).get(0);
+      }
       Row record = file == null ? null : recordIn(file, view, layer, key);
       if (record != null) {
         return visible(view, record);
       }
     }
     return Optional.empty();
+  }
+
+  private static boolean mustFetchLeaf(OpenFile file, Cells key) {
+    return !file.isMapped() && !file.hasLeaf(file.childFor(file.root(), key));
   }
 
   private static @Nullable Row recordIn(OpenFile file, View view, int layer, Cells key) {
@@ -81,7 +89,7 @@ final class Lookup {
     }
   }
 
-  /** Takes all the keys down a level together, so that a batch waits three times, as a get does. */
+  /** Takes all the keys down a level together, so that a batch waits no more often than a get. */
   static List<Optional<Row>> getMany(View view, List<Cells> keys) {
     List<Optional<Row>> rows = new ArrayList<>(keys.size());
     for (int from = 0; from < keys.size(); from += KEYS_AT_ONCE) {

@@ -43,14 +43,22 @@ final class OpenFile {
   final DataFile entry;
   private final Store store;
   private final String path;
+  private final byte @Nullable [] rootCopy;
   private final Shape shape;
   private final boolean mayMap;
   private volatile @Nullable Top top;
 
-  OpenFile(Store store, String path, DataFile entry, Shape shape, boolean mayMap) {
+  OpenFile(
+      Store store,
+      String path,
+      DataFile entry,
+      byte @Nullable [] rootCopy,
+      Shape shape,
+      boolean mayMap) {
     this.store = store;
     this.path = path;
     this.entry = entry;
+    this.rootCopy = rootCopy;
     this.shape = shape;
     this.mayMap = mayMap;
   }
@@ -156,7 +164,10 @@ final class OpenFile {
     Top loaded = top;
     if (loaded == null) {
       ByteBuffer mapped = mayMap ? map() : null;
-      Node root = node(mapped, entry.root(), false);
+      Node root =
+          rootCopy != null
+              ? parse(rootCopy, entry.root(), false)
+              : node(mapped, entry.root(), false);
       loaded = new Top(mapped, root, new AtomicReferenceArray<>(root.children()));
       top = loaded;
     }
@@ -176,7 +187,10 @@ final class OpenFile {
   }
 
   private Node node(@Nullable ByteBuffer mapped, Extent extent, boolean leaf) {
-    byte[] bytes = read(mapped, extent.offset(), extent.length());
+    return parse(read(mapped, extent.offset(), extent.length()), extent, leaf);
+  }
+
+  private Node parse(byte[] bytes, Extent extent, boolean leaf) {
     return checked(extent, bytes, 0, () -> new Node(bytes, extent.offset(), shape.keyOnly(), leaf));
   }
 

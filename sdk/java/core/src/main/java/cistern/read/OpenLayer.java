@@ -6,6 +6,7 @@ import cistern.internal.format.DataFile;
 import cistern.internal.format.Names;
 import cistern.internal.format.Shape;
 import cistern.internal.key.Keys;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A layer in a store. Nothing of its files is read until a key needs it. */
@@ -14,7 +15,7 @@ final class OpenLayer {
   final Shape shape;
   final OpenFile[] files;
 
-  OpenLayer(Store store, Layer layer, boolean mayMap) {
+  OpenLayer(Store store, Layer layer, Map<String, byte[]> rootCopies, boolean mayMap) {
     this.layer = layer;
     shape = Shape.of(layer.schema());
     files =
@@ -22,7 +23,12 @@ final class OpenLayer {
             .map(
                 file ->
                     new OpenFile(
-                        store, Names.inWrite(layer.writeId(), file.name()), file, shape, mayMap))
+                        store,
+                        Names.inWrite(layer.writeId(), file.name()),
+                        file,
+                        rootCopies.get(file.name()),
+                        shape,
+                        mayMap))
             .toArray(OpenFile[]::new);
   }
 

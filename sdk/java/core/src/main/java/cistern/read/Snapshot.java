@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
 
 /**
  * One version of a table, for any number of threads. It never moves to another: open a new one for
@@ -45,15 +44,16 @@ public final class Snapshot implements AutoCloseable {
     this.closed = closed;
   }
 
-  /** Opens the current version, in three round trips. */
+  /** Opens the current version, in two round trips, or three if its pointer has no hints. */
   public static Snapshot open(Store store) {
-    return open(store, (catalog, current) -> current);
+    Catalog.Layers current = new Catalog(store).currentLayers();
+    return of(store, current.manifest(), current.indexes());
   }
 
   /** Opens a retained version by its number, or a staged write, by itself, by its id. */
   public static Snapshot open(Store store, String version) {
     if (Names.isVersion(version)) {
-      return open(store, (catalog, current) -> catalog.retained(current, Long.parseLong(version)));
+      return openRetained(store, Long.parseLong(version));
     }
     if (!Names.isWriteId(version)) {
       throw invalid("the version \"%s\" is neither a number nor a write's id", version);
@@ -62,25 +62,30 @@ public final class Snapshot implements AutoCloseable {
     return of(store, new Facts(index.write(), false, Map.of()), index.schema(), List.of(index));
   }
 
-  private static Snapshot open(Store store, BiFunction<Catalog, Version, Version> choose) {
+  private static Snapshot openRetained(Store store, long number) {
     Catalog catalog = new Catalog(store);
     return catalog.withHead(
         head -> {
           Version current = head.orElseThrow(() -> Errors.noTable(store)).version();
-          Manifest manifest = choose.apply(catalog, current).manifest();
-          Facts facts = new Facts(manifest.commit(), manifest.held(), manifest.streams());
-          return of(store, facts, manifest.schema(), catalog.layers(manifest));
+          Manifest manifest = catalog.retained(current, number).manifest();
+          return of(store, manifest, catalog.layers(manifest));
         });
   }
 
+  private static Snapshot of(Store store, Manifest manifest, List<RangeIndex> indexes) {
+    Facts facts = new Facts(manifest.commit(), manifest.held(), manifest.streams());
+    return of(store, facts, manifest.schema(), indexes);
+  }
+
   private static Snapshot of(Store store, Facts facts, Schema schema, List<RangeIndex> indexes) {
-    List<OpenLayer> layers =
-        indexes.stream()
-            .map(i -> new Layer(i.write().writeId(), i.schema(), i.layout(), i.files()))
-            .map(layer -> new OpenLayer(store, layer, true))
-            .toList();
+    List<OpenLayer> layers = indexes.stream().map(index -> openLayer(store, index)).toList();
     View view = new View(new Keys(schema), layers, schema.columns(), false);
     return new Snapshot(facts, schema, view, new AtomicBoolean());
+  }
+
+  private static OpenLayer openLayer(Store store, RangeIndex index) {
+    Layer layer = new Layer(index.write().writeId(), index.schema(), index.layout(), index.files());
+    return new OpenLayer(store, layer, index.rootCopies(), true);
   }
 
   public Commit commit() {

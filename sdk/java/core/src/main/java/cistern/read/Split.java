@@ -8,6 +8,7 @@ import cistern.cell.Cells;
 import cistern.internal.key.Keys;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -61,7 +62,7 @@ public final class Split implements Serializable {
     Keys keys = new Keys(share.schema);
     // A mapping lasts until it is collected, and a machine runs thousands of splits.
     List<OpenLayer> layers =
-        share.layers.stream().map(layer -> new OpenLayer(store, layer, false)).toList();
+        share.layers.stream().map(layer -> new OpenLayer(store, layer, Map.of(), false)).toList();
 
     Predicate<Cells> inLanes =
         key -> {

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** A write's files in order, and the bounds between its partitions if they are by range. */
@@ -69,7 +70,8 @@ record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List
         files,
         unpublishable,
         valueCounts(),
-        options.expected);
+        options.expected,
+        Map.of());
   }
 
   private List<Long> valueCounts() {

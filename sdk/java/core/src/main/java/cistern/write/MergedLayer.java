@@ -48,8 +48,8 @@ final class MergedLayer {
       workers.run(tasks, results::add);
       RangeIndex index =
           Arrangement.ofMerge(plan, parts(tasks.size())).index(base.tableId(), options);
-      WrittenFiles.check(store, index);
-      written = Manifest.Layer.of(index, catalog.create(Names.rangeIndex(writeId), index.encode()));
+      byte[] encoded = WrittenFiles.check(store, index).encode();
+      written = Manifest.Layer.of(index, catalog.create(Names.rangeIndex(writeId), encoded));
     }
   }
 

@@ -129,12 +129,12 @@ public final class Write {
       return replayed;
     }
     RangeIndex index = Arrangement.of(plan, parts).index(tableId, options);
-    byte[] encoded = index.encode();
     try {
-      WrittenFiles.check(store, index);
+      index = WrittenFiles.check(store, index);
     } catch (CisternException e) {
       return Optional.of(replayOrThrow(parts, e));
     }
+    byte[] encoded = index.encode();
     try {
       catalog.head().map(Head::manifest).ifPresent(publication::checkBeforeStaging);
     } catch (CisternException e) {

@@ -209,7 +209,7 @@ class CommitFaultsTest extends ProxiedTest {
   }
 
   @Test
-  void readingNeedsNoWriteAccessAndSixGets() {
+  void readingNeedsNoWriteAccessAndFiveGets() {
     tableWithOneRow();
     Bucket readOnly = bucket.allowingOnly("s3:GetObject");
     Store store = Stores.open(readOnly, "endpoint=" + proxy.bucket().endpoint());
@@ -219,7 +219,7 @@ class CommitFaultsTest extends ProxiedTest {
     try (Snapshot snapshot = Snapshot.open(store)) {
       assertThat(snapshot.get(Key.of(1L))).isPresent();
     }
-    assertThat(proxy.takeRequests()).hasSize(6).allMatch(request -> request.is("GET", "/t/"));
+    assertThat(proxy.takeRequests()).hasSize(5).allMatch(request -> request.is("GET", "/t/"));
     assertFails(Reason.STORE, () -> Write.begin(store, Ids.SCHEMA, Ids.APPEND))
         .hasMessageContaining("403");
   }

@@ -16,15 +16,26 @@ import cistern.internal.format.Reference;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Loads and stores a table's pointer, manifests and range indexes. */
 public final class Catalog {
   private static final int MOST_REREADS = 32;
+
+  /** Bounds what is read on the pointer's word alone. It is enough for 100,000 files. */
+  private static final int MOST_HINTED_BYTES = 32 << 20;
+
+  /** A manifest and its range indexes, oldest first. */
+  public record Layers(Manifest manifest, List<RangeIndex> indexes) {}
 
   private final Store store;
 
@@ -51,10 +62,22 @@ public final class Catalog {
 
   /** As {@link #withHead(Function)}, from a pointer that has just been read. */
   <T> T withHead(Optional<byte[]> first, Function<Optional<Head>, T> read) {
+    return withPointer(first, pointer -> read.apply(pointer.map(this::follow)));
+  }
+
+  /**
+   * The current version's manifest and range indexes: two round trips, if the pointer has hints.
+   */
+  public Layers currentLayers() {
+    return withPointer(
+        pointer(), pointer -> followWithHints(pointer.orElseThrow(() -> Errors.noTable(store))));
+  }
+
+  private <T> T withPointer(Optional<byte[]> first, Function<Optional<byte[]>, T> read) {
     Optional<byte[]> pointer = first;
     for (int rereads = 0; ; rereads++) {
       try {
-        return read.apply(pointer.map(this::follow));
+        return read.apply(pointer);
       } catch (CisternException e) {
         if (e.reason() != CisternException.Reason.CORRUPT
             || rereads > 0 && !Backoff.pause(2L * rereads)) {
@@ -77,6 +100,42 @@ public final class Catalog {
 
   private Head follow(byte[] pointer) {
     return new Head(pointer, version(in(Store.POINTER, () -> Pointer.decode(pointer))));
+  }
+
+  private Layers followWithHints(byte[] pointer) {
+    Reference reference = in(Store.POINTER, () -> Pointer.decode(pointer));
+    Map<Reference, byte[]> hinted = new ConcurrentHashMap<>();
+    AtomicReference<Manifest> manifest = new AtomicReference<>();
+    Parallel.both(
+        () -> manifest.set(version(reference).manifest()),
+        () -> Parallel.map(affordable(Pointer.hints(pointer)), hint -> loadHinted(hint, hinted)));
+    return new Layers(manifest.get(), layers(manifest.get(), hinted));
+  }
+
+  private static List<Pointer.Hint> affordable(List<Pointer.Hint> hints) {
+    List<Pointer.Hint> chosen = new ArrayList<>();
+    int room = MOST_HINTED_BYTES;
+    for (Pointer.Hint hint : hints) {
+      if (hint.length() <= room) {
+        room -= hint.length();
+        chosen.add(hint);
+      }
+    }
+    return chosen;
+  }
+
+  /**
+   * Files the bytes under their true reference, so only a manifest that has it finds them. If this
+   * fails and the range index is needed, the read that follows reports the error.
+   */
+  private boolean loadHinted(Pointer.Hint hint, Map<Reference, byte[]> into) {
+    try {
+      load(hint.path(), hint.length())
+          .ifPresent(bytes -> into.put(Reference.to(hint.path(), bytes), bytes));
+      return true;
+    } catch (CisternException e) {
+      return false;
+    }
   }
 
   /** A version that {@code current} retains. */
@@ -118,10 +177,15 @@ public final class Catalog {
 
   /** A version's range indexes, oldest first, read together. */
   public List<RangeIndex> layers(Manifest manifest) {
+    return layers(manifest, Map.of());
+  }
+
+  private List<RangeIndex> layers(Manifest manifest, Map<Reference, byte[]> loaded) {
     return Parallel.map(
         manifest.layers(),
         layer -> {
-          byte[] bytes = load(layer.index());
+          byte[] bytes =
+              Objects.requireNonNullElseGet(loaded.get(layer.index()), () -> load(layer.index()));
           return in(
               layer.index().path(),
               () -> {

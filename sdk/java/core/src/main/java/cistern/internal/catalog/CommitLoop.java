@@ -144,10 +144,11 @@ public final class CommitLoop {
   /** True if our manifest follows the base, and false if another surely does. */
   private boolean swap(@Nullable Head base, Version ours) {
     byte[] expected = base == null ? null : base.pointer();
+    byte[] replacement = Pointer.encode(ours.reference(), ours.manifest().layers());
     Exception trouble = null;
     for (int sent = 0; sent < SENDS; sent++) {
       try {
-        if (store.swapPointer(expected, Pointer.encode(ours.reference()))) {
+        if (store.swapPointer(expected, replacement)) {
           return true;
         }
       } catch (Store.UnchangedException e) {

@@ -11,24 +11,58 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.Strictness;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** {@code current.json}, which refers to the current manifest: SPEC.md, section 4. */
 public final class Pointer {
-  private static final Gson JSON =
-      new GsonBuilder().setStrictness(Strictness.STRICT).setPrettyPrinting().create();
+  private static final Gson JSON = new GsonBuilder().setStrictness(Strictness.STRICT).create();
+  private static final String HINTS = "range_indexes";
+
+  /** Names within the grammar need no escapes. Every poll reads the hints, so they are terse. */
+  private static final String TEMPLATE =
+      """
+      {
+        "format": %s,
+        "version": %s,
+        "manifest": {"path": "%s", "length": %s, "crc32c": %s},
+        "%s": {%s}
+      }
+      """;
+
+  /** A range index that the manifest is likely to name. */
+  public record Hint(String path, int length) {}
 
   private Pointer() {}
 
-  public static byte[] encode(Reference manifest) {
-    JsonObject reference = new JsonObject();
-    reference.addProperty("path", manifest.path());
-    reference.addProperty("length", manifest.length());
-    reference.addProperty("crc32c", Integer.toUnsignedLong(manifest.crc()));
-    JsonObject pointer = new JsonObject();
-    pointer.addProperty("format", Requirements.FORMAT_VERSION);
-    pointer.addProperty("version", Names.versionOfManifest(manifest.path()));
-    pointer.add("manifest", reference);
-    return (JSON.toJson(pointer) + "\n").getBytes(UTF_8);
+  public static byte[] encode(Reference manifest, List<Manifest.Layer> layers) {
+    String hints =
+        layers.stream()
+            .map(layer -> "\"" + layer.writeId() + "\":" + layer.length())
+            .collect(Collectors.joining(","));
+    return TEMPLATE
+        .formatted(
+            Requirements.FORMAT_VERSION,
+            Names.versionOfManifest(manifest.path()),
+            manifest.path(),
+            manifest.length(),
+            Integer.toUnsignedLong(manifest.crc()),
+            HINTS,
+            hints)
+        .getBytes(UTF_8);
+  }
+
+  /** Those of a pointer's hints that are within the grammar and the limits. */
+  public static List<Hint> hints(byte[] bytes) {
+    if (!(object(bytes).get(HINTS) instanceof JsonObject lengths)
+        || lengths.size() > Limits.LAYERS) {
+      return List.of();
+    }
+    return lengths.keySet().stream()
+        .filter(id -> Names.isWriteId(id) && isNumber(lengths.get(id), Limits.METADATA_BYTES))
+        .map(id -> new Hint(Names.rangeIndex(id), lengths.get(id).getAsInt()))
+        .toList();
   }
 
   static JsonObject object(byte[] bytes) {
@@ -61,12 +95,16 @@ public final class Pointer {
   }
 
   static long number(JsonObject object, String member, long greatest) {
-    if (object.get(member) instanceof JsonPrimitive value
+    if (!isNumber(object.get(member), greatest)) {
+      throw corrupt("\"%s\" is missing, or is not a whole number in its range", member);
+    }
+    return object.get(member).getAsLong();
+  }
+
+  private static boolean isNumber(@Nullable JsonElement element, long greatest) {
+    return element instanceof JsonPrimitive value
         && value.isNumber()
         && Names.isVersion(value.getAsString())
-        && value.getAsLong() <= greatest) {
-      return value.getAsLong();
-    }
-    throw corrupt("\"%s\" is missing, or is not a whole number in its range", member);
+        && value.getAsLong() <= greatest;
   }
 }

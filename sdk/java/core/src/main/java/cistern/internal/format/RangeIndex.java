@@ -16,14 +16,18 @@ import cistern.internal.fb.File;
 import cistern.internal.key.Keys;
 import cistern.internal.key.SparkHash;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One layer: SPEC.md, section 5.3.
  *
  * @param valueCounts for each of the schema's columns, how many rows are not null in it; or empty
  * @param expected what the metadata of the version that it is committed over must have
+ * @param rootCopies the roots that it carries, by their files' names. Each matches its reference,
+ *     and is never changed. They are apart from the files' entries, which travel to other machines
  */
 public record RangeIndex(
     List<String> writerFeatures,
@@ -35,8 +39,24 @@ public record RangeIndex(
     List<DataFile> files,
     boolean unpublishable,
     List<Long> valueCounts,
-    Map<String, String> expected) {
+    Map<String, String> expected,
+    Map<String, byte[]> rootCopies) {
   private static final String MAGIC = "CSTR";
+
+  public RangeIndex withRootCopies(Map<String, byte[]> copies) {
+    return new RangeIndex(
+        writerFeatures,
+        tableId,
+        write,
+        schema,
+        layout,
+        bounds,
+        files,
+        unpublishable,
+        valueCounts,
+        expected,
+        copies);
+  }
 
   public byte[] encode() {
     Keys keys = new Keys(schema);
@@ -65,7 +85,8 @@ public record RangeIndex(
     return out.finish(MAGIC, root);
   }
 
-  private static int encode(EnvelopeWriter out, Keys keys, DataFile file) {
+  private int encode(EnvelopeWriter out, Keys keys, DataFile file) {
+    byte[] rootCopy = rootCopies.get(file.name());
     return File.createFile(
         out.builder,
         out.string(file.name()),
@@ -80,7 +101,8 @@ public record RangeIndex(
         file.root().offset(),
         file.root().length(),
         file.root().crc(),
-        file.dead());
+        file.dead(),
+        rootCopy == null ? 0 : out.builder.createByteVector(rootCopy));
   }
 
   public static RangeIndex decode(byte[] bytes) {
@@ -112,11 +134,40 @@ public record RangeIndex(
             in.vector(table.filesLength(), i -> file(in, keys, table.files(i))),
             table.unpublishable(),
             in.vector(table.valueCountsLength(), table::valueCounts),
-            in.properties(table.expectedLength(), table::expected));
+            in.properties(table.expectedLength(), table::expected),
+            Map.of());
     index.checkPartitioner(keys);
     index.checkFiles(keys);
     index.checkValueCounts();
-    return index;
+    return index.withRootCopies(index.rightRootCopies(table, buffer.capacity()));
+  }
+
+  /** Leaves out those that are wrong. Files that share one copy cannot make it use more room. */
+  private Map<String, byte[]> rightRootCopies(cistern.internal.fb.RangeIndex table, int room) {
+    Map<String, byte[]> copies = new HashMap<>();
+    int left = room;
+    for (int i = 0; i < files.size(); i++) {
+      Extent root = files.get(i).root();
+      ByteBuffer stored = rootCopyOf(table.files(i));
+      if (stored == null || stored.remaining() != root.length() || root.length() > left) {
+        continue;
+      }
+      left -= root.length();
+      byte[] copy = new byte[root.length()];
+      stored.get(copy);
+      if (Crc.of(copy, 0, copy.length) == root.crc()) {
+        copies.put(files.get(i).name(), copy);
+      }
+    }
+    return copies;
+  }
+
+  private static @Nullable ByteBuffer rootCopyOf(File file) {
+    try {
+      return file.rootCopyAsByteBuffer();
+    } catch (IndexOutOfBoundsException | IllegalArgumentException outOfBounds) {
+      return null;
+    }
   }
 
   private static <T> T choice(T[] known, int number, String field) {
