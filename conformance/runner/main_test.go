@@ -103,6 +103,9 @@ func TestTheGoDriver(t *testing.T) {
 		assert.NotContains(t, output, "skipped")
 		assert.Regexp(t, `\ngolden +- +\d+ ok\nvectors +- +\d+ ok\ncrafted +- +\d+ ok\ndamaged +- +\d+ ok\ngo +\d+ ok +\d+ ok\n`, output)
 	})
+	t.Run("passes the cases of hints by ranges too", func(t *testing.T) { // a mapped table uses none
+		assert.Regexp(t, `\ndamaged +- +\d+ ok\n`, runSuite(t, 0, "-run", "^damaged/hints/", goDriver+" -ranged"))
+	})
 	t.Run("lacks no feature", func(t *testing.T) {
 		l, err := cases.Load()
 		require.NoError(t, err)

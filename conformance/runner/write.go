@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -137,7 +138,8 @@ func (w *writing) checkCommit(set objects.Set, step model.Step) error {
 		same("the manifest's written", want.Written, got.Written),
 		same("the manifest's oldest_version and watermark", []int64{1, 0}, []int64{got.Oldest, got.Watermark}),
 		same("the manifest's ancestors", wantAncestors, ancestors),
-		sameMaps("the manifest's streams", want.Streams, streams))
+		sameMaps("the manifest's streams", want.Streams, streams),
+		checkIndexHints(table))
 	switch {
 	case err != nil:
 	case len(table.Layers) == 0:
@@ -149,6 +151,18 @@ func (w *writing) checkCommit(set objects.Set, step model.Step) error {
 	}
 	w.base = got
 	return err
+}
+
+// checkIndexHints checks the pointer's hint, unless its writer has left that out.
+func checkIndexHints(table *objects.Table) error {
+	if table.Pointer.RangeIndexes == nil {
+		return nil
+	}
+	var got map[string]int64
+	if err := json.Unmarshal(table.Pointer.RangeIndexes, &got); err != nil {
+		return fmt.Errorf("the pointer's range_indexes: %w", err)
+	}
+	return sameMaps("the pointer's range_indexes", table.IndexLengths(), got)
 }
 
 func (w *writing) checkWrite(layer *objects.Layer, step model.Step) error {

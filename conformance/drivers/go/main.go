@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -45,7 +46,10 @@ var supports = []string{
 	"nan-payloads", "repeated-map-keys", "versions", "stage", "append", "delete", "stream", "publish", "compact", "rollback",
 }
 
+var ranged = flag.Bool("ranged", false, "read by ranges, as from S3, and map nothing")
+
 func main() {
+	flag.Parse()
 	requests := json.NewDecoder(os.Stdin)
 	replies := json.NewEncoder(os.Stdout)
 	for {

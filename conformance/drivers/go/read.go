@@ -5,11 +5,16 @@ import (
 
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/store"
 )
 
 func (r *request) read(ctx context.Context, out reply) error {
+	var st store.Store = r.Table
+	if *ranged {
+		st = struct{ store.Store }{st} // which hides that it can be mapped
+	}
 	//fault:driver-read
-	table, err := reader.Open(ctx, r.Table, &reader.Options{Version: r.Version})
+	table, err := reader.Open(ctx, st, &reader.Options{Version: r.Version})
 	if err != nil {
 		return err
 	}

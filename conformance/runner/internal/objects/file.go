@@ -60,6 +60,9 @@ func parseFile(data []byte, file File) (root Piece, err error) {
 	if root, err = parsePiece(data, file.RootOffset, file.RootLength, file.RootCRC, 2); err != nil {
 		return root, err
 	}
+	if len(file.RootCopy) > 0 && !bytes.Equal(file.RootCopy, root.Bytes) {
+		return root, errors.New("its entry's root_copy is not its root")
+	}
 	var laidOut []byte
 	rows := 0
 	for _, leaf := range root.Children {

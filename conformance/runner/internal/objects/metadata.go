@@ -1,5 +1,7 @@
 package objects
 
+import "encoding/json"
+
 // The names of the enums' numbers.
 var (
 	Kinds = []string{
@@ -16,6 +18,8 @@ type Pointer struct {
 	Format   int   `json:"format"`
 	Version  int64 `json:"version"`
 	Manifest Ref   `json:"manifest"`
+	// RangeIndexes is a hint, so a reader must survive any value.
+	RangeIndexes json.RawMessage `json:"range_indexes,omitempty"`
 }
 
 // Ref is a reference to a manifest.
@@ -85,6 +89,7 @@ type File struct {
 	FirstKey, LastKey, Least, Greatest []byte
 	RootOffset, RootLength, RootCRC    uint32
 	Dead                               uint32
+	RootCopy                           []byte `slot:"13"`
 	Unknown                            string `slot:"40"`
 }
 

@@ -52,11 +52,11 @@ func (t *Table) SaveManifest() {
 
 // PointTo stores a pointer with a true reference to an object.
 func (t *Table) PointTo(path string) {
-	t.Pointer.Manifest = t.Set.ref(path)
+	t.Pointer.Manifest = t.Set.Ref(path)
 	t.SavePointer()
 }
 
 // SavePointer stores the pointer.
 func (t *Table) SavePointer() {
-	t.Set[PointerPath], _ = json.Marshal(t.Pointer) // numbers and a string cannot fail
+	t.Set[PointerPath], _ = json.Marshal(t.Pointer) // it fails only for a hint that is not JSON
 }

@@ -73,6 +73,15 @@ func (s Set) Current() (*Table, error) {
 	return t, nil
 }
 
+// IndexLengths returns what a right hint in the pointer has: the length of each layer's range index, by its write id.
+func (t *Table) IndexLengths() map[string]int64 {
+	lengths := map[string]int64{}
+	for _, layer := range t.Manifest.Layers {
+		lengths[layer.WriteID] = int64(layer.Length)
+	}
+	return lengths
+}
+
 // Layer decodes a write, and checks every reference in it.
 func (s Set) Layer(writeID string) (*Layer, error) {
 	layer := new(Layer)
@@ -89,17 +98,18 @@ func (s Set) Layer(writeID string) (*Layer, error) {
 	return layer, nil
 }
 
-func (s Set) ref(path string) Ref { return Ref{path, uint32(len(s[path])), crc(s[path])} }
+// Ref returns the true reference to an object.
+func (s Set) Ref(path string) Ref { return Ref{path, uint32(len(s[path])), crc(s[path])} }
 
 func (s Set) check(ref Ref) error {
-	if actual := s.ref(ref.Path); actual != ref {
+	if actual := s.Ref(ref.Path); actual != ref {
 		return fmt.Errorf("a reference is %+v, but its object has %+v", ref, actual)
 	}
 	return nil
 }
 
 func (s Set) refTo(layer *Layer) LayerRef {
-	index := s.ref(layer.Path())
+	index := s.Ref(layer.Path())
 	ref := LayerRef{WriteID: layer.Write.ID, Length: index.Length, CRC: index.CRC}
 	for _, file := range layer.Files {
 		ref.Rows += int64(file.Rows) - int64(file.Dead)
