@@ -21,12 +21,14 @@ type Explanation struct {
 	Layer     string `json:"layer"` // its write id
 	// File is the only one that could hold the key. If it is empty, the range index alone ruled the key out.
 	File string `json:"file"`
-	// Filter is the verdict of the leaf's bloom filter: "maybe", "absent", or "unused" if there was no File.
+	// Filter is the verdict of the leaf's bloom filter: "maybe", "absent", or "unused" if there was no File or KeptRow is set.
 	Filter string `json:"filter"`
 	// Tier is the farthest place that bytes came from: "mmap", "memory", "shared" or "store".
 	Tier string `json:"tier"`
+	// KeptRow says that a cache had kept Layer's answer for this one key, so that no block was needed.
+	KeptRow bool `json:"kept_row"`
 	// Requests counts the roots, leaves and blocks that were read from the store, or that are mapped and had
-	// to be checked. SharedHits counts those that came from the shared cache, and Bytes is the size of both.
+	// to be checked. SharedHits counts those, and the rows, that came from the shared cache, and Bytes is the size of both.
 	Requests   int   `json:"requests"`
 	SharedHits int   `json:"shared_hits"`
 	Bytes      int64 `json:"bytes"`

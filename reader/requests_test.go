@@ -277,8 +277,8 @@ func TestStatsCountEachTier(t *testing.T) {
 		bytes := first.Store.Bytes
 		assert.Greater(t, bytes, int64(1000))
 		assert.Equal(t, reader.TierStats{Requests: 2, Bytes: bytes, Time: 2 * roundTrip}, first.Store)
-		assert.Equal(t, reader.TierStats{Misses: 2, Requests: 2}, first.Shared)
-		assert.Equal(t, reader.TierStats{Hits: 2, Requests: 2, Bytes: bytes}, second.Shared)
+		assert.Equal(t, reader.TierStats{Misses: 2, Requests: 3}, first.Shared, "the row is asked for first")
+		assert.Equal(t, reader.TierStats{Hits: 1, Requests: 1, Bytes: 114}, second.Shared)
 		assert.Zero(t, second.Store)
 
 		for key, value := range shared.Values.Range {

@@ -23,13 +23,14 @@ type Stats struct {
 	// Memory has Hits, and as Misses the reads that their call had to fetch for. Both it and Mapped count
 	// keys, and the blocks of scans, once their call has ended.
 	Memory TierStats
-	// Shared counts roots, leaves and blocks as Hits and Misses. Its Errors include failed writes and wrong values.
+	// Shared counts roots, leaves and blocks as Hits and Misses, and rows as Hits: a missing row's block is asked for next.
+	// Its Errors include failed writes and wrong values.
 	Shared TierStats
 	// Store has the requests for data files, including those of the mirror, and no Hits or Misses.
 	Store TierStats
 
-	// CacheBytes is what the Cache holds, of all the tables that share it.
-	CacheBytes int64
+	// CacheBytes is what the Cache holds, of all the tables that share it. RowBytes of that are single rows.
+	CacheBytes, RowBytes int64
 	// MirroredFiles of the version's Files are read from the mirror.
 	MirroredFiles, Files int
 }
@@ -59,6 +60,6 @@ func (t *Table) Stats() Stats {
 		Version: s.Version, Committed: s.Committed, Staleness: s.Staleness, Swaps: s.Swaps, SwapError: s.SwapError,
 		Mapped: TierStats(s.Tiers[tiers.Mapped]), Memory: TierStats(s.Tiers[tiers.Memory]),
 		Shared: TierStats(s.Tiers[tiers.Shared]), Store: TierStats(s.Tiers[tiers.Store]),
-		CacheBytes: s.CacheBytes, MirroredFiles: s.MirroredFiles, Files: s.Files,
+		CacheBytes: s.CacheBytes, RowBytes: s.RowBytes, MirroredFiles: s.MirroredFiles, Files: s.Files,
 	}
 }

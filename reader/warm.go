@@ -6,10 +6,10 @@ import (
 	"github.com/cistern/cistern/internal/table"
 )
 
-// Warm loads the indexes and blocks of the queries' key ranges, whatever their conditions and limits.
-// Those that come from the
-// store while the table is open reach the shared cache, if there is one, by the time that it is closed; Stats tells
-// of any that were refused. Up to half the Cache keeps them too. A mapped file's pages are only read and checked.
+// Warm loads the indexes and blocks of the queries' key ranges, whatever their conditions and limits. A query for one
+// whole key loads what a get would, so scattered keys are kept as rows. What comes from the store while the table is open
+// reaches the shared cache, if there is one, by the time that it is closed; Stats tells of any that was refused.
+// Up to half the Cache keeps them too. A mapped file's pages are only read and checked.
 func (s *Snapshot) Warm(ctx context.Context, queries ...Query) error {
 	return s.warm(ctx, queries, false)
 }

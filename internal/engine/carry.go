@@ -1,32 +1,32 @@
 package engine
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
 )
 
-// carryWidth leaves half of a table's requests to its callers.
-const carryWidth = tiers.MaxRequests / 2
+const (
+	// carryWidth leaves half of a table's requests to its callers.
+	carryWidth = tiers.MaxRequests / 2
+	// maxCarriedRows bounds a swap's requests, since each row may take one.
+	maxCarriedRows = 1 << 17
+	// A stream's layers are small and many, so only so many keys are tried for each row that is new.
+	keysForNewRow = 4
+)
 
-// hotSet is the encoded keys that stand for what a version has been reading. Keys, unlike blocks, mean the same in
-// a version with other files and another partitioning.
-type hotSet struct {
-	// read has a key that was read from each block, by the block's uses.
-	read [tiers.MaxUses + 1][][]byte
-	// ends has the first and last keys of the blocks that were used again, since in the new version their rows
-	// may straddle two.
-	ends [tiers.MaxUses + 1][][]byte
-
-	columns []schema.Column
-	limit   int
-	row     cell.Row
-	scratch []byte
+// carrier loads keys into the layers that a version has added.
+type carrier struct {
+	*Version
+	added []level
+	// room is how much more it may put in the cache.
+	room int64
 }
 
 // Carry loads from v's new layers what old has been reading, hottest first, until ctx ends or half the cache is used: old is still
@@ -38,101 +38,63 @@ func (v *Version) Carry(ctx context.Context, old *Version) {
 	if len(added) == 0 || !slices.EqualFunc(v.Schema.Key, old.Schema.Key, sameType) {
 		return
 	}
-	allowance := v.source.Cache.Budget() / 2
-	hot := &hotSet{
-		columns: old.Schema.Key, row: make(cell.Row, len(old.Schema.Key)),
-		limit: int(allowance / int64(v.blockSize)),
+	c := carrier{Version: v, added: added, room: v.source.Cache.Budget() / 2}
+	var newRows int64
+	for _, l := range added {
+		newRows += l.Rows
 	}
+	hot := newHotSet(old.Schema.Key, int(c.room/int64(v.blockSize)))
+	hot.collectRows(old.levels, int(min(keysForNewRow*newRows, maxCarriedRows)), c.room)
 	err := old.Guarded(func() error {
-		for _, l := range old.levels {
-			hot.collect(l.Layer)
-		}
+		hot.collectBlocks(old.levels)
 		return nil
 	})
 	if err == nil {
-		_ = v.Guarded(func() error { return v.load(ctx, added, hot, allowance) })
+		_ = v.Guarded(func() error { return c.load(ctx, hot) })
 	}
 }
 
 func sameType(a, b schema.Column) bool { return a.Type.Kind == b.Type.Kind }
 
-func (h *hotSet) collect(l *tiers.Layer) {
-	for i := range l.Files {
-		if root := l.Files[i].LoadedRoot.Load(); root != nil {
-			for j := range root.Children {
-				if leaf := root.Children[j].Load(); leaf != nil {
-					h.collectLeaf(leaf)
-				}
-			}
+// load takes the blocks that were used again, the rows, the blocks that were used once, and last their neighbours.
+func (c *carrier) load(ctx context.Context, hot *hotSet) (err error) {
+	for uses := tiers.MaxUses; uses > 0 && err == nil; uses-- {
+		err = c.loadBlocks(ctx, hot.read[uses], passOnHeat(uses))
+	}
+	for uses := tiers.MaxRowUses; uses > 0 && err == nil; uses-- {
+		err = c.loadRows(ctx, hot.rows[uses], uses)
+	}
+	c.room -= hot.rowBytes
+	if err == nil {
+		err = c.loadBlocks(ctx, hot.read[0], nil)
+	}
+	for uses := tiers.MaxUses; uses > 0 && err == nil; uses-- {
+		err = c.loadBlocks(ctx, hot.ends[uses], nil)
+	}
+	return err
+}
+
+func (c *carrier) loadBlocks(ctx context.Context, keys [][]byte, reached func(*probe) error) error {
+	for wave := range slices.Chunk(keys, max(min(c.gatherWidth()/2, carryWidth)/len(c.added), 1)) {
+		if c.room <= 0 || ctx.Err() != nil {
+			break
 		}
-	}
-}
-
-func (h *hotSet) collectLeaf(leaf *tiers.Piece) {
-	if leaf.Children == nil && len(h.read[0]) == h.limit { // a stream swaps often, and a mapped table may be vast
-		return
-	}
-	blocks := 0
-	for i := range leaf.Len() {
-		if h.collectBlock(leaf, i) {
-			blocks++
+		g := gatherer{reached: reached, isAhead: true}
+		if err := g.run(ctx, c.probesOf(wave, false)); err != nil {
+			return err
 		}
+		c.room -= g.loaded
 	}
-	if _, uses, _ := leaf.Heat.Get(); blocks == 0 && uses > 0 { // its filter has been answering
-		h.add(&h.read[uses], leaf.Keys, leaf.Len()/2)
-	}
+	return ctx.Err()
 }
 
-// collectBlock reports whether a leaf's i-th block has been read.
-func (h *hotSet) collectBlock(leaf *tiers.Piece, i int) bool {
-	block, cached := leaf.Resident(i)
-	if block == nil {
-		return false
-	}
-	if cached == nil { // all that is known of a mapped block is that it has been read, and the leaf has a key
-		h.add(&h.read[0], leaf.Keys, i)
-		return true
-	}
-	row, uses, used := cached.Heat.Get()
-	if used {
-		h.add(&h.read[uses], block, row)
-	}
-	if uses > 0 {
-		h.add(&h.ends[uses], block, 0)
-		h.add(&h.ends[uses], block, block.Rows()-1)
-	}
-	return used
-}
-
-func (h *hotSet) add(keys *[][]byte, block format.Block, row int) {
-	if len(*keys) < h.limit {
-		h.scratch = block.Row(min(row, block.Rows()-1), h.row, h.scratch[:0])
-		*keys = append(*keys, key.Append(nil, h.row, h.columns))
-	}
-}
-
-func (v *Version) load(ctx context.Context, levels []level, hot *hotSet, allowance int64) error {
-	g := gatherer{}
-	width := max(min(v.gatherWidth()/2, carryWidth)/len(levels), 1)
-	var lookup Lookup
-	for _, keys := range []*[tiers.MaxUses + 1][][]byte{&hot.read, &hot.ends} {
-		for uses, hottest := range slices.Backward(keys[:]) {
-			g.reached = nil
-			if keys == &hot.read {
-				g.reached = passOnHeat(uses)
-			}
-			for wave := range slices.Chunk(hottest, width) {
-				probes := make([]probe, 0, len(wave))
-				for _, encoded := range wave {
-					lookup.Key = make(cell.Row, len(v.Schema.Key))
-					if key.Decode(lookup.Key, encoded, v.Schema.Key) {
-						probes = v.appendCarried(probes, levels, &lookup)
-					}
-				}
-				if err := g.run(ctx, probes); err != nil || g.loaded >= allowance || ctx.Err() != nil {
-					return err
-				}
-			}
+func (c *carrier) loadRows(ctx context.Context, keys [][]byte, uses int) error {
+	slices.SortFunc(keys, bytes.Compare) // neighbours share requests
+	g := gatherer{rowUses: uses}
+	g.reached = g.keepRow
+	for wave := range slices.Chunk(keys, max(carryWidth/len(c.added), 1)) {
+		if err := g.run(ctx, c.probesOf(wave, true)); err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		}
 	}
 	return nil
@@ -151,12 +113,27 @@ func passOnHeat(uses int) func(*probe) error {
 	}
 }
 
-func (v *Version) appendCarried(probes []probe, levels []level, l *Lookup) []probe {
-	l.encode(v.Schema)
-	for i := range levels {
-		if p, may := l.probe(&levels[i]); may {
-			// If a key is gone from the bottom layer, its neighbours are still likely to be hot. Most keys are in no other.
-			p.filtered = levels[i].Layer != v.bottom().Layer
+// probesOf returns the ways to some encoded keys' rows, or else to their blocks.
+func (c *carrier) probesOf(keys [][]byte, forRows bool) []probe {
+	probes := make([]probe, 0, len(keys))
+	var l Lookup
+	for _, encoded := range keys {
+		l.Key = make(cell.Row, len(c.Schema.Key))
+		if !key.Decode(l.Key, encoded, c.Schema.Key) {
+			continue
+		}
+		l.encode(c.Schema)
+		for i := range c.added {
+			p, may := l.probe(&c.added[i])
+			if !may {
+				continue
+			}
+			if forRows {
+				p.encoded = encoded
+			} else {
+				// If a key is gone from the bottom layer, its neighbours are still likely to be hot. Most keys are in no other.
+				p.filtered = c.added[i].Layer != c.bottom().Layer
+			}
 			probes = append(probes, p)
 		}
 	}

@@ -145,6 +145,7 @@ func (c *cursor) enterBlock(ctx context.Context, q *plan) (err error) {
 	c.tally.countBlock(c, from, to)
 	if cached != nil {
 		cached.Heat.Touch(from)
+		cached.ShareBlock()
 	}
 	c.blocks++
 	if q.Reverse {

@@ -17,6 +17,7 @@ type Explanation struct {
 	File       string `json:"file"`
 	Filter     string `json:"filter"`
 	Tier       string `json:"tier"`
+	KeptRow    bool   `json:"kept_row"`
 	Requests   int    `json:"requests"`
 	SharedHits int    `json:"shared_hits"`
 	Bytes      int64  `json:"bytes"`
@@ -37,6 +38,7 @@ func (r *Reader) Explain(ctx context.Context, key cell.Row) (Explanation, error)
 		Layer:      index.WriteID,
 		Filter:     "unused",
 		Tier:       l.farthestTier().String(),
+		KeptRow:    l.kept,
 		Requests:   l.reads.Requests,
 		SharedHits: l.reads.SharedHits,
 		Bytes:      l.reads.Bytes,
@@ -44,6 +46,8 @@ func (r *Reader) Explain(ctx context.Context, key cell.Row) (Explanation, error)
 	if l.file != nil {
 		e.File = l.file.Path()
 		e.Layers = 1
+	}
+	if l.leaf != nil {
 		e.Filter = "absent"
 		if l.passed {
 			e.Filter = "maybe"
@@ -59,7 +63,7 @@ func (r *Reader) Explain(ctx context.Context, key cell.Row) (Explanation, error)
 
 func (l *Lookup) farthestTier() tiers.Tier {
 	switch {
-	case l.leaf != nil && l.leaf.Mapped != nil, l.leaf == nil && l.level.Dir != nil:
+	case l.leaf != nil && l.leaf.Mapped != nil, l.leaf == nil && !l.kept && l.level.Dir != nil:
 		return tiers.Mapped
 	case l.reads.Requests > 0:
 		return tiers.Store

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/tiers"
 )
 
@@ -17,24 +16,6 @@ const (
 	gatheringBytes = 64 << 10
 	maxPending     = maxGathering * gatheringBytes
 )
-
-// probe is the way down one file to the block that can hold a key, or in which a query starts.
-type probe struct {
-	file  *tiers.File
-	key   cell.Row
-	query *plan
-	// filtered says that the leaf's filter may end the probe.
-	filtered bool
-	// walking says that the block's neighbours will probably be wanted too.
-	walking bool
-	hash    uint64
-	id, age int // the caller's, and its level's
-
-	root, leaf, cached *tiers.Piece
-	block              format.Block
-	blockAt            int
-	waited             bool
-}
 
 // gatherer takes many probes down at once. Each goes on as soon as its own piece arrives, and neighbours are
 // asked for together. Only the calling goroutine touches mapped memory.
@@ -47,6 +28,10 @@ type gatherer struct {
 	spare int64
 	// tally, if set, is told of the pieces that those have waited for.
 	tally *tally
+	// isAhead says that the blocks are for readers who will come later.
+	isAhead bool
+	// rowUses are given to the rows that are kept.
+	rowUses int
 	// loaded is the size in memory of all that has been fetched or checked.
 	loaded int64
 
@@ -70,6 +55,12 @@ type wait struct {
 
 func (w *wait) weight() int64 { return max(w.Footprint(), gatheringBytes) }
 
+// isForRows reports whether the piece is a block that is wanted for so few keys that their rows are worth keeping.
+func (w *wait) isForRows() bool {
+	first := w.probes[0]
+	return w.IsBlock() && first.encoded != nil && !first.walking && w.Parent.IsSparse(w.Position, len(w.probes))
+}
+
 // gatherWidth is how many probes may load pieces that must stay in the cache until they are used: each brings at
 // worst a leaf and a block or two, and all may fill a quarter of it.
 func (v *Version) gatherWidth() int {
@@ -85,8 +76,8 @@ func (g *gatherer) run(ctx context.Context, probes []probe) error {
 	g.reads.Later = true
 	g.waitOf = map[tiers.Address]int{}
 	g.waits = g.waits[:0]
-	for i := range probes {
-		if err := g.advance(ctx, &probes[i]); err != nil {
+	for probes := range slices.Chunk(probes, maxGathering) {
+		if err := g.start(ctx, probes); err != nil {
 			return err
 		}
 	}
@@ -104,6 +95,40 @@ func (g *gatherer) run(ctx context.Context, probes []probe) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			}
+		}
+	}
+	return nil
+}
+
+// start takes probes as far as they go with no piece fetched. The rows of those that need one are asked for together.
+func (g *gatherer) start(ctx context.Context, probes []probe) error {
+	var cold []*probe
+	var wants []tiers.RowWant
+	for i := range probes {
+		p := &probes[i]
+		if p.encoded != nil {
+			p.answer = p.file.Layer.Kept.Find(p.encoded)
+		}
+		isCold, err := g.descend(ctx, p)
+		switch {
+		case err != nil:
+			return err
+		case !isCold:
+		case p.encoded != nil && !p.walking && g.reads.Wanted.HasSharedRows():
+			cold = append(slices.Grow(cold, len(probes)-i), p)
+			wants = append(slices.Grow(wants, len(probes)-i), tiers.RowWant{Layer: p.file.Layer, Key: p.encoded})
+		default:
+			g.await(p, g.reads.Wanted)
+		}
+	}
+	if len(wants) > 0 {
+		wants[0].Layer.Source.FetchRows(ctx, wants, g.rowUses, &g.fetched)
+	}
+	for i, p := range cold {
+		p.answer = wants[i].Answer
+		p.waited = p.answer != nil
+		if err := g.advance(ctx, p); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -132,12 +157,14 @@ func (g *gatherer) ask(ctx context.Context, arrivals chan<- tiers.Arrival) error
 				break // until more have arrived
 			}
 			g.pending += g.waits[id].weight()
-			wants = append(wants, tiers.Want{Place: g.waits[id].Place, Arrivals: arrivals, ID: id})
+			wants = append(wants, tiers.Want{Place: g.waits[id].Place, Arrivals: arrivals, ID: id, IsForRows: g.waits[id].isForRows()})
 		}
 	}
 	g.extras = nil
 	byLayer := map[*tiers.Layer][]tiers.Want{}
 	for _, w := range wants {
+		// Where reads are scattered, the rows that are kept from a block will do for those who come later.
+		w.IsAwaited = g.isAhead && (!w.IsForRows || w.File.Layer.Source.Cache.Pattern() != tiers.ScatteredKeys)
 		byLayer[w.File.Layer] = append(byLayer[w.File.Layer], w)
 	}
 	for l, wants := range byLayer {
@@ -164,6 +191,10 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 	g.pending -= w.weight()
 	g.loaded += a.Piece.Size
 	delete(g.waitOf, w.Address())
+	keepsRows := w.isForRows() && a.Piece.Block != nil
+	if !keepsRows {
+		a.Piece.ShareBlock()
+	}
 	for _, p := range w.probes {
 		p.waited = p.waited || a.Tier != tiers.Memory
 		switch {
@@ -171,9 +202,15 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 			p.root = a.Piece
 		case p.leaf == nil:
 			p.leaf = a.Piece
+			if p.encoded != nil && p.filtered {
+				p.leaf.KeepAbsence(p.encoded, p.hash)
+			}
 		default:
 			p.block = a.Piece.Block
 			p.cached = a.Piece
+			if keepsRows && p.encoded != nil {
+				p.cached.KeepRow(p.key, g.rowUses)
+			}
 		}
 		if err := g.advance(ctx, p); err != nil {
 			return err
@@ -182,20 +219,32 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 	return nil
 }
 
+// advance takes a probe down to its end, or to a wait for a piece.
 func (g *gatherer) advance(ctx context.Context, p *probe) error {
+	isCold, err := g.descend(ctx, p)
+	if isCold {
+		g.await(p, g.reads.Wanted)
+	}
+	return err
+}
+
+// descend takes a probe down to its end, unless it needs the piece in reads.Wanted.
+func (g *gatherer) descend(ctx context.Context, p *probe) (isCold bool, _ error) {
 	if g.isNeedless != nil && g.isNeedless(p) {
 		p.forget()
-		return nil
+		return false, nil
 	}
 	err := p.descend(ctx, &g.reads)
 	if g.reads.Bytes > 0 && p.cached != nil { // inflated from a mapping
 		g.loaded += p.cached.Size
+		if p.encoded != nil {
+			p.cached.KeepRow(p.key, g.rowUses)
+		}
 	}
 	g.loaded += g.reads.Bytes
 	g.reads.Bytes = 0
 	if errors.Is(err, tiers.ErrCold) {
-		g.await(p, g.reads.Wanted)
-		return nil
+		return true, nil
 	}
 	if err == nil && g.reached != nil {
 		err = g.reached(p)
@@ -204,60 +253,15 @@ func (g *gatherer) advance(ctx context.Context, p *probe) error {
 		g.tally.noteAwaited(p.reachedPlace())
 	}
 	p.forget()
-	return err
+	return false, err
 }
 
-// reachedPlace is the probe's block or, if the filter has ended it, its leaf.
-func (p *probe) reachedPlace() tiers.Place {
-	if p.cached != nil {
-		return p.cached.Place
+// keepRow is for reached, if rows are to be kept even from blocks that were in memory already.
+func (g *gatherer) keepRow(p *probe) error {
+	if p.cached != nil && !p.waited {
+		p.cached.KeepRow(p.key, g.rowUses)
 	}
-	return p.leaf.Place
-}
-
-func (p *probe) forget() {
-	p.root = nil
-	p.leaf = nil
-	p.cached = nil
-	p.block = nil
-}
-
-// seek returns the child of a root or leaf to go down to.
-func (p *probe) seek(node *tiers.Piece) int {
-	if p.query != nil {
-		return p.query.firstChild(node)
-	}
-	return node.Seek(p.key)
-}
-
-// descend goes as far down as it can with no fetch. If one is needed, the error is tiers.ErrCold.
-func (p *probe) descend(ctx context.Context, reads *tiers.Reads) (err error) {
-	if p.root == nil {
-		if p.root, err = p.file.LoadRoot(ctx, reads); err != nil {
-			return err
-		}
-	}
-	if p.leaf == nil {
-		if p.leaf, err = p.root.LoadLeaf(ctx, p.seek(p.root), reads); err != nil {
-			return err
-		}
-	}
-	if p.cached != nil || p.filtered && !p.leaf.MayContain(p.hash) {
-		return nil
-	}
-	if p.query != nil && p.leaf.Mapped != nil { // there is nothing to fetch for its cursor
-		return nil
-	}
-	p.blockAt = p.seek(p.leaf)
-	if p.query != nil && p.query.expected > 0 && p.blockAt < p.leaf.Len() { // its first blocks may have come already
-		p.blockAt = p.query.span(p.leaf, p.blockAt, 0, tiers.BoundedSpanBytes).FirstMissing()
-	}
-	p.block, p.cached = p.leaf.Resident(p.blockAt)
-	if p.block != nil {
-		return p.leaf.AdmitResident(ctx, p.blockAt, p.cached)
-	}
-	p.block, p.cached, err = p.leaf.LoadBlock(ctx, p.blockAt, reads)
-	return err
+	return nil
 }
 
 // await has a probe wait for a piece. For a query, it asks for the blocks that come next too.
@@ -298,7 +302,7 @@ func (g *gatherer) await(p *probe, wanted tiers.Place) {
 // gatherStarts loads the first blocks that some cursors will need. They meet any error for themselves, in its turn.
 func (v *Version) gatherStarts(ctx context.Context, probes []probe, tally *tally) {
 	if len(probes) > 1 {
-		g := gatherer{spare: v.source.Cache.Budget() / 4, tally: tally}
+		g := gatherer{spare: v.source.Cache.Budget() / 4, tally: tally, isAhead: true}
 		_ = g.run(ctx, probes)
 	}
 }

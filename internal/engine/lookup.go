@@ -24,6 +24,9 @@ type Lookup struct {
 	dead bool
 	// cold says that findAll has left the key to findCold.
 	cold bool
+	// kept says that the last layer asked has answered from its kept rows, with no leaf. Any Block is then in rowBlock.
+	kept     bool
+	rowBlock []byte
 
 	level        *level
 	file         *tiers.File
@@ -62,20 +65,25 @@ func (f *finder) find(ctx context.Context, v *Version, l *Lookup) error {
 	if len(v.levels) > 1 {
 		return f.findLayered(ctx, v, l)
 	}
-	l.reads.Later = false
+	l.reads.Later = true
 	err := l.findLeaf(ctx, v)
-	if l.leaf == nil {
-		return err
+	if l.leaf != nil {
+		err = l.findBlock(ctx)
 	}
-	if err := l.findBlock(ctx); err != nil {
-		return err
+	if err != nil {
+		if err = l.fetchBlock(ctx, v, err); err != nil {
+			return err
+		}
 	}
 	f.tally.countKey(l)
-	if l.Block != nil {
+	if l.mustSearch() {
 		f.findInBlock(l)
 	}
 	return nil
 }
+
+// mustSearch reports whether there is a block that may have the key, and not yet or already an answer.
+func (l *Lookup) mustSearch() bool { return l.Block != nil && !l.kept }
 
 func (f *finder) findInBlock(l *Lookup) {
 	l.findRange()
@@ -103,13 +111,13 @@ func (f *finder) findAll(ctx context.Context, v *Version, lookups []Lookup) erro
 	}
 	for i := range lookups {
 		l := &lookups[i]
-		if l.leaf == nil {
-			continue
+		if l.leaf != nil {
+			if err := l.findBlock(ctx); err != nil && !l.postpone(err) {
+				return err
+			}
 		}
-		if err := l.findBlock(ctx); err == nil {
+		if !l.cold {
 			f.tally.countKey(l)
-		} else if !l.postpone(err) {
-			return err
 		}
 	}
 	f.findInBlocks(lookups)
@@ -125,7 +133,7 @@ func (f *finder) findInBlocks(lookups []Lookup) {
 
 func eachWithBlock(lookups []Lookup, step func(*Lookup)) {
 	for i := range lookups {
-		if lookups[i].Block != nil {
+		if lookups[i].mustSearch() {
 			step(&lookups[i])
 		}
 	}
@@ -176,6 +184,7 @@ func (l *Lookup) enter(y *level, f *tiers.File) {
 	l.level = y
 	l.Layout = y.layout
 	l.file = f
+	l.kept = false
 }
 
 func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
@@ -185,20 +194,21 @@ func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
 		l.hits = 0
 		return nil
 	}
-	root := l.file.LoadedRoot.Load()
-	if root == nil {
-		if root, err = l.file.LoadRoot(ctx, &l.reads); err != nil {
+	l.leaf = l.file.ResidentLeaf(l.Key)
+	if l.leaf == nil {
+		l.leaf, err = l.loadLeaf(ctx)
+		if l.leaf == nil {
 			return err
 		}
 	}
-	if l.leaf, err = root.LoadLeaf(ctx, root.Seek(l.Key), &l.reads); err == nil && l.hits < trustedHits {
+	if l.hits < trustedHits {
 		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
 		l.leaf.Filter.Prefetch(l.hash)
 	}
-	return err
+	return nil
 }
 
-func (l *Lookup) findBlock(ctx context.Context) (err error) {
+func (l *Lookup) findBlock(ctx context.Context) error {
 	trusting := l.hits >= trustedHits
 	if !trusting && !l.passesFilter() {
 		return nil
@@ -214,8 +224,7 @@ func (l *Lookup) findBlock(ctx context.Context) (err error) {
 			return nil
 		}
 	}
-	l.Block, l.cached, err = l.leaf.LoadBlock(ctx, l.blockAt, &l.reads)
-	return err
+	return l.loadBlock(ctx)
 }
 
 // admit follows the finding of a block in memory.
@@ -247,6 +256,9 @@ func (f *finder) findRow(l *Lookup) {
 	l.Row = l.Block.Candidate(l.rows, l.Key)
 	if l.cached != nil {
 		l.cached.Heat.Touch(max(l.Row, 0))
+		if l.cached.IsUnshared() {
+			l.cached.ShareRow(l.Key, l.Row)
+		}
 	}
 	if l.Row < 0 {
 		l.Block = nil
@@ -287,7 +299,7 @@ func (l *Lookup) forget() {
 // isLarge reports whether the block that has the row is past tiers.LargeBlockBytes.
 func (l *Lookup) isLarge() bool {
 	switch {
-	case !l.leaf.MayHaveLarge:
+	case l.kept || !l.leaf.MayHaveLarge:
 		return false
 	case l.cached != nil:
 		return len(l.Block) > tiers.LargeBlockBytes

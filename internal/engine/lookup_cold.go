@@ -15,9 +15,10 @@ type keySearch struct {
 	// pending has a bit for each layer, by age, that has not answered and could still matter.
 	pending uint64
 	// best is the newest probe that has found the key or, until one has, the oldest that has not.
-	best   probe
-	passed bool // best's filter
-	waited bool
+	best    probe
+	isFound bool
+	passed  bool // best's filter
+	waited  bool
 	// held is best's block, while that waits for the newer layers.
 	held tiers.Holding
 }
@@ -60,15 +61,18 @@ type coldSearch struct {
 
 func (s *coldSearch) run(ctx context.Context) error {
 	probes := make([]probe, 0, len(s.searches))
+	encodings := make([]byte, 0, 8*len(s.searches))
 	v := s.version
 	l := s.lookup
 	for id := range s.searches {
 		c := &s.searches[id]
 		l.Key = s.keys[c.key]
 		l.encode(v.Schema)
+		encodings = append(encodings, l.encoded...)
 		for i := range v.levels {
 			if p, may := l.probe(&v.levels[i]); may {
 				p.id = id
+				p.encoded = encodings[len(encodings)-len(l.encoded):]
 				c.pending |= 1 << p.age
 				probes = append(probes, p)
 			}
@@ -80,7 +84,7 @@ func (s *coldSearch) run(ctx context.Context) error {
 		}
 	}
 	s.isNeedless = func(p *probe) bool { return s.searches[p.id].pending>>p.age&1 == 0 }
-	s.reached = func(p *probe) error { return s.takeAnswer(ctx, p) }
+	s.reached = func(p *probe) error { return s.takeProbe(ctx, p) }
 	err := s.gatherer.run(ctx, probes)
 	for id := range s.searches {
 		s.searches[id].held.Release()
@@ -91,32 +95,26 @@ func (s *coldSearch) run(ctx context.Context) error {
 	return err
 }
 
-// takeAnswer takes one layer's answer.
-func (s *coldSearch) takeAnswer(ctx context.Context, p *probe) error {
+// takeProbe takes one layer's answer.
+func (s *coldSearch) takeProbe(ctx context.Context, p *probe) error {
 	c := &s.searches[p.id]
 	c.pending &^= 1 << p.age
 	c.waited = c.waited || p.waited
-	passed := p.block != nil
-	if passed {
-		row := p.block.Candidate(p.block.All(), p.key)
-		if row >= 0 && p.block.Confirm(p.key, row) {
-			c.best = *p
-			c.passed = true
-			c.pending &= 1<<p.age - 1 // the older layers no longer matter
-			s.reads.Inflated = nil    // the block may be in it
-		} else {
-			p.block = nil
-			if p.cached != nil {
-				p.cached.Heat.Touch(max(row, 0))
-			}
+	switch {
+	case p.hasKey():
+		c.best = *p
+		c.isFound = true
+		c.passed = true
+		c.pending &= 1<<p.age - 1 // the older layers no longer matter
+		s.reads.Inflated = nil    // the block may be in it
+	case !c.isFound && p.age >= c.best.age:
+		c.best = probe{file: p.file, leaf: p.leaf, answer: p.answer, age: p.age}
+		c.passed = p.block != nil
+	}
+	if p.leaf != nil {
+		if err := p.leaf.Intact(); err != nil {
+			return err
 		}
-	}
-	if c.best.block == nil && p.age >= c.best.age {
-		c.best = probe{file: p.file, leaf: p.leaf, age: p.age}
-		c.passed = passed
-	}
-	if err := p.leaf.Intact(); err != nil {
-		return err
 	}
 	if c.pending == 0 {
 		c.held.Release()
@@ -144,10 +142,9 @@ func (s *coldSearch) answer(c *keySearch) error {
 	l.dead = false
 	l.passed = c.passed
 	l.reads.Waited = c.waited
-	if l.leaf != nil {
-		s.finder.tally.countKey(l)
-	}
-	if l.Block != nil {
+	l.takeAnswer(p.answer)
+	s.finder.tally.countKey(l)
+	if l.mustSearch() {
 		s.findInBlock(l)
 	}
 	if err := s.done(c.key); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -27,14 +28,16 @@ func (f *finder) findLayered(ctx context.Context, v *Version, l *Lookup) error {
 	}
 	hits := l.hits
 	err := f.askCandidates(ctx, l)
-	if err != nil && l.postpone(err) {
+	if err != nil && errors.Is(err, tiers.ErrCold) {
 		if l.undecided() > 1 {
+			l.postpone(err)
 			return f.findCold(ctx, v, []cell.Row{l.Key}, l, func(int) error { return nil })
 		}
+		l.fetchRow(ctx) // if it answers, no candidate is asked
 		l.reads.Later = false
 		err = f.askCandidates(ctx, l)
 	}
-	if err == nil && l.leaf != nil {
+	if err == nil {
 		f.tally.countKey(l)
 	}
 	if l.Block != nil { // whatever the newer layers' filters have said
@@ -94,7 +97,7 @@ func (f *finder) findAllLayered(ctx context.Context, v *Version, lookups []Looku
 		if err != nil && !l.postpone(err) {
 			return err
 		}
-		if err == nil && l.leaf != nil {
+		if err == nil {
 			f.tally.countKey(l)
 		}
 	}
@@ -142,7 +145,7 @@ func (f *finder) askCandidates(ctx context.Context, l *Lookup) error {
 		if err := l.nextBlock(ctx); err != nil {
 			return err
 		}
-		if l.Block != nil {
+		if l.mustSearch() {
 			f.findInBlock(l)
 		}
 	}
@@ -151,25 +154,25 @@ func (f *finder) askCandidates(ctx context.Context, l *Lookup) error {
 
 // nextBlock moves to the next candidate whose filter passes the key, if there is one. After ErrCold it can go on.
 func (l *Lookup) nextBlock(ctx context.Context) (err error) {
-	for ; l.Block == nil && l.unasked > 0; l.unasked-- {
+	for ; l.Block == nil && !l.dead && l.unasked > 0; l.unasked-- {
 		if err := l.Intact(); err != nil { // or a cut file would let an older row through
 			return err
 		}
 		c := &l.candidates[l.unasked-1]
 		l.enter(c.level, c.file)
 		if c.leaf == nil {
-			if c.leaf, err = loadLeafOf(ctx, c.file, l.Key, &l.reads); err != nil {
+			if c.leaf, err = l.loadLeaf(ctx); err != nil {
 				return err
 			}
 		}
 		l.leaf = c.leaf
-		if !l.passesFilter() {
+		if l.kept || !l.passesFilter() {
 			continue
 		}
 		l.blockAt = l.leaf.Seek(l.Key)
 		l.Block, l.cached = l.leaf.Resident(l.blockAt)
 		if l.Block == nil {
-			l.Block, l.cached, err = l.leaf.LoadBlock(ctx, l.blockAt, &l.reads)
+			err = l.loadBlock(ctx)
 		} else {
 			err = l.admit(ctx)
 		}
@@ -178,14 +181,6 @@ func (l *Lookup) nextBlock(ctx context.Context) (err error) {
 		}
 	}
 	return nil
-}
-
-func loadLeafOf(ctx context.Context, f *tiers.File, key cell.Row, reads *tiers.Reads) (*tiers.Piece, error) {
-	root, err := f.LoadRoot(ctx, reads)
-	if err != nil {
-		return nil, err
-	}
-	return root.LoadLeaf(ctx, root.Seek(key), reads)
 }
 
 // undecided counts the candidates still to be asked that no filter in memory rules out.

@@ -32,6 +32,8 @@ func (s stretch) part(before, items, of int64) stretch {
 
 func (s stretch) end() float64 { return s.start + s.width }
 
+func (s stretch) anywhere() float64 { return s.start + s.width*rand.Float64() }
+
 func (v *Version) stretchOfFile(f *tiers.File) stretch {
 	before := f.RowsBefore
 	total := int64(0)
@@ -89,6 +91,23 @@ func (t *tally) watchKey(leaf *tiers.Piece, block format.Block, key cell.Row) {
 	t.noteRead(leaf, at, from, to, reads)
 }
 
+// watchKept places a lookup that needed no index as closely as the indexes that are in memory allow.
+func (t *tally) watchKept(f *tiers.File, key cell.Row) {
+	if leaf := f.ResidentLeaf(key); leaf != nil {
+		t.watchKey(leaf, nil, key)
+		return
+	}
+	reads := t.watcher.Sample()
+	if reads == 0 {
+		return
+	}
+	rows := t.version.stretchOfFile(f)
+	if root := f.LoadedRoot.Load(); root != nil {
+		rows = stretchOfChild(root, rows, min(root.Seek(key), root.Len()-1))
+	}
+	t.watcher.NoteRead(rows.anywhere(), reads)
+}
+
 func (t *tally) watchRows(leaf *tiers.Piece, at, from, to int) {
 	if reads := t.watcher.Sample(); reads > 0 {
 		t.noteRead(leaf, at, from, to, reads)
@@ -99,7 +118,7 @@ func (t *tally) watchRows(leaf *tiers.Piece, at, from, to int) {
 func (t *tally) noteRead(leaf *tiers.Piece, at, from, to int, reads int64) {
 	ofLeaf := stretchOfChild(leaf.Parent, t.version.stretchOfFile(leaf.File), leaf.Position)
 	rows := stretchOfChild(leaf, ofLeaf, at).part(int64(from), int64(to-from), weight(leaf, at))
-	t.watcher.NoteRead(rows.start+rows.width*rand.Float64(), reads)
+	t.watcher.NoteRead(rows.anywhere(), reads)
 }
 
 // Label says what a version has between two positions.

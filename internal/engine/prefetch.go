@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/cistern/cistern/internal/cell"
@@ -24,6 +25,7 @@ type hints struct {
 // add copies a lookup's key, for each layer that could not answer at once. The lookup is the one that the caller reads with.
 func (h *hints) add(v *Version, l *Lookup) {
 	var kept cell.Row
+	var encoded []byte
 	lastLeaf := l.leaf
 	lastBlock := l.blockAt
 	step := -1
@@ -41,14 +43,23 @@ func (h *hints) add(v *Version, l *Lookup) {
 			if leaf == lastLeaf && max(at-lastBlock, lastBlock-at) <= tiers.NearBlocks {
 				step = 1
 			}
-			if block, _ := leaf.Resident(at); block != nil || !leaf.MayContain(p.hash) {
+			block, cached := leaf.Resident(at)
+			if cached != nil {
+				cached.Heat.Expect()
+			}
+			if block != nil || !leaf.MayContain(p.hash) {
 				continue
 			}
 		}
+		if p.file.Layer.Kept.Find(l.encoded) != nil {
+			continue
+		}
 		if kept == nil {
 			kept = p.key.Clone()
+			encoded = bytes.Clone(l.encoded)
 		}
 		p.key = kept
+		p.encoded = encoded
 		p.walking = h.steps >= walkingSteps && h.patches > 0
 		if p.walking {
 			h.patches--
@@ -67,5 +78,5 @@ func (h *hints) take() (count int, load func(context.Context) error) {
 	if len(probes) == 0 { // as when all is warm; the closure would allocate
 		return 0, nil
 	}
-	return len(probes), func(ctx context.Context) error { return new(gatherer).run(ctx, probes) }
+	return len(probes), func(ctx context.Context) error { return (&gatherer{isAhead: true}).run(ctx, probes) }
 }

@@ -19,22 +19,43 @@ func (t *tally) watch(v *Version, watcher Watcher) {
 }
 
 func (t *tally) count(leaf *tiers.Piece, reads *tiers.Reads) {
-	switch {
-	case leaf.Mapped != nil:
+	if leaf.Mapped != nil {
 		t.served[tiers.ServedMapped]++
-	case reads.Waited:
+	} else {
+		t.countCached(reads)
+	}
+}
+
+func (t *tally) countCached(reads *tiers.Reads) {
+	if reads.Waited {
 		t.served[tiers.ServedLate]++
 		reads.Waited = false
-	default:
+	} else {
 		t.served[tiers.ServedCached]++
 	}
 }
 
-// countKey counts a lookup that has come to a leaf.
+// countKey counts a lookup, if it has come to a leaf or a kept row.
 func (t *tally) countKey(l *Lookup) {
-	t.count(l.leaf, &l.reads)
+	switch {
+	case l.leaf != nil:
+		t.count(l.leaf, &l.reads)
+		if t.watcher != nil {
+			t.watchKey(l.leaf, l.Block, l.Key)
+		}
+	case l.kept:
+		t.countKept(l)
+	}
+}
+
+func (t *tally) countKept(l *Lookup) {
+	if l.level.Dir != nil {
+		t.served[tiers.ServedMapped]++
+	} else {
+		t.countCached(&l.reads)
+	}
 	if t.watcher != nil {
-		t.watchKey(l.leaf, l.Block, l.Key)
+		t.watchKept(l.file, l.Key)
 	}
 }
 

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/schema"
@@ -28,15 +31,52 @@ type warmer struct {
 }
 
 // warm brings the roots, the leaves and, unless told not to, the blocks of some key ranges through the tiers.
-// Only what fits in half the cache stays in memory.
+// Only what fits in half the cache stays in memory. A query for one key brings just what a get of it would.
 func (v *Version) warm(ctx context.Context, queries []query.Query, indexesOnly bool) error {
 	w := &warmer{
 		Version: v, indexesOnly: indexesOnly, keep: tiers.NewQuota(v.source.Cache.Budget() / 2), flying: semaphore.NewWeighted(warmBytes),
 	}
+	var keys []cell.Row
+	var ranges []query.Query
+	for i := range queries {
+		if q := &queries[i]; !indexesOnly && sharedColumns(q) == len(v.Schema.Key) {
+			keys = append(keys, q.Start)
+		} else {
+			ranges = append(ranges, *q)
+		}
+	}
+	if err := v.warmKeys(ctx, keys); err != nil {
+		return err
+	}
 	w.leaves, ctx = errgroup.WithContext(ctx)
 	w.leaves.SetLimit(warmWidth + 1)
-	w.leaves.Go(func() error { return w.warmFiles(ctx, queries) })
+	w.leaves.Go(func() error { return w.warmFiles(ctx, ranges) })
 	return w.leaves.Wait()
+}
+
+// warmKeys loads each layer's answer for some keys.
+func (v *Version) warmKeys(ctx context.Context, keys []cell.Row) error {
+	slices.SortFunc(keys, cell.CompareRows) // neighbours share requests
+	g := gatherer{isAhead: true}
+	g.reached = g.keepRow
+	var l Lookup
+	for wave := range slices.Chunk(keys, maxGathering) {
+		var probes []probe
+		for _, l.Key = range wave {
+			l.encode(v.Schema)
+			encoded := bytes.Clone(l.encoded)
+			for i := range v.levels {
+				if p, may := l.probe(&v.levels[i]); may {
+					p.encoded = encoded
+					probes = append(probes, p)
+				}
+			}
+		}
+		if err := g.run(ctx, probes); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *warmer) warmFiles(ctx context.Context, queries []query.Query) error {
@@ -68,7 +108,7 @@ func (w *warmer) warmFile(ctx context.Context, q *plan, f *tiers.File) error {
 }
 
 func (w *warmer) warmLeaf(ctx context.Context, q *plan, root *tiers.Piece, i int) error {
-	reads := tiers.Reads{Quota: w.keep}
+	reads := tiers.Reads{Quota: w.keep, IsWarming: true}
 	leaf, err := root.LoadLeaf(ctx, i, &reads)
 	if err != nil || w.indexesOnly || q.filtered && !leaf.MayContain(q.hash) {
 		return err

@@ -32,6 +32,8 @@ type backend struct {
 	// name is that of a kept answer: the columns asked for, in columnsBytes, and then the key.
 	name         []byte
 	columnsBytes int
+	// rowBlocks hold a batch of kept rows.
+	rowBlocks [16]format.Block
 
 	scan  scan
 	hints []cell.Row
@@ -74,7 +76,7 @@ func (b *backend) nameOf(k cell.Row) []byte {
 
 // Get takes what it can from the answers that are kept, and asks the servers for the rest.
 func (b *backend) Get(ctx context.Context, keys []cell.Row, found func(*batch.Batch) error) error {
-	defer b.found.Release()
+	defer b.release()
 	missing, err := b.giveKept(keys, found)
 	if err != nil {
 		return err
@@ -90,15 +92,26 @@ func (b *backend) Get(ctx context.Context, keys []cell.Row, found func(*batch.Ba
 	if err := g.run(ctx, missing, route{all: b.servers}); err != nil || b.version.Answers == nil {
 		return err
 	}
-	var absent []string
 	for _, at := range missing {
 		if !isFound[at] {
-			absent = append(absent, string(b.nameOf(keys[at])))
+			b.version.Answers.Keep(b.nameOf(keys[at]), tiers.Absent, 0)
 		}
 	}
-	b.version.Answers.Keep(nil, absent)
 	return nil
 }
+
+// release lets go of a get's blocks, but for the buffers that are small.
+func (b *backend) release() {
+	b.found.Release()
+	for i, block := range b.rowBlocks {
+		if cap(block) > tiers.LargeBlockBytes {
+			b.rowBlocks[i] = nil
+		}
+	}
+}
+
+// noTag is the key of a kept row's block, whose batch says which key it answers.
+var noTag = cell.Row{{}}
 
 // giveKept returns the positions of the keys whose answers are not kept.
 func (b *backend) giveKept(keys []cell.Row, found func(*batch.Batch) error) (missing []int, _ error) {
@@ -111,14 +124,14 @@ func (b *backend) giveKept(keys []cell.Row, found func(*batch.Batch) error) (mis
 		return missing, nil
 	}
 	for at, k := range keys {
-		block, row, known := b.version.Answers.Find(b.nameOf(k))
-		switch {
-		case !known:
+		if answer := b.version.Answers.Find(b.nameOf(k)); answer == nil {
 			missing = append(missing, at)
-		case block != nil:
-			b.found.AddFound(block, row, 0, at)
+		} else if record, isRow := answer.Record(); isRow {
+			block := &b.rowBlocks[b.found.Len()]
+			*block = record.Block(*block, noTag, b.gets.Schema)
+			b.found.AddFound(*block, 0, 0, at)
 		}
-		if b.found.Len() == batch.MaxRows || b.found.Len() > 0 && at == len(keys)-1 {
+		if b.found.Len() == len(b.rowBlocks) || b.found.Len() > 0 && at == len(keys)-1 {
 			if err := found(&b.found); err != nil {
 				return nil, err
 			}
@@ -130,7 +143,7 @@ func (b *backend) giveKept(keys []cell.Row, found func(*batch.Batch) error) (mis
 
 // giveReply gives out, and keeps, the rows of a block whose tags are the positions of their keys.
 func (b *backend) giveReply(block format.Block, keys []cell.Row, isFound []bool, found func(*batch.Batch) error) error {
-	var names []string
+	var answer tiers.Answer
 	for from := 0; from < block.Rows(); from += batch.MaxRows {
 		b.found.Reset()
 		b.found.AddSpan(block, from, min(block.Rows()-from, batch.MaxRows), 0)
@@ -139,15 +152,13 @@ func (b *backend) giveReply(block format.Block, keys []cell.Row, isFound []bool,
 			b.found.Keys = append(b.found.Keys, at)
 			isFound[at] = true
 			if b.version.Answers != nil {
-				names = append(names, string(b.nameOf(keys[at])))
+				answer = tiers.AppendRowAnswer(answer[:0], block, len(noTag), from+i)
+				b.version.Answers.Keep(b.nameOf(keys[at]), answer, 0)
 			}
 		}
 		if err := found(&b.found); err != nil {
 			return err
 		}
-	}
-	if b.version.Answers != nil {
-		b.version.Answers.Keep(block, names)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ type Stats struct {
 	SwapError error
 
 	Tiers                [tiers.Store + 1]tiers.TierStats
-	CacheBytes           int64
+	CacheBytes, RowBytes int64
 	MirroredFiles, Files int
 }
 
@@ -31,6 +31,6 @@ func (t *Table) Stats() Stats {
 		stats.MirroredFiles, stats.Files = version.Mirrored()
 	}
 	stats.Tiers = t.source.Tiers()
-	stats.CacheBytes = t.source.Cache.Bytes()
+	stats.CacheBytes, stats.RowBytes = t.source.Cache.Bytes()
 	return stats
 }

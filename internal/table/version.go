@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"math"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
@@ -14,7 +15,7 @@ type Version struct {
 	// Source counts the table's reads.
 	Source *tiers.Source
 	// Answers keeps a server's rows. It is nil unless the table is on one, and was given a cache.
-	Answers *tiers.Answers
+	Answers *tiers.Rows
 
 	table *Table
 	pins
@@ -33,7 +34,7 @@ func (t *Table) open(ctx context.Context, manifest catalog.Version, previous *Ve
 	}
 	v := &Version{Version: opened, Source: t.source, table: t}
 	if t.server != nil && t.options.Cache != nil {
-		v.Answers = tiers.NewAnswers(t.source.Cache)
+		v.Answers = t.source.Cache.NewRows(math.MaxInt64)
 	}
 	v.init(func() {
 		if v.Answers != nil {

@@ -1,191 +1,112 @@
 package tiers
 
 import (
+	"container/list"
 	"sync"
-	"sync/atomic"
 )
 
-// Cache bounds the memory of the pieces that cannot be read in place: compressed blocks, and all of a file that
-// is not mapped. Each root and leaf points straight at its cached children, so a hit takes no lock and no hashing.
-// The Cache only chooses which to let go: the oldest, passing over each as many times as it has been used, and
-// over any that still leads to others.
+// Cache bounds the memory of what cannot be read in place: compressed blocks, and all of a file that is not mapped. It
+// keeps pieces, and single rows from blocks. A hit takes no lock: each root and leaf points straight at its cached
+// children, and each layer has a map of its rows. The Cache only chooses what to let go.
+//
+// Pieces and rows each have two queues, as in S3-FIFO. What is new starts on probation, and leaves from there unless it
+// is used again, or comes back while its ghost is remembered. So a scan or a one-off key cannot flush the main queue,
+// which passes over each member once for each time that it has been used. The balance says how much room rows have.
 type Cache struct {
 	budget int64
+	// capacity is what the ghosts leave of the budget.
+	capacity int64
 
 	mu     sync.Mutex
-	bytes  int64
-	pieces int
-	oldest *Piece // of a ring
+	pieces queues // of *Piece
+	rows   queues // of *rowSegment
+	// rowIndexBytes is what the maps of rows take besides their segments.
+	rowIndexBytes int64
+	// admitted is the size of all the pieces so far, and so a clock.
+	admitted int64
+	balance  balance
 }
 
-// residence is a piece's place in the Cache, whose lock guards all but Size.
+// stage is one of two queues.
+type stage int
+
+const (
+	onProbation stage = iota
+	inMain
+)
+
+// probationShare is the part, of the pieces or the rows, that those on probation may take from the rest.
+const probationShare = 10
+
+type queues [inMain + 1]queue
+
+func (q *queues) bytes() int64 { return q[onProbation].bytes + q[inMain].bytes }
+
+func (q *queues) isProbationFull() bool { return q[onProbation].bytes*probationShare > q.bytes() }
+
+// queue has its oldest member first.
+type queue struct {
+	list.List
+	bytes int64
+}
+
+// residence is a member's place in the Cache, whose lock guards all but Size.
 type residence struct {
-	Size           int64
-	previous, next *Piece
-	dependents     int
+	Size    int64
+	queue   *queue // nil if it is not in the Cache
+	element *list.Element
 }
 
-const (
-	pieceOverhead = 384 // what the allocator takes for a piece
-	pointerBytes  = 8
-)
-
-// heat is whether a piece has been used, how often again (at most MaxUses), and a row that was read from it.
-type heat struct{ bits atomic.Uint32 }
-
-// MaxUses is the most times that a piece is passed over for having been used.
-const MaxUses = 3
-
-const (
-	usedFlag = 4
-	rowShift = 3
-)
-
-// Touch notes a read of a row.
-func (h *heat) Touch(row int) {
-	// A hot piece is not written to, or its line would pass between cores. Updates lost to races do not matter.
-	if bits := h.bits.Load(); bits == 0 {
-		h.Set(row, 0)
-	} else if bits&MaxUses != MaxUses {
-		h.Set(row, int(bits&MaxUses)+1)
-	}
+func (r *residence) enter(q *queue, member any) {
+	r.queue = q
+	r.element = q.PushBack(member)
+	q.bytes += r.Size
 }
 
-func (h *heat) Set(row, uses int) { h.bits.Store(uint32(row<<rowShift | usedFlag | uses)) }
-
-func (h *heat) Get() (row, uses int, used bool) {
-	bits := h.bits.Load()
-	return int(bits >> rowShift), int(bits & MaxUses), bits != 0
+func (r *residence) leave() {
+	r.queue.Remove(r.element)
+	r.queue.bytes -= r.Size
+	r.queue = nil
+	r.element = nil
 }
-
-// cool spends one use, if there is one.
-func (h *heat) cool() bool {
-	row, uses, _ := h.Get()
-	if uses > 0 {
-		h.Set(row, uses-1)
-	}
-	return uses > 0
-}
-
-// Quota is how many more bytes a scan or a warm may put in the cache. A nil one has no limit.
-type Quota struct{ left atomic.Int64 }
-
-// NewQuota returns a Quota of that many bytes.
-func NewQuota(bytes int64) *Quota {
-	q := new(Quota)
-	q.left.Store(bytes)
-	return q
-}
-
-// Take uses up some bytes, and reports whether there were any left.
-func (q *Quota) Take(bytes int64) bool { return q == nil || q.left.Add(-bytes) > -bytes }
 
 // NewCache returns a Cache of at most that many bytes.
-func NewCache(bytes int64) *Cache { return &Cache{budget: max(bytes, 0)} }
+func NewCache(bytes int64) *Cache {
+	c := &Cache{budget: max(bytes, 0)}
+	c.capacity = c.budget - c.balance.init(c.budget)
+	return c
+}
 
 // Budget returns the most that the cache may hold.
 func (c *Cache) Budget() int64 { return c.budget }
 
-// Bytes returns how much the cache holds.
-func (c *Cache) Bytes() int64 {
+// Bytes returns how much the cache holds in all, and how much of that is rows.
+func (c *Cache) Bytes() (all, rows int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.bytes
+	return c.pieces.bytes() + c.rowBytes(), c.rowBytes()
 }
 
-// add puts a piece in its home, if it fits along with the pieces that lead to it, and they are still here.
-func (c *Cache) add(p *Piece) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.insert(p)
-}
+func (c *Cache) rowBytes() int64 { return c.rows.bytes() + c.rowIndexBytes }
 
-// replace puts one form of a block in the place of another, if that is still here and the new one can fit.
-func (c *Cache) replace(old, p *Piece) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if old.next != nil && p.Size < c.budget {
-		c.remove(old)
-		c.insert(p)
-	}
-}
+// Pattern returns what reads have lately been like.
+func (c *Cache) Pattern() Pattern { return Pattern(c.balance.pattern.Load()) }
 
-func (c *Cache) insert(p *Piece) {
-	needed := p.Size
-	for above := p.Parent; above != nil && above.Mapped == nil; above = above.Parent {
-		needed += above.Size
-		if above.next == nil {
-			return
+// makeRoom evicts until that many more bytes fit.
+func (c *Cache) makeRoom(bytes int64) {
+	var sweep rowSweep
+	for c.pieces.bytes()+c.rowBytes()+bytes > c.capacity {
+		c.balance.start()
+		switch {
+		case c.rowBytes() > c.balance.rowLimit:
+			c.evictRows(&sweep)
+		case c.evictProbationer(true):
+		case c.pieces.isProbationFull() && c.rowBytes() > c.pieces[inMain].bytes: // readers are yet to come for those
+			c.evictRows(&sweep)
+		case c.evictFromMain():
+		case c.evictProbationer(false):
+		default:
+			c.evictRows(&sweep)
 		}
-	}
-	if needed > c.budget || p.Parent == nil && p.File.uncached.Load() || !p.home().CompareAndSwap(nil, p) {
-		return
-	}
-	if p.Parent != nil {
-		p.Parent.dependents++
-	}
-	c.admit(p)
-}
-
-// admit makes room for a piece, and puts it in the ring.
-func (c *Cache) admit(p *Piece) {
-	c.bytes += p.Size
-	// Readers may warm pieces as fast as this cools them, so the chances run out.
-	for chances := MaxUses * c.pieces; c.bytes > c.budget; chances-- {
-		if c.oldest.dependents > 0 || chances > 0 && c.oldest.Heat.cool() {
-			c.oldest = c.oldest.next
-		} else {
-			c.remove(c.oldest)
-		}
-	}
-	c.pieces++
-	if c.oldest == nil {
-		c.oldest = p
-		p.previous = p
-	}
-	p.previous = c.oldest.previous
-	p.next = c.oldest
-	p.previous.next = p
-	p.next.previous = p
-}
-
-func (c *Cache) remove(p *Piece) {
-	if p.answered != nil {
-		p.answered.owner.forget(p)
-	} else {
-		p.home().CompareAndSwap(p, nil)
-	}
-	if p.Parent != nil {
-		p.Parent.dependents--
-	}
-	p.previous.next = p.next
-	p.next.previous = p.previous
-	c.pieces--
-	if c.pieces == 0 {
-		c.oldest = nil
-	} else if c.oldest == p {
-		c.oldest = p.next
-	}
-	p.previous = nil
-	p.next = nil
-	c.bytes -= p.Size
-}
-
-// dropRoot lets go of all that has been loaded of a file.
-func (c *Cache) dropRoot(f *File) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.drop(f.LoadedRoot.Swap(nil))
-}
-
-func (c *Cache) drop(p *Piece) {
-	if p == nil {
-		return
-	}
-	for i := range p.Children {
-		c.drop(p.Children[i].Load())
-	}
-	if p.next != nil {
-		c.remove(p)
 	}
 }

@@ -28,6 +28,10 @@ type Want struct {
 	quota    *Quota
 	Arrivals chan<- Arrival
 	ID       int
+	// IsForRows says that it is a block for a few keys, whose rows the caller will give to KeepRow.
+	IsForRows bool
+	// IsAwaited says that the piece must stay in the cache for a reader who will come later.
+	IsAwaited bool
 }
 
 // Arrival answers the Want with its ID. Reads.Count returns its error.
@@ -65,6 +69,7 @@ func (p Place) fetch(ctx context.Context, reads *Reads) (*Piece, error) {
 	wants := []Want{{Place: p, access: reads.Access, quota: reads.Quota, Arrivals: arrivals}}
 	if p.IsBlock() {
 		wants = p.Parent.appendAround(wants, p.Position)
+		wants[0].IsForRows = len(wants) == 1
 	}
 	if err := p.File.Layer.Request(ctx, wants); err != nil {
 		return nil, err
@@ -130,6 +135,9 @@ func (l *Layer) join(wants []Want) (started []*flight) {
 			w.Parent.Heat.Touch(0)
 		}
 		if p := w.home().Load(); p != nil {
+			if !w.IsForRows {
+				p.ShareBlock()
+			}
 			w.answer(Arrival{Piece: p, Tier: Memory})
 			continue
 		}
@@ -151,8 +159,9 @@ func (w Want) answer(a Arrival) {
 	}
 }
 
-// land ends a flight with bytes that match its CRC, and keeps them; or else with an error.
-func (l *Layer) land(f *flight, data []byte, tier Tier, err error) {
+// land ends a flight with bytes that match its CRC, and keeps them; or else with an error. It reports whether
+// the piece is a block that is held back from the shared cache.
+func (l *Layer) land(f *flight, data []byte, tier Tier, err error) (isHeldBack bool) {
 	a := Arrival{Tier: tier, err: err}
 	if err == nil {
 		a.Piece, a.err = f.parse(data, nil)
@@ -160,13 +169,20 @@ func (l *Layer) land(f *flight, data []byte, tier Tier, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.flights, f.Address())
-	if a.err == nil && slices.ContainsFunc(f.wants, func(w Want) bool { return w.access == Scattered && w.quota.Take(a.Piece.Size) }) {
-		l.Source.Cache.add(a.Piece)
+	if a.err == nil {
+		a.Piece.isFromShared = tier == Shared
+		isHeldBack = tier == Store && !f.hasWant(func(w Want) bool { return !w.IsForRows }) && a.Piece.holdBack(data)
+		if f.hasWant(func(w Want) bool { return w.access == Scattered && w.quota.Take(a.Piece.Size) }) {
+			l.Source.Cache.addPiece(a.Piece, f.hasWant(func(w Want) bool { return w.IsAwaited }))
+		}
 	}
 	for _, w := range f.wants {
 		w.answer(a)
 	}
+	return isHeldBack
 }
+
+func (f *flight) hasWant(that func(Want) bool) bool { return slices.ContainsFunc(f.wants, that) }
 
 // fromShared lands the flights that the shared cache has right, and returns the rest.
 func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*flight) {
@@ -203,6 +219,7 @@ func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*fl
 		t.Misses += int64(len(missed))
 	})
 	for i, f := range flights {
+		l.noteSharedPiece(f.Place, values[i] != nil)
 		if values[i] != nil {
 			l.land(f, values[i], Shared, nil)
 		}
@@ -244,20 +261,21 @@ func (l *Layer) readGroup(ctx context.Context, group []*flight) {
 	var keys []string
 	var values [][]byte
 	for _, f := range group {
-		data := all
-		err := readErr
-		if err == nil {
-			stored := all[int64(f.Offset)-start : f.End()-start]
-			if err = f.explain(f.Check(stored)); err == nil && sharing {
-				keys = append(keys, f.sharedKey())
-				values = append(values, stored)
-			}
-			s.failed(Store, err)
-			if len(group) > 1 || sharing {
-				data = bytes.Clone(stored) // the cache's pieces leave one by one, and nobody else has their bytes
-			}
+		if readErr != nil {
+			l.land(f, nil, Store, readErr)
+			continue
 		}
-		l.land(f, data, Store, err)
+		stored := all[int64(f.Offset)-start : f.End()-start]
+		err := f.explain(f.Check(stored))
+		s.failed(Store, err)
+		data := all
+		if len(group) > 1 || sharing {
+			data = bytes.Clone(stored) // the cache's pieces leave one by one, and nobody else has their bytes
+		}
+		if isHeldBack := l.land(f, data, Store, err); sharing && err == nil && !isHeldBack {
+			keys = append(keys, f.sharedKey())
+			values = append(values, stored)
+		}
 	}
 	if sharing {
 		defer s.background.Done()

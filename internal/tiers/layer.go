@@ -29,8 +29,9 @@ type Layer struct {
 	Dir      store.Mappable // set if the store's own files can be mapped
 	versions int            // that have it open; guarded by the source's mu
 	Mirrored atomic.Int32   // how many files are read from the mirror
-	// sharedPrefix starts the layer's keys in the shared cache. It is nil while that is not to be used.
-	sharedPrefix atomic.Pointer[string]
+	// Kept has the answers for single keys, by their encodings.
+	Kept *Rows
+	sharing
 	// life ends when the layer closes, and with it any fetch.
 	life context.Context
 	end  context.CancelFunc
@@ -75,6 +76,8 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 		start := i - len(r.Files)
 		*r = Run{l.Files[start : i+1], lastWords[start : i+1], r.Bytes + int64(f.Size)}
 	}
+	l.Kept = s.Cache.NewRows(l.Rows)
+	l.rowSeed = rowSeed(index, ref)
 	return l
 }
 
@@ -110,5 +113,6 @@ func (l *Layer) close() {
 	for i := range l.Files {
 		l.Files[i].close()
 	}
+	l.Kept.Drop()
 	l.end()
 }

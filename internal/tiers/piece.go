@@ -54,6 +54,9 @@ func (p Place) Footprint() int64 {
 type Piece struct {
 	Block format.Block
 	Heat  heat
+	// unshared is set while the shared cache is given only the block's rows.
+	unshared     atomic.Pointer[unsharedBlock]
+	isFromShared bool
 	// MayHaveLarge says that a leaf's blocks are compressed, or that one is past LargeBlockBytes.
 	MayHaveLarge bool
 	// The rest of what readers use is for roots and leaves. Mapped is the whole file, if they are read in place.
@@ -65,9 +68,9 @@ type Piece struct {
 	format.Node
 
 	Place
-	residence
-	// answered is set, and Place is not, if the block is a server's reply.
-	answered *answered
+	pieceState
+	// sharedRowBytes has, in a leaf of a shared layer, the size of the rows that have been shared from each block.
+	sharedRowBytes []atomic.Uint32
 	// deflated is set, and Block is not, if the block is oversize and still compressed.
 	deflated []byte
 }
@@ -99,6 +102,8 @@ type Reads struct {
 	Wanted Place
 	// Batched says that other lookups hold blocks too, so under a Claim a large one is not inflated: the error is ErrCold.
 	Batched bool
+	// IsWarming says that the pieces are for readers who will come later.
+	IsWarming bool
 	// Waited says that a piece has had to be fetched since the reader last cleared it.
 	Waited bool
 	// Inflated is the memory that compressed blocks are inflated into.
@@ -124,7 +129,9 @@ var ErrCold = errors.New("not in memory")
 func (p Place) parse(data, mapped []byte) (_ *Piece, err error) {
 	if p.IsBlock() {
 		if format.IsCompressed(data) && p.File.Layer.IsOversize(format.RawLength(data)) {
-			return &Piece{Place: p, deflated: data, residence: residence{Size: pieceOverhead + int64(cap(data))}}, nil
+			oversize := &Piece{Place: p, deflated: data}
+			oversize.Size = pieceOverhead + int64(cap(data))
+			return oversize, nil
 		}
 		return p.parseBlock(data)
 	}
@@ -141,13 +148,18 @@ func (p Place) parse(data, mapped []byte) (_ *Piece, err error) {
 	if parsed.inPlace == nil || index.Compression != schema.None {
 		parsed.Children = make([]atomic.Pointer[Piece], parsed.Len())
 	}
-	parsed.Size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.Children)) + parsed.Dead.Bytes(parsed.Len())
+	if isLeaf && mapped == nil && p.File.Layer.isShared() {
+		parsed.sharedRowBytes = make([]atomic.Uint32, parsed.Len())
+	}
+	parsed.Size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.Children)+4*len(parsed.sharedRowBytes)) + parsed.Dead.Bytes(parsed.Len())
 	return parsed, nil
 }
 
 func (p Place) parseBlock(stored []byte) (*Piece, error) {
 	block, err := format.ParseBlock(stored, int(p.Parent.Child(p.Position).Count), p.File.Layer.Index.Schema, new([]byte))
-	return &Piece{Place: p, Block: block, residence: residence{Size: pieceOverhead + int64(cap(block))}}, p.explain(err)
+	parsed := &Piece{Place: p, Block: block}
+	parsed.Size = pieceOverhead + int64(cap(block))
+	return parsed, p.explain(err)
 }
 
 // explain adds the place to an error.

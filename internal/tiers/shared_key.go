@@ -26,6 +26,7 @@ const (
 	writeTagLength  = 11
 	rowPrefixLength = tableIDLength + len("/") + writeTagLength
 	keyHashBytes    = 6
+	rowKeyLength    = rowPrefixLength + keyHashBytes*8/6
 )
 
 var rowKeyGrammar = regexp.MustCompile(`^[0-9a-f]{32}/[0-9A-Za-z_-]{19}$`)
@@ -48,13 +49,13 @@ func (l *Layer) shareAs(tableID string) {
 
 func (l *Layer) isShared() bool { return l.sharedPrefix.Load() != nil }
 
-func (f *flight) sharedKey() string {
-	prefix := (*f.File.Layer.sharedPrefix.Load())[rowPrefixLength:]
-	return fmt.Sprintf("%s%s:%d:%d", prefix, f.File.Name, f.Offset, f.Length)
+func (p Place) sharedKey() string {
+	prefix := (*p.File.Layer.sharedPrefix.Load())[rowPrefixLength:]
+	return fmt.Sprintf("%s%s:%d:%d", prefix, p.File.Name, p.Extent().Offset, p.Extent().Length)
 }
 
-// appendRowKey appends the key in the shared cache of the row whose encoded key has this hash. It is always 52 bytes
-// long. The layer must be shared.
+// appendRowKey appends the key in the shared cache of the row whose encoded key has this hash. It has rowKeyLength
+// bytes. The layer must be shared.
 func (l *Layer) appendRowKey(dst []byte, hash uint64) []byte {
 	var bytes [8]byte
 	binary.LittleEndian.PutUint64(bytes[:], hash)

@@ -52,7 +52,7 @@ func (s Span) Fetch(ctx context.Context, keep *Quota, reads *Reads, dst []*Piece
 	arrivals := make(chan Arrival, s.Blocks)
 	wants := make([]Want, s.Blocks)
 	for i := range wants {
-		wants[i] = Want{Place: s.Place(i), quota: keep, Arrivals: arrivals, ID: i}
+		wants[i] = Want{Place: s.Place(i), quota: keep, Arrivals: arrivals, ID: i, IsAwaited: reads.IsWarming}
 	}
 	if err := s.Leaf.File.Layer.Request(ctx, wants); err != nil {
 		return nil, err

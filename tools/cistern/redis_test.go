@@ -18,12 +18,12 @@ func TestReadsShareRedis(t *testing.T) {
 		return field(t, line, "tier")[0] + " " + field(t, line, "requests")[0] + " " + field(t, line, "shared_hits")[0]
 	}
 	succeed(t, "get", url, "7", "--redis", redis)
-	assert.Equal(t, "shared 0 2", explain("--redis", redis))
+	assert.Equal(t, "shared 0 1", explain("--redis", redis))
 	assert.Equal(t, "store 2 0", explain())
 	t.Setenv(redisVariable, redis)
-	assert.Equal(t, "shared 0 2", explain())
+	assert.Equal(t, "shared 0 1", explain())
 	assert.Equal(t, "store 2 0", explain("--redis", ""))
-	assert.Regexp(t, `maybe +shared +0 +2 `, succeed(t, "explain", url, "7"))
+	assert.Regexp(t, `unused +shared +0 +1 `, succeed(t, "explain", url, "7"))
 
 	dir := tripsTable(t)
 	assert.Empty(t, cistern(t, "scan", dir).stderr)

@@ -187,10 +187,10 @@ func TestTheClientKeepsAnswersOnlyInACacheThatItIsGiven(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []any{int64(2)}, ids, "other columns are another answer")
 
-	before := table.Stats().CacheBytes
-	rows.Prefetch(6)
-	require.Eventually(t, func() bool { return table.Stats().CacheBytes > before }, time.Minute, time.Millisecond)
-	require.Zero(t, postsOf(rows, 6))
+	hinted, hintedRows := f.open(t, reader.Options{Cache: reader.NewCache(budget)})
+	hintedRows.Prefetch(6)
+	require.Eventually(t, func() bool { return hinted.Stats().CacheBytes > 0 }, time.Minute, time.Millisecond)
+	require.Zero(t, postsOf(hintedRows, 6))
 
 	for keys := range slices.Chunk(idsOf(items), 20) {
 		postsOf(rows, keys...)

@@ -1,0 +1,167 @@
+package tiers
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/key"
+)
+
+// A block that the store gave for single keys is not put in the shared cache at once, or one-off keys would flush that.
+// The rows that are read from it are, until so many have been that the block is worth its room.
+
+// sharing is a layer's dealings with the shared cache.
+type sharing struct {
+	// sharedPrefix starts the layer's keys in the shared cache. It is nil while that is not to be used.
+	sharedPrefix       atomic.Pointer[string]
+	sharedBlocksInARow atomic.Int32
+	rowSeed            uint32
+	outbox             outbox
+}
+
+// unsharedBlock is a block of which the shared cache is given only rows.
+type unsharedBlock struct {
+	stored []byte
+	// isRead has a bit for each row that has been.
+	isRead []atomic.Uint32
+}
+
+func (u *unsharedBlock) isUnread(row int) bool { return u.isRead[row/32].Load()>>(row%32)&1 == 0 }
+
+// markRead reports whether the row had not been read before.
+func (u *unsharedBlock) markRead(row int) bool {
+	return u.isRead[row/32].Or(1<<(row%32))>>(row%32)&1 == 0
+}
+
+// sharedRowOverhead is about what Redis takes for an entry besides its value.
+const sharedRowOverhead = 150
+
+// IsUnshared reports whether the shared cache should hear of the rows that are read from a block, through ShareRow.
+func (p *Piece) IsUnshared() bool { return p.unshared.Load() != nil }
+
+// ShareRow follows the finding of a key's candidate row in an unshared block that was already in memory.
+func (p *Piece) ShareRow(k cell.Row, candidate int) {
+	if u := p.unshared.Load(); u != nil && candidate >= 0 && !u.isUnread(candidate) {
+		return
+	}
+	answer, row := p.answer(nil, k)
+	p.share(key.Append(nil, k, p.File.Layer.Index.Schema.Key), answer, row)
+}
+
+// share gives the shared cache a block's answer for a key, or the block, or nothing if that is there already.
+func (p *Piece) share(encoded []byte, answer Answer, row int) {
+	l := p.File.Layer
+	switch u := p.unshared.Load(); {
+	case u == nil:
+		// The shared cache has the block. Its row would be far less to fetch.
+		if p.isFromShared && answer.IsStored() && l.Source.Cache.Pattern() == ScatteredKeys {
+			l.postRow(encoded, answer)
+		}
+	case !answer.IsStored(): // an absent key is not shared, since it is the caller's and not the table's
+		p.ShareBlock()
+	case !u.markRead(row):
+	case p.hasPaidForBlock(sharedRowOverhead + len(encoded) + len(answer)):
+		p.ShareBlock()
+	default:
+		l.postRow(encoded, answer)
+	}
+}
+
+// hasPaidForBlock counts the size of one more of a block's rows, and reports whether it is time to share the block. That is
+// at its second row where a block's rows are known to be equally likely, and otherwise once they would take half its room.
+func (p *Piece) hasPaidForBlock(rowBytes int) bool {
+	total := p.Parent.sharedRowBytes[p.Position].Add(uint32(rowBytes))
+	isFirst := total == uint32(rowBytes)
+	return !isFirst && (total >= p.Extent().Length/2 || p.File.Layer.Source.Cache.Pattern() == EvenRows)
+}
+
+// ShareBlock gives the shared cache a block, if it is unshared.
+func (p *Piece) ShareBlock() {
+	if !p.IsUnshared() {
+		return
+	}
+	if u := p.unshared.Swap(nil); u != nil {
+		p.File.Layer.post(p.sharedKey(), bytes.Clone(u.stored)) // the shared cache is lent no bytes that readers use
+	}
+}
+
+// holdBack makes a block that has just come from the store unshared, unless it is as good as a row. It keeps stored.
+func (p *Piece) holdBack(stored []byte) bool {
+	if p.Block == nil || p.Parent.sharedRowBytes == nil || !p.Parent.IsSparse(p.Position, 1) {
+		return false
+	}
+	words := (p.Block.Rows() + 31) / 32
+	p.unshared.Store(&unsharedBlock{stored, make([]atomic.Uint32, words)})
+	p.Size += int64(4 * words)
+	if format.IsCompressed(stored) {
+		p.Size += int64(cap(stored))
+	}
+	return true
+}
+
+func (l *Layer) postRow(encoded []byte, answer Answer) {
+	var room [rowKeyLength]byte
+	name := string(l.appendRowKey(room[:0], xxhash.Sum64(encoded)))
+	l.post(name, l.appendSharedRow(make([]byte, 0, checksumBytes+len(encoded)+len(answer)), encoded, answer))
+}
+
+// outbox is what waits to be written to the shared cache. One call is under way at a time, and takes all that has gathered.
+type outbox struct {
+	mu        sync.Mutex
+	keys      []string
+	values    [][]byte
+	bytes     int
+	isSending bool
+}
+
+const maxOutboxBytes = 8 << 20
+
+var errOutboxFull = errors.New("the shared cache takes entries more slowly than they are read, so some are left out")
+
+// post has a value written to the shared cache, and keeps it until then. No reader waits for that.
+func (l *Layer) post(name string, value []byte) {
+	o := &l.outbox
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.bytes > maxOutboxBytes {
+		l.Source.failed(Shared, errOutboxFull)
+		return
+	}
+	if !o.isSending {
+		if !l.Source.enter() {
+			return
+		}
+		o.isSending = true
+		go l.send()
+	}
+	o.keys = append(o.keys, name)
+	o.values = append(o.values, value)
+	o.bytes += len(name) + len(value)
+}
+
+func (l *Layer) send() {
+	s := l.Source
+	defer s.background.Done()
+	for keys, values := l.outbox.take(); len(keys) > 0; keys, values = l.outbox.take() {
+		s.failed(Shared, s.Shared.Set(context.WithoutCancel(s.life), keys, values))
+	}
+}
+
+// take empties the outbox. If it returns nothing, the sending has ended.
+func (o *outbox) take() (keys []string, values [][]byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	keys, values = o.keys, o.values
+	o.keys = nil
+	o.values = nil
+	o.bytes = 0
+	o.isSending = len(keys) > 0
+	return keys, values
+}
