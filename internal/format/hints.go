@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -71,14 +70,28 @@ func (x *RangeIndex) DropRootCopies() {
 	if !slices.ContainsFunc(x.Files, func(f File) bool { return len(f.RootCopy) > 0 }) {
 		return
 	}
-	for i, bound := range x.Bounds {
-		x.Bounds[i] = bytes.Clone(bound)
+	keys := make([]*[]byte, 0, len(x.Bounds)+4*len(x.Files))
+	for i := range x.Bounds {
+		keys = append(keys, &x.Bounds[i])
 	}
 	for i := range x.Files {
 		f := &x.Files[i]
 		f.RootCopy = nil
-		for _, key := range []*[]byte{&f.FirstKey, &f.LastKey, &f.Least, &f.Greatest} {
-			*key = bytes.Clone(*key)
-		}
+		keys = append(keys, &f.FirstKey, &f.LastKey, &f.Least, &f.Greatest)
+	}
+	moveTogether(keys)
+}
+
+// moveTogether copies some byte strings into one new allocation.
+func moveTogether(values []*[]byte) {
+	total := 0
+	for _, value := range values {
+		total += len(*value)
+	}
+	free := make([]byte, total)
+	for _, value := range values {
+		n := copy(free, *value)
+		*value = free[:n:n]
+		free = free[n:]
 	}
 }
