@@ -14,7 +14,8 @@ type Table table.Table
 
 func (t *Table) untyped() *table.Table { return (*table.Table)(t) }
 
-// Open reads the pointer, the manifest and each layer's range index, in three round trips whatever the table's size.
+// Open reads the pointer, the manifest and each layer's range index, in two round trips whatever the table's size, or
+// three for a version that is named, or whose pointer does not name its range indexes.
 // The files of a store.Mappable, such as a store.Dir, are mapped into memory as they are needed, up to 32,768 in a
 // process; any others are read by ranges, through the caches. options may be nil.
 func Open(ctx context.Context, st store.Store, options *Options) (*Table, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
@@ -273,6 +274,16 @@ func TestOnlyMetadataCanBeNamed(t *testing.T) {
 		allowed := name == "current.json" || strings.HasSuffix(name, ".manifest") || strings.HasPrefix(name, "data/0-") && strings.HasSuffix(name, ".index")
 		assert.Equal(t, allowed, reply.Code == http.StatusOK, name)
 	}
+}
+
+func TestAServersPointerNamesTheRangeIndexes(t *testing.T) {
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(10, "x")...)
+	tabletest.Write(t, dir, tabletest.Appending(), tabletest.Items(1, "y")...)
+	n := newFleet(t, dir, 1)[0]
+	reply := httptest.NewRecorder()
+	n.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, n.url()+"/metadata/current.json", nil))
+	assert.Len(t, format.DecodeIndexHints(reply.Body.Bytes()), 2)
 }
 
 func TestTheTokenGoesOnlyToTheServersThatAreNamed(t *testing.T) {
