@@ -13,7 +13,14 @@ import (
 type Options struct {
 	// Cache holds what cannot be read in place. By default the table has one of its own, of 64 MiB.
 	Cache *Cache
-	// Shared is asked for what Cache lacks, before the store is, and is given what the store returns.
+	// CacheDir is a local directory that keeps what Cache has no room for, and keeps it for the next process. It is for a
+	// table that is too large to mirror, and is not used with MirrorDir or for a store that is mapped. A layer is deleted
+	// from it once no open version has it. Tables may share one. Of several processes, one adds to it and the rest read it.
+	CacheDir string
+	// CacheDirBytes bounds CacheDir, for all its tables together: from 64 KiB to 4 TiB. By default it is the size that
+	// another table has the directory open with, or else 10 GiB. The index takes about 12 bytes of memory for each block.
+	CacheDirBytes int64
+	// Shared is asked for what Cache and CacheDir lack, before the store is, and is given what the store returns.
 	// The table does not close it.
 	Shared SharedCache
 	// MirrorDir is a local directory to copy the table's files to, in the background. Each is mapped as it
@@ -32,7 +39,7 @@ type Options struct {
 	// Close does not wait for it. It runs on the goroutine that looked: the poller's, a caller of Refresh, or a
 	// read that met a missing object. Calls to it may overlap.
 	OnSwap func(from, to schema.Commit, err error)
-	// OnFetch is told of each read of Shared, and of a data file in the store, from many goroutines.
+	// OnFetch is told of each read of CacheDir or Shared, and of a data file in the store, from many goroutines.
 	// Readers wait for it, and it must not use the Table.
 	OnFetch func(Fetch)
 }
@@ -58,6 +65,8 @@ type SharedCache interface {
 
 func (o *Options) untyped() table.Options {
 	options := table.Options{Shared: o.Shared, MirrorDir: o.MirrorDir, Version: o.Version, Poll: o.Poll, Warm: o.Warm, OnSwap: o.OnSwap}
+	options.CacheDir = o.CacheDir
+	options.CacheDirBytes = o.CacheDirBytes
 	options.Cache = (*tiers.Cache)(o.Cache)
 	if onFetch := o.OnFetch; onFetch != nil {
 		options.OnFetch = func(f tiers.Fetch) { onFetch(Fetch{f.Tier.String(), f.Bytes, f.Time, f.Err}) }

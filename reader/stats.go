@@ -23,6 +23,8 @@ type Stats struct {
 	// Memory has Hits, and as Misses the reads that their call had to fetch for. Both it and Mapped count
 	// keys, and the blocks of scans, once their call has ended.
 	Memory TierStats
+	// Disk is Options.CacheDir. It counts roots, leaves and blocks, and its Errors include failed writes and wrong bytes.
+	Disk TierStats
 	// Shared counts roots, leaves and blocks as Hits and Misses, and rows as Hits: a missing row's block is asked for next.
 	// Its Errors include failed writes and wrong values.
 	Shared TierStats
@@ -31,6 +33,8 @@ type Stats struct {
 
 	// CacheBytes is what the Cache holds, of all the tables that share it. RowBytes of that are single rows.
 	CacheBytes, RowBytes int64
+	// CacheDirBytes is the space that CacheDir takes, for all the tables that share it.
+	CacheDirBytes int64
 	// MirroredFiles of the version's Files are read from the mirror.
 	MirroredFiles, Files int
 }
@@ -45,9 +49,9 @@ type TierStats struct {
 	LastError       error
 }
 
-// Fetch is one read of the shared cache or the store.
+// Fetch is one read of the cache directory, the shared cache or the store.
 type Fetch struct {
-	Tier  string // "shared" or "store"
+	Tier  string // "disk", "shared" or "store"
 	Bytes int64
 	Time  time.Duration
 	Err   error
@@ -59,7 +63,7 @@ func (t *Table) Stats() Stats {
 	return Stats{
 		Version: s.Version, Committed: s.Committed, Staleness: s.Staleness, Swaps: s.Swaps, SwapError: s.SwapError,
 		Mapped: TierStats(s.Tiers[tiers.Mapped]), Memory: TierStats(s.Tiers[tiers.Memory]),
-		Shared: TierStats(s.Tiers[tiers.Shared]), Store: TierStats(s.Tiers[tiers.Store]),
-		CacheBytes: s.CacheBytes, RowBytes: s.RowBytes, MirroredFiles: s.MirroredFiles, Files: s.Files,
+		Disk: TierStats(s.Tiers[tiers.Disk]), Shared: TierStats(s.Tiers[tiers.Shared]), Store: TierStats(s.Tiers[tiers.Store]),
+		CacheBytes: s.CacheBytes, RowBytes: s.RowBytes, CacheDirBytes: s.CacheDirBytes, MirroredFiles: s.MirroredFiles, Files: s.Files,
 	}
 }

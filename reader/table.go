@@ -30,7 +30,7 @@ func (t *Table) Info() (schema.Info, error) { return t.untyped().Info() }
 // old one keeps serving. On a pinned table it does nothing.
 func (t *Table) Refresh(ctx context.Context) error { return t.untyped().Refresh(ctx) }
 
-// Close stops following the pointer, mirroring and prefetching, and waits for writes to the shared cache.
+// Close stops following the pointer, mirroring and prefetching, and waits for writes to CacheDir and the shared cache.
 // Calls under way and open snapshots go on, and the last of them unmaps the files.
 func (t *Table) Close() error {
 	t.untyped().Close()

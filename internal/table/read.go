@@ -122,5 +122,5 @@ func (c *Call) Explain(ctx context.Context, key cell.Row) (_ engine.Explanation,
 
 // Warm loads the indexes and, unless told not to, the blocks of the queries' ranges.
 func (c *Call) Warm(ctx context.Context, queries []query.Query, indexesOnly bool) error {
-	return c.version.Guarded(func() error { return c.backend.Warm(ctx, queries, indexesOnly) })
+	return c.version.Guarded(func() error { return c.backend.Warm(tiers.Preloading(ctx), queries, indexesOnly) })
 }

@@ -16,6 +16,7 @@ type Stats struct {
 
 	Tiers                [tiers.Store + 1]tiers.TierStats
 	CacheBytes, RowBytes int64
+	CacheDirBytes        int64
 	MirroredFiles, Files int
 }
 
@@ -32,5 +33,6 @@ func (t *Table) Stats() Stats {
 	}
 	stats.Tiers = t.source.Tiers()
 	stats.CacheBytes, stats.RowBytes = t.source.Cache.Bytes()
+	stats.CacheDirBytes = t.source.DiskBytes()
 	return stats
 }

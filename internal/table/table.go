@@ -23,13 +23,15 @@ import (
 
 // Options set up a Table. Zero values are the defaults. reader.Options documents all but the last.
 type Options struct {
-	Cache      *tiers.Cache
-	Shared     tiers.SharedCache
-	MirrorDir  string
-	Version    string
-	Poll, Warm time.Duration
-	OnSwap     func(from, to schema.Commit, err error)
-	OnFetch    func(tiers.Fetch)
+	Cache         *tiers.Cache
+	Shared        tiers.SharedCache
+	MirrorDir     string
+	CacheDir      string
+	CacheDirBytes int64
+	Version       string
+	Poll, Warm    time.Duration
+	OnSwap        func(from, to schema.Commit, err error)
+	OnFetch       func(tiers.Fetch)
 	// Watcher is told where a sample of the reads fall.
 	Watcher engine.Watcher
 }
@@ -79,6 +81,12 @@ func Open(ctx context.Context, st store.Store, options Options) (*Table, error) 
 		confirmed:    time.Now(),
 	}
 	t.server, _ = st.(Server)
+	if _, isMapped := st.(store.Mappable); options.CacheDir != "" && t.server == nil && !isMapped && options.MirrorDir == "" {
+		if err := t.source.OpenDisk(options.CacheDir, options.CacheDirBytes); err != nil {
+			t.closeSource(nil)
+			return nil, err
+		}
+	}
 	version, err := t.openFirst(ctx)
 	if errors.Is(err, errs.ErrCorrupt) && errors.Is(err, fs.ErrNotExist) { // it may have been collected meanwhile
 		version, err = t.openFirst(ctx)
@@ -135,7 +143,7 @@ func (t *Table) Info() (schema.Info, error) {
 	return version.Info(), nil
 }
 
-// Close stops following the pointer, mirroring and prefetching, and waits for writes to the shared cache.
+// Close stops following the pointer, mirroring and prefetching, and waits for writes to the disk and the shared cache.
 // Calls under way and open snapshots go on, and the last of them unmaps the files.
 func (t *Table) Close() {
 	t.stop()

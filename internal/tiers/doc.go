@@ -5,7 +5,7 @@
 // and loads its roots, leaves and blocks, the pieces, on first use. The files of a directory or a mirror are mapped, and
 // each piece is checked once and then read in place. Any other piece is fetched:
 //
-//	Cache -> SharedCache -> a ranged read of the store
+//	Cache -> the disk tier -> SharedCache -> a ranged read of the store
 //
 // It reads ahead too: around a lookup's block, in a Span of a scan's blocks, and in a Stream once a scan is long.
 package tiers

@@ -94,9 +94,12 @@ func (r *Reads) Count(a Arrival) error {
 	}
 	r.Waited = true
 	r.Bytes += int64(a.Piece.Extent().Length)
-	if a.Tier == Shared {
+	switch a.Tier {
+	case Disk:
+		r.DiskHits++
+	case Shared:
 		r.SharedHits++
-	} else {
+	default:
 		r.Requests++
 	}
 	return nil
@@ -121,7 +124,7 @@ func (l *Layer) Request(ctx context.Context, wants []Want) error {
 		defer l.Source.flying.Release(weight)
 		defer cancel()
 		defer context.AfterFunc(l.life, cancel)()
-		l.fromStore(ctx, l.fromShared(ctx, flights))
+		l.fromStore(ctx, l.fromShared(ctx, l.fromDisk(flights)))
 	}()
 	return nil
 }
@@ -187,7 +190,7 @@ func (f *flight) hasWant(that func(Want) bool) bool { return slices.ContainsFunc
 // fromShared lands the flights that the shared cache has right, and returns the rest.
 func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*flight) {
 	s := l.Source
-	if !l.isShared() {
+	if len(flights) == 0 || !l.isShared() {
 		return flights
 	}
 	keys := make([]string, len(flights))
@@ -221,6 +224,7 @@ func (l *Layer) fromShared(ctx context.Context, flights []*flight) (missed []*fl
 	for i, f := range flights {
 		l.noteSharedPiece(f.Place, values[i] != nil)
 		if values[i] != nil {
+			l.toDisk(ctx, f, values[i])
 			l.land(f, values[i], Shared, nil)
 		}
 	}
@@ -268,6 +272,9 @@ func (l *Layer) readGroup(ctx context.Context, group []*flight) {
 		stored := all[int64(f.Offset)-start : f.End()-start]
 		err := f.explain(f.Check(stored))
 		s.failed(Store, err)
+		if err == nil {
+			l.toDisk(ctx, f, stored)
+		}
 		data := all
 		if len(group) > 1 || sharing {
 			data = bytes.Clone(stored) // the cache's pieces leave one by one, and nobody else has their bytes

@@ -21,6 +21,7 @@ type File struct {
 	*format.File
 	landmark
 	Layer      *Layer
+	position   uint32                   // among its layer's files
 	FirstWord  uint64                   // the key.Word of its first key
 	RowsBefore int64                    // in its layer
 	LoadedRoot atomic.Pointer[Piece]    // nil unless it is in memory

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/schema"
@@ -32,6 +33,8 @@ type Layer struct {
 	// Kept has the answers for single keys, by their encodings.
 	Kept *Rows
 	sharing
+	// disk is nil while the disk tier is not to be used.
+	disk atomic.Pointer[diskcache.Layer]
 	// life ends when the layer closes, and with it any fetch.
 	life context.Context
 	end  context.CancelFunc
@@ -66,6 +69,7 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 		f := &l.Files[i]
 		f.File = &index.Files[i]
 		f.Layer = l
+		f.position = uint32(i)
 		f.FirstWord = key.Word(f.FirstKey)
 		lastWords[i] = key.Word(f.LastKey)
 		f.landmark = newLandmark(f)
@@ -115,4 +119,5 @@ func (l *Layer) close() {
 	}
 	l.Kept.Drop()
 	l.end()
+	l.releaseDisk()
 }

@@ -92,6 +92,7 @@ const (
 type Reads struct {
 	// Requests counts the pieces that came from the store, or were mapped and had to be checked.
 	Requests   int
+	DiskHits   int
 	SharedHits int
 	Bytes      int64
 

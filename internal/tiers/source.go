@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
@@ -42,6 +43,8 @@ type Source struct {
 	requests, flying, downloads *semaphore.Weighted
 	// partialPrefix tells this table's downloads from those that a killed process has left.
 	partialPrefix string
+	disk          *diskcache.Handle // nil if there is no disk tier
+	firstSweep    sync.Once
 
 	// life ends with Close, and with it the work that no caller waits for.
 	life       context.Context
@@ -64,14 +67,15 @@ func NewSource(config Config) *Source {
 	return s
 }
 
-// Close ends the background work and waits for it. Open versions can still be read. The mirrored files of the last
-// layers are left for the next process.
+// Close ends the background work and waits for it. Open versions can still be read. What the mirror and the disk tier
+// have of the last layers is left for the next process.
 func (s *Source) Close(last []format.Layer) {
 	s.mu.Lock()
 	s.end()
 	s.last = last
 	s.mu.Unlock()
 	s.background.Wait()
+	s.closeDisk()
 }
 
 // enter counts a task that Close must wait for, unless it is too late. The task ends with background.Done.
@@ -115,13 +119,13 @@ func (s *Source) OpenLayers(ctx context.Context, manifest catalog.Version) ([]*L
 	}
 	s.mu.Unlock()
 	loaded := make([]*format.RangeIndex, len(layers))
-	group, ctx := errgroup.WithContext(ctx)
+	group, loading := errgroup.WithContext(ctx)
 	for i, entry := range manifest.Layers {
 		group.Go(func() (err error) {
 			if layers[i] != nil {
 				return manifest.CheckLayer(entry, layers[i].Index)
 			}
-			loaded[i], err = manifest.LoadLayer(ctx, s.Store, entry)
+			loaded[i], err = manifest.LoadLayer(loading, s.Store, entry)
 			return err
 		})
 	}
@@ -147,6 +151,7 @@ func (s *Source) OpenLayers(ctx context.Context, manifest catalog.Version) ([]*L
 	for _, l := range layers {
 		l.shareAs(manifest.TableID)
 	}
+	s.holdOnDisk(ctx, manifest, layers)
 	// Only now: each mirror starts by deleting the copies of layers that are not open.
 	for i, index := range loaded {
 		if index != nil && s.MirrorDir != "" && s.enter() {

@@ -13,13 +13,14 @@ type Tier uint8
 const (
 	Mapped Tier = iota
 	Memory
+	Disk
 	Shared
 	Store
 )
 
-func (t Tier) String() string { return [...]string{"mmap", "memory", "shared", "store"}[t] }
+func (t Tier) String() string { return [...]string{"mmap", "memory", "disk", "shared", "store"}[t] }
 
-// Fetch is one request to the shared cache or the store.
+// Fetch is one read of the disk tier, the shared cache or the store.
 type Fetch struct {
 	Tier  Tier
 	Bytes int64

@@ -53,7 +53,7 @@ func figuresOf(t *testing.T, server, table string) figures {
 	var page struct{ Tiers []struct{ Total figures } }
 	_, body := ask(t, server, "GET /tables/"+table+"/tiers?window=1h", "")
 	require.NoError(t, json.Unmarshal([]byte(body), &page))
-	charted := figures{page.Tiers[1].Total.Hits, page.Tiers[1].Total.Misses, page.Tiers[3].Total.Requests}
+	charted := figures{page.Tiers[1].Total.Hits, page.Tiers[1].Total.Misses, page.Tiers[4].Total.Requests}
 	assert.Equal(t, scraped, charted)
 	return scraped
 }

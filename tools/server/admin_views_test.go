@@ -157,7 +157,7 @@ func TestTrafficIsChartedByTier(t *testing.T) {
 	tiers := inspect[struct {
 		Tiers []struct{ Total map[string]float64 }
 	}](t, s, "tiers?window=1h").Tiers
-	mapped, memory, stored := tiers[0].Total, tiers[1].Total, tiers[3].Total
+	mapped, memory, stored := tiers[0].Total, tiers[1].Total, tiers[4].Total
 	assert.Equal(t, []float64{0, 5, 1, 2}, []float64{mapped["p50"], memory["hits"], memory["misses"], stored["requests"]})
 	assert.Positive(t, memory["p50"])
 	assert.Positive(t, stored["p99"])

@@ -664,7 +664,7 @@ components:
                 files: {type: integer}
                 mirrored_files: {type: integer}
                 tiers:
-                  description: mmap, memory, shared (Redis) and store.
+                  description: mmap, memory, disk, shared (Redis) and store.
                   type: object
                   additionalProperties: {$ref: "#/components/schemas/TierCounters"}
     TierCounters:
@@ -688,7 +688,7 @@ components:
         layer: {type: string}
         file: {type: string}
         filter: {enum: [maybe, absent, unused]}
-        tier: {enum: [mmap, memory, shared, store]}
+        tier: {enum: [mmap, memory, disk, shared, store]}
         requests: {type: integer}
         shared_hits: {type: integer}
         bytes: {type: integer}
@@ -823,7 +823,7 @@ components:
               items:
                 type: object
                 properties:
-                  tier: {enum: [mmap, memory, shared, store]}
+                  tier: {enum: [mmap, memory, disk, shared, store]}
                   total: {$ref: "#/components/schemas/Measure"}
                   steps: {type: array, items: {$ref: "#/components/schemas/Measure"}}
     Heat:

@@ -22,7 +22,7 @@ import (
 
 // Options are the settings of Open. The zero value is the defaults.
 type Options struct {
-	// Reader is for any table. One on a server ignores Shared and MirrorDir, and keeps rows only if it is given a Cache.
+	// Reader is for any table. One on a server ignores CacheDir, Shared and MirrorDir, and keeps rows only if it is given a Cache.
 	Reader reader.Options
 
 	// Token is the servers' read token, if they need one.

@@ -40,14 +40,10 @@ func (t *tierActivity) add(other *tierActivity) {
 	t.latency.add(&other.latency)
 }
 
-// NoteFetch times a request to Redis or the store.
+// NoteFetch times a read of the disk, Redis or the store.
 func (r *Recorder) NoteFetch(f tiers.Fetch) {
-	tier := tiers.Store
-	if f.Tier == tiers.Shared {
-		tier = tiers.Shared
-	}
 	r.fetches.Add(1)
-	r.noteLatency(tier, f.Time)
+	r.noteLatency(f.Tier, f.Time)
 }
 
 func (r *Recorder) noteLatency(tier tiers.Tier, d time.Duration) {

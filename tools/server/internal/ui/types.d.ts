@@ -94,7 +94,7 @@ interface RowChanges { changes: { change: "added" | "changed" | "removed"; key: 
 
 interface Timeline { start: string; step_seconds: number; seconds: number[]; versions: number[] }
 
-type TierName = "mmap" | "memory" | "shared" | "store";
+type TierName = "mmap" | "memory" | "disk" | "shared" | "store";
 interface Measure { hits: number; misses: number; requests: number; bytes: number; errors: number; p50: number; p99: number }
 interface Tier { tier: TierName; total: Measure; steps: Measure[] }
 interface Tiers extends Timeline { tiers: Tier[] }

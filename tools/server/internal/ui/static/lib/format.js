@@ -113,4 +113,4 @@ export function operation(commit) {
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 /** @type {Record<TierName, string>} */
-export const tierNames = { mmap: "Mapped files", memory: "Memory", shared: "Redis", store: "Store" };
+export const tierNames = { mmap: "Mapped files", memory: "Memory", disk: "Disk", shared: "Redis", store: "Store" };

@@ -54,7 +54,7 @@ function summary({ tier, total }, seconds) {
   if (tier === "mmap") return stat(label, value(perSecond, "reads/s"), times, "read in place, so all are hits");
   return tier === "store" || total.hits + total.misses === 0
     ? stat(label, value(perSecond, "requests/s"), times, `${bytes(Math.round(total.bytes / seconds))}/s`)
-    : stat(label, value(percent(hitRate(total)), "hits"), times, `${perSecond} ${tier === "shared" ? "blocks" : "reads"}/s`);
+    : stat(label, value(percent(hitRate(total)), "hits"), times, `${perSecond} ${tier === "memory" ? "reads" : "blocks"}/s`);
 }
 
 /** @param {Tier[]} tiers @param {(m: Measure, step: number) => number} value */
