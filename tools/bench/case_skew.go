@@ -147,14 +147,20 @@ func cachedRow(b *bench) (_ result, err error) {
 	return r, err
 }
 
-// hexBlobs is blobs whose values compress to about half.
-func hexBlobs(keys []int64, compression schema.Compression) dataset[blob[int64]] {
+// textBlobs is blobs whose values are words from a small vocabulary, so that they compress.
+func textBlobs(keys []int64, compression schema.Compression) dataset[blob[int64]] {
+	const wordBytes = 10
 	d := blobs(keys, appendInt)
 	random := d.rows
 	d.options.Compression = compression
 	d.rows = func(yield func(blob[int64]) bool) {
+		vocabulary := hex.AppendEncode(nil, noise()[:256*wordBytes/2])
 		for row := range random {
-			if !yield(blob[int64]{row.Key, hex.AppendEncode(nil, row.Value[:len(row.Value)/2])}) {
+			text := make([]byte, 0, len(row.Value))
+			for _, word := range row.Value[:len(row.Value)/wordBytes] {
+				text = append(text, vocabulary[int(word)*wordBytes:][:wordBytes]...)
+			}
+			if !yield(blob[int64]{row.Key, text}) {
 				return
 			}
 		}
@@ -182,12 +188,16 @@ func getZstdZipf(b *bench) (_ result, err error) {
 	var inflatedBytes int64
 	var contenders []contender
 	for _, compression := range []schema.Compression{schema.None, schema.Zstd} {
-		data, err := newLoneTable(b, keys, hexBlobs(keys, compression))
+		data, err := newLoneTable(b, keys, textBlobs(keys, compression))
 		if err != nil {
 			return result{}, err
 		}
 		closers = append(closers, data.Close)
-		inflatedBytes = max(inflatedBytes, data.bytes)
+		if compression == schema.None {
+			inflatedBytes = data.bytes
+		} else if data.bytes > inflatedBytes*2/3 { // a block that hardly shrinks is stored as it is
+			return result{}, fmt.Errorf("zstd has only shrunk the table from %d bytes to %d", inflatedBytes, data.bytes)
+		}
 		table, err := reader.Open(b.ctx, store.Dir(data.dir), &reader.Options{Cache: reader.NewCache(inflatedBytes * 12 / 100)})
 		if err != nil {
 			return result{}, err
