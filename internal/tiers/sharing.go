@@ -119,6 +119,8 @@ type outbox struct {
 	values    [][]byte
 	bytes     int
 	isSending bool
+	// taken, if anyone waits for room, is closed when the outbox is next emptied.
+	taken chan struct{}
 }
 
 const maxOutboxBytes = 8 << 20
@@ -146,6 +148,26 @@ func (l *Layer) post(name string, value []byte) {
 	o.bytes += len(name) + len(value)
 }
 
+// AwaitOutbox waits while the shared cache is far behind. It is for those who read only to fill that, so must lose nothing.
+func (l *Layer) AwaitOutbox(ctx context.Context) error {
+	o := &l.outbox
+	o.mu.Lock()
+	if o.bytes > maxOutboxBytes/2 && o.taken == nil {
+		o.taken = make(chan struct{})
+	}
+	taken := o.taken
+	o.mu.Unlock()
+	if taken == nil {
+		return nil
+	}
+	select {
+	case <-taken:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 func (l *Layer) send() {
 	s := l.Source
 	defer s.background.Done()
@@ -163,5 +185,9 @@ func (o *outbox) take() (keys []string, values [][]byte) {
 	o.values = nil
 	o.bytes = 0
 	o.isSending = len(keys) > 0
+	if o.taken != nil {
+		close(o.taken)
+		o.taken = nil
+	}
 	return keys, values
 }

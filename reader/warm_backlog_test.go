@@ -1,0 +1,47 @@
+package reader_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/internal/tabletest"
+	"github.com/cistern/cistern/reader"
+)
+
+// slowToSet is a shared cache that takes a second over each write.
+type slowToSet struct{ *tabletest.MapCache }
+
+func (s slowToSet) Set(ctx context.Context, keys []string, values [][]byte) error {
+	time.Sleep(time.Second)
+	return s.MapCache.Set(ctx, keys, values)
+}
+
+// The hot rows take over 9 MB, which is more than may wait to be written.
+func TestWarmingKeysWaitsForASlowSharedCache(t *testing.T) {
+	dir := tabletest.Dir(t)
+	items := numbered(54_000, 1000, "a")
+	tabletest.Write(t, dir, tabletest.ByID(), items...)
+	hot := every(6, items)
+	var queries []reader.Query
+	for _, item := range hot {
+		queries = append(queries, reader.Query{Prefix: reader.Key{item.ID}})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		spy := &tabletest.Spy{Store: dir}
+		options := &reader.Options{Shared: slowToSet{new(tabletest.MapCache)}, Poll: -1}
+		table := tabletest.Open(t, spy, options)
+		snapshot := tabletest.Snapshot(t, table)
+		require.NoError(t, snapshot.Warm(t.Context(), queries...))
+		require.NoError(t, snapshot.Close())
+		require.NoError(t, table.Close())
+		require.NoError(t, table.Stats().Shared.LastError)
+
+		rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, spy, options))
+		assert.Zero(t, spy.Count(func() { getMany(t, rows, hot) }))
+	})
+}
