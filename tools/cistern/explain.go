@@ -21,7 +21,8 @@ func newExplain(c *console) *cobra.Command {
 		Long: `Look up keys, in the order asked, and print a line for each: whether it was found or has been
 deleted, how many layers were searched, its partition, the bloom filter's verdict, the farthest tier
 that it reached (mmap, memory, shared or store), its reads of the table and its hits in Redis, their
-bytes, and the layer and file that answered or, if none did, that were the last to be tried.
+bytes, whether a cache had kept its row so that no block was needed, and the layer and file that
+answered or, if none did, that were the last to be tried.
 Later keys gain from what earlier ones read. An absent key is no error.`,
 		Example: `  cistern explain roads 42
   printf '[42]\n[43]\n[-1]\n' | cistern explain roads --keys - --json`,
@@ -61,7 +62,8 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 		listed("key", schema.String), listed("found", schema.Bool), listed("deleted", schema.Bool),
 		listed("layers", schema.Int64), listed("partition", schema.Int64),
 		listed("filter", schema.String), listed("tier", schema.String), listed("requests", schema.Int64),
-		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("layer", schema.String), listed("file", schema.String),
+		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("kept_row", schema.Bool),
+		listed("layer", schema.String), listed("file", schema.String),
 	})
 	if err != nil {
 		return err
@@ -69,7 +71,7 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 	err = explainEach(ctx, c, t, keys, func(key cell.Row, e reader.Explanation) error {
 		return listing.add(
 			describeKey(key, t.key), e.Found, e.Deleted, int64(e.Layers), int64(e.Partition), e.Filter, e.Tier,
-			int64(e.Requests), int64(e.SharedHits), e.Bytes, e.Layer, path.Base(cmp.Or(e.File, "none")),
+			int64(e.Requests), int64(e.SharedHits), e.Bytes, e.KeptRow, e.Layer, path.Base(cmp.Or(e.File, "none")),
 		)
 	})
 	if err != nil {

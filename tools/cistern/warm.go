@@ -126,4 +126,7 @@ func (w *warming) printSummary(r warm.Result, name string, prefix []string) {
 	}
 	w.printf("Loaded %s into Redis in %.1fs: %s from S3 in %s, and %s was there already.",
 		subject, r.Seconds, size(r.FetchedBytes), count(r.Requests, "request"), size(r.PresentBytes))
+	if r.StoredRows > 0 {
+		w.printf("Stored %s singly, in place of whole blocks.", count(r.StoredRows, "row"))
+	}
 }

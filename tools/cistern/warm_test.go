@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -111,4 +112,19 @@ func TestWarmWithNoRedis(t *testing.T) {
 	}
 	succeed(t, "warm", dir, "--indexes")
 	cistern(t, "warm", dir).fails(t, exitStore, ".cst")
+}
+
+func TestWarmCountsRowsApart(t *testing.T) {
+	s, redis := useBucket(t, testenv.S3(t)), testenv.RedisServer(t, "")
+	t.Setenv(redisVariable, patient(redis.URL()))
+	url, _ := s.build(t, "t", 1000, strings.Repeat("x", 500))
+	// The first two share a block, which is stored too.
+	summary := cisternWith(t, "[2]\n[3]\n[200]\n[300]\n", "warm", url, "--prefixes", "-", "--json").ok(t)
+	rows := len(testenv.RedisDo(t, redis, "KEYS", "cistern:"+strings.Repeat("?", 52)).([]any))
+	assert.GreaterOrEqual(t, rows, 2)
+	assert.Equal(t, []string{strconv.Itoa(rows)}, field(t, summary, "stored_rows"))
+	assert.Equal(t, []string{fmt.Sprint(testenv.RedisDo(t, redis, "DBSIZE"))}, field(t, summary, "stored"))
+
+	assert.Contains(t, succeed(t, "warm", url, "400"), "Stored 1 row singly")
+	assert.Regexp(t, `kept_row(?s:.*) shared +0 +1 +\d+ +true `, succeed(t, "explain", url, "400"))
 }

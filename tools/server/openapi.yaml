@@ -689,6 +689,7 @@ components:
         file: {type: string}
         filter: {enum: [maybe, absent, unused]}
         tier: {enum: [mmap, memory, disk, shared, store]}
+        kept_row: {type: boolean, description: "True if a cache had kept the layer's answer for this key, so that no block was needed."}
         requests: {type: integer}
         shared_hits: {type: integer}
         bytes: {type: integer}

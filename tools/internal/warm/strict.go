@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader/rediscache"
 )
 
@@ -50,6 +51,7 @@ type strictRedis struct {
 	mu             sync.Mutex
 	sample         []string // keys that have not been read back: reading one would save it from eviction
 	entries, bytes int64    // written
+	rows           int64    // of those entries
 	nextAudit      int64
 }
 
@@ -93,6 +95,9 @@ func (r *strictRedis) record(keys []string, values [][]byte) (auditDue bool) {
 		}
 		r.entries++
 		r.bytes += int64(len(value))
+		if tiers.SharedBlockBytes(keys[i]) == 0 {
+			r.rows++
+		}
 		if r.entries <= maxSampleKeys {
 			r.sample = append(r.sample, keys[i])
 		} else if at := rand.Int64N(r.entries); at < int64(len(r.sample)) {

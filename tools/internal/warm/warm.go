@@ -37,7 +37,7 @@ const (
 	Nowhere = "nowhere"
 )
 
-// Result is what was loaded. Stored, Present and Skipped count entries: roots, leaves and blocks.
+// Result is what was loaded. Stored, Present and Skipped count entries: roots, leaves, blocks and rows.
 type Result struct {
 	Version int64   `json:"version"`
 	WriteID string  `json:"write_id"`
@@ -45,6 +45,7 @@ type Result struct {
 	Seconds float64 `json:"seconds"`
 
 	Stored       int64 `json:"stored"`
+	StoredRows   int64 `json:"stored_rows"`
 	Present      int64 `json:"present"`
 	Skipped      int64 `json:"skipped"`
 	Requests     int64 `json:"requests"`
@@ -88,7 +89,8 @@ func (r *loader) fillRedis(ctx context.Context, st store.Store) error {
 		s.Lost, s.Sampled = redis.check(lastAudit)
 	}
 	s.Skipped = redis.skipped.Load()
-	s.Stored = stats.Shared.Misses - s.Skipped
+	s.Stored = redis.entries
+	s.StoredRows = redis.rows
 	s.Present = stats.Shared.Hits
 	s.PresentBytes = stats.Shared.Bytes
 	s.Requests = stats.Store.Requests

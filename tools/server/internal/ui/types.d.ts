@@ -165,6 +165,7 @@ interface Explained {
   tier: TierName;
   requests: number;
   shared_hits: number;
+  kept_row: boolean;
   bytes: number;
   row?: { name: string; type: string; value: string | null; cut?: boolean }[];
 }

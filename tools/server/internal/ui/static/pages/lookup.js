@@ -98,7 +98,7 @@ function route(e) {
     e.file
       ? [step("Layers", `${count(e.layers, "layer")} searched, newest first. `, e.found || e.deleted ? "The answer is in " : "The last was ", code(shortId(e.layer)), "."),
         step("Range index", `Partition ${e.partition}, file `, code(e.file.split("/").at(-1)), "."),
-        step("Bloom filter", filter),
+        e.kept_row ? step("Kept row", "A cache had this key's own answer, so no block was needed.") : step("Bloom filter", filter),
         step("Farthest tier", swatch(e.tier), `${tierNames[e.tier]}: `,
           e.bytes ? `${fetched.filter(Boolean).join(" and ")}, ${bytes(e.bytes)}.` : "nothing had to be fetched.")]
       : step("Range index", "No file can hold this key, so nothing was read.")));
