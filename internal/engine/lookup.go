@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
@@ -31,7 +30,8 @@ type Lookup struct {
 	level        *level
 	file         *tiers.File
 	leaf, cached *tiers.Piece
-	blockAt      int
+	blockAt      int // -1 if the filter has ruled the key out
+	guess        format.Fraction
 	rows         format.Range
 	encoded      []byte
 	partitionKey int // its length in encoded
@@ -54,9 +54,10 @@ const trustedHits = 4
 // finder looks up keys for one goroutine.
 type finder struct {
 	// slots are the columns, outside the key, to start loading for each row that is found, in each layout.
-	slots [][]int
-	tally *tally
-	lines format.Lines
+	slots   [][]int
+	tally   *tally
+	lines   format.Lines
+	guesser format.RowGuesser
 }
 
 // find looks up one key.
@@ -68,6 +69,10 @@ func (f *finder) find(ctx context.Context, v *Version, l *Lookup) error {
 	l.reads.Later = true
 	err := l.findLeaf(ctx, v)
 	if l.leaf != nil {
+		l.seekBlock(f.wantsGuess(l))
+		if l.guess != format.NoFraction && f.findByGuess(l) {
+			return nil
+		}
 		err = l.findBlock(ctx)
 	}
 	if err != nil {
@@ -80,18 +85,6 @@ func (f *finder) find(ctx context.Context, v *Version, l *Lookup) error {
 		f.findInBlock(l)
 	}
 	return nil
-}
-
-// mustSearch reports whether there is a block that may have the key, and not yet or already an answer.
-func (l *Lookup) mustSearch() bool { return l.Block != nil && !l.kept }
-
-func (f *finder) findInBlock(l *Lookup) {
-	l.findRange()
-	f.findRow(l)
-	if l.Block != nil {
-		f.findStrings(l)
-		l.confirm()
-	}
 }
 
 // findAll looks up those of several keys that need no fetch. Each step waits on memory that the step before has
@@ -110,6 +103,16 @@ func (f *finder) findAll(ctx context.Context, v *Version, lookups []Lookup) erro
 		}
 	}
 	for i := range lookups {
+		if l := &lookups[i]; l.leaf != nil {
+			l.seekBlock(false)
+		}
+	}
+	for i := range lookups { // this does nothing else, so that the loads start close together
+		if l := &lookups[i]; l.leaf != nil && l.blockAt >= 0 {
+			l.Block, l.cached = l.leaf.Resident(l.blockAt)
+		}
+	}
+	for i := range lookups {
 		l := &lookups[i]
 		if l.leaf != nil {
 			if err := l.findBlock(ctx); err != nil && !l.postpone(err) {
@@ -122,21 +125,6 @@ func (f *finder) findAll(ctx context.Context, v *Version, lookups []Lookup) erro
 	}
 	f.findInBlocks(lookups)
 	return nil
-}
-
-func (f *finder) findInBlocks(lookups []Lookup) {
-	eachWithBlock(lookups, func(l *Lookup) { l.findRange() })
-	eachWithBlock(lookups, func(l *Lookup) { f.findRow(l) })
-	eachWithBlock(lookups, func(l *Lookup) { f.findStrings(l) })
-	eachWithBlock(lookups, func(l *Lookup) { l.confirm() })
-}
-
-func eachWithBlock(lookups []Lookup, step func(*Lookup)) {
-	for i := range lookups {
-		if lookups[i].mustSearch() {
-			step(&lookups[i])
-		}
-	}
 }
 
 // postpone leaves the key to findCold, and reports true, if the error is only that it needs a fetch.
@@ -164,11 +152,7 @@ func (l *Lookup) encode(s *format.Schema) {
 
 // fileIn returns the only file of a layer that can hold the key, or nil.
 func (l *Lookup) fileIn(y *tiers.Layer) *tiers.File {
-	files := y.Runs[y.RunOf(l.Key)].From(l.encoded, l.word)
-	if len(files) == 0 || l.word <= files[0].FirstWord && bytes.Compare(l.encoded, files[0].FirstKey) < 0 {
-		return nil
-	}
-	return &files[0]
+	return y.Runs[y.RunOf(l.Key)].Holding(l.encoded, l.word)
 }
 
 // probe returns the way to the key in a layer, unless the range index rules it out.
@@ -208,17 +192,27 @@ func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
 	return nil
 }
 
+// seekBlock finds the position of the leaf's only block that can have the key and, if asked to, guesses where in it.
+func (l *Lookup) seekBlock(shouldGuess bool) {
+	if l.hits < trustedHits && !l.passesFilter() {
+		l.blockAt = -1
+		l.guess = format.NoFraction
+		return
+	}
+	l.blockAt, l.guess = l.leaf.Locate(l.Key, shouldGuess)
+}
+
 func (l *Lookup) findBlock(ctx context.Context) error {
-	trusting := l.hits >= trustedHits
-	if !trusting && !l.passesFilter() {
+	if l.blockAt < 0 {
 		return nil
 	}
-	l.blockAt = l.leaf.Seek(l.Key)
-	l.Block, l.cached = l.leaf.Resident(l.blockAt)
+	if l.Block == nil {
+		l.Block, l.cached = l.leaf.Resident(l.blockAt)
+	}
 	if l.Block != nil {
 		return l.admit(ctx)
 	}
-	if trusting {
+	if !l.passed {
 		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
 		if !l.passesFilter() {
 			return nil
@@ -241,49 +235,6 @@ func (l *Lookup) passesFilter() bool {
 		l.hits = 0
 	}
 	return l.passed
-}
-
-// findRange searches a composite key's first column, which is in the block's front, and asks for the second.
-func (l *Lookup) findRange() {
-	l.rows = l.Block.All()
-	if len(l.Key) > 1 {
-		l.rows = l.Block.Narrow(l.rows, l.Key[:1])
-		l.Block.PrefetchColumn(1, l.rows.Lo, l.rows.Hi)
-	}
-}
-
-func (f *finder) findRow(l *Lookup) {
-	l.Row = l.Block.Candidate(l.rows, l.Key)
-	if l.cached != nil {
-		l.cached.Heat.Touch(max(l.Row, 0))
-		if l.cached.IsUnshared() {
-			l.cached.ShareRow(l.Key, l.Row)
-		}
-	}
-	if l.Row < 0 {
-		l.Block = nil
-		l.hits = 0
-		return
-	}
-	l.stringsLeft = l.Block.PrefetchRow(f.slots[l.Layout], l.Row, &f.lines)
-}
-
-func (f *finder) findStrings(l *Lookup) {
-	if l.stringsLeft {
-		l.Block.PrefetchStrings(f.slots[l.Layout], l.Row)
-	}
-}
-
-// confirm compares the rest of the key, and drops a row that has another key or is dead.
-func (l *Lookup) confirm() {
-	l.hits = min(l.hits+1, trustedHits)
-	if !l.Block.Confirm(l.Key, l.Row) {
-		l.Block = nil
-		l.hits = 0
-	} else if l.leaf.Dead != nil && l.leaf.Dead.Has(l.blockAt, l.Row) {
-		l.Block = nil
-		l.dead = true
-	}
 }
 
 // forget drops the last result, and with it all that refers to its version.

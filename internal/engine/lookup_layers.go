@@ -60,6 +60,7 @@ func (f *finder) tryBottom(l *Lookup) bool {
 	l.leaf = bottom.leaf
 	l.Block = bottom.block
 	l.findRange()
+	l.findTies()
 	f.findRow(l)
 	for i := 1; i < len(l.candidates); i++ {
 		leaf := l.candidates[i].leaf

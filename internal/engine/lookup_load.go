@@ -51,6 +51,7 @@ func (l *Lookup) fetchBlock(ctx context.Context, v *Version, err error) error {
 	if err := l.findLeaf(ctx, v); err != nil || l.leaf == nil {
 		return err
 	}
+	l.seekBlock(false)
 	return l.findBlock(ctx)
 }
 

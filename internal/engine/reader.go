@@ -6,6 +6,7 @@ import (
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/internal/tiers"
 )
@@ -72,6 +73,7 @@ func (r *Reader) Select(slots []int) {
 	}
 	r.scanner.slots = all
 	r.finder.slots = values
+	r.finder.guesser = format.RowGuesser{}
 }
 
 // Layouts returns the version's.

@@ -87,7 +87,7 @@ func (b Block) prefetchCodes(p packed, from, to int) {
 // prefetchStrings starts loading neighbouring entries of a key column, if they are few enough for that to pay.
 func (b Block) prefetchStrings(d *descriptor, lo, hi int) {
 	p := d.packed()
-	if start, end := d.expected(lo)+int64(b.code(p, lo)), d.expected(hi)+int64(b.code(p, hi)); end-start <= 2*maxPrefetchBytes {
+	if start, end := d.expected(lo)+int64(b.code(p, lo)), d.expected(hi)+int64(b.code(p, hi)); end-start <= 4*maxPrefetchBytes {
 		raw.Prefetch(b, int(start), int(end))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/internal/raw"
 )
 
@@ -64,30 +65,61 @@ func (b Block) SeekIn(r Range, key cell.Row) int {
 
 // Candidate returns the only row of r that can have key, or -1. Where it can, it prefetches the last key column's
 // string instead of comparing it, so that it loads along with the rest of the row. Confirm does the comparison.
-func (b Block) Candidate(r Range, key cell.Row) int {
+func (b Block) Candidate(r Range, key cell.Row) int { return b.BreakTie(b.Ties(r, key), key) }
+
+// Ties is the first half of Candidate. It reads only the heads of the last key column's strings, and starts loading the
+// strings of the rows that those leave.
+func (b Block) Ties(r Range, key cell.Row) Range {
 	last := len(key) - 1
 	if r.Depth < last {
 		r = b.Narrow(r, key[:last])
 	}
 	if r.Lo == r.Hi {
-		return -1
+		return r
 	}
 	d := b.descriptor(last) // the last key column never has runs
 	if d.encoding() == encodingInts {
 		if row, found := b.seekInt(d, r.Lo, r.Hi, key[last].Int); found {
-			return row
+			return Range{row, row + 1, last}
 		}
+		return Range{}
+	}
+	r.Lo, r.Hi, _ = b.equalHeads(d, r.Lo, r.Hi, key[last].Bytes)
+	if r.Lo < r.Hi {
+		b.prefetchStrings(d, r.Lo, r.Hi)
+	}
+	return r
+}
+
+// BreakTie is the second half: it returns the only one of the Ties that can have key, or -1.
+func (b Block) BreakTie(ties Range, key cell.Row) int {
+	switch ties.Hi - ties.Lo {
+	case 0:
 		return -1
+	case 1:
+		return ties.Lo
 	}
-	lo, hi, suffix := b.equalHeads(d, r.Lo, r.Hi, key[last].Bytes)
-	if hi-lo > 1 {
-		lo, hi = b.equalSuffixes(d, lo, hi, suffix)
+	return b.lastNotAbove(ties, key)
+}
+
+// lastNotAbove takes key to start with what the ties share; if it does not, none has it. It compares the eight bytes
+// that come next, and whole strings only if those tie too.
+func (b Block) lastNotAbove(ties Range, sought cell.Row) int {
+	d := b.descriptor(len(sought) - 1)
+	target := sought[len(sought)-1].Bytes[len(b.prefix(d)):]
+	row := ties.Lo
+	offset := key.CommonPrefix(b.suffix(d, row), b.suffix(d, ties.Hi-1))
+	want := wordAt(target, offset)
+	for n := ties.Hi - ties.Lo; n > 1; n -= n >> 1 {
+		probe := b.suffix(d, row+n>>1)
+		word := wordAt(probe, offset)
+		_, isAbove := bits.Sub64(want, word, 0)
+		if word == want && bytes.Compare(probe, target) > 0 {
+			isAbove = 1
+		}
+		row += n >> 1 & (int(isAbove) - 1)
 	}
-	if lo == hi {
-		return -1
-	}
-	b.prefetchStrings(d, lo, hi)
-	return lo
+	return row
 }
 
 // Confirm reports whether the row that Candidate returned has the key.

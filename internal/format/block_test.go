@@ -172,11 +172,14 @@ func FuzzNode(f *testing.F) {
 		node.Keys.Row(node.Len()/2, last, nil)
 		for _, nudge := range []int64{0, 1, -2, 1 << 62} {
 			last[0].Int += nudge
+			last[0].Bytes = append(bytes.Clone(last[0].Bytes[:len(last[0].Bytes)*7/8]), byte(nudge))
 			for n := range len(key) + 1 {
 				require.LessOrEqual(t, uint(node.Seek(last[:n])), uint(node.Len()))
+				located, _ := node.Locate(last[:n], true)
+				require.Equal(t, node.Seek(last[:n]), located)
 			}
 		}
-		_ = node.Dead.Bytes(node.Len())
+		_ = node.HeapBytes()
 		var marked int64
 		for _, row := range []int{0, 1, 63, 64, 5000, format.MaxBlockRows} {
 			if node.Dead.Has(0, row) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/key"
 )
 
 const dictionaryOffsetBytes = 4
@@ -86,7 +87,7 @@ func (c *columnBuilder) addKeyString(value []byte) int {
 	if len(c.values) == 1 {
 		c.prefixBytes = len(value)
 	} else if !bytes.HasPrefix(value, first[:c.prefixBytes]) {
-		c.prefixBytes = commonPrefix(value, first)
+		c.prefixBytes = key.CommonPrefix(value, first)
 	}
 	size := c.keyStringsBytes(len(c.values), c.plainBytes)
 	if c.mayHaveRuns {
@@ -112,13 +113,6 @@ func (c *columnBuilder) offsetsBytes(entries, dataBytes int) int {
 
 func dictionaryBytes(rows, entries, dataBytes int) int {
 	return bitmapBytes(rows*bits.Len(uint(entries-1))) + (entries+1)*dictionaryOffsetBytes + dataBytes
-}
-
-func commonPrefix(a, b []byte) (n int) {
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
-	}
-	return n
 }
 
 // truncate forgets a last row that did not fit. Only plan may follow.

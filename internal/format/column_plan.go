@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+
+	"github.com/cistern/cistern/internal/key"
 )
 
 // columnPlan is how a full column will be stored.
@@ -66,7 +68,7 @@ func (c *columnBuilder) planKeyStrings() {
 	prefix := c.strings.get(0)
 	for number := range c.strings.count() {
 		if value := c.strings.get(number); !bytes.HasPrefix(value, prefix) {
-			prefix = prefix[:commonPrefix(value, prefix)]
+			prefix = prefix[:key.CommonPrefix(value, prefix)]
 		}
 	}
 	c.prefixBytes = len(prefix)

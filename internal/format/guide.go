@@ -7,89 +7,114 @@ import (
 	"github.com/cistern/cistern/internal/raw"
 )
 
-// guide speeds up the search of a node by interpolating the first key column between its first and last values. Its
-// error is measured against every child, so the answer is sure to be in [guess-before, guess+after]. With evenly
-// spread keys that is a few children, which saves most of a search's steps and cache misses. At worst it is all of
-// them.
+// line interpolates sorted values between the first and the last. Its error is measured against every one, so the first
+// that is not below a target is sure to be in [guess-before, guess+after]. With evenly spread values that is a few, which
+// saves most of a search's steps and cache misses. At worst it is all of them.
+type line struct {
+	first, last   int64
+	scale         uint64 // positions for each unit, as a binary fraction
+	before, after int32
+}
+
+func newLine(values []int64) line {
+	n := len(values)
+	l := line{first: values[0], last: max(values[0], values[n-1])}
+	if span := uint64(l.last - l.first); span >= uint64(n) {
+		l.scale, _ = bits.Div64(uint64(n-1), 0, span)
+	}
+	for i, v := range values {
+		l.before = max(l.before, int32(l.guess(v)-i))
+		l.after = max(l.after, int32(i+1-l.guess(v)))
+	}
+	return l
+}
+
+func (l *line) guess(v int64) int {
+	position, _ := bits.Mul64(uint64(min(max(v, l.first), l.last)-l.first), l.scale)
+	return int(position)
+}
+
+// around returns the positions, of n, that a guess leaves to search.
+func (l *line) around(guess, n int) (lo, hi int) {
+	return max(guess-int(l.before), 0), min(guess+int(l.after), n)
+}
+
+// guide speeds up the search of a node's first key column: with a trie if that has strings, and else with a line.
 type guide struct {
-	first, last int64
-	scale       uint64 // children for each unit of the key, as a binary fraction
-	before      int
-	after       int
+	strings *trie
+	line
 	// codes is set in the usual case, where each code is simply a child's value minus first.
 	codes packed
-	// Strings are too uneven to interpolate. For them the guide only caches the position of the heads, and the prefix.
-	heads  uint
-	prefix string
 }
 
 func newGuide(keys Block) guide {
 	d := keys.descriptor(0)
-	n := keys.Rows()
 	if d.encoding() != encodingInts {
-		g := guide{after: n}
-		if !keys.hasRuns(d) {
-			g.heads = d.headsAt()
-			g.prefix = string(keys.prefix(d))
-		}
-		return g
+		return guide{strings: newTrie(keys)}
 	}
-	values := make([]int64, n)
+	values := make([]int64, keys.Rows())
 	keys.Ints(0, 0, values)
-	g := guide{first: values[0], last: max(values[0], values[n-1])}
-	if span := uint64(g.last - g.first); span >= uint64(n) {
-		g.scale, _ = bits.Div64(uint64(n-1), 0, span)
-	}
+	g := guide{line: newLine(values)}
 	if d.step() == 1 && d.base() == g.first && !keys.hasRuns(d) {
 		g.codes = d.packed()
-	}
-	for i, v := range values {
-		g.before = max(g.before, g.guess(v)-i)
-		g.after = max(g.after, i+1-g.guess(v))
 	}
 	return g
 }
 
-func (g *guide) guess(v int64) int {
-	child, _ := bits.Mul64(uint64(min(max(v, g.first), g.last)-g.first), g.scale)
-	return int(child)
-}
+// HeapBytes returns the memory that the node takes besides its own struct and data.
+func (n *Node) HeapBytes() int64 { return n.guide.strings.bytes() + n.Dead.Bytes(n.Len()) }
 
 // Seek returns the first child whose last key is not below key, which may be just the leading columns.
 func (n *Node) Seek(key cell.Row) int {
-	if len(key) == 0 {
-		return 0
-	}
-	g := &n.guide
-	target := key[0].Int
-	if g.heads != 0 {
-		return n.seekString(key)
-	}
-	guess := g.guess(target)
-	if len(n.Filter) > 0 { // leaves' offsets are too many to stay in cache
-		raw.Prefetch(n.offsets, guess*offsetBytes, guess*offsetBytes)
-	}
-	lo, hi := max(guess-g.before, 0), min(guess+g.after, n.Len())
-	if g.codes.width == 0 || target <= g.first {
-		return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
-	}
-	want := uint64(target - g.first)
-	lo = n.Keys.seekCode(g.codes, lo, hi, want)
-	if len(key) == 1 || lo == hi || n.Keys.code(g.codes, lo) != want {
-		return lo
-	}
-	return n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
+	child, _ := n.Locate(key, false)
+	return child
 }
 
-func (n *Node) seekString(key cell.Row) int {
-	target := key[0].Bytes
-	r := n.Keys.All()
-	if prefix := n.guide.prefix; len(target) >= len(prefix) && string(target[:len(prefix)]) == prefix {
-		want := head(target[len(prefix):])
-		r.Lo = n.Keys.seekHead(n.guide.heads, 0, n.Len(), want)
-		if r.Lo == r.Hi || le.Uint32(n.Keys[n.guide.heads+uint(r.Lo)*headBytes:]) != want {
-			return r.Lo
+// Locate is Seek. If asked to estimate, it also says where in the child the key would be.
+func (n *Node) Locate(key cell.Row, estimate bool) (child int, _ Fraction) {
+	if len(key) == 0 {
+		return 0, NoFraction
+	}
+	g := &n.guide
+	if g.strings != nil {
+		lo, hi, fraction := g.strings.seek(key[0].Bytes, n, estimate)
+		if lo < hi {
+			lo = n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
+		}
+		return lo, fraction
+	}
+	target := key[0].Int
+	guess := g.guess(target)
+	n.prefetchChildren(guess, guess+1, estimate)
+	lo, hi := g.around(guess, n.Len())
+	if g.codes.width == 0 || target <= g.first {
+		child = n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
+	} else {
+		want := uint64(target - g.first)
+		child = n.Keys.seekCode(g.codes, lo, hi, want)
+		if len(key) > 1 && child < hi && n.Keys.code(g.codes, child) == want {
+			child = n.Keys.SeekIn(Range{Lo: child, Hi: hi}, key)
 		}
 	}
-	return n.Keys.SeekIn(r, key)
+	if !estimate || child == 0 || child == n.Len() {
+		return child, NoFraction
+	}
+	d := n.Keys.descriptor(0)
+	if n.Keys.hasRuns(d) {
+		return child, NoFraction
+	}
+	p := d.packed()
+	from := n.Keys.value(d, p, child-1)
+	return child, fractionOf(uint64(target-from-1), uint64(n.Keys.value(d, p, child)-from))
+}
+
+// prefetchChildren starts loading the references from first to last. Those of leaves are too many to stay in cache.
+func (n *Node) prefetchChildren(first, last int, withDetails bool) {
+	if len(n.Filter) == 0 {
+		return
+	}
+	raw.Prefetch(n.offsets, first*offsetBytes, (last+1)*offsetBytes)
+	if withDetails {
+		raw.Prefetch(n.details, first*detailBytes, (last+1)*detailBytes)
+	}
 }

@@ -2,6 +2,7 @@ package format
 
 import (
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/raw"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -69,6 +70,9 @@ func ParseNode(data []byte, offset uint32, key []schema.Column, isLeaf bool) (No
 	n.Dead, err = parseDeadRows(data[keysEnd:body])
 	return n, err
 }
+
+// PrefetchFront starts loading what a search reads first in one of a leaf's blocks.
+func (n *Node) PrefetchFront(b Block) { raw.Prefetch(b, 0, n.Front) }
 
 // Len returns how many children the node has: at least one.
 func (n *Node) Len() int { return len(n.offsets) / offsetBytes }

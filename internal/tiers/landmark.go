@@ -21,9 +21,7 @@ type landmark struct {
 
 func newLandmark(f *File) landmark {
 	m := landmark{nameHash: xxhash.Sum64String(f.Name)}
-	for m.shared < min(len(f.FirstKey), len(f.LastKey)) && f.FirstKey[m.shared] == f.LastKey[m.shared] {
-		m.shared++
-	}
+	m.shared = key.CommonPrefix(f.FirstKey, f.LastKey)
 	m.first = key.Word(f.FirstKey[m.shared:])
 	m.width = key.Word(f.LastKey[m.shared:]) - m.first
 	return m

@@ -3,7 +3,6 @@ package tiers
 import (
 	"bytes"
 	"context"
-	"math/bits"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -46,9 +45,12 @@ type Layer struct {
 // Run is a sorted run: files in key order, no two of which overlap.
 type Run struct {
 	Files []File
-	// lastWords has the key.Word of each file's last key, which settles nearly every comparison.
-	lastWords []uint64
-	Bytes     int64
+	// shared starts every key, if the first column has strings.
+	shared []byte
+	// firstWords and lastWords have the key.Word that follows it in each file's first and last key. They settle nearly
+	// every comparison.
+	firstWords, lastWords []uint64
+	Bytes                 int64
 }
 
 func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
@@ -64,25 +66,44 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 	if index.Partitioner != schema.Range {
 		l.Runs = make([]Run, index.Partitions)
 	}
-	lastWords := make([]uint64, len(l.Files))
 	for i := range l.Files {
 		f := &l.Files[i]
 		f.File = &index.Files[i]
 		f.Layer = l
 		f.position = uint32(i)
 		f.FirstWord = key.Word(f.FirstKey)
-		lastWords[i] = key.Word(f.LastKey)
 		f.landmark = newLandmark(f)
 		l.Bytes += int64(f.Size)
 		f.RowsBefore = l.Rows
 		l.Rows += int64(f.Rows)
 		r := &l.Runs[f.Partition%len(l.Runs)]
-		start := i - len(r.Files)
-		*r = Run{l.Files[start : i+1], lastWords[start : i+1], r.Bytes + int64(f.Size)}
+		r.Files = l.Files[i-len(r.Files) : i+1]
+		r.Bytes += int64(f.Size)
+	}
+	words := make([]uint64, 2*len(l.Files))
+	for i := range l.Runs {
+		r := &l.Runs[i]
+		r.index(words, cell.IsBytes(&index.Schema.Key[0].Type))
+		words = words[2*len(r.Files):]
 	}
 	l.Kept = s.Cache.NewRows(l.Rows)
 	l.rowSeed = rowSeed(index, ref)
 	return l
+}
+
+// index keeps the start of room: two words for each file.
+func (r *Run) index(room []uint64, isText bool) {
+	n := len(r.Files)
+	if isText && n > 0 {
+		first := r.Files[0].FirstKey
+		r.shared = first[:key.CommonPrefix(first, r.Files[n-1].LastKey)]
+	}
+	r.firstWords = room[:n]
+	r.lastWords = room[n : 2*n]
+	for i := range r.Files {
+		r.firstWords[i] = key.Word(r.Files[i].FirstKey[len(r.shared):])
+		r.lastWords[i] = key.Word(r.Files[i].LastKey[len(r.shared):])
+	}
 }
 
 // RunOf returns the position of the only run that can hold a key, of which at least the partition key is given.
@@ -100,17 +121,41 @@ func (l *Layer) hashedRun(prefix cell.Row) int {
 
 // From drops the files that end before an encoded key, whose key.Word is given.
 func (r *Run) From(encoded []byte, word uint64) []File {
-	words := r.lastWords
-	at := 0
-	for n := len(words); n > 0; n >>= 1 { // with no branch to mispredict
-		_, below := bits.Sub64(words[at+n>>1], word, 0)
-		at += (n - n>>1) & -int(below)
+	if len(r.shared) > 0 {
+		if !bytes.HasPrefix(encoded, r.shared) {
+			return r.Files[r.seekWhole(0, encoded):]
+		}
+		word = key.Word(encoded[len(r.shared):])
 	}
-	files := r.Files[at:]
-	if len(files) == 0 || words[at] != word {
-		return files
+	return r.Files[r.seek(encoded, word):]
+}
+
+// Holding returns the file whose first and last keys are around a key, or nil. It takes what From does.
+func (r *Run) Holding(encoded []byte, word uint64) *File {
+	if len(r.shared) > 0 {
+		if !bytes.HasPrefix(encoded, r.shared) {
+			return nil
+		}
+		word = key.Word(encoded[len(r.shared):])
 	}
-	return files[sort.Search(len(files), func(i int) bool { return bytes.Compare(files[i].LastKey, encoded) >= 0 }):]
+	at := r.seek(encoded, word)
+	if at == len(r.Files) || word <= r.firstWords[at] && bytes.Compare(encoded, r.Files[at].FirstKey) < 0 {
+		return nil
+	}
+	return &r.Files[at]
+}
+
+// seek returns the first file that does not end before a key, given the word that follows shared in it.
+func (r *Run) seek(encoded []byte, word uint64) int {
+	at := key.SeekWord(r.lastWords, word)
+	if at < len(r.lastWords) && r.lastWords[at] == word {
+		return r.seekWhole(at, encoded)
+	}
+	return at
+}
+
+func (r *Run) seekWhole(from int, encoded []byte) int {
+	return from + sort.Search(len(r.Files)-from, func(i int) bool { return bytes.Compare(r.Files[from+i].LastKey, encoded) >= 0 })
 }
 
 func (l *Layer) close() {

@@ -9,7 +9,6 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/internal/raw"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -152,7 +151,7 @@ func (p Place) parse(data, mapped []byte) (_ *Piece, err error) {
 	if isLeaf && mapped == nil && p.File.Layer.isShared() {
 		parsed.sharedRowBytes = make([]atomic.Uint32, parsed.Len())
 	}
-	parsed.Size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.Children)+4*len(parsed.sharedRowBytes)) + parsed.Dead.Bytes(parsed.Len())
+	parsed.Size = pieceOverhead + int64(cap(data)+pointerBytes*len(parsed.Children)+4*len(parsed.sharedRowBytes)) + parsed.HeapBytes()
 	return parsed, nil
 }
 
@@ -245,9 +244,17 @@ func (p *Piece) MayContain(hash uint64) bool {
 	return may
 }
 
-// Resident returns a leaf's i-th block if it is checked and in memory, and starts loading its front.
-// cached is nil if the block is mapped.
+// Resident is Checked, and starts loading the block's front.
 func (p *Piece) Resident(i int) (block format.Block, cached *Piece) {
+	block, cached = p.Checked(i)
+	if block != nil {
+		p.PrefetchFront(block)
+	}
+	return block, cached
+}
+
+// Checked returns a leaf's i-th block if it is checked and in memory. cached is nil if the block is mapped.
+func (p *Piece) Checked(i int) (block format.Block, cached *Piece) {
 	switch {
 	case i>>5 < len(p.inPlace) && p.inPlace[i>>5].Load()>>(i&31)&1 != 0:
 		block = format.Block(p.Mapped[p.Offset(i):])
@@ -260,7 +267,6 @@ func (p *Piece) Resident(i int) (block format.Block, cached *Piece) {
 		}
 		block = cached.Block
 	}
-	raw.Prefetch(block, 0, p.Front)
 	return block, cached
 }
 
