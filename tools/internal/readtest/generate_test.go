@@ -206,6 +206,8 @@ type workload struct {
 	sources []source
 	input   [][]any
 	options writer.Options
+	// hot, if set, has the keys that most probes are of, and so most reads and changes.
+	hot []reader.Key
 }
 
 func newWorkload(seed uint64) *workload {
@@ -261,6 +263,9 @@ func (w *workload) chooseOptions() {
 
 // probe returns a key that is present, or one that differs from a present key in one column, and barely.
 func (w *workload) probe() reader.Key {
+	if len(w.hot) > 0 && !w.oneIn(4) {
+		return slices.Clone(oneOf(w.dice, w.hot...))
+	}
 	key := make(reader.Key, len(w.key))
 	for i, at := range w.key {
 		key[i] = w.sources[at](w.IntN(1500))

@@ -41,9 +41,7 @@ func TestRandomHistoriesAgreeWithAModelInEveryVersion(t *testing.T) {
 	for seed := range max(*seeds/5, 1) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			h := &history{workload: newWorkload(seed), t: t, dir: tabletest.Dir(t)}
-			h.options.Append = h.oneIn(4)
-			h.record(tabletest.Write(t, h.dir, h.options, h.input...))
+			h := newHistory(t, seed)
 			ranged := &tabletest.Spy{Store: h.dir}
 			openers := []func(version string) *reader.Table{
 				func(version string) *reader.Table {
@@ -68,8 +66,7 @@ func TestRandomHistoriesAgreeWithAModelInEveryVersion(t *testing.T) {
 				followers = append(followers, open(""))
 			}
 			for range 14 {
-				oneOf(h.dice, h.append, h.append, h.append, h.append, h.append, h.delete, h.delete, h.delete,
-					h.compact, oneOf(h.dice, h.rebuild, h.rollback, h.collect))()
+				h.change()
 				for _, table := range followers {
 					require.NoError(t, table.Refresh(t.Context()))
 					h.checkReads(table, 20)
@@ -85,6 +82,18 @@ func TestRandomHistoriesAgreeWithAModelInEveryVersion(t *testing.T) {
 			}
 		})
 	}
+}
+
+func newHistory(t *testing.T, seed uint64) *history {
+	h := &history{workload: newWorkload(seed), t: t, dir: tabletest.Dir(t)}
+	h.options.Append = h.oneIn(4)
+	h.record(tabletest.Write(t, h.dir, h.options, h.input...))
+	return h
+}
+
+func (h *history) change() {
+	oneOf(h.dice, h.append, h.append, h.append, h.append, h.append, h.delete, h.delete, h.delete,
+		h.compact, oneOf(h.dice, h.rebuild, h.rollback, h.collect))()
 }
 
 // record notes the model as that of a commit.
