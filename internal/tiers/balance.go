@@ -10,6 +10,9 @@ import "sync/atomic"
 // rows and bring them all in one request. Where hot keys are scattered it goes to rows. The cache's lock guards it.
 type balance struct {
 	rows, blocks, indexes margin
+	// provenRows are those that have left the main queue. They tell what the best row that is left out is worth, where
+	// the rest tell of an average one.
+	provenRows margin
 	// rowLimit is how much rows may keep when pieces need room.
 	rowLimit int64
 	budget   int64
@@ -41,12 +44,12 @@ type margin struct {
 
 const (
 	// Rows may always have this part of the cache, and so may pieces.
-	reservedShare = 32
+	reservedShare = 128
 	// The ghosts of each kind stand for up to this part of the budget.
 	ghostShare = 2
 	// There is a place for a ghost for each so many bytes of the budget.
 	bytesForRowGhost   = 2 * typicalRowBytes
-	bytesForPieceGhost = 2 << 10
+	bytesForOtherGhost = 2 << 10
 	// The record is halved after so many misses or returns, so that it follows a change of workload. A small cache
 	// turns over sooner, so it makes do with fewer.
 	fadeMisses         = 1 << 16
@@ -64,7 +67,7 @@ const (
 func (b *balance) init(budget int64) (ghostBytes int64) {
 	b.budget = budget
 	b.rowLimit = budget / reservedShare
-	return fingerprintBytes * (budget/bytesForRowGhost + 2*(budget/bytesForPieceGhost))
+	return fingerprintBytes * (budget/bytesForRowGhost + 3*(budget/bytesForOtherGhost))
 }
 
 // start begins the record, once the cache is full.
@@ -76,8 +79,9 @@ func (b *balance) start() {
 		return ghosts{fingerprints: make([]uint16, b.budget/bytesForEach), limit: b.budget / ghostShare}
 	}
 	b.rows.ghosts = newGhosts(bytesForRowGhost)
-	b.blocks.ghosts = newGhosts(bytesForPieceGhost)
-	b.indexes.ghosts = newGhosts(bytesForPieceGhost)
+	b.provenRows.ghosts = newGhosts(bytesForOtherGhost)
+	b.blocks.ghosts = newGhosts(bytesForOtherGhost)
+	b.indexes.ghosts = newGhosts(bytesForOtherGhost)
 	b.rowsUsedAgain.Store(0)
 }
 
@@ -93,13 +97,16 @@ func (b *balance) marginOf(p *Piece) *margin {
 // worth is the returns for each byte and miss.
 func (m *margin) worth() float64 { return m.returns / (m.exposure + 1) }
 
-func (b *balance) rowWorth() float64 {
-	return max(b.rows.returns-luckyReturns, 0) / (b.rows.exposure + 1)
-}
+func (m *margin) leastWorth() float64 { return max(m.returns-luckyReturns, 0) / (m.exposure + 1) }
+
+func (b *balance) rowWorth() float64 { return max(b.rows.leastWorth(), b.provenRows.leastWorth()) }
 
 // noteRow counts a row that was missing, and reports whether it had lately been let go.
 func (b *balance) noteRow(hash uint64, bytes int64, c *Cache) (cameBack bool) {
 	cameBack = b.noteMiss(&b.rows, hash, c)
+	if b.provenRows.ghosts.take(hash) {
+		b.provenRows.returns++
+	}
 	reserved := b.budget / reservedShare
 	if b.rowWorth() > b.blocks.worth() && b.rowLimit < c.rowBytes()+reserved {
 		b.rowLimit = min(b.rowLimit+2*bytes, c.capacity-reserved) // twice, to cover its share of the map
@@ -125,6 +132,7 @@ func (b *balance) noteMiss(m *margin, hash uint64, c *Cache) (cameBack bool) {
 	}
 	b.rows.returns += float64(b.rowsUsedAgain.Swap(0))
 	b.rows.exposure += float64(b.rows.ghosts.bytes + c.rows[onProbation].bytes)
+	b.provenRows.exposure += float64(b.provenRows.ghosts.bytes)
 	b.blocks.exposure += float64(b.blocks.ghosts.bytes)
 	b.indexes.exposure += float64(b.indexes.ghosts.bytes)
 	cameBack = m.ghosts.take(hash)
@@ -143,7 +151,7 @@ func (b *balance) noteMiss(m *margin, hash uint64, c *Cache) (cameBack bool) {
 }
 
 func (b *balance) currentPattern() Pattern {
-	switch rows, blocks := b.rowWorth(), b.blocks.worth(); {
+	switch rows, blocks := b.rows.leastWorth(), b.blocks.worth(); {
 	case rows > maxEvenRatio*blocks:
 		return ScatteredKeys
 	case rows > minEvenRatio*blocks:
@@ -155,7 +163,7 @@ func (b *balance) currentPattern() Pattern {
 
 func (b *balance) fade() {
 	b.misses = 0
-	for _, m := range [...]*margin{&b.rows, &b.blocks, &b.indexes} {
+	for _, m := range [...]*margin{&b.rows, &b.provenRows, &b.blocks, &b.indexes} {
 		m.returns /= 2
 		m.exposure /= 2
 	}

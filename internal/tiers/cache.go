@@ -35,14 +35,19 @@ const (
 	inMain
 )
 
-// probationShare is the part, of the pieces or the rows, that those on probation may take from the rest.
-const probationShare = 10
+// Those on probation may take this part of the rows, or of the pieces, from the rest. More follows a moving hot set
+// sooner, and less suits a steady one. A block that was fetched for scattered keys has done its work.
+const (
+	rowProbationShare       = 10
+	pieceProbationShare     = 6
+	scatteredProbationShare = 20
+)
 
 type queues [inMain + 1]queue
 
 func (q *queues) bytes() int64 { return q[onProbation].bytes + q[inMain].bytes }
 
-func (q *queues) isProbationFull() bool { return q[onProbation].bytes*probationShare > q.bytes() }
+func (q *queues) isProbationPast(share int64) bool { return q[onProbation].bytes*share > q.bytes() }
 
 // queue has its oldest member first.
 type queue struct {
@@ -101,7 +106,7 @@ func (c *Cache) makeRoom(bytes int64) {
 		case c.rowBytes() > c.balance.rowLimit:
 			c.evictRows(&sweep)
 		case c.evictProbationer(true):
-		case c.pieces.isProbationFull() && c.rowBytes() > c.pieces[inMain].bytes: // readers are yet to come for those
+		case c.hasManyNewPieces() && c.rowBytes() > c.pieces[inMain].bytes: // readers are yet to come for those
 			c.evictRows(&sweep)
 		case c.evictFromMain():
 		case c.evictProbationer(false):

@@ -72,12 +72,19 @@ func (c *Cache) promote(p *Piece) {
 	}
 }
 
+func (c *Cache) hasManyNewPieces() bool {
+	if c.Pattern() == ScatteredKeys {
+		return c.pieces.isProbationPast(scatteredProbationShare)
+	}
+	return c.pieces.isProbationPast(pieceProbationShare)
+}
+
 // evictProbationer lets go of the oldest piece on probation that has not been used again, and reports whether it has.
 // If it is patient, it leaves the queue its share, and gives up at a piece whose reader is yet to come.
 func (c *Cache) evictProbationer(isPatient bool) bool {
 	q := &c.pieces[onProbation]
 	for range q.Len() {
-		if q.Len() == 0 || isPatient && !c.pieces.isProbationFull() {
+		if q.Len() == 0 || isPatient && !c.hasManyNewPieces() {
 			break
 		}
 		p := q.Front().Value.(*Piece)

@@ -128,7 +128,7 @@ const patientSegments = 8
 // evictRows lets go of the oldest segment of one queue. Its rows that have been used go to the back of the main queue.
 func (c *Cache) evictRows(sweep *rowSweep) {
 	q := &c.rows[inMain]
-	if c.rows.isProbationFull() {
+	if c.rows.isProbationPast(rowProbationShare) {
 		q = &c.rows[onProbation]
 	}
 	if q.Len() == 0 {
@@ -152,6 +152,9 @@ func (c *Cache) evictRows(sweep *rowSweep) {
 			return r.segmentFor(inMain, size), e.Uses - spent
 		}
 		c.balance.rows.ghosts.add(e.Hash, int64(size))
+		if stage(s.Label) == inMain {
+			c.balance.provenRows.ghosts.add(e.Hash, int64(size))
+		}
 		freed += size
 		return nil, 0
 	})
