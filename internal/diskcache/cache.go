@@ -102,7 +102,7 @@ func (c *cache) upkeep() {
 	c.deleteDoomed(sweeps)
 	c.tally()
 	if c.isWriter {
-		c.report(c.makeRoom(0)) // the last process may have had a larger size
+		c.report(c.makeRoom(0, true)) // the last process may have had a larger size
 		c.report(c.flush())
 	}
 	c.writeBacklog()

@@ -20,8 +20,8 @@ const (
 
 const (
 	// Any piece may join the main queue while that has less than openPercent of the size. It loses none up to fullPercent.
-	openPercent = 80
-	fullPercent = 88
+	openPercent = 78
+	fullPercent = 86
 	// No piece may have more than this part of the size.
 	maxPieceShare = 8
 	// maxRescues is how many segments may have their pieces saved, to make room for one piece.
@@ -38,9 +38,10 @@ func (c *cache) queueFor(p piece) queue {
 	return probation
 }
 
-// makeRoom evicts until some more bytes will fit, and still leave room to save the pieces of a segment.
-func (c *cache) makeRoom(bytes int64) error {
-	for evicted := 0; c.used.Load()+bytes > c.size-c.segmentBytes; evicted++ {
+// makeRoom evicts until some more bytes will fit, and still leave room to save the pieces of a segment. Unless it
+// must go on, it gives up once it has met several segments of pieces that are being read.
+func (c *cache) makeRoom(bytes int64, must bool) error {
+	for evicted := 0; !c.hasRoom(bytes) && (must || evicted < maxRescues); evicted++ {
 		if err := c.flush(); err != nil {
 			return err
 		}
@@ -61,6 +62,8 @@ func (c *cache) makeRoom(bytes int64) error {
 	}
 	return nil
 }
+
+func (c *cache) hasRoom(bytes int64) bool { return c.used.Load()+bytes <= c.size-c.segmentBytes*3/2 }
 
 // victim returns the segment to evict, or nil if there is none. Tables that are not open go first.
 func (c *cache) victim() (victim *segment) {

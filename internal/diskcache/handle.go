@@ -67,6 +67,12 @@ func Open(dir string, size int64, failed func(error)) (*Handle, error) {
 	return h, nil
 }
 
+// Dir returns the directory's absolute path.
+func (h *Handle) Dir() string { return h.cache.dir }
+
+// Capacity returns about how many bytes of pieces can be preloaded before they start to evict each other.
+func (h *Handle) Capacity() int64 { return h.cache.size / 100 * fullPercent }
+
 // Bytes returns what the directory's files take, of all tables.
 func (h *Handle) Bytes() int64 { return h.cache.used.Load() }
 

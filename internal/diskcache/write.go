@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 )
 
 const (
@@ -115,8 +116,12 @@ func (c *cache) write(pieces []piece) error {
 		if !p.layer.inUse {
 			continue
 		}
-		if err := c.makeRoom(roomFor(int64(len(p.data)))); err != nil {
+		room := roomFor(int64(len(p.data)))
+		if err := c.makeRoom(room, p.wanted); err != nil {
 			return err
+		}
+		if !c.hasRoom(room) {
+			continue
 		}
 		if err := c.append(p.layer, c.queueFor(p), p.key, p.data, 0); err != nil {
 			return err
@@ -182,7 +187,11 @@ func (c *cache) segmentFor(l *Layer, q queue) (*segment, error) {
 	if s := l.newest[q]; s != nil && s.isWhole() && !c.isFull(s) {
 		return s, nil
 	}
-	s := c.addSegment(segmentID{l.layerID, c.lastNumber + 1, q})
+	id := segmentID{l.layerID, c.lastNumber + 1, q}
+	if name := id.fileName(dataFile); !fileName.MatchString(name) { // nothing would ever delete it
+		return nil, fmt.Errorf("%s cannot name a segment", name)
+	}
+	s := c.addSegment(id)
 	err := errors.New("a layer has too many segments")
 	if s.slot >= 0 {
 		err = s.create()

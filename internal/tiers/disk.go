@@ -11,6 +11,7 @@ import (
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/schema"
 )
 
 // One request reads the disk on a goroutine for every piecesPerDiskReader pieces, up to maxDiskReaders.
@@ -41,15 +42,16 @@ func (s *Source) holdOnDisk(ctx context.Context, manifest catalog.Version, layer
 	}
 	s.mu.Lock()
 	for _, l := range layers {
-		if !l.HasDisk() {
+		if l.disk.Load() == nil {
 			l.disk.Store(s.disk.Hold(manifest.TableID, l.Index.WriteID))
 		}
 	}
 	s.mu.Unlock()
 	// Other handles are given a moment to claim what this version lacks, unless gc has left them no version to open.
 	s.firstSweep.Do(func() {
+		isOnlyVersion := manifest.Operation == schema.Collect && manifest.Oldest == manifest.Version-1 // whose layers it has
 		s.disk.Sweep(ctx, manifest.TableID, func(writeID string) bool {
-			return manifest.Version > 0 && manifest.Oldest == manifest.Version && format.WriteBase(writeID) < manifest.Oldest
+			return isOnlyVersion && format.WriteBase(writeID) < manifest.Oldest
 		})
 	})
 }
@@ -74,9 +76,6 @@ func (s *Source) closeDisk() {
 	s.mu.Unlock()
 	s.disk.Close()
 }
-
-// HasDisk reports whether the layer's pieces are kept on disk.
-func (l *Layer) HasDisk() bool { return l.disk.Load() != nil }
 
 // OnDisk reports whether the disk tier probably has the piece. It makes no system call.
 func (p Place) OnDisk() bool {
