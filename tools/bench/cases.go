@@ -36,6 +36,8 @@ var cases = []benchCase{
 	{"redis-time", redisTime},
 	{"redis-bytes", redisBytes},
 	{"redis-memory", redisMemory},
+	{"disk-get", diskGet(false)},
+	{"disk-get-cold", diskGet(true)},
 	{"get-hashed", getHashed},
 	{"get-string", getString},
 	{"get-url", getURL},
