@@ -23,13 +23,15 @@ type Explanation struct {
 	File string `json:"file"`
 	// Filter is the verdict of the leaf's bloom filter: "maybe", "absent", or "unused" if there was no File or KeptRow is set.
 	Filter string `json:"filter"`
-	// Tier is the farthest place that bytes came from: "mmap", "memory", "shared" or "store".
+	// Tier is the farthest place that bytes came from: "mmap", "memory", "disk", "shared" or "store".
 	Tier string `json:"tier"`
 	// KeptRow says that a cache had kept Layer's answer for this one key, so that no block was needed.
 	KeptRow bool `json:"kept_row"`
 	// Requests counts the roots, leaves and blocks that were read from the store, or that are mapped and had
-	// to be checked. SharedHits counts those, and the rows, that came from the shared cache, and Bytes is the size of both.
+	// to be checked. DiskHits counts those that came from the cache directory, and SharedHits those, and the rows, from
+	// the shared cache. Bytes is the size of them all.
 	Requests   int   `json:"requests"`
+	DiskHits   int   `json:"disk_hits"`
 	SharedHits int   `json:"shared_hits"`
 	Bytes      int64 `json:"bytes"`
 }

@@ -19,6 +19,7 @@ type Explanation struct {
 	Tier       string `json:"tier"`
 	KeptRow    bool   `json:"kept_row"`
 	Requests   int    `json:"requests"`
+	DiskHits   int    `json:"disk_hits"`
 	SharedHits int    `json:"shared_hits"`
 	Bytes      int64  `json:"bytes"`
 }
@@ -40,6 +41,7 @@ func (r *Reader) Explain(ctx context.Context, key cell.Row) (Explanation, error)
 		Tier:       l.farthestTier().String(),
 		KeptRow:    l.kept,
 		Requests:   l.reads.Requests,
+		DiskHits:   l.reads.DiskHits,
 		SharedHits: l.reads.SharedHits,
 		Bytes:      l.reads.Bytes,
 	}
@@ -69,6 +71,8 @@ func (l *Lookup) farthestTier() tiers.Tier {
 		return tiers.Store
 	case l.reads.SharedHits > 0:
 		return tiers.Shared
+	case l.reads.DiskHits > 0:
+		return tiers.Disk
 	default:
 		return tiers.Memory
 	}

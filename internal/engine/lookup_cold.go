@@ -90,6 +90,7 @@ func (s *coldSearch) run(ctx context.Context) error {
 		s.searches[id].held.Release()
 	}
 	l.reads.Requests += s.fetched.Requests + s.reads.Requests
+	l.reads.DiskHits += s.fetched.DiskHits
 	l.reads.SharedHits += s.fetched.SharedHits
 	l.reads.Bytes += s.fetched.Bytes
 	return err

@@ -81,7 +81,7 @@ func Open(ctx context.Context, st store.Store, options Options) (*Table, error) 
 		confirmed:    time.Now(),
 	}
 	t.server, _ = st.(Server)
-	if _, isMapped := st.(store.Mappable); options.CacheDir != "" && t.server == nil && !isMapped && options.MirrorDir == "" {
+	if options.CacheDir != "" && UsesCacheDir(st, options.MirrorDir) {
 		if err := t.source.OpenDisk(options.CacheDir, options.CacheDirBytes); err != nil {
 			t.closeSource(nil)
 			return nil, err
@@ -104,6 +104,16 @@ func Open(ctx context.Context, st store.Store, options Options) (*Table, error) 
 		go t.follow(ctx, cmp.Or(t.options.Poll, defaultPoll))
 	}
 	return t, nil
+}
+
+// UsesCacheDir reports whether a table would use a cache directory. It would not if its files are, or will be, mapped,
+// or if it is on a server.
+func UsesCacheDir(st store.Store, mirrorDir string) bool {
+	switch st.(type) {
+	case store.Mappable, Server:
+		return false
+	}
+	return mirrorDir == ""
 }
 
 // tiers makes paths absolute: files open later, perhaps from another working directory.

@@ -16,7 +16,7 @@ import (
 )
 
 // pathSettings are, in a config file, relative to that file.
-var pathSettings = []string{"config", "tls-cert", "tls-key", "mirror"}
+var pathSettings = []string{"config", "tls-cert", "tls-key", "mirror", "cache-dir"}
 
 // configFile is YAML whose settings are the flags of serve. Messages quote no value, since one may hold a password.
 type configFile struct{ path string }

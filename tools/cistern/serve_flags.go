@@ -26,6 +26,8 @@ func addServeFlags(cmd *cobra.Command) *serving {
 	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS, with the PEM certificate chain in `FILE`")
 	flags.StringVar(&s.key, "tls-key", "", "take its private key from `FILE`")
 	flags.Func("cache", "keep up to `SIZE` of all the tables in memory (default "+size(s.cacheBytes)+")", sizeInto(&s.cacheBytes))
+	flags.StringVar(&s.config.CacheDir, "cache-dir", "", "keep what is read from S3 in `DIR` too, where it outlasts a restart")
+	flags.Func("cache-dir-size", "keep up to `SIZE` there, of all the tables (default "+size(server.DefaultCacheDirBytes)+")", sizeInto(&s.config.CacheDirBytes))
 	addRedisFlag(cmd, "read S3 through")
 	flags.StringVar(&s.mirror, "mirror", "", "copy each table on S3 to `DIR`/NAME, and read it from there")
 	flags.DurationVar(&s.config.Poll, "poll", server.DefaultPoll, "look for new versions every `PERIOD`")
@@ -67,6 +69,10 @@ func (s *serving) loadSettings(cmd *cobra.Command, args []string) error {
 		return errs.Invalid("--max-requests, --max-scans, --max-connections, --poll and --client-timeout must be above zero")
 	case s.config.MaxReadBytes < 1<<20:
 		return errs.Invalid("--read-memory must be at least 1MiB")
+	case s.config.CacheDir == "" && s.config.CacheDirBytes != 0:
+		return errs.Invalid("--cache-dir-size needs --cache-dir")
+	case s.config.CacheDir != "" && s.mirror != "":
+		return errs.Invalid("--mirror copies whole tables, so --cache-dir would never be read: give only one of them")
 	case min(s.listening.Notice, s.listening.Drain) < 0:
 		return errs.Invalid("--shutdown-notice and --shutdown-timeout cannot be negative")
 	}

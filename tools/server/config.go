@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/reader"
@@ -18,6 +19,7 @@ import (
 // The defaults of Config.
 const (
 	DefaultCacheBytes     = 1 << 30
+	DefaultCacheDirBytes  = diskcache.DefaultBytes
 	DefaultMaxReadBytes   = 512 << 20
 	DefaultPoll           = time.Second
 	DefaultMaxRequests    = 512
@@ -43,6 +45,9 @@ type Config struct {
 	// Cache and Redis are shared by all the tables. The server does not close Redis.
 	Cache *reader.Cache
 	Redis *rediscache.Cache
+	// CacheDir and CacheDirBytes are those of reader.Options, and are shared too.
+	CacheDir      string
+	CacheDirBytes int64
 	// Poll is how often to look for a new version, or for a table that could not be opened.
 	Poll time.Duration
 
@@ -107,6 +112,7 @@ func (c *Config) check() error {
 
 func (c *Config) setDefaults() {
 	c.Cache = cmp.Or(c.Cache, reader.NewCache(DefaultCacheBytes))
+	c.CacheDirBytes = cmp.Or(c.CacheDirBytes, DefaultCacheDirBytes)
 	c.Poll = cmp.Or(c.Poll, DefaultPoll)
 	c.MaxRequests = cmp.Or(c.MaxRequests, DefaultMaxRequests)
 	c.MaxScans = cmp.Or(c.MaxScans, DefaultMaxScans)
@@ -116,7 +122,7 @@ func (c *Config) setDefaults() {
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 }
 
-func (c *Config) ofTable(t TableConfig) tables.Config {
+func (c *Config) ofTable(t TableConfig, disk *diskcache.Handle) tables.Config {
 	config := tables.Config{
 		Name:      t.Name,
 		Store:     t.Store,
@@ -124,6 +130,7 @@ func (c *Config) ofTable(t TableConfig) tables.Config {
 		MirrorDir: t.MirrorDir,
 		Required:  t.Required,
 		Cache:     (*tiers.Cache)(c.Cache),
+		Disk:      disk,
 		Poll:      c.Poll,
 	}
 	if c.Redis != nil { // a nil pointer would make an interface that is not nil

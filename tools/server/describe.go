@@ -14,6 +14,8 @@ type tableStats struct {
 	Swaps         int64                `json:"swaps"`
 	Tiers         map[string]tierStats `json:"tiers"`
 	CacheBytes    int64                `json:"cache_bytes"`
+	CacheRowBytes int64                `json:"cache_row_bytes"`
+	CacheDirBytes int64                `json:"cache_dir_bytes"`
 	Files         int                  `json:"files"`
 	MirroredFiles int                  `json:"mirrored_files"`
 }
@@ -38,6 +40,8 @@ func statusOf(t *tables.Table) (tables.Status, *tableStats) {
 		Swaps:         counted.Swaps,
 		Tiers:         map[string]tierStats{},
 		CacheBytes:    counted.CacheBytes,
+		CacheRowBytes: counted.RowBytes,
+		CacheDirBytes: counted.CacheDirBytes,
 		Files:         counted.Files,
 		MirroredFiles: counted.MirroredFiles,
 	}

@@ -86,6 +86,8 @@ var (
 	connectionsOpen    = gauge("connections", "Open connections.")
 	connectionsDropped = counter("connections_dropped", "Those that were closed to stay within the limit.")
 	cacheBytes         = gauge("cache_bytes", "What the memory cache holds.")
+	cacheRowBytes      = gauge("cache_row_bytes", "The part of that which is single rows.")
+	cacheDirBytes      = gauge("cache_dir_bytes", "The space that the cache directory takes.")
 	tableOpen          = gauge("table_open", "1 if the table can be read.", "table")
 	tableVersion       = gauge("table_version", "The version being served.", "table")
 	tableStaleness     = gauge("table_staleness_seconds", "Time since the pointer was seen to name that version.", "table")
@@ -94,7 +96,7 @@ var (
 	tableSwaps         = counter("table_swaps", "Moves to a new version.", "table")
 	tierHits           = counter("tier_hits", "Reads that a tier answered.", "table", "tier")
 	tierMisses         = counter("tier_misses", "Reads that it passed on.", "table", "tier")
-	tierRequests       = counter("tier_requests", "Requests to Redis (shared) or the store.", "table", "tier")
+	tierRequests       = counter("tier_requests", "Reads of the disk, Redis (shared) or the store.", "table", "tier")
 	tierBytes          = counter("tier_bytes", "What they returned.", "table", "tier")
 	tierSeconds        = counter("tier_seconds", "The time that they took.", "table", "tier")
 	tierErrors         = counter("tier_errors", "A tier's failures.", "table", "tier")
@@ -125,7 +127,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	open, dropped := s.connections.count()
 	out.add(connectionsOpen, float64(open))
 	out.add(connectionsDropped, float64(dropped))
-	var cached int64
+	var cached, cachedRows int64
 	for _, t := range s.tables {
 		status, stats := statusOf(t)
 		served := t.Served()
@@ -134,12 +136,17 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 			continue
 		}
 		cached = stats.CacheBytes
+		cachedRows = stats.CacheRowBytes
 		out.add(tableOpen, 1, t.Name)
 		out.add(tableVersion, float64(served.Manifest.Version), t.Name)
 		out.add(tableStaleness, status.StalenessSeconds, t.Name)
 		out.addStats(t.Name, stats)
 	}
 	out.add(cacheBytes, float64(cached))
+	out.add(cacheRowBytes, float64(cachedRows))
+	if s.disk != nil {
+		out.add(cacheDirBytes, float64(s.disk.Bytes()))
+	}
 }
 
 func (out scrape) addStats(table string, stats *tableStats) {

@@ -284,7 +284,7 @@ paths:
   /tables/{table}/warm:
     post:
       operationId: warm
-      summary: Start loading a version into Redis, or a directory's into the page cache
+      summary: Start loading a version into Redis and the cache directory, or a directory's into the page cache
       security: [{adminToken: []}]
       parameters:
         - $ref: "#/components/parameters/table"
@@ -661,6 +661,8 @@ components:
               properties:
                 swaps: {type: integer}
                 cache_bytes: {type: integer}
+                cache_row_bytes: {type: integer, description: The part of cache_bytes that is single rows.}
+                cache_dir_bytes: {type: integer}
                 files: {type: integer}
                 mirrored_files: {type: integer}
                 tiers:
@@ -691,6 +693,7 @@ components:
         tier: {enum: [mmap, memory, disk, shared, store]}
         kept_row: {type: boolean, description: "True if a cache had kept the layer's answer for this key, so that no block was needed."}
         requests: {type: integer}
+        disk_hits: {type: integer}
         shared_hits: {type: integer}
         bytes: {type: integer}
     TextKey: {type: array, items: {type: string}, description: Each value as the key parameter takes it.}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/tools/server/internal/adminapi"
 	"github.com/cistern/cistern/tools/server/internal/admission"
 	"github.com/cistern/cistern/tools/server/internal/tables"
@@ -27,6 +28,8 @@ type Server struct {
 	mux     *http.ServeMux
 	metrics *metrics
 	tables  []*tables.Table // in the configured order
+
+	disk *diskcache.Handle // nil if there is no cache directory
 
 	limits  *admission.Limits
 	replier web.Replier
@@ -48,13 +51,16 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	config.setDefaults()
 	s := &Server{config: config, log: config.Logger}
+	if err := s.openCacheDir(); err != nil {
+		return nil, err
+	}
 	s.limits = admission.New(config.MaxRequests, config.MaxScans, config.MaxReadBytes)
 	s.replier = web.Replier{ClientTimeout: config.ClientTimeout}
 	s.connections.init(config.MaxConnections)
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	s.end = end
 	for _, c := range config.Tables {
-		s.tables = append(s.tables, tables.New(life, config.ofTable(c), s.log))
+		s.tables = append(s.tables, tables.New(life, config.ofTable(c, s.disk), s.log))
 	}
 	s.admin = adminapi.New(life, adminapi.Config{Replier: s.replier, Limits: s.limits, Tables: s.tables, Redis: config.Redis})
 	s.metrics = newMetrics(s)
@@ -84,5 +90,8 @@ func (s *Server) Close() error {
 	s.end()
 	s.background.Wait()
 	s.admin.Wait()
+	if s.disk != nil {
+		s.disk.Close()
+	}
 	return nil
 }

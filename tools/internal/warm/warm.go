@@ -1,4 +1,4 @@
-// Package warm loads a version of a table into Redis or the page cache, for the command line and the server.
+// Package warm loads a version of a table into Redis, a cache directory or the page cache, for the command line and the server.
 package warm
 
 import (
@@ -17,8 +17,11 @@ import (
 
 // Options say what to load, and where.
 type Options struct {
-	// Redis is nil for a directory, whose files are only read.
-	Redis *rediscache.Cache
+	// With neither Redis nor CacheDir the files are only read, as suits a directory. CacheDir must already be open.
+	Redis    *rediscache.Cache
+	CacheDir string
+	// OnlyIndexesFit says that CacheDir is too small for the blocks.
+	OnlyIndexesFit bool
 	// Version is a number or a staged write's id. By default it is the current one.
 	Version     string
 	IndexesOnly bool
@@ -32,8 +35,9 @@ type Options struct {
 // The places that a Result may name.
 const (
 	Redis     = "redis"
+	CacheDir  = "cache directory"
 	PageCache = "page cache"
-	// Nowhere is for a write that began before its table existed. It has no table id, which keys in Redis need.
+	// Nowhere is for a write that began before its table existed. It has no table id, which Redis and a cache directory need.
 	Nowhere = "nowhere"
 )
 
@@ -59,8 +63,9 @@ type Result struct {
 
 type loader struct {
 	Options
-	total, done atomic.Int64
-	result      Result
+	total, done     atomic.Int64
+	failedDiskReads atomic.Int64
+	result          Result
 }
 
 // Run loads a version through its own handle, so that a reader's memory cache neither hides blocks from it nor is
@@ -68,12 +73,19 @@ type loader struct {
 func Run(ctx context.Context, st store.Store, options Options) (_ Result, err error) {
 	r := &loader{Options: options}
 	began := time.Now()
-	if r.Redis == nil {
-		r.result.Into = PageCache
-		_, err = r.load(ctx, st, nil)
-	} else {
+	switch {
+	case r.Redis != nil:
 		r.result.Into = Redis
 		err = r.fillRedis(ctx, st)
+	case r.CacheDir != "":
+		r.result.Into = CacheDir
+	default:
+		r.result.Into = PageCache
+		_, err = r.load(ctx, st, reader.Options{})
+	}
+	if err == nil && r.CacheDir != "" {
+		r.IndexesOnly = r.IndexesOnly || r.OnlyIndexesFit
+		err = r.fillCacheDir(ctx, st)
 	}
 	r.result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
 	return r.result, err
@@ -84,7 +96,7 @@ func (r *loader) fillRedis(ctx context.Context, st store.Store) error {
 	s := &r.result
 	defer redis.Close()
 	defer redis.fail(nil)
-	stats, err := r.load(redis.healthy, st, redis)
+	stats, err := r.load(redis.healthy, st, reader.Options{Shared: redis})
 	if err == nil {
 		s.Lost, s.Sampled = redis.check(lastAudit)
 	}
@@ -99,9 +111,12 @@ func (r *loader) fillRedis(ctx context.Context, st store.Store) error {
 	return cmp.Or(context.Cause(redis.healthy), err)
 }
 
-// load returns the counters of the closed table, whose writes to shared have all ended.
-func (r *loader) load(ctx context.Context, st store.Store, shared reader.SharedCache) (stats reader.Stats, _ error) {
-	table, err := reader.Open(ctx, st, &reader.Options{Shared: shared, Version: r.Version, Poll: -1, OnFetch: r.noteFetch})
+// load returns the counters of the closed table, whose writes to its caches have all ended.
+func (r *loader) load(ctx context.Context, st store.Store, options reader.Options) (stats reader.Stats, _ error) {
+	options.Version = r.Version
+	options.Poll = -1
+	options.OnFetch = r.noteFetch
+	table, err := reader.Open(ctx, st, &options)
 	if err != nil {
 		return stats, err
 	}
@@ -125,7 +140,7 @@ func (r *loader) loadRanges(ctx context.Context, snapshot *reader.Snapshot) erro
 	if r.IndexesOnly {
 		load = snapshot.WarmIndexes
 	}
-	if r.Redis != nil && info.TableID == "" {
+	if r.result.Into != PageCache && info.TableID == "" {
 		r.result.Into = Nowhere
 		return nil
 	}
@@ -147,6 +162,9 @@ func (r *loader) loadRanges(ctx context.Context, snapshot *reader.Snapshot) erro
 }
 
 func (r *loader) noteFetch(fetch reader.Fetch) {
+	if fetch.Tier == "disk" && fetch.Err != nil {
+		r.failedDiskReads.Add(1)
+	}
 	done := r.done.Add(fetch.Bytes)
 	total := r.total.Load()
 	if total > 0 {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/warm"
 	"github.com/cistern/cistern/tools/server/internal/tables"
@@ -34,10 +36,10 @@ func (a *API) warm(w http.ResponseWriter, r *http.Request, t *tables.Table) erro
 	if err := readOptions(w, r, &body); err != nil {
 		return err
 	}
-	options := warm.Options{IndexesOnly: body.Indexes}
+	options := warm.Options{IndexesOnly: body.Indexes, CacheDir: t.CacheDir()}
 	if _, isDir := t.Store.(store.Dir); !isDir {
 		options.Redis = a.Redis
-		if options.Redis == nil {
+		if options.Redis == nil && options.CacheDir == "" {
 			return errNoRedis
 		}
 	}
@@ -47,8 +49,24 @@ func (a *API) warm(w http.ResponseWriter, r *http.Request, t *tables.Table) erro
 	}
 	options.Version = version.Name()
 	body.Version = versionName(options.Version)
+	if options.CacheDir != "" {
+		if err := prepareCacheDir(r.Context(), t, &options); err != nil {
+			return err
+		}
+	}
 	return a.startJob(w, r, t, "warm", body, func(ctx context.Context, progress func(int64, int64, any)) (any, error) {
 		options.OnProgress = func(done, total int64) { progress(done, total, nil) }
 		return warm.Run(ctx, t.Store, options)
 	})
+}
+
+// prepareCacheDir refuses a load that would only evict itself, and has the server keep the version open for the rest.
+func prepareCacheDir(ctx context.Context, t *tables.Table, options *warm.Options) error {
+	size, err := t.KeepWarm(ctx, options.Version)
+	options.OnlyIndexesFit = size > t.Disk.Capacity()
+	if err == nil && options.OnlyIndexesFit && options.Redis == nil && !options.IndexesOnly {
+		return errs.Invalid("the version has %s, and the cache directory has room for %s: warm only its indexes, or raise --cache-dir-size",
+			humanize.IBytes(uint64(size)), humanize.IBytes(uint64(t.Disk.Capacity())))
+	}
+	return err
 }

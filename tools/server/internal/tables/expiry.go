@@ -70,6 +70,7 @@ func (v *versions) setLatest(latest catalog.Version) {
 		}
 		return expired
 	})
+	v.reviewWarmed()
 }
 
 // watchExpiry looks at the latest commit for a table that does not move to it: one that is pinned, or stale.
@@ -89,7 +90,7 @@ func (t *Table) watchExpiry(ctx context.Context) {
 	if err := t.expiry(served.Manifest); err != nil {
 		t.Log.Error("table is closed, since its version has expired", "error", err)
 		t.close(notOpen{t.Name, err})
-		t.clearMirror()
+		t.clearCopies(ctx)
 	}
 }
 
@@ -119,7 +120,7 @@ func (t *Table) lookAtLatest(ctx context.Context) error {
 	return nil
 }
 
-// checkPin refuses to open a table at a write that has expired, and clears what an earlier process has mirrored of it.
+// checkPin refuses to open a table at a write that has expired, and clears what an earlier process has kept of it.
 func (t *Table) checkPin(ctx context.Context) error {
 	if t.Pin == "" {
 		return nil
@@ -133,14 +134,24 @@ func (t *Table) checkPin(ctx context.Context) error {
 		err = t.expiry(pinned)
 	}
 	if errors.Is(err, errs.ErrNoVersion) {
-		t.clearMirror()
+		t.clearCopies(ctx)
 	}
 	return err
 }
 
-func (t *Table) clearMirror() {
+// clearCopies deletes what the mirror and the cache directory have of a version that has expired.
+func (t *Table) clearCopies(ctx context.Context) {
 	latest := t.latest.Load()
-	if latest == nil || t.MirrorDir == "" {
+	if latest == nil {
+		return
+	}
+	if t.Disk != nil {
+		// The latest version may be about to open under another name.
+		t.Disk.Sweep(ctx, latest.TableID, func(writeID string) bool {
+			return !slices.ContainsFunc(latest.Layers, func(l format.Layer) bool { return l.WriteID() == writeID })
+		})
+	}
+	if t.MirrorDir == "" {
 		return
 	}
 	tiers.ClearMirror(t.MirrorDir, latest.TableID)

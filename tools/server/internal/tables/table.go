@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/internal/wire"
@@ -39,6 +40,7 @@ type Config struct {
 	Required bool
 
 	Cache  *tiers.Cache
+	Disk   *diskcache.Handle // nil if there is no cache directory
 	Shared tiers.SharedCache
 	Poll   time.Duration
 }
@@ -183,6 +185,7 @@ func (t *Table) connect(ctx context.Context) error {
 	}
 	handle, err := table.Open(ctx, t.Store, table.Options{
 		Cache:     t.Cache,
+		CacheDir:  t.CacheDir(),
 		Shared:    t.Shared,
 		Poll:      t.Poll,
 		Version:   t.Pin,
@@ -199,6 +202,14 @@ func (t *Table) connect(ctx context.Context) error {
 	t.follow(handle) // in case it has swapped already
 	t.Log.Info("table opened", "version", handle.Stats().Version)
 	return nil
+}
+
+// CacheDir returns the cache directory, or "" if the table does not use one.
+func (t *Table) CacheDir() string {
+	if t.Disk == nil || !table.UsesCacheDir(t.Store, t.MirrorDir) {
+		return ""
+	}
+	return t.Disk.Dir()
 }
 
 func (t *Table) onSwap(from, to schema.Commit, err error) {

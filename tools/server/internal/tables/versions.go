@@ -29,8 +29,9 @@ type versions struct {
 	holders sync.Map
 	loading singleflight.Group
 
-	mu   sync.Mutex    // guards kept, and changes of current and latest
-	kept []keptVersion // the least recently used first
+	mu     sync.Mutex    // guards kept and warmed, and changes of current and latest
+	kept   []keptVersion // the least recently used first
+	warmed warmed
 }
 
 type keptVersion struct {
@@ -70,6 +71,11 @@ func (t *Table) find(ctx context.Context, name string) (*Version, error) {
 func (t *Table) load(handle *table.Table, name string) error {
 	ctx, cancel := context.WithTimeout(t.life, openTimeout)
 	defer cancel()
+	return t.openVersion(ctx, handle, name, func(snapshot *table.Snapshot) { t.keep(newVersion(snapshot.Version(), snapshot), name) })
+}
+
+// openVersion hands over a snapshot with mu held, unless its version has expired or the table has closed.
+func (t *Table) openVersion(ctx context.Context, handle *table.Table, name string, take func(*table.Snapshot)) error {
 	snapshot, err := handle.SnapshotAt(ctx, name)
 	if err != nil {
 		return err
@@ -86,7 +92,7 @@ func (t *Table) load(handle *table.Table, name string) error {
 		snapshot.Close()
 		return err
 	}
-	t.keep(newVersion(snapshot.Version(), snapshot), name)
+	take(snapshot)
 	return nil
 }
 
@@ -111,6 +117,7 @@ func (t *Table) follow(handle *table.Table) {
 		// If the table was made again or restored, its numbers now mean other versions.
 		if old.Manifest.TableID != next.Manifest.TableID || old.Manifest.Version >= next.Manifest.Version {
 			t.closeOldest(len(t.kept))
+			t.closeWarmed()
 		}
 	}
 	if t.Pin == "" {
@@ -148,6 +155,7 @@ func (v *versions) closeOldest(n int) {
 func (v *versions) closeIdleVersions() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.reviewWarmed()
 	for len(v.kept) > 0 && time.Since(v.kept[0].used) > keepIdle {
 		v.closeOldest(1)
 	}
@@ -157,6 +165,7 @@ func (v *versions) closeVersions() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.closeOldest(len(v.kept))
+	v.closeWarmed()
 	if served := v.current.Swap(nil); served != nil {
 		served.snapshot.Close()
 	}

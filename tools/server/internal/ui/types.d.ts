@@ -63,7 +63,10 @@ interface OpenTable extends Status, Commit {
   partition_key: string[];
   layers: Layer[];
   streams?: Record<string, number | bigint>;
-  stats: { swaps: number; cache_bytes: number; files: number; mirrored_files: number; tiers: Record<TierName, { last_error?: string }> };
+  stats: {
+    swaps: number; cache_bytes: number; cache_row_bytes: number; cache_dir_bytes: number; files: number; mirrored_files: number;
+    tiers: Record<TierName, { last_error?: string }>;
+  };
 }
 
 type Table = OpenTable | (Status & { state: "opening" | "broken"; followers: string[] });
@@ -164,6 +167,7 @@ interface Explained {
   filter: "maybe" | "absent" | "unused";
   tier: TierName;
   requests: number;
+  disk_hits: number;
   shared_hits: number;
   kept_row: boolean;
   bytes: number;

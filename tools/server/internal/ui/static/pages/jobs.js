@@ -13,7 +13,7 @@ export function warm(name, version) {
   confirmAction({
     title: `Warm ${versionName(version)} of ${name}?`, verb: "Warm",
     body: [
-      h("p", {}, "The server will read all of it from the store, and put whatever is missing into Redis or, for a directory, the page cache. ",
+      h("p", {}, "The server will read all of it from the store, and put whatever is missing into Redis and its cache directory or, for a directory, the page cache. ",
         "That may push out other entries. The table does not change."),
       choice(indexes, "Only the indexes and filters", "They are small, and with them a key costs at most one request."),
     ],
@@ -98,6 +98,7 @@ function progressOf(job) {
   const { result } = job;
   if (!result) return total && done ? `${percent(done / total)}: ${bytes(done)} of ${bytes(total)}${left}.` : done ? `${bytes(done)} so far.` : "Reading.";
   if (result.into === "nowhere") return "Stored nothing: the write began before the table existed. Warm it once it is published.";
+  if (result.into === "cache directory") return `Loaded ${bytes(result.fetched_bytes)} into the cache directory, which had ${bytes(result.present_bytes)} already.`;
   if (result.into !== "redis") return "Read into the page cache.";
   return `Stored ${count(result.stored, "block")}, ${bytes(result.fetched_bytes)}; ${bytes(result.present_bytes)} was there already.` +
     (result.skipped ? ` Left out ${count(result.skipped, "block")} of over 1 MiB.` : "");

@@ -91,7 +91,8 @@ function row(name, key, version, found) {
 /** @param {Explained} e */
 function route(e) {
   const filter = { maybe: "The key may be here, so the block was searched.", absent: "The key is not here, so no block was read.", unused: "" }[e.filter];
-  const fetched = [e.requests > 0 && count(e.requests, e.tier === "mmap" ? "first check" : "store request"), e.shared_hits > 0 && count(e.shared_hits, "Redis hit")];
+  const fetched = [e.requests > 0 && count(e.requests, e.tier === "mmap" ? "first check" : "store request"),
+    e.disk_hits > 0 && count(e.disk_hits, "disk hit"), e.shared_hits > 0 && count(e.shared_hits, "Redis hit")];
   /** @param {string} title @param {...import("../lib/dom.js").Child} body */
   const step = (title, ...body) => h("li", {}, h("strong", {}, title), h("div", {}, ...body));
   return card({ title: "How it was looked up", note: `It took ${latency(e.seconds)} in the server.` }, h("ol", { class: "steps" },

@@ -28,7 +28,10 @@ export function redis({ name, latest, signal }) {
             empty("This table needs no Redis", "It is a directory, whose files are read in place. Warming reads them into the page cache."));
         }
         if (report.unused) {
-          return card({ title: "Redis" }, empty("This server has no Redis", "Start it with ", code("--redis URL"), " to share blocks and rows among readers and across restarts."));
+          const table = latest();
+          const hasDisk = isOpen(table) && table.stats.cache_dir_bytes > 0;
+          return card({ title: "Redis", tools: hasDisk && warmButton() },
+            empty("This server has no Redis", "Start it with ", code("--redis URL"), " to share blocks and rows among readers and across restarts."));
         }
         const note = report.exact ? "Every entry is counted." : `Estimated from a sample of ${entries(report.sampled)}.`;
         return [
