@@ -3,7 +3,10 @@ package readtest_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,8 +36,16 @@ func (f *follower) restart(t *testing.T) {
 // newFollowers returns every mix of tiers, each with a budget that is tiny or a few blocks.
 func (h *history) newFollowers(redis reader.SharedCache) []*follower {
 	followers := []*follower{{store: h.dir}}
+	commonDir := h.t.TempDir()
+	dirBytes := oneOf[int64](h.dice, 64<<10, 4<<20)
 	for _, shared := range []reader.SharedCache{nil, redis, &tabletest.MapCache{Faulty: true}} {
-		followers = append(followers, &follower{store: &tabletest.Spy{Store: h.dir}, options: reader.Options{Shared: shared}})
+		for _, dir := range []string{"", oneOf(h.dice, h.t.TempDir(), commonDir)} {
+			options := reader.Options{Shared: shared, CacheDir: dir}
+			if dir != "" {
+				options.CacheDirBytes = dirBytes
+			}
+			followers = append(followers, &follower{store: &tabletest.Spy{Store: h.dir}, options: options})
+		}
 	}
 	for _, f := range followers {
 		f.options.Poll = -1
@@ -48,17 +59,23 @@ func (h *history) newFollowers(redis reader.SharedCache) []*follower {
 func TestHotKeysAgreeWithAModelThroughEveryMixOfTiers(t *testing.T) {
 	redis, err := rediscache.Open(testenv.Redis(t) + "?timeout=10s")
 	require.NoError(t, err)
+	const leastHistories = 20
+	var histories atomic.Int32
 	var answers sync.Map
 	t.Cleanup(func() {
 		require.NoError(t, redis.Close())
-		for _, source := range []string{"memory row", "shared row", "dead row", "absent row", "memory", "shared", "store", "mmap"} {
+		if histories.Load() < leastHistories { // a few have been picked out
+			return
+		}
+		for _, source := range []string{"memory row", "shared row", "dead row", "absent row", "memory", "disk", "shared", "store", "mmap"} {
 			_, hasAnswered := answers.Load(source)
 			assert.True(t, hasAnswered, "no key was answered by: %s", source)
 		}
 	})
-	for seed := range max(*seeds/5, 20) {
+	for seed := range max(*seeds/5, leastHistories) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
+			histories.Add(1)
 			h := newHistory(t, 1000+seed)
 			var hot []reader.Key
 			for range 30 {
@@ -71,6 +88,9 @@ func TestHotKeysAgreeWithAModelThroughEveryMixOfTiers(t *testing.T) {
 					if h.oneIn(3) {
 						f.restart(t)
 					}
+					if f.options.CacheDir != "" && h.oneIn(3) {
+						h.damage(f.options.CacheDir)
+					}
 					require.NoError(t, f.table.Refresh(t.Context()))
 					h.checkExplanations(f.table, &answers)
 					h.checkHotKeys(f.table)
@@ -81,20 +101,46 @@ func TestHotKeysAgreeWithAModelThroughEveryMixOfTiers(t *testing.T) {
 	}
 }
 
+// damage cuts, changes, swaps or deletes a file in a cache's directory, which may be deleting it meanwhile.
+func (h *history) damage(dir string) {
+	// What the directory holds depends on timing, and must not change the rest of the history.
+	d := dice{rand.New(rand.NewPCG(h.Uint64(), 0))}
+	names, err := filepath.Glob(filepath.Join(dir, "*.cistern-*"))
+	require.NoError(h.t, err)
+	if len(names) == 0 {
+		return
+	}
+	name := oneOf(d, names...)
+	data, _ := os.ReadFile(name)
+	switch kind := d.IntN(4); {
+	case len(data) == 0 || kind == 0:
+		_ = os.Remove(name)
+		return
+	case kind == 1:
+		data = data[:d.IntN(len(data))]
+	case kind == 2:
+		data[d.IntN(len(data))] ^= 1 << d.IntN(8)
+	default:
+		data, _ = os.ReadFile(oneOf(d, names...))
+	}
+	require.NoError(h.t, os.WriteFile(name, data, 0o600))
+}
+
 // checkHotKeys reads from two goroutines, which flush each other's caches.
 func (h *history) checkHotKeys(table *reader.Table) {
 	names := h.projection()
 	rows := tabletest.Bind[reader.Key, []any](h.t, table, names...)
-	other := *h.workload
-	other.dice = dice{rand.New(rand.NewPCG(h.Uint64(), 0))}
+	keys := make([]reader.Key, 20)
+	for i := range keys {
+		keys[i] = h.probe()
+	}
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	readers.Go(func() {
-		for range 20 {
-			key := other.probe()
-			rows.Prefetch(other.probe())
+		for i, key := range keys {
+			rows.Prefetch(keys[len(keys)-1-i])
 			got, _, err := rows.Get(h.t.Context(), key)
-			want := other.project(other.get(key), names)
+			want := h.project(h.get(key), names)
 			assert.True(h.t, err == nil && same(want, got), "Get(%#v) = %#v, %v; want %#v", key, got, err, want)
 		}
 	})
