@@ -1,10 +1,12 @@
 package reader_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -252,6 +254,44 @@ func TestTheSharedCacheGetsRowsForScatteredKeysAndBlocksForNeighbours(t *testing
 		assert.Len(t, layout.Files[0].Blocks, blocks)
 		assert.Less(t, rows, len(wideItems)/4)
 	}
+}
+
+// forgetful is a shared cache that is too small to keep anything for long. It counts what it is given.
+type forgetful struct{ rows, blocks atomic.Int64 }
+
+func (*forgetful) Get(_ context.Context, keys []string) ([][]byte, error) {
+	return make([][]byte, len(keys)), nil
+}
+
+func (f *forgetful) Set(_ context.Context, keys []string, _ [][]byte) error {
+	for _, key := range keys {
+		if strings.Contains(key, "/data/") {
+			f.blocks.Add(1)
+		} else {
+			f.rows.Add(1)
+		}
+	}
+	return nil
+}
+
+func TestALongTailFillsASharedCacheWithBlocksOnlyIfItKeepsThem(t *testing.T) {
+	h := newHotTable(t, schema.None)
+	const blocks = 150
+	const keys = 39 * blocks
+	h.open(h, reader.Options{Shared: new(tabletest.MapCache), Cache: reader.NewCache(rowsBudget / 4)})
+	readEachOnce := func() {
+		for _, i := range rand.Perm(keys) {
+			getMany(t, h.rows, wideItems[i:i+1]) // unlike a get, it never reads ahead
+		}
+	}
+	assert.Less(t, h.Count(readEachOnce), keys/4)
+
+	small := new(forgetful)
+	h.open(h, reader.Options{Shared: small, Cache: reader.NewCache(rowsBudget / 4)})
+	readEachOnce()
+	require.NoError(t, h.table.Close())
+	assert.Greater(t, small.rows.Load(), int64(keys*3/4))
+	assert.Less(t, small.blocks.Load(), int64(blocks))
 }
 
 func TestARowInTheSharedCacheNeedsNoIndexAndCannotPassForAnother(t *testing.T) {

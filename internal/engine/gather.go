@@ -122,7 +122,11 @@ func (g *gatherer) start(ctx context.Context, probes []probe) error {
 		}
 	}
 	if len(wants) > 0 {
-		wants[0].Layer.Source.FetchRows(ctx, wants, g.rowUses, &g.fetched)
+		layer := wants[0].Layer
+		if err := tiers.CoverBuffer(ctx, len(wants)*min(layer.RowBytes(), layer.MaxAnswerBytes())); err != nil {
+			return err
+		}
+		layer.Source.FetchRows(ctx, wants, g.rowUses, &g.fetched)
 	}
 	for i, p := range cold {
 		p.answer = wants[i].Answer

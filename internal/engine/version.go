@@ -110,9 +110,7 @@ func (v *Version) layoutOf(s *format.Schema) int {
 func (v *Version) bottom() *level { return &v.levels[len(v.levels)-1] }
 
 // RowBytes returns about how much a stored row takes.
-func (v *Version) RowBytes() int {
-	return int(v.largest.Bytes/max(v.largest.Rows, 1)) + 1
-}
+func (v *Version) RowBytes() int { return v.largest.RowBytes() }
 
 // Info describes the version. It shares nothing with v.
 func (v *Version) Info() schema.Info {

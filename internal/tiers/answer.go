@@ -39,6 +39,9 @@ const (
 	maxAnswerBytes = 32 << 10
 )
 
+// MaxAnswerBytes returns the size past which a row is not kept by itself.
+func (l *Layer) MaxAnswerBytes() int { return min(maxAnswerBytes, l.Index.BlockSize/minRowsInBlock) }
+
 // IsSparse reports whether so few keys are read from a leaf's i-th block that they are worth keeping as rows.
 func (p *Piece) IsSparse(i, keys int) bool { return keys*minRowsInBlock <= int(p.Child(i).Count) }
 
@@ -68,7 +71,7 @@ func (p *Piece) answer(buffer []byte, k cell.Row) (_ Answer, row int) {
 		return append(buffer, kindDead), row
 	}
 	answer := AppendRowAnswer(buffer, p.Block, len(k), row)
-	if len(answer) > min(maxAnswerBytes, p.File.Layer.Index.BlockSize/minRowsInBlock) {
+	if len(answer) > p.File.Layer.MaxAnswerBytes() {
 		return nil, row
 	}
 	return answer, row

@@ -106,6 +106,9 @@ func (r *Run) index(room []uint64, isText bool) {
 	}
 }
 
+// RowBytes returns about how much a stored row takes.
+func (l *Layer) RowBytes() int { return int(l.Bytes/max(l.Rows, 1)) + 1 }
+
 // RunOf returns the position of the only run that can hold a key, of which at least the partition key is given.
 func (l *Layer) RunOf(prefix cell.Row) int {
 	if len(l.Runs) == 1 {

@@ -22,8 +22,10 @@ type sharing struct {
 	// sharedPrefix starts the layer's keys in the shared cache. It is nil while that is not to be used.
 	sharedPrefix       atomic.Pointer[string]
 	sharedBlocksInARow atomic.Int32
-	rowSeed            uint32
-	outbox             outbox
+	// blocksPaidFor have been shared for the rows that were read from them, and blocksLost of those fetched again.
+	blocksPaidFor, blocksLost atomic.Int64
+	rowSeed                   uint32
+	outbox                    outbox
 }
 
 // unsharedBlock is a block of which the shared cache is given only rows.
@@ -77,9 +79,32 @@ func (p *Piece) share(encoded []byte, answer Answer, row int) {
 // hasPaidForBlock counts the size of one more of a block's rows, and reports whether it is time to share the block. That is
 // at its second row where a block's rows are known to be equally likely, and otherwise once they would take half its room.
 func (p *Piece) hasPaidForBlock(rowBytes int) bool {
-	total := p.Parent.sharedRowBytes[p.Position].Add(uint32(rowBytes))
+	l := p.File.Layer
+	account := &p.Parent.sharedRowBytes[p.Position]
+	total := account.Add(uint32(rowBytes)) &^ paidFlag
 	isFirst := total == uint32(rowBytes)
-	return !isFirst && (total >= p.Extent().Length/2 || p.File.Layer.Source.Cache.Pattern() == EvenRows)
+	if isFirst || total < p.Extent().Length/2 && l.Source.Cache.Pattern() != EvenRows {
+		return false
+	}
+	account.Store(paidFlag)
+	l.blocksPaidFor.Add(1)
+	return true
+}
+
+// paidFlag marks, in a leaf's sharedRowBytes, a block that has been paid for.
+const paidFlag = 1 << 31
+
+// settleAccount follows the fetch of a block from the store. A shared cache that has lost a quarter of the blocks that were
+// paid for has no room for them, and they would only push its rows out. Then just the reads of one stay in memory count.
+func (p *Piece) settleAccount() {
+	l := p.File.Layer
+	account := &p.Parent.sharedRowBytes[p.Position]
+	if account.And(paidFlag-1)&paidFlag != 0 {
+		l.blocksLost.Add(1)
+	}
+	if 4*l.blocksLost.Load() > l.blocksPaidFor.Load() && l.Source.Cache.Pattern() != EvenRows {
+		account.Store(0)
+	}
 }
 
 // ShareBlock gives the shared cache a block, if it is unshared.
@@ -97,6 +122,7 @@ func (p *Piece) holdBack(stored []byte) bool {
 	if p.Block == nil || p.Parent.sharedRowBytes == nil || !p.Parent.IsSparse(p.Position, 1) {
 		return false
 	}
+	p.settleAccount()
 	words := (p.Block.Rows() + 31) / 32
 	p.unshared.Store(&unsharedBlock{stored, make([]atomic.Uint32, words)})
 	p.Size += int64(4 * words)
