@@ -18,7 +18,7 @@ type Options struct {
 	// from it once no open version has it. Tables may share one. Of several processes, one adds to it and the rest read it.
 	CacheDir string
 	// CacheDirBytes bounds CacheDir, for all its tables together: from 64 KiB to 4 TiB. By default it is the size that
-	// another table has the directory open with, or else 10 GiB. The index takes about 12 bytes of memory for each block.
+	// another table has the directory open with, or else 10 GiB. The index takes about 10 bytes of memory for each block.
 	CacheDirBytes int64
 	// Shared is asked for what Cache and CacheDir lack, before the store is, and is given what the store returns.
 	// The table does not close it.

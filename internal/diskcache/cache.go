@@ -1,6 +1,7 @@
 package diskcache
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -95,10 +96,7 @@ func (c *cache) upkeep() {
 
 	trouble := c.lockDirectory()
 	c.lockLayers()
-	if err := c.scan(); trouble == nil {
-		trouble = err
-	}
-	c.setTrouble(trouble)
+	c.setTrouble(cmp.Or(trouble, c.scan()))
 	c.deleteDoomed(sweeps)
 	c.tally()
 	if c.isWriter {

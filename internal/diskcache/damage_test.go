@@ -25,7 +25,9 @@ func TestRandomUseStaysWithinTheSizeAndGivesOnlyWhatWasPut(t *testing.T) {
 			hits := 0
 			for step := range 1000 {
 				at := r.IntN(len(layers))
-				switch l, i := layers[at], r.IntN(1+r.IntN(1+r.IntN(200))); r.IntN(100) {
+				l := layers[at]
+				i := r.IntN(1 + r.IntN(1+r.IntN(200)))
+				switch r.IntN(100) {
 				case 0:
 					layers[at] = u.hold(table, fmt.Sprintf("%d-b", step))
 					u.Release(l.Layer)

@@ -58,11 +58,12 @@ func (c *cache) deleteDoomed(sweeps []sweep) {
 
 // isDoomed decides the fate of a layer that no handle holds. The caller holds mu.
 func (c *cache) isDoomed(l *Layer, sweeps []sweep) bool {
-	if c.tableHolds[l.tableID] == 0 {
+	switch {
+	case c.tableHolds[l.tableID] == 0:
 		l.idleSince = time.Time{}
-	} else if l.idleSince.IsZero() {
+	case l.idleSince.IsZero():
 		l.idleSince = time.Now()
-	} else if time.Since(l.idleSince) >= claimTime {
+	case time.Since(l.idleSince) >= claimTime:
 		l.doomed = true
 	}
 	l.doomed = l.doomed || slices.ContainsFunc(sweeps, func(s sweep) bool { return s.unwanted(l) })

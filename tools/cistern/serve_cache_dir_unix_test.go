@@ -60,11 +60,11 @@ func (c cachedTable) erase() {
 
 // serve takes each table's name, and its version or "".
 func (c cachedTable) serve(versions map[string]string, flags ...string) *served {
-	config := fmt.Sprintf("cache-dir: %q\npoll: 50ms\ntables:\n", c.dir)
+	config := []string{fmt.Sprintf("cache-dir: %q", c.dir), "poll: 50ms", "tables:"}
 	for name, version := range versions {
-		config += fmt.Sprintf("  %s: {url: %q, version: %q}\n", name, c.url, version)
+		config = append(config, fmt.Sprintf("  %s: {url: %q, version: %q}", name, c.url, version))
 	}
-	return startServing(c.t, append([]string{"serve", "--config", writeFile(c.t, "serve.yaml", config)}, flags...)...)
+	return startServing(c.t, append([]string{"serve", "--config", writeFile(c.t, "serve.yaml", strings.Join(config, "\n"))}, flags...)...)
 }
 
 func (c cachedTable) holds(text string) bool {
