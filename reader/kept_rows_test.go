@@ -276,22 +276,26 @@ func (f *forgetful) Set(_ context.Context, keys []string, _ [][]byte) error {
 
 func TestALongTailFillsASharedCacheWithBlocksOnlyIfItKeepsThem(t *testing.T) {
 	h := newHotTable(t, schema.None)
-	const blocks = 150
-	const keys = 39 * blocks
-	h.open(h, reader.Options{Shared: new(tabletest.MapCache), Cache: reader.NewCache(rowsBudget / 4)})
-	readEachOnce := func() {
-		for _, i := range rand.Perm(keys) {
-			getMany(t, h.rows, wideItems[i:i+1]) // unlike a get, it never reads ahead
+	synctest.Test(t, func(t *testing.T) {
+		h.t = t
+		const blocks = 150
+		const keys = 39 * blocks
+		h.open(h, reader.Options{Shared: new(tabletest.MapCache), Cache: reader.NewCache(rowsBudget / 4)})
+		readEachOnce := func() {
+			for _, i := range rand.Perm(keys) {
+				getMany(t, h.rows, wideItems[i:i+1]) // unlike a get, it never reads ahead
+				synctest.Wait()
+			}
 		}
-	}
-	assert.Less(t, h.Count(readEachOnce), keys/4)
+		assert.Less(t, h.Count(readEachOnce), keys/4)
 
-	small := new(forgetful)
-	h.open(h, reader.Options{Shared: small, Cache: reader.NewCache(rowsBudget / 4)})
-	readEachOnce()
-	require.NoError(t, h.table.Close())
-	assert.Greater(t, small.rows.Load(), int64(keys*3/4))
-	assert.Less(t, small.blocks.Load(), int64(blocks))
+		small := new(forgetful)
+		h.open(h, reader.Options{Shared: small, Cache: reader.NewCache(rowsBudget / 4)})
+		readEachOnce()
+		require.NoError(t, h.table.Close())
+		assert.Greater(t, small.rows.Load(), int64(keys*3/4))
+		assert.Less(t, small.blocks.Load(), int64(blocks))
+	})
 }
 
 func TestARowInTheSharedCacheNeedsNoIndexAndCannotPassForAnother(t *testing.T) {

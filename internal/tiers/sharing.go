@@ -91,8 +91,12 @@ func (p *Piece) hasPaidForBlock(rowBytes int) bool {
 	return true
 }
 
-// paidFlag marks, in a leaf's sharedRowBytes, a block that has been paid for.
-const paidFlag = 1 << 31
+const (
+	// paidFlag marks, in a leaf's sharedRowBytes, a block that has been paid for.
+	paidFlag = 1 << 31
+	// strayLosses are not counted, since a block may be asked for while it is still on its way there.
+	strayLosses = 16
+)
 
 // settleAccount follows the fetch of a block from the store. A shared cache that has lost a quarter of the blocks that were
 // paid for has no room for them, and they would only push its rows out. Then just the reads of one stay in memory count.
@@ -102,7 +106,7 @@ func (p *Piece) settleAccount() {
 	if account.And(paidFlag-1)&paidFlag != 0 {
 		l.blocksLost.Add(1)
 	}
-	if 4*l.blocksLost.Load() > l.blocksPaidFor.Load() && l.Source.Cache.Pattern() != EvenRows {
+	if l.blocksLost.Load() > l.blocksPaidFor.Load()/4+strayLosses && l.Source.Cache.Pattern() != EvenRows {
 		account.Store(0)
 	}
 }
