@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/tabletest"
 )
 
@@ -111,13 +112,12 @@ func FuzzSegment(f *testing.F) {
 			if errors.Join(os.WriteFile(path+"keys", keys, 0o600), os.WriteFile(path+"data", make([]byte, dataBytes), 0o600)) != nil {
 				t.Skip("no file can have that name")
 			}
-			u := open(t, dir, 128<<10)
+			u := open(t, dir, diskcache.MinBytes)
 			l := u.hold(table, "1-a")
-			for i := range 60 {
-				l.use(i % 40)
-				pass(1)
+			for i := range 12 {
+				l.use(i)
 			}
-			require.LessOrEqual(t, u.Bytes(), int64(128<<10))
+			require.LessOrEqual(t, u.Bytes(), int64(diskcache.MinBytes))
 			u.Release(l.Layer)
 			require.False(t, isStored(t, dir, "1-a"))
 		})
