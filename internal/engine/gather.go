@@ -30,6 +30,8 @@ type gatherer struct {
 	tally *tally
 	// isAhead says that the blocks are for readers who will come later.
 	isAhead bool
+	// keptAreAsked says that the caller has already looked for the probes among the kept rows.
+	keptAreAsked bool
 	// rowUses are given to the rows that are kept.
 	rowUses int
 	// loaded is the size in memory of all that has been fetched or checked.
@@ -106,7 +108,7 @@ func (g *gatherer) start(ctx context.Context, probes []probe) error {
 	var wants []tiers.RowWant
 	for i := range probes {
 		p := &probes[i]
-		if p.encoded != nil {
+		if p.encoded != nil && !g.keptAreAsked {
 			p.answer = p.file.Layer.Kept.Find(p.encoded)
 		}
 		isCold, err := g.descend(ctx, p)

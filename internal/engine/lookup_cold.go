@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/tiers"
@@ -25,10 +26,29 @@ type keySearch struct {
 
 var errAllAnswered = errors.New("every key has its answer")
 
+// coldScratch is the memory of one findCold. At 450 bytes a key, allocating it would cost a tenth of a row from Redis.
+type coldScratch struct {
+	searches []keySearch
+	probes   []probe
+}
+
+var coldScratches = sync.Pool{New: func() any { return new(coldScratch) }}
+
+// release pools the scratch, with nothing in it that refers to a version or to the caller's keys.
+func (s *coldScratch) release() {
+	if max(cap(s.searches), cap(s.probes)) <= 2*maxGathering {
+		clear(s.searches)
+		coldScratches.Put(s)
+	}
+}
+
 // findCold looks up many keys, fetching for all of them and from every layer at once. It calls done for each, in no
 // set order, with the result in l.
 func (f *finder) findCold(ctx context.Context, v *Version, keys []cell.Row, l *Lookup, done func(i int) error) error {
-	searches := make([]keySearch, len(keys))
+	scratch := coldScratches.Get().(*coldScratch)
+	defer scratch.release()
+	searches := slices.Grow(scratch.searches[:0], len(keys))[:len(keys)]
+	scratch.searches = searches
 	for i := range searches {
 		searches[i].key = i
 	}
@@ -40,7 +60,7 @@ func (f *finder) findCold(ctx context.Context, v *Version, keys []cell.Row, l *L
 	}
 	for searches := range slices.Chunk(searches, max(wave, 1)) {
 		search := coldSearch{finder: f, version: v, keys: keys, lookup: l, done: done, searches: searches}
-		if err := search.run(ctx); err != nil && !errors.Is(err, errAllAnswered) {
+		if err := search.run(ctx, scratch); err != nil && !errors.Is(err, errAllAnswered) {
 			return err
 		}
 	}
@@ -59,8 +79,12 @@ type coldSearch struct {
 	answered int
 }
 
-func (s *coldSearch) run(ctx context.Context) error {
-	probes := make([]probe, 0, len(s.searches))
+func (s *coldSearch) run(ctx context.Context, scratch *coldScratch) error {
+	probes := slices.Grow(scratch.probes[:0], len(s.searches))
+	defer func() {
+		clear(probes)
+		scratch.probes = probes
+	}()
 	encodings := make([]byte, 0, 8*len(s.searches))
 	v := s.version
 	l := s.lookup
@@ -83,6 +107,7 @@ func (s *coldSearch) run(ctx context.Context) error {
 			}
 		}
 	}
+	s.keptAreAsked = len(v.levels) == 1 // of several, a lookup stops at the first that is cold
 	s.isNeedless = func(p *probe) bool { return s.searches[p.id].pending>>p.age&1 == 0 }
 	s.reached = func(p *probe) error { return s.takeProbe(ctx, p) }
 	err := s.gatherer.run(ctx, probes)

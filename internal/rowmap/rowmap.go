@@ -13,6 +13,8 @@ import (
 	"iter"
 	"math/bits"
 	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/raw"
 )
 
 // Map is made by New.
@@ -27,6 +29,12 @@ type Map struct {
 
 // shardEntries bounds how long it takes to resize one shard.
 const shardEntries = 16 << 10
+
+// prefetchBytes of an entry are loaded at once, which is all of a typical row.
+const prefetchBytes = 128
+
+// drainAheadBytes is how far ahead Drain loads a segment, which is old enough to have left the processor's caches.
+const drainAheadBytes = 1 << 10
 
 // New returns a Map that suits up to about that many entries. It takes memory only as it fills.
 func New(entries int64) *Map {
@@ -67,20 +75,17 @@ func (m *Map) locate(hash uint64, key []byte) (cell *atomic.Uint64, _ slot, in *
 	if buckets == nil {
 		return nil, 0, nil, nil
 	}
-	tag := tagOf(hash)
-	for _, b := range bucketsOf(*buckets, hash) {
-		for i := range b {
-			s := slot(b[i].Load())
-			if s.tag() != tag {
-				continue
-			}
-			in = m.segments.find(s.segment())
-			if in == nil {
-				continue
-			}
-			if stored, value, _ := in.entryAt(s.offset()); bytes.Equal(stored, key) {
-				return &b[i], s, in, value
-			}
+	p := bucketsOf(*buckets, hash)
+	for slots := p.withTag(tagOf(hash)); slots != 0; slots &= slots - 1 {
+		cell = p.first(slots)
+		s := slot(cell.Load())
+		in = m.segments.find(s.segment())
+		if in == nil || s == 0 { // it has left meanwhile
+			continue
+		}
+		raw.Prefetch(in.data, s.offset(), s.offset()+prefetchBytes) // or its lines would be waited for in turn
+		if stored, value, _ := in.entryAt(s.offset()); bytes.Equal(stored, key) {
+			return cell, s, in, value
 		}
 	}
 	return nil, 0, nil, nil
@@ -114,17 +119,18 @@ type Entry struct {
 // with room for it and the uses that it is to have there.
 func (m *Map) Drain(from *Segment, keep func(Entry) (to *Segment, uses int)) {
 	for offset := 0; offset < from.used; {
+		raw.Prefetch(from.data, offset+drainAheadBytes, offset+drainAheadBytes+prefetchBytes)
 		key, value, next := from.entryAt(offset)
-		offset = next
 		hash := m.Hash(key)
-		cell, s, _, _ := m.locate(hash, key)
-		if to, uses := keep(Entry{key, value, hash, s.uses()}); to != nil {
+		sh := m.shardOf(hash)
+		cell := sh.cellOf(hash, from.number, offset)
+		offset = next
+		if to, uses := keep(Entry{key, value, hash, slot(cell.Load()).uses()}); to != nil {
 			cell.Store(uint64(newSlot(hash, uses, to.number, to.append(key, value))))
 			continue
 		}
 		cell.Store(0)
 		m.entries.Add(-1)
-		sh := m.shardOf(hash)
 		sh.entries--
 		if sh.entries*sparseShard < sh.size()*bucketSlots {
 			m.resize(sh, (2*sh.entries+bucketSlots-1)/bucketSlots)

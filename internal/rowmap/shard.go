@@ -60,10 +60,10 @@ func newShard(size int) *shard {
 	return sh
 }
 
-func bucketsOf(buckets []bucket, hash uint64) [2]*bucket {
+func bucketsOf(buckets []bucket, hash uint64) pair {
 	first, _ := bits.Mul64(hash, uint64(len(buckets)))
 	second, _ := bits.Mul64(bits.RotateLeft64(hash, 24), uint64(len(buckets)))
-	return [2]*bucket{&buckets[first], &buckets[second]}
+	return pair{&buckets[first], &buckets[second]}
 }
 
 func (sh *shard) size() int {
@@ -73,35 +73,53 @@ func (sh *shard) size() int {
 	return 0
 }
 
+// pair is the two buckets that may have an entry.
+type pair [2]*bucket
+
+// withTag returns a bit for each of the pair's slots that has a tag, or with 0 that is free. It does not branch on
+// them, since which they are cannot be predicted.
+func (p pair) withTag(tag uint64) uint { return p[0].withTag(tag) | p[1].withTag(tag)<<bucketSlots }
+
+func (b *bucket) withTag(tag uint64) uint {
+	matches := func(i int) uint { return uint(((slot(b[i].Load()).tag()^tag)-1)>>63) << i }
+	return matches(0) | matches(1) | matches(2) | matches(3) | matches(4) | matches(5) | matches(6) | matches(7)
+}
+
+// first returns the slot of the lowest of some bits from withTag.
+func (p pair) first(slots uint) *atomic.Uint64 {
+	i := uint(bits.TrailingZeros(slots))
+	return &p[i/bucketSlots%2][i%bucketSlots]
+}
+
 // insert reports false if both of the hash's buckets are full.
 func (sh *shard) insert(hash uint64, s slot) bool {
 	buckets := sh.buckets.Load()
 	if buckets == nil {
 		return false
 	}
-	var best *atomic.Uint64
-	mostFree := 0
-	for _, b := range bucketsOf(*buckets, hash) {
-		if cell, free := b.freeSlot(); free > mostFree {
-			best = cell
-			mostFree = free
-		}
+	p := bucketsOf(*buckets, hash)
+	free := p.withTag(0)
+	if free == 0 {
+		return false
 	}
-	if best != nil {
-		best.Store(uint64(s))
+	const inFirst = 1<<bucketSlots - 1
+	if inSecond := free &^ inFirst; bits.OnesCount(inSecond) > bits.OnesCount(free&inFirst) {
+		free = inSecond
 	}
-	return best != nil
+	p.first(free).Store(uint64(s))
+	return true
 }
 
-// freeSlot returns one of the free slots, and how many there are.
-func (b *bucket) freeSlot() (cell *atomic.Uint64, free int) {
-	for i := range b {
-		if b[i].Load() == 0 {
-			cell = &b[i]
-			free++
+// cellOf returns the slot of an entry that is in the shard, by its place.
+func (sh *shard) cellOf(hash uint64, segment uint32, offset int) *atomic.Uint64 {
+	p := bucketsOf(*sh.buckets.Load(), hash)
+	for slots := p.withTag(tagOf(hash)); slots != 0; slots &= slots - 1 {
+		cell := p.first(slots)
+		if s := slot(cell.Load()); s.segment() == segment && s.offset() == offset {
+			return cell
 		}
 	}
-	return cell, free
+	return nil
 }
 
 // slots yields those that are in use.
