@@ -17,9 +17,8 @@ import (
 const (
 	// assumedValueBytes stands for the size of a value whose key does not give it, such as a row.
 	assumedValueBytes = 1 << 10
-	// mgetBytes is about the most that one MGET asks for. Redis serves nobody else during a command, and with several
-	// the client reads one reply while Redis makes the next.
-	mgetBytes = 256 << 10
+	// mgetBytes is about the most that one MGET asks for, since Redis serves nobody else during a command.
+	mgetBytes = MaxValueBytes
 )
 
 var errMalformedMGET = errors.New("the reply to MGET does not have a value for each key")

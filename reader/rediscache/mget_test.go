@@ -45,7 +45,7 @@ func requireAllHit(t *testing.T, cache *rediscache.Cache, keys []string, values 
 func TestAnMGETAsksForManyRowsOrAFewBlocks(t *testing.T) {
 	server := testenv.RedisServer(t, "")
 	cache := open(t, server.URL()+forBulk)
-	rowKeys, rowValues := rows(512)
+	rowKeys, rowValues := rows(2000)
 	blockKeys, blockValues := blocks("a", 160)
 	require.NoError(t, cache.Set(t.Context(), rowKeys, rowValues))
 	require.NoError(t, cache.Set(t.Context(), blockKeys, blockValues))
@@ -55,7 +55,7 @@ func TestAnMGETAsksForManyRowsOrAFewBlocks(t *testing.T) {
 	assert.Equal(t, 2, mgets)
 	requireAllHit(t, cache, blockKeys, blockValues)
 	mgets, _ = timesAsked(t, server, "mget")
-	assert.Equal(t, 2+10, mgets)
+	assert.Equal(t, 2+3, mgets)
 }
 
 func TestARefusedMGETLosesNoHitAndIsNotRepeated(t *testing.T) {
