@@ -20,9 +20,9 @@ func newExplain(c *console) *cobra.Command {
 		Short: "Show how keys are looked up",
 		Long: `Look up keys, in the order asked, and print a line for each: whether it was found or has been
 deleted, how many layers were searched, its partition, the bloom filter's verdict, the farthest tier
-that it reached (mmap, memory, shared or store), its reads of the table and its hits in Redis, their
-bytes, whether a cache had kept its row so that no block was needed, and the layer and file that
-answered or, if none did, that were the last to be tried.
+that it reached (mmap, memory, disk, shared or store), its reads of the table, its hits in a server's
+cache directory and in Redis, their bytes, whether a cache had kept its row so that no block was
+needed, and the layer and file that answered or, if none did, that were the last to be tried.
 Later keys gain from what earlier ones read. An absent key is no error.`,
 		Example: `  cistern explain roads 42
   printf '[42]\n[43]\n[-1]\n' | cistern explain roads --keys - --json`,
@@ -62,8 +62,8 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 		listed("key", schema.String), listed("found", schema.Bool), listed("deleted", schema.Bool),
 		listed("layers", schema.Int64), listed("partition", schema.Int64),
 		listed("filter", schema.String), listed("tier", schema.String), listed("requests", schema.Int64),
-		listed("shared_hits", schema.Int64), listed("bytes", schema.Int64), listed("kept_row", schema.Bool),
-		listed("layer", schema.String), listed("file", schema.String),
+		listed("shared_hits", schema.Int64), listed("disk_hits", schema.Int64), listed("bytes", schema.Int64),
+		listed("kept_row", schema.Bool), listed("layer", schema.String), listed("file", schema.String),
 	})
 	if err != nil {
 		return err
@@ -71,7 +71,8 @@ func explainAsTable(ctx context.Context, c *console, t *table, keys keySource) e
 	err = explainEach(ctx, c, t, keys, func(key cell.Row, e reader.Explanation) error {
 		return listing.add(
 			describeKey(key, t.key), e.Found, e.Deleted, int64(e.Layers), int64(e.Partition), e.Filter, e.Tier,
-			int64(e.Requests), int64(e.SharedHits), e.Bytes, e.KeptRow, e.Layer, path.Base(cmp.Or(e.File, "none")),
+			int64(e.Requests), int64(e.SharedHits), int64(e.DiskHits), e.Bytes, e.KeptRow,
+			e.Layer, path.Base(cmp.Or(e.File, "none")),
 		)
 	})
 	if err != nil {

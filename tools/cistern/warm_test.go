@@ -126,5 +126,5 @@ func TestWarmCountsRowsApart(t *testing.T) {
 	assert.Equal(t, []string{fmt.Sprint(testenv.RedisDo(t, redis, "DBSIZE"))}, field(t, summary, "stored"))
 
 	assert.Contains(t, succeed(t, "warm", url, "400"), "Stored 1 row singly")
-	assert.Regexp(t, `kept_row(?s:.*) shared +0 +1 +\d+ +true `, succeed(t, "explain", url, "400"))
+	assert.Regexp(t, `kept_row(?s:.*) shared +0 +1 +0 +\d+ +true `, succeed(t, "explain", url, "400"))
 }
