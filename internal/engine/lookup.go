@@ -31,7 +31,6 @@ type Lookup struct {
 	file         *tiers.File
 	leaf, cached *tiers.Piece
 	blockAt      int // -1 if the filter has ruled the key out
-	guess        format.Fraction
 	rows         format.Range
 	encoded      []byte
 	partitionKey int // its length in encoded
@@ -69,8 +68,13 @@ func (f *finder) find(ctx context.Context, v *Version, l *Lookup) error {
 	l.reads.Later = true
 	err := l.findLeaf(ctx, v)
 	if l.leaf != nil {
-		l.seekBlock(f.wantsGuess(l))
-		if l.guess != format.NoFraction && f.findByGuess(l) {
+		if l.isRuledOut() {
+			f.tally.countKey(l)
+			return nil
+		}
+		var guess format.Fraction
+		l.blockAt, guess = l.leaf.Locate(l.Key, f.wantsGuess(l))
+		if guess != format.NoFraction && f.findByGuess(l, guess) {
 			return nil
 		}
 		err = l.findBlock(ctx)
@@ -104,7 +108,7 @@ func (f *finder) findAll(ctx context.Context, v *Version, lookups []Lookup) erro
 	}
 	for i := range lookups {
 		if l := &lookups[i]; l.leaf != nil {
-			l.seekBlock(false)
+			l.seekBlock()
 		}
 	}
 	for i := range lookups { // this does nothing else, so that the loads start close together
@@ -136,11 +140,20 @@ func (l *Lookup) postpone(err error) bool {
 
 // encode starts a search.
 func (l *Lookup) encode(s *format.Schema) {
+	l.reset()
+	l.encodeKey(s)
+}
+
+func (l *Lookup) reset() {
 	l.Block = nil
 	l.dead = false
 	l.file = nil
 	l.leaf = nil
 	l.passed = false
+	l.encoded = l.encoded[:0]
+}
+
+func (l *Lookup) encodeKey(s *format.Schema) {
 	n := len(s.PartitionKey)
 	l.encoded = key.Append(l.encoded[:0], l.Key[:n], s.Key)
 	l.partitionKey = len(l.encoded)
@@ -152,7 +165,11 @@ func (l *Lookup) encode(s *format.Schema) {
 
 // fileIn returns the only file of a layer that can hold the key, or nil.
 func (l *Lookup) fileIn(y *tiers.Layer) *tiers.File {
-	return y.Runs[y.RunOf(l.Key)].Holding(l.encoded, l.word)
+	run := &y.Runs[y.RunOf(l.Key)]
+	if at, isWithin := run.Seek(l.encoded, l.word); isWithin {
+		return &run.Files[at]
+	}
+	return nil
 }
 
 // probe returns the way to the key in a layer, unless the range index rules it out.
@@ -171,7 +188,23 @@ func (l *Lookup) enter(y *level, f *tiers.File) {
 	l.kept = false
 }
 
+// findResidentLeaf is findLeaf's short way, and reports whether that has done. It does not encode the key, which only
+// filters and loads need.
+func (l *Lookup) findResidentLeaf(y *level) bool {
+	f := y.Runs[y.RunOf(l.Key)].Around(&l.Key[0])
+	if f == nil {
+		return false
+	}
+	l.reset()
+	l.enter(y, f)
+	l.leaf = f.ResidentLeaf(l.Key)
+	return l.leaf != nil
+}
+
 func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
+	if l.hits >= trustedHits && l.findResidentLeaf(&v.levels[0]) {
+		return nil
+	}
 	l.encode(v.Schema)
 	l.enter(&v.levels[0], l.fileIn(v.levels[0].Layer))
 	if l.file == nil {
@@ -192,14 +225,15 @@ func (l *Lookup) findLeaf(ctx context.Context, v *Version) (err error) {
 	return nil
 }
 
-// seekBlock finds the position of the leaf's only block that can have the key and, if asked to, guesses where in it.
-func (l *Lookup) seekBlock(shouldGuess bool) {
-	if l.hits < trustedHits && !l.passesFilter() {
-		l.blockAt = -1
-		l.guess = format.NoFraction
-		return
+// isRuledOut asks the leaf's filter, unless keys have lately been there.
+func (l *Lookup) isRuledOut() bool { return l.hits < trustedHits && !l.passesFilter() }
+
+// seekBlock finds the position of the leaf's only block that can have the key.
+func (l *Lookup) seekBlock() {
+	l.blockAt = -1
+	if !l.isRuledOut() {
+		l.blockAt = l.leaf.Seek(l.Key)
 	}
-	l.blockAt, l.guess = l.leaf.Locate(l.Key, shouldGuess)
 }
 
 func (l *Lookup) findBlock(ctx context.Context) error {
@@ -213,6 +247,7 @@ func (l *Lookup) findBlock(ctx context.Context) error {
 		return l.admit(ctx)
 	}
 	if !l.passed {
+		l.encodeKey(l.level.Index.Schema)
 		l.hash = format.FilterHash(l.encoded[:l.partitionKey])
 		if !l.passesFilter() {
 			return nil

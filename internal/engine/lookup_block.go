@@ -21,23 +21,27 @@ func (f *finder) findInBlock(l *Lookup) {
 // findInBlocks keeps the steps that start loads apart from those that search. A load from a page that has not been used
 // lately holds the processor up while it finds the page, and only loads that are close together do that at once.
 func (f *finder) findInBlocks(lookups []Lookup) {
-	if len(lookups[0].Key) > 1 {
-		eachWithBlock(lookups, func(l *Lookup) { l.findRange() })
-		eachWithBlock(lookups, func(l *Lookup) { l.findTies() })
-	} else {
-		eachWithBlock(lookups, func(l *Lookup) { l.findRange(); l.findTies() })
-	}
-	eachWithBlock(lookups, func(l *Lookup) {
-		if !l.isTied() {
-			f.findRow(l)
-		}
-	})
+	eachWithBlock(lookups, func(l *Lookup) { l.findRange() })
+	eachWithBlock(lookups, func(l *Lookup) { l.findTies() })
+	var anyTied, anyStrings bool
 	eachWithBlock(lookups, func(l *Lookup) {
 		if l.isTied() {
+			anyTied = true
+		} else {
 			f.findRow(l)
 		}
+		anyStrings = anyStrings || l.stringsLeft
 	})
-	eachWithBlock(lookups, func(l *Lookup) { f.findStrings(l) })
+	if anyTied {
+		eachWithBlock(lookups, func(l *Lookup) {
+			if l.isTied() {
+				f.findRow(l)
+			}
+		})
+	}
+	if anyTied || anyStrings {
+		eachWithBlock(lookups, func(l *Lookup) { f.findStrings(l) })
+	}
 	eachWithBlock(lookups, func(l *Lookup) { l.confirm() })
 }
 
@@ -56,17 +60,17 @@ func (f *finder) wantsGuess(l *Lookup) bool {
 
 // findByGuess settles the lookup, and reports true, if its block is in memory. It searches first the rows around the
 // guess, which load all at once, and the whole block only if the key is not among them.
-func (f *finder) findByGuess(l *Lookup) bool {
+func (f *finder) findByGuess(l *Lookup, at format.Fraction) bool {
 	l.Block, l.cached = l.leaf.Checked(l.blockAt)
 	if l.Block == nil {
 		return false
 	}
-	child := l.leaf.Child(l.blockAt)
-	guess := format.Guess{At: l.guess, Length: int(child.Length), Rows: int(child.Count)}
-	near := f.guesser.Prefetch(l.Block, &guess)
+	guess := l.leaf.Guess(l.blockAt, at)
+	f.guesser.Prefetch(l.Block, &guess)
 	f.tally.countKey(l)
-	l.Row = l.Block.Candidate(near, l.Key)
-	if l.Row >= 0 {
+	f.tally.reportEarly()
+	l.Row = l.Block.Candidate(f.guesser.Near(l.Block, &guess), l.Key)
+	if l.Row >= 0 && !f.guesser.HasLoaded(l.Block, &guess, l.Row) {
 		f.prefetchRow(l)
 		f.findStrings(l)
 	}

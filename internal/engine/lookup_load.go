@@ -51,7 +51,7 @@ func (l *Lookup) fetchBlock(ctx context.Context, v *Version, err error) error {
 	if err := l.findLeaf(ctx, v); err != nil || l.leaf == nil {
 		return err
 	}
-	l.seekBlock(false)
+	l.seekBlock()
 	return l.findBlock(ctx)
 }
 

@@ -11,6 +11,7 @@ type tally struct {
 	// watcher, if set, is told where in version the reads fall.
 	watcher Watcher
 	version *Version
+	stripe  tiers.Stripe // of the last report
 }
 
 func (t *tally) watch(v *Version, watcher Watcher) {
@@ -123,8 +124,12 @@ func (t *tally) takeAwaited(p tiers.Place) bool {
 	return reads > 0
 }
 
+// reportEarly is for a get that is about to wait for memory, which hides the cost of the shared counter.
+func (t *tally) reportEarly() { t.version.source.AddServed(t.stripe, &t.served) }
+
 // report adds the counts to the table's, and clears them.
 func (t *tally) report(source *tiers.Source, stripe tiers.Stripe) {
+	t.stripe = stripe
 	source.AddServed(stripe, &t.served)
 	if len(t.awaited) > 0 {
 		clear(t.awaited)

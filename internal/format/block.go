@@ -80,9 +80,9 @@ func (b Block) code(p packed, i int) uint64 { return b.bits(p.start+uint(i)*p.wi
 
 // value returns an entry of an integer or dictionary column.
 func (b Block) value(d *descriptor, p packed, i int) int64 {
-	c := b.code(p, i)
-	if p.width == 0 { // a constant, or an even series
-		c = uint64(i)
+	c := uint64(i) // with no codes, it is a constant or an even series
+	if p.width != 0 {
+		c = b.code(p, i)
 	}
 	//fault:integer-value
 	return d.base() + int64(d.step()*c)
@@ -97,15 +97,18 @@ func (b Block) span(d *descriptor, i int) (start, end int64) {
 	if d.encoding() == encodingDictionary {
 		return b.dictionaryEntry(b.value(d, p, i))
 	}
+	if p.width == 0 { // reading the codes, though there are none, could be a wait for memory
+		return d.expected(i), d.expected(i + 1)
+	}
 	return d.expected(i) + int64(b.code(p, i)), d.expected(i+1) + int64(b.code(p, i+1))
 }
 
-// suffix returns an entry of a string column, without the column's common prefix.
 func (b Block) dictionaryEntry(at int64) (start, end int64) {
 	pair := le.Uint64(b[at:])
 	return int64(uint32(pair)), int64(pair >> 32)
 }
 
+// suffix returns an entry of a string column, without the column's common prefix.
 func (b Block) suffix(d *descriptor, i int) []byte {
 	start, end := b.span(d, i)
 	return b[start:end:end]

@@ -79,6 +79,9 @@ func useBlock(t *testing.T, b format.Block, columns []schema.Column, keys int) {
 				require.True(t, slot < keys || cell.Compare(&row[slot], &values[slot]) == 0)
 			}
 		}
+		var guesser format.RowGuesser
+		guesser.Learn(b, &format.Guess{}, at, valueSlots)
+		guesser.Prefetch(b, &format.Guess{})
 		_ = b.CheckHeads(keys, at) // either answer may be right
 		search(t, b, row[:keys])
 		for slot := range keys {

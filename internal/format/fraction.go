@@ -15,10 +15,6 @@ const (
 
 func (f Fraction) of(n int) int { return int(int64(f) * int64(n) >> fractionBits) }
 
-func (f Fraction) around(reach Fraction) (first, last Fraction) {
-	return max(f-reach, 0), min(f+reach, whole)
-}
-
 // fractionOf returns part/total, or NoFraction if part is not within it.
 func fractionOf(part, total uint64) Fraction {
 	if part >= total {

@@ -85,36 +85,31 @@ func (n *Node) Locate(key cell.Row, estimate bool) (child int, _ Fraction) {
 	}
 	target := key[0].Int
 	guess := g.guess(target)
-	n.prefetchChildren(guess, guess+1, estimate)
+	n.prefetchOffsets(guess, guess+2)
 	lo, hi := g.around(guess, n.Len())
 	if g.codes.width == 0 || target <= g.first {
 		child = n.Keys.SeekIn(Range{Lo: lo, Hi: hi}, key)
-	} else {
-		want := uint64(target - g.first)
-		child = n.Keys.seekCode(g.codes, lo, hi, want)
-		if len(key) > 1 && child < hi && n.Keys.code(g.codes, child) == want {
-			child = n.Keys.SeekIn(Range{Lo: child, Hi: hi}, key)
+		if !estimate || child == 0 || child == n.Len() {
+			return child, NoFraction
 		}
+		from := n.Keys.Int(0, child-1)
+		return child, fractionOf(uint64(target-from-1), uint64(n.Keys.Int(0, child)-from))
+	}
+	want := uint64(target - g.first)
+	child = n.Keys.seekCode(g.codes, lo, hi, want)
+	if len(key) > 1 && child < hi && n.Keys.code(g.codes, child) == want {
+		return n.Keys.SeekIn(Range{Lo: child, Hi: hi}, key), NoFraction
 	}
 	if !estimate || child == 0 || child == n.Len() {
 		return child, NoFraction
 	}
-	d := n.Keys.descriptor(0)
-	if n.Keys.hasRuns(d) {
-		return child, NoFraction
-	}
-	p := d.packed()
-	from := n.Keys.value(d, p, child-1)
-	return child, fractionOf(uint64(target-from-1), uint64(n.Keys.value(d, p, child)-from))
+	from := n.Keys.code(g.codes, child-1)
+	return child, fractionOf(want-from-1, n.Keys.code(g.codes, child)-from)
 }
 
-// prefetchChildren starts loading the references from first to last. Those of leaves are too many to stay in cache.
-func (n *Node) prefetchChildren(first, last int, withDetails bool) {
-	if len(n.Filter) == 0 {
-		return
-	}
-	raw.Prefetch(n.offsets, first*offsetBytes, (last+1)*offsetBytes)
-	if withDetails {
-		raw.Prefetch(n.details, first*detailBytes, (last+1)*detailBytes)
+// prefetchOffsets starts loading those of the children from first to last. Leaves' are too many to stay in cache.
+func (n *Node) prefetchOffsets(first, last int) {
+	if len(n.Filter) > 0 {
+		raw.Prefetch(n.offsets, first*offsetBytes, last*offsetBytes)
 	}
 }

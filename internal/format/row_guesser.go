@@ -1,57 +1,77 @@
 package format
 
-import "github.com/cistern/cistern/internal/raw"
+import (
+	"cmp"
+	"math/bits"
+
+	"github.com/cistern/cistern/internal/raw"
+)
 
 const (
 	// maxGuessBytes of rows can load along with a block's front and not hold it up.
-	maxGuessBytes = 2 << 10
+	maxGuessBytes = 1792
 	// A RowGuesser measures the layout of one block in this many.
 	measureEvery = 256
 	// Its reach settles where it has this many hits for each miss.
-	hitsForAMiss = 15
-	reachStep    = whole / 8192
-	// If it misses over three rows in four, its doubt grows. At maxDoubt it rests for restingGets.
-	doubtOfAHit = -3
-	maxDoubt    = 64
-	restingGets = 4096
+	hitsForAMiss = 24
+	reachStep    = whole / 16384
 	// keyReach is how many times further it searches for a key than it loads rows. Missing the key costs two waits more.
 	keyReach = 2
+	// If under one guess in four saves a wait, its doubt grows. At maxDoubt it rests for restingGets.
+	doubtOfASaving = -3
+	maxDoubt       = 64
+	restingGets    = 8192
+	recentBlocks   = 512
 )
 
 // RowGuesser lets a get wait for memory once, and not first for the block's front and then for the row. The leaf says
 // about how far through the block the key is, and blocks are laid out much like one another. So it loads the keys and the
 // rows around that point together, before it has seen any of the block. A bad guess costs time, and nothing else.
 //
-// It learns from one goroutine's gets of one set of columns, in a table whose key is one column. The zero value is ready.
+// It learns from one goroutine's gets of one set of columns, in a table whose key is one column. It rests while its
+// guesses are bad, or are of blocks that have been read so lately that the processor still has them. The zero value is ready.
 type RowGuesser struct {
-	// reach is how far it loads on each side of a guess.
+	// parts are loaded for reachRows on each side of a guess, or further if they are searched.
+	parts     []part
+	reachRows int
+	usualRows int
+	// reach is what reachRows will be at the next measuring, as a share of the block.
 	reach, maxReach Fraction
-	// headerBytes are the descriptors and the key's prefix. keyParts are searched, and rowParts then read.
-	headerBytes        int
-	keyParts, rowParts []part
 
 	doubt, resting, untilMeasured int
+	recent                        *[recentBlocks]uint16 // hashes of offsets
 }
 
 // Guess is where a key probably is in a block that has not been read.
 type Guess struct {
-	At           Fraction
-	Length, Rows int // the block's
+	at     Fraction
+	offset uint32
+	length int
+	rows   int // 0 if they are probably as many as in any other block
+}
+
+// Guess describes a place in a leaf's block. It reads the block's details only if it must: that is another cache miss.
+func (n *Node) Guess(child int, at Fraction) Guess {
+	if n.guide.strings.isUneven() || child+1 == n.Len() {
+		c := n.Child(child)
+		return Guess{at, c.Offset, int(c.Length), int(c.Count)}
+	}
+	offset := n.Offset(child)
+	return Guess{at: at, offset: offset, length: int(n.Offset(child+1) - offset)}
 }
 
 // part is a stretch of a block that has something for each row, in order.
-type part struct{ from, to mark }
+type part struct {
+	from, to mark
+	reach    int // in bytes
+}
 
-// mark is a place in any block of the table: so many bytes, and so many more for each row, as a Fraction. If that is
-// negative it counts from the block's end.
-type mark struct{ bytes, perRow int }
+// mark is a place in any block of the table. It is so many bytes for each row, as a Fraction, after the header or, if that
+// is negative, before the end.
+type mark struct{ header, perRow int }
 
-func (m mark) in(g *Guess) int {
-	at := m.bytes + Fraction(g.Rows).of(m.perRow)
-	if m.perRow < 0 {
-		at += g.Length
-	}
-	return at
+func (m mark) in(length, rows int) int {
+	return m.header + Fraction(rows).of(m.perRow) + length&(m.perRow>>(bits.UintSize-1))
 }
 
 // Wants reports whether the next get should make a guess.
@@ -63,79 +83,110 @@ func (g *RowGuesser) Wants() bool {
 	return false
 }
 
-// Prefetch starts loading all that the get will need if the guess is good, and returns the rows to search first.
-func (g *RowGuesser) Prefetch(b Block, guess *Guess) Range {
-	raw.Prefetch(b, 0, min(g.headerBytes, maxPrefetchBytes))
-	first, last := guess.At.around(keyReach * g.reach)
-	prefetchParts(b, g.keyParts, guess, first, last)
-	near := Range{Lo: first.of(guess.Rows), Hi: min(last.of(guess.Rows)+1, guess.Rows)}
-	first, last = guess.At.around(g.reach)
-	prefetchParts(b, g.rowParts, guess, first, last)
-	return near
+// Prefetch starts loading all that the get will need if the guess is good. It does not read the block.
+func (g *RowGuesser) Prefetch(b Block, guess *Guess) {
+	// The processor may have to look up both pages, and does that at once only for loads that are close together.
+	raw.PrefetchEach(b, []uint32{0, uint32(guess.at.of(guess.length))})
+	rows := cmp.Or(guess.rows, g.usualRows)
+	for i := range g.parts {
+		p := &g.parts[i]
+		from := p.from.in(guess.length, rows)
+		at := from + guess.at.of(p.to.in(guess.length, rows)-from)
+		raw.Prefetch(b, at-p.reach, at+p.reach)
+	}
 }
 
-func prefetchParts(b Block, parts []part, guess *Guess, first, last Fraction) {
-	for i := range parts {
-		from := parts[i].from.in(guess)
-		size := parts[i].to.in(guess) - from
-		start := from + first.of(size)
-		raw.Prefetch(b, start, min(from+last.of(size)+slackBytes, start+maxGuessBytes))
-	}
+// Near returns the rows to search first. They are as many wherever they are, so that each search takes the same steps.
+func (g *RowGuesser) Near(b Block, guess *Guess) Range {
+	size := min(2*keyReach*g.reachRows+1, b.Rows())
+	first := min(max(guess.at.of(b.Rows())-size/2, 0), b.Rows()-size)
+	return Range{Lo: first, Hi: first + size}
+}
+
+// HasLoaded reports whether Prefetch has probably asked for a row.
+func (g *RowGuesser) HasLoaded(b Block, guess *Guess, row int) bool {
+	return uint(row-guess.at.of(b.Rows())+g.reachRows) <= uint(2*g.reachRows)
 }
 
 // Learn is told which row had the key. slots are the columns outside the key that gets read.
 func (g *RowGuesser) Learn(b Block, guess *Guess, row int, slots []int) {
 	g.untilMeasured--
 	if g.untilMeasured < 0 {
-		g.measure(b, guess, slots)
+		g.measure(b, guess.length, slots)
 	}
-	first, last := guess.At.around(g.reach)
-	if (first == 0 || row > first.of(guess.Rows)) && row < last.of(guess.Rows) {
-		g.reach -= reachStep
-		g.doubt = max(g.doubt+doubtOfAHit, 0)
-		return
+	isHit := g.HasLoaded(b, guess, row)
+	if isHit {
+		g.reach = max(g.reach-reachStep, 0)
+	} else {
+		g.reach = min(g.reach+hitsForAMiss*reachStep, g.maxReach)
 	}
-	g.reach = min(g.reach+hitsForAMiss*reachStep, g.maxReach)
-	g.doubt++
+	wasRecent := g.remember(guess.offset)
+	if isHit && !wasRecent {
+		g.doubt = max(g.doubt+doubtOfASaving, 0)
+	} else {
+		g.doubt++
+	}
 	if g.doubt == maxDoubt {
 		g.doubt = 0
 		g.resting = restingGets
 	}
 }
 
+// remember notes a block, and reports whether it was among the recent ones.
+func (g *RowGuesser) remember(offset uint32) bool {
+	hash := uint64(offset) * probeMultiplier
+	hash = (hash ^ hash>>32) * probeMultiplier // offsets come in even steps, which one round would bunch
+	slot := &g.recent[hash>>32%recentBlocks]
+	last := *slot
+	*slot = uint16(hash >> 48)
+	return *slot == last
+}
+
 // measure takes a block as the pattern for the next ones.
-func (g *RowGuesser) measure(b Block, guess *Guess, slots []int) {
+func (g *RowGuesser) measure(b Block, length int, slots []int) {
+	rows := b.Rows()
+	g.usualRows = rows
 	key := b.descriptor(0)
-	g.headerBytes = int(key.at())
+	header := int(key.at())
 	if key.encoding() == encodingKeyStrings {
-		g.headerBytes = int(key.headsAt())
+		header = int(key.headsAt())
 	}
-	fromEnd := min(b.evenTail(guess.Length), guess.Length/2)
+	fromEnd := min(b.evenTail(length), length/2)
 	markOf := func(at int) mark {
 		if at >= fromEnd {
-			return mark{perRow: min((at-guess.Length)<<fractionBits/guess.Rows, -1)}
+			return mark{perRow: min((at-length)<<fractionBits/rows, -1)}
 		}
-		return mark{g.headerBytes, max(at-g.headerBytes, 0) << fractionBits / guess.Rows}
+		return mark{header, max(at-header, 0) << fractionBits / rows}
 	}
-	g.keyParts = g.keyParts[:0]
-	b.eachArray(key, func(from, to int) { g.keyParts = append(g.keyParts, part{markOf(from), markOf(to)}) })
+	// Until the reach is known, each part has its whole size there.
+	add := func(from, to int) { g.parts = append(g.parts, part{markOf(from), markOf(to), to - from}) }
+	half := min(header, maxPrefetchBytes) / 2
+	g.parts = append(g.parts[:0], part{mark{header: half}, mark{header: half}, half})
+	b.eachArray(key, add)
+	searched := len(g.parts)
+	b.stringData(key, add)
+	for _, slot := range slots {
+		b.eachArray(b.descriptor(slot), add)
+		b.stringData(b.descriptor(slot), add)
+	}
 
 	rowBytes := 1
-	addRowPart := func(from, to int) {
-		g.rowParts = append(g.rowParts, part{markOf(from), markOf(to)})
-		rowBytes += to - from
+	for _, p := range g.parts[searched:] {
+		rowBytes += p.reach
 	}
-	g.rowParts = g.rowParts[:0]
-	b.stringData(key, addRowPart)
-	for _, slot := range slots {
-		b.eachArray(b.descriptor(slot), addRowPart)
-		b.stringData(b.descriptor(slot), addRowPart)
-	}
-
-	isFirst := g.maxReach == 0
-	g.maxReach = min(max(whole*maxGuessBytes/2/Fraction(rowBytes), 1), whole/4)
-	if isFirst || g.reach > g.maxReach {
+	g.maxReach = min(whole*maxGuessBytes/2/Fraction(max(rowBytes, 1)), whole/4)
+	if g.recent == nil {
+		g.recent = new([recentBlocks]uint16)
 		g.reach = g.maxReach
+	}
+	g.reachRows = min(g.reach, g.maxReach).of(rows)
+	for i := 1; i < len(g.parts); i++ {
+		p := &g.parts[i]
+		reachRows := g.reachRows + 1
+		if i < searched {
+			reachRows *= keyReach
+		}
+		p.reach = min(p.reach*reachRows/rows+slackBytes, maxGuessBytes/2)
 	}
 	g.untilMeasured = measureEvery
 }

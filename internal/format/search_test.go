@@ -163,3 +163,78 @@ func TestANodeReportsItsMemory(t *testing.T) {
 		runtime.KeepAlive(encoded)
 	}
 }
+
+// guessedLeaf is a leaf of blocks of evenly drawn integer keys, each with 100 bytes.
+type guessedLeaf struct {
+	*format.Node
+	blocks []format.Block
+	keys   []int64
+}
+
+func newGuessedLeaf(t *testing.T, blocks int, gap func(*rand.Rand) int64) *guessedLeaf {
+	columns := tabletest.Columns(t, "key", "int64", "value", "binary")
+	builder := format.NewBlockBuilder(columns, 1, 16<<10)
+	leaf := format.NewNodeBuilder(columns[:1])
+	leaf.AddPartitionKey(0)
+	l := new(guessedLeaf)
+	r := rand.New(rand.NewPCG(0, 0))
+	noise := tabletest.Noise(1000)
+	var key int64
+	var offset uint32
+	for len(l.blocks) < blocks {
+		next := key + gap(r)
+		if builder.Add(cell.Row{{Int: next}, {Bytes: noise[len(l.keys)%900:][:100]}}) {
+			key = next
+			l.keys = append(l.keys, key)
+			continue
+		}
+		block, front := builder.Finish(nil)
+		l.blocks = append(l.blocks, block)
+		extent := format.Extent{Offset: offset, Length: uint32(len(block))}
+		leaf.AddChild(format.Child{Extent: extent, Count: uint16(block.Rows())}, cell.Row{{Int: key}}, front)
+		offset += extent.Length
+	}
+	node, err := format.ParseNode(leaf.Finish(nil), offset, columns[:1], true)
+	require.NoError(t, err)
+	l.Node = &node
+	return l
+}
+
+// get returns the shares of some gets, of the first keys, for which a guess was made and had loaded the row.
+func (l *guessedLeaf) get(g *format.RowGuesser, keys int) (guessed, loaded float64) {
+	const gets = 30_000
+	r := rand.New(rand.NewPCG(0, 0))
+	for range gets {
+		key := cell.Row{{Int: l.keys[r.IntN(keys)]}}
+		child, at := l.Locate(key, g.Wants())
+		if at == format.NoFraction {
+			continue
+		}
+		guessed++
+		block, guess := l.blocks[child], l.Guess(child, at)
+		g.Prefetch(block, &guess)
+		row := block.Seek(key)
+		if near := g.Near(block, &guess); row >= near.Lo && row < near.Hi && g.HasLoaded(block, &guess, row) {
+			loaded++
+		}
+		g.Learn(block, &guess, row, []int{1})
+	}
+	return guessed / gets, loaded / gets
+}
+
+func TestAGuesserRestsWhileItSavesNoWaits(t *testing.T) {
+	even := newGuessedLeaf(t, 1500, func(r *rand.Rand) int64 { return 1 + int64(1000*r.ExpFloat64()) })
+	var g format.RowGuesser
+	guessed, _ := even.get(&g, 3000)
+	require.Less(t, guessed, 0.05, "a few blocks stay in the processor's cache")
+	g = format.RowGuesser{}
+	guessed, loaded := even.get(&g, len(even.keys))
+	require.Greater(t, guessed, 0.99)
+	require.Greater(t, loaded, 0.85)
+
+	clumped := newGuessedLeaf(t, 1500, func(r *rand.Rand) int64 { return 1 + int64(r.IntN(100)/99)<<30 })
+	guessed, _ = clumped.get(&g, len(clumped.keys))
+	require.Less(t, guessed, 0.2, "the guesses are bad")
+	guessed, _ = even.get(&g, len(even.keys))
+	require.Greater(t, guessed, 0.7, "it starts again")
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/key"
+	"github.com/cistern/cistern/internal/raw"
 )
 
 const (
@@ -12,7 +13,8 @@ const (
 	// These bound a trie's memory and the time to build it. Keys that tie past them are compared whole.
 	maxTrieDepth   = 6
 	maxSharedBytes = 128
-	minEvenForks   = 32
+	// Fewer than minEvenForks are not worth interpolating.
+	minEvenForks = 32
 	// fewKeys have their references in a line or two of memory.
 	fewKeys = 16
 )
@@ -126,15 +128,19 @@ func (b *trieBuilder) split(position, offset, depth int) {
 
 // bytes returns the memory that it takes.
 func (t *trie) bytes() int64 {
-	const headerBytes, branchBytes = 64, 16
+	const headerBytes, branchBytes = 96, 16
 	if t == nil {
 		return 0
 	}
 	return int64(headerBytes + len(t.prefix) + branchBytes*cap(t.branches) + wordBytes*cap(t.words))
 }
 
+// isUneven reports whether keys share more in some places than in others, so that blocks differ in how many they hold.
+func (t *trie) isUneven() bool { return t != nil && len(t.branches) > 1 }
+
 // seek returns keys [lo, hi) such that all before them are below target, and all after them above. Usually there are
 // none. It then also says how far target is from the key before towards the key after, if asked to and it can.
+// n is the trie's node, whose references it starts loading.
 func (t *trie) seek(target []byte, n *Node, estimate bool) (lo, hi int, _ Fraction) {
 	b := &t.branches[0]
 	offset := len(t.prefix)
@@ -155,7 +161,7 @@ func (t *trie) seek(target []byte, n *Node, estimate bool) (lo, hi int, _ Fracti
 		var fork int
 		if t.line.after > 0 {
 			guess := t.line.guess(b.digits.signed(word))
-			n.prefetchChildren(guess, guess+1, estimate)
+			n.prefetchOffsets(guess, guess+2)
 			fork = t.seekEven(words, word, guess)
 		} else {
 			fork = seekWord(words, word)
@@ -165,7 +171,10 @@ func (t *trie) seek(target []byte, n *Node, estimate bool) (lo, hi int, _ Fracti
 			b = &t.branches[int(b.below)+fork]
 			offset = end + wordBytes
 			if b.hi-b.lo <= fewKeys {
-				n.prefetchChildren(int(b.lo), int(b.hi), estimate)
+				n.prefetchOffsets(int(b.lo), int(b.hi))
+				if estimate { // for Guess
+					raw.Prefetch(n.details, int(b.lo)*detailBytes, int(b.hi+1)*detailBytes)
+				}
 			}
 			continue
 		}

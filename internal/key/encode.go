@@ -23,7 +23,7 @@ func Append(dst []byte, key cell.Row, columns []schema.Column) []byte {
 		if !isBytes(columns[i].Type.Kind) {
 			// Flipping the sign bit makes the bytes sort in signed order.
 			//fault:encode-integer
-			dst = binary.BigEndian.AppendUint64(dst, uint64(key[i].Int)^1<<63)
+			dst = binary.BigEndian.AppendUint64(dst, IntWord(key[i].Int))
 			continue
 		}
 		rest := key[i].Bytes
@@ -75,3 +75,6 @@ func Word(encoded []byte) uint64 {
 	copy(padded[:], encoded)
 	return binary.BigEndian.Uint64(padded[:])
 }
+
+// IntWord returns the Word of an integer's encoding.
+func IntWord(v int64) uint64 { return uint64(v) ^ 1<<63 }

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 )
 
-// Prefetch asks the processor to start loading the cache lines of b[from:to]. It is only a hint: it never
-// faults, so the bounds need not be in range.
+// Prefetch asks the processor to start loading the cache lines from b[from] to b[to]. It is only a hint: it never
+// faults, so the bounds need not be in range. Its loop depends on the length and not the alignment, so is seldom mispredicted.
 func Prefetch(b []byte, from, to int) {
 	start := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
 	prefetch(start+uintptr(from), start+uintptr(to))

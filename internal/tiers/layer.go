@@ -3,6 +3,7 @@ package tiers
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -45,7 +46,8 @@ type Layer struct {
 // Run is a sorted run: files in key order, no two of which overlap.
 type Run struct {
 	Files []File
-	// shared starts every key, if the first column has strings.
+	// isText says that the key's first column has strings. Only then is shared set, to what starts every key.
+	isText bool
 	shared []byte
 	// firstWords and lastWords have the key.Word that follows it in each file's first and last key. They settle nearly
 	// every comparison.
@@ -94,6 +96,7 @@ func newLayer(s *Source, ref format.Ref, index *format.RangeIndex) *Layer {
 // index keeps the start of room: two words for each file.
 func (r *Run) index(room []uint64, isText bool) {
 	n := len(r.Files)
+	r.isText = isText
 	if isText && n > 0 {
 		first := r.Files[0].FirstKey
 		r.shared = first[:key.CommonPrefix(first, r.Files[n-1].LastKey)]
@@ -124,37 +127,41 @@ func (l *Layer) hashedRun(prefix cell.Row) int {
 
 // From drops the files that end before an encoded key, whose key.Word is given.
 func (r *Run) From(encoded []byte, word uint64) []File {
-	if len(r.shared) > 0 {
-		if !bytes.HasPrefix(encoded, r.shared) {
-			return r.Files[r.seekWhole(0, encoded):]
-		}
-		word = key.Word(encoded[len(r.shared):])
-	}
-	return r.Files[r.seek(encoded, word):]
+	at, _ := r.Seek(encoded, word)
+	return r.Files[at:]
 }
 
-// Holding returns the file whose first and last keys are around a key, or nil. It takes what From does.
-func (r *Run) Holding(encoded []byte, word uint64) *File {
+// Seek returns the first file that From would, and whether it starts at or before the key.
+func (r *Run) Seek(encoded []byte, word uint64) (at int, isWithin bool) {
 	if len(r.shared) > 0 {
 		if !bytes.HasPrefix(encoded, r.shared) {
-			return nil
+			return r.seekWhole(0, encoded), false
 		}
 		word = key.Word(encoded[len(r.shared):])
 	}
-	at := r.seek(encoded, word)
-	if at == len(r.Files) || word <= r.firstWords[at] && bytes.Compare(encoded, r.Files[at].FirstKey) < 0 {
+	at = key.SeekWord(r.lastWords, word)
+	if at < len(r.lastWords) && r.lastWords[at] == word {
+		at = r.seekWhole(at, encoded)
+	}
+	return at, at < len(r.Files) && (word > r.firstWords[at] || bytes.Compare(encoded, r.Files[at].FirstKey) >= 0)
+}
+
+// Around returns the file that a key is within, going by its first column. It returns nil if none is, or that cannot tell.
+func (r *Run) Around(first *cell.Cell) *File {
+	word := key.IntWord(first.Int)
+	if r.isText {
+		text, n := first.Bytes, len(r.shared)
+		// Without zeros, a string is the start of its encoding.
+		if len(text) < n+8 || string(text[:n]) != string(r.shared) || bytes.IndexByte(text[:n+8], 0) >= 0 {
+			return nil
+		}
+		word = binary.BigEndian.Uint64(text[n:])
+	}
+	at := key.SeekWord(r.lastWords, word)
+	if at == len(r.lastWords) || word == r.lastWords[at] || word <= r.firstWords[at] {
 		return nil
 	}
 	return &r.Files[at]
-}
-
-// seek returns the first file that does not end before a key, given the word that follows shared in it.
-func (r *Run) seek(encoded []byte, word uint64) int {
-	at := key.SeekWord(r.lastWords, word)
-	if at < len(r.lastWords) && r.lastWords[at] == word {
-		return r.seekWhole(at, encoded)
-	}
-	return at
 }
 
 func (r *Run) seekWhole(from int, encoded []byte) int {
