@@ -36,21 +36,23 @@ func WriteTag(writeID string) string {
 	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(writeID)))
 }
 
-// shareAs lets the layer use the shared cache from now on, if a version that has it belongs to a table. It stores the
-// prefix of the rows' keys, followed by that of the blocks'.
+// keyPrefixes start a layer's keys in the shared cache.
+type keyPrefixes struct{ rows, blocks string }
+
+// shareAs lets the layer use the shared cache from now on, if a version that has it belongs to a table.
 func (l *Layer) shareAs(tableID string) {
-	if tableID == "" || l.Source.Shared == nil {
-		return
+	if tableID != "" && l.Source.Shared != nil {
+		l.keyPrefixes.Store(&keyPrefixes{
+			rows:   tableID + "/" + WriteTag(l.Index.WriteID),
+			blocks: tableID + "/" + format.FilePath(l.Index.WriteID, ""),
+		})
 	}
-	rows := tableID + "/" + WriteTag(l.Index.WriteID)
-	blocks := tableID + "/" + format.FilePath(l.Index.WriteID, "")
-	l.sharedPrefix.Store(new(rows + blocks))
 }
 
-func (l *Layer) isShared() bool { return l.sharedPrefix.Load() != nil }
+func (l *Layer) isShared() bool { return l.keyPrefixes.Load() != nil }
 
 func (p Place) sharedKey() string {
-	prefix := (*p.File.Layer.sharedPrefix.Load())[rowPrefixLength:]
+	prefix := p.File.Layer.keyPrefixes.Load().blocks
 	return fmt.Sprintf("%s%s:%d:%d", prefix, p.File.Name, p.Extent().Offset, p.Extent().Length)
 }
 
@@ -59,7 +61,7 @@ func (p Place) sharedKey() string {
 func (l *Layer) appendRowKey(dst []byte, hash uint64) []byte {
 	var bytes [8]byte
 	binary.LittleEndian.PutUint64(bytes[:], hash)
-	dst = append(dst, (*l.sharedPrefix.Load())[:rowPrefixLength]...)
+	dst = append(dst, l.keyPrefixes.Load().rows...)
 	return base64.RawURLEncoding.AppendEncode(dst, bytes[:keyHashBytes])
 }
 
@@ -89,8 +91,6 @@ type SharedEntry struct {
 	// WriteTag is the WriteTag of the write that the entry belongs to.
 	WriteTag string
 	Row      bool
-	// Bytes is a block's size. A row's key does not give one.
-	Bytes int64
 }
 
 // ParseSharedKey reads a key of the shared cache, and reports whether it is one.
@@ -105,7 +105,7 @@ func parseBlockKey(key string) (SharedEntry, bool) {
 	path, extent, _ := strings.Cut(key, ":")
 	offset, length, _ := strings.Cut(extent, ":")
 	_, offsetErr := strconv.ParseUint(offset, 10, 32)
-	size, lengthErr := strconv.ParseUint(length, 10, 32)
+	_, lengthErr := strconv.ParseUint(length, 10, 32)
 	var tableID string
 	if !strings.HasPrefix(path, format.DataPrefix) {
 		tableID, path, _ = strings.Cut(path, "/")
@@ -118,5 +118,5 @@ func parseBlockKey(key string) (SharedEntry, bool) {
 	if !isData || !hasFile || writeID == "" || offsetErr != nil || lengthErr != nil {
 		return SharedEntry{}, false
 	}
-	return SharedEntry{TableID: tableID, WriteTag: WriteTag(writeID), Bytes: int64(size)}, true
+	return SharedEntry{TableID: tableID, WriteTag: WriteTag(writeID)}, true
 }

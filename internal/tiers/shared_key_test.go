@@ -33,7 +33,7 @@ func FuzzParseSharedKey(f *testing.F) {
 			parts := block.FindStringSubmatch(key)
 			require.NotNil(t, parts)
 			bytes, _ := strconv.ParseInt(parts[3], 10, 64)
-			require.Equal(t, tiers.SharedEntry{TableID: parts[1], WriteTag: tiers.WriteTag(parts[2]), Bytes: bytes}, entry)
+			require.Equal(t, tiers.SharedEntry{TableID: parts[1], WriteTag: tiers.WriteTag(parts[2])}, entry)
 			if strings.HasSuffix(key, ":"+parts[3]) { // no reader pads a size with zeros
 				require.Equal(t, bytes, tiers.SharedBlockBytes(key))
 			}

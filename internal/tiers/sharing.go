@@ -19,8 +19,8 @@ import (
 
 // sharing is a layer's dealings with the shared cache.
 type sharing struct {
-	// sharedPrefix starts the layer's keys in the shared cache. It is nil while that is not to be used.
-	sharedPrefix       atomic.Pointer[string]
+	// keyPrefixes is nil while the shared cache is not to be used.
+	keyPrefixes        atomic.Pointer[keyPrefixes]
 	sharedBlocksInARow atomic.Int32
 	// blocksPaidFor have been shared for the rows that were read from them, and blocksLost of those fetched again.
 	blocksPaidFor, blocksLost atomic.Int64
