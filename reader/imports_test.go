@@ -43,6 +43,7 @@ var readPath = [][]string{
 	{"internal/table", "internal/wire"},
 	{"internal/engine"},
 	{"internal/tiers", "internal/query"},
+	{"internal/rowmap", "internal/diskcache"},
 	{"internal/bind", "internal/arrowenc", "internal/catalog"},
 	{"internal/batch"},
 	{"internal/format"},

@@ -10,7 +10,7 @@ import (
 const (
 	// A mapped scan reads this many blocks as a lookup would. Only one that goes on past them is likely to be long.
 	scatteredBlocks = 4
-	// gatheredFiles are opened together, so that small files do not cost three round trips each.
+	// gatheredFiles are opened together, so that small files do not cost their round trips in turn.
 	gatheredFiles = 32
 	// wantedUnit rounds the estimate of where a limit will be reached, or each small change in it would be a request.
 	wantedUnit = 128 << 10

@@ -98,7 +98,7 @@ func (v *Version) Each(ctx context.Context, selection Selection, fn func(*Record
 	return r.err
 }
 
-// Small runs are read together, up to these limits, or each would cost three round trips.
+// Small runs are read together, up to these limits, or each would cost its own round trips.
 const (
 	storedRuns  = 128
 	storedBytes = passCacheBytes / 4
