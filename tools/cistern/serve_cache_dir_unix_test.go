@@ -190,6 +190,21 @@ func TestAWarmedWriteIsKeptUntilItIsPublishedOrErased(t *testing.T) {
 	c.await(marker, false)
 }
 
+func TestARefusedWarmLeavesTheWarmedWriteAlone(t *testing.T) {
+	c := newCachedTable(t)
+	s := c.serve(map[string]string{"t": ""}, "--cache-dir-size", "256KiB")
+	stage := func(input string) string {
+		return field(t, succeed(t, "build", writeFile(t, "rows.csv", input), "--to", c.url, "--key", "id", "--json", "--no-publish", "--force"), "write_id")[0]
+	}
+	small := stage("id,text\n7,small\n")
+	require.Contains(t, warmThrough(t, s.url, `{"version": "`+small+`"}`), `"done"`)
+
+	large := field(t, c.build("large", "--no-publish"), "write_id")[0]
+	status, reply := ask(t, s.url, "POST /tables/t/warm", `{"version": "`+large+`"}`)
+	require.Equal(t, http.StatusBadRequest, status, reply)
+	assert.Regexp(t, `"stored": ?0,`, warmThrough(t, s.url, `{"version": "`+small+`"}`))
+}
+
 func TestAWarmFillsRedisTooAndSaysWhenItCannotFillTheDirectory(t *testing.T) {
 	c := newCachedTable(t)
 	current := map[string]string{"t": ""}

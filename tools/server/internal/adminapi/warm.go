@@ -50,23 +50,21 @@ func (a *API) warm(w http.ResponseWriter, r *http.Request, t *tables.Table) erro
 	options.Version = version.Name()
 	body.Version = versionName(options.Version)
 	if options.CacheDir != "" {
-		if err := prepareCacheDir(r.Context(), t, &options); err != nil {
-			return err
+		size := version.Commit().Bytes
+		options.OnlyIndexesFit = size > t.Disk.Capacity()
+		if options.OnlyIndexesFit && options.Redis == nil && !options.IndexesOnly { // it would only evict itself
+			return errs.Invalid("the version has %s, and the cache directory has room for %s: warm only its indexes, or raise --cache-dir-size",
+				humanize.IBytes(uint64(size)), humanize.IBytes(uint64(t.Disk.Capacity())))
 		}
 	}
 	return a.startJob(w, r, t, "warm", body, func(ctx context.Context, progress func(int64, int64, any)) (any, error) {
+		// Only now that nothing can refuse the job, since this deletes what the last one loaded.
+		if options.CacheDir != "" {
+			if err := t.KeepWarm(ctx, options.Version); err != nil {
+				return nil, err
+			}
+		}
 		options.OnProgress = func(done, total int64) { progress(done, total, nil) }
 		return warm.Run(ctx, t.Store, options)
 	})
-}
-
-// prepareCacheDir refuses a load that would only evict itself, and has the server keep the version open for the rest.
-func prepareCacheDir(ctx context.Context, t *tables.Table, options *warm.Options) error {
-	size, err := t.KeepWarm(ctx, options.Version)
-	options.OnlyIndexesFit = size > t.Disk.Capacity()
-	if err == nil && options.OnlyIndexesFit && options.Redis == nil && !options.IndexesOnly {
-		return errs.Invalid("the version has %s, and the cache directory has room for %s: warm only its indexes, or raise --cache-dir-size",
-			humanize.IBytes(uint64(size)), humanize.IBytes(uint64(t.Disk.Capacity())))
-	}
-	return err
 }

@@ -20,14 +20,12 @@ type warmed struct {
 }
 
 // KeepWarm holds a version open until it is served or expires, another takes its place, or keepWarmed has passed.
-// It returns the size of the version's files.
-func (t *Table) KeepWarm(ctx context.Context, name string) (bytes int64, _ error) {
+func (t *Table) KeepWarm(ctx context.Context, name string) error {
 	handle, err := t.handle()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	err = t.openVersion(ctx, handle, name, func(snapshot *table.Snapshot) {
-		bytes = snapshot.Version().Info().Bytes
+	return t.openVersion(ctx, handle, name, func(snapshot *table.Snapshot) {
 		if t.isServed(snapshot.Version().Manifest) {
 			snapshot.Close()
 			return
@@ -35,7 +33,6 @@ func (t *Table) KeepWarm(ctx context.Context, name string) (bytes int64, _ error
 		t.closeWarmed()
 		t.warmed = warmed{snapshot, time.Now()}
 	})
-	return bytes, err
 }
 
 // isServed reports whether the served version has all of another's layers, or the table is closed.
