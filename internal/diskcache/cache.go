@@ -38,8 +38,8 @@ type cache struct {
 	// mainBytes is what the layers in use have in the main queue.
 	mainBytes int64
 	batch     batch
-	// paused stops writes from one that has failed until the next tick.
-	paused bool
+	// writeErr is that of a write that has failed. It stops others until the next tick.
+	writeErr error
 }
 
 func newCache(dir string, size int64) *cache {
@@ -80,7 +80,7 @@ func (c *cache) run() {
 		case <-c.changed:
 			c.upkeep()
 		case <-ticker.C:
-			c.paused = false
+			c.writeErr = nil
 			c.upkeep()
 		case <-c.stop:
 			return

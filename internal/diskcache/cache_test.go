@@ -144,6 +144,21 @@ func TestAStalledWriterDropsPutsAndHoldsUpPreloads(t *testing.T) {
 	})
 }
 
+func TestAPreloadThatIsDroppedAfterAFailureIsReported(t *testing.T) {
+	inDir(t, func(t *testing.T, dir string) {
+		require.NoError(t, os.MkdirAll(filepath.Join(dir, "aa.1-a.1.main.cistern-data"), 0o700))
+		first := open(t, dir, smallSize)
+		first.hold(table, "1-a").put(0, 5)
+		require.Len(t, first.told(), 1)
+
+		later := open(t, dir, 0)
+		l := later.hold(table, "1-a")
+		l.Preload(t.Context(), keyOf(0), l.piece(0))
+		require.Len(t, later.told(), 1)
+		require.ErrorIs(t, later.told()[0], os.ErrExist)
+	})
+}
+
 func TestALayerIsDeletedWithItsLastHold(t *testing.T) {
 	inDir(t, func(t *testing.T, dir string) {
 		first, second := open(t, dir, smallSize), open(t, dir, smallSize)

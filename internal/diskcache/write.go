@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 const (
@@ -85,10 +86,12 @@ func (c *cache) writeBacklog() {
 	pieces := c.pieces
 	c.pieces = nil
 	c.mu.Unlock()
-	if c.isWriter && !c.paused {
+	if c.isWriter && c.writeErr == nil {
 		if err := errors.Join(c.write(pieces), c.flush()); err != nil {
 			c.writeFailed(err)
 		}
+	} else if slices.ContainsFunc(pieces, func(p piece) bool { return p.wanted }) {
+		c.report(c.writeErr) // whoever wants them may have come too late to be told
 	}
 	var weight int64
 	for _, p := range pieces {
@@ -137,7 +140,7 @@ func roomFor(length int64) int64 { return roundUp(length+alignment, pageBytes) +
 // replacing old ones.
 func (c *cache) writeFailed(err error) {
 	c.report(err)
-	c.paused = true
+	c.writeErr = err
 	if victim := c.victim(); victim != nil && isDiskFull(err) {
 		c.report(c.remove(victim))
 		c.tally()
