@@ -159,6 +159,18 @@ func TestAPreloadThatIsDroppedAfterAFailureIsReported(t *testing.T) {
 	})
 }
 
+func TestLargePreloadsThatComeTogetherAreAllKept(t *testing.T) {
+	inDir(t, func(t *testing.T, dir string) {
+		l := open(t, dir, 1<<30).hold(table, "1-a")
+		piece := make([]byte, 26<<20)
+		for i, length := range []int{7 << 20, len(piece)} { // together they pass the backlog's limit
+			l.Preload(t.Context(), keyOf(i), piece[:length])
+		}
+		synctest.Wait()
+		assert.True(t, l.Has(keyOf(0)) && l.Has(keyOf(1)))
+	})
+}
+
 func TestALayerIsDeletedWithItsLastHold(t *testing.T) {
 	inDir(t, func(t *testing.T, dir string) {
 		first, second := open(t, dir, smallSize), open(t, dir, smallSize)

@@ -37,19 +37,14 @@ func (l *Layer) Put(key Key, data []byte) { l.cache.enqueue(piece{l, key, data, 
 
 // Preload is Put for a piece that is expected to be read. It waits for a slow disk, and may take the place of any other.
 func (l *Layer) Preload(ctx context.Context, key Key, data []byte) {
-	c := l.cache
 	for {
-		c.mu.Lock()
-		hasRoom := c.waitingBytes < maxBacklogBytes/4 // the rest is for pieces that do not wait
-		drained := c.drained
-		c.mu.Unlock()
-		if hasRoom {
-			c.enqueue(piece{l, key, data, true})
+		drained := l.cache.enqueue(piece{l, key, data, true})
+		if drained == nil {
 			return
 		}
 		select {
 		case <-drained:
-		case <-c.stopped:
+		case <-l.cache.stopped:
 			return
 		case <-ctx.Done():
 			return
@@ -59,26 +54,33 @@ func (l *Layer) Preload(ctx context.Context, key Key, data []byte) {
 
 func (p piece) weight() int64 { return int64(len(p.data)) + waitingOverhead }
 
-func (c *cache) enqueue(p piece) {
+// enqueue adds a copy of a piece to the backlog, if the directory can take it. If all that it lacks is room in the
+// backlog, enqueue returns a channel that is closed when there may be some.
+func (c *cache) enqueue(p piece) (drained <-chan struct{}) {
 	l := p.layer
-	if len(p.data) == 0 || int64(len(p.data)) > c.size/maxPieceShare {
-		return
+	if len(p.data) == 0 || int64(len(p.data)) > c.size/maxPieceShare || p.weight() > maxBacklogBytes {
+		return nil
 	}
-	p.data = bytes.Clone(p.data)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.trouble != nil || l.holds.Load() == 0 || c.waitingBytes+p.weight() > maxBacklogBytes {
-		return
+	if c.trouble != nil || l.holds.Load() == 0 {
+		return nil
 	}
+	// Most of the backlog is kept for pieces that do not wait.
+	if c.waitingBytes+p.weight() > maxBacklogBytes || p.wanted && c.waitingBytes >= maxBacklogBytes/4 {
+		return c.drained
+	}
+	p.data = bytes.Clone(p.data)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting[p.key] != nil {
-		return
+		return nil
 	}
 	l.waiting[p.key] = p.data
 	c.pieces = append(c.pieces, p)
 	c.waitingBytes += p.weight()
 	signal(c.filled)
+	return nil
 }
 
 func (c *cache) writeBacklog() {
