@@ -205,6 +205,27 @@ func TestARefusedWarmLeavesTheWarmedWriteAlone(t *testing.T) {
 	assert.Regexp(t, `"stored": ?0,`, warmThrough(t, s.url, `{"version": "`+small+`"}`))
 }
 
+func TestEachKindOfFailureOfTheDirectoryIsLogged(t *testing.T) {
+	c := newCachedTable(t)
+	c.dir = writeFile(t, "file", "")
+	s := c.serve(map[string]string{"t": ""})
+	awaitFailure := func(text string) {
+		require.Eventually(t, func() bool {
+			_, description := ask(t, s.url, "GET /tables/t", "")
+			return strings.Contains(description, text)
+		}, 30*time.Second, 10*time.Millisecond)
+	}
+	awaitFailure("not a directory")
+
+	// In one step, so that the server cannot make its lock file first.
+	broken := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(broken, "cistern-cache.lock"), 0o700))
+	require.NoError(t, os.Symlink(broken, c.dir+"~"))
+	require.NoError(t, os.Rename(c.dir+"~", c.dir))
+	awaitFailure("is a directory")
+	assert.Regexp(t, "(?s)not a directory.*is a directory", s.stop().stderr)
+}
+
 func TestAWarmFillsRedisTooAndSaysWhenItCannotFillTheDirectory(t *testing.T) {
 	c := newCachedTable(t)
 	current := map[string]string{"t": ""}
