@@ -21,7 +21,7 @@ type Options struct {
 	// another table has the directory open with, or else 10 GiB. The index takes about 10 bytes of memory for each block.
 	CacheDirBytes int64
 	// Shared is asked for what Cache and CacheDir lack, before the store is, and is given what the store returns.
-	// The table does not close it.
+	// For a key whose leaf is not in Cache, it is asked before CacheDir too. The table does not close it.
 	Shared SharedCache
 	// MirrorDir is a local directory to copy the table's files to, in the background. Each is mapped as it
 	// arrives, and deleted once no open version has it. Those of the last version stay for the next Open.
