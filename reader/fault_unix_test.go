@@ -6,8 +6,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -181,4 +183,34 @@ func TestAMergedScanSkipsNoRowsBeforeItsError(t *testing.T) {
 		}
 	}
 	require.ErrorIs(t, failure, reader.ErrCorrupt)
+}
+
+// A copy over a file cuts it and then makes it whole. Meanwhile the root's keys read as zeros and lead to a later leaf,
+// whose filter passes a few of them.
+func TestNoAnswerIsKeptFromAFileWhileItIsCut(t *testing.T) {
+	h := newHotTable(t, schema.Zstd)
+	items := slices.Clone(wideItems)
+	r := rand.New(rand.NewPCG(0, 1))
+	for i := range items {
+		items[i].ID = 10*int64(i) + r.Int64N(10)
+	}
+	h.rebuild(schema.Zstd, items)
+	file := tabletest.Inspect(t, h.dir).Files[0]
+	h.open(h.dir, reader.Options{Cache: reader.NewCache(8 << 20)})
+	getMany(t, h.rows, items[6000:])
+	cold := items[:6000]
+
+	require.NoError(t, os.Truncate(file.Path, file.Leaves[len(file.Leaves)-1].End()))
+	snapshot := tabletest.Snapshot(t, h.table)
+	unreported := 0
+	for _, query := range wholeKeys(cold) {
+		if snapshot.Warm(t.Context(), query) == nil {
+			unreported++
+		}
+	}
+	assert.Zero(t, unreported)
+	require.NoError(t, os.WriteFile(file.Path, file.Data, 0o600))
+	for _, i := range r.Perm(len(cold)) {
+		requireItem(t, h.rows, cold[i])
+	}
 }

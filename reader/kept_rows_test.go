@@ -95,6 +95,13 @@ func every(stride int, items []tabletest.Item) (some []tabletest.Item) {
 	return some
 }
 
+func wholeKeys(items []tabletest.Item) (queries []reader.Query) {
+	for _, item := range items {
+		queries = append(queries, reader.Query{Prefix: reader.Key{item.ID}})
+	}
+	return queries
+}
+
 func TestScatteredHotKeysAreKeptAsRows(t *testing.T) {
 	h := newHotTable(t, schema.None)
 	h.open(h, reader.Options{})
@@ -366,12 +373,8 @@ func TestWarmingWholeKeysSharesOnlyTheirRows(t *testing.T) {
 	h := newHotTable(t, schema.None)
 	h.open(h, reader.Options{Shared: shared})
 	hot := every(40, wideItems)
-	var queries []reader.Query
-	for _, item := range hot {
-		queries = append(queries, reader.Query{Prefix: reader.Key{item.ID}})
-	}
 	snapshot := tabletest.Snapshot(t, h.table)
-	require.NoError(t, snapshot.Warm(t.Context(), queries...))
+	require.NoError(t, snapshot.Warm(t.Context(), wholeKeys(hot)...))
 	require.NoError(t, snapshot.Close())
 	require.NoError(t, h.table.Close())
 	rows, _, bytes := sharedEntries(shared)

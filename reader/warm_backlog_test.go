@@ -27,16 +27,12 @@ func TestWarmingKeysWaitsForASlowSharedCache(t *testing.T) {
 	items := numbered(54_000, 1000, "a")
 	tabletest.Write(t, dir, tabletest.ByID(), items...)
 	hot := every(6, items)
-	var queries []reader.Query
-	for _, item := range hot {
-		queries = append(queries, reader.Query{Prefix: reader.Key{item.ID}})
-	}
 	synctest.Test(t, func(t *testing.T) {
 		spy := &tabletest.Spy{Store: dir}
 		options := &reader.Options{Shared: slowToSet{new(tabletest.MapCache)}, Poll: -1}
 		table := tabletest.Open(t, spy, options)
 		snapshot := tabletest.Snapshot(t, table)
-		require.NoError(t, snapshot.Warm(t.Context(), queries...))
+		require.NoError(t, snapshot.Warm(t.Context(), wholeKeys(hot)...))
 		require.NoError(t, snapshot.Close())
 		require.NoError(t, table.Close())
 		require.NoError(t, table.Stats().Shared.LastError)

@@ -58,7 +58,14 @@ func (v *Version) warm(ctx context.Context, queries []query.Query, indexesOnly b
 func (v *Version) warmKeys(ctx context.Context, keys []cell.Row) error {
 	slices.SortFunc(keys, cell.CompareRows) // neighbours share requests
 	g := gatherer{isAhead: true}
-	g.reached = func(p *probe) error { return cmp.Or(g.keepRow(p), p.file.Layer.AwaitOutbox(ctx)) }
+	g.reached = func(p *probe) error {
+		if p.leaf != nil {
+			if err := p.leaf.Intact(); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(g.keepRow(p), p.file.Layer.AwaitOutbox(ctx))
+	}
 	var l Lookup
 	for wave := range slices.Chunk(keys, maxGathering) {
 		var probes []probe

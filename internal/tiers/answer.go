@@ -55,6 +55,9 @@ func (p *Piece) KeepRow(k cell.Row, uses int) {
 	layer := p.File.Layer
 	encoded := key.Append(keyRoom[:0], k, layer.Index.Schema.Key)
 	answer, row := p.answer(answerRoom[:0], k)
+	if p.Parent.Intact() != nil { // the indexes of a cut file may have led to the wrong block
+		return
+	}
 	if answer != nil {
 		layer.Kept.Keep(encoded, answer, uses)
 	}
