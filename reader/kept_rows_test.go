@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -422,5 +423,35 @@ func TestTheHeapStaysWithinTheBudgetWhileItHoldsRows(t *testing.T) {
 	}
 	assert.Greater(t, table.Stats().RowBytes, int64(budget/2))
 	assert.Less(t, tabletest.LiveHeap()-before, int64(budget*9/8))
+	runtime.KeepAlive(items)
+}
+
+func TestTheHeapStaysWithinTheBudgetWhileASwapCarriesRows(t *testing.T) {
+	const budget = 4 << 20
+	h := newHotTable(t, schema.None)
+	items := numbered(40_000, 400, "a")
+	h.rebuild(schema.None, items)
+	var isSwapping atomic.Bool
+	var fetches, peak atomic.Int64
+	h.open(h, reader.Options{Cache: reader.NewCache(budget), Warm: time.Minute, OnFetch: func(reader.Fetch) {
+		if isSwapping.Load() && fetches.Add(1)%4 == 0 {
+			peak.Store(max(peak.Load(), tabletest.LiveHeap()))
+		}
+	}})
+	h.rebuild(schema.None, items)
+	hot := every(5, items)
+	before := tabletest.LiveHeap()
+	for range 1200 {
+		some := make([]tabletest.Item, 50)
+		for i := range some {
+			some[i] = hot[rand.IntN(len(hot))]
+		}
+		getMany(t, h.rows, some)
+	}
+	require.Greater(t, h.table.Stats().RowBytes, int64(budget/2))
+	isSwapping.Store(true)
+	require.NoError(t, h.table.Refresh(t.Context()))
+	require.NotZero(t, peak.Load())
+	assert.Less(t, peak.Load()-before, int64(budget*7/4), "with the reads that are on their way, and their garbage")
 	runtime.KeepAlive(items)
 }

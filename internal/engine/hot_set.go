@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
@@ -31,16 +33,25 @@ func newHotSet(columns []schema.Column, limit int) *hotSet {
 	return &hotSet{columns: columns, limit: limit, row: make(cell.Row, len(columns))}
 }
 
-// collectRows borrows the keys of the most used rows, within a number and a size.
-func (h *hotSet) collectRows(levels []level, rows int, bytes int64) {
+const (
+	// The copies of the rows' keys are outside the cache, so they may take only this part of the size that the rows may.
+	copiedKeysShare  = 4
+	sliceHeaderBytes = 24
+)
+
+// collectRows takes the keys of the most used rows, within a number and a size. It copies them: each would otherwise
+// hold on to a whole segment of rows after the cache had let that go.
+func (h *hotSet) collectRows(levels []level, rows int, room int64) {
+	keyRoom := room / copiedKeysShare
 	for uses := tiers.MaxRowUses; uses > 0; uses-- {
 		for _, l := range levels {
 			for encoded, answer := range l.Kept.Used(uses) {
-				if rows == 0 || h.rowBytes >= bytes {
+				if rows == 0 || h.rowBytes >= room || keyRoom <= 0 {
 					return
 				}
 				if answer.IsStored() {
-					h.rows[uses] = append(h.rows[uses], encoded)
+					h.rows[uses] = append(h.rows[uses], bytes.Clone(encoded))
+					keyRoom -= int64(sliceHeaderBytes + len(encoded))
 					h.rowBytes += int64(len(encoded) + len(answer))
 					rows--
 				}
