@@ -2,6 +2,7 @@ package reader_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/schema"
 )
 
 // slowToSet is a shared cache that takes a second over each write.
@@ -39,5 +41,24 @@ func TestWarmingKeysWaitsForASlowSharedCache(t *testing.T) {
 
 		rows := tabletest.Bind[int64, tabletest.Item](t, tabletest.Open(t, spy, options))
 		assert.Zero(t, spy.Count(func() { getMany(t, rows, hot) }))
+	})
+}
+
+func TestCloseEndsWhileASnapshotGoesOnReading(t *testing.T) {
+	h := newHotTable(t, schema.None)
+	synctest.Test(t, func(t *testing.T) {
+		h.t = t
+		h.open(h, reader.Options{Shared: slowToSet{new(tabletest.MapCache)}})
+		rows := h.rows.At(tabletest.Snapshot(t, h.table))
+		var isClosed atomic.Bool
+		for i, item := range every(400, wideItems) {
+			requireItem(t, rows, item)
+			if i == 0 {
+				go func() { isClosed.Store(h.table.Close() == nil) }()
+			}
+			time.Sleep(time.Second / 3)
+		}
+		assert.True(t, isClosed.Load())
+		time.Sleep(time.Minute)
 	})
 }

@@ -166,6 +166,9 @@ func (l *Layer) post(name string, value []byte) {
 		l.Source.failed(Shared, errOutboxFull)
 		return
 	}
+	if l.Source.life.Err() != nil { // or an open snapshot could keep Close waiting for ever
+		return
+	}
 	if !o.isSending {
 		if !l.Source.enter() {
 			return
