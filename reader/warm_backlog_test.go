@@ -2,6 +2,7 @@ package reader_test
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -60,5 +61,24 @@ func TestCloseEndsWhileASnapshotGoesOnReading(t *testing.T) {
 		}
 		assert.True(t, isClosed.Load())
 		time.Sleep(time.Minute)
+	})
+}
+
+// The hot rows take 12 MB, and 4 in each layer.
+func TestLayersShareOneBoundOnWhatWaitsForTheSharedCache(t *testing.T) {
+	dir := tabletest.Dir(t)
+	items := numbered(72_000, 1000, "a")
+	options := tabletest.ByID()
+	for layer := range slices.Chunk(items, len(items)/3) {
+		tabletest.Write(t, dir, options, layer...)
+		options = tabletest.Appending()
+	}
+	synctest.Test(t, func(t *testing.T) {
+		shared := new(tabletest.MapCache)
+		table := tabletest.Open(t, &tabletest.Spy{Store: dir}, &reader.Options{Shared: slowToSet{shared}, Poll: -1})
+		getMany(t, tabletest.Bind[int64, tabletest.Item](t, table), every(6, items))
+		require.NoError(t, table.Close())
+		_, _, bytes := sharedEntries(shared)
+		assert.Less(t, bytes, 11<<20)
 	})
 }

@@ -64,7 +64,7 @@ func (v *Version) warmKeys(ctx context.Context, keys []cell.Row) error {
 				return err
 			}
 		}
-		return cmp.Or(g.keepRow(p), p.file.Layer.AwaitOutbox(ctx))
+		return cmp.Or(g.keepRow(p), v.source.AwaitOutbox(ctx))
 	}
 	var l Lookup
 	for wave := range slices.Chunk(keys, maxGathering) {

@@ -2,9 +2,6 @@ package tiers
 
 import (
 	"bytes"
-	"context"
-	"errors"
-	"sync"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
@@ -25,7 +22,6 @@ type sharing struct {
 	// blocksPaidFor have been shared for the rows that were read from them, and blocksLost of those fetched again.
 	blocksPaidFor, blocksLost atomic.Int64
 	rowSeed                   uint32
-	outbox                    outbox
 }
 
 // unsharedBlock is a block of which the shared cache is given only rows.
@@ -117,7 +113,7 @@ func (p *Piece) ShareBlock() {
 		return
 	}
 	if u := p.unshared.Swap(nil); u != nil {
-		p.File.Layer.post(p.sharedKey(), bytes.Clone(u.stored)) // the shared cache is lent no bytes that readers use
+		p.File.Layer.Source.post(p.sharedKey(), bytes.Clone(u.stored)) // the shared cache is lent no bytes that readers use
 	}
 }
 
@@ -139,88 +135,5 @@ func (p *Piece) holdBack(stored []byte) bool {
 func (l *Layer) postRow(encoded []byte, answer Answer) {
 	var room [rowKeyLength]byte
 	name := string(l.appendRowKey(room[:0], xxhash.Sum64(encoded)))
-	l.post(name, l.appendSharedRow(make([]byte, 0, checksumBytes+len(encoded)+len(answer)), encoded, answer))
-}
-
-// outbox is what waits to be written to the shared cache. One call is under way at a time, and takes all that has gathered.
-type outbox struct {
-	mu        sync.Mutex
-	keys      []string
-	values    [][]byte
-	bytes     int
-	isSending bool
-	// taken, if anyone waits for room, is closed when the outbox is next emptied.
-	taken chan struct{}
-}
-
-const maxOutboxBytes = 8 << 20
-
-var errOutboxFull = errors.New("the shared cache takes entries more slowly than they are read, so some are left out")
-
-// post has a value written to the shared cache, and keeps it until then. No reader waits for that.
-func (l *Layer) post(name string, value []byte) {
-	o := &l.outbox
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.bytes > maxOutboxBytes {
-		l.Source.failed(Shared, errOutboxFull)
-		return
-	}
-	if l.Source.life.Err() != nil { // or an open snapshot could keep Close waiting for ever
-		return
-	}
-	if !o.isSending {
-		if !l.Source.enter() {
-			return
-		}
-		o.isSending = true
-		go l.send()
-	}
-	o.keys = append(o.keys, name)
-	o.values = append(o.values, value)
-	o.bytes += len(name) + len(value)
-}
-
-// AwaitOutbox waits while the shared cache is far behind. It is for those who read only to fill that, so must lose nothing.
-func (l *Layer) AwaitOutbox(ctx context.Context) error {
-	o := &l.outbox
-	o.mu.Lock()
-	if o.bytes > maxOutboxBytes/2 && o.taken == nil {
-		o.taken = make(chan struct{})
-	}
-	taken := o.taken
-	o.mu.Unlock()
-	if taken == nil {
-		return nil
-	}
-	select {
-	case <-taken:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (l *Layer) send() {
-	s := l.Source
-	defer s.background.Done()
-	for keys, values := l.outbox.take(); len(keys) > 0; keys, values = l.outbox.take() {
-		s.failed(Shared, s.Shared.Set(context.WithoutCancel(s.life), keys, values))
-	}
-}
-
-// take empties the outbox. If it returns nothing, the sending has ended.
-func (o *outbox) take() (keys []string, values [][]byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	keys, values = o.keys, o.values
-	o.keys = nil
-	o.values = nil
-	o.bytes = 0
-	o.isSending = len(keys) > 0
-	if o.taken != nil {
-		close(o.taken)
-		o.taken = nil
-	}
-	return keys, values
+	l.Source.post(name, l.appendSharedRow(make([]byte, 0, checksumBytes+len(encoded)+len(answer)), encoded, answer))
 }

@@ -45,6 +45,7 @@ type Source struct {
 	partialPrefix string
 	disk          *diskcache.Handle // nil if there is no disk tier
 	firstSweep    sync.Once
+	outbox        outbox
 
 	// life ends with Close, and with it the work that no caller waits for.
 	life       context.Context
