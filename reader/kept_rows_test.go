@@ -219,6 +219,19 @@ func TestASwapCarriesHotRows(t *testing.T) {
 	assert.Less(t, h.read(hot), len(hot)/10)
 }
 
+func TestASwapKeepsNoKeyThatHasBeenErased(t *testing.T) {
+	h := newHotTable(t, schema.None)
+	h.open(h, reader.Options{})
+	h.settle(every(40, wideItems))
+	var rest []tabletest.Item
+	for neighbours := range slices.Chunk(wideItems, 40) {
+		rest = append(rest, neighbours[1:]...)
+	}
+	h.rebuild(schema.None, rest)
+	require.NoError(t, h.table.Refresh(t.Context()))
+	assert.Zero(t, h.table.Stats().RowBytes)
+}
+
 // sharedEntries counts what a shared cache has, and its bytes.
 func sharedEntries(shared *tabletest.MapCache) (rows, pieces, bytes int) {
 	for key, value := range shared.Values.Range {

@@ -208,7 +208,7 @@ func (g *gatherer) arrive(ctx context.Context, a tiers.Arrival) error {
 			p.root = a.Piece
 		case p.leaf == nil:
 			p.leaf = a.Piece
-			if p.encoded != nil && p.filtered {
+			if p.encoded != nil && p.filtered && g.rowUses == 0 { // as in KeepRow
 				p.leaf.KeepAbsence(p.encoded, p.hash)
 			}
 		default:

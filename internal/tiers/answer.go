@@ -45,7 +45,8 @@ func (l *Layer) MaxAnswerBytes() int { return min(maxAnswerBytes, l.Index.BlockS
 // IsSparse reports whether so few keys are read from a leaf's i-th block that they are worth keeping as rows.
 func (p *Piece) IsSparse(i, keys int) bool { return keys*minRowsInBlock <= int(p.Child(i).Count) }
 
-// KeepRow keeps what a block, which was loaded for a key, has for it. uses are as for Rows.Keep.
+// KeepRow keeps what a block, which was loaded for a key, has for it. uses are as for Rows.Keep. A key that has some
+// comes from an older version, and is not kept if it is absent: it may have been erased.
 func (p *Piece) KeepRow(k cell.Row, uses int) {
 	if !p.Parent.IsSparse(p.Position, 1) {
 		return
@@ -58,7 +59,7 @@ func (p *Piece) KeepRow(k cell.Row, uses int) {
 	if p.Parent.Intact() != nil { // the indexes of a cut file may have led to the wrong block
 		return
 	}
-	if answer != nil {
+	if answer.IsStored() || answer != nil && uses == 0 {
 		layer.Kept.Keep(encoded, answer, uses)
 	}
 	p.share(encoded, answer, row)
