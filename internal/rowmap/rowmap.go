@@ -27,8 +27,12 @@ type Map struct {
 	entries    atomic.Int64
 }
 
-// shardEntries bounds how long it takes to resize one shard.
-const shardEntries = 16 << 10
+const (
+	// shardEntries bounds how long it takes to resize one shard.
+	shardEntries = 16 << 10
+	// maxShards bounds the memory of an empty map.
+	maxShards = 16 << 10
+)
 
 // prefetchBytes of an entry are loaded at once, which is all of a typical row.
 const prefetchBytes = 128
@@ -38,7 +42,7 @@ const drainAheadBytes = 1 << 10
 
 // New returns a Map that suits up to about that many entries. It takes memory only as it fills.
 func New(entries int64) *Map {
-	return &Map{seed: maphash.MakeSeed(), shards: make([]shard, entries/shardEntries+1)}
+	return &Map{seed: maphash.MakeSeed(), shards: make([]shard, min(entries/shardEntries+1, maxShards))}
 }
 
 // Hash returns what the other methods need of a key. Each Map has its own function.

@@ -2,6 +2,7 @@ package cistern_test
 
 import (
 	"io/fs"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -178,6 +179,9 @@ func TestTheClientKeepsAnswersOnlyInACacheThatItIsGiven(t *testing.T) {
 	}
 	_, plain := f.open(t, reader.Options{})
 	require.EqualValues(t, 2, postsOf(plain, 2)+postsOf(plain, 2))
+
+	_, unbounded := f.open(t, reader.Options{Cache: reader.NewCache(math.MaxInt64)})
+	require.EqualValues(t, 1, postsOf(unbounded, 2)+postsOf(unbounded, 2))
 
 	const budget = 20_000
 	table, rows := f.open(t, reader.Options{Cache: reader.NewCache(budget)})
