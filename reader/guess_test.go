@@ -96,3 +96,25 @@ func TestGuessedGetsOfIntegers(t *testing.T) {
 		})
 	}
 }
+
+// With thousands of rows in a block, and guesses that are nearly exact, the guesser's reach shrinks to its least.
+func TestGuessedGetsOfTinyRows(t *testing.T) {
+	type tiny struct {
+		Key   int64 `cistern:"key"`
+		Score int64 `cistern:"score"`
+	}
+	r := rand.New(rand.NewPCG(0, 0))
+	rows := make([]tiny, 1_500_000)
+	for i := range rows {
+		rows[i] = tiny{3*int64(i) + r.Int64N(2), r.Int64N(16)}
+	}
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, writer.Options{Key: []string{"key"}, BlockSize: 56 << 10}, rows...)
+	table := tabletest.Bind[int64, tiny](t, tabletest.Open(t, dir, nil))
+	for range 100_000 {
+		want := rows[r.IntN(len(rows))]
+		if got, _, err := table.Get(t.Context(), want.Key); err != nil || got != want {
+			t.Fatalf("key %d gave %v, %v", want.Key, got, err)
+		}
+	}
+}
