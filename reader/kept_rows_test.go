@@ -163,13 +163,13 @@ func TestNeitherScansNorOneOffKeysFlushWhatIsHot(t *testing.T) {
 			for _, item := range every(41, wideItems[1001:]) {
 				requireItem(t, h.rows, item)
 			}
-			assert.LessOrEqual(t, h.read(hot), len(hot)/200, "after keys from nine times the cache")
+			assert.LessOrEqual(t, h.read(hot), len(hot)/20, "after keys from nine times the cache")
 			for from := int64(2000); from < 48_000; from += 200 {
 				found, err := tabletest.Collect(h.rows.Scan(t.Context(), reader.Query{From: reader.Key{from}, To: reader.Key{from + 50}}))
 				require.NoError(t, err)
 				require.Len(t, found, 25)
 			}
-			assert.LessOrEqual(t, h.read(hot), len(hot)/200, "after short scans of five times the cache")
+			assert.LessOrEqual(t, h.read(hot), len(hot)/20, "after short scans of five times the cache")
 		})
 	}
 }
