@@ -319,6 +319,27 @@ func TestALongTailFillsASharedCacheWithBlocksOnlyIfItKeepsThem(t *testing.T) {
 	})
 }
 
+func TestAFleetWhoseHotKeysAreNeighboursFetchesEachBlockAboutOnce(t *testing.T) {
+	h := newHotTable(t, schema.None)
+	synctest.Test(t, func(t *testing.T) {
+		h.t = t
+		shared := new(tabletest.MapCache)
+		var fleet []*itemRows
+		for range 4 {
+			h.open(h, reader.Options{Shared: shared})
+			fleet = append(fleet, h.rows)
+		}
+		rank := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 1, uint64(len(wideItems)-1))
+		requests := h.Count(func() {
+			for i := range 8000 {
+				requireItem(t, fleet[i%len(fleet)], wideItems[rank.Uint64()])
+				synctest.Wait()
+			}
+		})
+		assert.Less(t, requests, len(wideItems)/39*3/2)
+	})
+}
+
 func TestARowInTheSharedCacheNeedsNoIndexAndCannotPassForAnother(t *testing.T) {
 	shared := new(tabletest.MapCache)
 	h := newHotTable(t, schema.None)

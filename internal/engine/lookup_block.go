@@ -121,7 +121,7 @@ func (l *Lookup) touch() {
 
 func (l *Lookup) touchCached() {
 	l.cached.Heat.Touch(max(l.Row, 0))
-	if l.cached.IsUnshared() {
+	if l.cached.IsWatched() {
 		l.cached.ShareRow(l.Key, l.Row)
 	}
 }

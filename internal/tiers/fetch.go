@@ -173,8 +173,9 @@ func (l *Layer) land(f *flight, data []byte, tier Tier, err error) (isHeldBack b
 	defer l.mu.Unlock()
 	delete(l.flights, f.Address())
 	if a.err == nil {
-		a.Piece.isFromShared = tier == Shared
-		isHeldBack = tier == Store && !f.hasWant(func(w Want) bool { return !w.IsForRows }) && a.Piece.holdBack(data)
+		if !f.hasWant(func(w Want) bool { return !w.IsForRows }) {
+			isHeldBack = a.Piece.watchRows(data, tier)
+		}
 		if f.hasWant(func(w Want) bool { return w.access == Scattered && w.quota.Take(a.Piece.Size) }) {
 			l.Source.Cache.addPiece(a.Piece, f.hasWant(func(w Want) bool { return w.IsAwaited }))
 		}

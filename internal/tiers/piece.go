@@ -53,9 +53,8 @@ func (p Place) Footprint() int64 {
 type Piece struct {
 	Block format.Block
 	Heat  heat
-	// unshared is set while the shared cache is given only the block's rows.
-	unshared     atomic.Pointer[unsharedBlock]
-	isFromShared bool
+	// watch is set while it matters to the shared cache which of the block's rows are read.
+	watch atomic.Pointer[rowWatch]
 	// MayHaveLarge says that a leaf's blocks are compressed, or that one is past LargeBlockBytes.
 	MayHaveLarge bool
 	// The rest of what readers use is for roots and leaves. Mapped is the whole file, if they are read in place.

@@ -12,7 +12,8 @@ import (
 )
 
 // A block that the store gave for single keys is not put in the shared cache at once, or one-off keys would flush that.
-// The rows that are read from it are, until so many have been that the block is worth its room.
+// The rows that are read from it are, until they would take half its room and so have paid for it. Where hot keys are
+// known to be neighbours, it goes at once or, if the shared cache is short of room, at its second row.
 
 // sharing is a layer's dealings with the shared cache.
 type sharing struct {
@@ -21,32 +22,93 @@ type sharing struct {
 	sharedBlocksInARow atomic.Int32
 	// blocksPaidFor have been shared for the rows that were read from them, and blocksLost of those fetched again.
 	blocksPaidFor, blocksLost atomic.Int64
-	rowSeed                   uint32
+	// denseBlocks have had enough rows read to pay for them in one stay in memory.
+	denseBlocks atomic.Int64
+	rowSeed     uint32
 }
 
-// unsharedBlock is a block of which the shared cache is given only rows.
-type unsharedBlock struct {
-	stored []byte
-	// isRead has a bit for each row that has been.
-	isRead []atomic.Uint32
+const (
+	// sharedRowOverhead is about what Redis takes for an entry besides its value.
+	sharedRowOverhead = 150
+	// paidFlag marks, in a leaf's sharedRowBytes, a block that has been paid for.
+	paidFlag = 1 << 31
+	// strayLosses are not counted, since a block may be asked for while it is still on its way there.
+	strayLosses = 16
+	// strayDenseBlocks may come about by chance among scattered keys.
+	strayDenseBlocks = 3
+)
+
+// hasNeighbours reports whether a row that is read says that the others of its block are about as likely to be.
+func (l *Layer) hasNeighbours() bool {
+	pattern := l.Source.Cache.Pattern()
+	return pattern == EvenRows || pattern == NoPattern && l.denseBlocks.Load() > strayDenseBlocks && !l.losesBlocks()
 }
 
-func (u *unsharedBlock) isUnread(row int) bool { return u.isRead[row/32].Load()>>(row%32)&1 == 0 }
+// losesBlocks reports whether the shared cache has too little room for the blocks that are paid for.
+func (l *Layer) losesBlocks() bool {
+	return l.blocksLost.Load() > l.blocksPaidFor.Load()/4+strayLosses
+}
+
+// rowWatch is the rows that have been read from a block since it came into memory, until they have paid for it.
+type rowWatch struct {
+	// unshared is the block as it is stored, unless it came from the shared cache.
+	unshared []byte
+	isRead   []atomic.Uint32 // a bit for each row
+	bytes    atomic.Uint32   // what they would take in the shared cache
+}
+
+func (w *rowWatch) hasRead(row int) bool { return w.isRead[row/32].Load()>>(row%32)&1 != 0 }
 
 // markRead reports whether the row had not been read before.
-func (u *unsharedBlock) markRead(row int) bool {
-	return u.isRead[row/32].Or(1<<(row%32))>>(row%32)&1 == 0
+func (w *rowWatch) markRead(row int) bool {
+	return w.isRead[row/32].Or(1<<(row%32))>>(row%32)&1 == 0
 }
 
-// sharedRowOverhead is about what Redis takes for an entry besides its value.
-const sharedRowOverhead = 150
+// watchRows starts to watch a block that has just come for single keys, unless it is as good as a row. It reports
+// whether the block is held back from the shared cache, in which case it keeps stored.
+func (p *Piece) watchRows(stored []byte, from Tier) (isHeldBack bool) {
+	if from == Disk || p.Block == nil || p.Parent.sharedRowBytes == nil || !p.Parent.IsSparse(p.Position, 1) {
+		return false
+	}
+	if from == Store && p.settleAccount() {
+		return false
+	}
+	watch := &rowWatch{isRead: make([]atomic.Uint32, (p.Block.Rows()+31)/32)}
+	p.Size += int64(4 * len(watch.isRead))
+	if from == Store {
+		watch.unshared = stored
+		if format.IsCompressed(stored) {
+			p.Size += int64(cap(stored))
+		}
+	}
+	p.watch.Store(watch)
+	return from == Store
+}
 
-// IsUnshared reports whether the shared cache should hear of the rows that are read from a block, through ShareRow.
-func (p *Piece) IsUnshared() bool { return p.unshared.Load() != nil }
+// settleAccount follows the fetch of a block from the store, and reports whether it is to be shared at once.
+func (p *Piece) settleAccount() (isPaid bool) {
+	l := p.File.Layer
+	account := &p.Parent.sharedRowBytes[p.Position]
+	if account.And(paidFlag-1)&paidFlag != 0 {
+		l.blocksLost.Add(1)
+	}
+	hasNeighbours, losesBlocks := l.hasNeighbours(), l.losesBlocks()
+	if losesBlocks && !hasNeighbours { // blocks would only push rows out, so just one stay in memory counts
+		account.Store(0)
+	}
+	if hasNeighbours && !losesBlocks {
+		p.markPaid()
+		return true
+	}
+	return false
+}
 
-// ShareRow follows the finding of a key's candidate row in an unshared block that was already in memory.
+// IsWatched reports whether ShareRow is to be told of the rows that are read from a block.
+func (p *Piece) IsWatched() bool { return p.watch.Load() != nil }
+
+// ShareRow follows the finding of a key's candidate row in a watched block that was already in memory.
 func (p *Piece) ShareRow(k cell.Row, candidate int) {
-	if u := p.unshared.Load(); u != nil && candidate >= 0 && !u.isUnread(candidate) {
+	if watch := p.watch.Load(); watch != nil && candidate >= 0 && watch.hasRead(candidate) {
 		return
 	}
 	answer, row := p.answer(nil, k)
@@ -55,81 +117,61 @@ func (p *Piece) ShareRow(k cell.Row, candidate int) {
 
 // share gives the shared cache a block's answer for a key, or the block, or nothing if that is there already.
 func (p *Piece) share(encoded []byte, answer Answer, row int) {
+	watch := p.watch.Load()
+	if watch == nil {
+		return
+	}
+	if !answer.IsStored() { // an absent key is not shared, since it is the caller's and not the table's
+		p.ShareBlock()
+		return
+	}
+	if !watch.markRead(row) {
+		return
+	}
 	l := p.File.Layer
-	switch u := p.unshared.Load(); {
-	case u == nil:
-		// The shared cache has the block. Its row would be far less to fetch.
-		if p.isFromShared && answer.IsStored() && l.Source.Cache.Pattern() == ScatteredKeys {
+	rowBytes := uint32(sharedRowOverhead + len(encoded) + len(answer))
+	if watched := watch.bytes.Add(rowBytes); watched > rowBytes && watched >= p.price() {
+		l.denseBlocks.Add(1)
+		p.ShareBlock()
+		return
+	}
+	switch {
+	case watch.unshared == nil:
+		if l.Source.Cache.Pattern() == ScatteredKeys { // the row is far less to fetch than the block
 			l.postRow(encoded, answer)
 		}
-	case !answer.IsStored(): // an absent key is not shared, since it is the caller's and not the table's
-		p.ShareBlock()
-	case !u.markRead(row):
-	case p.hasPaidForBlock(sharedRowOverhead + len(encoded) + len(answer)):
+	case p.pay(rowBytes):
 		p.ShareBlock()
 	default:
 		l.postRow(encoded, answer)
 	}
 }
 
-// hasPaidForBlock counts the size of one more of a block's rows, and reports whether it is time to share the block. That is
-// at its second row where a block's rows are known to be equally likely, and otherwise once they would take half its room.
-func (p *Piece) hasPaidForBlock(rowBytes int) bool {
-	l := p.File.Layer
-	account := &p.Parent.sharedRowBytes[p.Position]
-	total := account.Add(uint32(rowBytes)) &^ paidFlag
-	isFirst := total == uint32(rowBytes)
-	if isFirst || total < p.Extent().Length/2 && l.Source.Cache.Pattern() != EvenRows {
-		return false
+func (p *Piece) price() uint32 { return p.Extent().Length / 2 }
+
+// pay adds a row to its block's account, and reports whether the block is paid for.
+func (p *Piece) pay(rowBytes uint32) bool {
+	total := p.Parent.sharedRowBytes[p.Position].Add(rowBytes) &^ paidFlag
+	isPaid := total > rowBytes && (total >= p.price() || p.File.Layer.hasNeighbours())
+	if isPaid {
+		p.markPaid()
 	}
-	account.Store(paidFlag)
-	l.blocksPaidFor.Add(1)
-	return true
+	return isPaid
 }
 
-const (
-	// paidFlag marks, in a leaf's sharedRowBytes, a block that has been paid for.
-	paidFlag = 1 << 31
-	// strayLosses are not counted, since a block may be asked for while it is still on its way there.
-	strayLosses = 16
-)
-
-// settleAccount follows the fetch of a block from the store. A shared cache that has lost a quarter of the blocks that were
-// paid for has no room for them, and they would only push its rows out. Then just the reads of one stay in memory count.
-func (p *Piece) settleAccount() {
-	l := p.File.Layer
-	account := &p.Parent.sharedRowBytes[p.Position]
-	if account.And(paidFlag-1)&paidFlag != 0 {
-		l.blocksLost.Add(1)
-	}
-	if l.blocksLost.Load() > l.blocksPaidFor.Load()/4+strayLosses && l.Source.Cache.Pattern() != EvenRows {
-		account.Store(0)
-	}
+func (p *Piece) markPaid() {
+	p.Parent.sharedRowBytes[p.Position].Store(paidFlag)
+	p.File.Layer.blocksPaidFor.Add(1)
 }
 
-// ShareBlock gives the shared cache a block, if it is unshared.
+// ShareBlock ends any watch of a block, and gives it to the shared cache if it was held back.
 func (p *Piece) ShareBlock() {
-	if !p.IsUnshared() {
+	if !p.IsWatched() {
 		return
 	}
-	if u := p.unshared.Swap(nil); u != nil {
-		p.File.Layer.Source.post(p.sharedKey(), bytes.Clone(u.stored)) // the shared cache is lent no bytes that readers use
+	if watch := p.watch.Swap(nil); watch != nil && watch.unshared != nil {
+		p.File.Layer.Source.post(p.sharedKey(), bytes.Clone(watch.unshared)) // the shared cache is lent no bytes that readers use
 	}
-}
-
-// holdBack makes a block that has just come from the store unshared, unless it is as good as a row. It keeps stored.
-func (p *Piece) holdBack(stored []byte) bool {
-	if p.Block == nil || p.Parent.sharedRowBytes == nil || !p.Parent.IsSparse(p.Position, 1) {
-		return false
-	}
-	p.settleAccount()
-	words := (p.Block.Rows() + 31) / 32
-	p.unshared.Store(&unsharedBlock{stored, make([]atomic.Uint32, words)})
-	p.Size += int64(4 * words)
-	if format.IsCompressed(stored) {
-		p.Size += int64(cap(stored))
-	}
-	return true
 }
 
 func (l *Layer) postRow(encoded []byte, answer Answer) {
