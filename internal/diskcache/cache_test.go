@@ -1,6 +1,7 @@
 package diskcache_test
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -22,7 +23,7 @@ func TestPiecesOutliveTheirHandleInPrivateFiles(t *testing.T) {
 			u := open(t, dir, 16*smallSize)
 			l := u.hold(table, "1-a")
 			require.Equal(t, run, l.read(0, 100))
-			l.Put(keyOf(run), l.piece(run))
+			l.Put(keyOf(run), l.piece(run), math.MaxInt64)
 			require.Equal(t, 1, l.read(run, run+1), "even before it is written")
 			u.Close()
 			assert.Empty(t, u.told())
@@ -119,18 +120,21 @@ func TestAStalledWriterDropsPutsAndHoldsUpPreloads(t *testing.T) {
 		require.NoError(t, err)
 		defer h.Close()
 		l := h.Hold(table, "1-a")
-		l.Put(keyOf(1000), []byte{1})
+		l.Put(keyOf(1000), []byte{1}, math.MaxInt64)
 		synctest.Wait()
 
 		piece := make([]byte, 1<<20)
-		waiting := 0
-		for i := range 100 {
-			l.Put(keyOf(i), piece)
-			if l.Has(keyOf(i)) {
-				waiting++
+		waitingWithin := func(backlog int64) (waiting int) {
+			for i := range 100 {
+				l.Put(keyOf(i), piece, backlog)
+				if l.Has(keyOf(i)) {
+					waiting++
+				}
 			}
+			return waiting
 		}
-		assert.Equal(t, 31, waiting)
+		assert.Equal(t, 4, waitingWithin(4<<20))
+		assert.Equal(t, 31, waitingWithin(math.MaxInt64))
 		var preloaded atomic.Bool
 		go func() {
 			l.Preload(t.Context(), keyOf(100), piece)
@@ -180,9 +184,9 @@ func TestALayerIsDeletedWithItsLastHold(t *testing.T) {
 		first.Release(l.Layer)
 		pass(10)
 		assert.Equal(t, 30, l.read(0, 30))
-		l.Put(keyOf(30), l.piece(30))
+		l.Put(keyOf(30), l.piece(30), math.MaxInt64)
 		second.Release(l.Layer)
-		l.Put(keyOf(31), l.piece(31))
+		l.Put(keyOf(31), l.piece(31), math.MaxInt64)
 		assert.Zero(t, spaceOf(t, dir))
 		assert.Zero(t, l.read(0, 32))
 	})

@@ -3,6 +3,7 @@ package diskcache_test
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -88,7 +89,7 @@ func (l layer) piece(i int) []byte {
 
 func (l layer) put(from, to int) {
 	for i := from; i < to; i++ {
-		l.Put(keyOf(i), l.piece(i))
+		l.Put(keyOf(i), l.piece(i), math.MaxInt64)
 		synctest.Wait()
 	}
 }

@@ -11,6 +11,8 @@ import (
 const (
 	// maxBacklogBytes bounds the pieces that are waiting to be written. Past it they are dropped.
 	maxBacklogBytes = 32 << 20
+	// preloadBacklogBytes leaves room for the pieces that do not wait.
+	preloadBacklogBytes = 2 << 20
 	// waitingOverhead is about what one takes in memory, besides its bytes.
 	waitingOverhead = 128
 	batchBytes      = 256 << 10
@@ -32,13 +34,15 @@ type piece struct {
 	wanted bool
 }
 
-// Put has a copy of a piece written in the background, unless the disk has fallen behind.
-func (l *Layer) Put(key Key, data []byte) { l.cache.enqueue(piece{l, key, data, false}) }
+// Put has a copy of a piece written in the background, unless the disk has fallen that many bytes behind.
+func (l *Layer) Put(key Key, data []byte, backlog int64) {
+	l.cache.enqueue(piece{l, key, data, false}, backlog)
+}
 
 // Preload is Put for a piece that is expected to be read. It waits for a slow disk, and may take the place of any other.
 func (l *Layer) Preload(ctx context.Context, key Key, data []byte) {
 	for {
-		drained := l.cache.enqueue(piece{l, key, data, true})
+		drained := l.cache.enqueue(piece{l, key, data, true}, preloadBacklogBytes)
 		if drained == nil {
 			return
 		}
@@ -56,7 +60,7 @@ func (p piece) weight() int64 { return int64(len(p.data)) + waitingOverhead }
 
 // enqueue adds a copy of a piece to the backlog, if the directory can take it. If all that it lacks is room in the
 // backlog, enqueue returns a channel that is closed when there may be some.
-func (c *cache) enqueue(p piece) (drained <-chan struct{}) {
+func (c *cache) enqueue(p piece, backlog int64) (drained <-chan struct{}) {
 	l := p.layer
 	if len(p.data) == 0 || int64(len(p.data)) > c.size/maxPieceShare || p.weight() > maxBacklogBytes {
 		return nil
@@ -66,8 +70,7 @@ func (c *cache) enqueue(p piece) (drained <-chan struct{}) {
 	if c.trouble != nil || l.holds.Load() == 0 {
 		return nil
 	}
-	// Most of the backlog is kept for pieces that do not wait.
-	if c.waitingBytes+p.weight() > maxBacklogBytes || p.wanted && c.waitingBytes >= maxBacklogBytes/4 {
+	if c.waitingBytes+p.weight() > maxBacklogBytes || c.waitingBytes >= backlog {
 		return c.drained
 	}
 	p.data = bytes.Clone(p.data)

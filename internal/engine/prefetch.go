@@ -45,7 +45,7 @@ func (h *hints) add(v *Version, l *Lookup) {
 			}
 			block, cached := leaf.Resident(at)
 			if cached != nil {
-				cached.Heat.Expect()
+				cached.Expect(p.key)
 			}
 			if block != nil || !leaf.MayContain(p.hash) {
 				continue

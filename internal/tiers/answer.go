@@ -65,6 +65,14 @@ func (p *Piece) KeepRow(k cell.Row, uses int) {
 	p.share(encoded, answer, row)
 }
 
+// Expect keeps a cached block for a key that will soon be read. Among scattered keys no block lasts, so it keeps the row too.
+func (p *Piece) Expect(k cell.Row) {
+	p.Heat.expect()
+	if p.File.Layer.Source.Cache.Pattern() == ScatteredKeys {
+		p.KeepRow(k, 0)
+	}
+}
+
 // answer searches a block, and builds the Answer in buffer's memory. That is nil if the row is too large to keep.
 func (p *Piece) answer(buffer []byte, k cell.Row) (_ Answer, row int) {
 	row = p.Block.Candidate(p.Block.All(), k)

@@ -20,6 +20,12 @@ const (
 	maxDiskReaders      = 16
 )
 
+// What waits for a slow disk is on the heap beside the Cache, so it is kept to a part of that.
+const (
+	diskBacklogShare    = 8
+	minDiskBacklogBytes = 4 << 20
+)
+
 // OpenDisk gives the source a disk tier. Call it before any layer is opened.
 func (s *Source) OpenDisk(dir string, bytes int64) (err error) {
 	s.disk, err = diskcache.Open(dir, bytes, func(err error) { s.failed(Disk, err) })
@@ -180,6 +186,6 @@ func (l *Layer) toDisk(ctx context.Context, f *flight, stored []byte) {
 	case ctx.Value(preloadingKey{}) != nil:
 		disk.Preload(ctx, f.diskKey(), stored)
 	default:
-		disk.Put(f.diskKey(), stored)
+		disk.Put(f.diskKey(), stored, max(l.Source.Cache.budget/diskBacklogShare, minDiskBacklogBytes))
 	}
 }

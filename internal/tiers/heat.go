@@ -30,8 +30,8 @@ func (h *heat) Get() (row, uses int, used bool) {
 	return int(bits >> rowShift), int(bits & MaxUses), bits != 0
 }
 
-// Expect notes that a read is coming, so that the piece is passed over at least once.
-func (h *heat) Expect() {
+// expect notes that a read is coming, so that the piece is passed over at least once.
+func (h *heat) expect() {
 	if row, uses, _ := h.Get(); uses == 0 {
 		h.Set(row, 1)
 	}
