@@ -20,7 +20,7 @@ type Options struct {
 	// CacheDirBytes bounds CacheDir, for all its tables together: from 64 KiB to 4 TiB. By default it is the size that
 	// another table has the directory open with, or else 10 GiB. The index takes about 10 bytes of memory for each block.
 	CacheDirBytes int64
-	// Shared is asked for what Cache and CacheDir lack, before the store is, and is given what the store returns.
+	// Shared is asked for what Cache and CacheDir lack, before the store is, and is given what the store returns, as rows or blocks.
 	// For a key whose leaf is not in Cache, it is asked before CacheDir too. The table does not close it.
 	Shared SharedCache
 	// MirrorDir is a local directory to copy the table's files to, in the background. Each is mapped as it
@@ -44,8 +44,8 @@ type Options struct {
 	OnFetch func(Fetch)
 }
 
-// Cache keeps compressed blocks, and the indexes and blocks of files that are not mapped, ready to read.
-// Tables may share one.
+// Cache keeps compressed blocks, and the indexes and blocks of files that are not mapped, ready to read. Where hot keys
+// are scattered it keeps their rows in place of the blocks. Tables may share one.
 type Cache tiers.Cache
 
 // NewCache returns a Cache that holds at most that many bytes, and takes memory only as it fills.

@@ -7,5 +7,7 @@
 //
 //	Cache -> the disk tier -> SharedCache -> a ranged read of the store
 //
+// What a block has for a single key, its Answer, is kept too: in the layer's Rows, and in the SharedCache.
+//
 // It reads ahead too: around a lookup's block, in a Span of a scan's blocks, and in a Stream once a scan is long.
 package tiers

@@ -9,7 +9,7 @@ import (
 var peerColours = map[string]string{
 	"pebble": "#2f6fb3", "bbolt": "#d9822b", "parquet": "#3b8f5a", "parquet-plain": "#3b8f5a",
 	"redis": "#b3362f", "download": "#7a5ba6", "duckdb": "#8a7400", "duckdb-monthly": "#8a7400",
-	"pyarrow": "#2b8a8a", "lmdb": "#a3478f", "tinycdb": "#5f6b73",
+	"pyarrow": "#2b8a8a", "lmdb": "#a3478f", "tinycdb": "#5f6b73", "otter": "#6b8e23", "mget": "#b3362f",
 }
 
 // drawChart draws a bar for each comparison with another product, on a logarithmic axis from parity.
