@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -466,9 +467,12 @@ func TestTheHeapStaysWithinTheBudgetWhileASwapCarriesRows(t *testing.T) {
 	items := numbered(40_000, 400, "a")
 	h.rebuild(schema.None, items)
 	var isSwapping atomic.Bool
+	var measuring sync.Mutex
 	var fetches, peak atomic.Int64
 	h.open(h, reader.Options{Cache: reader.NewCache(budget), Warm: time.Minute, OnFetch: func(reader.Fetch) {
-		if isSwapping.Load() && fetches.Add(1)%4 == 0 {
+		measuring.Lock() // what other fetches allocated meanwhile would count as live
+		defer measuring.Unlock()
+		if isSwapping.Load() && fetches.Add(1)%50 == 0 {
 			peak.Store(max(peak.Load(), tabletest.LiveHeap()))
 		}
 	}})
@@ -486,6 +490,6 @@ func TestTheHeapStaysWithinTheBudgetWhileASwapCarriesRows(t *testing.T) {
 	isSwapping.Store(true)
 	require.NoError(t, h.table.Refresh(t.Context()))
 	require.NotZero(t, peak.Load())
-	assert.Less(t, peak.Load()-before, int64(budget*7/4), "with the reads that are on their way, and their garbage")
+	assert.Less(t, peak.Load()-before, int64(budget*11/8), "with the reads that are on their way")
 	runtime.KeepAlive(items)
 }

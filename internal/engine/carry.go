@@ -15,6 +15,7 @@ import (
 const (
 	// carryWidth leaves half of a table's requests to its callers.
 	carryWidth = tiers.MaxRequests / 2
+	minRowWave = 8
 	// maxCarriedRows bounds a swap's requests, since each row may take one.
 	maxCarriedRows = 1 << 17
 	// A stream's layers are small and many, so only so many keys are tried for each row that is new.
@@ -92,7 +93,9 @@ func (c *carrier) loadRows(ctx context.Context, keys [][]byte, uses int) error {
 	slices.SortFunc(keys, bytes.Compare) // neighbours share requests
 	g := gatherer{rowUses: uses}
 	g.reached = g.keepRow
-	for wave := range slices.Chunk(keys, max(carryWidth/len(c.added), 1)) {
+	// A key brings its block, and at worst the gap to the next. Those on their way may take an eighth of the budget.
+	width := int(min(max(c.source.Cache.Budget()/8/int64(c.blockSize+tiers.MaxGapBytes), minRowWave), carryWidth))
+	for wave := range slices.Chunk(keys, max(width/len(c.added), 1)) {
 		if err := g.run(ctx, c.probesOf(wave, true)); err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}

@@ -15,7 +15,7 @@ import (
 
 // Neighbours are read in one request. A gap costs about a millisecond and no money; a request costs both.
 const (
-	maxGapBytes    = 128 << 10
+	MaxGapBytes    = 128 << 10
 	MaxMergedBytes = 1 << 20
 	// minFlightBytes is about what a request takes in memory, besides the bytes that it reads.
 	minFlightBytes = 16 << 10
@@ -243,7 +243,7 @@ func (l *Layer) fromStore(ctx context.Context, flights []*flight) {
 		first := flights[0]
 		n := 1
 		for n < len(flights) && flights[n].File == first.File &&
-			int64(flights[n].Offset)-flights[n-1].End() <= maxGapBytes && flights[n].End()-int64(first.Offset) <= MaxMergedBytes {
+			int64(flights[n].Offset)-flights[n-1].End() <= MaxGapBytes && flights[n].End()-int64(first.Offset) <= MaxMergedBytes {
 			n++
 		}
 		group := flights[:n]
