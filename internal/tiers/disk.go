@@ -125,7 +125,7 @@ func (l *Layer) fromDisk(flights []*flight) (missed []*flight) {
 			missed = append(missed, f)
 		}
 	}
-	if len(missed) == 0 || len(missed) < len(flights) && l.abandonReadAhead(missed) {
+	if len(missed) == 0 || l.abandonReadAhead(missed) {
 		return nil
 	}
 	l.Source.update(Disk, func(t *TierStats) { t.Misses += int64(len(missed)) })
@@ -155,7 +155,7 @@ func (l *Layer) landFromDisk(disk *diskcache.Layer, f *flight) bool {
 }
 
 // abandonReadAhead ends some flights if nobody waits for any of them, and reports whether it has. They were to share
-// the request for a piece that has turned out to be on disk, and are not worth one of their own.
+// the request for a piece that has turned out to be on disk or on its way, and are not worth one of their own.
 func (l *Layer) abandonReadAhead(flights []*flight) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
