@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"unicode/utf8"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
@@ -94,7 +95,7 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 }
 
 func (w *Writer[R]) bind() (err error) {
-	if w.schema, err = w.options.schema(reflect.TypeFor[R]()); err == nil {
+	if w.schema, err = w.options.schema(reflect.TypeFor[R]()); err == nil && reflect.TypeFor[R]() != reflect.TypeFor[*batch.Vectors]() {
 		w.encode, err = bind.NewRowEncoder[R](w.schema)
 	}
 	return err
@@ -123,6 +124,9 @@ func (o *Options) baseVersion(current *format.Manifest) (int64, error) {
 func (w *Writer[R]) Add(ctx context.Context, rows ...R) error {
 	if w.err == nil {
 		w.err = ctx.Err()
+	}
+	if vectors, ok := any(rows).([]*batch.Vectors); ok && w.replayed == nil {
+		return w.addVectors(ctx, vectors)
 	}
 	for i := 0; i < len(rows) && w.err == nil && w.replayed == nil; i++ {
 		w.rows++

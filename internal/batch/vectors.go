@@ -10,36 +10,12 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Vector is one column of some rows, with values as cells hold them. Every value is valid for its type.
+// Vector is one column of some rows. Every value is valid for its type.
 type Vector struct {
+	cell.Vector
 	Column *schema.Column
-	// Nulls has an element for each row, or is empty if none is null. A null's value is 0, or has no bytes.
-	Nulls []bool
-	// Ints has the values, unless cell.IsBytes.
-	Ints []int64
-	// Otherwise the i-th is Data[Offsets[i]:Offsets[i+1]].
-	Offsets []int32
-	Data    []byte
 
 	slot int
-}
-
-// Null reports whether the i-th value is null.
-func (v *Vector) Null(i int) bool { return len(v.Nulls) > 0 && v.Nulls[i] }
-
-// Bytes lends the i-th value of a column that cells hold as bytes.
-func (v *Vector) Bytes(i int) []byte { return v.Data[v.Offsets[i]:v.Offsets[i+1]:v.Offsets[i+1]] }
-
-// Cell lends the i-th value.
-func (v *Vector) Cell(i int) cell.Cell {
-	switch {
-	case v.Null(i):
-		return cell.Cell{Null: true}
-	case v.Offsets != nil:
-		return cell.Cell{Bytes: v.Bytes(i)}
-	default:
-		return cell.Cell{Int: v.Ints[i]}
-	}
 }
 
 // Vectors are some columns of some rows, in memory of their own. Their strings must come to under 2 GiB a column.
@@ -61,7 +37,7 @@ func NewVectors(s *format.Schema, slots []int) *Vectors {
 	return v
 }
 
-// VectorsOf returns empty Vectors for AppendRow. It keeps columns.
+// VectorsOf returns empty Vectors for AppendRow or SetLen. It keeps columns.
 func VectorsOf(columns []schema.Column) *Vectors {
 	v := &Vectors{Columns: make([]Vector, len(columns))}
 	for i := range columns {
@@ -98,6 +74,9 @@ func (v *Vectors) Slots(dst []int) []int {
 // Len returns how many rows there are.
 func (v *Vectors) Len() int { return v.rows }
 
+// SetLen says how many rows there are, once the caller has added valid values to every column itself.
+func (v *Vectors) SetLen(rows int) { v.rows = rows }
+
 // IsAbsent reports whether the i-th row stands for a key that was not found.
 func (v *Vectors) IsAbsent(i int) bool { return len(v.Absent) > 0 && v.Absent[i] }
 
@@ -118,14 +97,7 @@ func (v *Vectors) Truncate(rows int) {
 	v.rows = rows
 	v.Absent = v.Absent[:min(rows, len(v.Absent))]
 	for i := range v.Columns {
-		c := &v.Columns[i]
-		c.Nulls = c.Nulls[:min(rows, len(c.Nulls))]
-		if c.Offsets == nil {
-			c.Ints = c.Ints[:rows]
-		} else {
-			c.Offsets = c.Offsets[:rows+1]
-			c.Data = c.Data[:c.Offsets[rows]]
-		}
+		v.Columns[i].Truncate(rows)
 	}
 }
 
@@ -257,7 +229,7 @@ func (v *Vector) validBytes(from int) bool {
 // AppendRow copies a row of valid cells, one for each column.
 func (v *Vectors) AppendRow(row cell.Row) {
 	for i := range v.Columns {
-		v.Columns[i].appendCell(&row[i], v.rows)
+		v.Columns[i].AppendCell(&row[i])
 	}
 	v.endRow(false)
 }
@@ -265,7 +237,7 @@ func (v *Vectors) AppendRow(row cell.Row) {
 // AppendAbsent adds the row of a key that was not found.
 func (v *Vectors) AppendAbsent() {
 	for i := range v.Columns {
-		v.Columns[i].appendCell(&cell.Cell{Null: true}, v.rows)
+		v.Columns[i].AppendCell(&cell.Cell{Null: true})
 	}
 	v.endRow(true)
 }
@@ -275,18 +247,6 @@ func (v *Vectors) endRow(absent bool) {
 		v.Absent = append(padded(v.Absent, v.rows), absent)
 	}
 	v.rows++
-}
-
-func (v *Vector) appendCell(c *cell.Cell, before int) {
-	if c.Null || len(v.Nulls) > 0 {
-		v.Nulls = append(padded(v.Nulls, before), c.Null)
-	}
-	if v.Offsets == nil {
-		v.Ints = append(v.Ints, c.Int)
-		return
-	}
-	v.Data = append(v.Data, c.Bytes...)
-	v.Offsets = append(v.Offsets, int32(len(v.Data)))
 }
 
 // AppendPresent copies the rows that are not absent from other Vectors of the same columns.
@@ -299,7 +259,7 @@ func (v *Vectors) AppendPresent(src *Vectors) {
 			}
 		}
 		for i := 0; i < len(v.Columns) && from < to; i++ {
-			v.Columns[i].appendRange(&src.Columns[i], from, to, v.rows)
+			v.Columns[i].AppendRange(&src.Columns[i].Vector, from, to)
 		}
 		v.rows += to - from
 		from = to + 1
@@ -309,30 +269,14 @@ func (v *Vectors) AppendPresent(src *Vectors) {
 	}
 }
 
-func (v *Vector) appendRange(src *Vector, from, to, before int) {
-	if len(src.Nulls) > 0 {
-		v.Nulls = append(padded(v.Nulls, before), src.Nulls[from:to]...)
-	} else if len(v.Nulls) > 0 {
-		v.Nulls = padded(v.Nulls, before+to-from)
-	}
-	if v.Offsets == nil {
-		v.Ints = append(v.Ints, src.Ints[from:to]...)
-		return
-	}
-	shift := int32(len(v.Data)) - src.Offsets[from]
-	for _, end := range src.Offsets[from+1 : to+1] {
-		v.Offsets = append(v.Offsets, end+shift)
-	}
-	v.Data = append(v.Data, src.Data[src.Offsets[from]:src.Offsets[to]]...)
-}
-
 // Reorder replaces the rows with those at some positions. A negative position gives an absent row, of which there must
 // be none so far.
 func (v *Vectors) Reorder(positions []int) {
 	hasAbsent := slices.ContainsFunc(positions, func(at int) bool { return at < 0 })
 	for i := range v.Columns {
 		c := &v.Columns[i]
-		ordered := Vector{Column: c.Column, slot: c.slot, Nulls: v.spare.Nulls[:0]}
+		ordered := Vector{Column: c.Column, slot: c.slot}
+		ordered.Nulls = v.spare.Nulls[:0]
 		if c.Offsets == nil {
 			ordered.Ints = v.spare.Ints[:0]
 			ordered.appendFrom(c, positions, hasAbsent)

@@ -3,22 +3,14 @@ package format
 import (
 	"math/bits"
 	"slices"
-)
 
-// PlainColumn is one column of some rows, for AppendPlainBlock.
-type PlainColumn struct {
-	// Nulls has an element for each row, or is empty if none is null.
-	Nulls []bool
-	// Ints has the values if Offsets is nil. Otherwise the i-th is Data[Offsets[i]:Offsets[i+1]].
-	Ints    []int64
-	Offsets []int32
-	Data    []byte
-}
+	"github.com/cistern/cistern/internal/cell"
+)
 
 // AppendPlainBlock adds a block of 1 to MaxBlockRows rows to dst. It works a column at a time, and looks for no
 // dictionary, common divisor or run, so it is several times as fast as a BlockBuilder and its blocks may be larger.
 // That suits a block that is sent and not stored. Key columns must be integers.
-func AppendPlainBlock(dst []byte, rows int, columns []PlainColumn) []byte {
+func AppendPlainBlock(dst []byte, rows int, columns []cell.Vector) []byte {
 	start := len(dst)
 	dst = le.AppendUint16(dst, uint16(rows))
 	dst = le.AppendUint16(dst, uint16(len(columns)))
@@ -74,7 +66,7 @@ func appendPlainInts(dst []byte, d *descriptor, values []int64) []byte {
 }
 
 // appendPlainStrings puts the strings straight after their offsets. If all are of one length, it needs no offsets.
-func appendPlainStrings(dst []byte, d *descriptor, c *PlainColumn) []byte {
+func appendPlainStrings(dst []byte, d *descriptor, c *cell.Vector) []byte {
 	first := c.Offsets[0]
 	data := c.Data[first:c.Offsets[len(c.Offsets)-1]]
 	before := len(dst)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/format"
 )
 
@@ -14,7 +15,7 @@ type BlockEncoder struct {
 	*Layout
 	rows    *batch.Vectors
 	tags    []int64
-	columns []format.PlainColumn
+	columns []cell.Vector
 }
 
 // NewBlockEncoder returns one for some of a schema's slots, in any order.
@@ -23,7 +24,7 @@ func NewBlockEncoder(s *format.Schema, slots []int) *BlockEncoder {
 	return &BlockEncoder{
 		Layout:  layout,
 		rows:    batch.NewVectors(s, layout.Asked),
-		columns: make([]format.PlainColumn, len(layout.Schema.Stored)),
+		columns: make([]cell.Vector, len(layout.Schema.Stored)),
 	}
 }
 
@@ -81,20 +82,10 @@ func (e *BlockEncoder) stringBytes(from, to int) (bytes int) {
 }
 
 // columnsOf lends some of the rows.
-func (e *BlockEncoder) columnsOf(from, to int) []format.PlainColumn {
+func (e *BlockEncoder) columnsOf(from, to int) []cell.Vector {
 	e.columns[0].Ints = e.tags[from:to]
 	for i := range e.rows.Columns {
-		v := &e.rows.Columns[i]
-		column := format.PlainColumn{Data: v.Data}
-		if len(v.Nulls) > 0 {
-			column.Nulls = v.Nulls[from:to]
-		}
-		if v.Offsets == nil {
-			column.Ints = v.Ints[from:to]
-		} else {
-			column.Offsets = v.Offsets[from : to+1]
-		}
-		e.columns[1+i] = column
+		e.columns[1+i] = e.rows.Columns[i].Slice(from, to)
 	}
 	return e.columns
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/internal/ordered"
 )
 
 // WriteBytes is the best size of the vectors for Write. They and their text then stay in a core's cache.
@@ -14,9 +15,10 @@ const WriteBytes = 256 << 10
 // Writer writes rows in one format. It is for one goroutine, and must be ended by Close or Abandon. Until then it may
 // be writing from another.
 type Writer struct {
-	format format
-	sink   *sink
-	pipeline
+	format   format
+	sink     *sink
+	pipeline ordered.Pipeline[*job]
+	err      error // the earliest failure that is known
 
 	filling piece // nil if it would be empty
 	sent    int64 // the rows before filling's
@@ -43,7 +45,8 @@ func New(w io.Writer, opts Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{format: chosen, sink: out}, nil
+	pipeline := ordered.Pipeline[*job]{MostBytes: mostBytesUnderWay, MostKeptBytes: mostKeptBytes}
+	return &Writer{format: chosen, sink: out, pipeline: pipeline}, nil
 }
 
 // Write adds the rows that are not absent. It may keep them by a Swap, so v is then good only for Reset.
@@ -52,25 +55,34 @@ func (w *Writer) Write(v *batch.Vectors) error {
 	if len(v.Absent) > 0 {
 		v = w.withoutAbsent(v)
 	}
-	if w.poll() != nil || v.Len() == 0 {
+	w.err = cmp.Or(w.err, w.pipeline.Poll())
+	if w.err != nil || v.Len() == 0 {
 		return w.err
 	}
 	if w.filling == nil {
-		w.filling = w.takeSpare()
-	}
-	if w.filling == nil {
-		w.filling = w.format.newPiece()
+		w.filling = w.emptyPiece()
 	}
 	w.rows += int64(v.Len())
 	w.filling.add(v)
 	if !w.filling.full() || w.startOnce() != nil {
 		return w.err
 	}
-	w.send(w.filling, w.sent)
+	w.err = w.pipeline.Send(&job{piece: w.filling, before: w.sent}, w.filling.size())
 	w.filling = nil
 	w.sent = w.rows
 	return w.err
 }
+
+func (w *Writer) emptyPiece() piece {
+	spare, ok := w.pipeline.Spare()
+	if !ok {
+		return w.format.newPiece()
+	}
+	spare.reset()
+	return spare.piece
+}
+
+func (w *Writer) wait() error { return cmp.Or(w.pipeline.Wait(), w.err) }
 
 func (w *Writer) withoutAbsent(v *batch.Vectors) *batch.Vectors {
 	if w.present == nil {
@@ -95,7 +107,7 @@ func (w *Writer) drain() error {
 	if w.startOnce() != nil || last == nil {
 		return w.wait()
 	}
-	return w.finish(last, w.sent)
+	return w.pipeline.SendLast(&job{piece: last, before: w.sent})
 }
 
 // Close completes the output, or abandons it if a row fails. It does not close the io.Writer.
