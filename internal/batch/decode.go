@@ -33,7 +33,7 @@ type decoding struct {
 
 	unpacked, ends, ints  []int64
 	intSlots, storedSlots []int // for appendScattered
-	nulls                 []bool
+	nulls, blanks         []bool
 	values                [][]byte
 	prefixes              [][]byte // of each span, in a key column
 	joined                []byte   // key strings, each after its block's prefix

@@ -113,6 +113,11 @@ func (v *Vectors) Append(b *Batch) error {
 	} else {
 		invalid = v.appendByColumn(b)
 	}
+	return v.endBatch(b, invalid)
+}
+
+// endBatch counts the rows that have been added to every column, unless one of them had an invalid value.
+func (v *Vectors) endBatch(b *Batch, invalid *Vector) error {
 	if err := b.Intact(); err != nil {
 		return err
 	}
@@ -146,17 +151,19 @@ func padded(flags []bool, n int) []bool { return append(flags, make([]bool, n-le
 // append adds a batch's values to so many, and reports whether they are valid.
 func (v *Vector) append(b *Batch, before int) bool {
 	nulls := b.Nulls(v.slot)
-	if !v.appendNulls(nulls, before, b.Len()) {
-		return false
-	}
+	return v.appendNulls(nulls, before, b.Len()) && v.appendValues(b, before, nulls)
+}
+
+// appendValues is append without the nulls' flags. The blank rows, if there are any, get 0 or no bytes.
+func (v *Vector) appendValues(b *Batch, before int, blank []bool) bool {
 	if v.Offsets != nil {
-		v.appendBytes(b, nulls)
-		return len(v.Data) <= math.MaxInt32 && v.validBytes(before)
+		v.appendBytes(b, blank)
+		return len(v.Data) <= math.MaxInt32 && v.validBytes(before, blank)
 	}
 	v.Ints = slices.Grow(v.Ints, b.Len())[:before+b.Len()]
 	added := v.Ints[before:]
 	b.readInts(v.slot, added)
-	return v.finishInts(added, nulls)
+	return v.finishInts(added, blank)
 }
 
 // appendNulls takes what Batch.Nulls has returned for some added rows, and reports whether the column allows that.
@@ -213,13 +220,13 @@ func areAdjacent(starts, ends []int64, nulls []bool) bool {
 	return slices.Equal(starts[1:], ends[:len(ends)-1])
 }
 
-func (v *Vector) validBytes(from int) bool {
+func (v *Vector) validBytes(from int, blank []bool) bool {
 	t := &v.Column.Type
 	if t.Kind == schema.String || t.Kind == schema.Binary {
 		return true
 	}
 	for i := from; i < len(v.Offsets)-1; i++ {
-		if !v.Null(i) && !cell.Valid(t, &cell.Cell{Bytes: v.Bytes(i)}) {
+		if (blank == nil || !blank[i-from]) && !cell.Valid(t, &cell.Cell{Bytes: v.Bytes(i)}) {
 			return false
 		}
 	}

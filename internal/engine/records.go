@@ -98,39 +98,6 @@ func (v *Version) Each(ctx context.Context, selection Selection, fn func(*Record
 	return r.err
 }
 
-// Small runs are read together, up to these limits, or each would cost its own round trips.
-const (
-	storedRuns  = 128
-	storedBytes = passCacheBytes / 4
-)
-
-// EachStored calls fn with every row and dead key that any layer holds, hidden or not, the oldest layer's first.
-// It reads few runs at a time, so its memory does not grow with the partitions.
-func (v *Version) EachStored(ctx context.Context, fn func(*Records) error) error {
-	part := new(*v)
-	for left := v.tracks; len(left) > 0; left = left[:len(left)-len(part.tracks)] {
-		part.tracks = lastTogether(left)
-		if err := part.Each(ctx, Everything(), fn); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// lastTogether returns the last track, and those of its layer before it that are to be read with it.
-func lastTogether(tracks []track) []track {
-	last := len(tracks) - 1
-	from := last
-	bytes := tracks[last].run.Bytes
-	for ; from > 0 && len(tracks)-from < storedRuns && tracks[from-1].level == tracks[last].level; from-- {
-		bytes += tracks[from-1].run.Bytes
-		if bytes > storedBytes {
-			break
-		}
-	}
-	return tracks[from:]
-}
-
 // readRow fills dst with the first of a row's cells, in the version's stored order, and checks them.
 // They may borrow from the block and from scratch, which is returned.
 func (v *Version) readRow(block format.Block, layout, row int, dst cell.Row, scratch []byte) ([]byte, error) {

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/query"
@@ -186,7 +187,10 @@ func (d *deletion) writeKeys(ctx context.Context, to store.Store, pass *engine.P
 	if err != nil {
 		return nil, err
 	}
-	return build.Write(ctx, to, d.config(from, schema.Delete, from.Schema.KeyOnly()), func(add func(cell.Row, bool) error) error {
-		return v.Each(ctx, engine.Selection{Queries: queries, KeysOnly: true}, func(r *engine.Records) error { return add(r.Row, true) })
-	})
+	var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
+		return v.EachChunk(ctx, engine.Selection{Queries: queries, KeysOnly: true}, func(keys *batch.Vectors, _ []bool) error {
+			return add(keys, slices.Repeat([]bool{true}, keys.Len()))
+		})
+	}
+	return build.Write(ctx, to, d.config(from, schema.Delete, from.Schema.KeyOnly()), source.Rows)
 }

@@ -3,6 +3,7 @@ package layers
 import (
 	"context"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
@@ -42,65 +43,80 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 	}
 	if beneath != nil {
 		config.Partitioner = schema.Range
-		return build.WriteSorted(ctx, w.Store, config, func(add func(cell.Row, bool) error) error {
+		var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
 			below, err := pass.Open(ctx, base.WithLayers(beneath...))
 			if err != nil {
 				return err
 			}
-			return eachNeeded(ctx, inputs, below, w.copyWithProgress(add, records))
-		})
+			return eachNeeded(ctx, inputs, below, w.withProgress(add, records))
+		}
+		return build.WriteSorted(ctx, w.Store, config, source.Rows)
 	}
 	if config.Partitioner != schema.Range {
 		config.Partitions = max(template.Partitions, build.PartitionsFor(bytes))
 	}
 	if config.Partitions <= 1 {
-		return build.WriteSorted(ctx, w.Store, config, func(add func(cell.Row, bool) error) error {
-			return inputs.Each(ctx, engine.Everything(), w.copyWithProgress(add, records))
-		})
+		var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
+			return inputs.EachChunk(ctx, engine.Everything(), w.withProgress(add, records))
+		}
+		return build.WriteSorted(ctx, w.Store, config, source.Rows)
 	}
 	// Rows in key order would go to every partition at once, so they are sorted again. The sort keeps the newest.
 	if w.OnProgress != nil {
 		config.OnProgress = func(done, _ int64) { w.OnProgress(records+done, 2*records) }
 	}
-	return build.Write(ctx, w.Store, config, func(add func(cell.Row, bool) error) error {
-		return inputs.EachStored(ctx, w.copyWithProgress(add, 2*records))
-	})
+	var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
+		return inputs.EachStored(ctx, w.withProgress(add, 2*records))
+	}
+	return build.Write(ctx, w.Store, config, source.Rows)
 }
 
 const progressRows = 1 << 14
 
-func (w Work) copyWithProgress(add func(cell.Row, bool) error, total int64) func(*engine.Records) error {
+// withProgress reports about every progressRows that pass on to add.
+func (w Work) withProgress(add engine.ChunkFunc, total int64) engine.ChunkFunc {
 	var done int64
-	return func(r *engine.Records) error {
-		done++
-		if done%progressRows == 0 && w.OnProgress != nil {
+	return func(rows *batch.Vectors, dead []bool) error {
+		before := done
+		done += int64(rows.Len())
+		if done/progressRows > before/progressRows && w.OnProgress != nil {
 			w.OnProgress(done, total)
 		}
-		return add(r.Row, r.Dead)
+		return add(rows, dead)
 	}
 }
 
 // eachNeeded calls fn with every record of v, except dead keys that hide no row in below. A second scan reads ahead,
 // so that dead keys can be looked up in batches.
-func eachNeeded(ctx context.Context, v, below *engine.Version, fn func(*engine.Records) error) error {
+func eachNeeded(ctx context.Context, v, below *engine.Version, fn engine.ChunkFunc) error {
 	ahead := v.Records(everyKey())
 	defer ahead.Stop()
 	var needed []bool // of the dead keys to come
-	return v.Each(ctx, engine.Everything(), func(r *engine.Records) (err error) {
-		if !r.Dead {
-			return fn(r)
+	var kept []int
+	return v.EachChunk(ctx, engine.Everything(), func(rows *batch.Vectors, dead []bool) (err error) {
+		if len(dead) == 0 {
+			return fn(rows, dead)
 		}
-		if len(needed) == 0 {
-			if needed, err = nextNeeded(ctx, ahead, below); err != nil {
-				return err
+		kept = kept[:0]
+		for i, isDead := range dead {
+			if isDead && len(needed) == 0 {
+				if needed, err = nextNeeded(ctx, ahead, below); err != nil {
+					return err
+				}
+			}
+			if !isDead || needed[0] {
+				dead[len(kept)] = isDead
+				kept = append(kept, i)
+			}
+			if isDead {
+				needed = needed[1:]
 			}
 		}
-		keep := needed[0]
-		needed = needed[1:]
-		if !keep {
+		if len(kept) == 0 {
 			return nil
 		}
-		return fn(r)
+		rows.Reorder(kept)
+		return fn(rows, dead[:len(kept)])
 	})
 }
 
