@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
@@ -186,7 +186,7 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 
 	b.writer.Columns = source.Columns()
 	b.writer.OnProgress = b.writeProgress()
-	w, err := writer.New[cell.Row](ctx, st, b.writer)
+	w, err := writer.New[*batch.Vectors](ctx, st, b.writer)
 	if err != nil {
 		return none, aboutTable(b.to, err)
 	}
@@ -195,7 +195,7 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		b.showColumnChanges(source.Columns())
 	}
 
-	if err := source.Read(ctx, func(rows ...cell.Row) error { return w.Add(ctx, rows...) }); err != nil {
+	if err := source.Read(ctx, func(rows *batch.Vectors) error { return w.Add(ctx, rows) }); err != nil {
 		return none, withInputPlace(err, source)
 	}
 	b.progress.rows("sorting", 0, 0)

@@ -126,7 +126,11 @@ func (f *batchFormat) survey(pass *pass, columns *columnSet, notes *notes) error
 	})
 }
 
-func (f *batchFormat) read(pass *pass, out *emitter) error {
+func (f *batchFormat) read(pass *pass, chunks *pipeline) error {
+	return chunks.byRow(f.columns, func(out *rowBuffer) error { return f.readRows(pass, out) })
+}
+
+func (f *batchFormat) readRows(pass *pass, out *rowBuffer) error {
 	return f.withFile(pass.ctx, func(opened *typedFile) error {
 		if len(opened.shapes) != len(f.columns) {
 			return f.changed()
@@ -155,7 +159,7 @@ type typedReader struct {
 	indexes  arrowconv.RangeIndexes
 	stored   []schema.Column // the types in which the file's values are taken
 	converts []bool          // whether each is then converted
-	out      *emitter
+	out      *rowBuffer
 
 	ended      bool
 	unreported int // bytes
@@ -169,17 +173,17 @@ func (r *typedReader) readAll(pass *pass) error {
 		if r.ended {
 			break
 		}
-		if err := r.out.emit(); err != nil {
+		if err := r.out.endRow(); err != nil {
 			return err
 		}
-		if r.out.part.rows%progressRows == 0 || r.unreported > progressBytes {
+		if r.out.rows()%progressRows == 0 || r.unreported > progressBytes {
 			r.unreported = 0
 			if err := pass.reach(int64(r.rows.done() * float64(r.size))); err != nil {
 				return err
 			}
 		}
 	}
-	if err := r.indexes.Check(r.out.part.rows); err != nil {
+	if err := r.indexes.Check(r.out.rows()); err != nil {
 		return errs.Invalid("%s: %w", r.name, err)
 	}
 	return nil
@@ -197,13 +201,13 @@ func (r *typedReader) setRow() error {
 	if r.ended {
 		return nil
 	}
-	row = r.indexes.Append(row, r.out.part.rows)
+	row = r.indexes.Append(row, r.out.rows())
 	for i, c := range r.columns {
 		r.unreported += len(row[i].Bytes)
 		if !r.converts[i] {
 			r.out.row[c.at] = row[i]
 		} else if r.out.row[c.at], err = r.out.parserFor(c).Convert(row[i], &r.stored[i].Type, &c.Type); err != nil {
-			return r.badValue(&valueError{error: err, row: r.out.part.rows + 1, column: c.Name})
+			return r.badValue(&valueError{error: err, row: r.out.rows() + 1, column: c.Name})
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/errs"
 	tableformat "github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
@@ -109,7 +109,7 @@ func (s *Source) tryTableTypes(ctx context.Context) error {
 	if len(tried) == 0 {
 		return nil
 	}
-	out := newEmitter(&s.columns, func(...cell.Row) error { return nil })
+	out := newEmitter(&s.columns, func(*batch.Vectors) error { return nil })
 	out.trial = &trial{left: len(tried)}
 	if err := s.readInto(s.newPass(ctx, PhaseSurvey), out); err != nil && !errors.Is(err, errTrialOver) {
 		return err

@@ -288,7 +288,12 @@ func (f *csvFormat) nameColumn(i int, columns *columnSet, notes *notes) (*column
 	return c, err
 }
 
-func (f *csvFormat) read(pass *pass, out *emitter) error {
+func (f *csvFormat) read(pass *pass, chunks *pipeline) error {
+	named := slices.DeleteFunc(slices.Clone(f.columns), func(c *column) bool { return c == nil })
+	return chunks.byRow(named, func(out *rowBuffer) error { return f.readRows(pass, out) })
+}
+
+func (f *csvFormat) readRows(pass *pass, out *rowBuffer) error {
 	return f.scan(pass, csvVisitor{row: func(s *csvScanner) error {
 		for i, field := range s.fields[:len(f.names)] {
 			c := f.columns[i]
@@ -301,11 +306,11 @@ func (f *csvFormat) read(pass *pass, out *emitter) error {
 				}
 			}
 		}
-		return out.emit()
+		return out.endRow()
 	}})
 }
 
-func (f *csvFormat) setCell(out *emitter, c *column, field csvField) (err error) {
+func (f *csvFormat) setCell(out *rowBuffer, c *column, field csvField) (err error) {
 	kind := c.Type.Kind
 	value := field.value()
 	if kind == schema.String && (c.given || !f.spaced) {

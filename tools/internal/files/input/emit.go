@@ -5,51 +5,85 @@ import (
 	"fmt"
 
 	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
-// emitter puts rows together and hands them on. A format sets the cells that its file has, then calls emit.
+// emitBytes is about the most that the emitter adds to the rows that it hands on at once.
+const emitBytes = 1 << 20
+
+// emitter completes the rows of one file after another, and hands them on. Only a chunk's finish may use it.
 type emitter struct {
-	row    cell.Row
-	parser text.Parser // owns the bytes of the cells that it makes, until emit
-
 	columns *columnSet
-	add     func(rows ...cell.Row) error
-	rows    []cell.Row // row, as add takes it
-	part    *part
-	count   int64
+	add     func(rows *batch.Vectors) error
 	trial   *trial // nil unless the rows are read only to try types
+
+	part    *part          // whose rows come next
+	count   int64          // of the rows of all the files so far
+	whole   *batch.Vectors // what add is lent; it has no memory of its own
+	folders []constant     // the file's, but for nulls
+	nulls   [2]constant    // for the columns that the file lacks: one of integers, and one of bytes
+	numbers []int64
 }
 
-func newEmitter(columns *columnSet, add func(rows ...cell.Row) error) *emitter {
-	row := make(cell.Row, len(columns.settled))
-	parser := text.Parser{Nulls: columns.settings.Nulls}
-	return &emitter{row: row, parser: parser, columns: columns, add: add, rows: []cell.Row{row}}
+// constant is a column with one value for a whole file.
+type constant struct {
+	at     int
+	value  cell.Cell
+	vector cell.Vector // the value, for the most rows so far
 }
 
-// startFile sets the cells that are the same for a whole file: its folders' values, and null for what it lacks.
+func newConstant(at int, value cell.Cell, isBytes bool) constant {
+	c := constant{at: at, value: value}
+	if isBytes {
+		c.vector.Offsets = []int32{0}
+	}
+	return c
+}
+
+func (c *constant) repeated(rows int) cell.Vector {
+	for c.vector.Len() < rows {
+		c.vector.AppendCell(&c.value)
+	}
+	return c.vector.Slice(0, rows)
+}
+
+func newEmitter(columns *columnSet, add func(rows *batch.Vectors) error) *emitter {
+	null := cell.Cell{Null: true}
+	nulls := [2]constant{newConstant(0, null, false), newConstant(0, null, true)}
+	return &emitter{columns: columns, add: add, whole: batch.VectorsOf(columns.settled), nulls: nulls}
+}
+
+// vectorsOf returns empty vectors for some columns, with their settled types.
+func vectorsOf(columns []*column) *batch.Vectors {
+	typed := make([]schema.Column, len(columns))
+	for i, c := range columns {
+		typed[i] = c.Column
+	}
+	return batch.VectorsOf(typed)
+}
+
+// startFile reads the values of a file's folders.
 func (e *emitter) startFile(p *part) error {
 	e.part = p
 	p.rows = 0
-	for i := range e.row {
-		e.row[i] = cell.Cell{Null: true}
-	}
+	e.folders = e.folders[:0]
 	for _, folder := range p.folders {
 		c := folder.column
 		if folder.null || e.skips(c) || folder.value == "" && !holdsEmpty(c.Type.Kind) {
 			continue
 		}
-		parser := text.Parser{Spelling: c.spelling, Exact: c.exact} // a parser of its own, since the cell must outlive each row
+		parser := text.Parser{Spelling: c.spelling, Exact: c.exact}
 		value, err := parser.Parse([]byte(folder.value), &c.Type)
 		if err != nil {
 			if err := e.reject("the folder of "+p.name, c, err); err != nil {
 				return err
 			}
 		}
-		e.row[c.at] = value
+		e.folders = append(e.folders, newConstant(c.at, value, cell.IsBytes(&c.Type)))
 	}
 	return nil
 }
@@ -60,22 +94,52 @@ func holdsEmpty(kind schema.Kind) bool { return kind == schema.String || kind ==
 // skips reports whether a column's values need not be read.
 func (e *emitter) skips(c *column) bool { return e.trial != nil && !c.onTrial }
 
-// parserFor returns the parser, set to a column's spelling.
-func (e *emitter) parserFor(c *column) *text.Parser {
-	e.parser.Spelling = c.spelling
-	e.parser.Exact = c.exact
-	return &e.parser
+// emit hands on the file's next rows, which have a vector for each of some columns. It adds the folders' values, the
+// row numbers, and nulls for the other columns. It neither copies nor keeps the vectors.
+func (e *emitter) emit(columns []*column, rows *batch.Vectors) error {
+	addedBytes := 8 * (len(e.whole.Columns) - len(columns))
+	for _, folder := range e.folders {
+		addedBytes += len(folder.value.Bytes)
+	}
+	most := max(1, emitBytes/max(1, addedBytes))
+	for from := 0; from < rows.Len(); from += most {
+		to := min(from+most, rows.Len())
+		if addedBytes > 0 {
+			e.setAdded(to - from)
+		}
+		for i, c := range columns {
+			e.whole.Columns[c.at].Vector = rows.Columns[i].Slice(from, to)
+		}
+		e.whole.SetLen(to - from)
+		e.count += int64(to - from)
+		e.part.rows += int64(to - from)
+		if err := e.add(e.whole); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (e *emitter) emit() error {
-	e.count++
-	e.part.rows++
-	if e.columns.numbered {
-		e.row[0] = cell.Cell{Int: e.count}
+// setAdded fills every column as if the file had none.
+func (e *emitter) setAdded(rows int) {
+	for i := range e.whole.Columns {
+		c := &e.whole.Columns[i]
+		null := &e.nulls[0]
+		if cell.IsBytes(&c.Column.Type) {
+			null = &e.nulls[1]
+		}
+		c.Vector = null.repeated(rows)
 	}
-	err := e.add(e.rows...)
-	e.parser.Reset()
-	return err
+	for i := range e.folders {
+		e.whole.Columns[e.folders[i].at].Vector = e.folders[i].repeated(rows)
+	}
+	if e.columns.numbered {
+		e.numbers = e.numbers[:0]
+		for i := range int64(rows) {
+			e.numbers = append(e.numbers, e.count+i+1)
+		}
+		e.whole.Columns[0].Vector = cell.Vector{Ints: e.numbers}
+	}
 }
 
 // reject returns the error for text that is not a valid value of its column. In a trial it may return nil, to read on.

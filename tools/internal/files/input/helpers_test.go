@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
@@ -32,8 +33,8 @@ func load(ctx context.Context, opts input.Options, paths ...string) (*table, err
 		return nil, err
 	}
 	got := &table{columns: source.Columns(), notes: strings.Join(source.Notes(), "\n")}
-	err = source.Read(ctx, func(rows ...cell.Row) error {
-		for _, row := range rows {
+	err = source.Read(ctx, func(rows *batch.Vectors) error {
+		for _, row := range cellRows(rows) {
 			values := make([]any, len(row))
 			for i := range row {
 				if typ := &got.columns[i].Type; row[i].Null || cell.Valid(typ, &row[i]) {
@@ -51,6 +52,17 @@ func load(ctx context.Context, opts input.Options, paths ...string) (*table, err
 		err = closeErr
 	}
 	return got, err
+}
+
+// cellRows lends the rows of vectors.
+func cellRows(vectors *batch.Vectors) []cell.Row {
+	rows := make([]cell.Row, vectors.Len())
+	for i := range rows {
+		for _, column := range vectors.Columns {
+			rows[i] = append(rows[i], column.Cell(i))
+		}
+	}
+	return rows
 }
 
 func mustLoad(t *testing.T, opts input.Options, paths ...string) *table {

@@ -1,17 +1,18 @@
 // Package input reads the files that a table is built from: Parquet, Arrow IPC, CSV and JSON Lines.
 //
 // Open looks at every file and settles one schema; text is read in full for that, since a column's type may
-// hang on its last value. Read then goes through the files again and lends out one row at a time, so
+// hang on its last value. Read then goes through the files again and lends out a batch of rows at a time, so
 // memory does not grow with the input. Errors that the input or the options cause match errs.ErrInvalid.
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 )
@@ -42,8 +43,8 @@ func (p *part) isText() bool {
 type format interface {
 	// survey tells the set which columns the file has and, for text, shows it every value.
 	survey(pass *pass, columns *columnSet, notes *notes) error
-	// read gives every row to out.
-	read(pass *pass, out *emitter) error
+	// read cuts the file into chunks that emit its rows, and sends them. They may outlast the call.
+	read(pass *pass, chunks *pipeline) error
 	// line returns the line on which a row starts, counting both from 1, or 0 if there is none.
 	line(row int64) int64
 }
@@ -110,27 +111,24 @@ func (s *Source) Columns() []schema.Column { return s.columns.settled }
 // Notes returns what the user should be told of how the input is read, a sentence each.
 func (s *Source) Notes() []string { return s.notes.list() }
 
-// Read gives every row to add, in input order, with cells in the order of Columns. Rows are lent until add
-// returns. An error from add ends the reading and is returned as it is.
-func (s *Source) Read(ctx context.Context, add func(rows ...cell.Row) error) error {
+// Read gives every row to add, in input order, with columns in the order of Columns. It calls add from any goroutine,
+// but for one batch at a time, which is lent and must not be changed. An error from add ends the reading and is
+// returned as it is.
+func (s *Source) Read(ctx context.Context, add func(rows *batch.Vectors) error) error {
 	return s.readInto(s.newPass(ctx, PhaseRead), newEmitter(&s.columns, add))
 }
 
 func (s *Source) readInto(pass *pass, out *emitter) error {
-	for _, p := range s.parts {
-		if err := out.startFile(p); err != nil {
-			return err
-		}
+	chunks := newPipeline(out)
+	err := chunks.run(s.parts, func(p *part) error {
 		if out.trial == nil || p.isText() {
-			if err := p.format.read(pass, out); err != nil {
+			if err := p.format.read(pass, chunks); err != nil {
 				return err
 			}
 		}
-		if err := pass.finish(p.file); err != nil {
-			return err
-		}
-	}
-	return nil
+		return pass.finish(p.file)
+	})
+	return cmp.Or(err, pass.ctx.Err())
 }
 
 // Place says where a row that Read gave came from, counting rows from 1: "links.csv line 14308" or

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/tools/internal/files/input"
 )
 
@@ -85,8 +85,8 @@ func TestPlace(t *testing.T) {
 
 	// A row's place is known as soon as add has refused it.
 	refused, count := errors.New("refused"), 0
-	err = source.Read(t.Context(), func(rows ...cell.Row) error {
-		count += len(rows)
+	err = source.Read(t.Context(), func(rows *batch.Vectors) error {
+		count += rows.Len()
 		if count == len(want) {
 			return refused
 		}
@@ -127,7 +127,7 @@ func TestCancel(t *testing.T) {
 		source, err := input.Open(t.Context(), []string{put(t, filepath.Join(t.TempDir(), "t"), content)}, input.Options{})
 		require.NoError(t, err)
 		ctx, cancel := context.WithCancel(t.Context())
-		require.ErrorIs(t, source.Read(ctx, func(...cell.Row) error { cancel(); return nil }), context.Canceled)
+		require.ErrorIs(t, source.Read(ctx, func(*batch.Vectors) error { cancel(); return nil }), context.Canceled)
 		require.NoError(t, source.Close())
 	}
 }
@@ -137,7 +137,7 @@ func TestFileThatChanges(t *testing.T) {
 	source, err := input.Open(t.Context(), []string{"t.csv"}, input.Options{})
 	require.NoError(t, err)
 	put(t, "t.csv", tripsCSV+"3,,,,\n")
-	require.ErrorContains(t, source.Read(t.Context(), func(...cell.Row) error { return nil }), "t.csv changed")
+	require.ErrorContains(t, source.Read(t.Context(), func(*batch.Vectors) error { return nil }), "t.csv changed")
 	require.NoError(t, source.Close())
 }
 
@@ -154,7 +154,7 @@ func BenchmarkRead(b *testing.B) {
 			for b.Loop() {
 				source, err := input.Open(b.Context(), []string{path}, input.Options{})
 				require.NoError(b, err)
-				require.NoError(b, source.Read(b.Context(), func(...cell.Row) error { return nil }))
+				require.NoError(b, source.Read(b.Context(), func(*batch.Vectors) error { return nil }))
 				require.NoError(b, source.Close())
 			}
 			b.ReportMetric(float64(rows*b.N)/b.Elapsed().Seconds(), "rows/s")

@@ -72,7 +72,11 @@ func (f *jsonFormat) survey(pass *pass, columns *columnSet, _ *notes) error {
 	})
 }
 
-func (f *jsonFormat) read(pass *pass, out *emitter) error {
+func (f *jsonFormat) read(pass *pass, chunks *pipeline) error {
+	return chunks.byRow(f.columns, func(out *rowBuffer) error { return f.readRows(pass, out) })
+}
+
+func (f *jsonFormat) readRows(pass *pass, out *rowBuffer) error {
 	return f.scan(pass, func(dec *jsontext.Decoder, at text.Place) error {
 		for _, c := range f.columns {
 			out.row[c.at] = cell.Cell{Null: true}
@@ -101,7 +105,7 @@ func (f *jsonFormat) read(pass *pass, out *emitter) error {
 		if err != nil {
 			return err
 		}
-		return out.emit()
+		return out.endRow()
 	})
 }
 

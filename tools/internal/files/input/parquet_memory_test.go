@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/tools/internal/files/input"
 )
@@ -46,12 +46,14 @@ func TestSharedValuesTakeBoundedMemory(t *testing.T) {
 			source, err := input.Open(t.Context(), []string{write(repetition, make([]int16, count))}, input.Options{})
 			require.NoError(t, err)
 			before, row := tabletest.LiveHeap(), 0
-			require.NoError(t, source.Read(t.Context(), func(rows ...cell.Row) error {
-				assert.True(t, bytes.HasSuffix(rows[0][0].Bytes, c.values[row]))
-				if row%100 == 0 {
-					assert.Less(t, tabletest.LiveHeap()-before, int64(80<<20))
+			require.NoError(t, source.Read(t.Context(), func(rows *batch.Vectors) error {
+				for i := range rows.Len() {
+					assert.True(t, bytes.HasSuffix(rows.Columns[0].Bytes(i), c.values[row]))
+					if row%100 == 0 {
+						assert.Less(t, tabletest.LiveHeap()-before, int64(80<<20))
+					}
+					row++
 				}
-				row++
 				return nil
 			}))
 			assert.Equal(t, count, row)
