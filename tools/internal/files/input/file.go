@@ -9,9 +9,6 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/cistern/cistern/internal/errs"
 )
 
@@ -68,13 +65,6 @@ func (f *file) withStream(pass *pass, use func(io.Reader) error) error {
 		}
 		defer inflater.Close()
 		return use(inflatingReader{inflater, f})
-	})
-}
-
-// withText lends the file as UTF-8, which the caller must still validate.
-func (f *file) withText(pass *pass, use func(io.Reader) error) error {
-	return f.withStream(pass, func(r io.Reader) error {
-		return use(transform.NewReader(r, unicode.BOMOverride(f.settings.encoding.NewDecoder())))
 	})
 }
 
