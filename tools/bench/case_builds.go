@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/cistern/cistern/schema"
 )
 
 const buildRounds = 5
@@ -36,70 +30,80 @@ func buildSorted(b *bench) (result, error) {
 	return r, errors.Join(err, os.RemoveAll(dir))
 }
 
-// inputFiles are unsorted wide rows for the command line to read.
-type inputFiles struct {
-	dir  string
-	rows int
+func unsortedMixed(b *bench) (*peerFiles, error)     { return loadUnsorted(b, mixedRows) }
+func unsortedDocuments(b *bench) (*peerFiles, error) { return loadUnsorted(b, documentRows) }
+
+func unsortedFeatures(b *bench) (*peerFiles, error) {
+	source := featureRows
+	source.rows = 300_000
+	return loadUnsorted(b, source)
 }
 
-func (f *inputFiles) Close() error            { return os.RemoveAll(f.dir) }
-func (f *inputFiles) path(name string) string { return filepath.Join(f.dir, name) }
-
-func loadInputFiles(b *bench) (*inputFiles, error) {
-	return load(b, "input files", func() (*inputFiles, error) {
-		f := &inputFiles{filepath.Join(b.dir, "input"), b.scaled(3_000_000)}
-		if err := os.MkdirAll(f.dir, 0o777); err != nil {
-			return nil, err
+func loadUnsorted[R any](b *bench, source rowSource[R]) (*peerFiles, error) {
+	if err := needPython(b, "duckdb", "pyarrow"); err != nil {
+		return nil, err
+	}
+	return load(b, "unsorted "+source.name+" rows", func() (*peerFiles, error) {
+		f := &peerFiles{dir: filepath.Join(b.dir, "unsorted")}
+		if err := fillPeerFiles(b, f, &source, shuffled(source.firstRevisions(b))); err != nil {
+			return nil, errors.Join(err, f.Close())
 		}
-		if err := f.writeCSV(); err != nil {
-			return nil, err
-		}
-		// Keyed by row number, a table keeps the rows unsorted on their way to Parquet.
-		if _, err := b.cistern(f.dir, "build", "rows.csv", "--type=shape=binary", "--to=numbered", "--row-number=n", "--key=n"); err != nil {
-			return nil, err
-		}
-		_, err := b.cistern(f.dir, "scan", "numbered", "--columns="+wideColumns, "--output=rows.parquet")
-		return f, errors.Join(err, os.RemoveAll(f.path("numbered")))
+		return f, nil
 	})
 }
 
-const wideColumns = "id,from_node,to_node,length,speed,flags,class,lanes,one_way,updated,name,shape"
-
-func (f *inputFiles) writeCSV() error {
-	file, err := os.Create(f.path("rows.csv"))
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	fmt.Fprintln(out, wideColumns)
-	for w := range wideRows(shuffled(intKeys(f.rows))).rows {
-		fmt.Fprintf(out, "%d,%d,%d,%v,%v,%d,%d,%d,%t,%s,%s,%s\n", w.ID, w.From, w.To, w.Length, w.Speed, w.Flags, w.Class,
-			w.Lanes, w.OneWay, w.Updated.Format(time.RFC3339), w.Name, base64.StdEncoding.EncodeToString(w.Shape))
-	}
-	return errors.Join(out.Flush(), file.Close())
+// fileBuild is a race between `cistern build` and DuckDB's sort of the same input into Parquet. Neither is told the types.
+type fileBuild struct {
+	load func(*bench) (*peerFiles, error)
+	// input is a file, in the format of its extension, or a directory of so many Parquet files. DuckDB writes it.
+	input  string
+	files  int
+	sorted bool
+	memory string // the limit on both sides, if not their defaults
 }
 
-func buildCSV(b *bench) (result, error)     { return buildFrom(b, "rows.csv", "--type=shape=binary") }
-func buildParquet(b *bench) (result, error) { return buildFrom(b, "rows.parquet") }
-
-func buildFrom(b *bench, input ...string) (result, error) {
-	f, err := loadInputFiles(b)
+// race times Cistern's whole process, which syncs its table, but only DuckDB's query, which does not sync its file.
+func (c fileBuild) race(b *bench) (_ result, err error) {
+	f, err := c.load(b)
 	if err != nil {
 		return result{}, err
 	}
-	run := func() (uint64, error) {
-		output, err := b.cistern(f.dir, append([]string{"build", "--to=table", "--key=id", "--json"}, input...)...)
-		if err != nil {
-			return 0, err
+	input, outputs := f.path(c.input), f.path("outputs")
+	defer func() { err = errors.Join(err, os.RemoveAll(outputs)) }()
+	if c.input != "rows.parquet" {
+		defer func() { err = errors.Join(err, os.RemoveAll(input)) }()
+		if _, err := f.peer.ask(jsonCommand("convert", []any{input, c.sorted, min(c.files, b.scaled(c.files))})); err != nil {
+			return result{}, err
 		}
-		var commit schema.Commit
-		if err := json.Unmarshal(output, &commit); err != nil {
-			return 0, err
-		}
-		if commit.Rows != int64(f.rows) {
-			return 0, fmt.Errorf("built %d rows of %d", commit.Rows, f.rows)
-		}
-		return 0, nil
 	}
-	return b.race(trial{unit: "row", ops: f.rows, rounds: 3, contenders: []contender{{name: "cistern", prepare: emptied(f.path("table")), run: run}}})
+
+	args := []string{"build", input, "--to=table", "--key=id", "--temp-dir=."}
+	if c.memory != "" {
+		args = append(args, "--memory="+c.memory)
+	}
+	theirFile := filepath.Join(outputs, "theirs.parquet")
+	contenders := []contender{
+		{name: "cistern", run: func() (uint64, error) {
+			return 0, b.cistern(outputs, args...)
+		}},
+		selfTimed("duckdb", f.peer, func() string { return jsonCommand("sort", []string{input, theirFile, c.memory}) }),
+	}
+
+	// The outputs are compared once, in a turn that also warms both sides.
+	if err := os.Mkdir(outputs, 0o777); err != nil {
+		return result{}, err
+	}
+	for i, side := range contenders {
+		if _, err := side.run(); err != nil {
+			return result{}, fmt.Errorf("%s: %w", side.name, err)
+		}
+		contenders[i].prepare = emptied(outputs)
+	}
+	if err := b.cistern(outputs, "scan", "table", "--output=ours.parquet"); err != nil {
+		return result{}, err
+	}
+	if err := f.compare(filepath.Join(outputs, "ours.parquet"), theirFile); err != nil {
+		return result{}, err
+	}
+	return withoutAllocations(b.race(trial{unit: "row", ops: f.rows, rounds: buildRounds, contenders: contenders}))
 }

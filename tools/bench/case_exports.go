@@ -40,8 +40,7 @@ func raceExport(b *bench, e *exportable, extension string, conditions []string, 
 		args = append(args, "--where", condition)
 	}
 	ours := contender{name: "cistern", run: func() (uint64, error) {
-		_, err := b.cistern("", args...)
-		return 0, err
+		return 0, b.cistern("", args...)
 	}}
 
 	theirFile := e.path("theirs." + extension)
@@ -60,12 +59,8 @@ func raceExport(b *bench, e *exportable, extension string, conditions []string, 
 			return result{}, fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	verdict, err := e.peer.ask(jsonCommand("compare", []string{ourFile, theirFile}))
-	if err != nil {
+	if err := e.compare(ourFile, theirFile); err != nil {
 		return result{}, err
-	}
-	if verdict != "same" {
-		return result{}, fmt.Errorf("cistern and %s disagree: %s", peerName, verdict)
 	}
 
 	// Both files go before each turn, so that neither side waits for the other's to reach the disk.

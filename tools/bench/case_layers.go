@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/store"
 )
@@ -166,23 +165,4 @@ func layeredScan(b *bench) (result, error) {
 		t.contenders = append(t.contenders, contender{name: name, run: func() (uint64, error) { return digestTrips(b.ctx, table, reader.Query{}) }})
 	}
 	return b.race(t)
-}
-
-func compactMonths(b *bench) (result, error) {
-	m, err := loadMonthly(b)
-	if err != nil {
-		return result{}, err
-	}
-	dir := m.path("compacted")
-	return b.race(trial{unit: "row", ops: m.rows, rounds: 3, contenders: []contender{{
-		name:    "cistern",
-		prepare: func() error { return errors.Join(os.RemoveAll(dir), linkTable(m.path("cistern"), dir)) },
-		run: func() (uint64, error) {
-			commit, err := admin.Compact(b.ctx, store.Dir(dir), &admin.CompactOptions{Full: true})
-			if err == nil && (commit.Unchanged || commit.Rows != int64(m.rows)) {
-				err = errors.New("the compaction does not have every row")
-			}
-			return 0, err
-		},
-	}}})
 }

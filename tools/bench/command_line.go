@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -31,17 +32,28 @@ func (b *bench) commandLine() (string, error) {
 	return path, nil
 }
 
-// cistern runs the command line in a directory, or in this process's if that is "", and returns its output.
-func (b *bench) cistern(dir string, args ...string) ([]byte, error) {
+// cistern runs the command line in a directory, or in this process's if that is "".
+func (b *bench) cistern(dir string, args ...string) error {
 	program, err := b.commandLine()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	command := exec.CommandContext(b.ctx, program, args...)
-	command.Dir = dir
-	output, err := command.Output()
+	return command{program: program}.run(b.ctx, dir, args...)
+}
+
+// command is a build of the command line, and what it has in its environment besides this process's.
+type command struct {
+	name, program string
+	env           []string
+}
+
+func (c command) run(ctx context.Context, dir string, args ...string) error {
+	process := exec.CommandContext(ctx, c.program, args...)
+	process.Dir = dir
+	process.Env = append(process.Environ(), c.env...)
+	_, err := process.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%w: %s", err, exit.Stderr)
 	}
-	return output, err
+	return err
 }

@@ -16,13 +16,14 @@ var errUnavailable = errors.New("not available")
 
 // bench is one run's settings, and the data that is loaded now.
 type bench struct {
-	ctx     context.Context
-	log     io.Writer
-	dir     string
-	scale   float64
-	rounds  int
-	profile string
-	program string // the command line to run, if not this tree's
+	ctx      context.Context
+	log      io.Writer
+	dir      string
+	scale    float64
+	rounds   int
+	profile  string
+	program  string // the command line to run, if not this tree's
+	baseline string // another build of it to race, or ""
 
 	loadedName string
 	loaded     io.Closer

@@ -35,6 +35,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	flags.IntVar(&b.rounds, "rounds", 21, "how many interleaved rounds")
 	flags.StringVar(&b.profile, "cpuprofile", "", "write a profile of the last case's rounds to this `file`")
 	flags.StringVar(&b.program, "cistern", "", "the command line's `file`, for the cases that run it or its server (default: build it)")
+	flags.StringVar(&b.baseline, "baseline", "", "the `file` of another build of the command line, for compact and verify to race")
 	parent := flags.String("dir", "", "where to keep the data (default: the temporary directory)")
 	if err := flags.Parse(args); err != nil {
 		return err

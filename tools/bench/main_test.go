@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -28,13 +27,12 @@ func TestContendersAgree(t *testing.T) {
 		require.Positive(t, c.Ratio, line)
 		compared[c.Case] = true
 	}
-	withoutPeers := []string{"build-csv", "build-parquet", "compact"}
 	for _, c := range cases {
 		if strings.Contains(stderr.String(), "skipped "+c.name+":") { // never under CI
 			t.Logf("skipped %s", c.name)
 			continue
 		}
-		require.True(t, compared[c.name] || slices.Contains(withoutPeers, c.name), "no line for %s", c.name)
+		require.True(t, compared[c.name], "no line for %s", c.name)
 	}
 	svg, err := os.ReadFile(chart)
 	require.NoError(t, err)

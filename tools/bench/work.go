@@ -119,7 +119,7 @@ func getBatchesOf[K any](b *bench, table *reader.Table, size int) func([]K) (uin
 	}
 }
 
-func shuffled(keys []int64) []int64 {
+func shuffled[K any](keys []K) []K {
 	seeded(6).Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
 	return keys
 }

@@ -1,15 +1,18 @@
-"""Exports sorted Parquet with DuckDB or pyarrow, each with its defaults.
+"""Exports and sorts files with DuckDB or pyarrow, each with its defaults.
 
-Its arguments are the name of a dataset, a file of its rows as JSON Lines in key order, and the
-Parquet file to make of them. It then answers lines:
+Its arguments are the name of a dataset, a file of its rows as JSON Lines, and the Parquet file to
+make of them, which is the source. It then answers lines:
 
     ready                       once that file is written
     export [FILE, CONDITION]    writes the rows to FILE, in the format of its extension, and gives 0
-    took                        gives the nanoseconds of the last export
+    convert [PATH, SORTED, N]   writes them to such a file, or to a directory of N Parquet files
+    sort [PATH, FILE, MEMORY]   sorts those at PATH into a Parquet file, and gives 0
+    took                        gives the nanoseconds of the last export or sort
     compare [FILE, FILE]        gives "same" if both have the same rows in the same order
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -37,6 +40,7 @@ COLUMNS = {
         **{f"F{i:02}": "FLOAT" for i in range(40)},
         "embedding": "FLOAT[]",
     },
+    "documents": {"id": "BIGINT", "title": "VARCHAR", "body": "VARCHAR"},
 }
 FORMATS = {".csv": "csv", ".jsonl": "json", ".parquet": "parquet"}
 
@@ -49,9 +53,14 @@ class Peer:
     def __init__(self, dataset: str, rows: Path, source: Path) -> None:
         self.columns = COLUMNS[dataset]
         self.source = source
-        self.db = duckdb.connect(config={"temp_directory": str(source.parent / "spill")})
-        self.db.execute("SET enable_progress_bar = false")
+        self.db = self.connect()
         self.read(rows).write_parquet(str(source))
+
+    def connect(self, **settings: str) -> duckdb.DuckDBPyConnection:
+        spill = self.source.parent / "spill"
+        db = duckdb.connect(config={"temp_directory": str(spill), **settings})
+        db.execute("SET enable_progress_bar = false")
+        return db
 
     def read(self, file: Path) -> duckdb.DuckDBPyRelation:
         match file.suffix:
@@ -81,6 +90,26 @@ class Peer:
             )
         self.took = time.perf_counter_ns() - began
 
+    def convert(self, path: Path, is_sorted: bool, files: int) -> None:
+        rows = f"FROM {quoted(self.source)} {'ORDER BY id' if is_sorted else ''}"
+        if files == 0:
+            self.db.execute(f"COPY ({rows}) TO {quoted(path)} (FORMAT {FORMATS[path.suffix]})")
+        else:
+            path.mkdir()
+            table = self.db.sql(rows).to_arrow_table()
+            for i in range(files):
+                start, end = i * len(table) // files, (i + 1) * len(table) // files
+                part = self.db.from_arrow(table[start:end])
+                part.write_parquet(str(path / f"part-{i:04}.parquet"))
+        os.sync()  # or the first rounds would wait for these files to reach the disk
+
+    def sort(self, path: Path, file: Path, memory: str) -> None:
+        source = path / "*.parquet" if path.is_dir() else path
+        db = self.connect(memory_limit=memory) if memory else self.db
+        began = time.perf_counter_ns()
+        db.execute(f"COPY (SELECT * FROM {quoted(source)} ORDER BY id) TO {quoted(file)}")
+        self.took = time.perf_counter_ns() - began
+
     def compare(self, first: Path, second: Path) -> str:
         ours = self.read(first).to_arrow_table()
         theirs = self.read(second).to_arrow_table()
@@ -102,6 +131,14 @@ for line in sys.stdin:
         case ["export", arguments]:
             file, condition = json.loads(arguments)
             peer.export(Path(file), condition)
+            print(0)
+        case ["convert", arguments]:
+            path, is_sorted, files = json.loads(arguments)
+            peer.convert(Path(path), is_sorted, files)
+            print("done")
+        case ["sort", arguments]:
+            path, file, memory = json.loads(arguments)
+            peer.sort(Path(path), Path(file), memory)
             print(0)
         case ["took"]:
             print(peer.took)
