@@ -86,6 +86,9 @@ func TestVerifyCatchesWhatChecksumsCannot(t *testing.T) {
 		{`k="c" is out of order`, func(f *forgery) { f.keys = []string{"a", "c", "c", "g"} }},
 		{`k="b" is in the wrong partition`, func(f *forgery) { f.keys[1] = "b" }},
 		{`k="c" is missing from its leaf's filter`, func(f *forgery) { f.unfiltered = "c" }},
+		// The earliest row's fault is reported, whichever check finds it.
+		{`k="c" is missing from its leaf's filter`, func(f *forgery) { f.keys, f.unfiltered = []string{"a", "c", "d", "a", "g"}, "c" }},
+		{`k="d" is in the wrong partition`, func(f *forgery) { f.keys, f.unfiltered = []string{"a", "d", "e", "a", "g"}, "e" }},
 		{"is not the first key", func(f *forgery) { f.keys = f.keys[1:] }},
 		{"does not hold its child's last key", func(f *forgery) { f.leafKey = "c" }},
 		{"does not hold its child's last key", func(f *forgery) { f.rootKey = "i" }},
