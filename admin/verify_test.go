@@ -47,14 +47,15 @@ func (f forgery) encode(s *format.Schema, entry *format.File) (data []byte) {
 		return format.Extent{Offset: uint32(len(data) - len(piece)), Length: uint32(len(piece)), CRC: format.Checksum(0, piece)}
 	}
 	keyOf := func(text string) cell.Row { return cell.Row{{Bytes: []byte(text)}} }
-	block, leaf, root := format.NewBlockBuilder(s.Stored, 1, 1024), format.NewNodeBuilder(s.Key), format.NewNodeBuilder(s.Key)
+	var rows []cell.Row
+	leaf, root := format.NewNodeBuilder(s.Key), format.NewNodeBuilder(s.Key)
 	for _, text := range f.keys {
-		block.Add(append(keyOf(text), cell.Cell{Int: f.value}))
+		rows = append(rows, append(keyOf(text), cell.Cell{Int: f.value}))
 		if text != f.unfiltered {
 			leaf.AddPartitionKey(format.FilterHash(key.Append(nil, keyOf(text), s.Key)))
 		}
 	}
-	encoded, _ := block.Finish(nil)
+	encoded := tabletest.Block(s.Stored, 1, rows...)
 	leaf.AddChild(format.Child{Extent: put(f.editBlock(encoded)), Count: uint16(len(f.keys))}, keyOf(f.leafKey), 0)
 	root.AddChild(format.Child{Extent: put(leaf.Finish(nil)), Count: 1}, keyOf(f.rootKey), 0)
 	entry.RootCopy = root.Finish(nil)

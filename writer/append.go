@@ -32,7 +32,6 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 	given := w.schema
 	columns := slices.Clone(given.Columns)
 	exact := given.SlotsIn(table)
-	var recoded []int // slots whose nested values differ from the table's in what may be null
 	for at, slot := range given.Slots {
 		match := exact[slot]
 		if match < 0 { // match in any letter case, unless another of the rows' columns matches exactly
@@ -45,33 +44,26 @@ func (w *Writer[R]) conform(table *format.Schema) (err error) {
 		columns[at].Nullable = known.Nullable
 		if t := &columns[at].Type; !t.Equal(known.Type) && format.SameButForNulls(*t, known.Type) {
 			*t = known.Type
-			recoded = append(recoded, slot)
+			w.recoded = append(w.recoded, slot)
 		}
 	}
 	if w.schema, err = given.WithColumns(columns); err != nil {
 		return err
 	}
-	if len(recoded) > 0 {
-		w.encode = recoding(w.encode, recoded, given, w.schema)
-	}
+	w.given = given
 	_, err = table.Extend(w.schema)
 	return err
 }
 
-// recoding wraps encode to convert the nested values in some slots from one schema's types to another's.
-func recoding[R any](encode bind.Encoder[R], slots []int, from, to *format.Schema) bind.Encoder[R] {
-	return func(rows []R, i int, dst cell.Row) error {
-		err := encode(rows, i, dst)
-		for _, slot := range slots {
-			if err != nil {
-				break
-			}
-			if dst[slot], err = bind.Cell(cell.Value(&dst[slot], &from.Stored[slot].Type), &to.Stored[slot]); err != nil {
-				err = &bind.ColumnError{Column: to.Stored[slot].Name, Err: err}
-			}
+// recode converts the row's nested values from the types that they were given in to the table's.
+func (w *Writer[R]) recode() (err error) {
+	for _, slot := range w.recoded {
+		column := &w.schema.Stored[slot]
+		if w.row[slot], err = bind.Cell(cell.Value(&w.row[slot], &w.given.Stored[slot].Type), column); err != nil {
+			return &bind.ColumnError{Column: column.Name, Err: err}
 		}
-		return err
 	}
+	return nil
 }
 
 // compactAfter merges the newest layers, if an append has made that worth while.

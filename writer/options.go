@@ -112,6 +112,7 @@ func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 		TempDir:       o.TempDir,
 		OnProgress:    o.OnProgress,
 		Unpublishable: o.Stream != "",
+		Stream:        true,
 		Expected:      maps.Clone(o.Expect),
 	}
 	if o.Append {

@@ -1,5 +1,8 @@
 // Package writer builds a table from rows in any order, and commits it atomically.
 //
+// Rows that come in key order go to their files as they come, unless the partitions are hashed or their count is given.
+// At the first that does not, those are read back and sorted with the rest.
+//
 // Until Commit succeeds, readers see the table as it was, whatever happens to the writing process.
 package writer
 
@@ -9,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"unicode/utf8"
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/bind"
@@ -29,10 +31,14 @@ type Writer[R any] struct {
 	store   store.Store
 	options Options
 	schema  *format.Schema
-	encode  bind.Encoder[R]
+	encode  bind.Encoder[R] // nil if rows come as vectors
 	builder *build.Builder
 	// replayed is the version that New found, if that already has the stream's batch. Then there is no builder.
 	replayed *schema.Commit
+
+	// recoded has the slots whose nested values differ from the table's in what may be null. given has their own types.
+	recoded []int
+	given   *format.Schema
 
 	row  cell.Row
 	rows int64
@@ -95,7 +101,9 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 }
 
 func (w *Writer[R]) bind() (err error) {
-	if w.schema, err = w.options.schema(reflect.TypeFor[R]()); err == nil && reflect.TypeFor[R]() != reflect.TypeFor[*batch.Vectors]() {
+	row := reflect.TypeFor[R]()
+	w.schema, err = w.options.schema(row)
+	if err == nil && row != reflect.TypeFor[*batch.Vectors]() {
 		w.encode, err = bind.NewRowEncoder[R](w.schema)
 	}
 	return err
@@ -118,69 +126,6 @@ func (o *Options) baseVersion(current *format.Manifest) (int64, error) {
 	default:
 		return began, nil
 	}
-}
-
-// Add copies rows. A row that cannot be stored gives a *RowError.
-func (w *Writer[R]) Add(ctx context.Context, rows ...R) error {
-	if w.err == nil {
-		w.err = ctx.Err()
-	}
-	if vectors, ok := any(rows).([]*batch.Vectors); ok && w.replayed == nil {
-		return w.addVectors(ctx, vectors)
-	}
-	for i := 0; i < len(rows) && w.err == nil && w.replayed == nil; i++ {
-		w.rows++
-		err := w.encode(rows, i, w.row)
-		if err == nil {
-			err = w.checkRow()
-		}
-		if err == nil {
-			w.err = w.builder.Add(ctx, w.row, false)
-		} else if inColumn, ok := errors.AsType[*bind.ColumnError](err); ok {
-			w.err = &RowError{w.rows, inColumn.Column, inColumn.Err}
-		} else {
-			w.err = &RowError{Row: w.rows, Err: err}
-		}
-	}
-	return w.err
-}
-
-var (
-	errNullKey = errs.Invalid("it is null or missing, and a key never is")
-	errNull    = errs.Invalid("it is null or missing, and the column is not nullable")
-	errNotUTF8 = errs.Invalid("it is not UTF-8, so the JVM would give it another rdd-hash")
-)
-
-func (w *Writer[R]) checkRow() error {
-	keys := len(w.schema.Key)
-	size := 0
-	for slot := range w.row {
-		c := &w.row[slot]
-		column := &w.schema.Stored[slot]
-		switch {
-		case c.Null && slot < keys:
-			return &bind.ColumnError{Column: column.Name, Err: errNullKey}
-		case c.Null && !column.Nullable:
-			return &bind.ColumnError{Column: column.Name, Err: errNull}
-		case c.Null:
-			*c = cell.Cell{Null: true}
-		case cell.IsBytes(&column.Type):
-			size += len(c.Bytes)
-		default:
-			size += 8
-		}
-		if slot == keys-1 && size > schema.MaxKeyBytes {
-			return errs.Invalid("its key has %d bytes, past the limit of %d", size, schema.MaxKeyBytes)
-		}
-	}
-	if size > schema.MaxRowBytes {
-		return errs.Invalid("it has %d bytes, past the limit of %d MiB", size, schema.MaxRowBytes>>20)
-	}
-	first := &w.schema.Key[0]
-	if w.options.Partitioner == schema.RDDHash && !utf8.Valid(w.row[0].Bytes) {
-		return &bind.ColumnError{Column: first.Name, Err: errNotUTF8}
-	}
-	return nil
 }
 
 // Commit sorts and writes the rows, and makes them the table's next version, durably.
@@ -246,7 +191,7 @@ func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (cata
 	}
 }
 
-// Close frees the Writer's memory and temporary files, and drops the rows unless Commit was tried.
+// Close frees the Writer's memory and temporary files, and drops the rows and their files unless Commit was tried.
 func (w *Writer[R]) Close() error {
 	w.err = errFinished
 	if w.replayed == nil {

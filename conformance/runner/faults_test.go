@@ -61,7 +61,7 @@ var sharedFaults = []patch{
 	{
 		faults.Fault{
 			Name: "order: integers sort as unsigned", Marker: "encode-integer",
-			Before: "if FAULT { dst = binary.BigEndian.AppendUint64(dst, uint64(key[i].Int)); continue }",
+			Before: "if FAULT { return binary.BigEndian.AppendUint64(dst, uint64(v)) }",
 		},
 		"go/order/int32, written",
 	},

@@ -1,133 +1,199 @@
 // Package build turns rows in any order into a layer: data files and their range index.
+//
+// Rows are held as columns throughout. They fill a buffer, which goes to the sort or, for as long as they come in key
+// order, straight to files. Either way chunks of sorted rows become blocks on every core, and are written in order.
 package build
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/extsort"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
-	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
 
 const (
-	// partitionBytes is how much input goes in each partition, unless the count is given.
+	// partitionBytes is how much goes in each partition, unless the count is given.
 	partitionBytes = 128 << 20
-	// A hashed layer's sort keys start with the partition or, until the count is known, the hash.
-	partitionTagBytes = 4
 	// The range sample gets 1/sampleDivisor of the memory budget.
 	sampleDivisor = 16
-	// Uploads get 1/uploadDivisor of it, which the sort leaves free. Each upload to S3 holds remoteUploadBytes.
-	uploadDivisor     = 4
-	remoteUploadBytes = 16 << 20
+	// A buffer grows by itself up to sampleBytes. Then its rows show how to divide the rest of its room among the columns.
+	sampleBytes = 256 << 10
 )
 
 // Builder takes rows from one goroutine. After an error, only Close may be called.
 type Builder struct {
-	config  Config
-	schema  *format.Schema
-	store   store.Store
-	sorter  *extsort.Sorter
-	sampler *key.Sampler
+	*layout
+	config Config
+	store  store.Store
 
-	key, value  []byte
-	rows, bytes int64
+	buffer cell.Columns
+	// room is how many more bytes the buffer takes before it is looked at again. It is reserved once it has its final size.
+	room     int
+	reserved bool
+	rows     int64
+	view     cell.Columns // lends the caller's vectors
 
-	mu      sync.Mutex // guards the fields below, which the goroutines that write partitions share
-	created []string
-	merged  int64
-	values  format.ValueCounter
+	// stream takes the buffers while they are in order. It starts with the first that is full.
+	stream    *stream
+	mayStream bool
+	// sorted makes rows out of order an error.
+	sorted bool
+	// dropped counts the duplicates that a stream left out before it was taken back.
+	dropped int64
+
+	sorter     *extsort.Sorter
+	sampler    *key.Sampler
+	inputBytes int64
+	// partitions is the count that hashed rows are placed by.
+	partitions int
 }
 
 // New returns an empty Builder.
 func New(st store.Store, config Config) *Builder {
-	b := &Builder{config: config, schema: config.Header.Schema, store: st}
-	if !b.hashed() && config.Partitions != 1 {
+	b := &Builder{layout: newLayout(&config), config: config, store: st, partitions: config.Partitions}
+	b.mayStream = config.Stream && !b.hashed && config.Partitions <= 1
+	sorting := extsort.Config{
+		Columns: b.newRows(),
+		By:      append(slices.Clone(b.keyOrder), b.tag),
+		Memory:  config.Memory - config.Memory/sampleDivisor,
+		TempDir: config.TempDir,
+	}
+	if b.hashed {
+		sorting.Prepare = func(rows cell.Columns) { b.place(rows, config.Partitioner, b.partitions) }
+		sorting.Postpone = config.Partitions == 0
+	} else if config.Partitions != 1 {
 		b.sampler = key.NewSampler(config.Partitions, config.Memory/sampleDivisor)
 	}
-	b.sorter = extsort.New(extsort.Config{
-		Memory:   config.Memory - config.Memory/sampleDivisor,
-		TempDir:  config.TempDir,
-		Postpone: b.hashed() && config.Partitions == 0,
-	})
+	b.sorter = extsort.New(sorting)
+	b.startBuffer(b.newRows())
 	return b
 }
 
-func (b *Builder) hashed() bool { return b.config.Partitioner != schema.Range }
-
-// Add copies a valid row, whose cells are in stored order. If the row is dead, only its key is read.
-func (b *Builder) Add(ctx context.Context, row cell.Row, dead bool) error {
-	partitionKey, keys := len(b.schema.PartitionKey), len(b.schema.Key)
-	sortKey := b.key[:0]
-	if b.hashed() {
-		tag := key.Hash(b.config.Partitioner, row[:partitionKey], b.schema.Key)
-		if b.config.Partitions > 0 {
-			tag = int32(key.HashPartition(tag, b.config.Partitions))
-		}
-		sortKey = binary.BigEndian.AppendUint32(sortKey, uint32(tag))
+// AddRow copies a valid row, whose cells are in stored order.
+func (b *Builder) AddRow(ctx context.Context, row cell.Row) error {
+	for slot := range row {
+		b.buffer[slot].AppendCell(&row[slot])
+		b.room -= 8 + len(row[slot].Bytes)
 	}
-	sortKey = key.Append(sortKey, row[:partitionKey], b.schema.Key)
-	if b.sampler != nil {
-		b.sampler.Add(sortKey)
-	}
-	sortKey = key.Append(sortKey, row[partitionKey:keys], b.schema.Key[partitionKey:])
-
 	b.rows++
-	// The value starts with the row's number, for errors about duplicates. Its low bit marks a dead row.
-	number := uint64(b.rows) << 1
-	if dead {
-		number |= 1
-		row = row[:keys]
+	b.room -= 8
+	b.appendTags(b.buffer, b.rows, 1, false)
+	if b.room > 0 {
+		return nil
 	}
-	value := binary.AppendUvarint(b.value[:0], number)
-	for slot := keys; slot < len(row); slot++ {
-		value = cell.Append(value, &b.schema.Stored[slot], &row[slot])
+	return b.makeRoom(ctx)
+}
+
+// Add copies valid rows, whose columns are in stored order. dead says which delete their keys, or is empty if none
+// does. Only the key of such a row is read.
+func (b *Builder) Add(ctx context.Context, rows cell.Columns, dead []bool) error {
+	for from := 0; from < rows.Len(); {
+		before := b.buffer.Size()
+		rowBytes := rows.Size()/rows.Len() + 1
+		to := rows.EndWithin(from, b.room*rowBytes/(rowBytes+8)) // each row also gets a tag
+		b.appendRows(b.buffer, rows, dead, from, to, b.rows+1)
+		b.rows += int64(to - from)
+		b.room -= b.buffer.Size() - before
+		from = to
+		if from < rows.Len() || b.room <= 0 {
+			if err := b.makeRoom(ctx); err != nil {
+				return err
+			}
+		}
 	}
-	b.key, b.value = sortKey, value
-	b.bytes += int64(len(sortKey) + len(value))
-	return b.sorter.Add(ctx, sortKey, value)
+	return nil
+}
+
+func (b *Builder) addVectors(ctx context.Context, rows *batch.Vectors, dead []bool) error {
+	b.view = b.view[:0]
+	for i := range rows.Columns {
+		b.view = append(b.view, rows.Columns[i].Vector)
+	}
+	return b.Add(ctx, b.view, dead)
+}
+
+// makeRoom gives the buffer its final size or, if it has reached that, hands it on.
+func (b *Builder) makeRoom(ctx context.Context) error {
+	size := b.bufferBytes(b.buffer.Size() / b.buffer.Len())
+	if !b.reserved && b.buffer.Size() < size {
+		b.buffer.Reserve(size)
+		b.room = size - b.buffer.Size()
+		b.reserved = true
+		return nil
+	}
+	err := b.handOn(ctx)
+	b.startBuffer(b.buffer)
+	return err
+}
+
+func (b *Builder) bufferBytes(rowBytes int) int {
+	if b.stream != nil {
+		return b.stream.chunkBytes()
+	}
+	return b.sorter.BufferBytes(rowBytes)
+}
+
+func (b *Builder) startBuffer(buffer cell.Columns) {
+	b.buffer = buffer
+	b.room = min(sampleBytes, b.bufferBytes(8))
+	b.reserved = false
+}
+
+// handOn gives the buffer's rows to the stream or else to the sort.
+func (b *Builder) handOn(ctx context.Context) error {
+	if b.mayStream {
+		if streamed, err := b.tryStream(ctx, true); streamed || err != nil {
+			return err
+		}
+	}
+	return b.sortBuffer(ctx)
+}
+
+func (b *Builder) sortBuffer(ctx context.Context) (err error) {
+	rows := b.buffer
+	b.inputBytes += b.layout.inputBytes(rows)
+	if b.sampler != nil {
+		b.sampler.Add(rows.Len(), func(row int) []byte { return b.appendPartitionKey(nil, rows, row) })
+	}
+	b.buffer, err = b.sorter.Add(ctx, rows)
+	return err
 }
 
 // WriteFiles writes the data files, and returns their range index for Stage. If it fails, it deletes them.
 func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 	defer b.Close()
+	if b.stream != nil {
+		streamed, err := b.tryStream(ctx, false)
+		if err != nil {
+			return nil, err
+		}
+		if streamed {
+			return b.endStream(ctx)
+		}
+	}
+	if err := b.sortBuffer(ctx); err != nil {
+		return nil, err
+	}
+	b.buffer = nil
 	index := b.config.index(b.router())
-	err := b.sorter.Finish(ctx, func(sortKey []byte) {
-		hash := int32(binary.BigEndian.Uint32(sortKey))
-		binary.BigEndian.PutUint32(sortKey, uint32(key.HashPartition(hash, index.Partitions)))
-	})
-	if err != nil {
+	if b.config.Partitions == 0 { // or else workers may be reading it
+		b.partitions = index.Partitions
+	}
+	if err := b.sorter.Finish(ctx); err != nil {
 		return nil, err
 	}
-	return retryIfUploadSpoiled(func() (*format.RangeIndex, error) { return b.writeFilesOnce(ctx, index) })
-}
-
-func (b *Builder) writeFilesOnce(ctx context.Context, index *format.RangeIndex) (_ *format.RangeIndex, err error) {
-	b.created = nil
-	b.merged = 0
-	b.values = format.NewValueCounter(b.schema)
-	index.Files, err = b.writePartitions(ctx, index)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		catalog.Discard(ctx, b.store, b.created...)
-		return nil, err
-	}
-	index.ValueCounts = b.values.Counts()
-	return index, nil
+	return retryIfUploadSpoiled(func() (*format.RangeIndex, error) { return b.writePartitions(ctx, index) })
 }
 
 func (b *Builder) router() key.Router {
 	router := key.Router{Partitioner: b.config.Partitioner, Partitions: b.config.Partitions}
 	if router.Partitions == 0 {
-		router.Partitions = PartitionsFor(b.bytes)
+		router.Partitions = PartitionsFor(b.inputBytes)
 	}
 	if b.sampler != nil {
 		router.Bounds = b.sampler.Bounds(router.Partitions)
@@ -136,83 +202,27 @@ func (b *Builder) router() key.Router {
 	return router
 }
 
-// writePartitions merges and writes batches of neighbouring partitions in parallel.
-func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex) ([]format.File, error) {
-	// Enough batches to even out the workers' loads, and few enough that seeking in every run stays cheap.
-	batches := make([][]format.File, min(index.Partitions, 16*b.writers()))
-	boundary := func(batch int) extsort.Boundary {
-		first := batch * index.Partitions / len(batches)
-		switch {
-		case first == 0 || first == index.Partitions:
-			return nil
-		case b.hashed():
-			return func(sortKey []byte) bool { return int(binary.BigEndian.Uint32(sortKey)) >= first }
-		default:
-			return func(sortKey []byte) bool { return key.RangePartition(index.Bounds[first-1:first], sortKey) > 0 }
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(b.writers())
-	for batch := range batches {
-		group.Go(func() error {
-			records, err := b.sorter.Merge(boundary(batch), boundary(batch+1))
-			if err != nil {
-				return err
-			}
-			files, err := newLayerWriter(ctx, b.store, index, b.config.FileSize, b.beforeCreate)
-			if err != nil {
-				return err
-			}
-			batches[batch], err = files.close(b.copyRows(ctx, records, files))
-			b.addValues(&files.values)
-			return err
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(batches...), err
-}
-
-// writers returns how many files may be written at once. With two, one is encoded while the other is stored.
-func (b *Builder) writers() int {
-	if _, local := b.store.(store.Dir); local {
-		return b.sorter.Merges()
-	}
-	return int(min(int64(b.sorter.Merges()), max(2, b.config.Memory/uploadDivisor/remoteUploadBytes)))
-}
-
-func (b *Builder) beforeCreate(path string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.created = append(b.created, path)
-}
-
-func (b *Builder) addValues(counted *format.ValueCounter) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.values.Merge(counted)
-}
-
-func (b *Builder) progress(rows int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.merged += rows
-	if b.config.OnProgress != nil {
-		b.config.OnProgress(b.merged, b.rows)
+// Close frees the sort's memory and temporary files, and deletes any files that WriteFiles has not returned.
+func (b *Builder) Close() {
+	b.sorter.Close()
+	b.buffer = nil
+	if b.stream != nil {
+		b.stream.discard()
+		b.stream = nil
 	}
 }
 
-// Close frees the sort's memory and temporary file. It leaves the store alone.
-func (b *Builder) Close() { b.sorter.Close() }
-
-// Rows is a source of rows. It calls add with each, in stored order, and stops at the first error. add may overwrite
-// the cells.
-type Rows func(add func(row cell.Row, dead bool) error) error
+// Source gives rows to add, as Builder.Add takes them, and stops at the first error. They are lent until add returns.
+type Source func(add func(rows *batch.Vectors, dead []bool) error) error
 
 // Write sorts rows and writes them as a layer's files, using a Builder.
-func Write(ctx context.Context, st store.Store, config Config, rows Rows) (*format.RangeIndex, error) {
-	b := New(st, config)
+func Write(ctx context.Context, st store.Store, config Config, source Source) (*format.RangeIndex, error) {
+	return New(st, config).writeFrom(ctx, source)
+}
+
+func (b *Builder) writeFrom(ctx context.Context, source Source) (*format.RangeIndex, error) {
 	defer b.Close()
-	if err := rows(func(row cell.Row, dead bool) error { return b.Add(ctx, row, dead) }); err != nil {
+	if err := source(func(rows *batch.Vectors, dead []bool) error { return b.addVectors(ctx, rows, dead) }); err != nil {
 		return nil, err
 	}
 	return b.WriteFiles(ctx)

@@ -33,6 +33,9 @@ type Config struct {
 	// DropDead leaves out a key if the row kept for it is dead.
 	DropDead      bool
 	Unpublishable bool
+	// Stream lets rows go straight to files while they come in key order, unless the partitions depend on all of them.
+	// None may be dead, and the store must give the files back if a later row is out of order.
+	Stream bool
 	// Expected is as in the range index.
 	Expected   map[string]string
 	Memory     int64

@@ -2,6 +2,7 @@ package build
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,35 +18,45 @@ const uploadBufferBytes = 512 << 10
 
 // upload streams one object at a time to a store. After an error, writes do nothing.
 type upload struct {
+	// keepBytes, if set, has it keep each object, of about that size, so that it can send it again if the store asks.
+	keepBytes int
+
 	size int64
 	crc  uint32
 	err  error
 
+	create func(io.Reader) error
+	kept   []byte
 	buffer *bufio.Writer
 	pipe   *io.PipeWriter
 	done   chan error
 }
 
 func (u *upload) start(ctx context.Context, st store.Store, path string) {
+	create := func(r io.Reader) error { return st.Create(ctx, path, r) }
 	reader, writer := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		err := st.Create(ctx, path, reader)
+		err := create(reader)
 		reader.CloseWithError(err)
 		done <- err
 	}()
 	if u.buffer == nil {
 		u.buffer = bufio.NewWriterSize(nil, uploadBufferBytes)
+		u.kept = make([]byte, 0, u.keepBytes+u.keepBytes/16)
 	}
 	u.buffer.Reset(writer)
-	*u = upload{buffer: u.buffer, pipe: writer, done: done}
+	*u = upload{keepBytes: u.keepBytes, create: create, kept: u.kept[:0], buffer: u.buffer, pipe: writer, done: done}
 }
 
-// write copies data, and returns where it went.
-func (u *upload) write(data []byte) format.Extent {
-	extent := format.Extent{Offset: uint32(u.size), Length: uint32(len(data)), CRC: format.Checksum(0, data)}
+// write copies data, which has that checksum, and returns where it went.
+func (u *upload) write(data []byte, crc uint32) format.Extent {
+	extent := format.Extent{Offset: uint32(u.size), Length: uint32(len(data)), CRC: crc}
 	u.size += int64(len(data))
 	u.crc = format.Checksum(u.crc, data)
+	if u.keepBytes > 0 {
+		u.kept = append(u.kept, data...)
+	}
 	_, u.err = u.buffer.Write(data)
 	return extent
 }
@@ -56,7 +67,11 @@ func (u *upload) finish(cause error) error {
 		cause = u.buffer.Flush()
 	}
 	u.pipe.CloseWithError(cause)
-	return cmp.Or(<-u.done, cause)
+	err := <-u.done
+	if cause == nil && u.keepBytes > 0 && errors.Is(err, errs.ErrUploadSpoiled) {
+		return u.create(bytes.NewReader(u.kept))
+	}
+	return cmp.Or(err, cause)
 }
 
 // uploadAttempts is how many times a layer's files are written, if the store keeps asking for an upload to restart.

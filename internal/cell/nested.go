@@ -101,11 +101,7 @@ func ValidInts(t *schema.Type, values []int64) bool {
 		return Valid(t, &Cell{Int: set})
 	}
 	// The valid values of every type are one range.
-	least, greatest := values[0], values[0]
-	for _, v := range values {
-		least = min(least, v)
-		greatest = max(greatest, v)
-	}
+	least, greatest := Bounds(values)
 	return Valid(t, &Cell{Int: least}) && Valid(t, &Cell{Int: greatest})
 }
 

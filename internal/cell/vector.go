@@ -1,5 +1,7 @@
 package cell
 
+import "slices"
+
 // Vector is one column of some rows, with values as cells hold them.
 type Vector struct {
 	// Nulls has an element for each row, or is empty if none is null. A null's value is 0, or has no bytes.
@@ -99,4 +101,86 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 		added[i] += shift
 	}
 	v.Data = append(v.Data, src.Data[src.Offsets[from]:src.Offsets[to]]...)
+}
+
+// AppendZeros adds values that are not null, and are 0 or have no bytes.
+func (v *Vector) AppendZeros(count int) {
+	if len(v.Nulls) > 0 {
+		v.PadNulls(v.Len() + count)
+	}
+	if v.Offsets == nil {
+		v.Ints = append(v.Ints, make([]int64, count)...)
+		return
+	}
+	for range count {
+		v.Offsets = append(v.Offsets, int32(len(v.Data)))
+	}
+}
+
+// Gather copies another vector's values at some positions.
+func (v *Vector) Gather(src *Vector, rows []uint32) {
+	if len(src.Nulls) > 0 {
+		v.PadNulls(v.Len())
+		v.Nulls = gather(v.Nulls, src.Nulls, rows)
+	} else if len(v.Nulls) > 0 {
+		v.PadNulls(v.Len() + len(rows))
+	}
+	if v.Offsets == nil {
+		v.Ints = gather(v.Ints, src.Ints, rows)
+	} else {
+		v.gatherBytes(src.Offsets, src.Data, rows)
+	}
+}
+
+func gather[T any](dst, src []T, rows []uint32) []T {
+	dst, added := Extend(dst, len(rows))
+	added = added[:len(rows)]
+	for i, row := range rows {
+		added[i] = src[row]
+	}
+	return dst
+}
+
+// shortValue is copied whole, with whatever follows it, which is much faster than a call to copy.
+type shortValue [32]byte
+
+func (v *Vector) gatherBytes(offsets []int32, src []byte, rows []uint32) {
+	var ends []int32
+	v.Offsets, ends = Extend(v.Offsets, len(rows))
+	ends = ends[:len(rows)]
+	at := len(v.Data)
+	end := int32(at)
+	for i, row := range rows {
+		end += offsets[row+1] - offsets[row]
+		ends[i] = end
+	}
+	data, _ := Extend(v.Data, int(end)-at)
+	for i, row := range rows {
+		from, to := src[offsets[row]:], data[at:]
+		length := int(ends[i]) - at
+		if short := len(shortValue{}); length <= short && len(from) >= short && len(to) >= short {
+			*(*shortValue)(to) = *(*shortValue)(from)
+		} else {
+			copy(to, from[:length])
+		}
+		at += length
+	}
+	v.Data = data
+}
+
+// Bounds returns the least and the greatest of one or more values.
+func Bounds(values []int64) (least, greatest int64) {
+	least = values[0]
+	greatest = values[0]
+	for _, v := range values {
+		least = min(least, v)
+		greatest = max(greatest, v)
+	}
+	return least, greatest
+}
+
+// Extend lengthens a slice by n elements, which it also returns. They hold anything until the caller sets them.
+func Extend[T any](s []T, n int) (whole, added []T) {
+	whole = slices.Grow(s, n)[:len(s)+n]
+	return whole, whole[len(s):]
 }

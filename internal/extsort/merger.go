@@ -1,172 +1,183 @@
 package extsort
 
 import (
-	"bytes"
+	"container/heap"
 	"sort"
 
-	"github.com/cistern/cistern/internal/key"
-	"github.com/cistern/cistern/internal/raw"
+	"github.com/cistern/cistern/internal/cell"
 )
 
-// A Boundary divides sorted keys: it is false up to some key and true from there on.
-type Boundary func(key []byte) bool
+const (
+	// A pool has poolPages for each run, since half a page of each is left over from one sort to the next.
+	poolPages = 2
+	// mergePages is the memory of a merge, for each run: the pool, what is left over, and the room to sort them.
+	mergePages = 2 * poolPages
+	// minPoolBytes is about what a core's own cache holds.
+	minPoolBytes = 1 << 20
+)
 
-// Merge returns the records between two boundaries, ordered by key and then by arrival. A nil boundary is the start or
-// the end. Several merges may be in progress at once.
-func (s *Sorter) Merge(from, to Boundary) (*Merger, error) { return newMerger(s.runs, from, to) }
+// A Boundary divides sorted rows: it is false up to some row and true from there on.
+type Boundary func(rows cell.Columns, row int) bool
 
-// Merger yields records in order.
+// Merger yields the rows of some runs in order. It compares no rows across runs one by one. Instead it reads pages into
+// a pool, always from the run that is furthest behind, and sorts the pool. The rows up to that run's last are then final.
 type Merger struct {
-	heap    []*cursor
-	started bool
-	err     error
+	cursors   cursors
+	from, to  Boundary
+	poolBytes int
+
+	pool, spare cell.Columns
+	sort        radixSort
+	// final and later list the pool's rows that are still to be given out: those that can be, and those that must wait.
+	final, later  []uint32
+	buffer        []byte
+	sorted, ended bool
 }
 
-func newMerger(runs []*run, from, to Boundary) (*Merger, error) {
-	m := new(Merger)
-	for i, r := range runs {
-		c := &cursor{run: r, order: i}
-		start, end := int64(0), r.size
-		if from != nil {
-			start = c.find(from)
+// Merge returns the rows between two boundaries. A nil boundary is the start or the end. Several merges may be in
+// progress at once.
+func (s *Sorter) Merge(from, to Boundary) (*Merger, error) { return s.merge(s.runs, from, to) }
+
+func (s *Sorter) merge(runs []*run, from, to Boundary) (*Merger, error) {
+	m := &Merger{cursors: cursors{by: s.By}, from: from, to: to, pool: s.Columns.Empty(), spare: s.Columns.Empty()}
+	m.poolBytes = max(poolPages*pageMemory(runs), min(minPoolBytes, s.maxBufferBytes))
+	for _, r := range runs {
+		start, err := m.seek(r)
+		if err != nil {
+			return nil, err
 		}
-		if to != nil {
-			end = c.find(to)
+		m.cursors.all = append(m.cursors.all, &cursor{pageReader: pageReader{run: r, at: start}, last: s.Columns.Empty()})
+	}
+	m.pool.Truncate(0)
+	reading := m.cursors.all[:0]
+	for _, c := range m.cursors.all {
+		if err := m.load(c); err != nil {
+			return nil, err
 		}
-		c.seek(start, end)
-		if c.next() {
-			m.heap = append(m.heap, c)
-		}
-		if c.err != nil {
-			return nil, c.err
+		if !c.done() {
+			reading = append(reading, c)
 		}
 	}
-	sort.Slice(m.heap, func(i, j int) bool { return m.heap[i].before(m.heap[j]) })
+	m.cursors.all = reading
+	heap.Init(&m.cursors)
 	return m, nil
 }
 
-// Next moves to the next record, and reports false at the end or on an error.
-func (m *Merger) Next() bool {
-	if !m.started || len(m.heap) == 0 {
-		m.started = true
-		return len(m.heap) > 0
+// seek returns the last of a run's marks that is surely not past the merge's first row.
+func (m *Merger) seek(r *run) (offset int64, err error) {
+	if m.from == nil {
+		return 0, nil
 	}
-	heap := m.heap
-	moving := heap[0]
-	if !moving.next() {
-		last := len(heap) - 1
-		m.err = moving.err
-		if m.err != nil || last == 0 {
-			m.heap = nil
-			return false
+	past := sort.Search(len(r.marks), func(i int) bool {
+		var page []byte
+		if err == nil {
+			page, err = (&pageReader{run: r, at: r.marks[i]}).next(&m.buffer)
 		}
-		moving = heap[last]
-		heap = heap[:last]
-		m.heap = heap
-	}
-	// Sift moving down from the top of the heap.
-	at := 0
-	for child := 1; child < len(heap); child = 2*at + 1 {
-		if child+1 < len(heap) && heap[child+1].before(heap[child]) {
-			child++
+		if err != nil {
+			return true
 		}
-		if !heap[child].before(moving) {
-			break
-		}
-		heap[at] = heap[child]
-		at = child
-	}
-	heap[at] = moving
-	return true
+		m.pool.Truncate(0)
+		readPage(m.pool, page)
+		return m.from(m.pool, 0)
+	})
+	return r.marks[max(past-1, 0)], err
 }
 
-func (m *Merger) record() []byte { return m.heap[0].record }
-
-// Record lends the current key and value until the next call of Next.
-func (m *Merger) Record() (key, value []byte) {
-	c := m.heap[0]
-	return c.key, c.record[recordHeaderBytes+len(c.key):]
+// load adds a cursor's next page to the pool.
+func (m *Merger) load(c *cursor) error {
+	page, err := c.next(&m.buffer)
+	if err != nil {
+		return err
+	}
+	readPage(m.pool, page)
+	rows := m.pool.Len()
+	for _, at := range m.cursors.by {
+		c.last[at].Truncate(0)
+		c.last[at].AppendRange(&m.pool[at], rows-1, rows)
+	}
+	if m.to != nil && m.to(m.pool, rows-1) {
+		c.at = c.run.size
+	}
+	return nil
 }
 
-// Err returns what ended the merge early.
-func (m *Merger) Err() error { return m.err }
+// Fill adds rows to dst until it has about size bytes, and at least one if any is left. It reports whether more are left.
+func (m *Merger) Fill(dst cell.Columns, size int) (more bool, _ error) {
+	for full := false; ; {
+		for len(m.final) == 0 && !m.ended {
+			if err := m.refill(); err != nil {
+				return false, err
+			}
+		}
+		if full || len(m.final) == 0 {
+			return len(m.final) > 0, nil
+		}
+		wanted := max(size-dst.Size(), 0)/(m.pool.Size()/m.pool.Len()) + 1
+		rows := min(wanted, len(m.final))
+		dst.Gather(m.pool, m.final[:rows])
+		m.final = m.final[rows:]
+		full = rows == wanted || dst.Size() >= size
+	}
+}
 
-const prefetchDistance = 512
+// refill drops the rows that have been given out, reads more, and sorts them all.
+func (m *Merger) refill() error {
+	if m.sorted {
+		m.spare.Reset(m.poolBytes)
+		m.spare.Gather(m.pool, m.later)
+		m.pool.Reset(m.poolBytes)
+		m.pool.AppendRange(m.spare, 0, m.spare.Len())
+	}
+	for loaded := false; len(m.cursors.all) > 0 && (!loaded || m.pool.Size() < m.poolBytes); loaded = true {
+		behind := m.cursors.all[0]
+		if err := m.load(behind); err != nil {
+			return err
+		}
+		if behind.done() {
+			heap.Pop(&m.cursors)
+		} else {
+			heap.Fix(&m.cursors, 0)
+		}
+	}
+	order := m.sort.sort(m.pool, m.cursors.by)
+	m.sorted = true
+	first := func(holds func(row int) bool) int {
+		return sort.Search(len(order), func(i int) bool { return holds(int(order[i])) })
+	}
+	if m.to != nil {
+		order = order[:first(func(row int) bool { return m.to(m.pool, row) })]
+	}
+	if m.from != nil {
+		order = order[first(func(row int) bool { return m.from(m.pool, row) }):]
+	}
+	m.ended = len(m.cursors.all) == 0
+	final := len(order)
+	if !m.ended {
+		final = first(func(row int) bool { return m.pool.Compare(m.cursors.by, row, m.cursors.all[0].last, 0) > 0 })
+	}
+	m.final, m.later = order[:final], order[final:]
+	return nil
+}
 
 // cursor reads part of one run.
 type cursor struct {
-	word        uint64 // the key's first eight bytes, which settle most comparisons
-	key, record []byte
-	order       int
-
-	run        *run
-	unread     []byte // loaded, after record
-	loaded     int64  // where unread ends in the run
-	end        int64
-	readBuffer []byte
-	err        error
+	pageReader
+	last cell.Columns // the key of the last row that it has read
 }
 
-func (c *cursor) before(other *cursor) bool {
-	if c.word != other.word {
-		return c.word < other.word
-	}
-	order := bytes.Compare(c.key, other.key)
-	return order < 0 || order == 0 && c.order < other.order
+// cursors is a heap, with the one that is furthest behind on top.
+type cursors struct {
+	all []*cursor
+	by  []int
 }
 
-func (c *cursor) seek(start, end int64) {
-	c.unread = nil
-	c.loaded = start
-	c.end = end
-	if c.run.file == nil {
-		c.unread = c.run.memory[start:end]
-		c.loaded = end
-	}
-}
+func (h *cursors) Len() int           { return len(h.all) }
+func (h *cursors) Less(i, j int) bool { return h.all[i].last.Compare(h.by, 0, h.all[j].last, 0) < 0 }
+func (h *cursors) Swap(i, j int)      { h.all[i], h.all[j] = h.all[j], h.all[i] }
+func (h *cursors) Push(c any)         { h.all = append(h.all, c.(*cursor)) }
 
-// find returns the offset of the first record for which boundary is true, or the run's size.
-func (c *cursor) find(boundary Boundary) int64 {
-	marks := c.run.marks
-	past := sort.Search(len(marks), func(i int) bool {
-		c.seek(marks[i], c.run.size)
-		return !c.next() || boundary(c.key)
-	})
-	offset := marks[max(past-1, 0)]
-	for c.seek(offset, c.run.size); c.next() && !boundary(c.key); {
-		offset += int64(len(c.record))
-	}
-	return offset
-}
-
-func (c *cursor) next() bool {
-	if len(c.unread) < recordHeaderBytes || len(c.unread) < recordSize(c.unread) {
-		if c.loaded == c.end || !c.load() {
-			return false
-		}
-	}
-	size := recordSize(c.unread)
-	c.record, c.unread = c.unread[:size], c.unread[size:]
-	c.key = recordKey(c.record)
-	// The hardware prefetcher can follow only a few runs at once.
-	raw.Prefetch(c.record, prefetchDistance, prefetchDistance+min(size, prefetchDistance))
-	c.word = key.Word(c.key)
-	return true
-}
-
-// load refills the read buffer, which holds the run's largest record.
-func (c *cursor) load() bool {
-	if c.readBuffer == nil {
-		c.readBuffer = make([]byte, c.run.readBuffer())
-	}
-	kept := copy(c.readBuffer, c.unread)
-	c.unread = c.readBuffer[:min(int64(len(c.readBuffer)), int64(kept)+c.end-c.loaded)]
-	if err := c.run.file.readAt(c.unread[kept:], c.run.offset+c.loaded); err != nil {
-		c.unread = nil
-		c.loaded = c.end
-		c.err = err
-		return false
-	}
-	c.loaded += int64(len(c.unread) - kept)
-	return true
+func (h *cursors) Pop() any {
+	last := h.all[len(h.all)-1]
+	h.all = h.all[:len(h.all)-1]
+	return last
 }

@@ -1,112 +1,171 @@
 package extsort
 
 import (
-	"bytes"
+	"encoding/binary"
 	"math/bits"
-	"slices"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/key"
 )
 
-// entry stands for a record while its buffer is sorted.
+// entry stands for a row while it is sorted.
 type entry struct {
-	word   uint64 // eight bytes of its key, padded with zeros
-	offset uint32
-	size   uint32
+	word uint64 // the part of its key that is being compared
+	row  uint32
 }
 
 const (
-	sortBytesPerRecord = 2 * 16 // an entry, and a spare to move it to
-	// insertionLimit is the group size below which counting into 256 buckets costs more than it saves.
-	insertionLimit = 48
+	sortBytesPerRow = 2*16 + 4 // an entry, a spare to move it to, and a place in the result
+	// insertionLimit is the group size below which counting into buckets costs more than it saves.
+	insertionLimit = 24
+	maxBucketBits  = 11
+	// A string's word is its next wordBytes bytes and then how many are left, or goesOn if that is more.
+	wordBytes = 7
+	goesOn    = wordBytes + 1
 )
 
-// radixSort orders a buffer's records stably, without moving them.
+// radixSort orders rows without moving them. It sorts by one word of the key, and then each tie by the next.
 type radixSort struct {
-	data           []byte
+	rows           cell.Columns
 	entries, spare []entry
+	order          []uint32
+	counts         [4 << maxBucketBits]uint32
 }
 
-// order lists the records of a buffer by key. The list is lent until the next call.
-func (s *radixSort) order(b *buffer) []entry {
-	s.data = b.data
-	s.entries = slices.Grow(s.entries[:0], b.records)
-	for offset := 0; offset < len(b.data); {
-		size := recordSize(b.data[offset:])
-		s.entries = append(s.entries, entry{offset: uint32(offset), size: uint32(size)})
-		offset += size
+// sort lists the rows in the order of some columns. The list is lent until the next call.
+func (s *radixSort) sort(rows cell.Columns, by []int) []uint32 {
+	s.order, _ = cell.Extend(s.order[:0], rows.Len())
+	if rows.AscendingUntil(by, 0) == rows.Len() {
+		for row := range s.order {
+			s.order[row] = uint32(row)
+		}
+		return s.order
 	}
-	s.spare = slices.Grow(s.spare[:0], len(s.entries))[:len(s.entries)]
-	s.sortFrom(s.entries, 0)
-	return s.entries
+	s.rows = rows
+	s.entries, _ = cell.Extend(s.entries[:0], rows.Len())
+	s.spare, _ = cell.Extend(s.spare[:0], rows.Len())
+	for row := range s.entries {
+		s.entries[row].row = uint32(row)
+	}
+	s.sortFrom(s.entries, by, 0)
+	for i, e := range s.entries {
+		s.order[i] = e.row
+	}
+	s.rows = nil
+	return s.order
 }
 
-func (s *radixSort) key(e entry) []byte { return recordKey(s.data[e.offset:]) }
-
-// sortFrom sorts entries whose keys, padded with zeros, agree on their first depth bytes.
-func (s *radixSort) sortFrom(group []entry, depth int) {
-	longest := 0
-	for i := range group {
-		whole := s.key(group[i])
-		longest = max(longest, len(whole))
-		group[i].word = key.Word(whole[min(depth, len(whole)):])
+// sortFrom sorts a group by some columns. If the first has strings, the group's agree on their first depth bytes.
+func (s *radixSort) sortFrom(group []entry, by []int, depth int) {
+	column := &s.rows[by[0]]
+	if column.Offsets == nil {
+		for i := range group {
+			group[i].word = key.IntWord(column.Ints[group[i].row])
+		}
+	} else {
+		depth += sharedBytes(group, column, depth)
+		for i := range group {
+			group[i].word = stringWord(column.Bytes(int(group[i].row))[depth:])
+		}
 	}
-	if longest <= depth { // the keys differ only in trailing zeros, so the shorter is the lesser
-		slices.SortStableFunc(group, func(a, b entry) int { return len(s.key(a)) - len(s.key(b)) })
-		return
-	}
-	s.sortWords(group, depth)
-}
-
-// sortWords splits a group by the highest eight bits in which its words differ.
-func (s *radixSort) sortWords(group []entry, depth int) {
-	if len(group) <= insertionLimit {
-		s.insertionSort(group)
-		return
-	}
-	var differing uint64
-	for i := range group {
-		differing |= group[i].word ^ group[0].word
-	}
-	if differing == 0 {
-		s.sortFrom(group, depth+8)
-		return
-	}
-	shift := uint(max(bits.Len64(differing)-8, 0)) & 63
-	var ends [256]uint32
-	for i := range group {
-		ends[byte(group[i].word>>shift)]++
-	}
-	var start uint32
-	for bucket, count := range ends {
-		ends[bucket] = start
-		start += count
-	}
-	for _, e := range group {
-		bucket := byte(e.word >> shift)
-		s.spare[ends[bucket]] = e
-		ends[bucket]++
-	}
-	copy(group, s.spare)
-	start = 0
-	for _, end := range ends {
-		if end-start > 1 {
-			s.sortWords(group[start:end], depth)
+	s.sortWords(group, s.counts[:0])
+	for start := 0; start < len(group)-1; {
+		word := group[start].word
+		end := start + 1
+		for end < len(group) && group[end].word == word {
+			end++
+		}
+		switch {
+		case end-start == 1:
+		case column.Offsets != nil && byte(word) == goesOn:
+			s.sortFrom(group[start:end], by, depth+wordBytes)
+		case len(by) > 1:
+			s.sortFrom(group[start:end], by[1:], 0)
 		}
 		start = end
 	}
 }
 
-func (s *radixSort) insertionSort(group []entry) {
+// sharedBytes returns how many more bytes than depth a group's strings agree on.
+func sharedBytes(group []entry, column *cell.Vector, depth int) int {
+	shared := column.Bytes(int(group[0].row))[depth:]
+	for i := len(group) - 1; i > 0 && len(shared) > 0; i-- {
+		shared = shared[:key.CommonPrefix(shared, column.Bytes(int(group[i].row))[depth:])]
+	}
+	return len(shared)
+}
+
+func stringWord(rest []byte) uint64 {
+	if len(rest) > wordBytes {
+		return binary.BigEndian.Uint64(rest)&^0xff | goesOn
+	}
+	word := uint64(len(rest))
+	for i, b := range rest {
+		word |= uint64(b) << ((56 - 8*i) & 63)
+	}
+	return word
+}
+
+// sortWords deals a group into buckets that divide the range of its words evenly, and then sorts those. It counts
+// in the room that is left after counts.
+func (s *radixSort) sortWords(group []entry, counts []uint32) {
+	if len(group) <= insertionLimit {
+		insertionSort(group)
+		return
+	}
+	least, greatest := group[0].word, group[0].word
+	for i := range group {
+		least = min(least, group[i].word)
+		greatest = max(greatest, group[i].word)
+	}
+	if least == greatest {
+		return
+	}
+	bucketBits := min(bits.Len(uint(len(group)))+1, maxBucketBits)
+	if len(group) > 1<<maxBucketBits { // it takes two passes, so leave each bucket enough to be worth the second
+		bucketBits = min(bits.Len(uint(len(group)))-8, maxBucketBits)
+	}
+	shift := uint(max(bits.Len64(greatest-least)-bucketBits, 0)) & 63
+	counts, ends := cell.Extend(counts, int((greatest-least)>>shift)+1)
+	clear(ends)
+	for i := range group {
+		ends[(group[i].word-least)>>shift]++
+	}
+	var start, largest uint32
+	for bucket, count := range ends {
+		ends[bucket] = start
+		start += count
+		largest = max(largest, count)
+	}
+	spare := s.spare[:len(group)]
+	for _, e := range group {
+		at := &ends[(e.word-least)>>shift]
+		spare[*at] = e
+		*at++
+	}
+	copy(group, spare)
+	if shift == 0 {
+		return
+	}
+	if largest <= insertionLimit { // one pass sorts every bucket
+		insertionSort(group)
+		return
+	}
+	start = 0
+	for _, end := range ends {
+		if end-start > 1 {
+			s.sortWords(group[start:end], counts)
+		}
+		start = end
+	}
+}
+
+func insertionSort(group []entry) {
 	for i := 1; i < len(group); i++ {
 		moving := group[i]
 		at := i
-		for ; at > 0; at-- {
-			before := group[at-1]
-			if before.word < moving.word || before.word == moving.word && bytes.Compare(s.key(before), s.key(moving)) <= 0 {
-				break
-			}
-			group[at] = before
+		for ; at > 0 && group[at-1].word > moving.word; at-- {
+			group[at] = group[at-1]
 		}
 		group[at] = moving
 	}

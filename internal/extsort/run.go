@@ -1,42 +1,35 @@
 package extsort
 
 import (
-	"fmt"
-	"os"
-	"sync"
+	"errors"
+	"hash/crc32"
+
+	"github.com/cistern/cistern/internal/cell"
 )
 
-const (
-	readBufferBytes = 64 << 10
-	marksPerRun     = 512
-)
+const marksPerRun = 512
 
-// run is a sequence of records, in memory or in part of a file.
+// run is a sequence of pages, in memory or in part of a file.
 type run struct {
-	memory  []byte
-	file    *spillFile // nil if it is in memory
-	offset  int64
-	size    int64
+	memory []byte
+	file   *spillFile // nil if it is in memory
+	offset int64
+	size   int64
+	room   int64 // that it has in the file
+	// largest is the most memory that the rows of one of its pages take.
 	largest int
-	marks   marks
+	// marks are the offsets of evenly spaced pages. They let a merge seek without reading it all.
+	marks       []int64
+	markSpacing int64
 }
 
-// marks are the offsets of evenly spaced records in a run. They let a merge seek without reading it all.
-type marks []int64
-
-// addIfDue is called with each record's offset, in a run of about size bytes, and keeps about marksPerRun of them.
-func (m *marks) addIfDue(offset, size int64) {
-	if offset*marksPerRun >= int64(len(*m))*size {
-		*m = append(*m, offset)
+// addPage records a page that is about to be put at the run's end.
+func (r *run) addPage(length, rowBytes int) {
+	if len(r.marks) == 0 || r.size >= r.marks[len(r.marks)-1]+r.markSpacing {
+		r.marks = append(r.marks, r.size)
 	}
-}
-
-// readBuffer returns how much memory reading the run takes.
-func (r *run) readBuffer() int {
-	if r.file == nil {
-		return 0
-	}
-	return max(readBufferBytes, r.largest)
+	r.size += int64(length)
+	r.largest = max(r.largest, rowBytes)
 }
 
 func (r *run) free() {
@@ -44,54 +37,59 @@ func (r *run) free() {
 	r.memory = nil
 }
 
-// spillFile is a temporary file that runs share. It is made on first use.
-type spillFile struct {
-	dir  string
-	size int64
-	once sync.Once
-	file *os.File
-	err  error
-	// named says that the file could not be removed while open, as on Windows, so close must remove it.
-	named bool
+var (
+	castagnoli     = crc32.MakeTable(crc32.Castagnoli)
+	errDamagedPage = errors.New("sorted rows came back damaged from the temporary directory")
+)
+
+func pageChecksum(page []byte) uint32 { return crc32.Checksum(page[pageHeaderBytes:], castagnoli) }
+
+// write puts some whole pages in the run's file, at an offset within the run.
+func (r *run) write(pages []byte, at int64) error {
+	for rest := pages; len(rest) > 0; rest = rest[pageLength(rest):] {
+		le.PutUint32(rest[4:], pageChecksum(rest[:pageLength(rest)]))
+	}
+	return r.file.writeAt(pages, r.offset+at)
 }
 
-// reserve returns the offset of space for a run. Only one goroutine calls it.
-func (f *spillFile) reserve(size int64) int64 {
-	f.size += size
-	return f.size - size
+// pageReader reads a run's pages in order.
+type pageReader struct {
+	run *run
+	at  int64
+	// length is that of the page there, or 0 if it is unknown. Reading each page with the next one's length halves the reads.
+	length int
 }
 
-func (f *spillFile) writeAt(data []byte, offset int64) error {
-	f.once.Do(func() {
-		// With no name, the file cannot outlive even a killed process.
-		if f.file, f.err = os.CreateTemp(f.dir, "cistern-sort-"); f.err == nil {
-			f.named = os.Remove(f.file.Name()) != nil
+func (p *pageReader) done() bool { return p.at == p.run.size }
+
+// next lends a page, which is in buffer if it comes from a file.
+func (p *pageReader) next(buffer *[]byte) ([]byte, error) {
+	r := p.run
+	if r.file == nil {
+		page := r.memory[p.at:]
+		p.at += int64(pageLength(page))
+		return page[:pageLength(page)], nil
+	}
+	if p.length == 0 {
+		var header [pageHeaderBytes]byte
+		if err := r.file.readAt(header[:], r.offset+p.at); err != nil {
+			return nil, err
 		}
-	})
-	err := f.err
-	if err == nil {
-		_, err = f.file.WriteAt(data, offset)
+		p.length = pageLength(header[:])
 	}
-	if err != nil {
-		return fmt.Errorf("sort in the temporary directory: %w", err)
+	left := r.size - p.at
+	if p.length <= pageHeaderBytes || int64(p.length) > left {
+		return nil, errDamagedPage
 	}
-	return nil
-}
-
-func (f *spillFile) readAt(data []byte, offset int64) error {
-	if _, err := f.file.ReadAt(data, offset); err != nil {
-		return fmt.Errorf("read sorted rows back from the temporary directory: %w", err)
+	*buffer, _ = cell.Extend((*buffer)[:0], p.length+pageHeaderBytes)
+	if err := r.file.readAt((*buffer)[:min(int64(len(*buffer)), left)], r.offset+p.at); err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func (f *spillFile) close() {
-	if f.file == nil {
-		return
+	page := (*buffer)[:p.length]
+	if le.Uint32(page[4:]) != pageChecksum(page) {
+		return nil, errDamagedPage
 	}
-	_ = f.file.Close() // its contents no longer matter
-	if f.named {
-		_ = os.Remove(f.file.Name())
-	}
-	f.file = nil
+	p.at += int64(len(page))
+	p.length = pageLength((*buffer)[len(page):])
+	return page, nil
 }

@@ -1,17 +1,19 @@
-// Package extsort sorts records by key, stably, on every core and within a memory budget.
+// Package extsort sorts rows that are held as columns, on every core and within a memory budget.
 //
-// Records fill a buffer. A worker sorts each full buffer into a run, which stays in memory while the
-// budget lasts and otherwise goes to a temporary file. Any key range of all the runs can then be merged.
+// The caller fills buffers. A worker sorts each into a run, which stays in memory while the budget lasts and
+// otherwise goes to a temporary file. Any key range of all the runs can then be merged.
 package extsort
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 )
 
@@ -20,8 +22,12 @@ const (
 	MinMemory = 1 << 20
 	// workerMemory is how much of the budget it takes to justify each worker's buffers.
 	workerMemory = 32 << 20
-	// Larger buffers leave the caches and sort more slowly.
-	maxBufferBytes = 64 << 20
+	// Buffers start small, to stay in the caches and keep every core busy. They grow with the input, to keep the runs few.
+	firstBufferBytes   = 8 << 20
+	largestBufferBytes = 64 << 20
+	runsBeforeGrowth   = 64
+	// maxMergeBytes keeps a column of a merge's pool within what 32-bit offsets can reach.
+	maxMergeBytes = 1 << 30
 )
 
 // CheckMemory refuses a budget below MinMemory.
@@ -34,90 +40,95 @@ func CheckMemory(budget int64) error {
 
 // Config sets up a Sorter.
 type Config struct {
+	// Columns has no rows, and shows which columns are strings.
+	Columns cell.Columns
+	// By has the positions of the columns to sort by. No two rows may be equal in all of them.
+	By      []int
 	Memory  int64
 	TempDir string
-	// Postpone leaves all sorting to Finish, which can then change the keys first.
+	// Prepare, if set, may change the values of rows just before they are sorted. It runs on several goroutines at once.
+	Prepare func(rows cell.Columns)
+	// Postpone leaves all sorting to Finish, and so every call of Prepare.
 	Postpone bool
 }
 
-// Sorter takes records from one goroutine. Close frees its memory, which is outside Go's heap.
+// Sorter takes rows from one goroutine. Close frees its runs' memory, which is outside Go's heap.
 type Sorter struct {
 	Config
-	bufferBytes int
+	maxBufferBytes int
+	workers        int
 	// idle holds the workers that have no job. Each owns a spare buffer.
 	idle     chan *worker
-	workers  []*worker
 	busy     sync.WaitGroup
 	failure  atomic.Pointer[error]
-	filling  buffer
+	added    int64
 	runs     []*run
-	resident int64 // bytes of the runs that stay in memory
+	resident atomic.Int64 // bytes of the runs that are in memory
 	spill    *spillFile
+	joined   []*spillFile // the files of the last merge pass
 }
 
 // New returns an empty Sorter.
 func New(config Config) *Sorter {
 	workers := int(min(int64(runtime.GOMAXPROCS(0)), max(2, config.Memory/workerMemory)))
-	s := &Sorter{
-		Config:      config,
-		bufferBytes: int(min(config.Memory/2/int64(2*workers+1), maxBufferBytes)),
-		idle:        make(chan *worker, workers),
-		spill:       &spillFile{dir: config.TempDir},
-	}
+	s := &Sorter{Config: config, workers: workers, idle: make(chan *worker, workers), spill: &spillFile{dir: config.TempDir}}
+	// One buffer is being filled, and each worker has one and its pages.
+	s.maxBufferBytes = int(min(s.workingMemory()/int64(2*workers+1), largestBufferBytes))
 	for range workers {
-		w := new(worker)
-		s.workers = append(s.workers, w)
-		s.idle <- w
+		s.idle <- newWorker(s)
 	}
 	return s
 }
 
-// Merges returns how many merges may run at once within the budget. It is one more than the cores that it uses,
-// to keep them busy while a merge waits for its output to be stored.
-func (s *Sorter) Merges() int { return len(s.workers) + 1 }
+// workingMemory is what sorting takes on Go's heap, and then merging. Half of the budget holds runs, and the rest is
+// left for garbage.
+func (s *Sorter) workingMemory() int64 { return s.Memory / 3 }
 
-// Add copies a record. Its key is shorter than 64 KiB.
-func (s *Sorter) Add(ctx context.Context, key, value []byte) error {
-	size := recordHeaderBytes + len(key) + len(value)
-	if !s.filling.hasRoom(size) {
-		if err := s.flush(ctx); err != nil {
-			return err
-		}
-		if err := s.filling.reserve(max(size, s.bufferBytes)); err != nil {
-			return err
-		}
+// keepInMemory claims room for a run, if there is any.
+func (s *Sorter) keepInMemory(size int64) bool {
+	if s.resident.Add(size) <= s.Memory/2 {
+		return true
 	}
-	s.filling.add(key, value)
-	return nil
+	s.resident.Add(-size)
+	return false
 }
 
-// flush hands the buffer to a worker, and takes that worker's spare in exchange.
-func (s *Sorter) flush(ctx context.Context) error {
-	if s.filling.records == 0 {
-		return nil
+// BufferBytes returns the size that the next buffer should have, if its rows take about rowBytes each.
+func (s *Sorter) BufferBytes(rowBytes int) int {
+	withRoomToSort := min(max(s.added/runsBeforeGrowth, firstBufferBytes), int64(s.maxBufferBytes))
+	return int(withRoomToSort * int64(rowBytes) / int64(rowBytes+sortBytesPerRow))
+}
+
+// pageBytes returns the size of the pages of a run. Small ones let a merge take more runs, and large ones are read faster.
+func (s *Sorter) pageBytes(runBytes int) int {
+	size := max(runBytes/1024, 16<<10, len(s.Columns)<<10)
+	return min(size, s.maxBufferBytes/32)
+}
+
+// Add takes a buffer of rows, and returns an empty one in exchange.
+func (s *Sorter) Add(ctx context.Context, rows cell.Columns) (cell.Columns, error) {
+	if rows.Len() == 0 {
+		return rows, nil
 	}
 	var w *worker
 	select {
 	case w = <-s.idle:
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	w.buffer, s.filling = s.filling, w.buffer
-	r := &run{size: int64(len(w.buffer.data)), largest: w.buffer.largest}
+	s.added += int64(rows.Size())
+	empty := w.buffer
+	empty.Reset(s.maxBufferBytes)
+	w.buffer = rows
+	r := new(run)
 	s.runs = append(s.runs, r)
-	if s.resident+r.size <= s.Memory-s.workingMemory() {
-		s.resident += r.size
-	} else {
-		r.file = s.spill
-		r.offset = s.spill.reserve(r.size)
-	}
 	s.busy.Go(func() {
-		if err := w.store(r, !s.Postpone); err != nil {
+		if err := w.store(r, s.Postpone); err != nil {
 			s.failure.CompareAndSwap(nil, &err)
 		}
 		s.idle <- w
 	})
-	return s.err()
+	return empty, s.err()
 }
 
 func (s *Sorter) err() error {
@@ -127,21 +138,18 @@ func (s *Sorter) err() error {
 	return nil
 }
 
-// Finish ends the input and readies the runs for Merge. With Postpone, rekey may first change each key in place.
-func (s *Sorter) Finish(ctx context.Context, rekey func(key []byte)) error {
-	err := s.flush(ctx)
+// Finish ends the input and readies the runs for Merge.
+func (s *Sorter) Finish(ctx context.Context) error {
 	s.busy.Wait()
-	s.filling.free()
-	if err == nil {
-		err = s.err()
-	}
+	err := s.err()
 	if err == nil && s.Postpone {
-		err = s.each(ctx, len(s.runs), func(_ context.Context, w *worker, i int) error { return w.resort(s.runs[i], rekey) })
+		err = s.each(ctx, len(s.runs), func(_ context.Context, w *worker, i int) error { return w.resort(s.runs[i]) })
 	}
-	for _, w := range s.workers {
-		w.free()
+	for range s.workers { // let go of their buffers
+		<-s.idle
+		s.idle <- newWorker(s)
 	}
-	for err == nil && len(s.runs) > 2 && readBuffers(s.runs) > s.mergeBudget() {
+	for err == nil && len(s.runs) > 2 && s.mergesThatFit(s.runs) < 2 {
 		err = s.mergePass(ctx)
 	}
 	return err
@@ -163,49 +171,62 @@ func (s *Sorter) each(ctx context.Context, n int, job func(context.Context, *wor
 	return group.Wait()
 }
 
-// workingMemory is one buffer being filled, and for each worker a buffer and at most as much to sort it.
-// The rest of the budget, at least half, holds runs.
-func (s *Sorter) workingMemory() int64 { return int64(s.bufferBytes) * int64(2*len(s.workers)+1) }
+// Merges returns how many merges may run at once within the budget. It is at most one more than the cores that it uses,
+// to keep them busy while a merge waits for its output to be stored.
+func (s *Sorter) Merges() int { return min(max(s.mergesThatFit(s.runs), 1), s.workers+1) }
 
-// mergeBudget is the memory for one merge's read buffers. The merges share half of what sorting has freed, and the
-// other half is left for their consumers.
-func (s *Sorter) mergeBudget() int64 { return s.workingMemory() / 2 / int64(s.Merges()) }
+func (s *Sorter) mergesThatFit(runs []*run) int { return s.mergesOf(pageMemory(runs)) }
 
-func readBuffers(runs []*run) (total int64) {
+// mergesOf returns how many merges the budget holds, if a page of each of their runs takes that much.
+func (s *Sorter) mergesOf(pageMemory int) int {
+	each := int64(mergePages) * int64(max(pageMemory, 1))
+	if each > maxMergeBytes {
+		return 0
+	}
+	return int(min(s.workingMemory()/each, math.MaxInt32))
+}
+
+// pageMemory returns the most that a page of each run takes.
+func pageMemory(runs []*run) (total int) {
 	for _, r := range runs {
-		total += int64(r.readBuffer())
+		total += r.largest
 	}
 	return total
 }
 
-// mergePass joins neighbouring runs, as many at a time as the budget has read buffers for.
+// mergePass joins runs, as many at a time as the budget has room for.
 func (s *Sorter) mergePass(ctx context.Context) error {
 	var groups [][]*run
 	for rest := s.runs; len(rest) > 0; {
 		n := min(2, len(rest))
-		for used := readBuffers(rest[:n]); n < len(rest); n++ {
-			used += int64(rest[n].readBuffer())
-			if used > s.mergeBudget() {
+		for used := pageMemory(rest[:n]); n < len(rest); n++ {
+			used += rest[n].largest
+			// Every worker gets a group, and there is room for all of them.
+			if n*s.workers >= len(s.runs) || s.mergesOf(used) < s.workers {
 				break
 			}
 		}
 		groups = append(groups, rest[:n])
 		rest = rest[n:]
 	}
-	file := &spillFile{dir: s.TempDir}
-	merged := make([]*run, len(groups))
-	for i, group := range groups {
-		merged[i] = &run{file: file}
-		for _, r := range group {
-			merged[i].size += r.size
-			merged[i].largest = max(merged[i].largest, r.largest)
-		}
-		merged[i].offset = file.reserve(merged[i].size)
+	files := make(chan *spillFile, s.workers)
+	for range s.workers {
+		files <- &spillFile{dir: s.TempDir}
 	}
-	err := s.each(ctx, len(groups), func(ctx context.Context, w *worker, i int) error { return w.join(ctx, merged[i], groups[i]) })
+	joined := make([]*run, len(groups))
+	err := s.each(ctx, len(groups), func(ctx context.Context, w *worker, i int) (err error) {
+		file := <-files
+		joined[i], err = w.join(ctx, groups[i], file)
+		files <- file
+		return err
+	})
 	s.freeRuns()
-	s.runs = merged
-	s.spill = file
+	for range s.workers {
+		s.joined = append(s.joined, <-files)
+	}
+	if err == nil {
+		s.runs = joined
+	}
 	return err
 }
 
@@ -213,16 +234,15 @@ func (s *Sorter) freeRuns() {
 	for _, r := range s.runs {
 		r.free()
 	}
+	for _, file := range append(s.joined, s.spill) {
+		file.close()
+	}
 	s.runs = nil
-	s.spill.close()
+	s.joined = nil
 }
 
-// Close frees the memory and the temporary file. No Merger may be used after it.
+// Close frees the memory and the temporary files. No Merger may be used after it.
 func (s *Sorter) Close() {
 	s.busy.Wait()
-	s.filling.free()
-	for _, w := range s.workers {
-		w.free()
-	}
 	s.freeRuns()
 }

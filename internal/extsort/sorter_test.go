@@ -3,60 +3,93 @@ package extsort_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/extsort"
+	"github.com/cistern/cistern/internal/tabletest"
 )
 
-type record struct{ key, value []byte }
+const keyColumns = 4
 
-// Keys that end in zeros and keys that are prefixes of others are what a radix sort on padded words can confuse.
-func randomRecords(random *rand.Rand, count int) []record {
-	records := make([]record, count)
-	for i := range records {
-		key := make([]byte, 1+random.IntN(3)*9, 32)
-		key[0] = byte(random.IntN(8))
+// Strings that end in zeros or are prefixes of others are what a radix sort on padded words can confuse.
+func randomRows(random *rand.Rand, count int) []cell.Row {
+	integers := []int64{math.MinInt64, -1, 0, 1, 2, 1 << 40, math.MaxInt64}
+	rows := make([]cell.Row, count)
+	for i := range rows {
+		name := make([]byte, random.IntN(4)*6, 32)
 		for range random.IntN(5) {
-			key = append(key, []byte{0, 1, 0xff}[random.IntN(3)])
+			name = append(name, []byte{0, 1, 0xff}[random.IntN(3)])
 		}
-		records[i] = record{key, fmt.Appendf(nil, "%*d", random.IntN(200), i)}
+		rows[i] = cell.Row{
+			{Int: random.Int64N(8)},
+			{Bytes: name},
+			{Int: integers[random.IntN(len(integers))]},
+			{Int: int64(i)},
+			{Bytes: fmt.Appendf(nil, "%*d", random.IntN(200), i)},
+			{Int: int64(random.Uint64()) >> random.IntN(64)},
+		}
+		if random.IntN(300) == 0 {
+			rows[i][keyColumns+random.IntN(2)] = cell.Cell{Null: true}
+		}
 	}
-	return records
+	return rows
 }
 
-func TestSortIsStableWhereverItsRunsAre(t *testing.T) {
+func TestRowsComeOutInOrderWhereverTheirRunsAre(t *testing.T) {
+	columns := cell.NewColumns(tabletest.Columns(t, "group", "int64", "name", "binary", "n", "int64", "number", "int64", "text", "string", "value", "int64"))
+	reverseGroups := func(rows cell.Columns) {
+		for i, group := range rows[0].Ints {
+			rows[0].Ints[i] = 7 - group
+		}
+	}
 	for _, memory := range []int64{extsort.MinMemory, 64 << 20} {
 		for _, postpone := range []bool{false, true} {
-			records := randomRecords(rand.New(rand.NewPCG(1, 2)), 20_000)
-			sorter := extsort.New(extsort.Config{Memory: memory, TempDir: t.TempDir(), Postpone: postpone})
+			want := randomRows(rand.New(rand.NewPCG(1, 2)), 20_000)
+			sorter := extsort.New(extsort.Config{
+				Columns: columns, By: []int{0, 1, 2, 3}, Memory: memory, TempDir: t.TempDir(), Prepare: reverseGroups, Postpone: postpone,
+			})
 			t.Cleanup(sorter.Close)
-			rekey := func(key []byte) { key[0] = 7 - key[0] }
-			for _, r := range records {
-				require.NoError(t, sorter.Add(t.Context(), r.key, r.value))
-				if postpone {
-					rekey(r.key)
+			buffer := columns.Empty()
+			for rows := range slices.Chunk(want, int(min(memory>>12, 3000))) {
+				for _, row := range rows {
+					for slot := range row {
+						buffer[slot].AppendCell(&row[slot])
+					}
+					row[0].Int = 7 - row[0].Int
 				}
+				var err error
+				buffer, err = sorter.Add(t.Context(), buffer)
+				require.NoError(t, err)
 			}
-			require.NoError(t, sorter.Finish(t.Context(), rekey))
+			require.NoError(t, sorter.Finish(t.Context()))
 
-			slices.SortStableFunc(records, func(a, b record) int { return bytes.Compare(a.key, b.key) })
-			from := func(first byte) extsort.Boundary { return func(key []byte) bool { return key[0] >= first } }
+			slices.SortFunc(want, func(a, b cell.Row) int { return cell.CompareRows(a[:keyColumns], b[:keyColumns]) })
+			from := func(group int64) extsort.Boundary {
+				return func(rows cell.Columns, row int) bool { return rows[0].Ints[row] >= group }
+			}
 			boundaries := []extsort.Boundary{nil, from(0), from(3), from(3), from(4), from(9), nil}
+			got := columns.Empty()
 			for i := range boundaries[1:] {
 				merger, err := sorter.Merge(boundaries[i], boundaries[i+1])
 				require.NoError(t, err)
-				for ; merger.Next(); records = records[1:] {
-					if key, value := merger.Record(); !bytes.Equal(key, records[0].key) || !bytes.Equal(value, records[0].value) {
-						t.Fatalf("memory %d, postpone %v: got %q, %q; want %q", memory, postpone, key, value, records[0])
-					}
+				for more := true; more; {
+					more, err = merger.Fill(got, got.Size()+50_000)
+					require.NoError(t, err)
 				}
-				require.NoError(t, merger.Err())
 			}
-			require.Empty(t, records)
+			require.Equal(t, len(want), got.Len())
+			same := func(a, b cell.Cell) bool { return a.Null == b.Null && a.Int == b.Int && bytes.Equal(a.Bytes, b.Bytes) }
+			for i := range want {
+				if row := got.Row(i, make(cell.Row, len(columns))); !slices.EqualFunc(row, want[i], same) {
+					t.Fatalf("memory %d, postpone %v: row %d is %v; want %v", memory, postpone, i, row, want[i])
+				}
+			}
 		}
 	}
 }

@@ -5,135 +5,122 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cistern/cistern/internal/raw"
+	"github.com/cistern/cistern/internal/cell"
 )
 
-const (
-	writeBufferBytes = 256 << 10
-	// prefetchAhead is how many records ahead of the copy to prefetch.
-	prefetchAhead = 8
-)
+// pieceBytes of rows are put in order at a time, and are still in the core's cache when they become pages.
+const pieceBytes = 512 << 10
 
 // worker turns buffers into runs.
 type worker struct {
-	buffer  buffer
-	sort    radixSort
-	pending []byte // records not yet written to the spill file
+	*Sorter
+	buffer cell.Columns
+	sort   radixSort
+	piece  cell.Columns
+	pages  []byte
 }
 
-// store puts the buffer's records in a run, sorted if asked.
-func (w *worker) store(r *run, sorted bool) (err error) {
-	data := w.buffer.data
-	if !sorted || !w.buffer.unsorted {
-		r.marks = w.buffer.marks
-		if r.file != nil {
-			return r.file.writeAt(data, r.offset)
-		}
-		r.memory = data
-		w.buffer = buffer{}
-		return nil
-	}
+func newWorker(s *Sorter) *worker {
+	return &worker{Sorter: s, buffer: s.Columns.Empty(), piece: s.Columns.Empty()}
+}
+
+// encode turns the buffer's rows into the pages of a run. It sorts them first unless that is postponed.
+func (w *worker) encode(r *run, postponed bool) {
+	size := w.buffer.Size()
+	r.size = 0
 	r.marks = nil
-	out := runWriter{run: r, pending: w.pending[:0]}
-	if r.file == nil {
-		if r.memory, err = allocate(len(data)); err != nil {
-			return err
-		}
+	r.markSpacing = int64(size / marksPerRun)
+	w.pages = slices.Grow(w.pages[:0], size)
+	if postponed {
+		w.appendPages(r, w.buffer, size)
+		return
 	}
-	entries := w.sort.order(&w.buffer)
-	for i, e := range entries {
-		if i+prefetchAhead < len(entries) {
-			ahead := entries[i+prefetchAhead]
-			raw.Prefetch(data, int(ahead.offset), int(ahead.offset+min(ahead.size, 256)))
-		}
-		if err := out.add(data[e.offset : e.offset+e.size]); err != nil {
-			return err
-		}
+	if w.Prepare != nil {
+		w.Prepare(w.buffer)
 	}
-	w.pending = out.pending
-	return out.flush()
+	pieceRows := pieceBytes/(size/w.buffer.Len()) + 1
+	for rows := range slices.Chunk(w.sort.sort(w.buffer, w.By), pieceRows) {
+		w.piece.Reset(size)
+		w.piece.Gather(w.buffer, rows)
+		w.appendPages(r, w.piece, size)
+	}
 }
 
-// resort takes back a run that was stored unsorted, changes its keys, and sorts it.
-func (w *worker) resort(r *run, rekey func(key []byte)) error {
-	if r.file == nil {
-		w.buffer.free()
-		w.buffer.data = r.memory
-		r.memory = nil
-	} else {
-		if err := w.buffer.reserve(int(r.size)); err != nil {
-			return err
+// appendPages adds rows to the pages of a run that has about runBytes in all.
+func (w *worker) appendPages(r *run, rows cell.Columns, runBytes int) {
+	size := w.pageBytes(runBytes)
+	usual := max(size/(rows.Size()/rows.Len()), 1)
+	for from := 0; from < rows.Len(); {
+		to := min(from+usual, rows.Len())
+		if rows.SizeOf(from, to) > size+size/4 {
+			to = rows.EndWithin(from, size)
 		}
-		w.buffer.data = w.buffer.data[:r.size]
-		if err := r.file.readAt(w.buffer.data, r.offset); err != nil {
-			return err
-		}
+		before := len(w.pages)
+		w.pages = appendPage(w.pages, rows, from, to)
+		r.addPage(len(w.pages)-before, rows.SizeOf(from, to))
+		from = to
 	}
-	for rest := w.buffer.data; len(rest) > 0; rest = rest[recordSize(rest):] {
-		rekey(recordKey(rest))
-		w.buffer.records++
-	}
-	w.buffer.unsorted = true
-	return w.store(r, true)
 }
 
-// join merges runs into one.
-func (w *worker) join(ctx context.Context, merged *run, runs []*run) error {
-	m, err := newMerger(runs, nil, nil)
-	if err != nil {
+// store puts the buffer's rows in a run: in memory while the budget lasts, and otherwise in the file.
+func (w *worker) store(r *run, postponed bool) (err error) {
+	w.encode(r, postponed)
+	if w.keepInMemory(r.size) {
+		if r.memory, err = allocate(len(w.pages)); err == nil {
+			r.file = nil
+			copy(r.memory, w.pages)
+		}
 		return err
 	}
-	out := runWriter{run: merged, pending: w.pending[:0]}
-	for m.Next() {
-		if err := cmp.Or(out.add(m.record()), ctx.Err()); err != nil {
+	if r.size > r.room {
+		r.room = r.size
+		if postponed { // so that it will most likely fit in the same place, once it is sorted
+			r.room += int64(4*w.buffer.Len()) + r.size/32
+		}
+		r.file = w.spill
+		r.offset = w.spill.reserve(r.room)
+	}
+	return r.write(w.pages, 0)
+}
+
+// resort takes back a run that was stored as it came, and sorts it.
+func (w *worker) resort(r *run) error {
+	w.buffer.Reset(w.maxBufferBytes)
+	for pages := (pageReader{run: r}); !pages.done(); {
+		page, err := pages.next(&w.pages)
+		if err != nil {
 			return err
 		}
+		readPage(w.buffer, page)
 	}
-	w.pending = out.pending
-	return cmp.Or(m.Err(), out.flush())
+	w.resident.Add(-int64(len(r.memory)))
+	r.free()
+	return w.store(r, false)
 }
 
-func (w *worker) free() {
-	w.buffer.free()
-	*w = worker{}
-}
-
-// runWriter fills a run with records in order.
-type runWriter struct {
-	run     *run
-	written int64
-	pending []byte
-}
-
-func (o *runWriter) add(record []byte) error {
-	o.run.marks.addIfDue(o.written+int64(len(o.pending)), o.run.size)
-	if o.run.file == nil {
-		o.written += int64(copy(o.run.memory[o.written:], record))
-		return nil
+// join merges runs into one, at the end of a file that no other worker writes to.
+func (w *worker) join(ctx context.Context, runs []*run, file *spillFile) (*run, error) {
+	m, err := w.merge(runs, nil, nil)
+	if err != nil {
+		return nil, err
 	}
-	if len(o.pending)+len(record) > writeBufferBytes {
-		if err := o.flush(); err != nil {
-			return err
+	joined := &run{file: file, offset: file.reserve(0)}
+	for _, r := range runs {
+		joined.markSpacing += r.size / marksPerRun
+	}
+	size := min(pieceBytes, w.maxBufferBytes)
+	for more := true; more; {
+		w.piece.Reset(size)
+		if more, err = m.Fill(w.piece, size); err != nil {
+			return nil, err
 		}
-		if len(record) > writeBufferBytes {
-			return o.write(record)
+		at := joined.size
+		w.pages = w.pages[:0]
+		w.appendPages(joined, w.piece, w.maxBufferBytes)
+		file.reserve(joined.size - at)
+		if err := cmp.Or(joined.write(w.pages, at), ctx.Err()); err != nil {
+			return nil, err
 		}
 	}
-	o.pending = append(slices.Grow(o.pending, writeBufferBytes-len(o.pending)), record...)
-	return nil
-}
-
-func (o *runWriter) flush() error {
-	pending := o.pending
-	o.pending = pending[:0]
-	if len(pending) == 0 {
-		return nil
-	}
-	return o.write(pending)
-}
-
-func (o *runWriter) write(records []byte) error {
-	err := o.run.file.writeAt(records, o.run.offset+o.written)
-	o.written += int64(len(records))
-	return err
+	return joined, nil
 }

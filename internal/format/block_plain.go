@@ -46,12 +46,7 @@ func appendNullBitmap(dst []byte, nulls []bool) []byte {
 }
 
 func appendPlainInts(dst []byte, d *descriptor, values []int64) []byte {
-	least := values[0]
-	greatest := values[0]
-	for _, v := range values {
-		least = min(least, v)
-		greatest = max(greatest, v)
-	}
+	least, greatest := cell.Bounds(values)
 	p := packing{base: least, width: bits.Len64(uint64(greatest - least))}
 	if p.width > maxShiftedWidth {
 		p.width = 64

@@ -7,33 +7,38 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
+// maxNodeKeyBytes bounds a node's keys with no prefix removed, since the next key may not share it.
+const maxNodeKeyBytes = 2 * MaxBlockSize
+
 // NodeBuilder gathers children, in key order, into nodes.
 type NodeBuilder struct {
-	keys             *BlockBuilder
-	keyBytes         int // the size of all key strings with no prefix removed, since the next key may not share it
-	offsets, details []byte
-	front            int
-	hashes           []uint64
-	dead             deadBuilder
-	scratch          []byte
+	block *BlockBuilder
+	keys  cell.Columns
+	// keysSize is the size of the keys as a block, when there were planned of them, plus all that has come since.
+	keysSize, planned int
+	offsets, details  []byte
+	front             int
+	hashes            []uint64
+	dead              deadBuilder
+	scratch           []byte
 }
 
 // NewNodeBuilder returns a builder for a table with this key.
 func NewNodeBuilder(key []schema.Column) *NodeBuilder {
-	return &NodeBuilder{keys: NewBlockBuilder(key, len(key), math.MaxInt)}
+	return &NodeBuilder{block: NewBlockBuilder(key, len(key), math.MaxInt), keys: cell.NewColumns(key)}
 }
 
 // Len returns how many children the node has so far.
-func (b *NodeBuilder) Len() int { return b.keys.rows }
+func (b *NodeBuilder) Len() int { return b.keys.Len() }
 
-// Size returns the most bytes that the node can need so far.
+// Size returns about how many bytes the node needs so far.
 func (b *NodeBuilder) Size() int {
-	return filterLines(len(b.hashes))*LineBytes + b.Len()*(offsetBytes+detailBytes) + b.keys.size + b.dead.size + trailerBytes
+	return filterLines(len(b.hashes))*LineBytes + b.Len()*(offsetBytes+detailBytes) + b.keysSize + b.dead.size + trailerBytes
 }
 
 // Full reports that the node may have no room for another child.
 func (b *NodeBuilder) Full() bool {
-	return b.keys.rows == b.keys.maxRows || b.keyBytes+schema.MaxKeyBytes > maxBuilderStringBytes
+	return b.Len() == b.block.maxRows || b.keys.Size()+schema.MaxKeyBytes > maxNodeKeyBytes
 }
 
 // AddPartitionKey puts a FilterHash in a leaf's filter. Equal ones come together, and count once.
@@ -49,9 +54,13 @@ func (b *NodeBuilder) AddDead(row int) { b.dead.add(b.Len(), row) }
 // AddChild copies a reference, and the last key under it, into a node that is not Full.
 // front is that of a block, or 0 for a leaf.
 func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
-	b.keys.Add(lastKey)
-	for i := range lastKey {
-		b.keyBytes += len(lastKey[i].Bytes)
+	for slot := range b.keys {
+		b.keys[slot].AppendCell(&lastKey[slot])
+	}
+	b.keysSize += b.keys.SizeOf(b.Len()-1, b.Len())
+	if b.Len() > b.planned+b.planned/16 { // planning them for every child would take quadratic time
+		b.planned = b.Len()
+		b.keysSize = b.block.plan(b.keys, 0, b.planned)
 	}
 	b.offsets = le.AppendUint32(b.offsets, child.Offset)
 	b.details = le.AppendUint32(b.details, child.Length)
@@ -65,7 +74,7 @@ func (b *NodeBuilder) AddChild(child Child, lastKey cell.Row, front int) {
 func (b *NodeBuilder) Finish(buffer []byte) []byte {
 	lines := filterLines(len(b.hashes))
 	children := b.Len()
-	b.scratch, _ = b.keys.Finish(b.scratch)
+	b.scratch, _ = b.block.Append(b.scratch[:0], b.keys, 0, children)
 	dead := b.dead.finish()
 	node := appendFilter(buffer[:0], b.hashes)
 	node = append(node, b.offsets...)
@@ -83,6 +92,8 @@ func (b *NodeBuilder) Finish(buffer []byte) []byte {
 	b.details = b.details[:0]
 	b.hashes = b.hashes[:0]
 	b.front = 0
-	b.keyBytes = 0
+	b.keys.Truncate(0)
+	b.keysSize = 0
+	b.planned = 0
 	return node
 }

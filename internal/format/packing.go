@@ -1,6 +1,12 @@
 package format
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/cistern/cistern/internal/cell"
+)
 
 // packing is how an array of integers is stored: value = base + step*code, in width bits a code.
 type packing struct {
@@ -9,100 +15,110 @@ type packing struct {
 	width int
 }
 
-// intStats tracks values as they are added, so that their packing is known at any moment.
-type intStats struct {
-	count           int
-	least, greatest int64
-	previous        int64
-	divisor         uint64 // the greatest common divisor of the differences between values
-	uneven          bool   // false while each value is the last plus divisor, which needs no codes at all
-	width           int
-}
-
-func (s *intStats) add(v int64) {
-	s.count++
-	if s.count == 1 {
-		s.least = v
-		s.greatest = v
-		s.previous = v
-		return
-	}
-	changed := v < s.least || v > s.greatest
-	if s.divisor != 1 || !s.uneven {
-		distance := uint64(max(v, s.previous) - min(v, s.previous))
-		if distance != s.divisor || v < s.previous {
-			s.uneven = s.uneven || s.count > 2 || v < s.previous
-			if s.divisor == 0 || distance%s.divisor != 0 {
-				s.divisor = gcd(s.divisor, distance)
-			}
-			changed = true
-		}
-		s.previous = v
-	}
-	if changed {
-		s.least = min(s.least, v)
-		s.greatest = max(s.greatest, v)
-		s.measure()
-	}
-}
-
-// skip passes over a null, which breaks a series.
-func (s *intStats) skip() {
-	s.uneven = true
-	s.measure()
-}
-
-func (s *intStats) measure() {
-	if !s.uneven || s.divisor == 0 {
-		return
-	}
-	span := uint64(s.greatest - s.least)
-	if s.divisor > 1 {
-		span /= s.divisor
-	}
-	s.width = bits.Len64(span)
-	if s.width > maxShiftedWidth {
-		s.width = 64
-	}
-}
-
-func (s *intStats) packing() packing { return packing{s.least, s.divisor, s.width} }
-
-func gcd(a, b uint64) uint64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}
-
+// packingOf returns the smallest packing of one or more values.
 func packingOf(values []int64) packing {
-	var stats intStats
-	for _, v := range values {
-		stats.add(v)
+	if len(values) < 2 || values[0] > values[1] {
+		return codedPacking(values)
 	}
-	return stats.packing()
+	step := values[1] - values[0]
+	for i := 2; i < len(values); i++ {
+		if values[i]-values[i-1] != step || values[i] < values[i-1] {
+			return codedPacking(values)
+		}
+	}
+	return packing{base: values[0], step: uint64(step)} // an even series needs no codes
 }
+
+// codedPacking is packingOf for values that may not be stored as a series.
+func codedPacking(values []int64) packing {
+	least, greatest := cell.Bounds(values)
+	p := packing{base: least}
+	if least == greatest {
+		return p
+	}
+	span := uint64(greatest - least)
+	p.step = commonDivisor(values, least, span)
+	p.width = bits.Len64(divisorOf(p.step).divide(span))
+	if p.width > maxShiftedWidth {
+		p.width = 64
+	}
+	return p
+}
+
+// commonDivisor returns the greatest that divides span, which is not 0, and each value's distance from the least.
+func commonDivisor(values []int64, least int64, span uint64) uint64 {
+	common := span
+	for len(values) > 0 {
+		common = gcd(common, uint64(values[0]-least))
+		values = values[1:]
+		if common == 1 {
+			break
+		}
+		d := divisorOf(common)
+		greatestQuotient := math.MaxUint64 / common
+		for len(values) > 0 && d.divide(uint64(values[0]-least)) <= greatestQuotient {
+			values = values[1:]
+		}
+	}
+	return common
+}
+
+// gcd is Stein's algorithm, which needs no division. a is not 0.
+func gcd(a, b uint64) uint64 {
+	twos := bits.TrailingZeros64(a | b)
+	a >>= bits.TrailingZeros64(a)
+	for b != 0 {
+		b >>= bits.TrailingZeros64(b) & 63
+		a, b = min(a, b), max(a, b)-min(a, b)
+	}
+	return a << twos
+}
+
+// divisor divides by multiplying, which is several times as fast.
+type divisor struct {
+	inverse uint64 // of its odd part, modulo 2^64
+	twos    int
+}
+
+func divisorOf(d uint64) divisor {
+	twos := bits.TrailingZeros64(d)
+	odd := d >> twos
+	inverse := odd
+	for odd*inverse != 1 { // Newton's method: each step doubles the bits that are right
+		inverse *= 2 - odd*inverse
+	}
+	return divisor{inverse, twos}
+}
+
+// divide is exact for a multiple of the divisor. For any other number it returns more than any multiple gives.
+func (d divisor) divide(n uint64) uint64 { return bits.RotateLeft64(n*d.inverse, -d.twos) }
+
+// size returns the bytes that so many codes take.
+func (p packing) size(codes int) int { return bitmapBytes(codes * p.width) }
 
 // appendCodes packs values, least significant bit first.
 func (p packing) appendCodes(dst []byte, values []int64) []byte {
 	if p.width == 0 {
 		return dst
 	}
-	end := len(dst) + bitmapBytes(len(values)*p.width)
-	var word uint64
-	filled := 0
-	for _, v := range values {
-		c := uint64(v - p.base)
-		if p.step > 1 {
-			c /= p.step
+	size := p.size(len(values))
+	dst = slices.Grow(dst, size+slackBytes)
+	codes := dst[len(dst) : len(dst)+size+slackBytes]
+	step := divisorOf(p.step)
+	if p.width == 64 {
+		for i, v := range values {
+			le.PutUint64(codes[8*i:8*i+8], step.divide(uint64(v-p.base)))
 		}
-		word |= c << (filled & 63)
-		filled += p.width
-		if filled >= 64 {
-			dst = le.AppendUint64(dst, word)
-			filled -= 64
-			word = c >> uint(p.width-filled)
-		}
+		return dst[:len(dst)+size]
 	}
-	return le.AppendUint64(dst, word)[:end]
+	var word uint64
+	var at, filled uint
+	for _, v := range values {
+		word |= step.divide(uint64(v-p.base)) << (filled & 7)
+		filled = filled&7 + uint(p.width)
+		le.PutUint64(codes[at:at+8], word)
+		at += filled >> 3
+		word >>= filled & 56
+	}
+	return dst[:len(dst)+size]
 }

@@ -24,9 +24,7 @@ func recordSchema(t testing.TB) *format.Schema {
 }
 
 func recordOf(s *format.Schema, row cell.Row) format.Record {
-	builder := format.NewBlockBuilder(s.Stored, len(s.Key), 1024)
-	builder.Add(row)
-	block, _ := builder.Finish(nil)
+	block := tabletest.Block(s.Stored, len(s.Key), row)
 	return block.AppendRecord(nil, len(s.Key), 0)
 }
 

@@ -181,17 +181,20 @@ func newGuessedLeaf(t *testing.T, blocks int, gap func(*rand.Rand) int64) *guess
 	noise := tabletest.Noise(1000)
 	var key int64
 	var offset uint32
-	for len(l.blocks) < blocks {
-		next := key + gap(r)
-		if builder.Add(cell.Row{{Int: next}, {Bytes: noise[len(l.keys)%900:][:100]}}) {
-			key = next
-			l.keys = append(l.keys, key)
-			continue
+	rows := cell.NewColumns(columns)
+	for from := 0; len(l.blocks) < blocks; {
+		for rows.Len() < from+200 { // more than a block holds
+			key += gap(r)
+			rows[1].AppendCell(&cell.Cell{Bytes: noise[rows.Len()%900:][:100]})
+			rows[0].AppendCell(&cell.Cell{Int: key})
 		}
-		block, front := builder.Finish(nil)
+		encoded, front := builder.Append(nil, rows, from, rows.Len())
+		block := format.Block(encoded)
+		from += block.Rows()
+		l.keys = rows[0].Ints[:from]
 		l.blocks = append(l.blocks, block)
 		extent := format.Extent{Offset: offset, Length: uint32(len(block))}
-		leaf.AddChild(format.Child{Extent: extent, Count: uint16(block.Rows())}, cell.Row{{Int: key}}, front)
+		leaf.AddChild(format.Child{Extent: extent, Count: uint16(block.Rows())}, cell.Row{{Int: l.keys[from-1]}}, front)
 		offset += extent.Length
 	}
 	node, err := format.ParseNode(leaf.Finish(nil), offset, columns[:1], true)

@@ -14,12 +14,12 @@ func NewValueCounter(s *Schema) ValueCounter {
 	return ValueCounter{schema: s, nulls: make([]int64, len(s.Stored))}
 }
 
-// Add counts a live row, whose cells are in stored order.
-func (c *ValueCounter) Add(row cell.Row) {
-	c.rows++
-	for slot := len(c.schema.Key); slot < len(row); slot++ {
-		if row[slot].Null {
-			c.nulls[slot]++
+// Add counts rows whose columns are in stored order. So many of them are dead, and those have no nulls.
+func (c *ValueCounter) Add(rows cell.Columns, dead int) {
+	c.rows += int64(rows.Len() - dead)
+	for slot := range c.nulls {
+		for _, null := range rows[slot].Nulls {
+			c.nulls[slot] += cell.OfBool(null).Int
 		}
 	}
 }

@@ -20,20 +20,39 @@ var (
 // keys do, and a prefix of a key encodes to a prefix of its encoding. columns may be longer than key.
 func Append(dst []byte, key cell.Row, columns []schema.Column) []byte {
 	for i := range key {
-		if !isBytes(columns[i].Type.Kind) {
-			// Flipping the sign bit makes the bytes sort in signed order.
-			//fault:encode-integer
-			dst = binary.BigEndian.AppendUint64(dst, IntWord(key[i].Int))
-			continue
+		if isBytes(columns[i].Type.Kind) {
+			dst = appendString(dst, key[i].Bytes)
+		} else {
+			dst = appendInteger(dst, key[i].Int)
 		}
-		rest := key[i].Bytes
-		for at := bytes.IndexByte(rest, 0); at >= 0; at = bytes.IndexByte(rest, 0) {
-			dst = append(append(dst, rest[:at]...), escapedZero...)
-			rest = rest[at+1:]
-		}
-		dst = append(append(dst, rest...), 0, 1)
 	}
 	return dst
+}
+
+// AppendAt is Append for one row of some key columns.
+func AppendAt(dst []byte, key cell.Columns, row int) []byte {
+	for i := range key {
+		if column := &key[i]; column.Offsets != nil {
+			dst = appendString(dst, column.Bytes(row))
+		} else {
+			dst = appendInteger(dst, column.Ints[row])
+		}
+	}
+	return dst
+}
+
+func appendInteger(dst []byte, v int64) []byte {
+	// Flipping the sign bit makes the bytes sort in signed order.
+	//fault:encode-integer
+	return binary.BigEndian.AppendUint64(dst, IntWord(v))
+}
+
+func appendString(dst, rest []byte) []byte {
+	for at := bytes.IndexByte(rest, 0); at >= 0; at = bytes.IndexByte(rest, 0) {
+		dst = append(append(dst, rest[:at]...), escapedZero...)
+		rest = rest[at+1:]
+	}
+	return append(append(dst, rest...), 0, 1)
 }
 
 // Decode fills key from exactly one encoding of len(key) columns, and reports whether src was one.

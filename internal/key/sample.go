@@ -1,7 +1,6 @@
 package key
 
 import (
-	"bytes"
 	"math/bits"
 	"math/rand/v2"
 )
@@ -34,16 +33,23 @@ func NewSampler(partitions int, budgetBytes int64) *Sampler {
 	}
 }
 
-// Add offers one row's encoded partition key, which is copied if it is kept.
-func (s *Sampler) Add(encoded []byte) {
-	s.seen++
-	if len(s.sample) < s.capacity {
-		s.sample = append(s.sample, Candidate{Key: bytes.Clone(encoded)})
-		s.bytes += int64(len(encoded)) + candidateOverhead
-	} else if slot := s.randomBelow(s.seen); slot < uint64(len(s.sample)) {
-		s.bytes += int64(len(encoded) - len(s.sample[slot].Key))
-		s.sample[slot].Key = bytes.Clone(encoded)
+// Add offers some rows. It calls encode for the partition key of each that it samples, and keeps the result.
+func (s *Sampler) Add(rows int, encode func(row int) []byte) {
+	for row := range rows {
+		s.seen++
+		if len(s.sample) < s.capacity {
+			s.sample = append(s.sample, Candidate{})
+			s.bytes += candidateOverhead
+			s.put(len(s.sample)-1, encode(row))
+		} else if slot := s.randomBelow(s.seen); slot < uint64(len(s.sample)) {
+			s.put(int(slot), encode(row))
+		}
 	}
+}
+
+func (s *Sampler) put(slot int, encoded []byte) {
+	s.bytes += int64(len(encoded) - len(s.sample[slot].Key))
+	s.sample[slot].Key = encoded
 	// Dropping keys at random leaves the sample uniform.
 	for s.bytes > s.budgetBytes && len(s.sample) > 1 {
 		slot := s.randomBelow(uint64(len(s.sample)))

@@ -15,9 +15,7 @@ import (
 func split(rows, partitions int, budget int64, keyOf func(i int) int) []int {
 	encode := func(i int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(keyOf(i))) }
 	sampler := key.NewSampler(partitions, budget)
-	for i := range rows {
-		sampler.Add(encode(i))
-	}
+	sampler.Add(rows, encode)
 	bounds := sampler.Bounds(partitions)
 	counts := make([]int, len(bounds)+1)
 	for i := range rows {

@@ -192,5 +192,5 @@ func (d *deletion) writeKeys(ctx context.Context, to store.Store, pass *engine.P
 			return add(keys, slices.Repeat([]bool{true}, keys.Len()))
 		})
 	}
-	return build.Write(ctx, to, d.config(from, schema.Delete, from.Schema.KeyOnly()), source.Rows)
+	return build.Write(ctx, to, d.config(from, schema.Delete, from.Schema.KeyOnly()), source)
 }

@@ -50,7 +50,7 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 			}
 			return eachNeeded(ctx, inputs, below, w.withProgress(add, records))
 		}
-		return build.WriteSorted(ctx, w.Store, config, source.Rows)
+		return build.WriteSorted(ctx, w.Store, config, source)
 	}
 	if config.Partitioner != schema.Range {
 		config.Partitions = max(template.Partitions, build.PartitionsFor(bytes))
@@ -59,7 +59,7 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 		var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
 			return inputs.EachChunk(ctx, engine.Everything(), w.withProgress(add, records))
 		}
-		return build.WriteSorted(ctx, w.Store, config, source.Rows)
+		return build.WriteSorted(ctx, w.Store, config, source)
 	}
 	// Rows in key order would go to every partition at once, so they are sorted again. The sort keeps the newest.
 	if w.OnProgress != nil {
@@ -68,7 +68,7 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 	var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
 		return inputs.EachStored(ctx, w.withProgress(add, 2*records))
 	}
-	return build.Write(ctx, w.Store, config, source.Rows)
+	return build.Write(ctx, w.Store, config, source)
 }
 
 const progressRows = 1 << 14

@@ -81,10 +81,7 @@ func FuzzReply(f *testing.F) {
 	s, err := format.NewSchema(tabletest.Columns(f, "id", "int64", "name", "string"), []int{0}, 1)
 	require.NoError(f, err)
 	layout := wire.NewLayout(s, []int{1, 0, 1})
-	builder := format.NewBlockBuilder(layout.Schema.Stored, 1, 1000)
-	builder.Add(cell.Row{{Int: 3}, {Int: 9}, {Bytes: []byte("a")}})
-	builder.Add(cell.Row{{Int: 1}, {Int: 5}, {Null: true}})
-	sample, _ := builder.Finish(nil)
+	sample := tabletest.Block(layout.Schema.Stored, 1, cell.Row{{Int: 3}, {Int: 9}, {Bytes: []byte("a")}}, cell.Row{{Int: 1}, {Int: 5}, {Null: true}})
 	f.Add([]byte(sample), uint(20))
 	f.Fuzz(func(t *testing.T, payload []byte, bit uint) {
 		frame := wire.AppendFrame(nil, wire.Block, payload)
