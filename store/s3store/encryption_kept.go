@@ -36,15 +36,19 @@ type lastSeen struct {
 const maxKeyed = 4096
 
 func encryptionOf(reply *s3.GetObjectOutput) encryptionHeaders {
-	e := encryptionHeaders{mode: Mode(reply.ServerSideEncryption)}
+	return reportedEncryption(Mode(reply.ServerSideEncryption), reply.SSEKMSKeyId, reply.BucketKeyEnabled, reply.Metadata)
+}
+
+func reportedEncryption(mode Mode, keyID *string, bucketKey *bool, metadata map[string]string) encryptionHeaders {
+	e := encryptionHeaders{mode: mode}
 	if !e.mode.usesKMS() {
 		return e
 	}
-	e.keyID = aws.ToString(reply.SSEKMSKeyId)
-	if aws.ToBool(reply.BucketKeyEnabled) {
-		e.bucketKey = reply.BucketKeyEnabled
+	e.keyID = aws.ToString(keyID)
+	if aws.ToBool(bucketKey) {
+		e.bucketKey = bucketKey
 	}
-	if context := reply.Metadata[contextName]; context != "" {
+	if context := metadata[contextName]; context != "" {
 		e.context = new(context)
 	}
 	return e

@@ -7,3 +7,8 @@ func (s *Store) SetPatience(stallTimeout, retryFor time.Duration) {
 	s.reads = policy{stallTimeout, retryFor}
 	s.writes = s.reads
 }
+
+// SetPartSizes scales down S3's limit on parts, and how soon they grow.
+func (b *Bucket) SetPartSizes(maxParts, doubleAt, doublings int32) {
+	b.root.partSizes = partSizes{maxParts, doubleAt, doublings}
+}

@@ -23,48 +23,56 @@ const deleteBatch = 1000
 // List implements store.Store. It skips keys that are not valid names, such as the folder markers of other tools.
 func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		for token := (*string)(nil); ; {
-			page, err := s.listPage(ctx, prefix, token)
+		for page, err := range s.listPages(ctx, s3.ListObjectsV2Input{Prefix: s.key(prefix)}) {
 			if err != nil {
 				yield("", s.pathError("list", prefix, err))
 				return
 			}
 			for _, object := range page.Contents {
-				name, inside := strings.CutPrefix(listedKey(page, object), s.prefix)
+				name, inside := strings.CutPrefix(listedKey(page, object.Key), s.prefix)
 				if inside && strings.HasPrefix(name, prefix) && isName(name) && !yield(name, nil) {
 					return
 				}
 			}
-			if !aws.ToBool(page.IsTruncated) {
-				return
-			}
-			token = page.NextContinuationToken
 		}
 	}
 }
 
 // listedKey decodes a key, unless the server ignored the request to encode it. One that is malformed gives "".
-func listedKey(page *s3.ListObjectsV2Output, object types.Object) string {
-	key := aws.ToString(object.Key)
+func listedKey(page *s3.ListObjectsV2Output, listed *string) string {
+	key := aws.ToString(listed)
 	if page.EncodingType == types.EncodingTypeUrl {
 		key, _ = url.QueryUnescape(key)
 	}
 	return key
 }
 
-func (s *Store) listPage(ctx context.Context, prefix string, token *string) (page *s3.ListObjectsV2Output, err error) {
+// listPages yields the pages of a listing. An error ends it.
+func (s *Store) listPages(ctx context.Context, input s3.ListObjectsV2Input) iter.Seq2[*s3.ListObjectsV2Output, error] {
+	input.Bucket = &s.bucket
+	input.EncodingType = types.EncodingTypeUrl // XML cannot hold every key
+	return func(yield func(*s3.ListObjectsV2Output, error) bool) {
+		for {
+			page, err := s.listPage(ctx, &input)
+			if !yield(page, err) || err != nil || !aws.ToBool(page.IsTruncated) {
+				return
+			}
+			input.ContinuationToken = page.NextContinuationToken
+		}
+	}
+}
+
+func (s *Store) listPage(ctx context.Context, input *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
 	// A page can take as long as a write, when S3 has many deleted keys to pass over.
 	err = s.retry(ctx, policy{s.writes.stallTimeout, s.reads.retryFor}, func(a *attempt) (err error) {
-		page, err = s.client.ListObjectsV2(a.ctx, &s3.ListObjectsV2Input{
-			Bucket: &s.bucket, Prefix: s.key(prefix), ContinuationToken: token,
-			EncodingType: types.EncodingTypeUrl, // XML cannot hold every key
-		}, s.options...)
+		page, err = s.client.ListObjectsV2(a.ctx, input, s.options...)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if next := aws.ToString(page.NextContinuationToken); aws.ToBool(page.IsTruncated) && (next == "" || next == aws.ToString(token)) {
+	next := aws.ToString(page.NextContinuationToken)
+	if aws.ToBool(page.IsTruncated) && (next == "" || next == aws.ToString(input.ContinuationToken)) {
 		return nil, errors.New("the server cut a listing short, and gave no way to go on")
 	}
 	return page, nil

@@ -15,7 +15,13 @@ import (
 
 const credentialsAdvice = "give credentials by AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 
-var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+var (
+	urlStart   = regexp.MustCompile(`(?i)^s3a?:/`)
+	bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+)
+
+// IsURL reports whether a name is meant as an S3 URL, be it a valid one or not.
+func IsURL(name string) bool { return urlStart.MatchString(name) }
 
 // Open returns the store at s3://BUCKET/PREFIX, or s3a://. The prefix is literal, with no percent escapes.
 // It sends nothing to S3. A query may give the fields of an Encryption:
@@ -30,6 +36,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return open(ctx, bucket, prefix, encryption)
+}
+
+func open(ctx context.Context, bucket, prefix string, encryption Encryption) (*Store, error) {
 	quiet := config.WithLogger(logging.Nop{})
 	settings, err := config.LoadDefaultConfig(ctx, quiet)
 	region := settings.Region

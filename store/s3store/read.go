@@ -33,20 +33,28 @@ func (s *Store) ReadAt(ctx context.Context, name string, p []byte, off int64) er
 		}
 		return nil
 	}
-	span := strconv.FormatInt(off, 10) + "-" + strconv.FormatInt(off+int64(len(p))-1, 10)
+	span := spanOf(p, off)
 	err := s.get(ctx, name, new("bytes="+span), func(reply *s3.GetObjectOutput, body io.Reader) error {
-		if f := checkRange(reply, span, off, int64(len(p))); f != nil {
-			return f
-		}
-		if _, err := io.ReadFull(body, p); err != nil {
-			return cut(err)
-		}
-		return nil
+		return readRange(reply, body, span, p, off)
 	})
 	if refused(err, http.StatusRequestedRangeNotSatisfiable) {
 		err = io.ErrUnexpectedEOF
 	}
 	return s.pathError("read", name, err)
+}
+
+func spanOf(p []byte, off int64) string {
+	return strconv.FormatInt(off, 10) + "-" + strconv.FormatInt(off+int64(len(p))-1, 10)
+}
+
+func readRange(reply *s3.GetObjectOutput, body io.Reader, span string, p []byte, off int64) error {
+	if f := checkRange(reply, span, off, int64(len(p))); f != nil {
+		return f
+	}
+	if _, err := io.ReadFull(body, p); err != nil {
+		return cut(err)
+	}
+	return nil
 }
 
 // checkRange checks by its headers that a reply holds the span that was asked for.
@@ -107,11 +115,27 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 	if err := checkName(name); err != nil {
 		return err
 	}
+	input := &s3.GetObjectInput{Bucket: &s.bucket, Key: s.key(name), Range: byteRange}
+	err := s.sendGet(ctx, input, func(reply *s3.GetObjectOutput, body io.Reader) error {
+		s.keptEncryption.note(name, reply)
+		return read(reply, body)
+	})
+	if name == format.PointerPath && errors.Is(err, fs.ErrNotExist) {
+		s.keptEncryption.notePointer(nil)
+	}
+	if f, ok := errors.AsType[*failure](err); ok && f.code == "AccessDenied" && !strings.Contains(f.text, "kms:") {
+		return fmt.Errorf("%w: either s3:GetObject is not allowed, or the object is missing and s3:ListBucket is not allowed", err)
+	}
+	return err
+}
+
+// sendGet is get for any key.
+func (s *Store) sendGet(ctx context.Context, input *s3.GetObjectInput, read func(*s3.GetObjectOutput, io.Reader) error) error {
 	growStack(0)
 	send := func(ctx context.Context) (*s3.GetObjectOutput, error) {
-		return s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: s.key(name), Range: byteRange}, s.options...)
+		return s.client.GetObject(ctx, input, s.options...)
 	}
-	err := s.retry(ctx, s.reads, func(a *attempt) (err error) {
+	return s.retry(ctx, s.reads, func(a *attempt) (err error) {
 		var reply *s3.GetObjectOutput
 		if a.isRetry { // a server that is failing needs no more load
 			reply, err = send(a.ctx)
@@ -122,14 +146,6 @@ func (s *Store) get(ctx context.Context, name string, byteRange *string, read fu
 			return err
 		}
 		defer discard(reply)
-		s.keptEncryption.note(name, reply)
 		return read(reply, &progressReader{Reader: reply.Body, attempt: a})
 	})
-	if name == format.PointerPath && errors.Is(err, fs.ErrNotExist) {
-		s.keptEncryption.notePointer(nil)
-	}
-	if f, ok := errors.AsType[*failure](err); ok && f.code == "AccessDenied" && !strings.Contains(f.text, "kms:") {
-		return fmt.Errorf("%w: either s3:GetObject is not allowed, or the object is missing and s3:ListBucket is not allowed", err)
-	}
-	return err
 }

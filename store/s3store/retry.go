@@ -133,3 +133,13 @@ func (s *Store) try(ctx context.Context, stallTimeout time.Duration, isRetry boo
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 }
+
+// withGrace returns a context that outlasts ctx by cleanupTimeout, for a request whose reply must be seen once it is sent.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	graced, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, cancel) })
+	return graced, func() {
+		stop()
+		cancel()
+	}
+}

@@ -51,6 +51,7 @@ type Store struct {
 	partsRepeatEncryption atomic.Bool
 
 	reads, writes policy
+	partSizes     partSizes
 	hedger        hedger
 	probe         probe
 }
@@ -66,7 +67,7 @@ func New(client *s3.Client, bucket, prefix string) *Store {
 	given := client.Options()
 	s := &Store{
 		client: client, credentials: credentialSource{provider: given.Credentials}, bucket: bucket,
-		reads: readPolicy, writes: writePolicy, probe: probe{turn: make(chan struct{}, 1)},
+		reads: readPolicy, writes: writePolicy, partSizes: usualPartSizes, probe: probe{turn: make(chan struct{}, 1)},
 	}
 	prefix = strings.Trim(prefix, "/")
 	if prefix != "" {

@@ -15,20 +15,35 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/iox"
 )
 
 const (
-	// partBytes is the smallest part that S3 accepts. With maxParts that allows 48 GiB, and a data file is under 4 GiB.
+	// partBytes is the smallest part that S3 accepts.
 	partBytes = 5 << 20
-	maxParts  = 10_000
-	// partsInFlight are sent while one more is filled.
-	partsInFlight = 2
+	// This many bytes of parts, or two parts if that is more, are sent while one more is filled. A table's files are
+	// written several at a time, and a replacement alone.
+	createBytesInFlight  = 2 * partBytes
+	replaceBytesInFlight = 8 * partBytes
 	// smallBytes is how much is read before taking a whole part's buffer, which a small object does not need.
 	smallBytes = 64 << 10
 )
+
+// partSizes fit a stream of unknown length into S3's limit on parts, while a short one takes little memory.
+type partSizes struct {
+	maxParts  int32
+	doubleAt  int32 // parts double in size after each run of this many
+	doublings int32 // at most
+}
+
+// usualPartSizes allow 932 GiB. A data file, which is under 4 GiB, has only parts of the first size.
+var usualPartSizes = partSizes{maxParts: 10_000, doubleAt: 1000, doublings: 5}
+
+// of returns the size of a part, counting from 1.
+func (p partSizes) of(number int32) int { return partBytes << min((number-1)/p.doubleAt, p.doublings) }
 
 type partBuffer = [partBytes]byte
 
@@ -75,7 +90,7 @@ func (w *write) create(ctx context.Context, r io.Reader) error {
 	if ended {
 		return w.put(ctx, head, "")
 	}
-	first, ended, err := fill(r, append(takePart(), head...))
+	first, ended, err := fill(r, append(takePart(partBytes), head...))
 	if err == nil && !ended {
 		return w.multipart(ctx, first, r)
 	}
@@ -86,8 +101,18 @@ func (w *write) create(ctx context.Context, r io.Reader) error {
 	return w.put(ctx, first, "")
 }
 
-func takePart() []byte     { return partBuffers.Get().(*partBuffer)[:0] }
-func freePart(part []byte) { partBuffers.Put((*partBuffer)(part[:partBytes])) }
+func takePart(size int) []byte {
+	if size != partBytes {
+		return make([]byte, 0, size)
+	}
+	return partBuffers.Get().(*partBuffer)[:0]
+}
+
+func freePart(part []byte) {
+	if cap(part) == partBytes {
+		partBuffers.Put((*partBuffer)(part[:partBytes]))
+	}
+}
 
 // fill reads into the rest of buffer's capacity.
 func fill(r io.Reader, buffer []byte) (_ []byte, ended bool, _ error) {
@@ -120,7 +145,7 @@ func (w *write) completeUpload(ctx context.Context, id *string, parts []types.Co
 	return w.sendFinal(ctx, func(a *attempt) error {
 		err := w.continueUpload(func(options []func(*s3.Options)) error {
 			_, err := w.client.CompleteMultipartUpload(a.ctx, &s3.CompleteMultipartUploadInput{
-				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, IfNoneMatch: new("*"),
+				Bucket: &w.bucket, Key: w.key(w.name), UploadId: id, IfNoneMatch: w.ifNoneMatch(),
 				MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 			}, options...)
 			return err
@@ -136,9 +161,16 @@ func (w *write) completeUpload(ctx context.Context, id *string, parts []types.Co
 
 func (w *write) beginUpload(ctx context.Context) (id *string, err error) {
 	// Some servers honour If-None-Match on a PUT, as the probe saw, but not at the end of a multipart upload.
-	if _, err := w.tokenOf(ctx, w.name); err == nil {
-		return nil, fs.ErrExist
+	if !w.replaces {
+		if _, err := w.tokenOf(ctx, w.name); err == nil {
+			return nil, fs.ErrExist
+		}
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := withGrace(ctx) // without its id, the upload could not be aborted
+	defer cancel()
 	err = w.retry(ctx, w.writes, func(a *attempt) error {
 		upload, err := w.client.CreateMultipartUpload(a.ctx, &s3.CreateMultipartUploadInput{
 			Bucket: &w.bucket, Key: w.key(w.name), Metadata: w.metadata(),
@@ -155,10 +187,17 @@ func (w *write) beginUpload(ctx context.Context) (id *string, err error) {
 
 func (w *write) sendParts(ctx context.Context, id *string, first []byte, rest io.Reader) (parts []types.CompletedPart, _ error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(partsInFlight)
+	inFlight := int64(createBytesInFlight)
+	if w.replaces {
+		inFlight = replaceBytesInFlight
+	}
+	room := semaphore.NewWeighted(inFlight)
 	var mu sync.Mutex
 	send := func(number int32, part []byte) {
+		weight := min(int64(cap(part)), inFlight/2)
+		_ = room.Acquire(context.WithoutCancel(ctx), weight) // the parts that hold the room end with ctx
 		group.Go(func() error {
+			defer room.Release(weight)
 			defer freePart(part)
 			etag, err := w.sendPart(ctx, id, number, part)
 			mu.Lock()
@@ -168,15 +207,17 @@ func (w *write) sendParts(ctx context.Context, id *string, first []byte, rest io
 		})
 	}
 	send(1, first)
+	sent := int64(len(first))
 	var readErr error
 	for number, ended := int32(2), false; !ended && readErr == nil; number++ {
 		var part []byte
-		part, ended, readErr = fill(rest, takePart())
+		part, ended, readErr = fill(rest, takePart(w.partSizes.of(number)))
 		readErr = cmp.Or(readErr, ctx.Err())
-		if len(part) > 0 && number > maxParts {
-			readErr = fmt.Errorf("its size is past the limit of %d parts of %d MiB", maxParts, partBytes>>20)
+		if len(part) > 0 && number > w.partSizes.maxParts {
+			readErr = fmt.Errorf("it is larger than %d MiB, the most that an upload's %d parts hold", sent>>20, w.partSizes.maxParts)
 		}
 		if readErr == nil && len(part) > 0 {
+			sent += int64(len(part))
 			send(number, part)
 		} else {
 			freePart(part)

@@ -22,13 +22,14 @@ import (
 // contents would not do, since two writers can send the same bytes.
 const tokenName = "cistern-write"
 
-// write is one conditional write of an object, however often it is sent.
+// write is one write of an object, however often it is sent.
 type write struct {
 	*Store
 	name       string
 	token      string
 	inDoubt    bool // an attempt may have landed, or may yet
 	encryption encryptionHeaders
+	replaces   bool // whatever is there; otherwise it is conditional
 }
 
 func (s *Store) newWrite(name string, encryption encryptionHeaders) *write {
@@ -43,9 +44,22 @@ func (w *write) metadata() map[string]string {
 	return metadata
 }
 
+// ifNoneMatch returns the condition of a write that has no ETag to match.
+func (w *write) ifNoneMatch() *string {
+	if w.replaces {
+		return nil
+	}
+	return new("*")
+}
+
 // sendFinal retries the request that makes the object appear. If that fails but may have landed, it reads the object's
 // token to find out.
 func (w *write) sendFinal(ctx context.Context, send func(*attempt) error) error {
+	if w.replaces && ctx.Err() == nil { // an interruption would leave it unknown which object is there
+		var cancel context.CancelFunc
+		ctx, cancel = withGrace(ctx)
+		defer cancel()
+	}
 	err := w.retry(ctx, w.writes, func(a *attempt) error {
 		err := send(a)
 		w.inDoubt = w.inDoubt || err != nil && mayHaveLanded(err)
@@ -71,7 +85,7 @@ func (w *write) put(ctx context.Context, data []byte, etag string) error {
 			SSEKMSEncryptionContext: w.encryption.context, BucketKeyEnabled: w.encryption.bucketKey,
 		}
 		if etag == "" {
-			input.IfNoneMatch = new("*")
+			input.IfNoneMatch = w.ifNoneMatch()
 		} else {
 			input.IfMatch = &etag
 		}
@@ -82,14 +96,19 @@ func (w *write) put(ctx context.Context, data []byte, etag string) error {
 
 // tokenOf returns the token of an object. It fails if there is no such object, or if it cannot tell.
 func (s *Store) tokenOf(ctx context.Context, name string) (token string, err error) {
-	err = s.retry(ctx, s.reads, func(a *attempt) error {
-		head, err := s.client.HeadObject(a.ctx, &s3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(name)}, s.options...)
-		if err == nil {
-			token = head.Metadata[tokenName]
-		}
+	head, err := s.head(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return head.Metadata[tokenName], nil
+}
+
+func (s *Store) head(ctx context.Context, name string) (head *s3.HeadObjectOutput, err error) {
+	err = s.retry(ctx, s.reads, func(a *attempt) (err error) {
+		head, err = s.client.HeadObject(a.ctx, &s3.HeadObjectInput{Bucket: &s.bucket, Key: s.key(name)}, s.options...)
 		return err
 	})
-	return token, err
+	return head, err
 }
 
 // newBody returns a request body that the SDK can rewind. It borrows data until the SDK's call returns.
