@@ -44,8 +44,9 @@ func newBuild(c *console) *cobra.Command {
 		Long: `Sort the rows of the inputs by key, and commit them in place of all the table's rows. Until the
 commit, and after any failure, the table is as it was.
 
-An INPUT is a local Parquet, Arrow IPC, CSV, TSV or JSON Lines file, compressed or not, a directory of
-them as Spark writes it, or - for standard input. The types of text are inferred from all of it.
+An INPUT is a Parquet, Arrow IPC, CSV, TSV or JSON Lines file, compressed or not, a directory of them
+as Spark writes it, either of those at s3://BUCKET/KEY, or - for standard input. The types of text are
+inferred from all of it.
 
 A table that exists keeps its key, partitioner, compression and block size, unless you give others.
 A rebuild that looks like a mistake is refused, and stays staged.
@@ -56,10 +57,11 @@ table's, and new columns are added to it.`,
   cistern build gps.csv --to s3://maps/trips --key vehicle_id,timestamp --partitioner hash
   cistern build links.csv --to roads --key link_id --type 'length=decimal(9,2)' --meta map=2026-01
   cistern build export/ --to events --key n --row-number n --memory 256MiB
+  cistern build s3://lake/trips/ --to s3://maps/trips --key vehicle_id,timestamp
   cistern build march.parquet --to trips --append
   cistern build batch.jsonl --to trips --append --stream gps --batch 42`,
 		Args:              takes(1, -1),
-		ValidArgsFunction: completeFiles,
+		ValidArgsFunction: completeFileName,
 	}
 	b := &build{console: c, flags: cmd.Flags()}
 	b.addFlags(cmd)
@@ -78,8 +80,8 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	if err := checkTempDir(b.writer.TempDir); err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(paths, urlStart.MatchString); at >= 0 {
-		return errs.Invalid("the input %s is a URL: download it, or pipe it in and give - as the input", paths[at])
+	if at := slices.IndexFunc(paths, isOtherURL); at >= 0 {
+		return errs.Invalid("the input %s is a URL, and not of S3: download it, or pipe it in and give - as the input", paths[at])
 	}
 	began := time.Now()
 	absent := absentFolders(st)

@@ -56,6 +56,13 @@ func completeTableName(_ *cobra.Command, _ []string, typed string) ([]string, co
 	return nil, cobra.ShellCompDirectiveFilterDirs
 }
 
+func completeFileName(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if urlStart.MatchString(typed) {
+		return nil, wholeWord
+	}
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
 func completePublish(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) != 1 {
 		return completeTable(cmd, args, typed)

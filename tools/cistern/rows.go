@@ -32,12 +32,12 @@ func addRowFlags(cmd *cobra.Command) *rowFlags {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.columns, "columns", nil, "print only the columns `A,B`, in that order")
 	flags.StringVar(&f.options.Format, "format", "", "print as `F`: "+strings.Join(output.Formats(), ", "))
-	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE`, whose extension can stand for --format")
+	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE` or s3://BUCKET/KEY, whose extension can stand for --format")
 	flags.StringVar(&f.options.Geometry, "geometry", "", "take GeoJSON's shapes from the WKT or WKB in `COL` (default geometry)")
 	flags.BoolVar(&f.options.ExactCSV, "exact-csv", false, "put no apostrophe before CSV text that a spreadsheet would run")
 	completeFlag(cmd, "columns", completeColumnList)
 	completeFlag(cmd, "geometry", completeColumn)
-	completeFlag(cmd, "output", completeFiles)
+	completeFlag(cmd, "output", completeFileName)
 	completeChoices(cmd, "format", output.Formats()...)
 	return f
 }
@@ -85,7 +85,7 @@ func (f *rowFlags) print(ctx context.Context, c *console, t *table, total int64,
 		return write(ctx, c.stdout, terminalWidth(c.stdout.to))
 	}
 	return interruptibly(ctx, func(ctx context.Context) error {
-		return output.ReplaceFile(f.file, func(file io.Writer) error { return write(ctx, file, terminalWidth(file)) })
+		return replaceOutput(ctx, f.file, func(ctx context.Context, to io.Writer) error { return write(ctx, to, terminalWidth(to)) })
 	})
 }
 
@@ -116,7 +116,7 @@ func (f *rowFlags) toFile() bool { return f.file != "" && f.file != "-" }
 // settle chooses the format and the columns.
 func (f *rowFlags) settle(all []schema.Column, onTerminal bool) (options output.Options, err error) {
 	options = f.options
-	options.Format = cmp.Or(strings.ToLower(options.Format), output.FormatOf(f.file))
+	options.Format = cmp.Or(strings.ToLower(options.Format), output.FormatOf(withoutQuery(f.file)))
 	switch {
 	case options.Format != "":
 	case options.Geometry != "":

@@ -19,6 +19,16 @@ import (
 func TestInterruptedBuildLeavesNothingOnS3(t *testing.T) {
 	s := useBucket(t, testenv.S3(t))
 	url, _ := s.build(t, "t", 10, "old")
+	rows, _ := numberedRows(600, strings.Repeat("x", 10_000))
+	s.interruptUpload(t, "build", writeFile(t, "rows.csv", rows), "--to", url, "--key", "id")
+}
+
+func TestInterruptedOutputLeavesNothingOnS3(t *testing.T) {
+	s := useBucket(t, testenv.S3(t))
+	s.interruptUpload(t, "scan", largeTable(t), "--output", s.URL("rows.csv"))
+}
+
+func (s site) interruptUpload(t *testing.T, args ...string) {
 	before := s.objects(t)
 	uploading := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(uploading) })
@@ -29,17 +39,16 @@ func TestInterruptedBuildLeavesNothingOnS3(t *testing.T) {
 		}
 		return second
 	}))
-	rows, _ := numberedRows(600, strings.Repeat("x", 10_000))
-	build := newProcess(t, "build", writeFile(t, "rows.csv", rows), "--to", url, "--key", "id").start(t)
+	command := newProcess(t, args...).start(t)
 	ended := make(chan result, 1)
-	go func() { ended <- build.wait() }()
+	go func() { ended <- command.wait() }()
 	select {
 	case <-uploading:
 	case r := <-ended:
-		require.Fail(t, "the build sent no second part", r.stderr)
+		require.Fail(t, "the command sent no second part", r.stderr)
 	}
 	require.NotEqual(t, before, s.objects(t))
-	require.NoError(t, build.Process.Signal(syscall.SIGINT))
+	require.NoError(t, command.Process.Signal(syscall.SIGINT))
 	(<-ended).fails(t, 130, "interrupted")
 	assert.Equal(t, before, s.objects(t))
 }

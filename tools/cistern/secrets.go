@@ -17,7 +17,7 @@ var (
 	// urlParts splits off what may be a credential: all up to the last @, and the query.
 	urlParts = regexp.MustCompile(`(?s)[A-Za-z][A-Za-z0-9+.-]+:/+(.*@)?[^?]*(\?.+)?`)
 	// plainTableURL may have an @ in its path, and settings of encryption. Advice must repeat it as it is.
-	plainTableURL = regexp.MustCompile(`(?i)^(--to=)?(s3a?://[\w.-]+|file://)/[^?]*([?&](sse|kms-key|kms-context|bucket-key)=[^?&]*)*$`)
+	plainTableURL = regexp.MustCompile(`(?i)^(--to=|--output=|-o=?)?(s3a?://[\w.-]+|file://)/[^?]*([?&](sse|kms-key|kms-context|bucket-key)=[^?&]*)*$`)
 )
 
 // secrets lists each form of a credential in the arguments, followed by its replacement, for strings.NewReplacer.

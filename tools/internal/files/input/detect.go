@@ -38,6 +38,7 @@ func (f *file) detect(ctx context.Context) (name string, err error) {
 	}
 	switch {
 	case f.codec != nil && (name == formatParquet || name == formatArrow):
+		f.expectAll()
 		return name, f.withStream(pass, func(r io.Reader) error { return f.spoolFrom(ctx, r) })
 	case name != "":
 		return name, nil

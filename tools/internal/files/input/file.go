@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/internal/files/readahead"
 )
 
 const (
@@ -22,35 +24,50 @@ const (
 	readSize = 64 << 10
 )
 
-// file is bytes that can be read any number of times. It holds no descriptor between passes unless spooled.
+// file is bytes that can be read any number of times.
 type file struct {
 	name     string // its path, unless it is spooled
 	size     int64
-	codec    *codec // nil if it is not compressed
+	stored   storage // nil if it is spooled
+	codec    *codec  // nil if it is not compressed
 	spool    *os.File
 	linked   bool // the spool still has a name
 	settings *settings
 }
 
-// withBytes lends the file as it is stored.
-func (f *file) withBytes(use func(*io.SectionReader) error) error {
+// openBytes opens the file as it is stored, for any number of goroutines. If a request for it has failed, closeBytes
+// returns that error, which explains any other.
+func (f *file) openBytes() (stored *io.SectionReader, closeBytes func() error, _ error) {
 	if f.spool != nil {
-		return use(io.NewSectionReader(f.spool, 0, f.size))
+		return io.NewSectionReader(f.spool, 0, f.size), func() error { return nil }, nil
 	}
-	opened, err := os.Open(f.name)
+	opened, err := f.stored.open()
 	if err != nil {
-		return errs.Invalid("%w", err)
+		return nil, nil, err
 	}
-	defer func() { _ = opened.Close() }() // it was only read
-	if info, err := opened.Stat(); err != nil || info.Size() != f.size {
-		return f.changed()
-	}
-	return use(io.NewSectionReader(opened, 0, f.size))
+	return io.NewSectionReader(opened, 0, f.size), opened.close, nil
 }
 
-func (f *file) changed() error {
-	return errs.Invalid("%s changed while it was being read: wait until it is complete", f.name)
+// withBytes lends the file as it is stored.
+func (f *file) withBytes(use func(*io.SectionReader) error) error {
+	stored, closeBytes, err := f.openBytes()
+	if err != nil {
+		return err
+	}
+	err = use(stored)
+	return cmp.Or(closeBytes(), err)
 }
+
+// expect says which spans will be read from now on, besides the file's two ends. A file on S3 is fetched ahead by that.
+func (f *file) expect(spans ...readahead.Span) {
+	if f.stored != nil {
+		f.stored.expect(spans...)
+	}
+}
+
+func (f *file) expectAll() { f.expect(readahead.Span{End: f.size}) }
+
+func (f *file) changed() error { return changed(f.name) }
 
 // withStream lends the file, decompressed.
 func (f *file) withStream(pass *pass, use func(io.Reader) error) error {

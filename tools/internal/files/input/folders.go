@@ -3,8 +3,6 @@ package input
 import (
 	"maps"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,15 +39,15 @@ func unescapeFolder(escaped string) string {
 // outerFolders returns, for each input, the values of the folders that its path goes through. They count from the
 // directory that all the inputs are in or, if that is itself a partition, from the nearest above it that is not. A folder
 // that they all go through counts only if takesShared says so.
-func outerFolders(paths []string, takesShared func(name string) bool) [][]folderValue {
-	routes := make([][]string, len(paths))
+func outerFolders(arguments []argument, takesShared func(name string) bool) [][]folderValue {
+	routes := make([][]string, len(arguments))
 	var shared []string
-	for i, path := range paths {
-		if path == "-" {
+	for i, a := range arguments {
+		if a.path == stdinPath {
 			continue
 		}
-		routes[i] = strings.Split(filepath.Clean(path), string(os.PathSeparator))
-		if !isDirectory(path) {
+		routes[i] = a.files.route(a.path)
+		if a.kind != directory {
 			routes[i] = routes[i][:len(routes[i])-1]
 		}
 		if shared == nil {
@@ -68,7 +66,7 @@ func outerFolders(paths []string, takesShared func(name string) bool) [][]folder
 		common = withFolder(common, folder)
 	}
 	common = slices.DeleteFunc(common, func(folder folderValue) bool { return !takesShared(folder.name) })
-	outer := make([][]folderValue, len(paths))
+	outer := make([][]folderValue, len(arguments))
 	for i, route := range routes {
 		outer[i] = common
 		for _, folder := range route[min(len(shared), len(route)):] {

@@ -10,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/tools/internal/files/readahead"
 )
 
 // Source is a set of input files with a settled schema. It is for one goroutine.
@@ -24,6 +24,7 @@ type Source struct {
 	columns  columnSet
 	notes    notes
 	owners   owners
+	cache    *readahead.Cache // nil unless some input is on S3
 }
 
 // part is one input file.
@@ -50,6 +51,7 @@ type format interface {
 }
 
 // Open settles the schema of files and directories, with "-" for Options.Stdin. Columns are matched by name.
+// A path may be an S3 URL. Its requests end with ctx, even those that Read makes.
 func Open(ctx context.Context, paths []string, opts Options) (*Source, error) {
 	settings, err := opts.check()
 	if err != nil {
@@ -67,14 +69,8 @@ func (s *Source) settle(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return errs.Invalid("no input: name a file or a directory, or - for standard input")
 	}
-	outer := outerFolders(paths, s.columns.takesSharedFolder)
-	for i, path := range paths {
-		if slices.Contains(paths[:i], path) {
-			return errs.Invalid("%s is given twice", path)
-		}
-		if err := s.addPath(ctx, path, outer[i]); err != nil {
-			return err
-		}
+	if err := s.addPaths(ctx, paths); err != nil {
+		return err
 	}
 	pass := s.newPass(ctx, PhaseSurvey)
 	for _, p := range s.parts {
@@ -148,8 +144,11 @@ func (s *Source) Place(row int64) string {
 	return fmt.Sprintf("row %d", row)
 }
 
-// Close removes the temporary copies that were made of pipes and of compressed Parquet and Arrow files.
+// Close ends any requests, and removes the temporary copies that were made of pipes and of compressed Parquet and Arrow files.
 func (s *Source) Close() error {
+	if s.cache != nil {
+		s.cache.Close()
+	}
 	var err error
 	for _, p := range s.parts {
 		err = errors.Join(err, p.dropSpool())

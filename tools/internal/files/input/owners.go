@@ -1,11 +1,16 @@
 package input
 
 import (
-	"os"
-	"path/filepath"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/internal/errs"
 )
@@ -13,7 +18,7 @@ import (
 // owners finds the tables, jobs and stream logs that decide which of a directory's files hold valid rows. A path's
 // owner may be any directory above it.
 type owners struct {
-	byDirectory map[string]owner // by absolute path, with links resolved
+	byDirectory sync.Map // of func() owner, by resolved path
 }
 
 // owner is what lies at or above a directory. The zero value is nothing.
@@ -25,62 +30,66 @@ type owner struct {
 	// unfinished is the output directory of a batch job that has not ended, if this is that directory or a partition of
 	// it.
 	unfinished string
+	err        error // of a request, which leaves it unknown what is there
 }
 
 // tableFormat is one whose data files include rows that it has deleted or replaced.
 type tableFormat struct {
 	name, reader string
-	isAt         func(dir string) bool
+	folder       string         // that its root has
+	files        *regexp.Regexp // matches some name in that folder, if the folder alone says too little
 }
 
-var tableFormats = []tableFormat{
-	{"an Iceberg", "pyiceberg", hasIcebergMetadata},
-	{"a Delta", "deltalake", func(dir string) bool { return isDirectory(filepath.Join(dir, "_delta_log")) }},
-	{"a Hudi", "hudi", func(dir string) bool { return isDirectory(filepath.Join(dir, ".hoodie")) }},
+var tableFormats = [...]tableFormat{
+	{"an Iceberg", "pyiceberg", "metadata", regexp.MustCompile(
+		`^(v\d+|\d{5}-.+|(\d+-)?[0-9a-f-]{36})(\.gz)?\.metadata\.json(\.gz)?$|^snap-.+\.avro$|^version-hint\.text$`)},
+	{"a Delta", "deltalake", "_delta_log", nil},
+	{"a Hudi", "hudi", ".hoodie", nil},
 }
 
-var icebergMetadata = regexp.MustCompile(
-	`^(v\d+|\d{5}-.+|(\d+-)?[0-9a-f-]{36})(\.gz)?\.metadata\.json(\.gz)?$|^snap-.+\.avro$|^version-hint\.text$`)
-
-func hasIcebergMetadata(dir string) bool {
-	entries, _ := os.ReadDir(filepath.Join(dir, "metadata")) // most directories have none
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return icebergMetadata.MatchString(entry.Name()) })
-}
-
-func isUnfinished(dir string) bool {
-	if !isDirectory(filepath.Join(dir, "_temporary")) {
-		return false
+func (t *tableFormat) isAt(files fileSystem, dir string) (bool, error) {
+	folder := files.join(dir, t.folder)
+	found, err := files.has(folder, directory)
+	if !found || t.files == nil {
+		return found, err
 	}
-	_, err := os.Stat(filepath.Join(dir, "_SUCCESS"))
-	return err != nil
+	entries, err := files.list(folder)
+	if errors.Is(err, fs.ErrPermission) {
+		return false, nil
+	}
+	return slices.ContainsFunc(entries, func(e entry) bool { return t.files.MatchString(e.name) }), err
 }
 
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+func isUnfinished(files fileSystem, dir string) (bool, error) {
+	started, err := files.has(files.join(dir, "_temporary"), directory)
+	if !started {
+		return false, err
+	}
+	ended, err := files.has(files.join(dir, "_SUCCESS"), regularFile)
+	return !ended && err == nil, err
 }
 
 // checkDirectory refuses a directory of a table or of an unfinished job. It returns the log of the stream that wrote it, if one did.
-func (o *owners) checkDirectory(dir string) (*sinkLog, error) {
-	resolved, err := resolve(dir)
+func (o *owners) checkDirectory(files fileSystem, dir string) (*sinkLog, error) {
+	resolved, err := files.resolve(dir)
 	if err != nil {
 		return nil, err
 	}
-	found := o.find(resolved)
+	found := o.find(files, resolved)
 	return found.log, found.check(dir)
 }
 
 // checkFile refuses a file of such a directory, and one that its stream has not committed.
-func (o *owners) checkFile(path string) error {
-	resolved, err := resolve(path)
+func (o *owners) checkFile(files fileSystem, path string) error {
+	resolved, err := files.resolve(path)
 	if err != nil {
 		return nil //nolint:nilerr // a file that is open but has no name, as /dev/stdin may be, is in no directory
 	}
-	found := o.find(filepath.Dir(resolved))
+	dir, name := files.split(resolved)
+	found := o.find(files, dir)
 	if err := found.check(path); err != nil {
 		return err
 	}
-	name := filepath.Base(resolved)
 	if found.log != nil && strings.HasPrefix(name, "part-") && !found.log.take(name) { // Spark wrote no others
 		return errs.Invalid("%s is not in the log of the Spark stream that wrote it, so it was never committed: "+
 			"name the directory, and such files are left out", path)
@@ -88,52 +97,56 @@ func (o *owners) checkFile(path string) error {
 	return nil
 }
 
-// resolve returns where a path really leads. filepath.Abs would let .. cancel a link.
-func resolve(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		working, err := os.Getwd()
-		if err != nil {
-			return "", errs.Invalid("%w", err)
-		}
-		path = working + string(os.PathSeparator) + path
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return "", errs.Invalid("%w", err)
-	}
-	return resolved, nil
+// find is safe for concurrent use.
+func (o *owners) find(files fileSystem, dir string) owner {
+	once, _ := o.byDirectory.LoadOrStore(dir, sync.OnceValue(func() owner { return o.look(files, dir) }))
+	return once.(func() owner)()
 }
 
-func (o *owners) find(dir string) owner {
-	if found, known := o.byDirectory[dir]; known {
-		return found
+// look asks all its questions at once, of every directory up to the root, since on S3 each is a request.
+func (o *owners) look(files fileSystem, dir string) (found owner) {
+	var (
+		questions          errgroup.Group
+		unfinished, hasLog bool
+		isTable            [len(tableFormats)]bool
+	)
+	ask := func(answer *bool, question func(fileSystem, string) (bool, error)) {
+		questions.Go(func() (err error) {
+			*answer, err = question(files, dir)
+			return err
+		})
 	}
-	var found owner
-	if parent := filepath.Dir(dir); parent != dir {
-		found = o.find(parent)
+	ask(&unfinished, isUnfinished)
+	ask(&hasLog, hasSinkLog)
+	for i := range tableFormats {
+		ask(&isTable[i], tableFormats[i].isAt)
 	}
-	if !isPartition(filepath.Base(dir)) {
+	parent, name := files.split(dir)
+	if parent != dir {
+		found = o.find(files, parent)
+	}
+	found.err = cmp.Or(questions.Wait(), found.err)
+
+	if !isPartition(name) {
 		found.unfinished = ""
 	}
-	if isUnfinished(dir) {
+	if unfinished {
 		found.unfinished = dir
 	}
-	if at := slices.IndexFunc(tableFormats, func(format tableFormat) bool { return format.isAt(dir) }); at >= 0 {
+	if at := slices.Index(isTable[:], true); at >= 0 {
 		found.table = &tableFormats[at]
 		found.root = dir
 	}
-	if logDir := filepath.Join(dir, sinkLogFolder); isDirectory(logDir) {
-		found.log, found.logErr = readSinkLog(logDir)
+	if hasLog {
+		found.log, found.logErr = readSinkLog(files, files.join(dir, sinkLogFolder))
 	}
-	if o.byDirectory == nil {
-		o.byDirectory = map[string]owner{}
-	}
-	o.byDirectory[dir] = found
 	return found
 }
 
 func (o owner) check(path string) error {
 	switch {
+	case o.err != nil:
+		return fmt.Errorf("checking what %s is part of: %w", path, o.err)
 	case o.table == nil && o.unfinished != "":
 		return errs.Invalid("%s has _temporary but no _SUCCESS: the job that writes it failed or is still running", o.unfinished)
 	case o.table == nil:

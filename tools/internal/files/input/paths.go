@@ -1,12 +1,11 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,42 +13,92 @@ import (
 	"github.com/cistern/cistern/internal/iox"
 )
 
-// addPath adds the files that one argument names. outer has the values of the folders that the path itself goes through.
-func (s *Source) addPath(ctx context.Context, path string, outer []folderValue) error {
-	if path == "-" {
-		p := s.addPart("standard input", 0, nil)
-		if err := p.spoolPipe(ctx, s.settings.Stdin); err != nil {
+// addPaths adds the files that the arguments name, and finds their formats.
+func (s *Source) addPaths(ctx context.Context, paths []string) error {
+	arguments := s.locate(ctx, paths)
+	outer := outerFolders(arguments, s.columns.takesSharedFolder)
+	// No file is opened until all are added, so that those on S3 can be fetched ahead.
+	var added [][]*part
+	var addErr error
+	given := map[string]bool{}
+	for i, a := range arguments {
+		first := len(s.parts)
+		if given[a.path] {
+			addErr = errs.Invalid("%s is given twice", a.path)
+		} else {
+			addErr = s.addArgument(a, outer[i])
+		}
+		if addErr != nil {
+			break
+		}
+		given[a.path] = true
+		added = append(added, s.parts[first:])
+	}
+	for i, parts := range added {
+		if err := s.chooseFormats(ctx, arguments[i], parts); err != nil {
 			return err
 		}
-		_, err := p.chooseFormat(ctx)
-		return err
 	}
-	info, err := os.Stat(path)
+	return addErr
+}
+
+// addArgument adds the files of one argument. outer has the values of the folders that its path goes through.
+func (s *Source) addArgument(a argument, outer []folderValue) error {
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return errs.Invalid("%s: no such file or directory", path)
-	case err != nil:
-		return errs.Invalid("%w", err)
-	case info.IsDir():
-		return s.addDirectory(ctx, path, outer)
+	case a.err != nil:
+		return a.err
+	case a.path == stdinPath:
+		s.addPart(a.files, entry{path: "standard input"}, nil)
+	case a.kind == directory:
+		first := len(s.parts)
+		if err := s.walk(a.files, a.path, outer); err != nil {
+			return err
+		}
+		if first == len(s.parts) {
+			return errs.Invalid("%s has no data files", a.path)
+		}
+	case a.kind == regularFile:
+		s.addPart(a.files, a.entry, outer)
+		return s.owners.checkFile(a.files, a.path)
+	default:
+		s.addPart(a.files, a.entry, outer)
 	}
-	p := s.addPart(path, info.Size(), outer)
-	if info.Mode().IsRegular() {
-		err = s.owners.checkFile(path)
-	} else {
-		err = p.spoolNamedPipe(ctx)
+	return nil
+}
+
+func (s *Source) addPart(files fileSystem, e entry, folders []folderValue) {
+	f := &file{name: e.path, size: e.size, settings: &s.settings}
+	if e.kind == regularFile {
+		f.stored = files.add(e)
+	}
+	s.parts = append(s.parts, &part{file: f, folders: slices.Clone(folders)})
+}
+
+// chooseFormats opens the files of one argument. Those of a directory must share a format: a stray README would
+// otherwise pass for CSV.
+func (s *Source) chooseFormats(ctx context.Context, a argument, parts []*part) (err error) {
+	if a.path == stdinPath {
+		err = parts[0].spoolPipe(ctx, s.settings.Stdin)
+	} else if a.kind == otherFile {
+		err = parts[0].spoolNamedPipe(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	_, err = p.chooseFormat(ctx)
-	return err
-}
-
-func (s *Source) addPart(name string, size int64, folders []folderValue) *part {
-	p := &part{file: &file{name: name, size: size, settings: &s.settings}, folders: slices.Clone(folders)}
-	s.parts = append(s.parts, p)
-	return p
+	var shared, example string
+	for _, p := range parts {
+		switch name, err := p.chooseFormat(ctx); {
+		case err != nil:
+			return err
+		case shared == "":
+			shared = name
+			example = p.name
+		case name != "" && name != shared:
+			return errs.Invalid("%s reads as %s but %s as %s: name the files to read instead of their directory",
+				example, shared, p.name, name)
+		}
+	}
+	return nil
 }
 
 // spoolPipe returns when ctx ends even if r blocks, as a terminal does.
@@ -70,71 +119,48 @@ func (p *part) spoolNamedPipe(ctx context.Context) error {
 func (p *part) chooseFormat(ctx context.Context) (name string, err error) {
 	name, err = p.detect(ctx)
 	p.format = newFormat(name, p.file)
+	if p.isText() {
+		p.expectAll()
+	}
 	return name, err
 }
 
-// addDirectory adds the files below a directory, which must share a format: a stray README would
-// otherwise pass for CSV.
-func (s *Source) addDirectory(ctx context.Context, dir string, folders []folderValue) error {
-	first := len(s.parts)
-	if err := s.walk(dir, folders); err != nil {
+func (s *Source) walk(files fileSystem, dir string, folders []folderValue) error {
+	log, ownerErr := s.owners.checkDirectory(files, dir)
+	entries, err := files.list(dir)
+	if err := cmp.Or(err, ownerErr); err != nil {
 		return err
 	}
-	if first == len(s.parts) {
-		return errs.Invalid("%s has no data files", dir)
-	}
-	var shared, example string
-	for _, p := range s.parts[first:] {
-		switch name, err := p.chooseFormat(ctx); {
-		case err != nil:
-			return err
-		case shared == "":
-			shared = name
-			example = p.name
-		case name != "" && name != shared:
-			return errs.Invalid("%s reads as %s but %s as %s: name the files to read instead of their directory",
-				example, shared, p.name, name)
-		}
-	}
-	return nil
-}
-
-func (s *Source) walk(dir string, folders []folderValue) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return errs.Invalid("%w", err)
-	}
-	log, err := s.owners.checkDirectory(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		name := entry.Name()
-		if name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=") { // Spark's rule
-			continue
-		}
-		path := filepath.Join(dir, name)
-		switch info, statErr := os.Stat(path); {
-		case statErr != nil:
-			err = errs.Invalid("%w", statErr)
-		case info.IsDir():
-			err = s.walk(path, withFolder(folders, name))
-		case !info.Mode().IsRegular():
-			err = errs.Invalid("%s is not a regular file", path)
-		case log != nil && !log.take(name):
-			s.notes.addForFile("%s is left out, since the stream that wrote it has not committed it", path)
-		case entry.Type() == fs.ModeSymlink && log == nil:
-			err = s.owners.checkFile(path)
-			s.addPart(path, info.Size(), folders)
+	hasLog := false
+	for _, e := range entries {
+		switch {
+		case isHidden(e.name):
+			hasLog = hasLog || e.name == sinkLogFolder && e.kind == directory
+		case e.err != nil:
+			err = e.err
+		case e.kind == directory:
+			err = s.walk(files, e.path, withFolder(folders, e.name))
+		case e.kind != regularFile:
+			err = errs.Invalid("%s is not a regular file", e.path)
+		case log != nil && !log.take(e.name):
+			s.notes.addForFile("%s is left out, since the stream that wrote it has not committed it", e.path)
+		case e.isLink && log == nil:
+			err = s.owners.checkFile(files, e.path)
+			s.addPart(files, e, folders)
 		default:
-			s.addPart(path, info.Size(), folders)
+			s.addPart(files, e, folders)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if log != nil && isDirectory(filepath.Join(dir, sinkLogFolder)) {
+	if log != nil && hasLog {
 		return log.checkAllTaken(dir)
 	}
 	return nil
+}
+
+// isHidden is Spark's rule.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
 }

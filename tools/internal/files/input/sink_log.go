@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,46 +41,57 @@ func (l *sinkLog) checkAllTaken(dir string) error {
 	return nil
 }
 
+func hasSinkLog(files fileSystem, dir string) (bool, error) {
+	return files.has(files.join(dir, sinkLogFolder), directory)
+}
+
 // readSinkLog reads the latest compacted batch, which repeats all before it, and each batch since.
-func readSinkLog(dir string) (*sinkLog, error) {
-	entries, err := os.ReadDir(dir)
+func readSinkLog(files fileSystem, dir string) (*sinkLog, error) {
+	entries, err := files.list(dir)
 	if err != nil {
-		return nil, errs.Invalid("%w", err)
+		return nil, err
 	}
-	names := map[int]string{}
+	batches := map[int]entry{}
 	first, last := 0, -1
-	for _, entry := range entries {
-		number, compacted := strings.CutSuffix(entry.Name(), ".compact")
+	for _, e := range entries {
+		number, compacted := strings.CutSuffix(e.name, ".compact")
 		batch, err := strconv.Atoi(number)
 		if err != nil {
 			continue // a checksum, or a temporary file
 		}
-		names[batch] = entry.Name()
+		batches[batch] = e
 		last = max(last, batch)
 		if compacted {
 			first = max(first, batch)
 		}
 	}
-	log := &sinkLog{taken: map[string]bool{}}
+	var needed []*file
 	for batch := first; batch <= last; batch++ {
-		if names[batch] == "" {
+		e := batches[batch]
+		if e.kind != regularFile {
 			return nil, errs.Invalid("%s lacks batch %d, so it cannot say which files are committed: copy it again", dir, batch)
 		}
-		name := filepath.Join(dir, names[batch])
-		if err := log.addBatch(name); err != nil {
-			return nil, errs.Invalid("%s is not a log of Spark's file sink (%w): copy it again", name, err)
+		f := &file{name: e.path, size: e.size, stored: files.add(e)}
+		f.expectAll()
+		needed = append(needed, f)
+	}
+	log := &sinkLog{taken: map[string]bool{}}
+	for _, f := range needed {
+		err := f.withBytes(func(stored *io.SectionReader) error {
+			if err := log.addBatch(stored); err != nil {
+				return errs.Invalid("%s is not a log of Spark's file sink (%w): copy it again", f.name, err)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return log, nil
 }
 
-func (l *sinkLog) addBatch(name string) error {
-	opened, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-	r := bufio.NewReader(opened)
+func (l *sinkLog) addBatch(stored io.Reader) error {
+	r := bufio.NewReader(stored)
 	if version, _ := r.ReadString('\n'); strings.TrimSpace(version) != "v1" { // a failure to read shows here too
 		return fmt.Errorf("it starts with %.20q, not v1", version)
 	}
