@@ -12,9 +12,9 @@ type cursor struct {
 	// row is the next of block's rows. The cursor moves by the query's step until it comes to end.
 	row, end int
 	block    format.Block
-	// head is the word of row's key, and headText its first column if that is a string. keys has the rest. They are
+	// head has the words of row's key, and headText its first column if that is a string. keys has the rest. They are
 	// kept only while cursors are being merged.
-	head     int64
+	head     rank
 	headText []byte
 	keys     keyWindow
 	// span is its position among the spans of the batch that is being made, or noSpan.

@@ -15,9 +15,10 @@ import (
 // It leaves out the leading columns that all of a query's rows agree on.
 type keyWindow struct {
 	from, to int
-	// words order the rows as their first column does, if that is a number. Otherwise they are all equal.
-	words   []int64
-	columns []keyColumn
+	// words order the rows as their first column does, if that is a number, and ties as their second does, if both are.
+	// Otherwise they are all equal.
+	words, ties []int64
+	columns     []keyColumn
 }
 
 // keyColumn has a number for each row or, in a column of strings, where each starts in data and the last ends.
@@ -42,9 +43,13 @@ func (w *keyWindow) reset(key []schema.Column, from, to int) {
 		c.values = slices.Grow(c.values[:0], to-from+1)[:to-from+1]
 		c.values[0] = 0
 	}
-	w.words = w.columns[0].values
-	if w.columns[0].isBytes {
-		w.words = equalWords[:]
+	w.words = equalWords[:]
+	w.ties = equalWords[:]
+	if !w.columns[0].isBytes {
+		w.words = w.columns[0].values
+		if len(key) > 1 && !w.columns[1].isBytes {
+			w.ties = w.columns[1].values
+		}
 	}
 }
 

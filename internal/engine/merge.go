@@ -2,7 +2,7 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -29,9 +29,9 @@ type merger struct {
 	mayHaveDead bool
 
 	step int
-	// flip turns a word into one that rises in the direction of the scan.
-	flip int64
-	// isWordKey says that a word is all of a key that can differ, so equal words need no more comparing.
+	// flip turns a word into an unsigned one that rises in the direction of the scan.
+	flip uint64
+	// isWordKey says that a rank is all of a key that can differ, so equal ranks need no more comparing.
 	isWordKey      bool
 	startsWithText bool
 	keyColumns     []schema.Column
@@ -51,6 +51,19 @@ const (
 	nearTop = 7
 )
 
+// rank is a key's word and its tie, as one number that rises in the direction of the scan.
+type rank struct{ word, tie uint64 }
+
+// equals is == with one branch.
+func (r rank) equals(other rank) bool { return (r.word^other.word)|(r.tie^other.tie) == 0 }
+
+// below returns 1 if r is less than other, and otherwise 0.
+func (r rank) below(other rank) int {
+	_, borrow := bits.Sub64(r.tie, other.tie, 0)
+	_, borrow = bits.Sub64(r.word, other.word, borrow)
+	return int(borrow)
+}
+
 // start readies the merger for a query that has so many cursors.
 func (m *merger) start(q *plan, s *format.Schema, cursors int) {
 	m.heap = m.heap[:0]
@@ -59,11 +72,11 @@ func (m *merger) start(q *plan, s *format.Schema, cursors int) {
 	if cursors < 2 {
 		return
 	}
-	m.flip = int64(min(q.step, 0))
+	m.flip = uint64(min(q.step, 0)) ^ 1<<63
 	m.keyColumns = s.Key
 	m.firstSlot = min(q.shared, q.keys-1)
 	m.startsWithText = cell.IsBytes(&s.Key[m.firstSlot].Type)
-	m.isWordKey = m.firstSlot == q.keys-1 && !m.startsWithText
+	m.isWordKey = m.firstSlot >= q.keys-2 && !m.startsWithText && !cell.IsBytes(&s.Key[q.keys-1].Type)
 	m.windowRows = min(max(windowKeys/cursors, leastWindowRows), batch.MaxRows)
 	m.key = slices.Grow(m.key[:0], q.keys)[:q.keys]
 }
@@ -102,7 +115,7 @@ func (m *merger) loadKeys(c *cursor, rows int) {
 
 func (m *merger) readHead(c *cursor) {
 	at := c.row - c.keys.from
-	c.head = c.keys.words[at] ^ m.flip
+	c.head = rank{uint64(c.keys.words[at]) ^ m.flip, uint64(c.keys.ties[at]) ^ m.flip}
 	if m.startsWithText {
 		c.headText = c.keys.columns[0].bytes(at)
 	}
@@ -185,7 +198,7 @@ func (m *merger) interleave(b *batch.Batch, limit int) {
 		switch {
 		case c.isDormant():
 			m.setDue(0)
-		case c.head != rival.head || !m.isWordKey && c.keys.compare(c.row, &rival.keys, rival.row) != 0:
+		case !c.head.equals(rival.head) || !m.isWordKey && c.keys.compare(c.row, &rival.keys, rival.row) != 0:
 			m.join(c)
 			picked += m.pickBefore(picks[picked:], c, rival)
 			m.moved(0)
@@ -242,8 +255,12 @@ func (m *merger) pickBefore(picks []batch.Pick, c, rival *cursor) (picked int) {
 		if uint(at) >= uint(len(words)) {
 			break
 		}
-		word := words[at] ^ flip
-		if word >= bound && (word > bound || m.isWordKey || keys.compare(keys.from+at, &rival.keys, rival.row)*step >= 0) {
+		word := uint64(words[at]) ^ flip
+		if word < bound.word {
+			continue
+		}
+		next := rank{word, uint64(keys.ties[at]) ^ flip}
+		if next.below(bound) == 0 && (next != bound || m.isWordKey || keys.compare(keys.from+at, &rival.keys, rival.row)*step >= 0) {
 			break
 		}
 	}
@@ -275,11 +292,19 @@ func (m *merger) Intact() error {
 	return nil
 }
 
-func (m *merger) less(a, b *cursor) bool {
-	if a.head != b.head {
-		return a.head < b.head
+// before returns 1 if a comes before b, and otherwise 0. Callers add it, since a branch on it would be a coin toss.
+func (m *merger) before(a, b *cursor) int {
+	if a.head.equals(b.head) {
+		return m.beforeTied(a, b)
 	}
-	return m.compareTied(a, b) < 0
+	return a.head.below(b.head)
+}
+
+func (m *merger) beforeTied(a, b *cursor) int {
+	if m.compareTied(a, b) < 0 {
+		return 1
+	}
+	return 0
 }
 
 // compareTied orders two cursors whose heads are equal.
@@ -299,15 +324,15 @@ func (m *merger) compareTied(a, b *cursor) int {
 
 func (m *merger) compare(a, b *cursor) int {
 	if a.head != b.head {
-		return cmp.Compare(a.head, b.head)
+		return 1 - 2*a.head.below(b.head)
 	}
 	return m.compareTied(a, b)
 }
 
 // second returns the position of the cursor that comes after the first.
 func (m *merger) second() int {
-	if len(m.heap) > 2 && m.less(m.heap[2], m.heap[1]) {
-		return 2
+	if len(m.heap) > 2 {
+		return 1 + m.before(m.heap[2], m.heap[1])
 	}
 	return 1
 }
@@ -319,7 +344,7 @@ func (m *merger) push(c *cursor) {
 
 // raise puts a cursor at a position, or above it as far as top.
 func (m *merger) raise(c *cursor, at, top int) {
-	for at > top && m.less(c, m.heap[(at-1)/2]) {
+	for at > top && m.before(c, m.heap[(at-1)/2]) != 0 {
 		m.heap[at] = m.heap[(at-1)/2]
 		at = (at - 1) / 2
 	}
@@ -333,11 +358,15 @@ func (m *merger) sink(at int) {
 	c := heap[at]
 	top := at
 	for child := 2*at + 1; child < len(heap); child = 2*at + 1 {
-		if child+1 < len(heap) && m.less(heap[child+1], heap[child]) {
-			child++
+		if child+1 < len(heap) {
+			if left, right := heap[child], heap[child+1]; left.head.equals(right.head) {
+				child += m.beforeTied(right, left)
+			} else {
+				child += right.head.below(left.head)
+			}
 		}
 		if child < nearTop {
-			if !m.less(heap[child], c) {
+			if m.before(heap[child], c) == 0 {
 				heap[at] = c
 				return
 			}
