@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -62,7 +63,11 @@ func DiffRows(ctx context.Context, st store.Store, from, to string) iter.Seq2[Ro
 
 // side is one of the two versions.
 type side struct {
-	own    *engine.Records // its layers above the common ones; nil if there are none, or they are used up
+	// own scans its layers above the common ones, and is at a row of chunk. That is nil if they have no more.
+	own    *engine.Chunks
+	chunk  *engine.Chunk
+	at     int
+	row    cell.Row        // memory for that row's cells
 	common *engine.Version // nil if there are none
 	schema *format.Schema
 	// order has its slots outside the key by name, and ids numbers each for its name and type, as the other side does.
@@ -100,12 +105,12 @@ func diffRows(ctx context.Context, st store.Store, before, after catalog.Version
 		}
 		if s.own != nil {
 			defer s.own.Stop()
-			if err := s.advance(ctx); err != nil {
+			if err := s.nextChunk(ctx); err != nil {
 				return err
 			}
 		}
 	}
-	for sides[0].own != nil || sides[1].own != nil {
+	for sides[0].chunk != nil || sides[1].chunk != nil {
 		pairs, err := nextPairs(ctx, &sides)
 		for i := range sides {
 			if err == nil {
@@ -151,18 +156,29 @@ func (s *side) open(ctx context.Context, pass *engine.Pass, version catalog.Vers
 		if err != nil {
 			return err
 		}
-		s.own = own.Records(engine.Everything())
+		s.own = own.Chunks(engine.Everything())
+		s.row = make(cell.Row, len(s.schema.Stored))
 	}
 	return nil
 }
 
-func (s *side) advance(ctx context.Context) (err error) {
-	if !s.own.Next(ctx) {
-		err = s.own.Err()
-		s.own = nil
-	}
+func (s *side) nextChunk(ctx context.Context) (err error) {
+	s.at = 0
+	s.chunk, err = s.own.Next(ctx)
 	return err
 }
+
+// advance passes some rows of the chunk.
+func (s *side) advance(ctx context.Context, rows int) error {
+	s.at += rows
+	if s.at < s.chunk.Rows.Len() {
+		return nil
+	}
+	return s.nextChunk(ctx)
+}
+
+// key lends that of the row that the side is at.
+func (s *side) key() cell.Row { return s.chunk.Row(s.at, s.row[:len(s.schema.Key)]) }
 
 func (s *side) digest(row cell.Row) digest {
 	spelled := s.spelled[:0]
@@ -177,20 +193,26 @@ func (s *side) digest(row cell.Row) digest {
 
 // nextPairs reads on through both sides' own layers, leaving out the keys that are already seen to be the same.
 func nextPairs(ctx context.Context, sides *[2]side) (pairs []pair, _ error) {
-	keys := len(sides[0].schema.Key)
-	for len(pairs) < diffKeys && (sides[0].own != nil || sides[1].own != nil) {
-		p := pair{known: [2]bool{sides[0].own != nil, sides[1].own != nil}}
+	rows := 0
+	for len(pairs) < diffKeys && (sides[0].chunk != nil || sides[1].chunk != nil) {
+		p := pair{known: [2]bool{sides[0].chunk != nil, sides[1].chunk != nil}}
 		if p.known[0] && p.known[1] {
-			order := cell.CompareRows(sides[0].own.Row[:keys], sides[1].own.Row[:keys])
+			order := cell.CompareRows(sides[0].key(), sides[1].key())
 			p.known = [2]bool{order <= 0, order >= 0}
 		}
-		if !p.known[0] || !p.known[1] || !haveSameRow(&sides[0], &sides[1]) {
+		if p.known[0] && p.known[1] {
+			// A column may be compared far past the row at which a later one differs, so the reach grows with success.
+			rows = countSameRows(&sides[0], &sides[1], 2*rows+1)
+		} else {
+			rows = 0
+		}
+		if rows == 0 {
 			p.fill(sides)
 			pairs = append(pairs, p)
 		}
 		for i := range sides {
 			if p.known[i] {
-				if err := sides[i].advance(ctx); err != nil {
+				if err := sides[i].advance(ctx, max(rows, 1)); err != nil {
 					return nil, err
 				}
 			}
@@ -199,19 +221,54 @@ func nextPairs(ctx context.Context, sides *[2]side) (pairs []pair, _ error) {
 	return pairs, nil
 }
 
-// haveSameRow spares the digests of most rows of two rebuilds. It may miss a pair whose sides have different columns.
-func haveSameRow(a, b *side) bool {
-	if a.own.Dead || b.own.Dead || len(a.order) != len(b.order) {
-		return false
+// countSameRows returns how many of their next rows, up to a limit, both sides have alike. That spares the digests of
+// most rows of two rebuilds. It may miss those of sides that have different columns.
+func countSameRows(a, b *side, limit int) int {
+	if len(a.order) != len(b.order) {
+		return 0
+	}
+	rows := min(a.countLive(limit), b.countLive(limit))
+	for slot := range a.schema.Key {
+		rows = countSameValues(a.next(slot, rows), b.next(slot, rows))
 	}
 	for i, slot := range a.order {
-		other := b.order[i]
-		x, y := &a.own.Row[slot], &b.own.Row[other]
-		if a.ids[slot] != b.ids[other] || x.Null != y.Null || !x.Null && cell.Compare(x, y) != 0 {
-			return false
+		if rows == 0 || a.ids[slot] != b.ids[b.order[i]] {
+			return 0
+		}
+		rows = countSameValues(a.next(slot, rows), b.next(b.order[i], rows))
+	}
+	return rows
+}
+
+// countLive returns how many of the chunk's next rows, up to a limit, come before a dead key.
+func (s *side) countLive(limit int) int {
+	rows := min(limit, s.chunk.Rows.Len()-s.at)
+	if len(s.chunk.Dead) > 0 {
+		if dead := slices.Index(s.chunk.Dead[s.at:s.at+rows], true); dead >= 0 {
+			return dead
 		}
 	}
-	return true
+	return rows
+}
+
+// next lends a column of the chunk's next rows.
+func (s *side) next(slot, rows int) cell.Vector {
+	return s.chunk.Rows.Columns[slot].Slice(s.at, s.at+rows)
+}
+
+// countSameValues returns how many leading values are the same in two vectors of one type and length.
+func countSameValues(a, b cell.Vector) int {
+	for i, value := range a.Ints {
+		if value != b.Ints[i] || a.Null(i) != b.Null(i) {
+			return i
+		}
+	}
+	for i := range len(a.Offsets) - 1 {
+		if !bytes.Equal(a.Bytes(i), b.Bytes(i)) || a.Null(i) != b.Null(i) {
+			return i
+		}
+	}
+	return a.Len()
 }
 
 // fill takes the key and the digests from the sides that know the key.
@@ -221,9 +278,9 @@ func (p *pair) fill(sides *[2]side) {
 		if !p.known[i] {
 			continue
 		}
-		p.key = s.own.Row[:len(s.schema.Key)]
-		if !s.own.Dead {
-			p.rows[i] = s.digest(s.own.Row)
+		p.key = s.key()
+		if !s.chunk.IsDead(s.at) {
+			p.rows[i] = s.digest(s.chunk.Row(s.at, s.row))
 		}
 	}
 	p.key = p.key.Clone()

@@ -2,6 +2,7 @@ package cell
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/cistern/cistern/schema"
 )
@@ -87,22 +88,38 @@ func Valid(t *schema.Type, c *Cell) bool {
 
 // ValidInts is Valid for many values of a type that cells hold as integers.
 func ValidInts(t *schema.Type, values []int64) bool {
-	if len(values) == 0 || t.Kind == schema.Int64 || t.Kind == schema.Float64 {
+	switch t.Kind {
+	case schema.Bool:
+		return fitInBits(values, 0, 1)
+	case schema.Int8:
+		return fitInBits(values, math.MinInt8, 8)
+	case schema.Int16:
+		return fitInBits(values, math.MinInt16, 16)
+	case schema.Int32, schema.Date:
+		return fitInBits(values, math.MinInt32, 32)
+	case schema.Float32:
+		return fitInBits(values, 0, 32)
+	case schema.Decimal:
+		if len(values) == 0 {
+			return true
+		}
+		least, greatest := Bounds(values)
+		return Valid(t, &Cell{Int: least}) && Valid(t, &Cell{Int: greatest})
+	default:
 		return true
 	}
-	if t.Kind == schema.Float32 {
-		var set int64
-		for ; len(values) >= 4; values = values[4:] {
-			set |= values[0] | values[1] | values[2] | values[3]
-		}
-		for _, v := range values {
-			set |= v
-		}
-		return Valid(t, &Cell{Int: set})
+}
+
+// fitInBits reports whether each value, less the least that is allowed, is an unsigned integer of so many bits.
+func fitInBits(values []int64, least int64, bits int) bool {
+	var set int64
+	for ; len(values) >= 4; values = values[4:] {
+		set |= (values[0] - least) | (values[1] - least) | (values[2] - least) | (values[3] - least)
 	}
-	// The valid values of every type are one range.
-	least, greatest := Bounds(values)
-	return Valid(t, &Cell{Int: least}) && Valid(t, &Cell{Int: greatest})
+	for _, v := range values {
+		set |= v - least
+	}
+	return set>>bits == 0
 }
 
 func validNested(t *schema.Type, src []byte) bool {

@@ -8,6 +8,9 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
+// passCacheBytes sets how far a pass reads ahead, and how many layers it opens at once.
+const passCacheBytes = 64 << 20
+
 // Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
 // and its versions need no pins and no guard. It is for one goroutine, and must be closed.
 type Pass struct {

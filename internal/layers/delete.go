@@ -188,8 +188,8 @@ func (d *deletion) writeKeys(ctx context.Context, to store.Store, pass *engine.P
 		return nil, err
 	}
 	var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
-		return v.EachChunk(ctx, engine.Selection{Queries: queries, KeysOnly: true}, func(keys *batch.Vectors, _ []bool) error {
-			return add(keys, slices.Repeat([]bool{true}, keys.Len()))
+		return v.EachChunk(ctx, engine.Selection{Queries: queries, KeysOnly: true}, func(keys *engine.Chunk) error {
+			return add(keys.Rows, slices.Repeat([]bool{true}, keys.Rows.Len()))
 		})
 	}
 	return build.Write(ctx, to, d.config(from, schema.Delete, from.Schema.KeyOnly()), source)

@@ -6,7 +6,6 @@ import (
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/build"
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
@@ -73,68 +72,15 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 
 const progressRows = 1 << 14
 
-// withProgress reports about every progressRows that pass on to add.
-func (w Work) withProgress(add engine.ChunkFunc, total int64) engine.ChunkFunc {
+// withProgress passes chunks on to add, and reports about every progressRows.
+func (w Work) withProgress(add func(*batch.Vectors, []bool) error, total int64) func(*engine.Chunk) error {
 	var done int64
-	return func(rows *batch.Vectors, dead []bool) error {
+	return func(chunk *engine.Chunk) error {
 		before := done
-		done += int64(rows.Len())
+		done += int64(chunk.Rows.Len())
 		if done/progressRows > before/progressRows && w.OnProgress != nil {
 			w.OnProgress(done, total)
 		}
-		return add(rows, dead)
+		return add(chunk.Rows, chunk.Dead)
 	}
-}
-
-// eachNeeded calls fn with every record of v, except dead keys that hide no row in below. A second scan reads ahead,
-// so that dead keys can be looked up in batches.
-func eachNeeded(ctx context.Context, v, below *engine.Version, fn engine.ChunkFunc) error {
-	ahead := v.Records(everyKey())
-	defer ahead.Stop()
-	var needed []bool // of the dead keys to come
-	var kept []int
-	return v.EachChunk(ctx, engine.Everything(), func(rows *batch.Vectors, dead []bool) (err error) {
-		if len(dead) == 0 {
-			return fn(rows, dead)
-		}
-		kept = kept[:0]
-		for i, isDead := range dead {
-			if isDead && len(needed) == 0 {
-				if needed, err = nextNeeded(ctx, ahead, below); err != nil {
-					return err
-				}
-			}
-			if !isDead || needed[0] {
-				dead[len(kept)] = isDead
-				kept = append(kept, i)
-			}
-			if isDead {
-				needed = needed[1:]
-			}
-		}
-		if len(kept) == 0 {
-			return nil
-		}
-		rows.Reorder(kept)
-		return fn(rows, dead[:len(kept)])
-	})
-}
-
-// nextNeeded reads the next batch of dead keys, and reports for each whether it hides a row in below.
-func nextNeeded(ctx context.Context, ahead *engine.Records, below *engine.Version) ([]bool, error) {
-	var keys []cell.Row
-	for len(keys) < lookupBatch && ahead.Next(ctx) {
-		if ahead.Dead {
-			keys = append(keys, ahead.Row.Clone())
-		}
-	}
-	if err := ahead.Err(); err != nil {
-		return nil, err
-	}
-	needed := make([]bool, len(keys))
-	return needed, below.FindRows(ctx, keys, func(i int, r engine.Record) error {
-		//fault:dead-key-needed
-		needed[i] = !r.Dead
-		return nil
-	})
 }

@@ -50,16 +50,20 @@ func countShared(ctx context.Context, few *engine.Version, inFew func(string) bo
 	var keys []cell.Row
 	lookUp := func() error {
 		defer func() { keys = keys[:0] }()
-		return many.FindRows(ctx, keys, func(_ int, found engine.Record) error {
+		return findEach(ctx, many, keys, func(_ int, found engine.Record) {
 			if inMany(found.WriteID) {
 				shared++
 			}
-			return nil
 		})
 	}
-	err := few.Each(ctx, everyKey(), func(r *engine.Records) error {
-		if inFew(r.WriteID) {
-			keys = append(keys, r.Row.Clone())
+	key := make(cell.Row, len(few.Schema.Key))
+	selection := everyKey()
+	selection.WithWriteIDs = true
+	err := few.EachChunk(ctx, selection, func(chunk *engine.Chunk) error {
+		for row, writeID := range chunk.WriteIDs {
+			if inFew(writeID) {
+				keys = append(keys, chunk.Row(row, key).Clone())
+			}
 		}
 		if len(keys) < lookupBatch {
 			return nil
@@ -70,4 +74,18 @@ func countShared(ctx context.Context, few *engine.Version, inFew func(string) bo
 		err = lookUp()
 	}
 	return shared, err
+}
+
+// findEach is FindRows for any number of keys.
+func findEach(ctx context.Context, v *engine.Version, keys []cell.Row, found func(i int, r engine.Record)) error {
+	for from := 0; from < len(keys); from += lookupBatch {
+		err := v.FindRows(ctx, keys[from:min(from+lookupBatch, len(keys))], func(i int, r engine.Record) error {
+			found(from+i, r)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -71,7 +71,7 @@ func FuzzRequest(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, []any{r.Slots, r.Tags, r.Keys, r.Queries}, []any{same.Slots, same.Tags, same.Keys, same.Queries})
 
-		require.NoError(t, v.Each(t.Context(), engine.Selection{Queries: r.Queries}, func(*engine.Records) error { return nil }))
+		require.NoError(t, v.EachChunk(t.Context(), engine.Selection{Queries: r.Queries}, func(*engine.Chunk) error { return nil }))
 		require.NoError(t, v.FindRows(t.Context(), r.Keys, func(int, engine.Record) error { return nil }))
 	})
 }
