@@ -9,12 +9,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/raw"
 	"github.com/cistern/cistern/schema"
 )
 
 const millisPerDay = 24 * 60 * 60 * 1000
 
-func (d *Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
+func (d Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
 	switch values := values.(type) {
 	case *array.Boolean:
 		return func(i int, c *cell.Cell) error { *c = cell.OfBool(values.Value(i)); return nil }
@@ -60,14 +61,9 @@ func (d *Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
 		return converting(FromDecimal(t), values.Value)
 	case *array.Decimal256:
 		return decimal256Reader(values, t)
-	case *array.String:
-		return converting(FromBytes(values.DataType(), t), stringsOf[int32](values))
-	case *array.LargeString:
-		return converting(FromBytes(values.DataType(), t), stringsOf[int64](values))
-	case *array.StringView:
-		return converting(FromBytes(values.DataType(), t), func(i int) []byte { return d.keep([]byte(values.Value(i))) })
-	case binaryArray:
-		return converting(FromBytes(values.DataType(), t), values.Value)
+	}
+	if value := bytesOf(values); value != nil {
+		return converting(FromBytes(values.DataType(), t), value)
 	}
 	return func(int, *cell.Cell) error { return fmt.Errorf("no column type holds Arrow's %s", values.DataType()) }
 }
@@ -76,17 +72,22 @@ func integerReader[T ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint
 	return func(i int, c *cell.Cell) error { *c = cell.Cell{Int: int64(values[i])}; return nil }
 }
 
-// binaryArray is every kind of binary.
-type binaryArray interface {
-	arrow.Array
-	Value(i int) []byte
+// bytesOf lends the values of any kind of string or binary array, or returns nil for another array.
+func bytesOf(values arrow.Array) func(i int) []byte {
+	switch values := values.(type) {
+	case interface{ Value(i int) []byte }:
+		return values.Value
+	case interface{ Value(i int) string }:
+		return func(i int) []byte { return raw.Bytes(values.Value(i)) }
+	}
+	return nil
 }
 
 func converting[T any](convert Converter[T], value func(i int) T) valueReader {
 	return func(i int, c *cell.Cell) error { return convert(value(i), c) }
 }
 
-func (d *Decoder) fromCount(values arrow.Array, t *schema.Type) Converter[int64] {
+func (d Decoder) fromCount(values arrow.Array, t *schema.Type) Converter[int64] {
 	return FromCount(values.DataType().(arrow.TemporalWithUnit), t, d.DropNanos)
 }
 

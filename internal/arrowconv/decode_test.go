@@ -1,6 +1,7 @@
 package arrowconv_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
@@ -33,23 +35,29 @@ func retyped(values arrow.Array, dt arrow.DataType) arrow.Array {
 }
 
 // decodeAll returns the type that an array takes, and its values as printed.
-func decodeAll(values arrow.Array) (typ string, printed []string, err error) {
+func decodeAll(values arrow.Array, sliceBytes int) (typ string, printed []string, err error) {
 	fields := arrow.NewSchema([]arrow.Field{{Name: "v", Type: values.DataType(), Nullable: true}}, nil)
 	shape, err := arrowconv.ShapeOf(fields.Field(0))
 	if err != nil {
 		return "", nil, err
 	}
 	columns := []schema.Column{shape.Column(nil)}
-	decoder := arrowconv.Decoder{Columns: columns}
-	if err := decoder.Reset(array.NewRecordBatch(fields, []arrow.Array{values}, int64(values.Len()))); err != nil {
+	parts, err := arrowconv.Decoder{}.Parts([]arrow.Array{values}, int64(values.Len()), columns)
+	if err != nil {
 		return "", nil, err
 	}
-	for i := range values.Len() {
-		row, _, err := decoder.Row(i)
-		if err != nil {
-			return "", nil, err
+	slicer := arrowconv.Slicer{Columns: columns, Bytes: sliceBytes}
+	rows := batch.VectorsOf(columns)
+	for parts.Left() > 0 {
+		count := slicer.Rows(parts.Left(), 0)
+		for slice := slicer.Slice(count, parts.Next(count)); !slice.Done(); {
+			if err := slice.Read(rows); err != nil {
+				return "", nil, err
+			}
+			for i := range rows.Len() {
+				printed = append(printed, strings.TrimSuffix(fmt.Sprint(cell.Value(new(rows.Columns[0].Cell(i)), &columns[0].Type)), " +0000 UTC"))
+			}
 		}
-		printed = append(printed, strings.TrimSuffix(fmt.Sprint(cell.Value(&row[0], &columns[0].Type)), " +0000 UTC"))
 	}
 	return columns[0].Type.String(), printed, nil
 }
@@ -129,10 +137,12 @@ func TestDecodeEveryType(t *testing.T) {
 		t.Run(c.values.DataType().String(), func(t *testing.T) {
 			want := strings.Split(c.want, "|")
 			for from := range want {
-				typ, got, err := decodeAll(array.NewSlice(c.values, int64(from), int64(len(want))))
-				require.NoError(t, err)
-				assert.Equal(t, c.typ, typ)
-				assert.Equal(t, want[from:], got, "sliced from %d", from)
+				for _, sliceBytes := range []int{0, 1, 16} {
+					typ, got, err := decodeAll(array.NewSlice(c.values, int64(from), int64(len(want))), sliceBytes)
+					require.NoError(t, err)
+					assert.Equal(t, c.typ, typ)
+					assert.Equal(t, want[from:], got, "sliced from %d", from)
+				}
 			}
 		})
 	}
@@ -163,8 +173,9 @@ func TestDecodeLosesNothing(t *testing.T) {
 		{int64s(-1, arrow.FixedWidthTypes.Time64us), "-1us from midnight is not a time of day"},
 		{int64s(86400e6+1, arrow.FixedWidthTypes.Time64us), "is not a time of day"},
 	} {
-		_, _, err := decodeAll(c.values)
-		require.ErrorIs(t, err, errs.ErrInvalid, c.want)
-		assert.ErrorContains(t, err, c.want)
+		_, _, err := decodeAll(c.values, 0)
+		require.ErrorContains(t, err, c.want)
+		_, isOfValue := errors.AsType[*arrowconv.ValueError](err)
+		assert.True(t, isOfValue || errors.Is(err, errs.ErrInvalid), c.want)
 	}
 }

@@ -3,6 +3,7 @@ package arrowconv
 import (
 	"encoding/json"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -107,12 +108,25 @@ func (r RangeIndexes) Fields() (fields []arrow.Field) {
 	return fields
 }
 
-// Append adds a cell for each index to the row of that number, counting from 0. They are right only if Check then passes.
-func (r RangeIndexes) Append(row cell.Row, number int64) cell.Row {
+// Readers returns a reader of each index, from the row of that number, counting from 0. Their values are right only if
+// Check then passes.
+func (r RangeIndexes) Readers(row int64) (readers []Reader) {
 	for _, index := range r {
-		row = append(row, cell.Cell{Int: index.start + number*index.step})
+		next := index.start + row*index.step
+		readers = append(readers, func(dst *cell.Vector, count, _ int) error {
+			for range count {
+				dst.Ints = append(dst.Ints, next)
+				next += index.step
+			}
+			return nil
+		})
 	}
-	return row
+	return readers
+}
+
+// Only returns the indexes that are wanted.
+func (r RangeIndexes) Only(wanted func(name string) bool) RangeIndexes {
+	return slices.DeleteFunc(slices.Clone(r), func(index rangeIndex) bool { return !wanted(index.name) })
 }
 
 // Check refuses an index that was made for other rows, as when they are filtered or split after leaving pandas.

@@ -30,7 +30,9 @@ func FuzzRangeIndexes(f *testing.F) {
 		require.NoError(t, err)
 		var rows int64
 		for n := int64(start); step > 0 && n < int64(stop) || step < 0 && n > int64(stop); n += int64(step) {
-			require.Equal(t, cell.Row{{Int: n}}, indexes.Append(nil, rows))
+			var values cell.Vector
+			require.NoError(t, indexes.Readers(rows)[0](&values, 2, 1))
+			require.Equal(t, []int64{n, n + int64(step)}, values.Ints)
 			rows++
 		}
 		require.NoError(t, indexes.Check(rows))

@@ -1,4 +1,5 @@
-// Package arrowconv converts Arrow's schemas and arrays to Cistern's columns and rows.
+// Package arrowconv converts Arrow's schemas and arrays to Cistern's columns and vectors. Parquet's types are
+// described in Arrow's terms, so its reader shares the conversions and the slices.
 package arrowconv
 
 import (

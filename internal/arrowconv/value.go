@@ -1,16 +1,18 @@
 package arrowconv
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/float16"
-	googleuuid "github.com/google/uuid"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
@@ -34,16 +36,30 @@ func FromBytes(dt arrow.DataType, t *schema.Type) Converter[[]byte] {
 			return nil
 		}
 	case dt.ID() == arrow.FIXED_SIZE_BINARY: // only a UUID's shape makes that a string
-		return func(value []byte, c *cell.Cell) error {
-			*c = cell.Cell{Bytes: []byte(googleuuid.UUID(value).String())}
-			return nil
-		}
+		return formatUUID()
 	}
 	return func(value []byte, c *cell.Cell) error {
 		*c = cell.Cell{Bytes: value}
-		if !utf8.Valid(value) {
-			return fmt.Errorf("%.60q %w", value, ErrNotUTF8)
-		}
+		return checkUTF8(value)
+	}
+}
+
+func checkUTF8(value []byte) error {
+	if !utf8.Valid(value) {
+		return fmt.Errorf("%.60q %w", value, ErrNotUTF8)
+	}
+	return nil
+}
+
+func formatUUID() Converter[[]byte] {
+	text := []byte("00000000-0000-0000-0000-000000000000")
+	return func(value []byte, c *cell.Cell) error {
+		hex.Encode(text, value[:4])
+		hex.Encode(text[9:], value[4:6])
+		hex.Encode(text[14:], value[6:8])
+		hex.Encode(text[19:], value[8:10])
+		hex.Encode(text[24:], value[10:uuidBytes])
+		*c = cell.Cell{Bytes: text}
 		return nil
 	}
 }
@@ -98,11 +114,19 @@ func SetTimestamp(c *cell.Cell, micros, nanos int64, dropNanos bool) error {
 func FromDecimal(t *schema.Type) Converter[decimal128.Num] {
 	above := decimal128.GetScaleMultiplier(t.Precision)
 	below := above.Negate()
+	isWide := cell.IsBytes(t)
+	var wide [cell.WideDecimalBytes]byte
 	return func(unscaled decimal128.Num, c *cell.Cell) error {
 		if !unscaled.Less(above) || !unscaled.Greater(below) {
 			return TooManyDigits(t)
 		}
-		*c = cell.OfDecimal(unscaled.HighBits(), unscaled.LowBits(), t)
+		if !isWide {
+			*c = cell.Cell{Int: int64(unscaled.LowBits())}
+			return nil
+		}
+		binary.LittleEndian.PutUint64(wide[:], unscaled.LowBits())
+		binary.LittleEndian.PutUint64(wide[8:], uint64(unscaled.HighBits()))
+		*c = cell.Cell{Bytes: wide[:]}
 		return nil
 	}
 }
@@ -128,7 +152,21 @@ func AppendPart(encoded []byte, field *schema.Column, c *cell.Cell) ([]byte, err
 		return encoded, fmt.Errorf("its %q is null, though its field is not marked nullable", field.Name)
 	}
 	if len(encoded)+len(c.Bytes) > schema.MaxRowBytes {
-		return encoded, fmt.Errorf("the value is larger than a row's limit of %d MiB", schema.MaxRowBytes>>20)
+		return encoded, errValueTooLarge
 	}
 	return cell.Append(encoded, field, c), nil
+}
+
+var errValueTooLarge = fmt.Errorf("the value is larger than a row's limit of %d MiB", schema.MaxRowBytes>>20)
+
+// AppendNumbers is AppendPart for each value of a vector of integers.
+func AppendNumbers(encoded []byte, field *schema.Column, numbers *cell.Vector) (_ []byte, err error) {
+	if !slices.Contains(numbers.Nulls, true) && len(encoded)+len(numbers.Ints)*cell.MostNumberBytes <= schema.MaxRowBytes {
+		return cell.AppendNumbers(encoded, field, numbers.Ints), nil
+	}
+	for i := 0; i < len(numbers.Ints) && err == nil; i++ {
+		number := numbers.Cell(i)
+		encoded, err = AppendPart(encoded, field, &number)
+	}
+	return encoded, err
 }

@@ -2,6 +2,7 @@
 package arrowtest
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 )
@@ -20,14 +22,16 @@ func Rows(t testing.TB, record arrow.RecordBatch, columns []schema.Column) (rows
 	if err := array.ValidateRecordFull(record); err != nil {
 		require.ErrorContains(t, err, "is not valid utf8") // a string has the bytes that were written, as in Spark
 	}
-	decoder := &arrowconv.Decoder{Columns: withStringsAsBinary(columns)}
-	require.NoError(t, decoder.Reset(record))
+	require.EqualValues(t, len(columns), record.NumCols())
+	decoded := batch.VectorsOf(withStringsAsBinary(columns))
+	for at, values := range record.Columns() {
+		c := &decoded.Columns[at]
+		require.NoError(t, arrowconv.Decoder{}.Reader(values, &c.Column.Type, 0)(&c.Vector, int(record.NumRows()), math.MaxInt32))
+	}
 	for i := range int(record.NumRows()) {
-		cells, _, err := decoder.Row(i)
-		require.NoError(t, err)
-		row := make([]any, len(cells))
-		for at := range cells {
-			row[at] = cell.Value(&cells[at], &columns[at].Type)
+		row := make([]any, len(columns))
+		for at := range row {
+			row[at] = cell.Value(new(decoded.Columns[at].Cell(i)), &columns[at].Type)
 		}
 		rows = append(rows, row)
 	}

@@ -24,15 +24,13 @@ func (e *ColumnError) Unwrap() error { return e.Err }
 // An Encoder fills dst, in stored order, from values[i]. The cells may borrow from that value.
 type Encoder[T any] func(values []T, i int, dst cell.Row) error
 
-// NewRowEncoder returns the Encoder of a struct, a map[string]any, or a []any or cell.Row in column order.
+// NewRowEncoder returns the Encoder of a struct, a map[string]any, or a []any in column order.
 // It leaves nulls for the caller to check.
 func NewRowEncoder[R any](s *format.Schema) (Encoder[R], error) {
 	var encoder any
 	switch any((*R)(nil)).(type) {
-	case *cell.Row:
-		encoder = listEncoder[cell.Row](s, func(c cell.Cell, _ *schema.Column) (cell.Cell, error) { return c, nil })
 	case *[]any:
-		encoder = listEncoder[[]any](s, Cell)
+		encoder = listEncoder(s)
 	case *map[string]any:
 		encoder = Encoder[map[string]any](func(rows []map[string]any, i int, dst cell.Row) error {
 			return pick(rows[i], s.Stored, func(slot int, value any) (err error) {
@@ -58,13 +56,13 @@ func inColumn(column *schema.Column, err error) error {
 	return &ColumnError{column.Name, err}
 }
 
-func listEncoder[R ~[]V, V any](s *format.Schema, convert func(V, *schema.Column) (cell.Cell, error)) Encoder[R] {
-	return func(rows []R, i int, dst cell.Row) (err error) {
+func listEncoder(s *format.Schema) Encoder[[]any] {
+	return func(rows [][]any, i int, dst cell.Row) (err error) {
 		if len(rows[i]) != len(dst) {
 			return errs.Invalid("it has %d values for %d columns", len(rows[i]), len(dst))
 		}
 		for at, slot := range s.Slots {
-			if dst[slot], err = convert(rows[i][at], &s.Stored[slot]); err != nil {
+			if dst[slot], err = Cell(rows[i][at], &s.Stored[slot]); err != nil {
 				return inColumn(&s.Stored[slot], err)
 			}
 		}

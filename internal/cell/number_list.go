@@ -3,6 +3,7 @@ package cell
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/cistern/cistern/schema"
 )
@@ -70,6 +71,41 @@ func IsFloatListWithoutNulls(element *schema.Column, src []byte) bool {
 	}
 	return len(src)%stride == 0
 }
+
+// AppendNumbers is Append for many values, none of them null, of a field that cells hold as integers.
+func AppendNumbers(dst []byte, field *schema.Column, values []int64) []byte {
+	marks := presenceBytes(field)
+	at := len(dst)
+	dst = slices.Grow(dst, len(values)*MostNumberBytes)[:at+len(values)*MostNumberBytes]
+	switch {
+	case field.Type.Kind == schema.Float32 && field.Nullable:
+		for _, value := range values {
+			binary.LittleEndian.PutUint64(dst[at:at+8], uint64(value)<<8|1)
+			at += 5
+		}
+	case field.Type.Kind == schema.Float32:
+		for _, value := range values {
+			binary.LittleEndian.PutUint32(dst[at:at+4], uint32(value))
+			at += 4
+		}
+	case field.Type.Kind == schema.Float64:
+		for _, value := range values {
+			dst[at] = 1 // the value overwrites it if there are no marks
+			at += marks + 8
+			binary.LittleEndian.PutUint64(dst[at-8:at], uint64(value))
+		}
+	default:
+		for _, value := range values {
+			dst[at] = 1
+			at += marks
+			at += binary.PutVarint(dst[at:], value)
+		}
+	}
+	return dst[:at]
+}
+
+// MostNumberBytes is the most that a number adds to a nested value.
+const MostNumberBytes = 1 + binary.MaxVarintLen64
 
 func presenceBytes(field *schema.Column) int {
 	if field.Nullable {

@@ -4,16 +4,14 @@ package arrowio
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/cistern/cistern/internal/arrowconv"
+	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
@@ -21,7 +19,8 @@ import (
 )
 
 // Write reads batches to their end and commits their rows, in any order, as the table's next version. Its
-// results are those of writer.Writer's Commit. It keeps no batch, and the caller still releases the reader.
+// results are those of writer.Writer's Commit. Each batch is decoded on every core, a few megabytes at a time, and is
+// not used once the next is asked for. The caller still releases the reader.
 //
 // The columns come from the reader's schema, so options.Columns must be empty. Each takes the type of the
 // same name, whatever its layout (large, view, fixed-size, dictionary, run-end encoded or extension), and:
@@ -51,13 +50,12 @@ func Write(ctx context.Context, st store.Store, batches array.RecordReader, opti
 	if options.Columns, err = columnsOf(ctx, st, fields); err != nil {
 		return schema.Commit{}, err
 	}
-	w, err := writer.New[cell.Row](ctx, st, options)
+	w, err := writer.New[*batch.Vectors](ctx, st, options)
 	if err != nil {
 		return schema.Commit{}, err
 	}
 	defer func() { _ = w.Close() }() // the outcome is settled by then
-	decoder := &arrowconv.Decoder{Columns: options.Columns[:batches.Schema().NumFields()]}
-	if err := addAll(ctx, w, batches, decoder, indexes); err != nil {
+	if err := newFeeder(ctx, w, options.Columns, indexes).addAll(batches); err != nil {
 		return schema.Commit{}, err
 	}
 	return w.Commit(ctx)
@@ -92,60 +90,4 @@ func columnsOf(ctx context.Context, st store.Store, fields []arrow.Field) (_ []s
 		columns[i] = shape.Column(known)
 	}
 	return columns, schema.Validate(columns)
-}
-
-func addAll(ctx context.Context, w *writer.Writer[cell.Row], batches array.RecordReader, decoder *arrowconv.Decoder,
-	indexes arrowconv.RangeIndexes,
-) error {
-	promised := batches.Schema()
-	rows := make([]cell.Row, 1)
-	var count int64
-	for batches.Next() {
-		batch := batches.RecordBatch()
-		if err := checkBatch(batch, promised); err != nil {
-			return errs.Invalid("the batch after row %d: %w", count, err)
-		}
-		if err := decoder.Reset(batch); err != nil {
-			return err
-		}
-		for i := range int(batch.NumRows()) {
-			count++
-			row, column, err := decoder.Row(i)
-			if err != nil {
-				return &writer.RowError{Row: count, Column: column, Err: withFix(err)}
-			}
-			rows[0] = indexes.Append(row, count-1)
-			if err := w.Add(ctx, rows...); err != nil {
-				return err
-			}
-		}
-	}
-	if err := batches.Err(); err != nil {
-		return fmt.Errorf("reading the batch after row %d: %w", count, err)
-	}
-	return indexes.Check(count)
-}
-
-// checkBatch checks that a batch has the reader's schema, which Arrow does not enforce.
-func checkBatch(batch arrow.RecordBatch, promised *arrow.Schema) error {
-	if int(batch.NumCols()) != promised.NumFields() {
-		return fmt.Errorf("it has %d columns, but the reader's schema has %d", batch.NumCols(), promised.NumFields())
-	}
-	for i, values := range batch.Columns() {
-		if field := promised.Field(i); batch.ColumnName(i) != field.Name || !arrow.TypeEqual(values.DataType(), field.Type) {
-			return fmt.Errorf("it has %q of %s where the reader's schema has %q of %s",
-				batch.ColumnName(i), values.DataType(), field.Name, field.Type)
-		}
-	}
-	return nil
-}
-
-func withFix(err error) error {
-	switch {
-	case errors.Is(err, errs.ErrNanos):
-		return fmt.Errorf("%w: cast the column to microseconds, or to int64 to keep every nanosecond", err)
-	case errors.Is(err, arrowconv.ErrNotUTF8):
-		return fmt.Errorf("%w: cast the column to binary", err)
-	}
-	return err
 }

@@ -1,61 +1,58 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cistern/cistern/internal/arrowconv"
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
-)
-
-// Progress is reported, and cancellation noticed, after this many rows or bytes.
-const (
-	progressRows  = 1024
-	progressBytes = 2 << 20
 )
 
 // batchFormat reads a file that has a schema: Parquet or Arrow.
 type batchFormat struct {
 	*file
 	title   string
-	open    func(context.Context, *io.SectionReader) (*typedFile, error)
+	open    func(*io.SectionReader) (*typedFile, error)
 	columns []*column
 }
 
 // typedFile is an open Parquet or Arrow file.
 type typedFile struct {
-	schema *arrow.Schema
+	schema *arrow.Schema // of the columns that are wanted
 	notes  []string
 	// start begins to read rows, as the columns that the shapes of the schema's fields give.
-	start func(columns []schema.Column) typedRows
+	start func(ctx context.Context, columns []schema.Column) typedRows
 
-	// withFile sets the fields below from the schema.
+	// openTyped sets the fields below.
 	indexes arrowconv.RangeIndexes // last columns, which are not stored
 	names   []string
 	shapes  []arrowconv.Shape
+	close   func() error
 }
 
-// typedRows is a pass over the rows of a typedFile.
+// typedRows deals out the rows of a typedFile.
 type typedRows interface {
-	// next returns a row, lent until the next call, or nil at the end. An error about one value is a *valueError.
-	next() (cell.Row, error)
-	// done returns the share of the file that has been read.
+	// advance returns how many rows are left in the row group or record batch, after starting the next if none are, and a
+	// guess at the bytes of each. There are none at the end of the file.
+	advance() (left int64, rowBytes int, err error)
+	// next returns a reader for each column, of some of those rows.
+	next(rows int) []arrowconv.Reader
+	// done returns the share of the file that has been dealt.
 	done() float64
+	// close is called when no reader is in use.
 	close()
 }
 
-// valueError is about a value that its column cannot hold.
-type valueError struct {
-	error
-	row    int64 // counting from 1
-	column string
-}
+// wants reports whether a column of a file that has a schema is to be read.
+func (*file) wants(string) bool { return true }
 
 // catchPanic runs a step that decodes the file, and reports a panic as damage. Arrow's libraries panic on damaged
 // input.
@@ -71,29 +68,34 @@ func (f *batchFormat) catchPanic(step func() error) (err error) {
 	return step()
 }
 
-func (f *batchFormat) withFile(ctx context.Context, use func(*typedFile) error) error {
-	return f.withBytes(func(stored *io.SectionReader) error {
-		var opened *typedFile
-		err := f.catchPanic(func() (err error) {
-			if opened, err = f.open(ctx, stored); err == nil {
-				err = opened.describe()
-			}
-			if errors.Is(err, errs.ErrInvalid) {
-				return errs.Invalid("%s: %w", f.name, err)
-			}
-			return err
-		})
-		if err != nil {
-			return err
+// openTyped reads the file's schema. The caller must close the result.
+func (f *batchFormat) openTyped() (opened *typedFile, _ error) {
+	stored, closeBytes, err := f.openBytes()
+	if err != nil {
+		return nil, err
+	}
+	err = f.catchPanic(func() (err error) {
+		if opened, err = f.open(stored); err == nil {
+			err = opened.describe(f.wants)
 		}
-		return use(opened)
+		if errors.Is(err, errs.ErrInvalid) {
+			return errs.Invalid("%s: %w", f.name, err)
+		}
+		return err
 	})
+	if err != nil {
+		return nil, cmp.Or(closeBytes(), err)
+	}
+	opened.close = closeBytes
+	return opened, nil
 }
 
-func (t *typedFile) describe() (err error) {
-	if t.indexes, err = arrowconv.RangeIndexesOf(t.schema); err != nil {
+func (t *typedFile) describe(wanted func(name string) bool) error {
+	indexes, err := arrowconv.RangeIndexesOf(t.schema)
+	if err != nil {
 		return err
 	}
+	t.indexes = indexes.Only(wanted)
 	for _, index := range t.indexes.Fields() {
 		t.notes = append(t.notes, fmt.Sprintf("stores the pandas index %q as a range, so each row's value comes from its position: "+
 			"if the rows were reordered after they left pandas, call reset_index() there", index.Name))
@@ -111,108 +113,115 @@ func (t *typedFile) describe() (err error) {
 
 const castOrDrop = "cast or drop it where the file is written"
 
-func (f *batchFormat) survey(pass *pass, columns *columnSet, notes *notes) error {
-	return f.withFile(pass.ctx, func(opened *typedFile) (err error) {
-		for _, note := range opened.notes {
-			notes.addForFile("%s %s", f.name, note)
-		}
-		if f.columns, err = columns.addDistinct(opened.names, f.name); err != nil {
-			return err
-		}
-		for i, c := range f.columns {
-			c.declare(opened.shapes[i], f.name)
-		}
-		return nil
-	})
+func (f *batchFormat) survey(_ *pass, columns *columnSet, notes *notes) error {
+	opened, err := f.openTyped()
+	if err != nil {
+		return err
+	}
+	if err := opened.close(); err != nil {
+		return err
+	}
+	for _, note := range opened.notes {
+		notes.addForFile("%s %s", f.name, note)
+	}
+	if f.columns, err = columns.addDistinct(opened.names, f.name); err != nil {
+		return err
+	}
+	for i, c := range f.columns {
+		c.declare(opened.shapes[i], f.name)
+	}
+	return nil
 }
 
 func (f *batchFormat) read(pass *pass, chunks *pipeline) error {
-	return chunks.byRow(f.columns, func(out *rowBuffer) error { return f.readRows(pass, out) })
-}
-
-func (f *batchFormat) readRows(pass *pass, out *rowBuffer) error {
-	return f.withFile(pass.ctx, func(opened *typedFile) error {
-		if len(opened.shapes) != len(f.columns) {
-			return f.changed()
-		}
-		r := typedReader{batchFormat: f, out: out, indexes: opened.indexes}
-		for i, c := range f.columns {
-			if err := c.checkUnits(); err != nil {
-				return err
-			}
-			stored := opened.shapes[i].ColumnToward(&c.Type)
-			r.stored = append(r.stored, stored)
-			r.converts = append(r.converts, !stored.Type.Equal(c.Type))
-		}
-		r.rows = opened.start(r.stored[:opened.schema.NumFields()])
-		defer r.rows.close()
-		return r.readAll(pass)
-	})
+	opened, err := f.openTyped()
+	if err != nil {
+		return err
+	}
+	r := &typedReader{batchFormat: f, opened: opened}
+	r.close = sync.OnceValue(r.closeFile)
+	closeOnce := r.close
+	chunks.atEnd = append(chunks.atEnd, func() { _ = closeOnce() }) // it is still open only after a failure
+	r.users.Store(1)
+	if err := r.cut(pass, chunks); err != nil {
+		return cmp.Or(chunks.wait(), r.close(), err)
+	}
+	return r.release()
 }
 
 func (*batchFormat) line(int64) int64 { return 0 }
 
-// typedReader gives the rows of one file to an emitter.
+// typedReader cuts one file into slices.
 type typedReader struct {
 	*batchFormat
-	rows     typedRows
-	indexes  arrowconv.RangeIndexes
-	stored   []schema.Column // the types in which the file's values are taken
-	converts []bool          // whether each is then converted
-	out      *rowBuffer
+	opened *typedFile
+	rows   typedRows
+	slicer arrowconv.Slicer // has the types in which the file's values are taken
 
-	ended      bool
-	unreported int // bytes
+	users atomic.Int64 // the slices that are not finished, and the cutting
+	close func() error
 }
 
-func (r *typedReader) readAll(pass *pass) error {
-	for {
-		if err := r.catchPanic(r.setRow); err != nil {
+func (r *typedReader) release() error {
+	if r.users.Add(-1) > 0 {
+		return nil
+	}
+	return r.close()
+}
+
+func (r *typedReader) closeFile() error {
+	if r.rows != nil {
+		r.rows.close()
+	}
+	return r.opened.close()
+}
+
+func (r *typedReader) cut(pass *pass, chunks *pipeline) error {
+	if len(r.opened.shapes) != len(r.columns) {
+		return r.changed()
+	}
+	r.slicer.Bytes = r.settings.ChunkBytes
+	for i, c := range r.columns {
+		if err := c.checkUnits(); err != nil {
 			return err
 		}
-		if r.ended {
+		r.slicer.Columns = append(r.slicer.Columns, r.opened.shapes[i].ColumnToward(&c.Type))
+	}
+	r.rows = r.opened.start(chunks.ctx, r.slicer.Columns[:r.opened.schema.NumFields()])
+	for {
+		slice, err := r.nextSlice()
+		if err != nil {
+			return err
+		}
+		if slice == nil {
 			break
 		}
-		if err := r.out.endRow(); err != nil {
+		c := spare[typedChunk](chunks)
+		c.reset(r, slice)
+		r.users.Add(1)
+		if err := chunks.send(c, slice.Bytes()); err != nil {
 			return err
 		}
-		if r.out.rows()%progressRows == 0 || r.unreported > progressBytes {
-			r.unreported = 0
-			if err := pass.reach(int64(r.rows.done() * float64(r.size))); err != nil {
-				return err
-			}
+		if err := pass.reach(int64(r.rows.done() * float64(r.size))); err != nil {
+			return err
 		}
 	}
-	if err := r.indexes.Check(r.out.rows()); err != nil {
+	if err := r.opened.indexes.Check(r.slicer.Taken()); err != nil {
 		return errs.Invalid("%s: %w", r.name, err)
 	}
 	return nil
 }
 
-func (r *typedReader) setRow() error {
-	row, err := r.rows.next()
-	if err != nil {
-		if bad, ok := errors.AsType[*valueError](err); ok {
-			return r.badValue(bad)
+// nextSlice returns nil at the end of the file.
+func (r *typedReader) nextSlice() (slice *arrowconv.Slice, _ error) {
+	err := r.catchPanic(func() error {
+		left, rowBytes, err := r.rows.advance()
+		if left == 0 || err != nil {
+			return err
 		}
-		return err
-	}
-	r.ended = row == nil
-	if r.ended {
+		rows := r.slicer.Rows(left, rowBytes)
+		slice = r.slicer.Slice(rows, append(r.rows.next(rows), r.opened.indexes.Readers(r.slicer.Taken())...))
 		return nil
-	}
-	row = r.indexes.Append(row, r.out.rows())
-	for i, c := range r.columns {
-		r.unreported += len(row[i].Bytes)
-		if !r.converts[i] {
-			r.out.row[c.at] = row[i]
-		} else if r.out.row[c.at], err = r.out.parserFor(c).Convert(row[i], &r.stored[i].Type, &c.Type); err != nil {
-			return r.badValue(&valueError{error: err, row: r.out.rows() + 1, column: c.Name})
-		}
-	}
-	return nil
-}
-
-func (r *typedReader) badValue(bad *valueError) error {
-	return r.out.badValue(fmt.Sprintf("%s row %d", r.name, bad.row), bad.column, bad.error)
+	})
+	return slice, err
 }

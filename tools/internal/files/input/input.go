@@ -115,7 +115,7 @@ func (s *Source) Read(ctx context.Context, add func(rows *batch.Vectors) error) 
 }
 
 func (s *Source) readInto(pass *pass, out *emitter) error {
-	chunks := newPipeline(out)
+	chunks := newPipeline(pass.ctx, out)
 	err := chunks.run(s.parts, func(p *part) error {
 		if out.trial == nil || p.isText() {
 			if err := p.format.read(pass, chunks); err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/cistern/cistern/internal/arrowconv"
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -22,52 +21,65 @@ const (
 	maxInflatedBytes = 2 << 30 // of one compressed buffer
 )
 
-func (f *file) openIPC(_ context.Context, stored *io.SectionReader) (*typedFile, error) {
+func (f *file) openIPC(stored *io.SectionReader) (*typedFile, error) {
 	opened, err := openBatches(stored)
 	if err != nil {
 		return nil, err
 	}
-	return &typedFile{schema: opened.schema, start: func(columns []schema.Column) typedRows {
-		return &ipcRows{batches: opened, decoder: arrowconv.Decoder{Columns: columns, DropNanos: f.settings.DropNanos}}
-	}}, nil
+	rows := &ipcRows{batches: opened, decoder: arrowconv.Decoder{DropNanos: f.settings.DropNanos}, parts: new(arrowconv.Parts)}
+	var fields []arrow.Field
+	for i, field := range opened.schema.Fields() {
+		if f.wants(field.Name) {
+			fields = append(fields, field)
+			rows.wanted = append(rows.wanted, i)
+		}
+	}
+	return &typedFile{
+		schema: arrow.NewSchema(fields, new(opened.schema.Metadata())),
+		start: func(_ context.Context, columns []schema.Column) typedRows {
+			rows.columns = columns
+			return rows
+		},
+	}, nil
 }
 
 // batches is an open Arrow file or stream.
 type batches struct {
 	schema *arrow.Schema
-	// next returns a batch, lent until the next call, or nil at the end; and the share of the file that is done.
+	// next returns a batch for the caller to keep, or nil at the end; and the share of the file that is done.
 	next func() (batch arrow.RecordBatch, done float64, err error)
 }
 
 type ipcRows struct {
-	batches  *batches
-	decoder  arrowconv.Decoder
-	size, at int // rows of the current batch
-	taken    int64
-	share    float64
+	batches *batches
+	wanted  []int // the positions of the columns
+	columns []schema.Column
+	decoder arrowconv.Decoder
+
+	parts *arrowconv.Parts // of the current batch
+	share float64
 }
 
-func (r *ipcRows) next() (cell.Row, error) {
-	for r.at == r.size {
+func (r *ipcRows) advance() (left int64, rowBytes int, _ error) {
+	for r.parts.Left() == 0 {
+		r.parts = new(arrowconv.Parts)
 		batch, share, err := r.batches.next()
 		if batch == nil || err != nil {
-			return nil, err
+			return 0, 0, err
 		}
-		if err := r.decoder.Reset(batch); err != nil {
-			return nil, err
+		arrays := make([]arrow.Array, len(r.wanted))
+		for i, at := range r.wanted {
+			arrays[i] = batch.Column(at)
 		}
-		r.size = max(0, int(batch.NumRows()))
-		r.at = 0
+		if r.parts, err = r.decoder.Parts(arrays, batch.NumRows(), r.columns); err != nil {
+			return 0, 0, err
+		}
 		r.share = share
 	}
-	row, column, err := r.decoder.Row(r.at)
-	r.at++
-	r.taken++
-	if err != nil {
-		return nil, &valueError{error: err, row: r.taken, column: column}
-	}
-	return row, nil
+	return r.parts.Left(), r.parts.RowBytes(), nil
 }
+
+func (r *ipcRows) next(rows int) []arrowconv.Reader { return r.parts.Next(rows) }
 
 func (r *ipcRows) done() float64 { return r.share }
 
@@ -104,7 +116,7 @@ func openIPCFile(stored *io.SectionReader, limits []ipc.Option) (*batches, error
 		if taken == reader.NumRecords() {
 			return nil, 1, nil
 		}
-		batch, err := reader.RecordBatch(taken)
+		batch, err := reader.RecordBatchAt(taken)
 		taken++
 		return batch, float64(taken) / float64(reader.NumRecords()), err
 	}}, nil
@@ -119,6 +131,7 @@ func openIPCStream(stored *io.SectionReader, limits []ipc.Option) (*batches, err
 	return &batches{schema: reader.Schema(), next: func() (arrow.RecordBatch, float64, error) {
 		switch {
 		case reader.Next():
+			reader.RecordBatch().Retain()
 			return reader.RecordBatch(), float64(stream.offset) / float64(stored.Size()), nil
 		case reader.Err() == nil && stream.offset < stored.Size():
 			return nil, 1, errors.New("more data follows the end of its stream")

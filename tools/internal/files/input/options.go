@@ -42,6 +42,8 @@ type Options struct {
 	TempDir string    // for copies of input that cannot be read twice or by offset
 	// Progress is called often, with counts of bytes as stored. The total is 0 while it is unknown.
 	Progress func(phase string, done, total int64)
+	// ChunkBytes is about how much is decoded at a time, if it is not to be the usual amount. It changes no result.
+	ChunkBytes int
 }
 
 // The phases that Options.Progress reports, in order.

@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"runtime/debug"
 
@@ -29,14 +30,22 @@ type pipeline struct {
 	out  *emitter
 	part *part // being cut
 	sent bool  // some chunk of it has been
+
+	// ctx ends when a chunk fails, since a later one may be waiting for it.
+	ctx    context.Context
+	cancel context.CancelFunc
+	atEnd  []func() // run once no chunk is under way
 }
 
-func newPipeline(out *emitter) *pipeline {
-	return &pipeline{out: out, jobs: ordered.Pipeline[*job]{MostBytes: mostPipelineBytes, MostKeptBytes: mostSpareBytes}}
+func newPipeline(ctx context.Context, out *emitter) *pipeline {
+	p := &pipeline{out: out, jobs: ordered.Pipeline[*job]{MostBytes: mostPipelineBytes, MostKeptBytes: mostSpareBytes}}
+	p.ctx, p.cancel = context.WithCancel(ctx)
+	return p
 }
 
 // run has each file cut into chunks, and returns the first error in input order once no chunk is under way.
 func (p *pipeline) run(parts []*part, cut func(*part) error) error {
+	defer p.end()
 	for _, p.part = range parts {
 		p.sent = false
 		err := cut(p.part)
@@ -50,10 +59,17 @@ func (p *pipeline) run(parts []*part, cut func(*part) error) error {
 	return p.wait()
 }
 
+func (p *pipeline) end() {
+	p.cancel()
+	for _, run := range p.atEnd {
+		run()
+	}
+}
+
 // send starts a chunk that will hold about so many bytes, once there is room. It fails if an earlier chunk has.
 func (p *pipeline) send(c chunk, bytes int) error {
 	p.sent = true
-	return p.jobs.Send(&job{chunk: c, part: p.part, out: p.out}, bytes)
+	return p.jobs.Send(&job{chunk: c, part: p.part, out: p.out, failed: p.cancel}, bytes)
 }
 
 // inOrder runs a step once every chunk that has been sent is finished. It does not wait for that.
@@ -90,6 +106,7 @@ type job struct {
 	chunk    chunk
 	part     *part
 	out      *emitter
+	failed   func()
 	panicked error
 }
 
@@ -98,7 +115,15 @@ func (j *job) Work() {
 	j.chunk.decode()
 }
 
-func (j *job) Finish() (err error) {
+func (j *job) Finish() error {
+	err := j.finish()
+	if err != nil {
+		j.failed()
+	}
+	return err
+}
+
+func (j *job) finish() (err error) {
 	if j.panicked != nil {
 		return j.panicked
 	}

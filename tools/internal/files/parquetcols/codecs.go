@@ -1,4 +1,4 @@
-package parquetrows
+package parquetcols
 
 import "github.com/apache/arrow-go/v18/parquet/compress"
 
@@ -13,7 +13,6 @@ func init() {
 		if id == codecs.Lz4Raw {
 			compress.RegisterCodec(codecs.Lz4, hadoopLZ4{codec})
 		}
-		// This also keeps large pages from being streamed, which would stop short of the codec's own checksum.
 		compress.RegisterCodec(id, emptyAware{codec})
 	}
 }

@@ -1,8 +1,9 @@
-package parquetrows
+package parquetcols
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -85,6 +86,12 @@ func (c calendar) rebasingDates(convert arrowconv.Converter[int64]) arrowconv.Co
 		}
 		return convert(rebaseDay(day), out)
 	}
+}
+
+// rebasedTimes is rebasingTimes for all of a reader's values.
+func (c calendar) rebasedTimes(stored arrowconv.Reader, unit time.Duration) arrowconv.Reader {
+	since1900 := arrowconv.Within(firstDayOf1900*int64(24*time.Hour/unit), math.MaxInt64)
+	return stored.Ints(since1900, c.rebasingTimes(unit, setInteger))
 }
 
 // rebasingTimes wraps convert to accept instants in the legacy calendar, counted in some unit.

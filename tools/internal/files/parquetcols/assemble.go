@@ -1,4 +1,4 @@
-package parquetrows
+package parquetcols
 
 import (
 	"slices"
@@ -19,38 +19,51 @@ type assembler struct {
 	encoded []byte
 }
 
-// newAssembler returns an assembler of n's values as type t. It calls open for each leaf under n, and stores the
-// result in leaves, which has a place for every leaf of the file.
-func newAssembler(n *node, t *schema.Type, leaves []*leaf, open func(*node, *schema.Type) (*leaf, error)) (_ *assembler, err error) {
-	a := &assembler{node: n, typ: t, leaves: leaves[n.firstLeaf:n.endLeaf], parts: make([]*assembler, len(n.parts))}
+// newAssembler returns an assembler of n's values as type t, given the leaves under n. It calls convert for each leaf.
+func newAssembler(n *node, t *schema.Type, leaves []*leaf, convert func(*leaf, *node, *schema.Type)) *assembler {
+	a := &assembler{node: n, typ: t, leaves: leaves, parts: make([]*assembler, len(n.parts))}
 	if n.scalar != nil {
-		a.leaves[0], err = open(n, t)
-		return a, err
+		convert(leaves[0], n, t)
 	}
 	for i, part := range n.parts {
 		at := i
 		if n.kind == schema.Struct && t.Fields[i].Name != part.name {
 			at = slices.IndexFunc(t.Fields, func(field schema.Column) bool { return field.Name == part.name })
 		}
-		if a.parts[at], err = newAssembler(part, &t.Fields[at].Type, leaves, open); err != nil {
-			return nil, err
+		a.parts[at] = newAssembler(part, &t.Fields[at].Type, leaves[part.firstLeaf-n.firstLeaf:part.endLeaf-n.firstLeaf], convert)
+	}
+	return a
+}
+
+// readRows is an arrowconv.Reader of a whole column.
+func (a *assembler) readRows(dst *cell.Vector, count, limit int) error {
+	if a.scalar != nil {
+		return a.leaves[0].readRows(dst, count, limit)
+	}
+	var row cell.Cell
+	for taken := 0; taken < count && (taken == 0 || len(dst.Data) < limit); taken++ {
+		if err := a.read(levels{}, &row); err != nil {
+			return err
+		}
+		dst.AppendCell(&row)
+	}
+	return nil
+}
+
+// finish checks that the row group's last row took every entry, and lets go of the pages.
+func (a *assembler) finish() error {
+	for _, leaf := range a.leaves {
+		if err := leaf.finish(); err != nil {
+			return err
 		}
 	}
-	return a, nil
+	return nil
 }
 
 // read sets c to the next value, whose bytes are lent until the next call. Its first entry must repeat at parent's
 // level, and be defined at least as deep.
 func (a *assembler) read(parent levels, c *cell.Cell) error {
 	first := a.leaves[0]
-	if a.scalar != nil && first.hasValue(levels{a.def, parent.rep}) {
-		first.entryAt++
-		first.valueAt++
-		if err := first.current.value(first.valueAt-1, c); err != nil {
-			return &ValueError{Err: err}
-		}
-		return nil
-	}
 	next, err := first.peek()
 	switch {
 	case err != nil:
@@ -62,8 +75,8 @@ func (a *assembler) read(parent levels, c *cell.Cell) error {
 		return a.skip(next)
 	case a.scalar == nil:
 		return a.readNested(next, c)
-	case first.hasValue(levels{a.def, parent.rep}): // in the batch that peek has just decoded
-		return a.read(parent, c)
+	case next.def == a.def:
+		return first.takeValue(c)
 	}
 	return first.damaged(errLevels)
 }
@@ -78,7 +91,7 @@ func (a *assembler) skip(want levels) error {
 		if next != want {
 			return leaf.damaged(errLevels)
 		}
-		leaf.entryAt++
+		leaf.skipEntries(1)
 		if !leaf.padsNulls || a.scalar != nil {
 			continue
 		}
@@ -105,8 +118,15 @@ func (a *assembler) readNested(next levels, c *cell.Cell) (err error) {
 
 func (a *assembler) appendElements(firstRep int16, scratch *cell.Cell) error {
 	later := a.repeated()
+	ofNumbers := a.kind == schema.List && a.parts[0].scalar != nil && !cell.IsBytes(a.parts[0].typ)
 	for element := (levels{later.def, firstRep}); ; element = later {
-		if err := a.appendParts(element, scratch); err != nil {
+		var err error
+		if ofNumbers && a.leaves[0].isAtValue() {
+			err = a.appendNumbers(later.rep)
+		} else {
+			err = a.appendParts(element, scratch)
+		}
+		if err != nil {
 			return err
 		}
 		next, err := a.leaves[0].peek()
@@ -116,13 +136,25 @@ func (a *assembler) appendElements(firstRep int16, scratch *cell.Cell) error {
 	}
 }
 
+// appendNumbers adds a list's next element, which is a number, and as many more as can be had at once.
+func (a *assembler) appendNumbers(laterRep int16) error {
+	values, err := a.leaves[0].takeNumbers(laterRep)
+	if err != nil {
+		return err
+	}
+	if a.encoded, err = arrowconv.AppendNumbers(a.encoded, &a.typ.Fields[0], &cell.Vector{Ints: values}); err != nil {
+		return &arrowconv.ValueError{Err: err}
+	}
+	return nil
+}
+
 func (a *assembler) appendParts(parent levels, scratch *cell.Cell) (err error) {
 	for i, part := range a.parts {
 		if err := part.read(parent, scratch); err != nil {
 			return err
 		}
 		if a.encoded, err = arrowconv.AppendPart(a.encoded, &a.typ.Fields[i], scratch); err != nil {
-			return &ValueError{Err: err}
+			return &arrowconv.ValueError{Err: err}
 		}
 	}
 	return nil

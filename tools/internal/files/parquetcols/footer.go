@@ -1,4 +1,4 @@
-package parquetrows
+package parquetcols
 
 import (
 	"bytes"
@@ -19,20 +19,25 @@ const (
 	plainMagic     = "PAR1"
 	encryptedMagic = "PARE"
 	trailerBytes   = 8 // the footer's length, then the magic
+	// tailBytes are read first, so that most footers take one request.
+	tailBytes = 64 << 10
 )
 
 // readFooter parses the footer but leaves its schema flat. The library would go on to build that, and panic at
 // an annotation that it does not know.
 func readFooter(stored *io.SectionReader) (*metadata.FileMetaData, error) {
-	var trailer [trailerBytes]byte
 	end := stored.Size() - trailerBytes
 	if end < 0 {
 		return nil, errors.New("it is too short")
 	}
-	if _, err := stored.ReadAt(trailer[:], end); err != nil {
+	tail := newBuffer(int(min(stored.Size(), tailBytes)))
+	defer tail.release()
+	tailStart := stored.Size() - int64(len(tail.bytes))
+	if n, err := stored.ReadAt(tail.bytes, tailStart); n < len(tail.bytes) {
 		return nil, err
 	}
-	length := int64(binary.LittleEndian.Uint32(trailer[:]))
+	trailer := tail.bytes[end-tailStart:]
+	length := int64(binary.LittleEndian.Uint32(trailer))
 	magic := string(trailer[4:])
 	if magic == encryptedMagic {
 		return nil, errs.Invalid("it is encrypted Parquet: decrypt it first")
@@ -41,8 +46,13 @@ func readFooter(stored *io.SectionReader) (*metadata.FileMetaData, error) {
 		return nil, errors.New("it does not end with a footer")
 	}
 	raw := make([]byte, length)
-	if _, err := stored.ReadAt(raw, end-length); err != nil {
-		return nil, err
+	start := end - length
+	beforeTail := max(0, tailStart-start)
+	copy(raw[beforeTail:], tail.bytes[start+beforeTail-tailStart:])
+	if beforeTail > 0 {
+		if _, err := stored.ReadAt(raw[:beforeTail], start); err != nil {
+			return nil, err
+		}
 	}
 	meta := &metadata.FileMetaData{}
 	allocate(&meta.FileMetaData)
@@ -55,6 +65,67 @@ func readFooter(stored *io.SectionReader) (*metadata.FileMetaData, error) {
 // allocate fills a pointer whose type is internal to Arrow, and so cannot be named.
 func allocate[T any](pointer **T) { *pointer = new(T) }
 
+// dropUnwanted removes some columns from the footer, whatever they hold. It returns the names of all.
+func dropUnwanted(meta *metadata.FileMetaData, wanted func(name string) bool) (names []string, _ error) {
+	elements := meta.FileMetaData.Schema
+	if len(elements) == 0 {
+		return nil, errors.New("its schema is empty")
+	}
+	root := elements[0]
+	kept := elements[:1:1]
+	var keepsLeaf []bool
+	var keptColumns int32
+	rest := elements[1:]
+	for range root.GetNumChildren() {
+		if len(rest) == 0 {
+			return nil, errTooFewFields
+		}
+		names = append(names, rest[0].Name)
+		keep := wanted(rest[0].Name)
+		for left := 1; left > 0; left-- {
+			if len(rest) == 0 || rest[0].GetNumChildren() < 0 {
+				return nil, errTooFewFields
+			}
+			left += int(rest[0].GetNumChildren())
+			if rest[0].GetNumChildren() == 0 && rest[0].IsSetType() {
+				keepsLeaf = append(keepsLeaf, keep)
+			}
+			if keep {
+				kept = append(kept, rest[0])
+			}
+			rest = rest[1:]
+		}
+		if keep {
+			keptColumns++
+		}
+	}
+	if int(keptColumns) == len(names) {
+		return names, nil
+	}
+	root.NumChildren = &keptColumns
+	meta.FileMetaData.Schema = kept
+	for _, group := range meta.RowGroups {
+		// If no column is left, nothing else would show that the count of rows is wrong.
+		if len(group.Columns) != len(keepsLeaf) ||
+			len(group.Columns) > 0 && group.Columns[0].IsSetMetaData() && group.Columns[0].MetaData.NumValues < group.NumRows {
+			return nil, errGroupMismatch
+		}
+		chunks := group.Columns[:0]
+		for leaf, chunk := range group.Columns {
+			if keepsLeaf[leaf] {
+				chunks = append(chunks, chunk)
+			}
+		}
+		group.Columns = chunks
+	}
+	return names, nil
+}
+
+var (
+	errTooFewFields  = errors.New("its schema has more fields than it describes")
+	errGroupMismatch = errors.New("a row group does not match its schema")
+)
+
 // loadSchema builds the footer's schema without the annotations that the library does not know, as the format asks
 // of a reader. It returns the names of the fields that are left with none.
 func loadSchema(meta *metadata.FileMetaData) (unknown []string, err error) {
@@ -62,7 +133,7 @@ func loadSchema(meta *metadata.FileMetaData) (unknown []string, err error) {
 	for i, element := range elements {
 		children := int(element.GetNumChildren())
 		if children < 0 || children >= len(elements) {
-			return nil, errors.New("its schema has more fields than it describes")
+			return nil, errTooFewFields
 		}
 		if i > 0 && children == 0 && !element.IsSetType() {
 			return nil, noColumnFor(element.Name, "a struct with no fields")
@@ -97,7 +168,7 @@ func loadSchema(meta *metadata.FileMetaData) (unknown []string, err error) {
 func checkChunks(meta *metadata.FileMetaData) error {
 	for _, group := range meta.RowGroups {
 		if len(group.Columns) != meta.Schema.NumColumns() || group.NumRows < 0 {
-			return errors.New("a row group does not match its schema")
+			return errGroupMismatch
 		}
 		for leaf, chunk := range group.Columns {
 			name := meta.Schema.ColumnRoot(leaf).Name()
