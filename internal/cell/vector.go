@@ -141,8 +141,11 @@ func gather[T any](dst, src []T, rows []uint32) []T {
 	return dst
 }
 
-// shortValue is copied whole, with whatever follows it, which is much faster than a call to copy.
-type shortValue [32]byte
+// A short value is copied as two halves, with whatever follows it, which is much faster than a call to copy.
+const (
+	halfBytes  = 16
+	shortBytes = 2 * halfBytes
+)
 
 func (v *Vector) gatherBytes(offsets []int32, src []byte, rows []uint32) {
 	var ends []int32
@@ -158,8 +161,9 @@ func (v *Vector) gatherBytes(offsets []int32, src []byte, rows []uint32) {
 	for i, row := range rows {
 		from, to := src[offsets[row]:], data[at:]
 		length := int(ends[i]) - at
-		if short := len(shortValue{}); length <= short && len(from) >= short && len(to) >= short {
-			*(*shortValue)(to) = *(*shortValue)(from)
+		if length <= shortBytes && len(from) >= shortBytes && len(to) >= shortBytes {
+			*(*[halfBytes]byte)(to) = [halfBytes]byte(from)
+			*(*[halfBytes]byte)(to[halfBytes:]) = [halfBytes]byte(from[halfBytes:])
 		} else {
 			copy(to, from[:length])
 		}
@@ -172,6 +176,11 @@ func (v *Vector) gatherBytes(offsets []int32, src []byte, rows []uint32) {
 func Bounds(values []int64) (least, greatest int64) {
 	least = values[0]
 	greatest = values[0]
+	for ; len(values) >= 4; values = values[4:] { // pairs first, so that each step need not wait for the last
+		a, b, c, d := values[0], values[1], values[2], values[3]
+		least = min(least, min(min(a, b), min(c, d)))
+		greatest = max(greatest, max(max(a, b), max(c, d)))
+	}
 	for _, v := range values {
 		least = min(least, v)
 		greatest = max(greatest, v)

@@ -104,21 +104,29 @@ func (p packing) appendCodes(dst []byte, values []int64) []byte {
 	size := p.size(len(values))
 	dst = slices.Grow(dst, size+slackBytes)
 	codes := dst[len(dst) : len(dst)+size+slackBytes]
-	step := divisorOf(p.step)
 	if p.width == 64 {
-		for i, v := range values {
-			le.PutUint64(codes[8*i:8*i+8], step.divide(uint64(v-p.base)))
-		}
-		return dst[:len(dst)+size]
-	}
-	var word uint64
-	var at, filled uint
-	for _, v := range values {
-		word |= step.divide(uint64(v-p.base)) << (filled & 7)
-		filled = filled&7 + uint(p.width)
-		le.PutUint64(codes[at:at+8], word)
-		at += filled >> 3
-		word >>= filled & 56
+		packWords(codes, values, p.base, divisorOf(p.step))
+	} else {
+		packBits(codes, values, p.base, divisorOf(p.step), uint(p.width))
 	}
 	return dst[:len(dst)+size]
+}
+
+func packWords(codes []byte, values []int64, base int64, step divisor) {
+	for i, v := range values {
+		le.PutUint64(codes[8*i:8*i+8:8*i+8], step.divide(uint64(v-base)))
+	}
+}
+
+// packBits writes a whole word for each code, so it has no branch to mispredict.
+func packBits(codes []byte, values []int64, base int64, step divisor, width uint) {
+	var word uint64
+	var bit uint
+	for _, v := range values {
+		word |= step.divide(uint64(v-base)) << (bit & 7)
+		at := bit >> 3
+		le.PutUint64(codes[at:at+8:at+8], word)
+		word >>= (bit&7 + width) & 56
+		bit += width
+	}
 }
