@@ -133,7 +133,7 @@ func (b *Builder) makeRoom(ctx context.Context) error {
 
 func (b *Builder) bufferBytes(rowBytes int) int {
 	if b.stream != nil {
-		return b.stream.chunkBytes()
+		return b.stream.chunkBytes
 	}
 	return b.sorter.BufferBytes(rowBytes)
 }

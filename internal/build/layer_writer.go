@@ -9,10 +9,12 @@ import (
 	"github.com/cistern/cistern/internal/ordered"
 )
 
+// A chunk's last block is short, so a chunk should have many. But it is encoded fastest while it fits in a core's cache.
 const (
-	// A chunk's last block is short, so a chunk has many. This much still fits in a core's cache.
-	usualChunkBytes   = 2 << 20
-	minChunkBytes     = 256 << 10
+	firstChunkBytes   = 2 << 20
+	minChunkBytes     = 512 << 10
+	maxChunkBytes     = 8 << 20
+	blocksPerChunk    = 16
 	minBlocksPerChunk = 4
 )
 
@@ -24,6 +26,10 @@ type layerWriter struct {
 	pipeline ordered.Pipeline[*chunk]
 	files    *fileWriter
 
+	// chunkBytes is the size of the rows that write should be given at a time. The first chunk settles it.
+	chunkBytes int
+	settled    bool
+
 	kept    []uint32
 	scratch cell.Columns
 }
@@ -32,13 +38,13 @@ type layerWriter struct {
 func newLayerWriter(files *fileWriter, memory int64) *layerWriter {
 	w := &layerWriter{layout: files.layout, config: files.config, bounds: files.index.Bounds, files: files, scratch: files.newRows()}
 	w.pipeline.MostBytes = int(memory / 2) // their blocks take as much as their rows
-	w.pipeline.MostKeptBytes = max(2*w.chunkBytes(), w.pipeline.MostBytes)
+	w.setChunkBytes(firstChunkBytes)
 	return w
 }
 
-// chunkBytes returns the size of the rows that write should be given at a time.
-func (w *layerWriter) chunkBytes() int {
-	return max(min(usualChunkBytes, w.pipeline.MostBytes/2), minChunkBytes, minBlocksPerChunk*w.config.BlockSize)
+func (w *layerWriter) setChunkBytes(wanted int) {
+	w.chunkBytes = max(min(wanted, maxChunkBytes, w.pipeline.MostBytes/2), minChunkBytes, minBlocksPerChunk*w.config.BlockSize)
+	w.pipeline.MostKeptBytes = 2 * w.chunkBytes
 }
 
 // write takes some rows, and returns where to put the next. If more may come, the last row is left there, since only
@@ -54,7 +60,7 @@ func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (
 		}
 	}
 	next = c.rows
-	next.Reset(w.chunkBytes())
+	next.Reset(w.chunkBytes)
 	kept := w.kept
 	if more {
 		next.Gather(rows, kept[len(kept)-1:])
@@ -64,7 +70,17 @@ func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (
 		kept = slices.DeleteFunc(kept, func(row uint32) bool { return w.isDead(rows, int(row)) })
 	}
 	c.rows = w.only(rows, kept)
-	return next, cmp.Or(ctx.Err(), w.pipeline.Send(c, c.rows.Size()))
+	return next, cmp.Or(ctx.Err(), w.send(c))
+}
+
+func (w *layerWriter) send(c *chunk) error {
+	if w.settled {
+		return w.pipeline.Send(c, c.rows.Size())
+	}
+	err := w.pipeline.SendLast(c)
+	w.setChunkBytes(blocksPerChunk * c.rows.Size() / max(len(c.blocks), 1))
+	w.settled = true
+	return err
 }
 
 // only returns some of the rows, in the same memory or in exchange for it.
@@ -74,7 +90,7 @@ func (w *layerWriter) only(rows cell.Columns, kept []uint32) cell.Columns {
 		return rows
 	}
 	gathered := w.scratch
-	gathered.Reset(w.chunkBytes())
+	gathered.Reset(w.chunkBytes)
 	gathered.Gather(rows, kept)
 	w.scratch = rows
 	return gathered

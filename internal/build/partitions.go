@@ -120,7 +120,7 @@ func (p *partitionWriter) copyRows(ctx context.Context, merger *extsort.Merger, 
 	rows := p.newRows()
 	for more := true; more && err == nil; {
 		before := rows.Len()
-		if more, err = merger.Fill(rows, layer.chunkBytes()); err != nil {
+		if more, err = merger.Fill(rows, layer.chunkBytes); err != nil {
 			return err
 		}
 		p.progress(rows.Len() - before)
