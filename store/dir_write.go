@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/internal/iox"
 )
@@ -89,24 +92,31 @@ func fill(ctx context.Context, file *os.File, r io.Reader) (err error) {
 			err = closeErr
 		}
 	}()
-	piece := pieces.Get().(*[pieceBytes]byte)
+	// One piece is written while the next is read, since a write to the page cache takes as long as making the bytes.
+	piece, next := pieces.Get().(*[pieceBytes]byte), pieces.Get().(*[pieceBytes]byte)
 	defer pieces.Put(piece)
-	for offset := int64(0); ; offset += pieceBytes {
-		n, readErr := iox.ReadUpTo(r, piece[:])
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return readErr
-		}
-		if _, err := file.Write(piece[:n]); err != nil {
+	defer pieces.Put(next)
+	n, readErr := iox.ReadUpTo(r, piece[:])
+	for offset := int64(0); readErr == nil; offset += pieceBytes {
+		var writing errgroup.Group
+		writing.Go(func() error {
+			_, err := file.Write(piece[:])
+			iox.StartWriteback(file, offset, pieceBytes)
+			return cmp.Or(err, ctx.Err())
+		})
+		n, readErr = iox.ReadUpTo(r, next[:])
+		if err := writing.Wait(); err != nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if readErr != nil {
-			return file.Sync()
-		}
-		iox.StartWriteback(file, offset, pieceBytes)
+		piece, next = next, piece
 	}
+	if !errors.Is(readErr, io.EOF) {
+		return readErr
+	}
+	if _, err := file.Write(piece[:n]); err != nil || ctx.Err() != nil {
+		return cmp.Or(err, ctx.Err())
+	}
+	return file.Sync()
 }
 
 // swapLock allows one Swap at a time in this process. An fcntl lock cannot do that: it belongs to the whole process,

@@ -2,6 +2,7 @@ package build
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/cistern/cistern/internal/catalog"
@@ -21,8 +22,6 @@ const (
 // fileWriter puts blocks in files, with their leaves and roots. It starts files as it needs them.
 type fileWriter struct {
 	*layout
-	ctx      context.Context
-	store    store.Store
 	config   *Config
 	index    *format.RangeIndex
 	fileSize int64
@@ -32,12 +31,12 @@ type fileWriter struct {
 	files  []format.File
 	values format.ValueCounter
 
-	leaf, root     *format.NodeBuilder
-	out            upload
-	file           *format.File // the last of files while it is open
-	extremes       format.Extremes
-	rootBytes      int   // of all its files
-	partitionBytes int64 // of the blocks since it last chose a bound
+	leaf, root *format.NodeBuilder
+	out        uploader
+	file       *format.File // the last of files while it is open
+	extremes   format.Extremes
+	rootBytes  int   // of all its files
+	endedBytes int64 // of the files that it has ended since it last chose a bound
 
 	lastKey, lastPartitionKey []byte // encoded
 	lastCells                 cell.Row
@@ -47,7 +46,7 @@ type fileWriter struct {
 func newFileWriter(ctx context.Context, st store.Store, config *Config, index *format.RangeIndex) *fileWriter {
 	s := index.Schema
 	return &fileWriter{
-		layout: newLayout(config), ctx: ctx, store: st, config: config, index: index, fileSize: config.FileSize,
+		layout: newLayout(config), out: uploader{ctx: ctx, store: st}, config: config, index: index, fileSize: config.FileSize,
 		leaf:      format.NewNodeBuilder(s.Key),
 		root:      format.NewNodeBuilder(s.Key),
 		values:    format.NewValueCounter(s),
@@ -74,13 +73,14 @@ func (w *fileWriter) add(c *chunk) error {
 
 // enterPartition opens a file for the block that starts at a row, unless the open one will do.
 func (w *fileWriter) enterPartition(partition int, rows cell.Columns, row int) error {
-	if x := w.index; w.choosesBounds {
-		isDue := w.partitionBytes >= partitionBytes && x.Partitions < schema.MaxPartitions
-		if isDue && !bytes.Equal(w.appendPartitionKey(nil, rows, row), w.lastPartitionKey) {
-			x.Bounds = append(x.Bounds, bytes.Clone(w.lastPartitionKey))
-			x.Partitions++
-			w.partitionBytes = 0
-		}
+	x := w.index
+	isDue := w.choosesBounds && w.endedBytes+w.out.size >= partitionBytes && x.Partitions < schema.MaxPartitions
+	addsBound := isDue && !bytes.Equal(w.appendPartitionKey(nil, rows, row), w.lastPartitionKey)
+	if addsBound {
+		x.Bounds = append(x.Bounds, bytes.Clone(w.lastPartitionKey))
+		x.Partitions++
+	}
+	if w.choosesBounds {
 		partition = len(x.Bounds)
 	}
 	if w.file != nil && w.file.Partition != partition {
@@ -88,11 +88,14 @@ func (w *fileWriter) enterPartition(partition int, rows cell.Columns, row int) e
 			return err
 		}
 	}
+	if addsBound {
+		w.endedBytes = 0
+	}
 	if w.file == nil {
 		w.files = append(w.files, format.File{Name: format.NewFileName(partition), Partition: partition, FirstKey: w.appendKey(nil, rows, row)})
 		w.file = &w.files[len(w.files)-1]
 		w.extremes = nil
-		w.out.start(w.ctx, w.store, format.FilePath(w.index.WriteID, w.file.Name))
+		w.out.start(format.FilePath(w.index.WriteID, w.file.Name))
 	}
 	return nil
 }
@@ -115,7 +118,6 @@ func (w *fileWriter) addBlock(c *chunk, previous, block *encodedBlock) {
 	key.Decode(w.lastCells, w.lastKey, w.schema.Key)
 
 	extent := w.out.write(c.data[previous.dataEnd:block.dataEnd], block.crc)
-	w.partitionBytes += int64(extent.Length)
 	w.leaf.AddChild(format.Child{Extent: extent, Count: uint16(to - from)}, w.lastCells, block.front)
 }
 
@@ -156,20 +158,19 @@ func (w *fileWriter) endFile() error {
 	file.LastKey = bytes.Clone(w.lastKey)
 	file.Least, file.Greatest = w.extremes.Encode(w.schema.Key)
 	w.file = nil
-	return w.out.finish(nil)
+	w.endedBytes += w.out.size
+	w.out.size = 0
+	return w.out.end()
 }
 
-// close ends the open file or, given an error, abandons it.
-func (w *fileWriter) close(cause error) error {
-	if w.file == nil {
-		return cause
+// close ends the open file or, given an error, abandons it. It returns when no file is on its way.
+func (w *fileWriter) close(err error) error {
+	if w.file != nil && err == nil {
+		err = w.endFile()
 	}
-	if cause == nil {
-		return w.endFile()
-	}
+	w.out.abandon(err)
 	w.file = nil
-	_ = w.out.finish(cause) // its error would only repeat cause
-	return cause
+	return cmp.Or(err, w.out.wait(0))
 }
 
 // discardFiles deletes files that no range index names.

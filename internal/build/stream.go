@@ -10,6 +10,12 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
+// A file that is kept in memory until it is stored takes at most 1/keptFileDivisor of the budget.
+const (
+	keptFileDivisor  = 8
+	minKeptFileBytes = 4 << 20
+)
+
 // stream writes rows that come in key order straight to files.
 type stream struct {
 	*layerWriter
@@ -22,10 +28,12 @@ func (b *Builder) newStream(ctx context.Context) *stream {
 	index := b.config.index(key.Router{Partitioner: b.config.Partitioner, Partitions: 1})
 	files := newFileWriter(ctx, b.store, &b.config, index)
 	files.choosesBounds = b.config.Partitioner == schema.Range && b.config.Partitions == 0
+	files.out.overlap = 1
 	if !b.sorted && !isLocal(b.store) {
 		// The rows cannot be had again, so each file is kept until it is stored, in the memory that a sort would take.
-		files.fileSize = min(files.fileSize, max(b.config.Memory/uploadDivisor, remoteUploadBytes))
-		files.out.keepBytes = int(min(files.fileSize, partitionBytes))
+		files.fileSize = min(files.fileSize, max(b.config.Memory/keptFileDivisor, minKeptFileBytes))
+		files.out.wholeBytes = int(min(files.fileSize, partitionBytes))
+		files.out.overlap = 2
 	}
 	return &stream{newLayerWriter(files, b.config.Memory/chunkDivisor), cancel}
 }
@@ -78,5 +86,5 @@ func (b *Builder) endStream(ctx context.Context) (*format.RangeIndex, error) {
 func (s *stream) discard() {
 	s.cancel()
 	_ = s.close(context.Canceled)
-	discardFiles(s.files.ctx, s.files.store, s.files.index.WriteID, s.files.files)
+	discardFiles(s.files.out.ctx, s.files.out.store, s.files.index.WriteID, s.files.files)
 }

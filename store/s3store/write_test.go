@@ -124,6 +124,18 @@ func TestAConflictAtAStreamedFilesEndStartsTheLayerAgain(t *testing.T) {
 	assert.Len(t, tabletest.Objects(t, st, "data/"), 3*2, "a file and a range index for each write")
 }
 
+func TestAConflictAtTheEndOfAFileOfSortedInputSendsItAgain(t *testing.T) {
+	bucket, proxy := testenv.S3(t).Proxied(t)
+	st := storeIn(bucket)
+	options := tabletest.ByID()
+	options.Memory = 64 << 20
+	proxy.Inject(servers.Refuse(http.StatusConflict, "ConditionalRequestConflict", "").Times(1).When(isComplete))
+	rows := tabletest.Items(600, string(tabletest.Noise(20_000)))
+	tabletest.Write(t, st, options, rows...)
+	assert.Equal(t, rows, tabletest.ReadAll[tabletest.Item](t, st, ""))
+	assert.Len(t, tabletest.Objects(t, st, "data/"), 3, "two files, each an eighth of the budget at most, and a range index")
+}
+
 func TestALostRefusalIsStillARefusal(t *testing.T) {
 	r := newRig(t, testenv.S3(t))
 	r.Inject(servers.LoseReply().Times(1))
