@@ -142,7 +142,7 @@ func (b *bucketFiles) has(path string, kind entryKind) (found bool, err error) {
 		return slices.ContainsFunc(entries, func(e entry) bool { return e.name == name && e.kind == kind }), nil
 	}
 	if kind == directory {
-		found, err = b.bucket.HasPrefix(b.ctx, b.prefix(path))
+		found, err = b.hasDirectory(path)
 	} else {
 		_, err = b.bucket.Stat(b.ctx, b.key(path))
 		found = err == nil
@@ -151,6 +151,17 @@ func (b *bucketFiles) has(path string, kind entryKind) (found bool, err error) {
 		return false, nil
 	}
 	return found, err
+}
+
+// hasDirectory takes one request if nothing starts with the name, as is usual.
+func (b *bucketFiles) hasDirectory(path string) (bool, error) {
+	if similar, err := b.bucket.HasPrefix(b.ctx, b.key(path)); !similar {
+		return false, err
+	}
+	if found, err := b.bucket.HasPrefix(b.ctx, b.prefix(path)); found || err != nil {
+		return found, err
+	}
+	return b.bucket.HasPrefix(b.ctx, b.key(path)+hadoopMarker)
 }
 
 func (*bucketFiles) resolve(path string) (string, error) { return path, nil }

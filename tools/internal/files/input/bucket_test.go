@@ -126,7 +126,10 @@ func TestAFolderOnS3ReadsAsALocalOne(t *testing.T) {
 func TestKeysThatNoDirectoryCouldHold(t *testing.T) {
 	l := useLake(t, testenv.FakeS3(t)) // MinIO takes few of them
 	l.upload(t, "d", "", "d/k=1", "", "d/k=1/a.json", `{"id":1}`, "d/k=2_$folder$", "", "d/k=2/a?b#c.json", `{"id":2}`,
-		"both", `{"id":3}`, "both/a.json", `{"id":4}`, "emr/_temporary_$folder$", "", "emr/a.json", `{"id":5}`)
+		"both", `{"id":3}`, "both/a.json", `{"id":4}`, "emr/_temporary_$folder$", "", "emr/a.json", `{"id":5}`,
+		"outer/t.parquet", "", "outer/t.parquet/a.json", `{"id":6}`)
+	requireRefused(t, "no _SUCCESS", input.Options{}, l.URL("emr"))
+	assert.Equal(t, "id:int64\n6", mustLoad(t, input.Options{}, l.URL("outer")).String())
 	assert.Equal(t, "id:int64 k:int64\n1 1\n2 2", mustLoad(t, input.Options{}, l.URL("d")).String())
 	assert.Equal(t, "id:int64\n3", mustLoad(t, input.Options{}, l.URL("both")).String())
 	assert.Equal(t, "id:int64\n4", mustLoad(t, input.Options{}, l.URL("both")+"/").String())
