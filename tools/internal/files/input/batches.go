@@ -28,6 +28,8 @@ type batchFormat struct {
 type typedFile struct {
 	schema *arrow.Schema // of the columns that are wanted
 	notes  []string
+	// expect tells the file what reading the rows will take.
+	expect func()
 	// start begins to read rows, as the columns that the shapes of the schema's fields give.
 	start func(ctx context.Context, columns []schema.Column) typedRows
 
@@ -121,6 +123,7 @@ func (f *batchFormat) survey(_ *pass, columns *columnSet, notes *notes) error {
 	if err := opened.close(); err != nil {
 		return err
 	}
+	opened.expect()
 	for _, note := range opened.notes {
 		notes.addForFile("%s %s", f.name, note)
 	}

@@ -266,3 +266,23 @@ func TestAFailedRequestIsNeverTakenForAnAnswer(t *testing.T) {
 		require.NotErrorIs(t, err, errs.ErrInvalid)
 	}
 }
+
+func TestTheNextFilesAreFetchedWhileOneIsRead(t *testing.T) {
+	l := useLake(t, testenv.MinIO(t))
+	for name, content := range largeFiles(t) {
+		l.upload(t, name+"/1"+name, content, name+"/2"+name, content)
+		second := make(chan struct{})
+		asked := sync.OnceFunc(func() { close(second) })
+		l.proxy.Inject(servers.Fault(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			if strings.HasSuffix(r.URL.Path, "/2"+name) {
+				asked()
+			}
+			select {
+			case <-second:
+				forward.ServeHTTP(w, r)
+			case <-r.Context().Done():
+			}
+		}).When(isOfTheMiddle))
+		assert.Len(t, mustLoad(t, input.Options{}, l.URL(name)).rows, 3000, name)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/parquetcols"
+	"github.com/cistern/cistern/tools/internal/files/readahead"
 )
 
 func (f *file) openParquet(stored *io.SectionReader) (*typedFile, error) {
@@ -15,7 +16,7 @@ func (f *file) openParquet(stored *io.SectionReader) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened := &typedFile{schema: parquet.Schema}
+	opened := &typedFile{schema: parquet.Schema, expect: func() { f.expect(firstChunks(parquet)...) }}
 	for _, name := range parquet.Unknown {
 		opened.notes = append(opened.notes, fmt.Sprintf("has an unknown annotation on %q, so its values are read as they are stored", name))
 	}
@@ -25,6 +26,19 @@ func (f *file) openParquet(stored *io.SectionReader) (*typedFile, error) {
 		return rows
 	}
 	return opened, nil
+}
+
+// firstChunks returns those to fetch while earlier files are read. A file's reader fetches the rest ahead by itself.
+func firstChunks(parquet *parquetcols.File) (spans []readahead.Span) {
+	left := int64(readahead.AheadBytes)
+	for start, end := range parquet.Chunks() {
+		if end-start < 0 || end-start > left {
+			break
+		}
+		spans = append(spans, readahead.Span{Start: start, End: end})
+		left -= end - start
+	}
+	return spans
 }
 
 type parquetRows struct {

@@ -16,6 +16,7 @@ package parquetcols
 
 import (
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -70,4 +71,26 @@ func Open(stored *io.SectionReader, wanted func(name string) bool) (*File, error
 	}
 	f.Schema = arrow.NewSchema(fieldsOf(f.columns), &pandas)
 	return f, nil
+}
+
+// Chunks yields where each wanted column chunk starts and ends, as the footer has it, a row group after another.
+func (f *File) Chunks() iter.Seq2[int64, int64] {
+	return func(yield func(start, end int64) bool) {
+		for _, group := range f.meta.RowGroups {
+			for _, chunk := range group.Columns {
+				start := chunkStart(chunk.MetaData.DataPageOffset, chunk.MetaData.GetDictionaryPageOffset())
+				if !yield(start, start+chunk.MetaData.TotalCompressedSize+f.chunkPadding) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// chunkStart takes the offsets of a chunk's first data page, and of its dictionary page or 0.
+func chunkStart(data, dictionary int64) int64 {
+	if dictionary > 0 && dictionary < data {
+		return dictionary
+	}
+	return data
 }

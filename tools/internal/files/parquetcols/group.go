@@ -65,10 +65,7 @@ func (r *Reader) newGroup(index int) *group {
 		if id := compress.Compression(chunk.MetaData.Codec); id != compress.Codecs.Uncompressed {
 			l.pages.codec, _ = compress.GetCodec(id) // checkChunks has found it
 		}
-		start := chunk.MetaData.DataPageOffset
-		if dictionary := chunk.MetaData.GetDictionaryPageOffset(); dictionary > 0 && dictionary < start {
-			start = dictionary
-		}
+		start := chunkStart(chunk.MetaData.DataPageOffset, chunk.MetaData.GetDictionaryPageOffset())
 		l.pages.stored = r.chunkAt(start, chunk.MetaData.TotalCompressedSize, stored)
 		leaves[i] = l
 	}

@@ -13,10 +13,11 @@ import (
 const (
 	// cacheBytes bounds the pieces that are kept or on their way. Those fetched ahead take at most AheadBytes of it.
 	cacheBytes = 64 << 20
-	// AheadBytes is how far ahead to fetch. Up to so many expected bytes of a file may be read in any order.
+	// AheadBytes is how far ahead to fetch.
 	AheadBytes = 32 << 20
-	// aheadPieces bounds both how far ahead to look and the requests under way.
-	aheadPieces = 64
+	// aheadPieces bounds both how far ahead to look and the requests under way. At 30 ms each, they stay under the 5,500 a
+	// second that S3 allows a prefix.
+	aheadPieces = 128
 )
 
 // Cache holds the pieces of some files. It and they are safe for concurrent use.

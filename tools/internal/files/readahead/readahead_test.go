@@ -120,7 +120,7 @@ func TestSmallFilesShareTheirRoundTrips(t *testing.T) {
 				read(t, file.Open(), 0, 1000)
 			}
 		}
-		assert.InDelta(t, 11, roundTrips(pass), 1)
+		assert.InDelta(t, 5, roundTrips(pass), 1)
 		assert.Zero(t, roundTrips(pass))
 	})
 }
