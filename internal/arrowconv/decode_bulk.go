@@ -118,11 +118,20 @@ func (at *cursor) integers(values arrow.Array, fill filler) Reader {
 		dst.Ints, added = cell.Extend(dst.Ints, count)
 		fill(added, at.position)
 		for i, null := range valid.mark(dst, at.position, count) {
-			added[i] &= cell.OfBool(null).Int - 1 // no branch, since nulls may fall anywhere
+			added[i] &= int64(PresenceMask(null))
 		}
 		at.position += count
 		return nil
 	}
+}
+
+// PresenceMask returns 0 for a null, and otherwise all ones. It has no branch, since nulls may fall anywhere.
+func PresenceMask(null bool) int {
+	var one int
+	if null {
+		one = 1
+	}
+	return one - 1
 }
 
 // narrowDecimals returns nil unless cells hold the type as integers.

@@ -22,7 +22,10 @@ func (f *file) openParquet(stored *io.SectionReader) (*typedFile, error) {
 	}
 	opened.start = func(ctx context.Context, columns []schema.Column) typedRows {
 		rows := &parquetRows{scratch: file{name: f.name, settings: f.settings}}
-		rows.reader = parquet.Read(ctx, parquetcols.Options{Columns: columns, DropNanos: f.settings.DropNanos, NewSpool: rows.newSpool})
+		_, isDistant := f.stored.(storedObject)
+		rows.reader = parquet.Read(ctx, parquetcols.Options{
+			Columns: columns, DropNanos: f.settings.DropNanos, Distant: isDistant, NewSpool: rows.newSpool,
+		})
 		return rows
 	}
 	return opened, nil

@@ -9,7 +9,21 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// The file may be an object in a store that takes tens of milliseconds to answer. So reads are large, and start early.
+// pace says how much is fetched before it is needed.
+type pace struct {
+	// aheadBytes is for the row groups that have not been reached.
+	aheadBytes int64
+	// The windows of a row group's chunks come to about groupBytes, each in proportion to its chunk, within these bounds.
+	groupBytes, leastWindow, mostWindow int64
+}
+
+var (
+	// A store takes tens of milliseconds to answer, so its reads are large and start early.
+	distantPace = pace{aheadBytes: 32 << 20, groupBytes: 16 << 20, leastWindow: 1 << 20, mostWindow: 8 << 20}
+	// For a local file that would only fill new memory, which costs more than the reads.
+	localPace = pace{aheadBytes: 2 << 20, leastWindow: 64 << 10, mostWindow: 64 << 10}
+)
+
 const (
 	requestBytes = 4 << 20
 	// mostRequests bounds those of one read.
@@ -139,28 +153,55 @@ func (c *chunkBytes) Read(dst []byte) (int, error) {
 	return n, nil
 }
 
-// take returns the next bytes, which the chunk must have, and a buffer to release when they are no longer needed.
-func (c *chunkBytes) take(size int) ([]byte, *buffer, error) {
-	defer c.fetchNext()
-	if size <= len(c.window) {
-		taken := c.window[:size:size]
-		c.skip(size)
-		return taken, c.held.hold(), nil
-	}
-	joined := newBuffer(size)
-	rest := joined.bytes
-	for len(rest) > 0 && (len(c.window) > 0 || c.next != nil || int64(len(rest)) < c.windowBytes) {
-		n, err := c.Read(rest)
-		if err != nil {
-			return nil, nil, err
+// take returns the next bytes, which the chunk must have. Of a page that is larger than the windows, it leaves the rest
+// for the goroutine that loads it.
+func (c *chunkBytes) take(size int) (*stretch, error) {
+	taken := &stretch{fetcher: c.fetcher, offset: c.offset, size: size}
+	for size > 0 && (len(c.window) > 0 || c.next != nil || int64(size) < c.windowBytes) {
+		if len(c.window) == 0 {
+			if err := c.advance(); err != nil {
+				return nil, err
+			}
 		}
-		rest = rest[n:]
+		n := min(size, len(c.window))
+		taken.parts = append(taken.parts, heldBytes{c.window[:n:n], c.held.hold()})
+		c.skip(n)
+		size -= n
 	}
-	if len(rest) > 0 { // a page that is larger than the windows
-		c.err = c.fetcher.read(rest, c.offset)
-		c.offset += int64(len(rest))
+	c.offset += int64(size)
+	c.fetchNext()
+	return taken, nil
+}
+
+// heldBytes are in a buffer, which is released when they are no longer needed.
+type heldBytes struct {
+	bytes  []byte
+	buffer *buffer
+}
+
+// stretch is some bytes of the file, of which the first have been fetched.
+type stretch struct {
+	fetcher *fetcher
+	offset  int64
+	size    int
+	parts   []heldBytes
+}
+
+// load returns all the bytes in one piece. It may be called once.
+func (s *stretch) load() (heldBytes, error) {
+	if len(s.parts) == 1 && len(s.parts[0].bytes) == s.size {
+		return s.parts[0], nil
 	}
-	return joined.bytes, joined, c.err
+	joined := newBuffer(s.size)
+	at := 0
+	for _, part := range s.parts {
+		at += copy(joined.bytes[at:], part.bytes)
+		part.buffer.release()
+	}
+	if at == s.size {
+		return heldBytes{joined.bytes, joined}, nil
+	}
+	return heldBytes{joined.bytes, joined}, s.fetcher.read(joined.bytes[at:], s.offset+int64(at))
 }
 
 func (c *chunkBytes) close() {

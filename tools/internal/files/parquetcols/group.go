@@ -12,21 +12,14 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-const (
-	// The windows of a row group's stored bytes, and its pages that are inflated ahead, each come to about this much.
-	// A chunk's share follows its size.
-	groupWindowBytes = 16 << 20
-	groupPageBytes   = 16 << 20
-
-	leastWindowBytes = 1 << 20
-	mostWindowBytes  = 8 << 20
-)
+// groupPageBytes is about the most for the inflated pages of a row group. A chunk's share follows its size.
+const groupPageBytes = 8 << 20
 
 // group is a row group. A column can be read only from front to back, so its slices take turns: each starts on a column
 // when the slice before has finished with it, and so they work on different columns at once.
 type group struct {
 	rows     int64
-	rowBytes int // as stored, once inflated
+	inflated float64 // the bytes of its pages; damage may make it any size
 	columns  []groupColumn
 	fetched  int64 // the bytes of its first windows
 	requests int   // for those
@@ -48,13 +41,12 @@ type groupColumn struct {
 // newGroup describes a row group. It reads nothing.
 func (r *Reader) newGroup(index int) *group {
 	meta := r.file.meta.RowGroups[index]
-	var stored, inflated float64 // damage may make them any size
+	var stored, inflated float64
 	for _, chunk := range meta.Columns {
 		stored += float64(max(1, chunk.MetaData.TotalCompressedSize))
 		inflated += float64(max(1, chunk.MetaData.TotalUncompressedSize))
 	}
-	g := &group{rows: meta.NumRows, columns: make([]groupColumn, len(r.file.columns))}
-	g.rowBytes = int(min(inflated/float64(g.rows), schema.MaxRowBytes))
+	g := &group{rows: meta.NumRows, inflated: inflated, columns: make([]groupColumn, len(r.file.columns))}
 	leaves := make([]*leaf, len(meta.Columns))
 	for i, chunk := range meta.Columns {
 		column := r.file.meta.Schema.Column(i)
@@ -92,9 +84,9 @@ func (r *Reader) chunkAt(start, length int64, ofGroup float64) chunkBytes {
 	if start < 0 || start > size || length < 0 || length > size-start {
 		return chunkBytes{fetcher: &r.fetcher, offset: start, end: start}
 	}
-	share := int64(groupWindowBytes * float64(length) / ofGroup)
+	share := int64(float64(r.pace.groupBytes) * float64(length) / ofGroup)
 	end := min(size, start+length+r.file.chunkPadding)
-	return chunkBytes{fetcher: &r.fetcher, offset: start, end: end, windowBytes: min(max(share, leastWindowBytes), mostWindowBytes)}
+	return chunkBytes{fetcher: &r.fetcher, offset: start, end: end, windowBytes: min(max(share, r.pace.leastWindow), r.pace.mostWindow)}
 }
 
 // chunkPadding returns by how much a file's chunks may be longer than it says. Before 1.2.9, Java's writer left out the
@@ -148,6 +140,8 @@ func emptyVector(t *schema.Type) cell.Vector {
 	}
 	return cell.Vector{}
 }
+
+func (g *group) rowBytes() int { return int(min(g.inflated/float64(g.rows), schema.MaxRowBytes)) }
 
 func (g *group) turns() []chan struct{} {
 	turns := make([]chan struct{}, len(g.columns))

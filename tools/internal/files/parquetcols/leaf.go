@@ -203,8 +203,7 @@ func appendNulls(nulls []bool, defs []byte) []bool {
 	return nulls
 }
 
-// spread moves the values of a vector, which has only those that are not null, to their rows. It has no branch on a
-// row's being null, since nulls may fall anywhere.
+// spread moves the values of a vector, which has only those that are not null, to their rows.
 func spread(v *cell.Vector) {
 	nulls := v.Nulls
 	left := v.Len() // values at or before the row
@@ -215,7 +214,7 @@ func spread(v *cell.Vector) {
 		offsets, _ := cell.Extend(v.Offsets, len(nulls)-left)
 		for row, null := range slices.Backward(nulls) {
 			offsets[row+1] = offsets[left]
-			left += int(cell.OfBool(null).Int) - 1
+			left += arrowconv.PresenceMask(null)
 		}
 		v.Offsets = offsets
 		return
@@ -223,9 +222,9 @@ func spread(v *cell.Vector) {
 	ints, _ := cell.Extend(v.Ints, len(nulls)-left)
 	row := len(nulls) - 1
 	for ; left > 0; row-- {
-		present := cell.OfBool(nulls[row]).Int - 1 // all ones, or 0
-		ints[row] = ints[left-1] & present
-		left += int(present)
+		present := arrowconv.PresenceMask(nulls[row])
+		ints[row] = ints[left-1] & int64(present)
+		left += present
 	}
 	clear(ints[:row+1])
 	v.Ints = ints
@@ -255,7 +254,12 @@ func (l *leaf) takeValue(c *cell.Cell) error {
 	if err := l.decodeValues(); err != nil {
 		return err
 	}
-	*c = l.decoded.Cell(l.valueAt)
+	*c = cell.Cell{}
+	if l.decoded.Offsets == nil {
+		c.Int = l.decoded.Ints[l.valueAt]
+	} else {
+		c.Bytes = l.decoded.Bytes(l.valueAt)
+	}
 	l.at++
 	l.valueAt++
 	return nil

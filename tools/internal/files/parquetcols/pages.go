@@ -26,10 +26,11 @@ const (
 type page struct {
 	pageHeader
 	offset int64
+	source *stretch
 	codec  compress.Codec // nil if nothing is compressed
 
 	once sync.Once
-	// Both are as stored until inflate. Only a version 2 page has its levels apart.
+	// inflate sets the rest. Only a version 2 page has its levels apart.
 	levels, body []byte
 	stored       *buffer
 	inflated     *buffer
@@ -51,12 +52,18 @@ func (p *page) inflate() {
 }
 
 func (p *page) checkAndInflate() error {
-	if p.hasChecksum && crc32.ChecksumIEEE(p.body) != p.checksum {
+	stored, err := p.source.load()
+	p.source = nil
+	p.stored = stored.buffer
+	if err != nil {
+		return err
+	}
+	if p.hasChecksum && crc32.ChecksumIEEE(stored.bytes) != p.checksum {
 		return errors.New("it does not match its checksum")
 	}
 	levelBytes := int(p.defBytes) + int(p.repBytes)
-	p.levels = p.body[:levelBytes]
-	p.body = p.body[levelBytes:]
+	p.levels = stored.bytes[:levelBytes]
+	p.body = stored.bytes[levelBytes:]
 	size := int(p.size) - levelBytes
 	if p.codec != nil && !p.isUncompressed {
 		p.inflated = newBuffer(size)
@@ -121,7 +128,6 @@ func (p *pages) readAhead() {
 		if found.err = p.find(found); found.err != nil {
 			p.entriesLeft = 0
 		} else if !found.isData() && found.kind != dictionaryPage {
-			found.stored.release()
 			continue
 		} else if found.bytes() >= leastBackgroundBytes {
 			p.stored.fetcher.running.Go(found.inflate)
@@ -162,6 +168,6 @@ func (p *pages) find(found *page) (err error) {
 	if h.isData() {
 		p.entriesLeft -= int64(h.entries)
 	}
-	found.body, found.stored, err = p.stored.take(int(h.storedSize))
+	found.source, err = p.stored.take(int(h.storedSize))
 	return err
 }

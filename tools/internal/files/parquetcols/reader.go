@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// AheadBytes is about the most that a Reader fetches of the row groups that it has not reached.
-	AheadBytes = 32 << 20
-	// mostAheadRequests bounds the requests for those, when the wanted chunks are small and far apart.
+	// mostAheadRequests bounds the requests for later row groups, when the wanted chunks are small and far apart.
 	mostAheadRequests = 64
 	// mostAheadChunks bounds the memory that describes them.
 	mostAheadChunks = 4096
+	// A larger row group is not opened before it is reached, since it may be all in one page.
+	mostEarlyGroupBytes = 64 << 20
 )
 
 // Options say how to read columns.
@@ -24,6 +24,8 @@ type Options struct {
 	Columns []schema.Column
 	// DropNanos rounds timestamps down to the microsecond instead of failing with errs.ErrNanos.
 	DropNanos bool
+	// Distant says that each read of the file is a request to a store.
+	Distant bool
 	// NewSpool returns an empty temporary file, for row groups with many large columns. It is called at most once.
 	NewSpool func() (Spool, error)
 }
@@ -32,6 +34,7 @@ type Options struct {
 type Reader struct {
 	file    *File
 	options Options
+	pace    pace
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -49,7 +52,10 @@ type Reader struct {
 
 // Read starts to fetch the file's first rows. The caller must close the Reader.
 func (f *File) Read(ctx context.Context, options Options) *Reader {
-	r := &Reader{file: f, options: options, spool: sync.OnceValues(options.NewSpool)}
+	r := &Reader{file: f, options: options, pace: localPace, spool: sync.OnceValues(options.NewSpool)}
+	if options.Distant {
+		r.pace = distantPace
+	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.fetcher = fetcher{ctx: r.ctx, stored: f.stored, running: &r.running}
 	r.fetchAhead()
@@ -71,7 +77,7 @@ func (r *Reader) Done() float64 {
 // end of the file, and a guess at the bytes of each.
 func (r *Reader) Advance() (left int64, rowBytes int) {
 	if r.left > 0 {
-		return r.left, r.current.rowBytes
+		return r.left, r.current.rowBytes()
 	}
 	if len(r.ahead) == 0 {
 		return 0, 0
@@ -91,10 +97,10 @@ func (r *Reader) Advance() (left int64, rowBytes int) {
 	r.current = g
 	r.left = g.rows
 	r.fetchAhead()
-	if len(r.ahead) > 0 && !g.isWide && !r.ahead[0].isWide {
+	if len(r.ahead) > 0 && !g.isWide && !r.ahead[0].isWide && r.ahead[0].inflated <= mostEarlyGroupBytes {
 		r.open(r.ahead[0], nil)
 	}
-	return r.left, g.rowBytes
+	return r.left, g.rowBytes()
 }
 
 // Next returns a reader for each column, of some of the rows that are left. Each must be given an empty vector. They may
@@ -121,11 +127,11 @@ func (r *Reader) fetchAhead() {
 	for _, g := range r.ahead {
 		count(g)
 	}
-	if bytes > AheadBytes-requestBytes || requests > mostAheadRequests/2 || chunks > mostAheadChunks/2 {
+	if bytes > r.pace.aheadBytes*7/8 || requests > mostAheadRequests/2 || chunks > mostAheadChunks/2 {
 		return // until there is room for a request that is worth making
 	}
 	var last *extent
-	for ; r.described < len(r.file.meta.RowGroups) && bytes < AheadBytes && requests < mostAheadRequests && chunks < mostAheadChunks; r.described++ {
+	for ; r.described < len(r.file.meta.RowGroups) && bytes < r.pace.aheadBytes && requests < mostAheadRequests && chunks < mostAheadChunks; r.described++ {
 		if r.file.meta.RowGroups[r.described].NumRows == 0 || len(r.file.Names) == 0 {
 			continue
 		}
