@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -136,95 +134,4 @@ func (f *batchFormat) survey(_ *pass, columns *columnSet, notes *notes) error {
 	return nil
 }
 
-func (f *batchFormat) read(pass *pass, chunks *pipeline) error {
-	opened, err := f.openTyped()
-	if err != nil {
-		return err
-	}
-	r := &typedReader{batchFormat: f, opened: opened}
-	r.close = sync.OnceValue(r.closeFile)
-	closeOnce := r.close
-	chunks.atEnd = append(chunks.atEnd, func() { _ = closeOnce() }) // it is still open only after a failure
-	r.users.Store(1)
-	if err := r.cut(pass, chunks); err != nil {
-		return cmp.Or(chunks.wait(), r.close(), err)
-	}
-	return r.release()
-}
-
 func (*batchFormat) line(int64) int64 { return 0 }
-
-// typedReader cuts one file into slices.
-type typedReader struct {
-	*batchFormat
-	opened *typedFile
-	rows   typedRows
-	slicer arrowconv.Slicer // has the types in which the file's values are taken
-
-	users atomic.Int64 // the slices that are not finished, and the cutting
-	close func() error
-}
-
-func (r *typedReader) release() error {
-	if r.users.Add(-1) > 0 {
-		return nil
-	}
-	return r.close()
-}
-
-func (r *typedReader) closeFile() error {
-	if r.rows != nil {
-		r.rows.close()
-	}
-	return r.opened.close()
-}
-
-func (r *typedReader) cut(pass *pass, chunks *pipeline) error {
-	if len(r.opened.shapes) != len(r.columns) {
-		return r.changed()
-	}
-	r.slicer.Bytes = r.settings.ChunkBytes
-	for i, c := range r.columns {
-		if err := c.checkUnits(); err != nil {
-			return err
-		}
-		r.slicer.Columns = append(r.slicer.Columns, r.opened.shapes[i].ColumnToward(&c.Type))
-	}
-	r.rows = r.opened.start(chunks.ctx, r.slicer.Columns[:r.opened.schema.NumFields()])
-	for {
-		slice, err := r.nextSlice()
-		if err != nil {
-			return err
-		}
-		if slice == nil {
-			break
-		}
-		c := spare[typedChunk](chunks)
-		c.reset(r, slice)
-		r.users.Add(1)
-		if err := chunks.send(c, slice.Bytes()); err != nil {
-			return err
-		}
-		if err := pass.reach(int64(r.rows.done() * float64(r.size))); err != nil {
-			return err
-		}
-	}
-	if err := r.opened.indexes.Check(r.slicer.Taken()); err != nil {
-		return errs.Invalid("%s: %w", r.name, err)
-	}
-	return nil
-}
-
-// nextSlice returns nil at the end of the file.
-func (r *typedReader) nextSlice() (slice *arrowconv.Slice, _ error) {
-	err := r.catchPanic(func() error {
-		left, rowBytes, err := r.rows.advance()
-		if left == 0 || err != nil {
-			return err
-		}
-		rows := r.slicer.Rows(left, rowBytes)
-		slice = r.slicer.Slice(rows, append(r.rows.next(rows), r.opened.indexes.Readers(r.slicer.Taken())...))
-		return nil
-	})
-	return slice, err
-}

@@ -27,13 +27,15 @@ type typedChunk struct {
 
 // reset keeps the chunk's memory if it suits the file.
 func (c *typedChunk) reset(file *typedReader, slice *arrowconv.Slice) {
+	if c.file != file {
+		c.converted = nil
+	}
 	c.file = file
 	c.slice = slice
 	if c.stored == nil || !holdAlike(c.stored, file.slicer.Columns) {
 		c.stored = batch.VectorsOf(file.slicer.Columns)
 		c.rows = c.stored.Empty()
 	}
-	c.converted = nil
 }
 
 func holdAlike(vectors *batch.Vectors, columns []schema.Column) bool {
@@ -89,6 +91,14 @@ func (c *typedChunk) convert(column, rows int) (*cell.Vector, error) {
 }
 
 func (c *typedChunk) finish(out *emitter) error {
+	if err := c.emit(out); err != nil {
+		return err
+	}
+	return c.file.release()
+}
+
+// emit hands on the rows that are decoded, and then the rest of the slice.
+func (c *typedChunk) emit(out *emitter) error {
 	for {
 		if err := out.emit(c.file.columns, c.rows); err != nil {
 			return err
@@ -97,12 +107,11 @@ func (c *typedChunk) finish(out *emitter) error {
 			return c.file.explain(c.err, out)
 		}
 		if c.slice.Done() {
-			break
+			c.slice = nil // or a spare chunk would keep a record batch alive
+			return nil
 		}
 		c.decode()
 	}
-	c.slice = nil // or a spare chunk would keep a record batch alive
-	return c.file.release()
 }
 
 // explain words the error of a slice.

@@ -49,6 +49,8 @@ type batches struct {
 	schema *arrow.Schema
 	// next returns a batch for the caller to keep, or nil at the end; and the share of the file that is done.
 	next func() (batch arrow.RecordBatch, done float64, err error)
+	// close returns when nothing uses the file.
+	close func()
 }
 
 type ipcRows struct {
@@ -84,7 +86,7 @@ func (r *ipcRows) next(rows int) []arrowconv.Reader { return r.parts.Next(rows) 
 
 func (r *ipcRows) done() float64 { return r.share }
 
-func (*ipcRows) close() {}
+func (r *ipcRows) close() { r.batches.close() }
 
 func openBatches(stored *io.SectionReader) (*batches, error) {
 	magic, err := head(io.NewSectionReader(stored, 0, stored.Size()), len(arrowFileMagic))
@@ -112,15 +114,8 @@ func openIPCFile(stored *io.SectionReader, limits []ipc.Option) (*batches, error
 	if err != nil {
 		return nil, err
 	}
-	taken := 0
-	return &batches{schema: reader.Schema(), next: func() (arrow.RecordBatch, float64, error) {
-		if taken == reader.NumRecords() {
-			return nil, 1, nil
-		}
-		batch, err := reader.RecordBatchAt(taken)
-		taken++
-		return batch, float64(taken) / float64(reader.NumRecords()), err
-	}}, nil
+	ahead := newBatchesAhead(reader)
+	return &batches{schema: reader.Schema(), next: ahead.next, close: ahead.loading.Wait}, nil
 }
 
 func openIPCStream(stored *io.SectionReader, limits []ipc.Option) (*batches, error) {
@@ -129,7 +124,7 @@ func openIPCStream(stored *io.SectionReader, limits []ipc.Option) (*batches, err
 	if err != nil {
 		return nil, err
 	}
-	return &batches{schema: reader.Schema(), next: func() (arrow.RecordBatch, float64, error) {
+	return &batches{schema: reader.Schema(), close: func() {}, next: func() (arrow.RecordBatch, float64, error) {
 		switch {
 		case reader.Next():
 			reader.RecordBatch().Retain()

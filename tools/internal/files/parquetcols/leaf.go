@@ -145,6 +145,7 @@ func (l *leaf) finish() error {
 	if len(l.defs) > 0 {
 		return l.damaged(errors.New("it has more rows than its row group"))
 	}
+	l.stored.close()
 	*l = leaf{}
 	return nil
 }

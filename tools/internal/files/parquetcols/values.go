@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
@@ -44,6 +46,26 @@ func (v *values) isBytes() bool {
 	return physical == parquet.Types.ByteArray || physical == parquet.Types.FixedLenByteArray || physical == parquet.Types.Int96
 }
 
+var (
+	spareIntegers = sync.Pool{New: func() any { return new(cell.Vector) }}
+	spareStrings  = sync.Pool{New: func() any { return &cell.Vector{Offsets: []int32{0}} }}
+)
+
+func (v *values) spareDictionaries() *sync.Pool {
+	if v.isBytes() {
+		return &spareStrings
+	}
+	return &spareIntegers
+}
+
+// close lets another chunk have the dictionary's memory.
+func (v *values) close() {
+	if v.dictionary != nil {
+		v.spareDictionaries().Put(v.dictionary)
+		v.dictionary = nil
+	}
+}
+
 func (v *values) setDictionary(p *page) error {
 	switch {
 	case v.dictionary != nil:
@@ -54,10 +76,10 @@ func (v *values) setDictionary(p *page) error {
 	case int(p.entries) > len(p.body):
 		return errTooFewValues
 	}
-	v.dictionary = new(cell.Vector)
+	v.dictionary = v.spareDictionaries().Get().(*cell.Vector)
+	v.dictionary.Truncate(0)
 	if v.isBytes() {
-		v.dictionary.Offsets = make([]int32, 1, 1+p.entries)
-		v.dictionary.Data = make([]byte, 0, len(p.body)+shortBytes)
+		v.dictionary.Data = slices.Grow(v.dictionary.Data, len(p.body)+shortBytes)
 	}
 	v.data = p.body
 	return v.plain(v.dictionary, int(p.entries), math.MaxInt32)
