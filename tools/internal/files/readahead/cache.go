@@ -1,7 +1,8 @@
 // Package readahead reads distant files in large pieces, many at once and before they are needed, within a bound on memory.
 //
 // Files are expected to be read in the order that they were added, as often as need be. Reading one starts the requests
-// for what is expected next, in it and in the files that follow. Any other order gives the same bytes, more slowly.
+// for what is expected next, in it and in the files that follow. A look at a file's ends, or at its start, fetches no more
+// than that of the files that follow. Any other order gives the same bytes, more slowly.
 package readahead
 
 import (
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	// cacheBytes bounds the pieces that are kept or on their way. Those fetched ahead take at most AheadBytes of it.
+	// cacheBytes bounds the pieces that are kept or on their way. Those fetched ahead take about AheadBytes of it.
 	cacheBytes = 64 << 20
 	// AheadBytes is how far ahead to fetch.
 	AheadBytes = 32 << 20
@@ -31,10 +32,7 @@ type Cache struct {
 	pieces   map[pieceKey]*piece
 	bytes    int64
 	underWay int
-	// A piece is either reserved for a read that is yet to come, or idle. Only idle ones are dropped, from the front.
-	reserved      list.List
-	reservedBytes int64
-	idle          list.List
+	byUse    list.List // of pieces, the least recently read or looked ahead to first
 }
 
 type pieceKey struct {
@@ -44,8 +42,7 @@ type pieceKey struct {
 
 type piece struct {
 	pieceKey
-	place    *list.Element
-	reserved bool
+	place *list.Element
 
 	done chan struct{}
 	data []byte // read it and err after done
@@ -92,15 +89,15 @@ func (f *File) Expect(spans ...Span) {
 	f.layout = newLayout(f.size, spans)
 }
 
-// start sends the request for a piece, which is then idle.
+// start sends the request for a piece.
 func (c *Cache) start(key pieceKey) *piece {
-	for c.bytes+key.size() > cacheBytes && c.idle.Len() > 0 {
-		oldest := c.idle.Remove(c.idle.Front()).(*piece)
+	for c.bytes+key.size() > cacheBytes && c.byUse.Len() > 0 {
+		oldest := c.byUse.Remove(c.byUse.Front()).(*piece)
 		delete(c.pieces, oldest.pieceKey)
 		c.bytes -= oldest.size()
 	}
 	p := &piece{pieceKey: key, done: make(chan struct{})}
-	p.place = c.idle.PushBack(p)
+	p.place = c.byUse.PushBack(p)
 	c.pieces[key] = p
 	c.bytes += key.size()
 	c.underWay++
@@ -113,23 +110,4 @@ func (c *Cache) start(key pieceKey) *piece {
 		close(p.done)
 	})
 	return p
-}
-
-func (c *Cache) reserve(p *piece) {
-	c.idle.Remove(p.place)
-	p.place = c.reserved.PushBack(p)
-	p.reserved = true
-	c.reservedBytes += p.size()
-}
-
-// release makes a piece the last of the idle ones to be dropped.
-func (c *Cache) release(p *piece) {
-	if !p.reserved {
-		c.idle.MoveToBack(p.place)
-		return
-	}
-	c.reserved.Remove(p.place)
-	p.place = c.idle.PushBack(p)
-	p.reserved = false
-	c.reservedBytes -= p.size()
 }

@@ -50,6 +50,11 @@ func newLayout(size int64, spans []Span) layout {
 
 func (l *layout) isEdge(piece Span) bool { return piece.Start == 0 || piece.End == l.size }
 
+// isGlance reports whether a piece is one that a look at the file's format may take.
+func (l *layout) isGlance(piece Span) bool {
+	return l.isEdge(piece) || piece.Start == l.expected[0].Start
+}
+
 // firstEndingAfter returns the index of the expected span that holds an offset, or else of the next.
 func (l *layout) firstEndingAfter(off int64) int {
 	return sort.Search(len(l.expected), func(i int) bool { return l.expected[i].End > off })

@@ -132,7 +132,7 @@ func TestOnlyWhatIsExpectedIsFetchedAhead(t *testing.T) {
 			files[i] = s.add(100 * mib)
 			files[i].Expect(readahead.Span{Start: 50 * mib, End: 51 * mib}, readahead.Span{Start: 10 * mib, End: 12 * mib})
 		}
-		assert.Equal(t, 1, roundTrips(func() {
+		assert.Equal(t, 2, roundTrips(func() {
 			for _, file := range files {
 				r := file.Open()
 				read(t, r, 100*mib-8, 8)
@@ -147,6 +147,27 @@ func TestOnlyWhatIsExpectedIsFetchedAhead(t *testing.T) {
 		}))
 		assert.EqualValues(t, 33*mib, s.bytes.Load())
 	})
+}
+
+func TestLookingAtLaterFilesWastesLittle(t *testing.T) {
+	for _, size := range []int64{2 * mib, 10 * mib, 50 * mib} {
+		inVirtualTime(t, func(t *testing.T, s *server) {
+			const total = 200 * mib
+			files := make([]*readahead.File, total/size)
+			for i := range files {
+				files[i] = s.add(size)
+				files[i].Expect(readahead.Span{End: size})
+			}
+			trips := roundTrips(func() {
+				for i, file := range files {
+					read(t, files[min(i+3, len(files)-1)].Open(), 0, mib)
+					read(t, file.Open(), 0, size)
+				}
+			})
+			assert.Less(t, s.bytes.Load(), int64(total*1.1), size)
+			assert.Less(t, trips, 30, size)
+		})
+	}
 }
 
 func TestOnlyAReadMeetsAFailure(t *testing.T) {

@@ -13,22 +13,14 @@ type Reader struct {
 	file *File
 
 	// The cache's mutex guards these.
-	read    map[Span]bool // pieces that need not be fetched ahead again
-	reached int64         // the end of the latest of them that is no edge
-	err     error
+	read       map[Span]bool // pieces that need not be fetched ahead again
+	reached    int64         // the end of the latest of them that is no edge
+	pastGlance bool
+	err        error
 }
 
 // Open starts a trip.
-func (f *File) Open() *Reader {
-	c := f.cache
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	// The last trip may have stopped short. The first read reserves again what is still ahead.
-	for c.reserved.Len() > 0 {
-		c.release(c.reserved.Back().Value.(*piece))
-	}
-	return &Reader{file: f, read: map[Span]bool{}}
-}
+func (f *File) Open() *Reader { return &Reader{file: f, read: map[Span]bool{}} }
 
 // ReadAt implements io.ReaderAt.
 func (r *Reader) ReadAt(b []byte, off int64) (n int, err error) {
@@ -86,7 +78,7 @@ func (r *Reader) take(off int64) *piece {
 	if p == nil {
 		p = c.start(key)
 	}
-	c.release(p)
+	c.byUse.MoveToBack(p.place)
 	if r.read[key.Span] {
 		return p
 	}
@@ -94,34 +86,30 @@ func (r *Reader) take(off int64) *piece {
 	if !r.file.layout.isEdge(key.Span) {
 		r.reached = key.End
 	}
+	r.pastGlance = r.pastGlance || !r.file.layout.isGlance(key.Span)
 	r.fetchAhead()
 	return p
 }
 
+// fetchAhead starts the pieces that are expected next, and keeps those that are there from being dropped.
 func (r *Reader) fetchAhead() {
 	c := r.file.cache
 	var pieces int
 	var bytes int64
 	for key := range r.ahead() {
-		if pieces == aheadPieces || bytes >= AheadBytes {
-			return
-		}
 		if key.file == r.file && r.read[key.Span] {
 			continue
 		}
 		pieces++
 		bytes += key.size()
-		p := c.pieces[key]
-		if p != nil && p.reserved {
-			continue
-		}
-		if c.reservedBytes+key.size() > AheadBytes || p == nil && c.underWay >= aheadPieces {
+		if pieces > aheadPieces || bytes > AheadBytes {
 			return
 		}
-		if p == nil {
-			p = c.start(key)
+		if p := c.pieces[key]; p != nil {
+			c.byUse.MoveToBack(p.place)
+		} else if c.underWay < aheadPieces && (r.pastGlance || key.file.layout.isGlance(key.Span)) {
+			c.start(key)
 		}
-		c.reserve(p)
 	}
 }
 
