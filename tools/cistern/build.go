@@ -181,28 +181,64 @@ func (b *build) write(ctx context.Context, st store.Store, paths []string) (none
 		return none, err
 	}
 	defer closeQuietly(source)
-	b.showSchema(source)
-	if err := b.checkKey(source.Columns(), paths); err != nil {
-		return none, err
+	commit, err := b.writeRows(ctx, st, source, paths)
+	if errors.Is(err, input.ErrReadAgain) {
+		commit, err = b.writeRows(ctx, st, source, paths)
 	}
+	return commit, withInputPlace(err, source)
+}
 
-	b.writer.Columns = source.Columns()
-	b.writer.OnProgress = b.writeProgress()
-	w, err := writer.New[*batch.Vectors](ctx, st, b.writer)
-	if err != nil {
-		return none, aboutTable(b.to, err)
+// writeRows makes one attempt, with the source's columns as they stand. If they are a guess, nothing is said of them
+// until it has held.
+func (b *build) writeRows(ctx context.Context, st store.Store, source *input.Source, paths []string) (none schema.Commit, _ error) {
+	guessed := !source.Settled()
+	if !guessed {
+		b.showSchema(source)
 	}
-	defer closeQuietly(w)
-	if b.writer.Append {
+	w, refused := b.newWriter(ctx, st, source.Columns(), paths)
+	switch {
+	case refused == nil:
+		defer closeQuietly(w)
+	case !guessed:
+		return none, refused
+	}
+	if !guessed {
 		b.showColumnChanges(source.Columns())
 	}
 
-	if err := source.Read(ctx, func(rows *batch.Vectors) error { return w.Add(ctx, rows) }); err != nil {
-		return none, withInputPlace(err, source)
+	err := source.Read(ctx, func(rows *batch.Vectors) error {
+		if refused != nil {
+			return refused
+		}
+		return w.Add(ctx, rows)
+	})
+	if !source.Settled() || errors.Is(err, input.ErrReadAgain) {
+		return none, err
+	}
+	if guessed {
+		b.showSchema(source)
+	}
+	if guessed && refused == nil {
+		b.showColumnChanges(source.Columns())
+	}
+	if err := cmp.Or(refused, err); err != nil {
+		return none, err
 	}
 	b.progress.rows("sorting", 0, 0)
-	commit, err := w.Commit(ctx)
-	return commit, withInputPlace(err, source)
+	return w.Commit(ctx)
+}
+
+func (b *build) newWriter(ctx context.Context, st store.Store, columns []schema.Column, paths []string) (*writer.Writer[*batch.Vectors], error) {
+	if err := b.checkKey(columns, paths); err != nil {
+		return nil, err
+	}
+	b.writer.Columns = columns
+	b.writer.OnProgress = b.writeProgress()
+	w, err := writer.New[*batch.Vectors](ctx, st, b.writer)
+	if err != nil {
+		return nil, aboutTable(b.to, err)
+	}
+	return w, nil
 }
 
 // writeProgress shows the progress of the write, and of any merge after it. The merge is recognised by its larger

@@ -92,6 +92,9 @@ func (b *build) batch() *catalog.Batch {
 
 // showColumnChanges says how the input's columns differ from those of the table that it is appended to.
 func (b *build) showColumnChanges(given []schema.Column) {
+	if !b.writer.Append {
+		return
+	}
 	if added := namesNotIn(given, b.input.Table); added != "" && b.input.Table != nil {
 		b.notef("note: new to the table, and null in its other rows: %s", added)
 	}

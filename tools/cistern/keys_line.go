@@ -44,7 +44,11 @@ func (p *lineParser) parse(line []byte) (cell.Row, error) {
 		if at >= len(p.columns) || firstBad != nil {
 			return p.decoder.SkipValue()
 		}
-		value, err := p.values.ReadJSON(&p.decoder, &p.columns[at].Type)
+		raw, err := p.decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		value, err := p.values.ParseJSONScalar(raw, &p.columns[at].Type)
 		p.cells[start+at] = value
 		if errors.Is(err, errs.ErrInvalid) {
 			firstBad = err

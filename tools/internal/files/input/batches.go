@@ -113,7 +113,7 @@ func (t *typedFile) describe(wanted func(name string) bool) error {
 
 const castOrDrop = "cast or drop it where the file is written"
 
-func (f *batchFormat) survey(_ *pass, columns *columnSet, notes *notes) error {
+func (f *batchFormat) survey(columns *columnSet, notes *notes) error {
 	opened, err := f.openTyped()
 	if err != nil {
 		return err

@@ -68,7 +68,7 @@ func (s *columnSet) addColumn(name string) (*column, error) {
 	}
 	if c == nil {
 		if len(s.all) == schema.MaxColumns {
-			return nil, errs.Invalid("%s: more columns than the limit of %d", s.file, schema.MaxColumns)
+			return nil, tooManyColumns(s.file)
 		}
 		if s.byName == nil {
 			s.byName = map[string]*column{}
@@ -86,6 +86,10 @@ func (s *columnSet) addColumn(name string) (*column, error) {
 		c.lastFile = s.fileCount
 	}
 	return c, nil
+}
+
+func tooManyColumns(where string) error {
+	return errs.Invalid("%s: more columns than the limit of %d", where, schema.MaxColumns)
 }
 
 // addDistinct returns the columns that a header or a schema names.

@@ -18,16 +18,29 @@ type backslashes struct {
 
 func (b *backslashes) observe(s *csvScanner) {
 	hasBackslash := bytes.IndexByte(s.raw, '\\') >= 0
-	if !hasBackslash && len(s.unescaped) == 0 { // nor a doubled quote
-		return
-	}
-	for _, field := range s.fields {
-		if field.quoted {
-			b.observeQuoted(field.text, s.at)
-		} else {
-			b.observeBare(field.text, s.at)
+	for _, field := range s.record() {
+		switch {
+		case !hasBackslash && !field.rewritten: // nor has it a doubled quote
+		case field.quoted:
+			b.observeQuoted(s.text(field), s.at)
+		default:
+			b.observeBare(s.text(field), s.at)
 		}
 	}
+}
+
+// add takes in the evidence of later rows, whose lines are out by a shift.
+func (b *backslashes) add(later backslashes, shift int64) {
+	shifted := func(at text.Place) text.Place {
+		if at.Line > 0 {
+			at.Line += shift
+		}
+		return at
+	}
+	b.spark = cmp.Or(b.spark, shifted(later.spark))
+	b.copied = cmp.Or(b.copied, shifted(later.copied))
+	b.notSpark = b.notSpark || later.notSpark
+	b.notCopied = b.notCopied || later.notCopied
 }
 
 func (b *backslashes) observeQuoted(value []byte, at text.Place) {

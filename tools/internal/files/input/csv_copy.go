@@ -19,32 +19,35 @@ const (
 const copyEnd = `\.`
 
 // scanCopy adds the field of COPY text that starts at start, and returns where it ends.
-func (s *csvScanner) scanCopy(src []byte, start int) (int, error) {
+func (s *csvScanner) scanCopy(src []byte, start int, atEOF bool) (int, error) {
 	end := start
-	for end < len(src) && !s.stops[src[end]] {
+	for end < len(src) && src[end] != s.delimiter && !isLineEnd(src[end]) {
 		if src[end] == '\\' {
 			end++
 		}
 		end++
 	}
 	switch {
-	case end > len(src) && !s.atEOF:
+	case end > len(src) && !atEOF:
 		return 0, errNeedMore
 	case end > len(src):
 		return 0, errs.Invalid("%s ends with a backslash: the file is cut off", s.at)
 	}
-	field := csvField{text: src[start:end], quoted: true}
-	if raw := string(field.text); raw == text.CopyNull || raw == copyEnd {
+	field := csvField{start: int32(start), end: int32(end), quoted: true}
+	if raw := src[start:end]; string(raw) == text.CopyNull || string(raw) == copyEnd {
 		field.quoted = false
-	} else if strings.Contains(raw, `\`) {
-		s.breaks += countLineEnds(field.text)
+	} else if bytes.IndexByte(raw, '\\') >= 0 {
+		s.breaks += countLineEnds(raw)
 		mark := len(s.unescaped)
-		s.unescaped = appendUnescaped(s.unescaped, field.text)
-		field.text = s.unescaped[mark:]
-		field.escaped = true
+		s.unescaped = appendUnescaped(s.unescaped, raw)
+		field = s.rewritten(field, mark)
 	}
 	s.fields = append(s.fields, field)
 	return end, nil
+}
+
+func countLineEnds(src []byte) int64 {
+	return int64(bytes.Count(src, []byte("\n")) + bytes.Count(src, []byte("\r")) - bytes.Count(src, []byte("\r\n")))
 }
 
 // appendUnescaped appends a field of COPY text, in which something follows each backslash.

@@ -152,25 +152,3 @@ func (r outline) mayBeHeaderOf(next outline) bool {
 	}
 	return r.filled > 1 || r.width == 1 && (next.width == 2 || !bytes.ContainsRune(r.values[0], ' '))
 }
-
-// hasSpacedSeparators reports whether a header has a space beside every separator, as in "a, b, c".
-// The spaces round the file's values are then layout too.
-func hasSpacedSeparators(header []csvField) bool {
-	for i := 1; i < len(header); i++ {
-		left, right := header[i-1], header[i]
-		before := left.padded || !left.quoted && bytes.HasSuffix(left.text, []byte{' '})
-		after := right.padded || !right.quoted && bytes.HasPrefix(right.text, []byte{' '})
-		if !before && !after {
-			return false
-		}
-	}
-	return len(header) > 1
-}
-
-// repeatsHeader reports whether a row is the header again, as where files were joined end to end.
-func (f *csvFormat) repeatsHeader(fields []csvField) bool {
-	return len(f.names) > 1 && f.settings.HeaderLine == 0 &&
-		slices.EqualFunc(f.names, fields[:len(f.names)], func(name string, field csvField) bool {
-			return name == string(field.value())
-		})
-}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 const (
@@ -114,14 +115,15 @@ func (f *csvFormat) layoutWith(delimiter byte, sample []byte, from int64) csvLay
 
 // outlines scans as much of the sample as it can. It ignores errors, which the full scan will report.
 func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records []outline) {
-	scanner := newCSVScanner(bytes.NewReader(sample), f.name, delimiter, f.settings.Quoting)
+	var scanner csvScanner
+	scanner.reset(sample, true, text.Place{File: f.name, Line: 1}, delimiter, f.settings.Quoting)
 	for len(records) < sampleRecords {
 		if ok, _ := scanner.next(); !ok {
 			break
 		}
-		r := outline{line: scanner.at.Line, width: len(scanner.fields)}
-		for i, field := range scanner.fields {
-			value := bytes.TrimSpace(field.text)
+		r := outline{line: scanner.at.Line, width: len(scanner.record())}
+		for i, field := range scanner.record() {
+			value := bytes.TrimSpace(scanner.text(field))
 			r.values = append(r.values, bytes.Clone(value))
 			if len(value) > 0 {
 				r.filled++

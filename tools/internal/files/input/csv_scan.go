@@ -3,12 +3,10 @@ package input
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
@@ -19,146 +17,159 @@ const (
 	quotingCopy      = "copy"
 	quotingNone      = "none"
 
-	// maxRowText leaves room for a row of the largest size in base64. The writer holds values to the exact limit.
-	maxRowText = schema.MaxRowBytes * 3 / 2
 	// maxFields allows for a spreadsheet that saves its whole width, which is 16,384 cells.
 	maxFields = 4 * schema.MaxColumns
+	// quotedContext is more of the text after a fault than a message quotes.
+	quotedContext = 128
 )
 
 func isDelimiter(b byte) bool { return b < utf8.RuneSelf && b != '"' && b != '\r' && b != '\n' }
 
-// csvField is one field of a record, without its quotes.
+func isLineEnd(b byte) bool { return b == '\n' || b == '\r' }
+
+// csvField is where one field of a record is, without its quotes.
 type csvField struct {
-	text    []byte
-	quoted  bool // or is in COPY text, where spaces and the empty string need no quotes
-	padded  bool // has spaces outside its quotes
-	escaped bool // is in COPY text, and had a backslash
+	start, end int32
+	rewritten  bool // it had escapes, so it is in the scanner's unescaped and not its src
+	quoted     bool // or is in COPY text, where spaces and the empty string need no quotes
+	padded     bool // has spaces outside its quotes
 }
 
 // csvScanner splits text into records. encoding/csv would not do: it cannot tell "" from nothing, rewrites
 // line ends within quotes, does not end a line at a lone CR, and reads an unclosed quote without limit.
 type csvScanner struct {
-	fields []csvField // of the current record, lent until next
-	at     text.Place // where it starts
+	at     text.Place // where the current record starts
 	raw    []byte     // all its text
+	end    int        // where it ends in src
+	breaks int64      // line ends within it, and after it
 
-	r         io.Reader
+	fields []csvField // of the records that have been kept, and then of the current one
+	kept   int
+
+	src       []byte // which does not end between a CR and its LF
+	atEOF     bool
+	isUTF8    bool // all of src, so no record needs a check of its own
 	delimiter byte
 	quoting   string
-	stops     [256]bool // the bytes that end a field with no quotes
-	buffer    []byte
-	pending   []byte // the part of buffer that is not yet scanned
-	atEOF     bool
 	unescaped []byte
-	breaks    int64 // line ends within the current record, and after it
 }
 
-// errNeedMore says that a record goes on past what has been read.
+// errNeedMore says that a record goes on past the end of the text.
 var errNeedMore = errors.New("record is incomplete")
 
-func newCSVScanner(r io.Reader, name string, delimiter byte, quoting string) *csvScanner {
-	s := &csvScanner{r: r, at: text.Place{File: name, Line: 1}, delimiter: delimiter, quoting: quoting}
-	s.stops[delimiter] = true
-	s.stops['\r'] = true
-	s.stops['\n'] = true
-	return s
+// reset starts on other text, and keeps only memory.
+func (s *csvScanner) reset(src []byte, atEOF bool, at text.Place, delimiter byte, quoting string) {
+	*s = csvScanner{
+		at: at, fields: s.fields[:0], src: src, atEOF: atEOF, isUTF8: utf8.Valid(src),
+		delimiter: delimiter, quoting: quoting, unescaped: s.unescaped[:0],
+	}
 }
 
-// next moves to the next record, or returns false at the end. An empty line is a record of one empty field.
+// record lends the fields of the current record.
+func (s *csvScanner) record() []csvField { return s.fields[s.kept:] }
+
+// keep keeps the first fields of the current record.
+func (s *csvScanner) keep(count int) { s.kept += count }
+
+func (s *csvScanner) text(field csvField) []byte {
+	if field.rewritten {
+		return s.unescaped[field.start:field.end]
+	}
+	return s.src[field.start:field.end]
+}
+
+// value returns a field's text without the spaces round it, unless quotes protect them.
+func (s *csvScanner) value(field csvField) []byte { return trimField(s.text(field), field.quoted) }
+
+func trimField(text []byte, quoted bool) []byte {
+	if quoted || len(text) == 0 || text[0] > ' ' && text[len(text)-1] > ' ' {
+		return text
+	}
+	return bytes.Trim(text, " \t")
+}
+
+// next moves to the next record, or returns false if there is no complete one. An empty line is a record of one empty
+// field.
 func (s *csvScanner) next() (bool, error) {
 	s.at.Line += s.breaks
-	for {
-		if len(s.pending) == 0 && s.atEOF {
-			s.breaks = 0
-			return false, nil
-		}
-		end, err := s.scanRecord(s.pending)
-		if err == nil {
-			s.raw, s.pending = s.pending[:end], s.pending[end:]
-			if !s.isUTF8() {
-				return false, notUTF8(s.at)
-			}
-			return true, nil
-		}
-		if errors.Is(err, errNeedMore) {
-			err = s.fill()
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-}
-
-func (s *csvScanner) isUTF8() bool {
-	isBad := func(field csvField) bool { return field.escaped && !utf8.Valid(field.text) } // an escape may stand for any byte
-	return utf8.Valid(s.raw) && (s.quoting != quotingCopy || !slices.ContainsFunc(s.fields, isBad))
-}
-
-// fill reads at least as much again as is pending, so that scanning a long record anew stays linear.
-func (s *csvScanner) fill() error {
-	kept := len(s.pending)
-	if kept > maxRowText {
-		return errs.Invalid("%s: the row is longer than the limit of %d MiB, or a quote in it is never closed",
-			s.at, schema.MaxRowBytes>>20)
-	}
-	if size := min(max(readSize, 2*kept), maxRowText+1); size > len(s.buffer) {
-		s.buffer = make([]byte, size)
-	}
-	copy(s.buffer, s.pending)
-	n, err := iox.ReadUpTo(s.r, s.buffer[kept:])
-	s.pending = s.buffer[:kept+n]
-	s.atEOF = errors.Is(err, io.EOF)
-	if s.atEOF {
-		return nil
-	}
-	return err
-}
-
-// scanRecord splits the record at the start of src into fields, and returns where the next one starts.
-func (s *csvScanner) scanRecord(src []byte) (int, error) {
-	s.fields = s.fields[:0]
-	s.unescaped = s.unescaped[:0]
 	s.breaks = 0
-	for at := 0; ; at++ {
-		if len(s.fields) > maxFields {
-			return 0, errs.Invalid("%s: more columns than the limit of %d", s.at, schema.MaxColumns)
+	s.fields = s.fields[:s.kept]
+	if s.end == len(s.src) {
+		return false, nil
+	}
+	src := s.src[:min(len(s.src), s.end+maxRowText+1)]
+	end, err := s.scanRecord(src, s.end, s.atEOF && len(src) == len(s.src))
+	incomplete := errors.Is(err, errNeedMore)
+	switch {
+	case incomplete && len(src)-s.end > maxRowText, end-s.end > maxRowText:
+		return false, errs.Invalid("%s: the row is longer than the limit of %d MiB, or a quote in it is never closed",
+			s.at, schema.MaxRowBytes>>20)
+	case incomplete:
+		return false, nil
+	case err != nil:
+		return false, err
+	}
+	s.raw = src[s.end:end]
+	if !s.isUTF8 && !utf8.Valid(s.raw) || s.quoting == quotingCopy && slices.ContainsFunc(s.record(), s.hasBadEscape) {
+		return false, notUTF8(s.at)
+	}
+	s.end = end
+	return true, nil
+}
+
+// hasBadEscape is for COPY text, in which an escape may stand for any byte.
+func (s *csvScanner) hasBadEscape(field csvField) bool {
+	return field.rewritten && !utf8.Valid(s.text(field))
+}
+
+// scanRecord splits the record that starts at src[at] into fields, and returns where the next one starts.
+func (s *csvScanner) scanRecord(src []byte, at int, atEOF bool) (_ int, err error) {
+	delimiter := s.delimiter
+	isCopy := s.quoting == quotingCopy
+	hasQuotes := s.quoting != quotingNone
+	for ; ; at++ {
+		if len(s.fields)-s.kept > maxFields {
+			return 0, tooManyColumns(s.at.String())
 		}
 		start := at
-		var err error
 		at = s.skipSpaces(src, at)
 		switch {
-		case s.quoting == quotingCopy:
-			if at, err = s.scanCopy(src, start); err != nil {
-				return 0, err
-			}
-		case at < len(src) && src[at] == '"' && s.quoting != quotingNone:
-			if at, err = s.scanQuoted(src, at+1); err != nil {
-				return 0, err
-			}
-			s.fields[len(s.fields)-1].padded = src[start] != '"' || src[at-1] != '"'
+		case isCopy:
+			at, err = s.scanCopy(src, start, atEOF)
+		case at < len(src) && src[at] == '"' && hasQuotes:
+			at, err = s.scanQuoted(src, start, at+1, atEOF)
 		default:
-			for at < len(src) && !s.stops[src[at]] {
-				at++
+			at = text.NextSpecial(src, at, delimiter, delimiter)
+			for at < len(src) && src[at] != delimiter && !isLineEnd(src[at]) {
+				at = text.NextSpecial(src, at+1, delimiter, delimiter)
 			}
-			s.fields = append(s.fields, csvField{text: src[start:at]})
+			s.fields = append(s.fields, csvField{start: int32(start), end: int32(at)})
 		}
-		switch {
-		case at < len(src) && src[at] == s.delimiter:
-			continue
-		case at+1 >= len(src) && !s.atEOF: // a CR may have its LF still to come
-			return 0, errNeedMore
-		case at == len(src):
-			return at, nil
-		case !s.stops[src[at]]:
-			return 0, errs.Invalid("%s, field %d: %s follows a closing quote: double the quotes within a value, "+
-				`or pass --quoting backslash if they are written \", or --quoting none if they are only text`,
-				s.at, len(s.fields), text.Quote(firstLine(src[at:])))
-		case bytes.HasPrefix(src[at:], []byte("\r\n")):
-			at++
+		if err != nil {
+			return 0, err
 		}
-		s.breaks++
-		return at + 1, nil
+		if at == len(src) || src[at] != delimiter {
+			return s.endRecord(src, at, atEOF)
+		}
 	}
+}
+
+// endRecord takes the line end after a record's last field.
+func (s *csvScanner) endRecord(src []byte, at int, atEOF bool) (int, error) {
+	switch {
+	case at == len(src) && atEOF:
+		return at, nil
+	case at == len(src), !isLineEnd(src[at]) && len(src)-at < quotedContext && !atEOF:
+		return 0, errNeedMore
+	case !isLineEnd(src[at]):
+		return 0, errs.Invalid("%s, field %d: %s follows a closing quote: double the quotes within a value, "+
+			`or pass --quoting backslash if they are written \", or --quoting none if they are only text`,
+			s.at, len(s.record()), text.Quote(firstLine(src[at:])))
+	case src[at] == '\r' && at+1 < len(src) && src[at+1] == '\n':
+		at++
+	}
+	s.breaks++
+	return at + 1, nil
 }
 
 func firstLine(src []byte) []byte {
@@ -175,52 +186,47 @@ func (s *csvScanner) skipSpaces(src []byte, at int) int {
 	return at
 }
 
-// scanQuoted adds the field whose text starts at start, and returns where the field ends.
-func (s *csvScanner) scanQuoted(src []byte, start int) (int, error) {
+// scanQuoted adds the field that starts at fieldStart and has its text from start, and returns where it ends.
+func (s *csvScanner) scanQuoted(src []byte, fieldStart, start int, atEOF bool) (int, error) {
+	escape := byte('"')
+	if s.quoting == quotingBackslash {
+		escape = '\\'
+	}
 	mark := len(s.unescaped)
 	copyFrom := start // where the text that is not yet in unescaped starts
-	for at := start; ; {
-		offset := s.indexSpecial(src[at:])
-		at += offset
-		if offset < 0 || at+1 == len(src) && (!s.atEOF || src[at] != '"') {
-			if !s.atEOF {
-				return 0, errNeedMore
-			}
+	for at := start; ; at++ {
+		at = text.NextSpecial(src, at, '"', escape)
+		switch hasNext := at+1 < len(src); {
+		case !hasNext && !atEOF:
+			return 0, errNeedMore
+		case !hasNext && (at == len(src) || src[at] != '"'):
 			return 0, errs.Invalid("%s, field %d: a quote is never closed: the file is cut off, or needs "+
-				"--quoting backslash or --quoting none", s.at, len(s.fields)+1)
-		}
-		if at+1 < len(src) && (src[at+1] == '"' || src[at] == '\\' && src[at+1] == '\\') {
+				"--quoting backslash or --quoting none", s.at, len(s.record())+1)
+		case src[at] < ' ':
+			if src[at] == '\n' || src[at] == '\r' && src[at+1] != '\n' {
+				s.breaks++
+			}
+		case hasNext && (src[at+1] == '"' || src[at] == '\\' && src[at+1] == '\\'):
 			s.unescaped = append(s.unescaped, src[copyFrom:at]...)
-			copyFrom = at + 1
-			at += 2
-			continue
-		}
-		if src[at] == '\\' {
 			at++
-			continue
+			copyFrom = at
+		case src[at] == '"':
+			end := s.skipSpaces(src, at+1)
+			field := csvField{start: int32(start), end: int32(at), quoted: true, padded: start > fieldStart+1 || end > at+1}
+			if copyFrom != start {
+				s.unescaped = append(s.unescaped, src[copyFrom:at]...)
+				field = s.rewritten(field, mark)
+			}
+			s.fields = append(s.fields, field)
+			return end, nil
 		}
-		field := csvField{text: src[copyFrom:at], quoted: true}
-		if copyFrom != start {
-			s.unescaped = append(s.unescaped, field.text...)
-			field.text = s.unescaped[mark:]
-		}
-		s.fields = append(s.fields, field)
-		s.breaks += countLineEnds(field.text)
-		return s.skipSpaces(src, at+1), nil
 	}
 }
 
-func (s *csvScanner) indexSpecial(src []byte) int {
-	if s.quoting == quotingBackslash {
-		return bytes.IndexAny(src, `"\`)
-	}
-	return bytes.IndexByte(src, '"')
-}
-
-func countLineEnds(src []byte) int64 {
-	ends := bytes.Count(src, []byte{'\n'})
-	if bytes.IndexByte(src, '\r') >= 0 {
-		ends += bytes.Count(src, []byte{'\r'}) - bytes.Count(src, []byte("\r\n"))
-	}
-	return int64(ends)
+// rewritten points a field at the text that has been added to unescaped since a mark.
+func (s *csvScanner) rewritten(field csvField, mark int) csvField {
+	field.start = int32(mark)
+	field.end = int32(len(s.unescaped))
+	field.rewritten = true
+	return field
 }

@@ -46,17 +46,26 @@ func (f *csvFormat) skipAt(line int64) *skip {
 	return nil
 }
 
-// record notes a skipped line. It fails if the line differs between files, since in some it may be a row.
-func (s *skip) record(scanner *csvScanner, notes *notes) error {
+// recorder returns the step that records the scanner's current record as skipped.
+func (s *skip) recorder(scanner *csvScanner) func(*survey) error {
+	at := scanner.at
 	content := strings.TrimRight(string(scanner.raw), "\r\n")
+	return func(survey *survey) error { return s.record(at, content, survey.notes) }
+}
+
+// forget prepares for another survey.
+func (s *skip) forget() { s.first = text.Place{} }
+
+// record notes a skipped line. It fails if the line differs between files, since in some it may be a row.
+func (s *skip) record(at text.Place, content string, notes *notes) error {
 	if s.first.Line == 0 {
-		s.first = scanner.at
+		s.first = at
 		s.skipped = content
 		notes.addForFile("%s is skipped: %s", s.first, text.Quote([]byte(content)))
 	}
 	if content != s.skipped {
 		return errs.Invalid("--skip-line %s would leave out both %s (%s) and %s (%s): name each file, as in --skip-line %s", s.given,
-			text.Quote([]byte(s.skipped)), s.first, text.Quote([]byte(content)), scanner.at, text.ShellWord(fmt.Sprint(s.first.File, ":", s.line)))
+			text.Quote([]byte(s.skipped)), s.first, text.Quote([]byte(content)), at, text.ShellWord(fmt.Sprint(s.first.File, ":", s.line)))
 	}
 	return nil
 }

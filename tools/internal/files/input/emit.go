@@ -66,12 +66,16 @@ func vectorsOf(columns []*column) *batch.Vectors {
 	return batch.VectorsOf(typed)
 }
 
-// startFile reads the values of a file's folders.
 func (e *emitter) startFile(p *part) error {
 	e.part = p
 	p.rows = 0
+	return e.setFolders(p.folders)
+}
+
+// setFolders reads the values of the file's folders.
+func (e *emitter) setFolders(folders []folderValue) error {
 	e.folders = e.folders[:0]
-	for _, folder := range p.folders {
+	for _, folder := range folders {
 		c := folder.column
 		if folder.null || e.skips(c) || folder.value == "" && !holdsEmpty(c.Type.Kind) {
 			continue
@@ -79,7 +83,7 @@ func (e *emitter) startFile(p *part) error {
 		parser := text.Parser{Spelling: c.spelling, Exact: c.exact}
 		value, err := parser.Parse([]byte(folder.value), &c.Type)
 		if err != nil {
-			if err := e.reject("the folder of "+p.name, c, err); err != nil {
+			if err := e.reject("the folder of "+e.part.name, c, err); err != nil {
 				return err
 			}
 		}

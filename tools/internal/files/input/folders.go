@@ -83,27 +83,31 @@ func (s *columnSet) takesSharedFolder(name string) bool {
 	return typed || s.settings.Table == nil || s.inTable(name) != nil
 }
 
-// addFolders adds the columns that a file's folders name, but for those that the file holds itself.
-func (s *columnSet) addFolders(p *part) (err error) {
+// ownFolders returns those of a file's folders that are columns: all but those that the file holds itself.
+func (s *columnSet) ownFolders(p *part) (own []folderValue) {
 	if !s.counted { // an empty file has no rows for them to describe
-		p.folders = nil
+		return nil
 	}
-	for i := range p.folders {
-		p.folders[i].name = s.tableName(p.folders[i].name)
-	}
-	for i := range slices.Backward(p.folders) { // of two folders with one name, the inner one counts
-		if known := s.byName[p.folders[i].name]; known != nil && known.lastFile == s.fileCount ||
-			slices.ContainsFunc(p.folders[i+1:], func(f folderValue) bool { return f.name == p.folders[i].name }) {
-			p.folders = slices.Delete(p.folders, i, i+1)
+	for _, folder := range p.named {
+		folder.name = s.tableName(folder.name)
+		folder.null = folder.null || slices.Contains(s.settings.Nulls, folder.value)
+		own = slices.DeleteFunc(own, func(outer folderValue) bool { return outer.name == folder.name }) // the inner one counts
+		if known := s.byName[folder.name]; known == nil || known.lastFile != s.fileCount {
+			own = append(own, folder)
 		}
 	}
+	return own
+}
+
+// addFolders adds the columns that a file's folders name.
+func (s *columnSet) addFolders(p *part) (err error) {
+	p.folders = s.ownFolders(p)
 	for i := range p.folders {
 		folder := &p.folders[i]
 		if folder.column, err = s.addColumn(folder.name); err != nil {
 			return err
 		}
 		folder.column.Nullable = true
-		folder.null = folder.null || slices.Contains(s.settings.Nulls, folder.value)
 		if !folder.null {
 			folder.column.observeFolder(folder.value, p.name)
 		}

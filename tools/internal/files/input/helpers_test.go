@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,9 +23,10 @@ import (
 
 // table is all that a source gave.
 type table struct {
-	columns []schema.Column
-	rows    [][]any
-	notes   string
+	columns   []schema.Column
+	rows      [][]any
+	notes     string
+	readTwice bool // a guess at the columns failed
 }
 
 func load(ctx context.Context, opts input.Options, paths ...string) (*table, error) {
@@ -32,8 +34,21 @@ func load(ctx context.Context, opts input.Options, paths ...string) (*table, err
 	if err != nil {
 		return nil, err
 	}
-	got := &table{columns: source.Columns(), notes: strings.Join(source.Notes(), "\n")}
-	err = source.Read(ctx, func(rows *batch.Vectors) error {
+	got, err := readAll(ctx, source)
+	if errors.Is(err, input.ErrReadAgain) {
+		got, err = readAll(ctx, source)
+		got.readTwice = true
+	}
+	closeErr := source.Close()
+	if err == nil {
+		err = closeErr
+	}
+	return got, err
+}
+
+func readAll(ctx context.Context, source *input.Source) (*table, error) {
+	got := &table{columns: source.Columns()}
+	err := source.Read(ctx, func(rows *batch.Vectors) error {
 		for _, row := range cellRows(rows) {
 			values := make([]any, len(row))
 			for i := range row {
@@ -47,10 +62,7 @@ func load(ctx context.Context, opts input.Options, paths ...string) (*table, err
 		}
 		return nil
 	})
-	closeErr := source.Close()
-	if err == nil {
-		err = closeErr
-	}
+	got.notes = strings.Join(source.Notes(), "\n")
 	return got, err
 }
 

@@ -2,218 +2,321 @@ package input
 
 import (
 	"bytes"
-	"context"
-	"errors"
-	"io"
-	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
-	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 // jsonFormat reads an object for each row: one a line, spread over lines, or as the elements of an array.
-type jsonFormat struct {
-	*file
-	columns []*column // as they were met
-	index   map[string]int
+type jsonFormat struct{ *file }
+
+var _ textFormat = (*jsonFormat)(nil)
+
+func (f *jsonFormat) line(row int64) int64 { return findLine(f.file, f, row) }
+
+// jsonState is what has been read of the text round the rows.
+type jsonState uint8
+
+const (
+	outsideArray jsonState = iota
+	afterBracket
+	afterElement
+	afterComma
+)
+
+// jsonReader is one pass over a JSON file.
+type jsonReader struct {
+	*jsonFormat
+	usualState jsonState // just before a row
+	rowOpening []byte    // how the first row starts, up to the end of its first name
+
+	// The rest is for the chunk whose turn it is.
+	state    jsonState
+	elements int64 // of the open array
 }
 
-// find returns a column's position in f.columns, or -1. Rows tend to keep one order, so it tries likely first.
-func (f *jsonFormat) find(name []byte, likely int) int {
-	if likely < len(f.columns) && f.columns[likely].Name == string(name) {
-		return likely
+// jsonChunk is the part of a chunk that is only for JSON.
+type jsonChunk struct {
+	state       jsonState // after the rows
+	opened      bool      // an array starts in the chunk
+	elements    int64     // since then, or else in the chunk
+	firstMember jsonLink
+}
+
+// jsonColumn is the part of a chunk's column that is only for JSON.
+type jsonColumn struct {
+	values  []jsonValue
+	lastRow int32 // in which it was met, or -1
+	next    jsonLink
+}
+
+type jsonValue struct{ row, start, end int32 }
+
+// jsonLink remembers the member that last followed another. Rows tend to keep one order, and then need no search for names.
+type jsonLink struct {
+	column *textColumn
+	text   []byte // from the end of the value before, or the row's brace, to the end of the colon
+	lines  int
+}
+
+// newReader leaves a failure for the reading itself to meet.
+func (f *jsonFormat) newReader(sample []byte, _ error) (textReader, error) {
+	r := &jsonReader{jsonFormat: f, rowOpening: []byte("{")}
+	s := text.NewJSONScanner(sample)
+	if s.Take('[') {
+		r.usualState = afterComma
 	}
-	if i, ok := f.index[string(name)]; ok {
-		return i
+	if s.Take('{') {
+		start := s.At - 1
+		if s.Name() != nil {
+			r.rowOpening = bytes.Clone(sample[start:s.At])
+		}
 	}
-	return -1
+	return r, nil
 }
 
-func (f *jsonFormat) survey(pass *pass, columns *columnSet, _ *notes) error {
-	f.index = map[string]int{}
-	var row int64
-	var lastRow []int64 // in which each column was met
-	return f.scan(pass, func(dec *jsontext.Decoder, at text.Place) error {
-		row++
-		i := -1
-		return text.EachMember(dec, func(name []byte) error {
-			i = f.find(name, i+1)
-			if i < 0 {
-				if len(name) == 0 {
-					return errs.Invalid("%s: a member has no name: give it one", at)
-				}
-				c, err := columns.addColumn(string(name))
-				if err != nil {
-					return err
-				}
-				c.inFiles = true
-				c.Nullable = true
-				i = slices.Index(f.columns, c)
-				if i < 0 { // else an earlier row had it in another letter case
-					i = len(f.columns)
-					f.columns = append(f.columns, c)
-					lastRow = append(lastRow, 0)
-				}
-				f.index[string(name)] = i
-				f.index[c.Name] = i
-			}
-			if lastRow[i] == row {
-				return errs.Invalid("%s: the row has %s twice: remove one", at, text.Quote(name))
-			}
-			lastRow[i] = row
-			return f.columns[i].survey.ObserveJSON(dec, at)
-		})
-	})
-}
-
-func (f *jsonFormat) read(pass *pass, chunks *pipeline) error {
-	return chunks.byRow(f.columns, func(out *rowBuffer) error { return f.readRows(pass, out) })
-}
-
-func (f *jsonFormat) readRows(pass *pass, out *rowBuffer) error {
-	return f.scan(pass, func(dec *jsontext.Decoder, at text.Place) error {
-		for _, c := range f.columns {
-			out.row[c.at] = cell.Cell{Null: true}
-		}
-		i := -1
-		err := text.EachMember(dec, func(name []byte) (err error) {
-			i = f.find(name, i+1)
-			if i < 0 {
-				return f.changed()
-			}
-			c := f.columns[i]
-			if out.skips(c) {
-				return dec.SkipValue()
-			}
-			depth := dec.StackDepth()
-			out.row[c.at], err = out.parserFor(c).ReadJSON(dec, &c.Type)
-			if !errors.Is(err, errs.ErrInvalid) {
-				return err
-			}
-			err = out.reject(at.String(), c, err)
-			for err == nil && dec.StackDepth() > depth { // a trial goes on, after the rest of the value
-				_, err = dec.ReadToken()
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return out.endRow()
-	})
-}
-
-func (f *jsonFormat) line(row int64) (line int64) {
-	_ = f.scan(quietPass(context.Background()), func(dec *jsontext.Decoder, at text.Place) error { // a failure leaves line 0
-		row--
-		if row > 0 {
-			return dec.SkipValue()
-		}
-		line = at.Line
-		return errFound
-	})
-	return line
-}
-
-// scan calls row with the decoder at the start of each row's object, which row must read.
-func (f *jsonFormat) scan(pass *pass, row func(*jsontext.Decoder, text.Place) error) error {
-	return f.withText(pass, func(r io.Reader) error {
-		lines := &lineReader{r: r, at: text.Place{File: f.name, Line: 1}}
-		dec := text.NewJSONDecoder(lines)
-		for {
-			kind := dec.PeekKind()
-			lines.startRow(dec)
-			var err error
-			switch {
-			case kind == '{':
-				err = row(dec, lines.at)
-			case kind == '[' && dec.StackDepth() == 0, kind == ']':
-				_, err = dec.ReadToken()
-			default:
-				var value jsontext.Value
-				if value, err = dec.ReadValue(); err == nil {
-					err = errs.Invalid("%s: %s is not a row: write each as a JSON object", lines.at, text.Quote(value))
-				} else if err == io.EOF { //nolint:errorlint // a decoder returns io.EOF itself
-					return nil
-				}
-			}
-			if err != nil {
-				return lines.explain(err)
-			}
-		}
-	})
-}
-
-// lineReader sits under a decoder, to find the line on which each row starts and to stop a row that is too long.
-type lineReader struct {
-	at text.Place // of the current row
-
-	r        io.Reader
-	offset   int64   // of the next byte to read
-	rowStart int64   // the offset of the current row
-	ends     []int64 // the offsets of recent line ends
-	passed   int     // how many of those come before the current row
-	err      error
-}
-
-// maxJSONRead bounds the line ends that are held at once, and how far a long row overshoots its limit.
-const maxJSONRead = 4 << 20
-
-func (l *lineReader) Read(b []byte) (int, error) {
-	if l.offset-l.rowStart > maxRowText {
-		l.err = errs.Invalid("%s: the row is longer than the limit of %d MiB", l.at, schema.MaxRowBytes>>20)
-		return 0, l.err
-	}
-	n, err := iox.ReadUpTo(l.r, b[:min(len(b), maxJSONRead)])
-	if l.passed > 0 {
-		l.ends = slices.Delete(l.ends, 0, l.passed)
-		l.passed = 0
-	}
-	for at := 0; ; at++ {
-		next := bytes.IndexByte(b[at:n], '\n')
-		if next < 0 {
+// lastBoundary looks for a brace at the start of a line or, failing that, for what starts the first row after another's end.
+func (r *jsonReader) lastBoundary(src []byte) int {
+	const mostTries = 1024
+	half := len(src) / 2
+	end := len(src) - 1
+	for range mostTries {
+		end = half + lastIndexByte(src[half:max(half, end)], '\n')
+		if end < half {
 			break
 		}
-		at += next
-		l.ends = append(l.ends, l.offset+int64(at))
+		if src[end+1] == '{' {
+			return end + 1
+		}
 	}
-	l.offset += int64(n)
-	if !errors.Is(err, io.EOF) {
-		l.err = err
+	end = len(src)
+	for range mostTries {
+		end = half + lastIndexByte(src[half:end], '{')
+		if end < half {
+			break
+		}
+		if bytes.HasPrefix(src[end:], r.rowOpening) && bytes.HasSuffix(bytes.TrimRight(src[:end], ", \t\r\n"), []byte("}")) {
+			return end
+		}
 	}
-	return n, err
+	return 0
 }
 
-// startRow moves to the token that the decoder has just peeked at.
-func (l *lineReader) startRow(dec *jsontext.Decoder) {
-	unread := dec.UnreadBuffer()
-	l.rowStart = dec.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, ", \t\r\n")))
-	for l.passed < len(l.ends) && l.ends[l.passed] < l.rowStart {
-		l.passed++
-		l.at.Line++
+func (r *jsonReader) split(c *textChunk) {
+	rows := &c.json
+	rows.state = r.usualState
+	if c.inTurn {
+		rows.state = r.state
+	}
+	rows.opened = false
+	rows.elements = 0
+	mostCells := c.file.mostCells()
+	s := text.NewJSONScanner(c.text)
+	for {
+		next := s.Peek()
+		c.used = s.At
+		c.lines = int64(s.Lines)
+		if next != '{' || rows.state == afterElement {
+			if !rows.takePunctuation(next) {
+				return
+			}
+			s.At++
+			continue
+		}
+		if !r.splitRow(c, &s, mostCells) {
+			return
+		}
+		c.rowLines = append(c.rowLines, int32(c.lines))
+		if rows.state != outsideArray {
+			rows.state = afterElement
+			rows.elements++
+		}
 	}
 }
 
-// explain rewrites a decoder's error for the user.
-func (l *lineReader) explain(err error) error {
-	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+// takePunctuation reports whether a byte may come between rows here.
+func (j *jsonChunk) takePunctuation(b byte) bool {
 	switch {
-	case l.err != nil:
-		return l.err
-	case !ok:
-		return err
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errs.Invalid("%s: the file ends in the middle of a JSON value: it is cut off", l.at)
-	case strings.Contains(syntax.Err.Error(), "UTF-8"), strings.Contains(syntax.Err.Error(), `'\x00'`): // it exports neither
-		return notUTF8(l.at)
-	case syntax.JSONPointer != "":
-		return errs.Invalid("%s: the row is not valid JSON near %s: %w", l.at, syntax.JSONPointer, syntax.Err)
+	case b == '[' && j.state == outsideArray:
+		j.state = afterBracket
+		j.opened = true
+		j.elements = 0
+	case b == ',' && j.state == afterElement:
+		j.state = afterComma
+	case b == ']' && (j.state == afterBracket || j.state == afterElement):
+		j.state = outsideArray
+	default:
+		return false
 	}
-	return errs.Invalid("%s: the row is not valid JSON: %w", l.at, syntax.Err)
+	return true
+}
+
+// splitRow adds the values of the row that is next, if it is valid and complete and there is room.
+func (r *jsonReader) splitRow(c *textChunk, s *text.JSONScanner, mostCells int) bool {
+	s.Depth = 1
+	if c.json.state != outsideArray {
+		s.Depth++
+	}
+	s.At++
+	columns := len(c.columns)
+	ok := r.splitMembers(c, s) && s.At-c.used <= maxRowText
+	c.full = c.rows()*c.width() >= mostCells // the row may have added columns
+	if c.full {
+		c.keepColumns(columns)
+		c.err = nil
+	} else if ok {
+		return true
+	}
+	for _, col := range c.columns {
+		if last := len(col.json.values) - 1; last >= 0 && int(col.json.values[last].row) == c.rows() {
+			col.json.values = col.json.values[:last]
+		}
+	}
+	return false
+}
+
+func (r *jsonReader) splitMembers(c *textChunk, s *text.JSONScanner) bool {
+	row := int32(c.rows())
+	for link := &c.json.firstMember; ; {
+		col := link.column
+		if col != nil && col.inChunk && col.json.lastRow != row && bytes.HasPrefix(c.text[s.At:], link.text) {
+			s.At += len(link.text)
+			s.Lines += link.lines
+		} else {
+			start, lines := s.At, s.Lines
+			if s.Take('}') {
+				return true
+			}
+			if link != &c.json.firstMember && !s.Take(',') {
+				return false
+			}
+			col = r.readName(c, s)
+			if col == nil || !s.Take(':') {
+				return false
+			}
+			*link = jsonLink{column: col, text: append(link.text[:0], c.text[start:s.At]...), lines: s.Lines - lines}
+		}
+		col.json.lastRow = row
+		value := s.Value()
+		if value == nil {
+			return false
+		}
+		col.json.values = append(col.json.values, jsonValue{row, int32(s.At - len(value)), int32(s.At)})
+		link = &col.json.next
+	}
+}
+
+// readName returns the column of the member that is next, or nil if there is a fault.
+func (r *jsonReader) readName(c *textChunk, s *text.JSONScanner) *textColumn {
+	quoted := s.Name()
+	if quoted == nil {
+		return nil
+	}
+	at := text.Place{File: r.name, Line: c.line + c.lines}
+	name := text.Unquote(quoted)
+	if len(name) == 0 {
+		c.err = errs.Invalid("%s: a member has no name: give it one", at)
+		return nil
+	}
+	col := c.byName[string(name)] // this form makes no string
+	if col == nil {
+		col = c.column(string(name))
+	}
+	if !col.inChunk {
+		c.include(col)
+		col.json.values = col.json.values[:0]
+		col.json.lastRow = -1
+	}
+	switch {
+	case len(c.columns) > schema.MaxColumns:
+		c.err = tooManyColumns(r.name)
+	case int(col.json.lastRow) == c.rows():
+		c.err = errs.Invalid("%s: the row has %s twice: remove one", at, text.Quote(name))
+	default:
+		return col
+	}
+	return nil
+}
+
+func (r *jsonReader) accepts(*textChunk, int64) bool { return r.state == r.usualState }
+
+func (r *jsonReader) admit(c *textChunk, s *survey) (err error) {
+	if s == nil {
+		return nil
+	}
+	for _, col := range c.columns {
+		if col.surveyed, err = s.columns.addColumn(col.name); err != nil {
+			return err
+		}
+		col.surveyed.inFiles = true
+		col.surveyed.Nullable = true
+	}
+	return nil
+}
+
+func (r *jsonReader) advance(c *textChunk, _ *survey) error {
+	r.state = c.json.state
+	if c.json.opened {
+		r.elements = 0
+	}
+	r.elements += c.json.elements
+	rest := c.text[c.used:]
+	if c.err != nil || c.full || len(rest) == 0 && (r.state == outsideArray || !c.atEOF) {
+		return c.err
+	}
+	return r.explain(rest, c.line+c.lines, c.atEOF)
+}
+
+func (*jsonReader) end(*survey) error { return nil }
+
+func (*jsonReader) readColumn(c *textChunk, col *textColumn, survey *text.Survey, target *column) {
+	if survey == nil && target == nil {
+		return
+	}
+	parser, t := c.parserFor(target)
+	added := 0
+	for _, value := range col.json.values {
+		row := int(value.row)
+		raw := c.text[value.start:value.end]
+		for ; t != nil && added < row; added++ {
+			col.addNull()
+		}
+		added++
+		if t == nil || t.Kind != schema.String {
+			if stored, ok := parser.ReadPlainJSON(raw, t, survey); ok {
+				if t != nil {
+					col.addInt(stored)
+				}
+				continue
+			}
+		}
+		if survey != nil && (raw[0] != '"' || !survey.IsDone()) {
+			survey.ObserveJSON(raw, c.place(row))
+		}
+		if t == nil {
+			continue
+		}
+		if err := addJSON(col, raw, parser, t); err != nil {
+			col.failure = failure{row: row, offset: int(value.start), err: err}
+			t = nil
+		}
+	}
+	for ; t != nil && added < c.rows(); added++ {
+		col.addNull()
+	}
+}
+
+func addJSON(col *textColumn, raw []byte, parser *text.Parser, t *schema.Type) error {
+	if raw[0] == '"' && t.Kind == schema.String { // the scanner has checked its encoding
+		col.values.Data = text.AppendUnquoted(col.values.Data, raw)
+		col.endBytes()
+		return nil
+	}
+	parser.Reset()
+	parsed, err := parser.ParseJSON(raw, t)
+	if err != nil {
+		return err
+	}
+	return col.addCell(parsed)
 }

@@ -24,6 +24,8 @@ func (n *notes) addForFile(format string, args ...any) {
 	}
 }
 
+func (n *notes) clone() notes { return notes{kept: slices.Clone(n.kept), ofFiles: n.ofFiles} }
+
 func (n *notes) list() []string {
 	if n.ofFiles <= maxFileNotes {
 		return n.kept

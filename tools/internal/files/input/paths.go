@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
@@ -71,7 +70,7 @@ func (s *Source) addPart(files fileSystem, e entry, folders []folderValue) {
 	if e.kind == regularFile {
 		f.stored = files.add(e)
 	}
-	s.parts = append(s.parts, &part{file: f, folders: slices.Clone(folders)})
+	s.parts = append(s.parts, &part{file: f, named: folders})
 }
 
 // chooseFormats opens the files of one argument. Those of a directory must share a format: a stray README would

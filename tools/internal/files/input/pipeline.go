@@ -111,7 +111,7 @@ type job struct {
 }
 
 func (j *job) Work() {
-	defer j.catchPanic(&j.panicked)
+	defer catchPanic(j.part.name, &j.panicked)
 	j.chunk.decode()
 }
 
@@ -127,7 +127,7 @@ func (j *job) finish() (err error) {
 	if j.panicked != nil {
 		return j.panicked
 	}
-	defer j.catchPanic(&err)
+	defer catchPanic(j.part.name, &err)
 	if j.out.part != j.part {
 		if err := j.out.startFile(j.part); err != nil {
 			return err
@@ -137,8 +137,8 @@ func (j *job) finish() (err error) {
 }
 
 // catchPanic turns a panic into an error, so that the caller can still remove what it has written.
-func (j *job) catchPanic(err *error) {
+func catchPanic(file string, err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error while reading %s: %v\n%s", j.part.name, cause, debug.Stack())
+		*err = fmt.Errorf("internal error while reading %s: %v\n%s", file, cause, debug.Stack())
 	}
 }

@@ -149,7 +149,7 @@ func (s *Survey) inferStruct(h Habits, notes *[]string) (schema.Type, error) {
 	fields := make([]schema.Column, len(s.names))
 	for i, name := range s.names {
 		var inner []string
-		t, err := s.fields[name].infer(h, &inner)
+		t, err := s.fields[i].infer(h, &inner)
 		if err != nil {
 			return schema.Type{}, err
 		}
@@ -163,8 +163,10 @@ func (s *Survey) inferStruct(h Habits, notes *[]string) (schema.Type, error) {
 
 func (s *Survey) inferNumber(h Habits) (t schema.Type, note string, err error) {
 	facts := &s.numbers[0]
+	addresses := s.addresses[0]
 	if !s.holds(asPointNumber) {
 		facts = &s.numbers[1]
+		addresses = s.addresses[1]
 	}
 	switch {
 	case !facts.finite:
@@ -173,7 +175,7 @@ func (s *Survey) inferNumber(h Habits) (t schema.Type, note string, err error) {
 		return stringType, fmt.Sprintf("is text, because as a number %s would not keep its spelling", facts.code), nil
 	case facts.exponent.seen() && !facts.has(fractional|signedPower|nonFinite): // no program prints floats only so
 		return stringType, facts.exponent.maybeNumberNote(), nil
-	case facts.addresses == s.values:
+	case addresses == s.values:
 		return stringType, facts.marked.maybeNumberNote(), nil
 	}
 	mark, err := s.decimalMark(h)

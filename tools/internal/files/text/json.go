@@ -3,7 +3,6 @@ package text
 import (
 	"bytes"
 	"errors"
-	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,36 +17,29 @@ func (sp Spelling) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
 	return (&Parser{Spelling: sp}).ParseJSON(raw, t)
 }
 
-// NewJSONDecoder returns a decoder for ReadJSON and ObserveJSON.
-func NewJSONDecoder(r io.Reader) *jsontext.Decoder {
-	// A map may repeat a key. Structs and rows notice a repeated name themselves, and more cheaply.
-	return jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true))
-}
-
 // ParseJSON is like Spelling.ParseJSON, but its cell is lent.
 func (p *Parser) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
-	dec := NewJSONDecoder(bytes.NewBuffer(raw))
-	c, err := p.ReadJSON(dec, t)
+	scanner := NewJSONScanner(raw)
+	c, err := p.readJSON(&scanner, t)
 	if errors.Is(err, errs.ErrInvalid) {
 		return cell.Cell{}, err
 	}
-	if err != nil || len(bytes.TrimSpace(raw[dec.InputOffset():])) > 0 {
+	if err != nil || len(bytes.TrimSpace(raw[scanner.At:])) > 0 {
 		return cell.Cell{}, errs.Invalid("%s is not one JSON value", Quote(raw))
 	}
 	return c, nil
 }
 
-// ReadJSON is ParseJSON for the next value of a stream. It returns the decoder's errors as they are.
-func (p *Parser) ReadJSON(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, error) {
+func (p *Parser) readJSON(s *JSONScanner, t *schema.Type) (cell.Cell, error) {
 	if t.Kind.Nested() {
-		switch kind := dec.PeekKind(); {
+		switch kind := s.Peek(); {
 		case kind == '[' && t.Kind != schema.Struct, kind == '{' && t.Kind != schema.List:
-			return p.readNested(dec, t)
+			return p.readNested(s, t)
 		}
 	}
-	raw, err := dec.ReadValue()
-	if err != nil {
-		return cell.Cell{}, err
+	raw := s.Value()
+	if raw == nil {
+		return cell.Cell{}, errNotJSON
 	}
 	return p.ParseJSONScalar(raw, t)
 }
@@ -58,18 +50,18 @@ func (p *Parser) ParseJSONScalar(raw jsontext.Value, t *schema.Type) (cell.Cell,
 	case kind == 'n':
 		return cell.Cell{Null: true}, nil
 	case kind == '"':
-		s := unquote(raw)
+		s := p.keepUnquoted(raw)
 		if t.Kind != schema.String && p.Nulls.Has(s) {
 			return cell.Cell{Null: true}, nil
 		}
-		return p.Parse(p.keep(s), t)
+		return p.Parse(s, t)
 	case t.Kind == schema.String: // a column of mixed values keeps each as it was written
 		return cell.Cell{Bytes: p.keep(raw)}, nil
 	case t.Kind == schema.Bool:
 		return parseBool(raw)
 	case kind == '0' && IsNumeric(t.Kind):
-		if value, ok := bareInteger(raw); ok && t.Kind == schema.Int64 {
-			return cell.Cell{Int: value}, nil
+		if stored, ok := p.convert(plainNumber(raw), t.Kind); ok {
+			return cell.Cell{Int: stored}, nil
 		}
 		return p.number(raw, '.', t)
 	}
@@ -79,25 +71,23 @@ func (p *Parser) ParseJSONScalar(raw jsontext.Value, t *schema.Type) (cell.Cell,
 // keep copies s into the arena.
 func (p *Parser) keep(s []byte) []byte { return p.adopt(append(p.arena, s...)) }
 
-// unquote returns the text of a JSON string that a decoder has read. It may share the bytes of raw.
-func unquote(raw jsontext.Value) []byte {
+func (p *Parser) keepUnquoted(raw []byte) []byte { return p.adopt(AppendUnquoted(p.arena, raw)) }
+
+// AppendUnquoted appends the text of a valid JSON string.
+func AppendUnquoted(dst, raw []byte) []byte {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return append(dst, raw[1:len(raw)-1]...)
+	}
+	dst, _ = jsontext.AppendUnquote(dst, raw) // it is valid
+	return dst
+}
+
+// Unquote returns the text of a valid JSON string. It may share the bytes of raw.
+func Unquote(raw []byte) []byte {
 	if bytes.IndexByte(raw, '\\') < 0 {
 		return raw[1 : len(raw)-1]
 	}
-	unquoted, _ := jsontext.AppendUnquote(nil, raw) // the decoder has checked it
-	return unquoted
-}
-
-// EachMember reads an object. For each member it calls read, which must read the value. The name is
-// lent until then.
-func EachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
-	return EachElement(dec, func() error {
-		name, err := dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		return read(unquote(name))
-	})
+	return AppendUnquoted(nil, raw)
 }
 
 // EachElement reads an array or object, calling read until it has read everything between the brackets.
@@ -137,29 +127,29 @@ func (w *workspace) add(field *schema.Column, c cell.Cell) error {
 	return nil
 }
 
-func (p *Parser) readNested(dec *jsontext.Decoder, t *schema.Type) (cell.Cell, error) {
+func (p *Parser) readNested(s *JSONScanner, t *schema.Type) (cell.Cell, error) {
 	return p.nest(func(w *workspace) error {
 		switch {
 		case t.Kind == schema.Struct:
-			return p.readFields(dec, t, w)
+			return p.readFields(s, t, w)
 		case t.Kind == schema.List:
-			return EachElement(dec, func() error { return p.readInto(w, dec, &t.Fields[0]) })
-		case dec.PeekKind() == '[':
-			return EachElement(dec, func() error { return p.readFields(dec, t, w) })
+			return s.eachElement(func() error { return p.readInto(w, s, &t.Fields[0]) })
+		case s.Peek() == '[':
+			return s.eachElement(func() error { return p.readFields(s, t, w) })
 		}
-		return EachMember(dec, func(name []byte) error {
+		return s.eachMember(func(name []byte) error {
 			key, err := p.Parse(name, &t.Fields[0].Type)
 			if err != nil {
 				return err
 			}
 			w.encoded = cell.Append(w.encoded, &t.Fields[0], &key)
-			return p.readInto(w, dec, &t.Fields[1])
+			return p.readInto(w, s, &t.Fields[1])
 		})
 	})
 }
 
-func (p *Parser) readInto(w *workspace, dec *jsontext.Decoder, field *schema.Column) error {
-	c, err := p.ReadJSON(dec, &field.Type)
+func (p *Parser) readInto(w *workspace, s *JSONScanner, field *schema.Column) error {
+	c, err := p.readJSON(s, &field.Type)
 	if err != nil {
 		return err
 	}
@@ -167,19 +157,19 @@ func (p *Parser) readInto(w *workspace, dec *jsontext.Decoder, field *schema.Col
 }
 
 // readFields reads an object that holds the fields of a struct, or the key and value of a map's entry.
-func (p *Parser) readFields(dec *jsontext.Decoder, t *schema.Type, w *workspace) error {
-	if dec.PeekKind() != '{' {
-		raw, err := dec.ReadValue()
-		if err != nil {
-			return err
+func (p *Parser) readFields(s *JSONScanner, t *schema.Type, w *workspace) error {
+	if s.Peek() != '{' {
+		raw := s.Value()
+		if raw == nil {
+			return errNotJSON
 		}
 		return errs.Invalid(`%s is not a map's entry, {"key": ..., "value": ...}`, Quote(raw))
 	}
 	w.startFields(t)
 	at := -1
-	err := EachMember(dec, func(name []byte) (err error) {
+	err := s.eachMember(func(name []byte) (err error) {
 		if at, err = w.claim(t, name, at+1); err == nil {
-			w.fields[at], err = p.ReadJSON(dec, &t.Fields[at].Type)
+			w.fields[at], err = p.readJSON(s, &t.Fields[at].Type)
 		}
 		return err
 	})

@@ -132,27 +132,11 @@ func (n *number) scanGroups(s []byte, mark byte) (rest []byte) {
 	return s
 }
 
-func countDigits(s []byte) int {
-	for i, b := range s {
-		if !isDigit(b) {
-			return i
-		}
-	}
-	return len(s)
-}
+func countDigits(s []byte) int { return skipDigits(s, 0) }
 
-// bareInteger is a short cut for the commonest value by far: digits alone, few enough to fit a float64 too.
-func bareInteger(s []byte) (value int64, ok bool) {
-	if len(s) == 0 || len(s) > float64Digits {
-		return 0, false
-	}
-	for _, b := range s {
-		if !isDigit(b) {
-			return 0, false
-		}
-		value = value*10 + int64(b-'0')
-	}
-	return value, true
+// isShortInteger reports whether s is digits alone, few enough to fit a float64 too.
+func isShortInteger(s []byte) bool {
+	return len(s) > 0 && len(s) <= float64Digits && countDigits(s) == len(s)
 }
 
 // plain rewrites a scanned number in the form that strconv reads.

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/bits"
 
@@ -52,40 +53,72 @@ var (
 
 // Survey gathers, in constant space, what the values of one column have in common. Infer then settles its type.
 type Survey struct {
+	facts
+	counts
 	given  Spelling
-	values int64 // but for those that look null
+	isFork bool // it counts only some of the values, so cannot tell which readings fit most
+
+	element   *Survey
+	fields    []*Survey // as they were met
+	names     []string  // of the fields
+	positions map[string]int
+	budget    *int // how many more fields the column's surveys may hold
+
+	// known has the readings that fit each form of plain value that has been observed, since the last value of another
+	// origin. Further values of the form need only be counted.
+	known     [formCount]readings
+	knownFrom origin
+}
+
+// facts are what the values have shown. A fact, once learnt, is never unlearnt.
+type facts struct {
 	// looksNull is the first value such as NA. Those are left out of the readings, to see what the rest are.
 	looksNull firstValue
 	nullText  string
 
-	tried    readings // those that still fit enough values to be worth trying
-	broken   readings // those that some value does not fit
-	hits     [readingCount]int64
+	tried    readings                 // those that still fit enough values to be worth trying
+	broken   readings                 // those that some value does not fit
 	misfits  [readingCount]firstValue // the first value that broke each reading
 	numbers  [2]numberFacts           // with a decimal point, and with a comma
 	times    timeFacts
-	element  *Survey
-	fields   map[string]*Survey
-	names    []string // of fields, as they were met
-	budget   *int     // how many more fields the column's surveys may hold
-	overflow bool     // the budget ran out, or values nest too deep
+	overflow bool // the budget ran out, or values nest too deep
 }
 
-// firstValue remembers the first value that had some property, to quote in a message.
-type firstValue struct {
+type counts struct {
+	values    int64 // but for those that look null
+	hits      [readingCount]int64
+	addresses [2]int64 // values like 192.168.100.200, by decimal mark
+}
+
+// origin is the kind of file that a value is from.
+type origin uint8
+
+const (
+	fromText origin = iota
+	fromJSON
+)
+
+// firstValue remembers the first value that had some property, to quote in a message. Two are equal only if one is a
+// copy of the other, or neither has seen a value.
+type firstValue struct{ *sighting }
+
+type sighting struct {
 	quoted string
 	at     Place
 }
 
-func (w *firstValue) seen() bool { return w.quoted != "" }
+func (w *firstValue) seen() bool { return w.sighting != nil }
 
 func (w *firstValue) see(value []byte, at Place) {
 	if !w.seen() {
-		*w = firstValue{Quote(value), at}
+		w.sighting = &sighting{Quote(value), at}
 	}
 }
 
-func (w firstValue) String() string { return fmt.Sprintf("%s (%s)", w.quoted, w.at) }
+func (w firstValue) String() string {
+	first := cmp.Or(w.sighting, &sighting{})
+	return fmt.Sprintf("%s (%s)", first.quoted, first.at)
+}
 
 // NewSurvey returns a survey that considers only the readings that a spelling allows.
 func NewSurvey(given Spelling) *Survey {
@@ -103,10 +136,14 @@ func NewSurvey(given Spelling) *Survey {
 
 // Observe takes in a value that is not null. It keeps none of its bytes.
 func (s *Survey) Observe(value []byte, at Place) {
-	if s.tried == 0 {
+	if s.IsDone() {
 		return
 	}
 	value = trim(value)
+	form := scanPlain(value).form
+	if s.countKnown(form, fromText) {
+		return
+	}
 	var fits readings
 	if s.tried&numberReadings != 0 {
 		fits = s.tryNumber(value, at)
@@ -117,7 +154,31 @@ func (s *Survey) Observe(value []byte, at Place) {
 	if fits == 0 && IsBool(value) {
 		fits = 1 << asBool
 	}
+	s.remember(form, fromText, fits)
 	s.count(fits, value, at)
+}
+
+// IsDone reports whether the column is so plainly text that no scalar can matter.
+func (s *Survey) IsDone() bool { return s.tried == 0 }
+
+// countKnown counts a value, if it has a form that can teach nothing more.
+func (s *Survey) countKnown(f form, from origin) bool {
+	fits := s.known[f]
+	if fits == 0 || from != s.knownFrom {
+		return false
+	}
+	s.countFits(fits)
+	return true
+}
+
+func (s *Survey) remember(f form, from origin, fits readings) {
+	if from != s.knownFrom {
+		clear(s.known[:])
+		s.knownFrom = from
+	}
+	if f != notPlain {
+		s.known[f] = fits
+	}
 }
 
 // IsBool reports whether a value is true or false, in any letter case.
@@ -157,20 +218,32 @@ func (s *Survey) count(fits readings, value []byte, at Place) {
 		}
 		return
 	}
-	for rest := fits; rest != 0; rest &= rest - 1 {
-		s.hits[bits.TrailingZeros8(uint8(rest))]++
-	}
 	for rest := ^fits &^ s.broken; rest != 0; rest &= rest - 1 {
 		s.misfits[bits.TrailingZeros8(uint8(rest))].see(value, at)
 	}
 	s.broken |= ^fits
-	// Keep trying a broken reading only while it fits most values, so that a note can name the outlier.
+	s.countFits(fits)
+}
+
+// reviewEvery is how many values come between two reviews of the readings.
+const reviewEvery = 1024
+
+func (s *Survey) countFits(fits readings) {
+	for rest := fits; rest != 0; rest &= rest - 1 {
+		s.hits[bits.TrailingZeros8(uint8(rest))]++
+	}
 	s.values++
-	if s.values%1024 == 0 {
-		for r := range readingCount {
-			if !s.fitsMost(r) {
-				s.tried &^= 1 << r
-			}
+	if !s.isFork && s.values%reviewEvery == 0 {
+		s.review()
+	}
+}
+
+// review keeps trying a broken reading only while it fits most values, so that a note can name the outlier.
+func (s *Survey) review() {
+	for r := range readingCount {
+		if s.tried.has(r) && !s.fitsMost(r) {
+			s.tried &^= 1 << r
+			clear(s.known[:])
 		}
 	}
 }

@@ -1,52 +1,68 @@
 package text
 
-import (
-	"github.com/go-json-experiment/json/jsontext"
+import "github.com/cistern/cistern/schema"
 
-	"github.com/cistern/cistern/schema"
-)
-
-// ObserveJSON takes in the next value of a stream. It returns the decoder's errors as they are.
-func (s *Survey) ObserveJSON(dec *jsontext.Decoder, at Place) error {
-	return s.observeJSON(dec, at, 0)
+// ObserveJSON takes in one value, which must be valid and have no space round it.
+func (s *Survey) ObserveJSON(raw []byte, at Place) {
+	if raw[0] != '[' && raw[0] != '{' {
+		s.observeScalar(raw, at)
+		return
+	}
+	scanner := JSONScanner{src: raw, isUTF8: true}
+	_ = s.observeNext(&scanner, at) // it is valid
 }
 
-func (s *Survey) observeJSON(dec *jsontext.Decoder, at Place, depth int) error {
-	switch kind := dec.PeekKind(); {
-	case (kind == '[' || kind == '{') && depth == schema.MaxDepth:
+func (s *Survey) observeNext(scanner *JSONScanner, at Place) error {
+	switch kind := scanner.Peek(); {
+	case kind != '[' && kind != '{':
+		s.observeScalar(scanner.Value(), at)
+		return nil
+	case scanner.Depth == schema.MaxDepth:
 		s.overflow = true
-		return dec.SkipValue()
+		return scanner.skipValue()
 	case kind == '[':
 		s.count(1<<asList, []byte("[...]"), at)
-		if s.element == nil {
-			s.element = s.child()
-		}
-		return EachElement(dec, func() error { return s.element.observeJSON(dec, at, depth+1) })
-	case kind == '{':
+		return s.observeElements(scanner, at)
+	default:
 		s.count(1<<asStruct, []byte("{...}"), at)
-		return EachMember(dec, func(name []byte) error {
-			if field := s.field(name); field != nil {
-				return field.observeJSON(dec, at, depth+1)
-			}
-			return dec.SkipValue()
-		})
+		return s.observeMembers(scanner, at)
 	}
-	raw, err := dec.ReadValue()
-	if err == nil && raw.Kind() != 'n' && s.tried != 0 {
-		s.observeScalar(raw, at)
+}
+
+func (s *Survey) observeElements(scanner *JSONScanner, at Place) error {
+	if s.element == nil {
+		s.element = s.child()
 	}
-	return err
+	return scanner.eachElement(func() error { return s.element.observeNext(scanner, at) })
+}
+
+func (s *Survey) observeMembers(scanner *JSONScanner, at Place) error {
+	position := -1
+	return scanner.eachMember(func(name []byte) error {
+		position = s.field(name, position+1)
+		if position < 0 {
+			return scanner.skipValue()
+		}
+		return s.fields[position].observeNext(scanner, at)
+	})
 }
 
 // observeScalar trusts JSON's own types. A string counts as text unless it is a time, or a float that JSON has no
 // number for.
-func (s *Survey) observeScalar(raw jsontext.Value, at Place) {
+func (s *Survey) observeScalar(raw []byte, at Place) {
+	if raw[0] == 'n' || s.IsDone() {
+		return
+	}
+	form := scanPlainJSON(raw).form
+	if s.countKnown(form, fromJSON) {
+		return
+	}
 	var fits readings
-	switch raw.Kind() {
+	switch raw[0] {
 	case 't', 'f':
 		fits = 1 << asBool
 	case '"':
-		raw = unquote(raw)
+		raw = Unquote(raw)
 		if word := string(raw); word != "NaN" && word != "Infinity" && word != "-Infinity" {
 			fits = s.tryTime(raw, at)
 			s.times.informalJSON = s.times.traits&informal != 0
@@ -54,34 +70,43 @@ func (s *Survey) observeScalar(raw jsontext.Value, at Place) {
 		}
 		fallthrough
 	default:
-		if s.numbers[0].observe(raw, '.', at) {
+		if s.observeNumber(asPointNumber, raw, at) {
 			fits = 1 << asPointNumber
 		}
 	}
+	s.remember(form, fromJSON, fits)
 	s.count(fits, raw, at)
 }
 
-// field returns the survey of a struct's field, or nil if there are too many.
-func (s *Survey) field(name []byte) *Survey {
-	if field := s.fields[string(name)]; field != nil {
-		return field
+// field returns the position of a struct's field, or -1 if there are too many. Objects tend to keep one order, so it
+// tries likely first.
+func (s *Survey) field(name []byte, likely int) int {
+	if likely < len(s.names) && s.names[likely] == string(name) {
+		return likely
 	}
-	if *s.budget <= 0 {
+	if position, ok := s.positions[string(name)]; ok {
+		return position
+	}
+	if *s.budget <= 0 { // no type can be inferred now, so the fields are not worth their upkeep
 		s.overflow = true
-		return nil
+		s.fields = nil
+		s.names = nil
+		s.positions = nil
+		return -1
 	}
-	if s.fields == nil {
-		s.fields = map[string]*Survey{}
+	if s.positions == nil {
+		s.positions = map[string]int{}
 	}
-	field := s.child()
-	s.fields[string(name)] = field
+	s.positions[string(name)] = len(s.fields)
+	s.fields = append(s.fields, s.child())
 	s.names = append(s.names, string(name))
-	return field
+	return len(s.fields) - 1
 }
 
 func (s *Survey) child() *Survey {
 	child := NewSurvey(s.given)
 	child.budget = s.budget
+	child.isFork = s.isFork
 	*s.budget--
 	return child
 }

@@ -19,11 +19,10 @@ type numberFacts struct {
 	pastFloat       firstValue // has more digits than a float64 keeps
 	neverFloat      bool       // and cannot have been printed from one
 	exponent        firstValue // in text other than JSON, where 12E3 may be a label
-	addresses       int64      // how many are like 192.168.100.200
 }
 
 func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
-	if _, ok := bareInteger(value); ok && (value[0] != '0' || len(value) == 1) {
+	if isShortInteger(value) && (value[0] != '0' || len(value) == 1) {
 		for i := range s.numbers {
 			s.numbers[i].finite = true
 			s.numbers[i].whole = max(s.numbers[i].whole, int32(len(value)))
@@ -31,7 +30,7 @@ func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
 		return s.tried & numberReadings
 	}
 	for r := asPointNumber; r <= asCommaNumber; r++ {
-		if s.tried.has(r) && s.numbers[r-asPointNumber].observe(value, decimalMarks[r], at) {
+		if s.tried.has(r) && s.observeNumber(r, value, at) {
 			fits |= 1 << r
 			if facts := &s.numbers[r-asPointNumber]; facts.has(scientific) { // first true at the value that made it so
 				facts.exponent.see(value, at)
@@ -47,7 +46,10 @@ const (
 	float32Digits  = 6
 )
 
-func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
+// observeNumber reports whether a value fits a reading as a number.
+func (s *Survey) observeNumber(r reading, value []byte, at Place) bool {
+	f := &s.numbers[r-asPointNumber]
+	mark := decimalMarks[r]
 	n, ok := scanNumber(value, mark)
 	if !ok {
 		return false
@@ -61,7 +63,7 @@ func (f *numberFacts) observe(value []byte, mark byte, at Place) bool {
 		}
 	}
 	if n.isAddress(value, mark) {
-		f.addresses++
+		s.addresses[r-asPointNumber]++
 	}
 	if n.has(fractional|grouped) && !f.markedWithComma {
 		f.marked.see(value, at)
@@ -104,7 +106,7 @@ func (f *numberFacts) observeLongInteger(plain []byte, at Place) {
 			f.pastUint64 = true
 		}
 	}
-	if err != nil || c.Int > 1<<53 || c.Int < -1<<53 {
+	if err != nil || c.Int > maxFloatInteger || c.Int < -maxFloatInteger {
 		f.pastFloat.see(plain, at)
 		f.neverFloat = true
 	}

@@ -111,11 +111,9 @@ func TestInferDoesNotGuess(t *testing.T) {
 }
 
 func inferJSON(values string) (text.Finding, error) {
-	survey, dec := text.NewSurvey(text.Spelling{}), text.NewJSONDecoder(strings.NewReader(values))
-	for dec.PeekKind() != 0 {
-		if err := survey.ObserveJSON(dec, text.Place{File: "f"}); err != nil {
-			return text.Finding{}, err
-		}
+	survey := text.NewSurvey(text.Spelling{})
+	for scanner := text.NewJSONScanner([]byte(values)); scanner.Peek() != 0; {
+		survey.ObserveJSON(scanner.Value(), text.Place{File: "f"})
 	}
 	return survey.Infer(text.Habits{})
 }

@@ -89,12 +89,10 @@ func (p *Parser) Parse(s []byte, t *schema.Type) (cell.Cell, error) {
 		}
 		return cell.Cell{Bytes: s}, nil
 	}
-	if t.Kind == schema.Int64 && !p.Exact {
-		if value, ok := bareInteger(s); ok {
-			return cell.Cell{Int: value}, nil
-		}
-	}
 	s = trim(s)
+	if stored, ok := p.convert(scanPlain(s), t.Kind); ok {
+		return cell.Cell{Int: stored}, nil
+	}
 	switch t.Kind {
 	case schema.Bool:
 		return parseBool(s)

@@ -266,8 +266,12 @@ func (p *Parser) parseTime(s []byte, kind schema.Kind) (cell.Cell, error) {
 			return cell.Cell{}, err
 		}
 	}
-	at := time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second-m.offset, m.micros*1000, time.UTC)
-	return cell.OfTime(at, kind)
+	return cell.OfTime(m.instant(), kind)
+}
+
+// instant takes a time with no zone to be in UTC.
+func (m *parsedTime) instant() time.Time {
+	return time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second-m.offset, m.micros*1000, time.UTC)
 }
 
 var timeExamples = map[schema.Kind]string{
