@@ -97,7 +97,8 @@ func (c *columnPlan) planAroundNulls() {
 // findRuns returns how many runs of equal values there are.
 func (c *columnPlan) findRuns() int {
 	v := &c.values
-	starts := append(c.runStarts[:0], 0)
+	starts := c.runStarts[:0]
+	starts = append(starts, 0)
 	for row := 1; row < len(v.Ints); row++ {
 		if v.Ints[row] != v.Ints[row-1] {
 			starts = append(starts, uint32(row))
