@@ -76,8 +76,8 @@ func (f *csvFormat) isWord(value []byte) bool {
 
 // holdsData reports whether a column of some rows has numbers or times, and no words.
 func (f *csvFormat) holdsData(rows []outline, column int) bool {
-	return slices.ContainsFunc(rows, func(row outline) bool { return text.IsNumberOrTime(row.value(column)) }) &&
-		!slices.ContainsFunc(rows, func(row outline) bool { return f.isWord(row.value(column)) })
+	return !slices.ContainsFunc(rows, func(row outline) bool { return f.isWord(row.value(column)) }) &&
+		slices.ContainsFunc(rows, func(row outline) bool { return text.IsNumberOrTime(row.value(column)) })
 }
 
 // indexFunc returns the first column in which the record's value is like one below it, or -1.

@@ -116,15 +116,18 @@ func (f *csvFormat) layoutWith(delimiter byte, sample []byte, from int64) csvLay
 // outlines scans as much of the sample as it can. It ignores errors, which the full scan will report.
 func (f *csvFormat) outlines(delimiter byte, sample []byte, from int64) (records []outline) {
 	var scanner csvScanner
+	var kept []byte // the values, end to end
 	scanner.reset(sample, true, text.Place{File: f.name, Line: 1}, delimiter, f.settings.Quoting)
 	for len(records) < sampleRecords {
 		if ok, _ := scanner.next(); !ok {
 			break
 		}
 		r := outline{line: scanner.at.Line, width: len(scanner.record())}
+		r.values = make([][]byte, 0, r.width)
 		for i, field := range scanner.record() {
 			value := bytes.TrimSpace(scanner.text(field))
-			r.values = append(r.values, bytes.Clone(value))
+			kept = append(kept, value...)
+			r.values = append(r.values, slices.Clip(kept[len(kept)-len(value):]))
 			if len(value) > 0 {
 				r.filled++
 				if i == 0 {

@@ -15,12 +15,21 @@ const maxUnitLines = 3
 // checkUnits refuses first rows that have words where the rest of a sample has numbers or dates.
 func (f *csvFormat) checkUnits(rows []outline, columns *columnSet) error {
 	for count := min(maxUnitLines, len(rows)/2); count > 0; count-- {
-		var typed []int
-		for i, c := range f.columns {
-			if c != nil && !columns.isText(c) && f.holdsData(rows[count:], i) && !holdsCodes(rows[count:], i) {
-				typed = append(typed, i)
+		isUntyped := func(i int) bool {
+			c := f.columns[i]
+			return c == nil || columns.isText(c) || !f.holdsData(rows[count:], i) || holdsCodes(rows[count:], i)
+		}
+		var typed, worded []int
+		for i := range f.columns {
+			typed = append(typed, i)
+			if !text.IsNumberOrTime(rows[0].value(i)) && len(rows[0].value(i)) > 0 {
+				worded = append(worded, i)
 			}
 		}
+		if len(slices.DeleteFunc(worded, isUntyped)) == 0 { // as is usual, and quick to see
+			continue
+		}
+		typed = slices.DeleteFunc(typed, isUntyped)
 		if !slices.ContainsFunc(rows[:count], func(row outline) bool { return len(f.unitsIn(row, typed)) == 0 }) {
 			return f.refuseUnits(rows[:count], f.unitsIn(rows[0], typed)[0])
 		}

@@ -1,10 +1,10 @@
 package text
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/cistern/cistern/schema"
 )
@@ -188,7 +188,10 @@ func IsBool(value []byte) bool { return isAnyOf(value, "true", "false") }
 // length get different results. It is 0 for any other value, including a word such as NaN.
 func Shape(value []byte) int {
 	const timeShape, fractionShape = -1, -2
-	if !bytes.ContainsAny(value, "0123456789") {
+	if scanPlain(value).isTime() {
+		return timeShape
+	}
+	if !slices.ContainsFunc(value, isDigit) {
 		return 0
 	}
 	for _, mark := range []byte{'.', ','} {
