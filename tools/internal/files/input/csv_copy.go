@@ -33,7 +33,7 @@ func (s *csvScanner) scanCopy(src []byte, start int, atEOF bool) (int, error) {
 	case end > len(src):
 		return 0, errs.Invalid("%s ends with a backslash: the file is cut off", s.at)
 	}
-	field := csvField{start: int32(start), end: int32(end), quoted: true}
+	field := csvField{int32(start), int32(end), fieldTraits{quoted: true}}
 	if raw := src[start:end]; string(raw) == text.CopyNull || string(raw) == copyEnd {
 		field.quoted = false
 	} else if bytes.IndexByte(raw, '\\') >= 0 {

@@ -30,9 +30,14 @@ func isLineEnd(b byte) bool { return b == '\n' || b == '\r' }
 // csvField is where one field of a record is, without its quotes.
 type csvField struct {
 	start, end int32
-	rewritten  bool // it had escapes, so it is in the scanner's unescaped and not its src
-	quoted     bool // or is in COPY text, where spaces and the empty string need no quotes
-	padded     bool // has spaces outside its quotes
+	fieldTraits
+}
+
+// fieldTraits are a struct of their own, since the compiler keeps none with over four fields in registers.
+type fieldTraits struct {
+	rewritten bool // it had escapes, so it is in the scanner's unescaped and not its src
+	quoted    bool // or is in COPY text, where spaces and the empty string need no quotes
+	padded    bool // has spaces outside its quotes
 }
 
 // csvScanner splits text into records. encoding/csv would not do: it cannot tell "" from nothing, rewrites
@@ -212,7 +217,7 @@ func (s *csvScanner) scanQuoted(src []byte, fieldStart, start int, atEOF bool) (
 			copyFrom = at
 		case src[at] == '"':
 			end := s.skipSpaces(src, at+1)
-			field := csvField{start: int32(start), end: int32(at), quoted: true, padded: start > fieldStart+1 || end > at+1}
+			field := csvField{int32(start), int32(at), fieldTraits{quoted: true, padded: start > fieldStart+1 || end > at+1}}
 			if copyFrom != start {
 				s.unescaped = append(s.unescaped, src[copyFrom:at]...)
 				field = s.rewritten(field, mark)

@@ -130,18 +130,25 @@ func plainInteger(sign, whole int, magnitude uint64) plain {
 
 // takeDigits appends the digits that start at s[at] to a number, and returns where they end. The number may overflow.
 func takeDigits(s []byte, at int, number uint64) (uint64, int) {
-	for ; at+8 <= len(s); at += 8 {
-		word := binary.LittleEndian.Uint64(s[at:])
-		if nonDigits(word) != 0 {
-			break
+	if len(s) < 8 {
+		for ; at < len(s) && isDigit(s[at]); at++ {
+			number = number*10 + uint64(s[at]-'0')
 		}
-		number = number*1e8 + eightDigits(word)
+		return number, at
 	}
-	for ; at < len(s) && isDigit(s[at]); at++ {
-		number = number*10 + uint64(s[at]-'0')
+	for {
+		from := min(at, len(s)-8)
+		word := binary.LittleEndian.Uint64(s[from:]) >> (8 * uint(at-from))
+		count := firstMatch(nonDigits(word))
+		number = number*wordScales[count] + eightDigits(word<<(8*uint(8-count)))
+		at += count
+		if count < 8 {
+			return number, at
+		}
 	}
-	return number, at
 }
+
+var wordScales = [9]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
 var powersOfTen, powersOfFive = func() (tens [maxPlainDigits + 1]float64, fives [maxPlainDigits + 1]uint64) {
 	five := uint64(1)

@@ -171,6 +171,9 @@ func (m *parsedTime) setYear(year, width int) bool {
 
 func (m *parsedTime) scanClock(c *cursor) bool {
 	m.traits |= hasClock
+	if m.scanISOClock(c) {
+		return m.hour < 24 && m.minute < 60 && m.second < 60
+	}
 	var width int
 	if m.hour, width = c.digits(); width == 0 || width > 2 || !c.take(':') {
 		return false
@@ -196,6 +199,26 @@ func (m *parsedTime) scanClock(c *cursor) bool {
 		*c = ahead
 	}
 	return m.hour < 24 && m.minute < 60 && m.second < 60
+}
+
+// scanISOClock is a short cut for a time to the second, with nothing but a Z after it. It takes nothing if it fails.
+func (m *parsedTime) scanISOClock(c *cursor) bool {
+	const length = len(time.TimeOnly)
+	s := c.rest
+	if len(s) < length || s[2] != ':' || s[5] != ':' || len(s) > length && string(s[length:]) != "Z" {
+		return false
+	}
+	hour := twoDigits(s)
+	minute := twoDigits(s[3:])
+	second := twoDigits(s[6:])
+	if hour|minute|second < 0 {
+		return false
+	}
+	m.hour = hour
+	m.minute = minute
+	m.second = second
+	c.rest = s[length:]
+	return true
 }
 
 func (m *parsedTime) scanFraction(c *cursor) bool {
