@@ -58,6 +58,7 @@ table's, and new columns are added to it.`,
   cistern build links.csv --to roads --key link_id --type 'length=decimal(9,2)' --meta map=2026-01
   cistern build export/ --to events --key n --row-number n --memory 256MiB
   cistern build s3://lake/trips/ --to s3://maps/trips --key vehicle_id,timestamp
+  cistern build wide.parquet --to scores --key id --columns id,score
   cistern build march.parquet --to trips --append
   cistern build batch.jsonl --to trips --append --stream gps --batch 42`,
 		Args:              takes(1, -1),

@@ -38,6 +38,7 @@ func (b *build) addFlags(cmd *cobra.Command) {
 func (b *build) addInputFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	in := &b.input
+	flags.StringSliceVar(&in.Columns, "columns", nil, "read only the columns `A,B`, in that order (default all)")
 	flags.Func("type", "give a column a type, as `COL=TYPE`; may be repeated", b.addType)
 	flags.StringVar(&in.RowNumber, "row-number", "", "add a column `COL` that counts rows from 1, for data with no key")
 	flags.StringVar(&in.Format, "input-format", "", "read as `F`: csv, tsv, jsonl, parquet or arrow (default detected)")
@@ -51,6 +52,7 @@ func (b *build) addInputFlags(cmd *cobra.Command) {
 	addSpellingFlags(cmd, in)
 	completeChoices(cmd, "input-format", "csv", "tsv", "jsonl", "parquet", "arrow")
 	completeChoices(cmd, "quoting", "double", "backslash", "copy", "none")
+	completeFlag(cmd, "columns", b.completeInputColumns)
 	completeFlag(cmd, "type", completeType)
 }
 

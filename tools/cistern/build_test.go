@@ -138,3 +138,14 @@ func TestRefusedAndStagedWrites(t *testing.T) {
 	assert.Equal(t, "2", ids("get", "t", "2", "--version", "1"))
 	cistern(t, "publish", "t", "1-"+strings.Repeat("0", 32)).fails(t, exitUsage)
 }
+
+func TestBuildChosenColumns(t *testing.T) {
+	trips := writeFile(t, "trips.csv", tripsCSV)
+	dir := buildTable(t, trips, "--key", "n", "--columns", "speed,N")
+	assert.Equal(t, "speed,n\n31.5,4\n", succeed(t, "get", dir, "4", "--format", "csv"))
+	cistern(t, "build", trips, "--to", dir, "--columns", "speed").fails(t, exitUsage, `leaves out the key column "n"`)
+	cistern(t, "build", trips, "--to", dir, "--columns", "").fails(t, exitUsage, "names no column")
+	cistern(t, "build", trips, "--to", dir, "--columns", "n").fails(t, exitRefused, "speed")
+	succeed(t, "build", writeFile(t, "more.csv", "N,Speed,driver\n6,1,x\n"), "--to", dir, "--append", "--columns", "n,speed")
+	assert.Equal(t, "speed,n\n1,6\n", succeed(t, "get", dir, "6", "--format", "csv"))
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/tools/internal/files/input"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
@@ -109,24 +111,49 @@ func completeCondition(cmd *cobra.Command, args []string, _ string) ([]string, c
 }
 
 func completeColumnList(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return suggestColumns(cmd, args, typed[:strings.LastIndexByte(typed, ',')+1]), partWord
+	return suggestColumns(cmd, args, listSoFar(typed)), partWord
 }
 
-// suggestColumns offers each column that can follow a list of others, which is empty or ends with a comma.
+func listSoFar(typed string) string { return typed[:strings.LastIndexByte(typed, ',')+1] }
+
 func suggestColumns(cmd *cobra.Command, args []string, list string) (words []string) {
 	if len(args) == 0 {
 		return nil
 	}
-	taken := strings.Split(list, ",")
 	_ = withReadOnlyTable(cmd, args[0], func(_ context.Context, t *table) error {
-		for _, column := range t.info.Columns {
-			if !slices.Contains(taken, column.Name) && output.Printable(column.Name) == column.Name {
-				words = append(words, cobra.CompletionWithDesc(list+column.Name, column.Type.Kind.String()))
-			}
-		}
+		words = nextColumns(t.info.Columns, list)
 		return nil
 	})
 	return words
+}
+
+// nextColumns offers each column that can follow a list of others, which is empty or ends with a comma.
+func nextColumns(columns []schema.Column, list string) (words []string) {
+	taken := strings.Split(list, ",")
+	for _, column := range columns {
+		if !slices.Contains(taken, column.Name) && output.Printable(column.Name) == column.Name {
+			words = append(words, cobra.CompletionWithDesc(list+column.Name, column.Type.Kind.String()))
+		}
+	}
+	return words
+}
+
+func (b *build) completeInputColumns(cmd *cobra.Command, paths []string, typed string) ([]string, cobra.ShellCompDirective) {
+	isPipe := func(path string) bool { // which reading would empty
+		info, err := os.Stat(path)
+		return path == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()
+	}
+	if slices.ContainsFunc(paths, isPipe) {
+		return nil, partWord
+	}
+	options := b.input
+	options.Columns = nil
+	source, err := input.Open(cmd.Context(), paths, options)
+	if err != nil {
+		return nil, partWord
+	}
+	defer closeQuietly(source)
+	return nextColumns(source.Columns(), listSoFar(typed)), partWord
 }
 
 func completeType(_ *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {

@@ -321,6 +321,8 @@ func TestCompletion(t *testing.T) {
 	assert.Equal(t, []string{"table", "jsonl", "csv", "parquet", "arrow", "geojson"}, suggest("get", dir, "--format", ""))
 	assert.Equal(t, []string{"range", "hash", "rdd-hash"}, suggest("build", "--partitioner", ""))
 	assert.Equal(t, []string{"n,at,bus", "n,at,stop name", "n,at,speed"}, suggest("scan", dir, "--columns", "n,at,"))
+	assert.Equal(t, []string{"n,bus", "n,at", "n,stop name", "n,speed"}, suggest("build", writeFile(t, "t.csv", tripsCSV), "--columns", "n,"))
+	assert.Empty(t, suggest("build", "-", "--columns", ""))
 	assert.Contains(t, suggest("scan", dir, "--where", "sp"), "speed")
 	assert.Contains(t, suggest("build", "--type", "id="), "id=int32")
 	assert.Equal(t, []string{"1", staged}, suggest("info", dir, "--version", ""))

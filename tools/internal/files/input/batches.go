@@ -24,8 +24,9 @@ type batchFormat struct {
 
 // typedFile is an open Parquet or Arrow file.
 type typedFile struct {
-	schema *arrow.Schema // of the columns that are wanted
-	notes  []string
+	schema   *arrow.Schema // of the columns that are wanted
+	allNames []string      // of its columns, wanted or not
+	notes    []string
 	// expect tells the file what reading the rows will take.
 	expect func()
 	// start begins to read rows, as the columns that the shapes of the schema's fields give.
@@ -52,7 +53,7 @@ type typedRows interface {
 }
 
 // wants reports whether a column of a file that has a schema is to be read.
-func (*file) wants(string) bool { return true }
+func (f *file) wants(name string) bool { return f.settings.choice.has(name) }
 
 // catchPanic runs a step that decodes the file, and reports a panic as damage. Arrow's libraries panic on damaged
 // input.
@@ -95,6 +96,9 @@ func (t *typedFile) describe(wanted func(name string) bool) error {
 	if err != nil {
 		return err
 	}
+	for _, index := range indexes.Fields() {
+		t.allNames = append(t.allNames, index.Name)
+	}
 	t.indexes = indexes.Only(wanted)
 	for _, index := range t.indexes.Fields() {
 		t.notes = append(t.notes, fmt.Sprintf("stores the pandas index %q as a range, so each row's value comes from its position: "+
@@ -111,7 +115,7 @@ func (t *typedFile) describe(wanted func(name string) bool) error {
 	return nil
 }
 
-const castOrDrop = "cast or drop it where the file is written"
+const castOrDrop = "cast it where the file is written, or leave it out with --columns"
 
 func (f *batchFormat) survey(columns *columnSet, notes *notes) error {
 	opened, err := f.openTyped()
@@ -124,6 +128,11 @@ func (f *batchFormat) survey(columns *columnSet, notes *notes) error {
 	opened.expect()
 	for _, note := range opened.notes {
 		notes.addForFile("%s %s", f.name, note)
+	}
+	for _, name := range opened.allNames {
+		if !f.wants(name) {
+			columns.leaveOut(name)
+		}
 	}
 	if f.columns, err = columns.addDistinct(opened.names, f.name); err != nil {
 		return err

@@ -23,6 +23,7 @@ type column struct {
 	trimmed      text.Place // of the first CSV value whose surrounding spaces are dropped
 	padded       text.Place // of the first that keeps them
 	quotedEmpty  text.Place // of the first ""
+	unchosen     bool       // --columns leaves it out, so it is in no set
 	inFiles      bool       // and not only in the names of folders
 	files        int        // how many have it
 	lastFile     int
@@ -45,6 +46,7 @@ type columnSet struct {
 	bareNulls bool
 	all       []*column
 	byName    map[string]*column
+	leftOut   map[string]int // the names of the columns that are not chosen, each with the order in which it was met
 
 	file      string // being surveyed
 	fileCount int    // of those that have a column, this one included
@@ -59,12 +61,22 @@ func (s *columnSet) startFile(name string) {
 	s.counted = false
 }
 
+func (s *columnSet) countFile() {
+	if !s.counted {
+		s.fileCount++
+		s.counted = true
+	}
+}
+
 // addColumn returns the column of that name, recording that the current file has it.
 func (s *columnSet) addColumn(name string) (*column, error) {
 	c := s.byName[name]
 	if c == nil {
 		name = s.tableName(name)
 		c = s.byName[name]
+	}
+	if c == nil && !s.settings.choice.has(name) {
+		return s.leaveOut(name), nil
 	}
 	if c == nil {
 		if len(s.all) == schema.MaxColumns {
@@ -77,10 +89,7 @@ func (s *columnSet) addColumn(name string) (*column, error) {
 		s.all = append(s.all, c)
 		s.byName[c.Name] = c
 	}
-	if !s.counted {
-		s.fileCount++
-		s.counted = true
-	}
+	s.countFile()
 	if c.lastFile != s.fileCount {
 		c.files++
 		c.lastFile = s.fileCount
@@ -101,7 +110,7 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 		if err != nil {
 			return nil, err
 		}
-		if earlier, ok := positions[c.Name]; ok {
+		if earlier, ok := positions[c.Name]; ok && !c.unchosen {
 			return nil, errs.Invalid("%s: columns %d and %d are both named %q: rename one", where, earlier+1, i+1, c.Name)
 		}
 		columns[i] = c
@@ -114,6 +123,9 @@ func (s *columnSet) addDistinct(names []string, where string) ([]*column, error)
 // propose gives every column its position and a type, once all the files are surveyed.
 func (s *columnSet) propose(notes *notes) error {
 	slices.SortStableFunc(s.all, func(a, b *column) int { return cmp.Compare(folderColumnsLast(a), folderColumnsLast(b)) })
+	if err := s.orderAsChosen(); err != nil {
+		return err
+	}
 	if err := s.applyTypes(); err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func includeFields(c *textChunk) (unnamed []*textColumn) {
 	for i, name := range header.names {
 		col := c.column(header.columnName(i))
 		if col.inChunk { // the survey refuses two of one name, but not for a field that has none
-			col = &textColumn{name: col.name, unknown: col.unknown}
+			col = &textColumn{name: col.name, unknown: col.unknown, unchosen: col.unchosen}
 		}
 		c.include(col)
 		col.csv = csvColumn{field: i}

@@ -78,7 +78,9 @@ func (r *csvReader) nameIfFilled(c *textChunk, col *textColumn) bool {
 		if r.columns[field] != nil {
 			return nil
 		}
-		s.notes.addForFile("%s: column %d has no name, so it is called %s", r.name, field+1, name)
+		if !col.unchosen {
+			s.notes.addForFile("%s: column %d has no name, so it is called %s", r.name, field+1, name)
+		}
 		named, err := s.columns.addColumn(name)
 		if err != nil {
 			return err
@@ -161,7 +163,10 @@ func (r *csvReader) end(s *survey) error {
 	}
 	if c := r.columns[0]; c != nil && text.IsNumberOrTime(r.label) {
 		c.problem = errs.Invalid("%s looks like a total, which would turn column %q into text: pass --skip-line %d to leave it out, "+
-			"or %s to read it as a row", total, c.Name, total.Line, text.TypeFlag(c.Name, "string"))
+			"or %s to read it as a row", total, c.Name, total.Line, c.keepAsText())
+		if c.unchosen { // the row is no less a total
+			return c.problem
+		}
 	}
 	s.notes.addForFile("%s looks like a total, but is read as a row; --skip-line %d leaves it out", total, total.Line)
 	return nil

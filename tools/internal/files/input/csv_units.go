@@ -68,8 +68,8 @@ func (f *csvFormat) refuseUnits(lines []outline, column int) error {
 	for _, row := range lines {
 		flags = append(flags, fmt.Sprint("--skip-line ", row.line))
 	}
-	name := f.columns[column].Name
+	c := f.columns[column]
 	return errs.Invalid("%s may be a line of units, since column %q has %s there and numbers or dates below: pass %s if it is, "+
 		"or %s if it is a row", text.Place{File: f.name, Line: lines[0].line},
-		name, text.Quote(lines[0].value(column)), strings.Join(flags, " "), text.TypeFlag(name, "string"))
+		c.Name, text.Quote(lines[0].value(column)), strings.Join(flags, " "), c.keepAsText())
 }

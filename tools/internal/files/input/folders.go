@@ -77,10 +77,10 @@ func outerFolders(arguments []argument, takesShared func(name string) bool) [][]
 }
 
 // takesSharedFolder reports whether a folder that holds all the inputs becomes a column. An existing table does not
-// gain a column just because of where its input was put.
+// gain a column just because of where its input was put, but only if an option names it.
 func (s *columnSet) takesSharedFolder(name string) bool {
 	_, typed := s.settings.Types[name]
-	return typed || s.settings.Table == nil || s.inTable(name) != nil
+	return typed || s.settings.choice != nil || s.settings.Table == nil || s.inTable(name) != nil
 }
 
 // ownFolders returns those of a file's folders that are columns: all but those that the file holds itself.
@@ -92,7 +92,7 @@ func (s *columnSet) ownFolders(p *part) (own []folderValue) {
 		folder.name = s.tableName(folder.name)
 		folder.null = folder.null || slices.Contains(s.settings.Nulls, folder.value)
 		own = slices.DeleteFunc(own, func(outer folderValue) bool { return outer.name == folder.name }) // the inner one counts
-		if known := s.byName[folder.name]; known == nil || known.lastFile != s.fileCount {
+		if known := s.byName[folder.name]; s.settings.choice.has(folder.name) && (known == nil || known.lastFile != s.fileCount) {
 			own = append(own, folder)
 		}
 	}
@@ -101,6 +101,11 @@ func (s *columnSet) ownFolders(p *part) (own []folderValue) {
 
 // addFolders adds the columns that a file's folders name.
 func (s *columnSet) addFolders(p *part) (err error) {
+	for _, folder := range p.named {
+		if s.counted && !s.settings.choice.has(folder.name) {
+			s.leaveOut(folder.name)
+		}
+	}
 	p.folders = s.ownFolders(p)
 	for i := range p.folders {
 		folder := &p.folders[i]

@@ -83,7 +83,7 @@ func (s *Source) open(ctx context.Context, paths []string) error {
 }
 
 // Columns returns the schema: the row number if asked for, the files' columns as they were met, then those
-// that only folders name. The caller must not change it.
+// that only folders name; or else those of Options.Columns. The caller must not change it.
 func (s *Source) Columns() []schema.Column {
 	if s.guess != nil {
 		return s.guess.columns.settled

@@ -28,15 +28,18 @@ func (f *file) openIPC(stored *io.SectionReader) (*typedFile, error) {
 	}
 	rows := &ipcRows{batches: opened, decoder: arrowconv.Decoder{DropNanos: f.settings.DropNanos}, parts: new(arrowconv.Parts)}
 	var fields []arrow.Field
+	var names []string
 	for i, field := range opened.schema.Fields() {
+		names = append(names, field.Name)
 		if f.wants(field.Name) {
 			fields = append(fields, field)
 			rows.wanted = append(rows.wanted, i)
 		}
 	}
 	return &typedFile{
-		schema: arrow.NewSchema(fields, new(opened.schema.Metadata())),
-		expect: f.expectAll,
+		schema:   arrow.NewSchema(fields, new(opened.schema.Metadata())),
+		allNames: names,
+		expect:   f.expectAll,
 		start: func(_ context.Context, columns []schema.Column) typedRows {
 			rows.columns = columns
 			return rows

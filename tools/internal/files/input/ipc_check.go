@@ -61,7 +61,8 @@ func checkSchema(stored *io.SectionReader, at, length int64, parse func([]byte) 
 	}
 	for _, field := range fields {
 		if name := foreignType(field); name != "" {
-			return errs.Invalid("column %q: no column type holds %s; %s", field.Name, name, castOrDrop)
+			// --columns cannot help, since the library parses the whole schema.
+			return errs.Invalid("column %q: no column type holds %s; cast or drop it where the file is written", field.Name, name)
 		}
 	}
 	return nil

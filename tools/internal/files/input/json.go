@@ -42,6 +42,7 @@ type jsonChunk struct {
 	opened      bool      // an array starts in the chunk
 	elements    int64     // since then, or else in the chunk
 	firstMember jsonLink
+	unchosen    []*textColumn // members that are only passed over, and so are not among the chunk's columns
 }
 
 // jsonColumn is the part of a chunk's column that is only for JSON.
@@ -111,6 +112,10 @@ func (r *jsonReader) split(c *textChunk) {
 	}
 	rows.opened = false
 	rows.elements = 0
+	for _, col := range rows.unchosen {
+		col.inChunk = false
+	}
+	rows.unchosen = rows.unchosen[:0]
 	mostCells := c.file.mostCells()
 	s := text.NewJSONScanner(c.text)
 	for {
@@ -197,12 +202,14 @@ func (r *jsonReader) splitMembers(c *textChunk, s *text.JSONScanner) bool {
 			}
 			*link = jsonLink{column: col, text: append(link.text[:0], c.text[start:s.At]...), lines: s.Lines - lines}
 		}
-		col.json.lastRow = row
 		value := s.Value()
 		if value == nil {
 			return false
 		}
-		col.json.values = append(col.json.values, jsonValue{row, int32(s.At - len(value)), int32(s.At)})
+		if !col.unchosen {
+			col.json.lastRow = row
+			col.json.values = append(col.json.values, jsonValue{row, int32(s.At - len(value)), int32(s.At)})
+		}
 		link = &col.json.next
 	}
 }
@@ -215,7 +222,7 @@ func (r *jsonReader) readName(c *textChunk, s *text.JSONScanner) *textColumn {
 	}
 	at := text.Place{File: r.name, Line: c.line + c.lines}
 	name := text.Unquote(quoted)
-	if len(name) == 0 {
+	if len(name) == 0 && r.settings.choice.has("") {
 		c.err = errs.Invalid("%s: a member has no name: give it one", at)
 		return nil
 	}
@@ -224,7 +231,12 @@ func (r *jsonReader) readName(c *textChunk, s *text.JSONScanner) *textColumn {
 		col = c.column(string(name))
 	}
 	if !col.inChunk {
-		c.include(col)
+		if col.unchosen {
+			col.inChunk = true
+			c.json.unchosen = append(c.json.unchosen, col)
+		} else {
+			c.include(col)
+		}
 		col.json.values = col.json.values[:0]
 		col.json.lastRow = -1
 	}
@@ -244,6 +256,9 @@ func (r *jsonReader) accepts(*textChunk, int64) bool { return r.state == r.usual
 func (r *jsonReader) admit(c *textChunk, s *survey) (err error) {
 	if s == nil {
 		return nil
+	}
+	for _, col := range c.json.unchosen {
+		s.columns.leaveOut(col.name)
 	}
 	for _, col := range c.columns {
 		if col.surveyed, err = s.columns.addColumn(col.name); err != nil {

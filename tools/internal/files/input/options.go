@@ -17,6 +17,7 @@ import (
 // Options say how to read the input. The zero value finds out whatever the files show. Messages call each
 // option by the flag in its comment, and strings are the flags' values as typed.
 type Options struct {
+	Columns   []string               // --columns: the only ones to read, in this order; nil for all
 	Types     map[string]schema.Type // --type: by column name
 	Key       []string               // --key: a line that names one of these is a header beyond doubt
 	RowNumber string                 // --row-number: adds an int64 column that counts rows from 1
@@ -60,6 +61,7 @@ type settings struct {
 	delimiter byte // 0 to detect it
 	spelling  text.Spelling
 	skips     []*skip
+	choice    *choice
 }
 
 // Spelling returns what the options say of how dates and numbers are written.
@@ -115,6 +117,10 @@ func (o Options) check() (settings, error) {
 		if name, _ := htmlindex.Name(named); name != "utf-8" { // its decoder would replace bad bytes silently
 			s.encoding = named
 		}
+	}
+	var err error
+	if s.choice, err = newChoice(&o); err != nil {
+		return s, err
 	}
 	if s.Stdin == nil {
 		s.Stdin = os.Stdin

@@ -16,7 +16,7 @@ func (f *file) openParquet(stored *io.SectionReader) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened := &typedFile{schema: parquet.Schema, expect: func() { f.expect(firstChunks(parquet)...) }}
+	opened := &typedFile{schema: parquet.Schema, allNames: parquet.Names, expect: func() { f.expect(firstChunks(parquet)...) }}
 	for _, name := range parquet.Unknown {
 		opened.notes = append(opened.notes, fmt.Sprintf("has an unknown annotation on %q, so its values are read as they are stored", name))
 	}

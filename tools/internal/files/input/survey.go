@@ -86,7 +86,7 @@ func (s *survey) take(c *textChunk) error {
 		return err
 	}
 	for _, col := range c.columns {
-		if col.surveyed == nil || col.fork != nil && col.surveyed.survey.Merge(col.fork) {
+		if col.surveyed == nil || col.surveyed.unchosen || col.fork != nil && col.surveyed.survey.Merge(col.fork) {
 			continue
 		}
 		reader.readColumn(c, col, col.surveyed.survey, nil)
@@ -122,10 +122,18 @@ func (s *survey) endText(f *textFile) error {
 
 // settle fixes the columns, once the survey is complete. It needs no trial if a guess has been one.
 func (s *Source) settle(ctx context.Context, guess *guess) error {
+	if s.columns.narrowChoice() {
+		if guess != nil {
+			guess.fail()
+		}
+		if err := s.surveyAll(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.settings.checkSkipsUsed(); err != nil {
 		return err
 	}
-	if len(s.columns.all) == 0 {
+	if s.columns.fileCount == 0 {
 		return errs.Invalid("%s is empty, so it has no columns", s.parts[0].name)
 	}
 	if err := s.columns.propose(&s.notes); err != nil {
@@ -142,20 +150,25 @@ func (s *Source) settle(ctx context.Context, guess *guess) error {
 // inspect settles the columns or, if the input is all text and is long, guesses them from its start.
 func (s *Source) inspect(ctx context.Context) error {
 	s.listingNotes = s.notes
-	noRows := func() *emitter { return newEmitter(&columnSet{settings: &s.settings}, nil) }
 	survey := s.newSurvey()
 	if !slices.ContainsFunc(s.parts, func(p *part) bool { return !p.isText() }) {
 		survey.mostBytes = sampleChunks * int64(s.settings.chunkBytes())
 	}
-	err := survey.run(s.newPass(ctx, PhaseSurvey), s.parts, noRows())
+	err := survey.run(s.newPass(ctx, PhaseSurvey), s.parts, s.noRows())
 	if errors.Is(err, errSampled) {
 		if s.guessColumns(survey.bytes) {
 			return nil
 		}
-		err = s.newSurvey().run(s.newPass(ctx, PhaseSurvey), s.parts, noRows())
+		err = s.surveyAll(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	return s.settle(ctx, nil)
 }
+
+func (s *Source) surveyAll(ctx context.Context) error {
+	return s.newSurvey().run(s.newPass(ctx, PhaseSurvey), s.parts, s.noRows())
+}
+
+func (s *Source) noRows() *emitter { return newEmitter(&columnSet{settings: &s.settings}, nil) }

@@ -15,6 +15,7 @@ type textColumn struct {
 	name        string  // as a columnSet has it
 	target      *column // whose type its values are given; nil if they are not wanted
 	unknown     bool    // the pass has no column of its name
+	unchosen    bool    // --columns leaves it out
 	inChunk     bool
 	nestedCells int
 
@@ -51,7 +52,8 @@ func (c *textChunk) column(name string) *textColumn {
 	col := c.byName[shared]
 	if col == nil {
 		target, known := pass.targets[shared]
-		col = &textColumn{name: shared, target: target, unknown: !known}
+		chosen := pass.columns.settings.choice.has(shared)
+		col = &textColumn{name: shared, target: target, unknown: chosen && !known, unchosen: !chosen}
 		if target != nil && cell.IsBytes(&target.Type) {
 			col.values.Offsets = []int32{0}
 			col.nestedCells = countFields(&target.Type) / 8 // a null field takes one byte

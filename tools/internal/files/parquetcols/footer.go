@@ -199,5 +199,5 @@ func checkChunks(meta *metadata.FileMetaData) error {
 const otherCodec = "write the file with Snappy, gzip, Brotli, LZ4 or zstd"
 
 func noColumnFor(path, typeName string) error {
-	return errs.Invalid("column %q: no column type holds %s; cast or drop it where the file is written", path, typeName)
+	return errs.Invalid("column %q: no column type holds %s; cast it where the file is written, or leave it out with --columns", path, typeName)
 }
