@@ -7,6 +7,7 @@ import (
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/query"
+	"github.com/cistern/cistern/internal/tiers"
 )
 
 const (
@@ -69,6 +70,17 @@ func (v *Version) Chunks(selection Selection) *Chunks {
 	}
 	c.scanner.start(v, selection.Queries)
 	return c
+}
+
+// ScanBytes returns about how much memory a scan of chunks takes: what it reads ahead, and each track's blocks at hand.
+// A row that is larger than a block is copied several times on its way, but only one at a time.
+func (v *Version) ScanBytes() int64 {
+	const copies = 4
+	var rowBytes int
+	for _, l := range v.levels {
+		rowBytes = max(rowBytes, l.RowBytes())
+	}
+	return passCacheBytes/8 + tiers.TieredBytes + copies*(int64(len(v.tracks))*int64(v.blockSize)+int64(rowBytes))
 }
 
 // Next returns the next records, which are lent until the next call, or nil at the end or with an error.

@@ -12,7 +12,7 @@ import (
 const passCacheBytes = 64 << 20
 
 // Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
-// and its versions need no pins and no guard. It is for one goroutine, and must be closed.
+// and its versions need no pins and no guard. Those may be read from many goroutines, but it is for one, and must be closed.
 type Pass struct {
 	source   *tiers.Source
 	versions []*Version

@@ -40,47 +40,52 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 		config.Compression = template.Compression
 		config.BlockSize = build.BlockSizeLike(*template)
 	}
+	var below *engine.Version
 	if beneath != nil {
 		config.Partitioner = schema.Range
-		var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
-			below, err := pass.Open(ctx, base.WithLayers(beneath...))
-			if err != nil {
-				return err
+		if below, err = pass.Open(ctx, base.WithLayers(beneath...)); err != nil {
+			return nil, err
+		}
+	}
+	ranges := 1
+	if config.Partitioner == schema.Range {
+		ranges = w.partitionsFor(bytes)
+	} else {
+		config.Partitions = max(template.Partitions, w.partitionsFor(bytes))
+	}
+	if config.Partitions > 1 {
+		return w.sortAgain(ctx, config, inputs, records)
+	}
+	indexes, _ := inputs.RangeIndexes()
+	parts := splitInto(ranges, base.Schema, indexes)
+	scanned := &progress{report: w.OnProgress, total: records}
+	source := func(ctx context.Context, part int) build.Source {
+		selection := engine.Selection{Queries: parts.queries[part : part+1], WithDead: true}
+		return func(add func(*batch.Vectors, []bool) error) error {
+			if below != nil {
+				return eachNeeded(ctx, inputs, below, selection, scanned.counting(add))
 			}
-			return eachNeeded(ctx, inputs, below, w.withProgress(add, records))
+			return inputs.EachChunk(ctx, selection, scanned.counting(add))
 		}
-		return build.WriteSorted(ctx, w.Store, config, source)
 	}
-	if config.Partitioner != schema.Range {
-		config.Partitions = max(template.Partitions, build.PartitionsFor(bytes))
+	return build.WriteSorted(ctx, w.Store, config, build.Sorted{Bounds: parts.bounds, Part: source, SourceBytes: inputs.ScanBytes()})
+}
+
+func (w Work) partitionsFor(bytes int64) int {
+	if w.PartitionBytes == 0 {
+		return build.PartitionsFor(bytes)
 	}
-	if config.Partitions <= 1 {
-		var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
-			return inputs.EachChunk(ctx, engine.Everything(), w.withProgress(add, records))
-		}
-		return build.WriteSorted(ctx, w.Store, config, source)
-	}
-	// Rows in key order would go to every partition at once, so they are sorted again. The sort keeps the newest.
+	return int(bytes/w.PartitionBytes + 1)
+}
+
+// sortAgain writes several hashed partitions, to all of which rows in key order would go at once. The sort keeps the
+// newest record of each key.
+func (w Work) sortAgain(ctx context.Context, config build.Config, inputs *engine.Version, records int64) (*format.RangeIndex, error) {
 	if w.OnProgress != nil {
 		config.OnProgress = func(done, _ int64) { w.OnProgress(records+done, 2*records) }
 	}
-	var source build.Source = func(add func(*batch.Vectors, []bool) error) error {
-		return inputs.EachStored(ctx, w.withProgress(add, 2*records))
-	}
-	return build.Write(ctx, w.Store, config, source)
-}
-
-const progressRows = 1 << 14
-
-// withProgress passes chunks on to add, and reports about every progressRows.
-func (w Work) withProgress(add func(*batch.Vectors, []bool) error, total int64) func(*engine.Chunk) error {
-	var done int64
-	return func(chunk *engine.Chunk) error {
-		before := done
-		done += int64(chunk.Rows.Len())
-		if done/progressRows > before/progressRows && w.OnProgress != nil {
-			w.OnProgress(done, total)
-		}
-		return add(chunk.Rows, chunk.Dead)
-	}
+	scanned := &progress{report: w.OnProgress, total: 2 * records}
+	return build.Write(ctx, w.Store, config, func(add func(*batch.Vectors, []bool) error) error {
+		return inputs.EachStored(ctx, scanned.counting(add))
+	})
 }

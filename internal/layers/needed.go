@@ -7,14 +7,16 @@ import (
 	"github.com/cistern/cistern/internal/engine"
 )
 
-// eachNeeded calls fn with every record of v, except dead keys that hide no row in below. A second scan reads ahead,
+// eachNeeded calls fn with every selected record of v, except dead keys that hide no row in below. A second scan reads ahead,
 // so that dead keys can be looked up in batches.
-func eachNeeded(ctx context.Context, v, below *engine.Version, fn func(*engine.Chunk) error) error {
-	ahead := v.Chunks(everyKey())
+func eachNeeded(ctx context.Context, v, below *engine.Version, selection engine.Selection, fn func(*engine.Chunk) error) error {
+	keys := selection
+	keys.KeysOnly = true
+	ahead := v.Chunks(keys)
 	defer ahead.Stop()
 	var needed []bool // of the dead keys to come
 	var kept []int
-	return v.EachChunk(ctx, engine.Everything(), func(chunk *engine.Chunk) (err error) {
+	return v.EachChunk(ctx, selection, func(chunk *engine.Chunk) (err error) {
 		if len(chunk.Dead) == 0 {
 			return fn(chunk)
 		}

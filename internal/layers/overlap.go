@@ -13,12 +13,6 @@ import (
 // lookupBatch is how many keys are looked up at once.
 const lookupBatch = 4096
 
-func everyKey() engine.Selection {
-	all := engine.Everything()
-	all.KeysOnly = true
-	return all
-}
-
 // fromFirstWrite returns the deletion's layers from its first write up. Lower ones cannot hide its dead keys.
 func fromFirstWrite(d catalog.Deletion) []format.Layer {
 	return d.Layers[slices.Index(d.Layers, d.Writes[0].Layers[0]):]
@@ -57,7 +51,8 @@ func countShared(ctx context.Context, few *engine.Version, inFew func(string) bo
 		})
 	}
 	key := make(cell.Row, len(few.Schema.Key))
-	selection := everyKey()
+	selection := engine.Everything()
+	selection.KeysOnly = true
 	selection.WithWriteIDs = true
 	err := few.EachChunk(ctx, selection, func(chunk *engine.Chunk) error {
 		for row, writeID := range chunk.WriteIDs {

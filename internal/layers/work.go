@@ -21,9 +21,12 @@ const defaultMemory = 256 << 20
 // Work is a table and the resources for writing layers to it. Only Store is required.
 type Work struct {
 	Store store.Store
-	// Memory and TempDir are for sorting: the keys of a delete, or the rows of a large hashed layer.
+	// Memory and TempDir are for sorting: the keys of a delete, or the rows of a large hashed layer. Memory also limits how
+	// many ranges of keys are merged at once.
 	Memory  int64
 	TempDir string
+	// PartitionBytes, if set, is how much of a merge's input goes to each partition.
+	PartitionBytes int64
 	// OnProgress is told how far a compaction is.
 	OnProgress func(done, total int64)
 }
