@@ -233,3 +233,27 @@ func TestMakingRoomGivesUpOnAStoreThatAnswersNoSwap(t *testing.T) {
 		assert.NotErrorIs(t, err, writer.ErrCommitUnknown, "only the merge is in doubt")
 	})
 }
+
+func TestACompactionWaitsForNoLeafInTurn(t *testing.T) {
+	const roundTrip, layers = 20 * time.Millisecond, 32
+	dir, options := tabletest.Dir(t), tabletest.Appending()
+	options.BlockSize = 1024
+	for layer := range int64(layers) {
+		items := distinctItems(600, 2000)
+		for i := range items {
+			items[i].ID = int64(i)*layers + layer
+		}
+		tabletest.Write(t, dir, options, items...)
+	}
+	require.Greater(t, len(tabletest.Inspect(t, dir).Files[0].Leaves), 2)
+	synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
+		began := time.Now()
+		compact(t, &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+			if call.Method == "ReadAt" {
+				time.Sleep(roundTrip)
+			}
+			return apply()
+		}}, true)
+		assert.Less(t, int(time.Since(began)/roundTrip), 20)
+	})
+}

@@ -163,7 +163,7 @@ func (v *Version) EachChunk(ctx context.Context, selection Selection, fn func(*C
 // Small runs are read together, up to these limits, or each would cost its own round trips.
 const (
 	storedRuns  = 128
-	storedBytes = passCacheBytes / 4
+	storedBytes = 16 << 20
 )
 
 // EachStored is EachChunk for every row and dead key that any layer holds, hidden or not, the oldest layer's first.

@@ -199,6 +199,7 @@ func (c *cursor) nextLeaf(ctx context.Context, q *plan) (ok bool, err error) {
 	}
 	if c.blocks > 0 {
 		c.checkAhead(q)
+		c.askForNextLeaf(ctx, q)
 	}
 	return true, nil
 }

@@ -26,6 +26,8 @@ type ahead struct {
 	spanPieces []*tiers.Piece
 	stream     *tiers.Stream
 	checker    *checker
+	// inBulk says that all the range will be read, going forwards.
+	inBulk bool
 	// heldSpan is for spanPieces, and heldBlock for the block of a merged cursor.
 	heldSpan, heldBlock tiers.Holding
 }
@@ -160,6 +162,26 @@ func (c *cursor) streamAhead(ctx context.Context, q *plan) {
 		from = c.root.Child(c.leafAt).End()
 	}
 	_ = c.streamFrom(ctx, q, format.Extent{Offset: uint32(from)}) // if it is refused, it asks again when it must
+}
+
+// readInBulk has a cursor that has been opened read ahead as far as it ever will, and not a little more each time.
+func (c *cursor) readInBulk(ctx context.Context, q *plan) {
+	c.streamAhead(ctx, q)
+	c.inBulk = c.stream != nil
+	c.askForNextLeaf(ctx, q)
+}
+
+// askForNextLeaf fetches the leaf after this one, if the stream will not come to it in time: it follows its blocks.
+func (c *cursor) askForNextLeaf(ctx context.Context, q *plan) {
+	if !c.inBulk {
+		return
+	}
+	next := c.leafAt + 1
+	last, _ := q.lastChild(c.root)
+	if next <= last && c.root.Child(next).End()-c.root.Child(c.leafAt).End() > c.stream.Window()/2 {
+		// The cursor meets any error for itself.
+		_ = c.Layer.Request(ctx, []tiers.Want{{Place: c.root.PlaceOf(next), IsAwaited: true}})
+	}
 }
 
 // streamFrom moves the stream to an extent of the current file.

@@ -9,7 +9,7 @@ import (
 )
 
 // passCacheBytes sets how far a pass reads ahead, and how many layers it opens at once.
-const passCacheBytes = 64 << 20
+const passCacheBytes = 128 << 20
 
 // Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
 // and its versions need no pins and no guard. Those may be read from many goroutines, but it is for one, and must be closed.

@@ -48,6 +48,11 @@ func (s *scanner) openNext(ctx context.Context) error {
 			return err
 		}
 	}
+	if s.toEnd && len(s.queries) == 1 && s.query.Limit == 0 && !s.query.Reverse {
+		for _, c := range s.merger.heap {
+			c.readInBulk(ctx, &s.query)
+		}
+	}
 	s.query.hits = min(s.query.hits+1, trustedHits)
 	if len(s.merger.heap) == 0 {
 		s.query.hits = 0

@@ -54,6 +54,9 @@ func NewStream(ctx context.Context, l *Layer, cursors int, backward bool) (*Stre
 	return s, nil
 }
 
+// Window returns how many bytes it reads ahead.
+func (s *Stream) Window() int64 { return s.window }
+
 // Stop ends its requests.
 func (s *Stream) Stop() {
 	s.cancel()
