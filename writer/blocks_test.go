@@ -36,3 +36,18 @@ func TestBlocksAreNearlyFullAndNeverOver(t *testing.T) {
 		assert.Greater(t, total/len(blocks), blockSize*85/100, name)
 	}
 }
+
+func TestDroppedDuplicatesLeaveNoShortBlocks(t *testing.T) {
+	for name, id := range map[string]func(i int) int{
+		"sorted":   func(i int) int { return i / 2000 },
+		"unsorted": func(i int) int { return i % 50 },
+	} {
+		rows := tabletest.Items(100_000, string(tabletest.Noise(100)))
+		for i := range rows {
+			rows[i].ID = int64(id(i))
+		}
+		dir := tabletest.Dir(t)
+		tabletest.Write(t, dir, writer.Options{Key: []string{"id"}, OnDuplicate: writer.KeepLast}, rows...)
+		assert.Len(t, tabletest.Inspect(t, dir).Files[0].Blocks, 1, name)
+	}
+}

@@ -46,12 +46,15 @@ func (c *chunk) Work() {
 	w := c.writer
 	c.builder.Reset()
 	c.blocks = c.blocks[:0]
+	if cap(c.data) > 4*max(c.rows.Size(), maxChunkBytes) { // it had a huge row
+		c.data = nil
+	}
 	c.data = slices.Grow(c.data[:0], c.rows.Size())
 	c.hashes = c.hashes[:0]
 	for from, rows := 0, c.rows.Len(); from < rows; {
 		partition := w.partitionOf(w.bounds, c.rows, from)
 		to := from + sort.Search(rows-from, func(i int) bool { return w.partitionOf(w.bounds, c.rows, from+i) > partition })
-		if from == 0 && w.files.choosesBounds {
+		if from == 0 && w.files.wantsBound.Load() {
 			to = c.firstStretch()
 		}
 		for from < to {

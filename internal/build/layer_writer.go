@@ -44,14 +44,22 @@ func newLayerWriter(files *fileWriter, memory int64) *layerWriter {
 
 func (w *layerWriter) setChunkBytes(wanted int) {
 	w.chunkBytes = max(min(wanted, maxChunkBytes, w.pipeline.MostBytes/2), minChunkBytes, minBlocksPerChunk*w.config.BlockSize)
-	w.pipeline.MostKeptBytes = 2 * w.chunkBytes
 }
 
-// write takes some rows, and returns where to put the next. If more may come, the last row is left there, since only
-// the next shows whether it is a duplicate. If rows are out of order or duplicates, write leaves everything as it was.
+// write takes some rows, and returns where to put the next. If more may come, some are left there: the last, since only the
+// next shows whether it is a duplicate, or all that it keeps if they are too few for a chunk. If rows are out of order or
+// duplicates, write leaves everything as it was.
 func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (next cell.Columns, err error) {
 	if w.kept, err = w.distinctRows(w.kept[:0], rows, w.config.Keep); err != nil || len(w.kept) == 0 {
 		return rows, err
+	}
+	if w.config.DropDead {
+		last := w.kept[len(w.kept)-1]
+		w.kept = slices.DeleteFunc(w.kept, func(row uint32) bool { return w.isDead(rows, int(row)) && (row != last || !more) })
+	}
+	rows = w.only(rows, w.kept)
+	if more && (rows.Len() == 1 || rows.Size() < w.chunkBytes/2) {
+		return rows, ctx.Err()
 	}
 	c, ok := w.pipeline.Spare()
 	if !ok {
@@ -61,19 +69,16 @@ func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (
 	}
 	next = c.rows
 	next.Reset(w.chunkBytes)
-	kept := w.kept
 	if more {
-		next.Gather(rows, kept[len(kept)-1:])
-		kept = kept[:len(kept)-1]
+		next.AppendRange(rows, rows.Len()-1, rows.Len())
+		rows.Truncate(rows.Len() - 1)
 	}
-	if w.config.DropDead {
-		kept = slices.DeleteFunc(kept, func(row uint32) bool { return w.isDead(rows, int(row)) })
-	}
-	c.rows = w.only(rows, kept)
+	c.rows = rows
 	return next, cmp.Or(ctx.Err(), w.send(c))
 }
 
 func (w *layerWriter) send(c *chunk) error {
+	w.pipeline.MostKeptBytes = 2 * max(w.chunkBytes, c.rows.Size()) // the memory of huge rows is kept while more such come
 	if w.settled {
 		return w.pipeline.Send(c, c.rows.Size())
 	}

@@ -86,14 +86,14 @@ func (c Columns) Truncate(rows int) {
 	}
 }
 
-// Reset drops the rows. It keeps their memory unless that is far more than the usual size needs, as it is after a
-// huge row, or once each column has had its turn at being the longest.
+// Reset drops the rows. It keeps their memory unless that is far more than both they and the usual size need, as it is
+// some time after a huge row, or once each column has had its turn at being the longest.
 func (c Columns) Reset(usualSize int) {
 	held := 0
 	for i := range c {
 		held += 8*cap(c[i].Ints) + 4*cap(c[i].Offsets) + cap(c[i].Data)
 	}
-	if held > 2*usualSize {
+	if held > 2*usualSize && held > 4*c.Size() {
 		copy(c, c.Empty())
 	}
 	c.Truncate(0)
