@@ -16,7 +16,10 @@ type chunk struct {
 	builder    *format.BlockBuilder
 	compressor *format.Compressor
 
-	rows   cell.Columns
+	rows cell.Columns
+	// blockEnd, unless it is 0, is a row before which a block must end.
+	blockEnd int
+
 	blocks []encodedBlock
 	data   []byte
 	hashes []uint64 // of each block's distinct partition keys
@@ -54,8 +57,8 @@ func (c *chunk) Work() {
 	for from, rows := 0, c.rows.Len(); from < rows; {
 		partition := w.partitionOf(w.bounds, c.rows, from)
 		to := from + sort.Search(rows-from, func(i int) bool { return w.partitionOf(w.bounds, c.rows, from+i) > partition })
-		if from == 0 && w.files.wantsBound.Load() {
-			to = c.firstStretch()
+		if from < c.blockEnd {
+			to = c.blockEnd
 		}
 		for from < to {
 			from = c.encodeBlock(from, to, partition)
@@ -67,17 +70,6 @@ func (c *chunk) Work() {
 	}
 	c.values = format.NewValueCounter(w.schema)
 	c.values.Add(c.rows, c.dead)
-}
-
-// firstStretch returns where the first partition key ends, if it has several rows. A block must end there, or a
-// partition might never get the chance to.
-func (c *chunk) firstStretch() int {
-	partitionKey := c.writer.keyOrder[:len(c.writer.schema.PartitionKey)]
-	end := sort.Search(c.rows.Len(), func(row int) bool { return c.rows.Compare(partitionKey, row, c.rows, 0) > 0 })
-	if end == 1 {
-		return c.rows.Len()
-	}
-	return end
 }
 
 // encodeBlock adds a block of the first of some rows, and returns the row after it.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"sync/atomic"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/cell"
@@ -28,8 +27,6 @@ type fileWriter struct {
 	fileSize int64
 	// choosesBounds has it start a range partition, and add a bound to the index, for each partitionBytes that it writes.
 	choosesBounds bool
-	// wantsBound tells the chunks that are being encoded that the partition is to end as soon as it can.
-	wantsBound atomic.Bool
 
 	files  []format.File
 	values format.ValueCounter
@@ -79,7 +76,6 @@ func (w *fileWriter) enterPartition(partition int, rows cell.Columns, row int) e
 	x := w.index
 	isDue := w.choosesBounds && w.endedBytes+w.out.size >= partitionBytes && x.Partitions < schema.MaxPartitions
 	addsBound := isDue && !bytes.Equal(w.appendPartitionKey(nil, rows, row), w.lastPartitionKey)
-	w.wantsBound.Store(isDue && !addsBound)
 	if addsBound {
 		x.Bounds = append(x.Bounds, bytes.Clone(w.lastPartitionKey))
 		x.Partitions++

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/ordered"
@@ -18,6 +19,9 @@ const (
 	minBlocksPerChunk = 4
 )
 
+// At least bytesPerOffer of rows come between two offers of a bound, since each costs a short block.
+const bytesPerOffer = 8 << 20
+
 // layerWriter turns rows that come by partition and then by key into files. It encodes on every core.
 type layerWriter struct {
 	*layout
@@ -29,6 +33,7 @@ type layerWriter struct {
 	// chunkBytes is the size of the rows that write should be given at a time. The first chunk settles it.
 	chunkBytes int
 	settled    bool
+	sinceOffer int
 
 	kept    []uint32
 	scratch cell.Columns
@@ -79,6 +84,7 @@ func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (
 
 func (w *layerWriter) send(c *chunk) error {
 	w.pipeline.MostKeptBytes = 2 * max(w.chunkBytes, c.rows.Size()) // the memory of huge rows is kept while more such come
+	c.blockEnd = w.offerBound(c.rows)
 	if w.settled {
 		return w.pipeline.Send(c, c.rows.Size())
 	}
@@ -86,6 +92,22 @@ func (w *layerWriter) send(c *chunk) error {
 	w.setChunkBytes(blocksPerChunk * c.rows.Size() / max(len(c.blocks), 1))
 	w.settled = true
 	return err
+}
+
+// offerBound now and then returns where the first partition key of some rows ends, and otherwise 0. Unless a block is
+// made to end there, a partition of keys that have many rows might never get the chance to.
+func (w *layerWriter) offerBound(rows cell.Columns) int {
+	w.sinceOffer += rows.Size()
+	if !w.files.choosesBounds || w.sinceOffer < bytesPerOffer || len(w.schema.PartitionKey) == len(w.schema.Key) {
+		return 0
+	}
+	partitionKey := w.keyOrder[:len(w.schema.PartitionKey)]
+	end := sort.Search(rows.Len(), func(row int) bool { return rows.Compare(partitionKey, row, rows, 0) > 0 })
+	if end == rows.Len() {
+		return 0
+	}
+	w.sinceOffer = 0
+	return end
 }
 
 // only returns some of the rows, in the same memory or in exchange for it.
