@@ -46,13 +46,15 @@ type Options struct {
 	// BlockSize is the most bytes in a block of more than one row, from 256 to 16 MiB. The default is 16 KiB,
 	// or more for a table of over 84 columns.
 	BlockSize int
-	// FileSize is where a partition rolls over to another file: 256 MiB by default, and at most 1 GiB.
+	// FileSize is where a partition rolls over to another file: 256 MiB by default, and at most 1 GiB. Rows in key
+	// order that go to any store but a directory roll over at an eighth of Memory, if that is less, or at 4 MiB.
 	FileSize int64
 	// Compression is None by default.
 	Compression schema.Compression
 	OnDuplicate Duplicates
 
-	// Memory is the budget for sorting: 1 GiB by default, and at least 1 MiB. Rows past it go to TempDir.
+	// Memory is the budget for sorting: 1 GiB by default, and at least 1 MiB. Rows past it go to TempDir, unless
+	// they come in key order.
 	Memory int64
 	// TempDir is where the sort spills: by default os.TempDir().
 	TempDir string
@@ -88,7 +90,7 @@ type Options struct {
 	// column, changes a column's type, or leaves null in every row a column that had values.
 	Force bool
 
-	// OnProgress is called during Commit with the number of rows written. Calls come one at a time, from other goroutines.
+	// OnProgress is called during Commit with the number of rows written. Calls come one at a time, from any goroutine.
 	OnProgress func(done, total int64)
 }
 
