@@ -14,6 +14,7 @@ type csvColumn struct {
 
 	// readColumn sets the rest.
 	hasBareNull bool
+	hasBlank    bool    // "" or only spaces, which a column of text may keep
 	quotedEmpty rowMark // ""
 	spaces      rowMark // round a value with no quotes
 	copyNull    rowMark // \N, with no quotes
@@ -102,6 +103,7 @@ func (r *csvReader) observeField(c *textChunk, col *textColumn, row int, field c
 	marks := &col.csv
 	written := c.csv.scanner.text(field)
 	value := trimField(written, field.quoted)
+	marks.hasBlank = marks.hasBlank || len(value) == 0 && (field.quoted || len(written) > 0)
 	switch {
 	case len(value) == 0 && !field.quoted:
 		marks.hasBareNull = true

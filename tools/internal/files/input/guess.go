@@ -66,8 +66,9 @@ func (g *guess) fail() {
 func (s *survey) giveRows(c *textChunk, out *emitter) error {
 	g := s.guess
 	for _, col := range c.columns {
-		// A later row may make a column of an absent field, whose "" would then not be null.
-		if col.unknown && !col.absent || col.absent && col.target != nil && col.csv.quotedEmpty > 0 {
+		// The survey passes over the blanks above the first value of a field with no name, but they may not be nulls.
+		hidesBlank := col.csv.hasBlank && (col.absent || col.csv.namedAt > 0)
+		if col.unknown && !col.absent || hidesBlank && col.target != nil {
 			g.fail()
 		}
 	}
