@@ -25,8 +25,8 @@ func randomFile(t *testing.T, r *rand.Rand, format string) string {
 	names := []string{"a", "A", "b", "c"}
 	r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	names = names[:1+r.IntN(len(names))]
-	csv := strings.Join(names, ",") + "\n"
-	var json string
+	var csv, json strings.Builder
+	fmt.Fprintln(&csv, strings.Join(names, ","))
 	for row := range 1 + r.IntN(40) {
 		var values, members []string
 		for i, name := range names {
@@ -35,20 +35,20 @@ func randomFile(t *testing.T, r *rand.Rand, format string) string {
 				members = append(members, fmt.Sprintf("%q:%s", name, values[i]))
 			}
 		}
-		csv += strings.Join(values, ",") + "\n"
-		json += "{" + strings.Join(members, ",") + "}\n"
+		fmt.Fprintln(&csv, strings.Join(values, ","))
+		fmt.Fprintf(&json, "{%s}\n", strings.Join(members, ","))
 	}
 	switch format {
 	case "csv":
-		return csv
+		return csv.String()
 	case "jsonl":
-		return json
+		return json.String()
 	}
 	var fields []arrow.Field
 	for _, name := range names {
 		fields = append(fields, field(name, arrow.PrimitiveTypes.Int32))
 	}
-	return encode(t, format, batchOf(t, json, fields...))
+	return encode(t, format, batchOf(t, json.String(), fields...))
 }
 
 func TestChosenColumnsAreThoseOfAWholeReading(t *testing.T) {

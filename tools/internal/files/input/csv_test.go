@@ -15,7 +15,6 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/input"
 )
@@ -192,12 +191,14 @@ func TestEndlessRowIsRefused(t *testing.T) {
 }
 
 func FuzzCSV(f *testing.F) {
-	f.Add(tripsCSV, "a \"b\"")
-	f.Add("sep=;\r\nTitle\r\n\"a\";;b\r\n1,5; \"x\"\"\" ;1.2.2024", "\r\n")
+	f.Add(tripsCSV, "a \"b\"", uint8(9))
+	f.Add("sep=;\r\nTitle\r\n\"a\";;b\r\n1,5; \"x\"\"\" ;1.2.2024", "\r\n", uint8(0))
+	f.Add("id,s\n1,\"a\n\\\"\"\n2,\"\n\"\n3,b\"\n", "", uint8(4))
 	path := filepath.Join(f.TempDir(), "t.csv")
-	f.Fuzz(func(t *testing.T, content, value string) {
-		if _, err := load(t.Context(), input.Options{}, put(t, path, content)); err != nil {
-			require.ErrorIs(t, err, errs.ErrInvalid)
+	f.Fuzz(func(t *testing.T, content, value string, chunkBytes uint8) {
+		put(t, path, content)
+		for _, quoting := range []string{"", "backslash", "none"} {
+			readFuzzed(t, input.Options{Quoting: quoting}, path, chunkBytes)
 		}
 		if utf8.ValidString(value) {
 			quoted := `"` + strings.ReplaceAll(value, `"`, `""`) + `"`

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/tools/internal/files/input"
 )
@@ -88,12 +87,10 @@ func TestCopyText(t *testing.T) {
 }
 
 func FuzzCopyText(f *testing.F) {
-	f.Add("1\t\\N\n\\x4\\\n\t\\.\n", "a\\N\t\r\n")
+	f.Add("1\t\\N\n\\x4\\\n\t\\.\n", "a\\N\t\r\n", uint8(2))
 	path := filepath.Join(f.TempDir(), "t")
-	f.Fuzz(func(t *testing.T, content, value string) {
-		if _, err := load(t.Context(), input.Options{Quoting: "copy"}, put(t, path, content)); err != nil {
-			require.ErrorIs(t, err, errs.ErrInvalid)
-		}
+	f.Fuzz(func(t *testing.T, content, value string, chunkBytes uint8) {
+		readFuzzed(t, input.Options{Quoting: "copy"}, put(t, path, content), chunkBytes)
 		if utf8.ValidString(value) {
 			escaped := strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`).Replace(value)
 			opts := typed(t, "a=string", "b=string")

@@ -6,9 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/tools/internal/files/input"
 )
 
@@ -64,12 +62,10 @@ func TestJSONRefused(t *testing.T) {
 }
 
 func FuzzJSON(f *testing.F) {
-	f.Add(tripsJSON)
-	f.Add(`[{"a":{"b":[1,null,"NaN"]},"c":{}},{"a":{"d":"2024-01-02"},"c":[1e3]}]`)
+	f.Add(tripsJSON, uint8(9))
+	f.Add(`[{"a":{"b":[1,null,"NaN"]},"c":{}},{"a":{"d":"2024-01-02"},"c":[1e3]}]`, uint8(3))
 	path := filepath.Join(f.TempDir(), "t.jsonl")
-	f.Fuzz(func(t *testing.T, content string) {
-		if _, err := load(t.Context(), input.Options{}, put(t, path, content)); err != nil {
-			require.ErrorIs(t, err, errs.ErrInvalid)
-		}
+	f.Fuzz(func(t *testing.T, content string, chunkBytes uint8) {
+		readFuzzed(t, input.Options{}, put(t, path, content), chunkBytes)
 	})
 }
