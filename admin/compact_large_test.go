@@ -12,7 +12,7 @@ import (
 	"github.com/cistern/cistern/writer"
 )
 
-// A merge chooses a bound after 128 MiB, which here is in the middle of the second partition key.
+// A merge of this size wants four partitions, each of which would end within a partition key.
 func TestALargeCompactionEndsAPartitionWithAWholePartitionKey(t *testing.T) {
 	type part struct {
 		Group, Number int64
@@ -28,7 +28,7 @@ func TestALargeCompactionEndsAPartitionWithAWholePartitionKey(t *testing.T) {
 		tabletest.Write(t, dir, writer.Options{Key: []string{"Group", "Number"}, Append: true, NoCompact: true}, parts...)
 	}
 	compact(t, dir, true)
-	require.Equal(t, 2, tabletest.Info(t, dir).Layers[0].Partitions) // Dir's clean-up verifies each row's partition
+	require.Equal(t, groups, tabletest.Info(t, dir).Layers[0].Partitions) // Dir's clean-up verifies each row's partition
 
 	rows := tabletest.Bind[reader.Key, struct{ Number int64 }](t, tabletest.Open(t, dir, nil))
 	for group := range groups {

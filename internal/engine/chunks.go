@@ -73,14 +73,9 @@ func (v *Version) Chunks(selection Selection) *Chunks {
 }
 
 // ScanBytes returns about how much memory a scan of chunks takes: what it reads ahead, and each track's blocks at hand.
-// A row that is larger than a block is copied several times on its way, but only one at a time.
 func (v *Version) ScanBytes() int64 {
-	const copies = 4
-	var rowBytes int
-	for _, l := range v.levels {
-		rowBytes = max(rowBytes, l.RowBytes())
-	}
-	return passCacheBytes/8 + tiers.TieredBytes + copies*(int64(len(v.tracks))*int64(v.blockSize)+int64(rowBytes))
+	const blocksAtHand = 4
+	return passStreamBytes + tiers.TieredBytes + blocksAtHand*int64(len(v.tracks))*int64(v.blockSize)
 }
 
 // Next returns the next records, which are lent until the next call, or nil at the end or with an error.

@@ -180,7 +180,7 @@ func (c *cursor) askForNextLeaf(ctx context.Context, q *plan) {
 	last, _ := q.lastChild(c.root)
 	if next <= last && c.root.Child(next).End()-c.root.Child(c.leafAt).End() > c.stream.Window()/2 {
 		// The cursor meets any error for itself.
-		_ = c.Layer.Request(ctx, []tiers.Want{{Place: c.root.PlaceOf(next), IsAwaited: true}})
+		_ = c.Request(ctx, []tiers.Want{{Place: c.root.PlaceOf(next), IsAwaited: true}})
 	}
 }
 

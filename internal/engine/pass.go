@@ -8,8 +8,11 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// passCacheBytes sets how far a pass reads ahead, and how many layers it opens at once.
-const passCacheBytes = 128 << 20
+const (
+	// passCacheBytes also sets how many layers a pass opens at once.
+	passCacheBytes  = 64 << 20
+	passStreamBytes = 16 << 20
+)
 
 // Pass reads versions for work that makes another, or compares two. It maps no files, so its memory is bounded,
 // and its versions need no pins and no guard. Those may be read from many goroutines, but it is for one, and must be closed.
@@ -21,7 +24,8 @@ type Pass struct {
 // NewPass returns a Pass over a table.
 func NewPass(st store.Store) *Pass {
 	type unmapped struct{ store.Store }
-	return &Pass{source: tiers.NewSource(tiers.Config{Store: unmapped{st}, Cache: tiers.NewCache(passCacheBytes)})}
+	config := tiers.Config{Store: unmapped{st}, Cache: tiers.NewCache(passCacheBytes), StreamBytes: passStreamBytes}
+	return &Pass{source: tiers.NewSource(config)}
 }
 
 // Open opens a version, of one or more layers, until the Pass is closed.

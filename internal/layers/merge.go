@@ -11,6 +11,9 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
+// rowCopies is how many copies of its largest block, which may be one huge row, a range holds between store and store.
+const rowCopies = 12
+
 // merge writes the newest record of each key in base.Layers[from:to], with the layout of the oldest of them that has
 // rows. If beneath is set, it is every layer below the result, and dead keys that hide no row there are dropped.
 func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, beneath []format.Layer) (*format.RangeIndex, error) {
@@ -49,15 +52,17 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 	}
 	ranges := 1
 	if config.Partitioner == schema.Range {
-		ranges = w.partitionsFor(bytes)
+		ranges = w.rangesFor(bytes, inputs.ScanBytes())
 	} else {
 		config.Partitions = max(template.Partitions, w.partitionsFor(bytes))
 	}
 	if config.Partitions > 1 {
 		return w.sortAgain(ctx, config, inputs, records)
 	}
-	indexes, _ := inputs.RangeIndexes()
-	parts := splitInto(ranges, base.Schema, indexes)
+	parts, err := splitInto(ctx, ranges, inputs)
+	if err != nil {
+		return nil, err
+	}
 	scanned := &progress{report: w.OnProgress, total: records}
 	source := func(ctx context.Context, part int) build.Source {
 		selection := engine.Selection{Queries: parts.queries[part : part+1], WithDead: true}
@@ -68,7 +73,8 @@ func (w Work) merge(ctx context.Context, base catalog.Version, from, to int, ben
 			return inputs.EachChunk(ctx, selection, scanned.counting(add))
 		}
 	}
-	return build.WriteSorted(ctx, w.Store, config, build.Sorted{Bounds: parts.bounds, Part: source, SourceBytes: inputs.ScanBytes()})
+	sourceBytes := inputs.ScanBytes() + rowCopies*parts.largestBlock
+	return build.WriteSorted(ctx, w.Store, config, build.Sorted{Bounds: parts.bounds, Part: source, SourceBytes: sourceBytes})
 }
 
 func (w Work) partitionsFor(bytes int64) int {

@@ -2,13 +2,21 @@ package layers
 
 import (
 	"bytes"
+	"context"
 	"math"
 	"slices"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/internal/query"
+)
+
+const (
+	// A merge has up to fewRanges smaller ones, before its ranges grow to the usual size of a partition.
+	fewRanges       = 4
+	samplesPerRange = 64
 )
 
 // split divides the partition keys of some layers into ranges, which can be merged side by side.
@@ -16,21 +24,33 @@ type split struct {
 	// bounds are a range partitioner's. queries has one more, and each selects a partition.
 	bounds  [][]byte
 	queries []query.Query
+	// largestBlock is the size of the largest that was sampled.
+	largestBlock int64
 }
 
-// splitInto makes at most so many ranges, of about equal bytes. It reads nothing: the range indexes have the last key
-// of each file and, unless there are very many, of each leaf.
-func splitInto(ranges int, s *format.Schema, indexes []*format.RangeIndex) split {
+// rangesFor does not go by the cores, so that every machine makes the same partitions. Each range opens every layer anew,
+// so a small one pays only if it is larger than what its scan holds.
+func (w Work) rangesFor(bytes, scanBytes int64) int {
+	return max(w.partitionsFor(bytes), int(min(bytes/scanBytes, fewRanges)))
+}
+
+// splitInto makes at most so many ranges, of about equal bytes. The keys in the range indexes would not do for that:
+// one leaf may index most of a layer.
+func splitInto(ctx context.Context, ranges int, inputs *engine.Version) (split, error) {
 	result := split{queries: []query.Query{query.All()}}
 	if ranges == 1 {
-		return result
+		return result, nil
 	}
-	var candidates []key.Candidate
-	for _, index := range indexes {
-		for i := range index.Files {
-			candidates = appendCandidates(candidates, s, &index.Files[i])
-		}
+	samples, err := inputs.SampleBlocks(ctx, ranges*samplesPerRange)
+	if err != nil {
+		return split{}, err
 	}
+	candidates := make([]key.Candidate, len(samples))
+	for i, sample := range samples {
+		candidates[i] = key.Candidate{Key: sample.PartitionKey, Weight: 1}
+		result.largestBlock = max(result.largestBlock, sample.Bytes)
+	}
+	s := inputs.Schema
 	for _, bound := range key.Bounds(candidates, ranges) { // which sorts them
 		last := make(cell.Row, len(s.PartitionKey))
 		key.Decode(last, bound, s.Key)
@@ -42,26 +62,7 @@ func splitInto(ranges int, s *format.Schema, indexes []*format.RangeIndex) split
 		result.queries = append(result.queries, query.Query{Start: next, ThroughEnd: true})
 		result.bounds = append(result.bounds, bound)
 	}
-	return result
-}
-
-// appendCandidates adds the partition keys at which the pieces of a file end, each with the bytes of its piece.
-func appendCandidates(candidates []key.Candidate, s *format.Schema, f *format.File) []key.Candidate {
-	cells := make(cell.Row, len(s.Key))
-	partitionKey := cells[:len(s.PartitionKey)]
-	root, err := format.ParseNode(f.CheckedRootCopy(), f.Root.Offset, s.Key, false)
-	if err != nil { // it has no copy, or the scan will find the damage
-		key.Decode(cells, f.LastKey, s.Key)
-		return append(candidates, key.Candidate{Key: key.Append(nil, partitionKey, s.Key), Weight: float32(f.Size)})
-	}
-	var start int64
-	for i := range root.Len() {
-		root.Keys.Row(i, partitionKey, nil)
-		end := root.Child(i).End()
-		candidates = append(candidates, key.Candidate{Key: key.Append(nil, partitionKey, s.Key), Weight: float32(end - start)})
-		start = end
-	}
-	return candidates
+	return result, nil
 }
 
 // keyAfter returns the least partition key that is above one, unless that ends with the greatest integer.

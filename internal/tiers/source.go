@@ -34,6 +34,8 @@ type Config struct {
 	Shared    SharedCache
 	MirrorDir string
 	OnFetch   func(Fetch)
+	// StreamBytes is how far a long scan reads ahead. By default that follows from the cache's size.
+	StreamBytes int64
 }
 
 // Source is what the versions of one open table have in common.

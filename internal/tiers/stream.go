@@ -2,6 +2,7 @@ package tiers
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -40,7 +41,7 @@ type chunk struct {
 
 // NewStream returns a stream for one of the cursors of a scan, which must stop it.
 func NewStream(ctx context.Context, l *Layer, cursors int, backward bool) (*Stream, error) {
-	share := min(max(l.Source.Cache.budget/8, minStreamBytes), maxStreamBytes) / int64(cursors)
+	share := cmp.Or(l.Source.StreamBytes, min(max(l.Source.Cache.budget/8, minStreamBytes), maxStreamBytes)) / int64(cursors)
 	// With less than the next block on its way, each cursor would wait for every request in turn.
 	least := max(minStreamBytes/int64(cursors), 2*int64(l.Index.BlockSize))
 	s := &Stream{window: max(share, least), backward: backward}
