@@ -17,7 +17,7 @@ type CompactOptions struct {
 	Full bool
 	// Memory (256 MiB by default) and TempDir are used to re-sort a hashed layer of several partitions. Together they must
 	// hold about the raw size of its rows. Any other merge streams, and merges as many partitions at once as the cores
-	// allow and Memory holds, at about 50 MiB each.
+	// allow and Memory holds, at about 50 MiB each, or more with large blocks or rows.
 	Memory  int64
 	TempDir string
 	// OnProgress is told how much of the work is done. Calls come one at a time, from any goroutine.

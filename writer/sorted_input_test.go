@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/writer"
@@ -88,27 +89,73 @@ func TestCancellingEndsAnAddThatWaitsForTheStore(t *testing.T) {
 	require.ErrorIs(t, w.Add(ctx, rows...), context.Canceled)
 }
 
-func TestAFailureWhileStreamingOrTakingBackLeavesNothing(t *testing.T) {
+func TestAFailureOrCancellingWhileStreamingOrTakingBackLeavesNothing(t *testing.T) {
 	options, rows := sortedInput()
 	rows = append(rows[1:], rows[0])
-	errInjected := errors.New("injected")
-	for failing := 0; ; failing++ {
-		dir := tabletest.Dir(t)
-		var seen atomic.Int64
-		spy := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
-			if strings.HasSuffix(call.Name, ".cst") && seen.Add(1)-1 == int64(failing) {
-				return errInjected
-			}
-			return apply()
-		}}
-		_, err := tabletest.TryWrite(t.Context(), spy, options, rows...)
-		if seen.Load() <= int64(failing) {
-			require.NoError(t, err)
-			require.Greater(t, failing, 16, "four files are written, read in three steps each, and written again")
-			return
+	for _, failure := range []error{errors.New("injected"), context.Canceled} {
+		failing := int64(0)
+		for writeFailingAt(t, failing, failure, options, rows) {
+			failing++
 		}
-		require.ErrorIs(t, err, errInjected, "call %d", failing)
-		require.Empty(t, tabletest.Objects(t, dir, ""), "call %d", failing)
+		require.Greater(t, failing, int64(16), "four files are written, read in three steps each, and written again")
+	}
+}
+
+// writeFailingAt fails one call on a data file, or cancels during it. It reports whether the write made that many.
+func writeFailingAt(t *testing.T, failing int64, failure error, options writer.Options, rows []tabletest.Item) bool {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	dir := tabletest.Dir(t)
+	var seen atomic.Int64
+	spy := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+		if !strings.HasSuffix(call.Name, ".cst") || seen.Add(1)-1 != failing {
+			return apply()
+		}
+		if errors.Is(failure, context.Canceled) {
+			cancel()
+			return apply()
+		}
+		return failure
+	}}
+	_, err := tabletest.TryWrite(ctx, spy, options, rows...)
+	if seen.Load() <= failing {
+		require.NoError(t, err)
+		return false
+	}
+	require.ErrorIs(t, err, failure, "call %d", failing)
+	require.Empty(t, tabletest.Objects(t, dir, ""), "call %d", failing)
+	return true
+}
+
+func TestCollectionSparesTheFilesOfAWriteThatIsStreaming(t *testing.T) {
+	options, rows := sortedInput()
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, options, rows[0])
+	w := begin(t, dir, options, rows[1:]...)
+	collected, err := admin.GC(t.Context(), dir, nil)
+	require.NoError(t, err)
+	require.NotNil(t, collected.Commit, "it has seen the write, and marks its age")
+	require.NoError(t, w.Add(t.Context(), rows[0]))
+	_, err = w.Commit(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, rows, served(t, dir))
+}
+
+func TestProgressOfSortedInputRisesToEveryRowThatWasAdded(t *testing.T) {
+	options, rows := sortedInput()
+	options.OnDuplicate = writer.KeepLast
+	for i := range rows {
+		rows[i].ID /= 2
+	}
+	for _, input := range [][]tabletest.Item{rows, slices.Concat(rows[1:], rows[:1])} {
+		var done int64
+		options.OnProgress = func(now, total int64) {
+			assert.Greater(t, now, done)
+			assert.EqualValues(t, len(rows), total)
+			done = now
+		}
+		tabletest.Write(t, tabletest.Dir(t), options, input...)
+		assert.EqualValues(t, len(rows), done)
 	}
 }
 
