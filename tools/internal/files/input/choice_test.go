@@ -119,7 +119,7 @@ func TestColumnsThatAreLeftOutMayHoldAnything(t *testing.T) {
 }
 
 func TestColumnsThatAreLeftOutStillShowWhatIsARow(t *testing.T) {
-	inTempDir(t, "total.csv", "id,name\n1,a\n2,b\nTotal,c\n", "units.csv", "km,name\nmetres,text\n1,a\n2,b\n", "nulls.csv", "\"a\",\"b\"\n\"\",\n\"x\",1\n")
+	inTempDir(t, "total.csv", "id,name\n1,a\n2,b\nTotal,c\n", "units.csv", "km,name\nmetres,text\n1,a\n2,b\n", "nulls.csv", "\"a\",\"b\"\n\"\",1\n\"x\",\n")
 	requireRefused(t, "looks like a total", choosing("name"), "total.csv")
 	requireRefused(t, "km=string with that column in --columns", choosing("name"), "units.csv")
 	assert.Equal(t, []any{"", "x"}, mustLoad(t, choosing("a"), "nulls.csv").column(t, "a"))

@@ -194,6 +194,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add(tripsCSV, "a \"b\"", uint8(9))
 	f.Add("sep=;\r\nTitle\r\n\"a\";;b\r\n1,5; \"x\"\"\" ;1.2.2024", "\r\n", uint8(0))
 	f.Add("id,s\n1,\"a\n\\\"\"\n2,\"\n\"\n3,b\"\n", "", uint8(4))
+	f.Add("id\n\"1\" is followed by more than a chunk can hold\n", "", uint8(0))
 	path := filepath.Join(f.TempDir(), "t.csv")
 	f.Fuzz(func(t *testing.T, content, value string, chunkBytes uint8) {
 		put(t, path, content)

@@ -32,6 +32,26 @@ func TestTextIsReadTwiceOnlyAfterASurprise(t *testing.T) {
 	}
 }
 
+func TestALateRowMayChangeHowEarlierOnesAreReadButNotTheirTypes(t *testing.T) {
+	inTempDir(t)
+	appended := input.Options{Append: true, Table: tabletest.Columns(t, "id", "int64", "a", "float64")}
+	for _, c := range []struct {
+		path, content string
+		opts          input.Options
+		want          string
+	}{
+		{"t.csv", "id,a\n" + numbered("%d,02/02/2024\n", 100) + "0,02/13/2024", input.Options{}, "\n0 2024-02-13"},
+		{"t.csv", "id,a\n" + numbered("%d,1.5\n", 100) + "0,007", appended, `line 102, column "a": "007" would be changed`},
+		{"t.csv", `"id","a"` + numbered("\n%d,\"\"", 100) + "\n0,", input.Options{}, "\n99 \"\"\n0 <nil>"},
+		{"a=1/t.json", numbered(`{"id":%d}`, 100) + `{"a":2}`, input.Options{}, "\n99 <nil>\n<nil> 2"},
+	} {
+		c.opts.ChunkBytes = 50
+		got, guessFailed := readText(t, c.opts, put(t, c.path, c.content))
+		assert.True(t, guessFailed, c.want)
+		assert.Contains(t, got.String(), c.want)
+	}
+}
+
 func TestGuessedTypesOfATableAreTriedInTheSamePass(t *testing.T) {
 	inTempDir(t)
 	opts := input.Options{ChunkBytes: 100, Table: tabletest.Columns(t, "id", "int16")}

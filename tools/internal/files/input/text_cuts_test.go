@@ -30,7 +30,8 @@ func readText(t *testing.T, opts input.Options, paths ...string) (r reading, gue
 		defer source.Close()
 		var got *table
 		got, err = readAll(t.Context(), source)
-		if guessFailed = errors.Is(err, input.ErrReadAgain); guessFailed {
+		guessFailed = errors.Is(err, input.ErrReadAgain)
+		if guessFailed {
 			got, err = readAll(t.Context(), source)
 		}
 		if source.Settled() {

@@ -46,7 +46,7 @@ var (
 		{`{"p":1}`, "{\n\"p\":2,\"q\":\"x\"}", "{}", `{"r":[{"s":1}]}`, `{"p":"x"}`, `{"p":1,"p":2}`},
 		{"", "", "", "null", "7"}, // with no value, the member is left out
 	}
-	oddCSVLines = []string{"", "", ",,,", `"","",""`, "1,2", "id,a,b,c", `1,"`, `1,"x"y,,`, "1,\xff,,", "1,,,,x", "1,,,,,", "Total,1,1,1", `\.`}
+	oddCSVLines = []string{"", "", ",,,", `"","",""`, "1,2", "id,a,b,c", `1,"`, `1,"x"y, and more than a small chunk holds`, "1,\xff,,", "1,,,,x", "1,,,,,", "Total,1,1,1", `\.`}
 	oddJSONRows = []string{"{}", "{}", `{"A":1}`, `{"k":2}`, `{"new":true}`, `{"":1}`, `{"id":1,"id":2}`, `{"a":tru}`, `{"a":"`, "7", "[", "]", "{\"a\":\"\xff\"}"}
 )
 

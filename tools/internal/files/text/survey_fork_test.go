@@ -16,6 +16,7 @@ func TestMergedForksFindWhatOneSurveyDoes(t *testing.T) {
 		{"1", "2.5", `"x"`, `"NA"`},
 		{"true", "7", `"2024-01-02"`, `"x"`},
 		{"[1]", `["x"]`, "[]", "[null,2]"},
+		{"{}", `{"a":null}`, `{"b":null}`},
 		{`{"a":1}`, `{"a":"x"}`, `{"b":[true]}`, `{"b":[1],"a":2}`},
 	}
 	var merged, refused int
@@ -29,7 +30,7 @@ func TestMergedForksFindWhatOneSurveyDoes(t *testing.T) {
 		var value []byte
 		for turn := range 20 {
 			joined.Fork(&forks[(turn+1)%2])
-			if turn < 2 || r.IntN(3) == 0 {
+			if turn < 4 || r.IntN(3) == 0 {
 				value = []byte(family[r.IntN(len(family))])
 			}
 			count := r.IntN(400)
