@@ -86,6 +86,7 @@ func (s *columnSet) addColumn(name string) (*column, error) {
 			s.byName = map[string]*column{}
 		}
 		c = &column{Column: schema.Column{Name: name}, known: s.inTable(name), survey: text.NewSurvey(s.settings.spelling), firstFile: s.file}
+		_, c.survey.SkipsNested = s.settings.Types[name]
 		s.all = append(s.all, c)
 		s.byName[c.Name] = c
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // JSONScanner finds and checks the values in JSON text. It accepts what jsontext does with repeated names allowed, several
-// times as fast, but cannot say what is wrong with the rest. After a failure its position means nothing.
+// times as fast, but cannot say what is wrong with the rest. After a failure it is near the fault.
 type JSONScanner struct {
 	At    int // the position of the next byte
 	Lines int // how many line ends it has passed
@@ -131,6 +131,7 @@ func (s *JSONScanner) skipString() bool {
 		}
 		length := escapeLength(s.src[at:])
 		if length == 0 {
+			s.At = at
 			return false
 		}
 		at += length

@@ -57,6 +57,8 @@ type Survey struct {
 	counts
 	given  Spelling
 	isFork bool // it counts only some of the values, so cannot tell which readings fit most
+	// SkipsNested leaves out what is within arrays and objects, so that Infer may not be used. It suits a column whose type is given.
+	SkipsNested bool
 
 	element   *Survey
 	fields    []*Survey // as they were met

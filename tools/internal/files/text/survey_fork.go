@@ -6,26 +6,38 @@ import (
 )
 
 // Fork makes fork a copy of the survey in which to observe later values, on another goroutine and before it is known
-// what comes between. The places that it is given need not be right.
+// what comes between. The places that it is given need not be right. It uses the memory of an earlier fork again.
 func (s *Survey) Fork(fork *Survey) {
 	budget := *s.budget
 	s.forkWith(fork, &budget)
 }
 
 func (s *Survey) forkWith(fork *Survey, budget *int) {
-	*fork = *s
+	fork.facts = s.facts
 	fork.counts = counts{}
+	fork.given = s.given
 	fork.isFork = true
+	fork.SkipsNested = s.SkipsNested
 	fork.budget = budget
-	if s.element != nil {
-		fork.element = new(Survey)
+	fork.known = s.known
+	fork.knownFrom = s.knownFrom
+	if s.element == nil {
+		fork.element = nil
+	} else {
+		if fork.element == nil {
+			fork.element = new(Survey)
+		}
 		s.element.forkWith(fork.element, budget)
 	}
-	fork.positions = maps.Clone(s.positions)
-	fork.names = slices.Clone(s.names)
-	fork.fields = make([]*Survey, len(s.fields))
+	if !slices.Equal(fork.names, s.names) {
+		fork.names = slices.Clone(s.names)
+		fork.positions = maps.Clone(s.positions)
+	}
+	for len(fork.fields) < len(s.fields) {
+		fork.fields = append(fork.fields, new(Survey))
+	}
+	fork.fields = fork.fields[:len(s.fields)]
 	for i, field := range s.fields {
-		fork.fields[i] = new(Survey)
 		field.forkWith(fork.fields[i], budget)
 	}
 }

@@ -4,12 +4,23 @@ import "github.com/cistern/cistern/schema"
 
 // ObserveJSON takes in one value, which must be valid and have no space round it.
 func (s *Survey) ObserveJSON(raw []byte, at Place) {
-	if raw[0] != '[' && raw[0] != '{' {
+	switch {
+	case raw[0] != '[' && raw[0] != '{':
 		s.observeScalar(raw, at)
-		return
+	case s.SkipsNested:
+		s.countNested(raw[0], at)
+	default:
+		scanner := JSONScanner{src: raw, isUTF8: true}
+		_ = s.observeNext(&scanner, at) // it is valid
 	}
-	scanner := JSONScanner{src: raw, isUTF8: true}
-	_ = s.observeNext(&scanner, at) // it is valid
+}
+
+func (s *Survey) countNested(opening byte, at Place) {
+	if opening == '[' {
+		s.count(1<<asList, []byte("[...]"), at)
+	} else {
+		s.count(1<<asStruct, []byte("{...}"), at)
+	}
 }
 
 func (s *Survey) observeNext(scanner *JSONScanner, at Place) error {
@@ -21,10 +32,10 @@ func (s *Survey) observeNext(scanner *JSONScanner, at Place) error {
 		s.overflow = true
 		return scanner.skipValue()
 	case kind == '[':
-		s.count(1<<asList, []byte("[...]"), at)
+		s.countNested(kind, at)
 		return s.observeElements(scanner, at)
 	default:
-		s.count(1<<asStruct, []byte("{...}"), at)
+		s.countNested(kind, at)
 		return s.observeMembers(scanner, at)
 	}
 }
@@ -63,7 +74,7 @@ func (s *Survey) observeScalar(raw []byte, at Place) {
 		fits = 1 << asBool
 	case '"':
 		raw = Unquote(raw)
-		if word := string(raw); word != "NaN" && word != "Infinity" && word != "-Infinity" {
+		if string(raw) != "NaN" && string(raw) != "Infinity" && string(raw) != "-Infinity" {
 			fits = s.tryTime(raw, at)
 			s.times.informalJSON = s.times.traits&informal != 0
 			break
