@@ -74,7 +74,12 @@ func (s *csvScanner) reset(src []byte, atEOF bool, at text.Place, delimiter byte
 func (s *csvScanner) record() []csvField { return s.fields[s.kept:] }
 
 // keep keeps the first fields of the current record.
-func (s *csvScanner) keep(count int) { s.kept += count }
+func (s *csvScanner) keep(count int) {
+	s.kept += count
+	if cap(s.fields)-s.kept < count { // append would add only a quarter
+		s.fields = slices.Grow(s.fields, s.kept)
+	}
+}
 
 func (s *csvScanner) text(field csvField) []byte {
 	if field.rewritten {

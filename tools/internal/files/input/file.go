@@ -72,7 +72,7 @@ func (f *file) changed() error { return changed(f.name) }
 // withStream lends the file, decompressed.
 func (f *file) withStream(pass *pass, use func(io.Reader) error) error {
 	return f.withBytes(func(stored *io.SectionReader) error {
-		buffered := bufio.NewReaderSize(pass.track(stored), readSize)
+		buffered := bufio.NewReaderSize(pass.track(stored), int(min(f.size, readSize)))
 		if f.codec == nil {
 			return use(buffered)
 		}

@@ -41,6 +41,7 @@ type jsonChunk struct {
 	state       jsonState // after the rows
 	opened      bool      // an array starts in the chunk
 	elements    int64     // since then, or else in the chunk
+	stoppedAt   int       // about where the row that could not be split goes wrong, or else 0
 	firstMember jsonLink
 	unchosen    []*textColumn // members that are only passed over, and so are not among the chunk's columns
 }
@@ -112,6 +113,7 @@ func (r *jsonReader) split(c *textChunk) {
 	}
 	rows.opened = false
 	rows.elements = 0
+	rows.stoppedAt = 0
 	for _, col := range rows.unchosen {
 		col.inChunk = false
 	}
@@ -130,6 +132,7 @@ func (r *jsonReader) split(c *textChunk) {
 			continue
 		}
 		if !r.splitRow(c, &s, mostCells) {
+			rows.stoppedAt = s.At
 			return
 		}
 		c.rowLines = append(c.rowLines, int32(c.lines))
@@ -279,6 +282,9 @@ func (r *jsonReader) advance(c *textChunk, _ *survey) error {
 	rest := c.text[c.used:]
 	if c.err != nil || c.full || len(rest) == 0 && (r.state == outsideArray || !c.atEOF) {
 		return c.err
+	}
+	if c.json.stoppedAt >= len(c.text) && !c.last && len(rest) <= maxRowText { // the row goes on in the next chunk
+		return nil
 	}
 	return r.explain(rest, c.line+c.lines, c.atEOF)
 }

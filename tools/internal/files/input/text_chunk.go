@@ -62,6 +62,8 @@ type textFile struct {
 	reader     textReader
 	chunkBytes atomic.Int64 // follows how wide the rows turn out to be
 	width      atomic.Int64 // how many columns the latest chunk had
+	// inLongRecord is set while whole chunks are part of one record, when it is no use to decode the next ahead of its turn.
+	inLongRecord atomic.Bool
 
 	// The rest is for the chunk whose turn it is.
 	line    int64  // on which the next record starts
@@ -83,6 +85,7 @@ type textChunk struct {
 	text        []byte
 	first, last bool // of the file
 	atEOF       bool // it is the last, and not because reading failed
+	decoded     bool
 	inTurn      bool // all the text before it has been finished
 	line        int64
 
@@ -112,7 +115,12 @@ func (c *textChunk) place(row int) text.Place {
 	return text.Place{File: c.file.part.name, Line: c.line + int64(c.rowLines[row])}
 }
 
-func (c *textChunk) decode() { c.read(c.first) }
+func (c *textChunk) decode() {
+	c.decoded = !c.file.inLongRecord.Load()
+	if c.decoded {
+		c.read(c.first)
+	}
+}
 
 func (c *textChunk) read(inTurn bool) {
 	f := c.file
@@ -156,15 +164,19 @@ func (c *textChunk) reset(inTurn bool) {
 
 func (c *textChunk) finish(out *emitter) error {
 	f := c.file
-	again := len(f.carried) > 0 || !c.inTurn && (c.err != nil || !f.reader.accepts(c, f.line))
+	again := len(f.carried) > 0 || !c.decoded || !c.inTurn && (c.err != nil || !f.reader.accepts(c, f.line))
 	if len(f.carried) > 0 {
+		// Room for all that will come before the next try saves copying a long record over and over.
+		if cap(f.carried)-len(f.carried) < len(c.text) {
+			f.carried = slices.Grow(f.carried, max(0, f.retryAt-len(f.carried))+len(c.text))
+		}
 		f.carried = append(f.carried, c.text...)
 		if len(f.carried) < f.retryAt && !c.last {
 			return nil
 		}
 		c.text = f.carried
 		if len(c.text) > mostSpareBytes {
-			defer func() { *c = textChunk{} }() // it has grown to match
+			defer func() { *c = textChunk{buffer: c.buffer} }() // the rest has grown to match
 		}
 	}
 	if c.first && f.pass.survey != nil {
@@ -180,6 +192,7 @@ func (c *textChunk) finish(out *emitter) error {
 		again = true
 	}
 	f.carried = append(f.carried[:0], c.text...)
+	f.inLongRecord.Store(len(f.carried) > f.mostCells())
 	f.retryAt = min(2*len(f.carried), maxRowText+1)
 	if survey := f.pass.survey; survey != nil && c.atEOF {
 		return survey.endText(f)
