@@ -31,12 +31,26 @@ func (d Decoder) Parts(arrays []arrow.Array, rows int64, columns []schema.Column
 func (p *Parts) Left() int64 { return p.rows - p.taken }
 
 // RowBytes returns the bytes of the arrays' buffers, for each row.
-func (p *Parts) RowBytes() int {
-	var total uint64
-	for _, values := range p.arrays {
-		total += values.Data().SizeInBytes()
+func (p *Parts) RowBytes() int { return int(BufferBytes(p.arrays) / max(1, p.rows)) }
+
+// BufferBytes returns the size of some arrays without their dictionaries, which batches share.
+func BufferBytes(arrays []arrow.Array) (size int64) {
+	for _, values := range arrays {
+		size += dataBytes(values.Data())
 	}
-	return int(total / uint64(max(1, p.rows)))
+	return size
+}
+
+func dataBytes(data arrow.ArrayData) (size int64) {
+	for _, buffer := range data.Buffers() {
+		if buffer != nil {
+			size += int64(buffer.Len())
+		}
+	}
+	for _, child := range data.Children() {
+		size += dataBytes(child)
+	}
+	return size
 }
 
 // Next returns a reader for each array, of its next rows.

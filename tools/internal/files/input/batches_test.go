@@ -3,7 +3,9 @@ package input_test
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -119,6 +121,27 @@ func TestCompressedArrow(t *testing.T) {
 	sized := func(size uint64) string { return string(binary.LittleEndian.AppendUint64(nil, size)) + lz4Magic }
 	damaged := strings.Replace(out.String(), sized(8000), sized(1<<40), 1)
 	requireRefused(t, "claims a buffer of 1099511627776 bytes", input.Options{Stdin: strings.NewReader(damaged)}, "-")
+}
+
+// The race detector finds what this may miss.
+func TestArrowFileOfManyDictionaryBatches(t *testing.T) {
+	inTempDir(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	const rows = 40
+	fields := []arrow.Field{field("padding", arrow.BinaryTypes.String)}
+	row := `{"padding":"` + strings.Repeat("x", 40_000) + `"`
+	var want []any
+	for i := range 100 {
+		name := fmt.Sprint("c", i)
+		fields = append(fields, field(name, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}))
+		row += fmt.Sprintf(",%q:%[1]q", name)
+		want = append(want, name)
+	}
+	got := mustLoad(t, input.Options{}, put(t, "t", encode(t, "arrow", batchOf(t, strings.Repeat(row+"}", rows), fields...))))
+	require.Len(t, got.rows, rows)
+	for _, values := range got.rows {
+		require.Equal(t, want, values[1:])
+	}
 }
 
 func TestTypesOverrideASchema(t *testing.T) {

@@ -8,24 +8,38 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/cistern/cistern/internal/arrowconv"
 )
 
-// mostAheadBytes bounds the batches that are loaded before they are needed, if they are like the largest so far.
-const mostAheadBytes = 32 << 20
+const (
+	// mostAheadBytes bounds the batches that are loaded before they are needed, if they are like the largest so far.
+	mostAheadBytes = 32 << 20
+	// A smaller batch is not worth a goroutine.
+	leastAheadBytes = 32 << 10
+)
 
 // batchesAhead reads and inflates the next batches of an Arrow file on other cores.
 type batchesAhead struct {
-	reader   *ipc.FileReader
-	isSerial bool
-	loading  sync.WaitGroup
-	ahead    []chan loadedBatch
-	taken    int
-	largest  uint64 // in bytes
+	reader    *ipc.FileReader
+	mostAhead int
+	loading   sync.WaitGroup
+	ahead     []chan loadedBatch
+	taken     int
+	largest   int64 // in bytes
 }
 
 func newBatchesAhead(reader *ipc.FileReader) *batchesAhead {
-	// The library writes to a dictionary that holds another, whenever it loads a batch.
-	return &batchesAhead{reader: reader, isSerial: dictionaryDepth(arrow.StructOf(reader.Schema().Fields()...)) > 1}
+	// Despite its documentation, the library cannot load two batches that have dictionaries at once: it finds those with a
+	// shared hasher. It also writes to a dictionary that holds another, which the batch before is using.
+	b := &batchesAhead{reader: reader}
+	switch dictionaryDepth(arrow.StructOf(reader.Schema().Fields()...)) {
+	case 0:
+		b.mostAhead = runtime.GOMAXPROCS(0)
+	case 1:
+		b.mostAhead = 1
+	}
+	return b
 }
 
 func dictionaryDepth(dt arrow.DataType) (depth int) {
@@ -51,20 +65,21 @@ func (b *batchesAhead) next() (arrow.RecordBatch, float64, error) {
 	if b.taken == b.reader.NumRecords() {
 		return nil, 1, nil
 	}
-	b.loadUpTo(1)
-	loaded := <-b.ahead[0]
-	b.ahead = slices.Delete(b.ahead, 0, 1)
+	var loaded loadedBatch
+	if len(b.ahead) == 0 {
+		loaded = b.load(b.taken)
+	} else {
+		loaded = <-b.ahead[0]
+		b.ahead = slices.Delete(b.ahead, 0, 1)
+	}
 	b.taken++
 	if loaded.err != nil {
 		return nil, 1, loaded.err
 	}
-	var size uint64
-	for _, values := range loaded.batch.Columns() {
-		size += values.Data().SizeInBytes()
-	}
-	b.largest = max(b.largest, size, 1)
-	if !b.isSerial { // the first batch, which is loaded alone, has joined the parts of each dictionary
-		b.loadUpTo(min(runtime.GOMAXPROCS(0), int(mostAheadBytes/b.largest)))
+	size := arrowconv.BufferBytes(loaded.batch.Columns())
+	b.largest = max(b.largest, size)
+	if size >= leastAheadBytes {
+		b.loadUpTo(min(b.mostAhead, int(mostAheadBytes/b.largest)))
 	}
 	return loaded.batch, float64(b.taken) / float64(b.reader.NumRecords()), nil
 }
