@@ -2,6 +2,7 @@ package input_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -121,6 +122,26 @@ func TestEveryLayoutOfListsAndMaps(t *testing.T) {
 
 	nullKey := group(optional, "v", annotations.Map, group(repeated, "map", none, number(optional, "key"), number(required, "value")))
 	requireRefused(t, `row 1, column "v": its "key" is null`, input.Options{}, put(t, "t", rawParquet(t, nullKey, []chunk{deeper, second})))
+}
+
+// Nothing writes this encoding any more, so a page is edited to have the example in Parquet's Encodings.md.
+func TestBitPackedLevelsStartAtTheHighestBit(t *testing.T) {
+	inTempDir(t)
+	column := number(optional, "a")
+	for range 6 {
+		column = group(optional, "a", annotations.None, column)
+	}
+	content := rawParquet(t, column, []chunk{{[]int32{42}, []int16{0, 1, 2, 3, 4, 5, 6, 7}, nil}},
+		parquetfile.WithWriterProps(parquet.NewWriterProperties(parquet.WithDictionaryDefault(false))))
+	want := mustLoad(t, input.Options{}, put(t, "t", content)).rows
+	for before, after := range map[string]string{
+		"\x15\x06\x15\x06": "\x15\x08\x15\x06", // the header's encodings of levels
+		"\x04\x00\x00\x00\x03\x88\xc6\xfa\x2a\x00\x00\x00": "\x05\x39\x77\x2a\x00\x00\x00\x00\x00\x00\x00\x00",
+	} {
+		require.Equal(t, 1, strings.Count(content, before))
+		content = strings.Replace(content, before, after, 1)
+	}
+	require.Equal(t, want, mustLoad(t, input.Options{}, put(t, "t", content)).rows)
 }
 
 func TestLeavesThatDisagreeAreRefused(t *testing.T) {

@@ -131,7 +131,7 @@ func cutLevels(data []byte, encoding parquet.Encoding, most int16, entries int) 
 		}
 	case encoding == parquet.Encodings.BitPacked:
 		if size := (entries*width + 7) / 8; size <= len(data) {
-			return packedRun(data[:size], width), data[size:], nil
+			return packedRun(lowBitsFirst(data[:size], width), width), data[size:], nil
 		}
 	}
 	return runs{}, nil, errors.New("a page's levels cannot be read")

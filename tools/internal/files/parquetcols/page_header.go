@@ -88,7 +88,7 @@ func readPageHeader(ctx context.Context, protocol thrift.TProtocol) (pageHeader,
 		h.isDescribed = innerField == dictionaryPageField && inner.has[2]
 		h.encoding = parquet.Encoding(inner.values[2])
 	case dataPageV2:
-		h.isDescribed = innerField == dataPageV2Field && inner.has[4] && inner.has[5] && inner.has[6]
+		h.isDescribed = innerField == dataPageV2Field && inner.has[2] && inner.has[3] && inner.has[4] && inner.has[5] && inner.has[6]
 		h.encoding = parquet.Encoding(inner.values[4])
 		h.defBytes = inner.values[5]
 		h.repBytes = inner.values[6]

@@ -22,6 +22,16 @@ func packedRun(data []byte, width int) runs {
 	return runs{width: width, left: 8 * len(data) / width, packed: data}
 }
 
+// lowBitsFirst repacks numbers of the old BIT_PACKED encoding, which starts each number and each byte at its highest bit.
+func lowBitsFirst(data []byte, width int) []byte {
+	repacked := make([]byte, len(data))
+	for from := range 8 * len(data) / width * width {
+		to := from/width*width + width - 1 - from%width
+		repacked[to/8] |= data[from/8] >> (7 - from%8) & 1 << (to % 8)
+	}
+	return repacked
+}
+
 // hasNext starts the next run if need be. It reports false at the end, or at damage.
 func (r *runs) hasNext() bool {
 	for r.left == 0 {
