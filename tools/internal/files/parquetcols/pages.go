@@ -7,7 +7,6 @@ import (
 	"hash/crc32"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/thrift/lib/go/thrift"
@@ -28,8 +27,9 @@ type page struct {
 	offset int64
 	source *stretch
 	codec  compress.Codec // nil if nothing is compressed
+	// done is closed when another goroutine has inflated the page, or is nil if none will.
+	done chan struct{}
 
-	once sync.Once
 	// inflate sets the rest. Only a version 2 page has its levels apart.
 	levels, body []byte
 	stored       *buffer
@@ -37,17 +37,20 @@ type page struct {
 	err          error
 }
 
-// inflate checks and inflates the page, or waits for the goroutine that does.
 func (p *page) inflate() {
-	p.once.Do(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				p.err = fmt.Errorf("%v", cause)
-			}
-		}()
-		if p.err == nil {
-			p.err = p.checkAndInflate()
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.err = fmt.Errorf("%v", cause)
 		}
+	}()
+	p.err = p.checkAndInflate()
+}
+
+func (p *page) inflateInBackground() {
+	p.done = make(chan struct{})
+	p.source.fetcher.running.Go(func() {
+		defer close(p.done)
+		p.inflate()
 	})
 }
 
@@ -114,7 +117,11 @@ func (p *pages) next() (*page, error) {
 	}
 	p.current = p.ahead[0]
 	p.ahead = slices.Delete(p.ahead, 0, 1)
-	p.current.inflate()
+	if p.current.done != nil {
+		<-p.current.done
+	} else if p.current.err == nil {
+		p.current.inflate()
+	}
 	if p.current.err != nil {
 		return nil, fmt.Errorf("the page at byte %d: %w", p.current.offset, p.current.err)
 	}
@@ -130,7 +137,7 @@ func (p *pages) readAhead() {
 		} else if !found.isData() && found.kind != dictionaryPage {
 			continue
 		} else if found.bytes() >= leastBackgroundBytes {
-			p.stored.fetcher.running.Go(found.inflate)
+			found.inflateInBackground()
 		}
 		p.ahead = append(p.ahead, found)
 		p.held += found.bytes()
