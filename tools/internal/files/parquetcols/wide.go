@@ -23,9 +23,9 @@ const (
 	pageCopies      = 3
 
 	spooledAtOnce = 8 // columns
-	// A block of the temporary file has up to so many values, and about so many bytes of data.
-	blockValues = 4096
-	blockBytes  = 32 << 10
+	// Each column holds a block of the temporary file. Those of a row group share groupBlockBytes.
+	groupBlockBytes = 16 << 20
+	mostBlockBytes  = 32 << 10
 )
 
 // Spool is a temporary file.
@@ -37,6 +37,7 @@ type Spool interface {
 // spoolColumns copies the columns that cannot stay open, and has them read from the copy.
 func (r *Reader) spoolColumns(g *group) {
 	spool, err := r.spool()
+	blockBytes := min(mostBlockBytes, max(1<<10, groupBlockBytes/len(g.columns)))
 	var size atomic.Int64
 	var copies errgroup.Group
 	copies.SetLimit(spooledAtOnce)
@@ -48,7 +49,7 @@ func (r *Reader) spoolColumns(g *group) {
 		copies.Go(func() error {
 			copied := &spooledColumn{spool: spool, size: &size, err: err, block: emptyVector(&r.options.Columns[i].Type)}
 			if err == nil {
-				copied.err = copied.copyFrom(r.ctx, c, g.rows)
+				copied.err = copied.copyFrom(r.ctx, c, g.rows, blockBytes)
 			}
 			copied.block = emptyVector(&r.options.Columns[i].Type)
 			c.leaves = nil
@@ -77,7 +78,7 @@ type spooledBlock struct {
 	nulls, ints, offsets, data int
 }
 
-func (s *spooledColumn) copyFrom(ctx context.Context, c *groupColumn, rows int64) (err error) {
+func (s *spooledColumn) copyFrom(ctx context.Context, c *groupColumn, rows int64, blockBytes int) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -87,7 +88,7 @@ func (s *spooledColumn) copyFrom(ctx context.Context, c *groupColumn, rows int64
 	v := &s.block
 	for ; rows > 0; rows -= int64(v.Len()) {
 		v.Truncate(0)
-		failed := c.read(v, int(min(rows, blockValues)), blockBytes)
+		failed := c.read(v, int(min(rows, int64(blockBytes/8))), blockBytes)
 		encoded = encoded[:0]
 		for _, numbers := range []any{v.Nulls, v.Ints, v.Offsets} {
 			encoded, _ = binary.Append(encoded, binary.LittleEndian, numbers) // it knows these types
