@@ -49,8 +49,7 @@ func decodeAll(values arrow.Array, sliceBytes int) (typ string, printed []string
 	slicer := arrowconv.Slicer{Columns: columns, Bytes: sliceBytes}
 	rows := batch.VectorsOf(columns)
 	for parts.Left() > 0 {
-		count := slicer.Rows(parts.Left(), 0)
-		for slice := slicer.Slice(count, parts.Next(count)); !slice.Done(); {
+		for slice := slicer.Next(parts.Left(), 0, parts.Next); !slice.Done(); {
 			if err := slice.Read(rows); err != nil {
 				return "", nil, err
 			}

@@ -33,23 +33,19 @@ func (s *Slicer) bytes() int {
 	return cmp.Or(s.Bytes, max(usualSliceBytes, leastColumnBytes*len(s.Columns)))
 }
 
-// Rows returns how many of the rows that are left a slice should have. It goes by a guess at a row's bytes until some
-// have been read, and leaves no small remainder.
-func (s *Slicer) Rows(left int64, guess int) int {
-	rowBytes := max(cmp.Or(int(s.rowBytes.Load()), guess), 8*len(s.Columns), 8)
-	rows := max(1, s.bytes()/rowBytes)
-	if left <= int64(rows+rows/4) {
-		return int(left)
-	}
-	return rows
-}
-
 // Taken returns how many rows the slices so far have.
 func (s *Slicer) Taken() int64 { return s.taken }
 
-// Slice returns the input's next rows, given a reader of them for each column.
-func (s *Slicer) Slice(rows int, readers []Reader) *Slice {
-	slice := &Slice{slicer: s, before: s.taken, left: rows, columns: make([]sliceColumn, len(readers))}
+// Next returns a slice of some of the rows that are left, and calls readersOf for a reader of them for each column. It goes
+// by a guess at a row's bytes until some have been read, and leaves no small remainder.
+func (s *Slicer) Next(left int64, guess int, readersOf func(rows int) []Reader) *Slice {
+	rowBytes := max(cmp.Or(int(s.rowBytes.Load()), guess), 8*len(s.Columns), 8)
+	rows := max(1, s.bytes()/rowBytes)
+	if left <= int64(rows+rows/4) {
+		rows = int(left)
+	}
+	readers := readersOf(rows)
+	slice := &Slice{slicer: s, bytes: rows * rowBytes, before: s.taken, left: rows, columns: make([]sliceColumn, len(readers))}
 	for i, read := range readers {
 		slice.columns[i].read = read
 	}
@@ -62,6 +58,7 @@ func (s *Slicer) Slice(rows int, readers []Reader) *Slice {
 type Slice struct {
 	slicer  *Slicer
 	columns []sliceColumn
+	bytes   int   // expected of its vectors
 	before  int64 // the input's rows before those that are left
 	left    int
 }
@@ -74,8 +71,8 @@ type sliceColumn struct {
 	err     error // of the value after those that have been read
 }
 
-// Bytes returns about how much memory reading the slice takes.
-func (s *Slice) Bytes() int { return 2 * s.slicer.bytes() }
+// Bytes returns about how much memory reading the slice takes, with room for a wrong guess.
+func (s *Slice) Bytes() int { return s.bytes + (mostOvershoot-1)*usualSliceBytes }
 
 // Before returns how many rows of the input come before those that Read will give next.
 func (s *Slice) Before() int64 { return s.before }
@@ -93,6 +90,9 @@ func (s *Slice) Read(dst *batch.Vectors) (err error) {
 	for i := 0; i < len(s.columns) && rows > 0; i++ {
 		c := &s.columns[i]
 		vector := &dst.Columns[i].Vector
+		if cap(vector.Data) > 2*max(budget, s.bytes) { // or every vector that a huge value has passed through would stay huge
+			vector.Data = nil
+		}
 		wanted := rows
 		if used > 2*budget+schema.MaxRowBytes { // each column has passed its limit by a large value
 			wanted = 1

@@ -61,8 +61,9 @@ func (f *feeder) addBatch(record arrow.RecordBatch) error {
 		return err
 	}
 	for parts.Left() > 0 {
-		rows := f.slicer.Rows(parts.Left(), parts.RowBytes())
-		slice := f.slicer.Slice(rows, append(parts.Next(rows), f.indexes.Readers(f.slicer.Taken())...))
+		slice := f.slicer.Next(parts.Left(), parts.RowBytes(), func(rows int) []arrowconv.Reader {
+			return append(parts.Next(rows), f.indexes.Readers(f.slicer.Taken())...)
+		})
 		if parts.Left() == 0 {
 			f.last.slice = slice
 			return f.jobs.SendLast(f.last)

@@ -17,9 +17,12 @@ import (
 // batchFormat reads a file that has a schema: Parquet or Arrow.
 type batchFormat struct {
 	*file
-	title   string
-	open    func(*io.SectionReader) (*typedFile, error)
-	columns []*column
+	title string
+	open  func(*io.SectionReader) (*typedFile, error)
+
+	// survey sets these.
+	columns    []*column
+	groupBytes int
 }
 
 // typedFile is an open Parquet or Arrow file.
@@ -27,6 +30,8 @@ type typedFile struct {
 	schema   *arrow.Schema // of the columns that are wanted
 	allNames []string      // of its columns, wanted or not
 	notes    []string
+	// groupBytes is the inflated size of its largest row group, if that is known.
+	groupBytes int
 	// expect tells the file what reading the rows will take.
 	expect func()
 	// start begins to read rows, as the columns that the shapes of the schema's fields give.
@@ -126,6 +131,7 @@ func (f *batchFormat) survey(columns *columnSet, notes *notes) error {
 		return err
 	}
 	opened.expect()
+	f.groupBytes = opened.groupBytes
 	for _, note := range opened.notes {
 		notes.addForFile("%s %s", f.name, note)
 	}

@@ -22,7 +22,7 @@ func (f *batchFormat) read(pass *pass, chunks *pipeline) error {
 	if f.size <= int64(cmp.Or(f.settings.ChunkBytes, smallFileBytes)) {
 		c := spare[smallFile](chunks)
 		c.file = r
-		return chunks.send(c, smallFileChunkBytes)
+		return chunks.send(c, smallFileChunkBytes+f.groupBytes)
 	}
 	r.users.Store(1)
 	if err := r.cut(pass, chunks); err != nil {
@@ -61,24 +61,26 @@ func (r *typedReader) start() (err error) {
 	return nil
 }
 
-// nextSlice returns nil at the end of the file.
-func (r *typedReader) nextSlice() (slice *arrowconv.Slice, _ error) {
+// nextSlice returns nil at the end of the file. It also returns about how much of the file's pages or batches the slice holds.
+func (r *typedReader) nextSlice() (slice *arrowconv.Slice, heldBytes int, _ error) {
 	err := r.catchPanic(func() error {
 		left, rowBytes, err := r.rows.advance()
 		if left == 0 || err != nil {
 			return err
 		}
-		rows := r.slicer.Rows(left, rowBytes)
-		slice = r.slicer.Slice(rows, append(r.rows.next(rows), r.opened.indexes.Readers(r.slicer.Taken())...))
+		slice = r.slicer.Next(left, rowBytes, func(rows int) []arrowconv.Reader {
+			heldBytes = rows * rowBytes
+			return append(r.rows.next(rows), r.opened.indexes.Readers(r.slicer.Taken())...)
+		})
 		return nil
 	})
 	if slice != nil || err != nil {
-		return slice, err
+		return slice, heldBytes, err
 	}
 	if err := r.opened.indexes.Check(r.slicer.Taken()); err != nil {
-		return nil, errs.Invalid("%s: %w", r.name, err)
+		return nil, 0, errs.Invalid("%s: %w", r.name, err)
 	}
-	return nil, nil
+	return nil, 0, nil
 }
 
 // cut sends a chunk for each slice.
@@ -87,14 +89,14 @@ func (r *typedReader) cut(pass *pass, chunks *pipeline) error {
 		return err
 	}
 	for {
-		slice, err := r.nextSlice()
+		slice, heldBytes, err := r.nextSlice()
 		if slice == nil {
 			return err
 		}
 		c := spare[typedChunk](chunks)
 		c.reset(r, slice)
 		r.users.Add(1)
-		if err := chunks.send(c, slice.Bytes()); err != nil {
+		if err := chunks.send(c, max(slice.Bytes(), heldBytes)); err != nil {
 			return err
 		}
 		if err := pass.reach(int64(r.rows.done() * float64(r.size))); err != nil {
@@ -120,7 +122,7 @@ func (r *typedReader) closeFile() error {
 	return r.opened.close()
 }
 
-// smallFileChunkBytes is about what a small file holds: itself, its pages and one slice.
+// smallFileChunkBytes is about what a small file holds besides its pages: itself and one slice.
 const smallFileChunkBytes = 2 << 20
 
 // smallFile is a whole file as one chunk. Any slices after its first are decoded in its turn.
@@ -140,7 +142,7 @@ func (c *smallFile) decode() {
 }
 
 func (c *smallFile) decodeNext() {
-	slice, err := c.file.nextSlice()
+	slice, _, err := c.file.nextSlice()
 	c.ended = slice == nil
 	c.err = err
 	if !c.ended {

@@ -87,6 +87,23 @@ func (f *File) Chunks() iter.Seq2[int64, int64] {
 	}
 }
 
+// LargestGroupBytes returns the most that the wanted pages of one row group inflate to, up to 1 GiB.
+func (f *File) LargestGroupBytes() int {
+	var largest float64
+	for index := range f.meta.RowGroups {
+		largest = max(largest, f.inflatedBytes(index))
+	}
+	return int(min(largest, 1<<30))
+}
+
+// inflatedBytes returns those of a row group's pages. Damage may make it any size.
+func (f *File) inflatedBytes(group int) (bytes float64) {
+	for _, chunk := range f.meta.RowGroups[group].Columns {
+		bytes += float64(max(1, chunk.MetaData.TotalUncompressedSize))
+	}
+	return bytes
+}
+
 // chunkStart takes the offsets of a chunk's first data page, and of its dictionary page or 0.
 func chunkStart(data, dictionary int64) int64 {
 	if dictionary > 0 && dictionary < data {

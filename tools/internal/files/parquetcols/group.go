@@ -19,7 +19,7 @@ const groupPageBytes = 8 << 20
 // when the slice before has finished with it, and so they work on different columns at once.
 type group struct {
 	rows     int64
-	inflated float64 // the bytes of its pages; damage may make it any size
+	inflated float64 // the bytes of its pages
 	columns  []groupColumn
 	fetched  int64 // the bytes of its first windows
 	requests int   // for those
@@ -41,10 +41,10 @@ type groupColumn struct {
 // newGroup describes a row group. It reads nothing.
 func (r *Reader) newGroup(index int) *group {
 	meta := r.file.meta.RowGroups[index]
-	var stored, inflated float64
+	inflated := r.file.inflatedBytes(index)
+	var stored float64
 	for _, chunk := range meta.Columns {
 		stored += float64(max(1, chunk.MetaData.TotalCompressedSize))
-		inflated += float64(max(1, chunk.MetaData.TotalUncompressedSize))
 	}
 	g := &group{rows: meta.NumRows, inflated: inflated, columns: make([]groupColumn, len(r.file.columns))}
 	leaves := make([]*leaf, len(meta.Columns))

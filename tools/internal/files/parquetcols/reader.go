@@ -97,10 +97,18 @@ func (r *Reader) Advance() (left int64, rowBytes int) {
 	r.current = g
 	r.left = g.rows
 	r.fetchAhead()
-	if len(r.ahead) > 0 && !g.isWide && !r.ahead[0].isWide && r.ahead[0].inflated <= mostEarlyGroupBytes {
-		r.open(r.ahead[0], nil)
-	}
 	return r.left, g.rowBytes()
+}
+
+// openEarly has the next row group's first pages inflated while the second half of this one is read. Any sooner, the one
+// before this might still hold its pages too.
+func (r *Reader) openEarly() {
+	if len(r.ahead) == 0 || r.left > r.current.rows/2 || r.current.isWide {
+		return
+	}
+	if next := r.ahead[0]; !next.isOpen && !next.isWide && next.inflated <= mostEarlyGroupBytes {
+		r.open(next, nil)
+	}
 }
 
 // Next returns a reader for each column, of some of the rows that are left. Each must be given an empty vector. They may
@@ -112,6 +120,7 @@ func (r *Reader) Next(rows int) []arrowconv.Reader {
 	for i := range readers {
 		readers[i] = r.current.columns[i].nextRows(r.ctx, rows, r.left == 0)
 	}
+	r.openEarly()
 	return readers
 }
 

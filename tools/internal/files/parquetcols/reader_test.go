@@ -86,8 +86,7 @@ func readAll(t *testing.T, o *object, distant bool, wanted ...string) (count int
 	defer r.Close()
 	rows := batch.VectorsOf(slicer.Columns)
 	for left, rowBytes := r.Advance(); left > 0; left, rowBytes = r.Advance() {
-		size := slicer.Rows(left, rowBytes)
-		for slice := slicer.Slice(size, r.Next(size)); !slice.Done(); count += rows.Len() {
+		for slice := slicer.Next(left, rowBytes, r.Next); !slice.Done(); count += rows.Len() {
 			require.NoError(t, slice.Read(rows))
 			for i, name := range wanted {
 				for row := range rows.Len() {
