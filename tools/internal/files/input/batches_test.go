@@ -129,15 +129,16 @@ func TestArrowFileOfManyDictionaryBatches(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
 	const rows = 40
 	fields := []arrow.Field{field("padding", arrow.BinaryTypes.String)}
-	row := `{"padding":"` + strings.Repeat("x", 40_000) + `"`
+	members := []string{`"padding":"` + strings.Repeat("x", 40_000) + `"`}
 	var want []any
 	for i := range 100 {
 		name := fmt.Sprint("c", i)
 		fields = append(fields, field(name, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}))
-		row += fmt.Sprintf(",%q:%[1]q", name)
+		members = append(members, fmt.Sprintf("%q:%[1]q", name))
 		want = append(want, name)
 	}
-	got := mustLoad(t, input.Options{}, put(t, "t", encode(t, "arrow", batchOf(t, strings.Repeat(row+"}", rows), fields...))))
+	batch := batchOf(t, strings.Repeat("{"+strings.Join(members, ",")+"}", rows), fields...)
+	got := mustLoad(t, input.Options{}, put(t, "t", encode(t, "arrow", batch)))
 	require.Len(t, got.rows, rows)
 	for _, values := range got.rows {
 		require.Equal(t, want, values[1:])

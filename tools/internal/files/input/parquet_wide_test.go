@@ -44,7 +44,7 @@ func TestWideParquetGoesThroughATemporaryFile(t *testing.T) {
 
 	// The first error is the lowest row's, whichever columns are copied first.
 	spoiled := out.String()
-	for _, at := range []int{2000*width, 1999*width + 20, 1500*width + 33, 1500*width + 30} {
+	for _, at := range []int{2000 * width, 1999*width + 20, 1500*width + 33, 1500*width + 30} {
 		spoiled = strings.ReplaceAll(spoiled, fmt.Sprintf("%10d", at), "\xff"+fmt.Sprintf("%9d", at))
 	}
 	got, err := load(t.Context(), input.Options{TempDir: "."}, put(t, "spoiled.parquet", spoiled))

@@ -23,14 +23,15 @@ func decodeByBits(data []byte, width, most int) (numbers []uint32) {
 		data = data[n:]
 		count := int(header / 2)
 		size := (width + 7) / 8
-		if header%2 == 1 {
+		switch {
+		case header%2 == 1:
 			size = min(count*width, len(data))
 			for i := 0; i < 8*count && (i+1)*width <= 8*size && len(numbers) < most; i++ {
 				numbers = append(numbers, uint32(number(i*width, width)))
 			}
-		} else if size > len(data) || number(0, 8*size)>>width != 0 {
-			break
-		} else {
+		case size > len(data) || number(0, 8*size)>>width != 0:
+			return numbers
+		default:
 			for range min(count, most-len(numbers)) {
 				numbers = append(numbers, uint32(number(0, width)))
 			}
