@@ -50,9 +50,12 @@ func (s *Sorter) merge(runs []*run, from, to Boundary) (*Merger, error) {
 	}
 	m.pool.Truncate(0)
 	reading := m.cursors.all[:0]
-	for _, c := range m.cursors.all {
+	for i, c := range m.cursors.all {
 		if err := m.load(c); err != nil {
 			return nil, err
+		}
+		if i == 0 && m.pool.Len() > 0 {
+			m.pool.Reserve(poolPages * pageMemory(runs))
 		}
 		if !c.done() {
 			reading = append(reading, c)
@@ -97,6 +100,9 @@ func (m *Merger) load(c *cursor) error {
 	}
 	if m.to != nil && m.to(m.pool, rows-1) {
 		c.at = c.run.size
+	}
+	if isKeyPage(page) {
+		m.pool.Truncate(rows - 1)
 	}
 	return nil
 }

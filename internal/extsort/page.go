@@ -13,8 +13,13 @@ import (
 //	page     length u32, CRC u32 of the rest, rows u32, each column, slack
 //	column   1 and a byte for each row if it has nulls, else 0; then a base u64 and integers, or integers that end its strings, and those
 //	integers width u8, and each in that many bytes
+//
+// A row that is too large for a page has one to itself, after a key page: a copy with only the columns to sort by. So a
+// merge need not read the row until it is due.
 const (
 	pageHeaderBytes = 8
+	// keyPageFlag is set in a key page's count of rows.
+	keyPageFlag = 1 << 31
 	// slackBytes let any integer be read and written as 8 bytes.
 	slackBytes = 8
 )
@@ -22,6 +27,16 @@ const (
 var le = binary.LittleEndian
 
 func pageLength(header []byte) int { return int(le.Uint32(header)) }
+
+func isKeyPage(page []byte) bool { return le.Uint32(page[pageHeaderBytes:])&keyPageFlag != 0 }
+
+// appendKeyPage is appendPage for the one row of a key page.
+func appendKeyPage(dst []byte, key cell.Columns) []byte {
+	start := len(dst)
+	dst = appendPage(dst, key, 0, 1)
+	le.PutUint32(dst[start+pageHeaderBytes:], 1|keyPageFlag)
+	return dst
+}
 
 // appendPage adds the rows from one position up to another. It leaves the CRC to whoever puts the page in a file.
 func appendPage(dst []byte, rows cell.Columns, from, to int) []byte {
@@ -69,7 +84,7 @@ func appendIntegers[T int32 | int64](dst []byte, values []T, least, greatest T) 
 
 // readPage adds a page's rows to dst.
 func readPage(dst cell.Columns, page []byte) {
-	rows := int(le.Uint32(page[pageHeaderBytes:]))
+	rows := int(le.Uint32(page[pageHeaderBytes:]) &^ keyPageFlag)
 	page = page[pageHeaderBytes+4:]
 	for i := range dst {
 		v := &dst[i]

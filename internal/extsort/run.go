@@ -16,8 +16,8 @@ type run struct {
 	offset int64
 	size   int64
 	room   int64 // that it has in the file
-	// largest is the most memory that the rows of one of its pages take.
-	largest int
+	// largest is the most memory that the rows of one of its pages take, but for those that follow a key page.
+	largest, largestRow int
 	// marks are the offsets of evenly spaced pages. They let a merge seek without reading it all.
 	marks       []int64
 	markSpacing int64
@@ -30,6 +30,12 @@ func (r *run) addPage(length, rowBytes int) {
 	}
 	r.size += int64(length)
 	r.largest = max(r.largest, rowBytes)
+}
+
+// addLargeRow is addPage for the page after a key page.
+func (r *run) addLargeRow(length, rowBytes int) {
+	r.size += int64(length)
+	r.largestRow = max(r.largestRow, rowBytes)
 }
 
 func (r *run) free() {

@@ -26,6 +26,8 @@ const (
 	firstBufferBytes   = 8 << 20
 	largestBufferBytes = 64 << 20
 	runsBeforeGrowth   = 64
+	// The copies of the largest row that a merge and its output hold take as much as this many pages of that size.
+	largestRowPages = 4
 	// maxMergeBytes keeps a column of a merge's pool within what 32-bit offsets can reach.
 	maxMergeBytes = 1 << 30
 )
@@ -149,7 +151,7 @@ func (s *Sorter) Finish(ctx context.Context) error {
 		<-s.idle
 		s.idle <- newWorker(s)
 	}
-	for err == nil && len(s.runs) > 2 && s.mergesThatFit(s.runs) < 2 {
+	for err == nil && len(s.runs) > 2 && s.mergesOf(pageMemory(s.runs)) < 2 {
 		err = s.mergePass(ctx)
 	}
 	return err
@@ -173,9 +175,13 @@ func (s *Sorter) each(ctx context.Context, n int, job func(context.Context, *wor
 
 // Merges returns how many merges may run at once within the budget. It is at most one more than the cores that it uses,
 // to keep them busy while a merge waits for its output to be stored.
-func (s *Sorter) Merges() int { return min(max(s.mergesThatFit(s.runs), 1), s.workers+1) }
-
-func (s *Sorter) mergesThatFit(runs []*run) int { return s.mergesOf(pageMemory(runs)) }
+func (s *Sorter) Merges() int {
+	largestRow := 0
+	for _, r := range s.runs {
+		largestRow = max(largestRow, r.largestRow)
+	}
+	return min(max(s.mergesOf(pageMemory(s.runs)+largestRowPages*largestRow), 1), s.workers+1)
+}
 
 // mergesOf returns how many merges the budget holds, if a page of each of their runs takes that much.
 func (s *Sorter) mergesOf(pageMemory int) int {

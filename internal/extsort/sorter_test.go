@@ -34,6 +34,9 @@ func randomRows(random *rand.Rand, count int) []cell.Row {
 			{Bytes: fmt.Appendf(nil, "%*d", random.IntN(200), i)},
 			{Int: int64(random.Uint64()) >> random.IntN(64)},
 		}
+		if random.IntN(200) == 0 { // too large for a page
+			rows[i][keyColumns].Bytes = fmt.Appendf(nil, "%*d", 3000<<random.IntN(5), i)
+		}
 		if random.IntN(300) == 0 {
 			rows[i][keyColumns+random.IntN(2)] = cell.Cell{Null: true}
 		}

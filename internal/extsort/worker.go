@@ -17,11 +17,12 @@ type worker struct {
 	buffer cell.Columns
 	sort   radixSort
 	piece  cell.Columns
+	key    cell.Columns
 	pages  []byte
 }
 
 func newWorker(s *Sorter) *worker {
-	return &worker{Sorter: s, buffer: s.Columns.Empty(), piece: s.Columns.Empty()}
+	return &worker{Sorter: s, buffer: s.Columns.Empty(), piece: s.Columns.Empty(), key: s.Columns.Empty()}
 }
 
 // encode turns the buffer's rows into the pages of a run. It sorts them first unless that is postponed.
@@ -30,13 +31,17 @@ func (w *worker) encode(r *run, postponed bool) {
 	r.size = 0
 	r.marks = nil
 	r.markSpacing = int64(size / marksPerRun)
-	w.pages = slices.Grow(w.pages[:0], size)
+	w.pages = slices.Grow(w.pages[:0], size+size/64)
 	if postponed {
 		w.appendPages(r, w.buffer, size)
 		return
 	}
 	if w.Prepare != nil {
 		w.Prepare(w.buffer)
+	}
+	if w.buffer.Len() == 1 { // spare a huge row the copy
+		w.appendPages(r, w.buffer, size)
+		return
 	}
 	pieceRows := pieceBytes/(size/w.buffer.Len()) + 1
 	for rows := range slices.Chunk(w.sort.sort(w.buffer, w.By), pieceRows) {
@@ -55,11 +60,35 @@ func (w *worker) appendPages(r *run, rows cell.Columns, runBytes int) {
 		if rows.SizeOf(from, to) > size+size/4 {
 			to = rows.EndWithin(from, size)
 		}
+		rowBytes := rows.SizeOf(from, to)
+		record := r.addPage
+		if to == from+1 && rowBytes > size && w.addKeyPage(r, rows, from) {
+			record = r.addLargeRow
+		}
 		before := len(w.pages)
 		w.pages = appendPage(w.pages, rows, from, to)
-		r.addPage(len(w.pages)-before, rows.SizeOf(from, to))
+		record(len(w.pages)-before, rowBytes)
 		from = to
 	}
+}
+
+// addKeyPage adds a row's key page and reports true, unless that would not be far smaller than the row.
+func (w *worker) addKeyPage(r *run, rows cell.Columns, row int) bool {
+	w.key.Truncate(0)
+	for at := range w.key {
+		if slices.Contains(w.By, at) {
+			w.key[at].AppendRange(&rows[at], row, row+1)
+		} else {
+			w.key[at].AppendZeros(1)
+		}
+	}
+	if 2*w.key.Size() > rows.SizeOf(row, row+1) {
+		return false
+	}
+	before := len(w.pages)
+	w.pages = appendKeyPage(w.pages, w.key)
+	r.addPage(len(w.pages)-before, w.key.Size())
+	return true
 }
 
 // store puts the buffer's rows in a run: in memory while the budget lasts, and otherwise in the file.
@@ -91,7 +120,9 @@ func (w *worker) resort(r *run) error {
 		if err != nil {
 			return err
 		}
-		readPage(w.buffer, page)
+		if !isKeyPage(page) {
+			readPage(w.buffer, page)
+		}
 	}
 	w.resident.Add(-int64(len(r.memory)))
 	r.free()
