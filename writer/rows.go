@@ -24,6 +24,9 @@ func (w *Writer[R]) Add(ctx context.Context, rows ...R) error {
 		} else {
 			w.err = w.addRow(ctx, w.encode(rows, i, w.row))
 		}
+		if w.err != nil {
+			w.err = w.explainMissing(ctx, w.err)
+		}
 	}
 	return w.err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -139,6 +140,23 @@ func TestCollectionSparesTheFilesOfAWriteThatIsStreaming(t *testing.T) {
 	_, err = w.Commit(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, rows, served(t, dir))
+}
+
+func TestAWriteThatExpiresWhileItStreamsIsAConflict(t *testing.T) {
+	options, rows := sortedInput()
+	for _, last := range []tabletest.Item{{ID: -1}, {ID: 1 << 40}} {
+		dir := tabletest.Dir(t)
+		tabletest.Write(t, dir, options, rows[0])
+		w := begin(t, dir, options, rows...)
+		_, err := admin.GC(t.Context(), dir, &admin.GCOptions{Retain: new(time.Duration(0))})
+		require.NoError(t, err)
+		if err = w.Add(t.Context(), last); err == nil {
+			_, err = w.Commit(t.Context())
+		}
+		require.ErrorIs(t, err, writer.ErrConflict)
+		require.ErrorContains(t, err, "has expired")
+		assert.Equal(t, rows[:1], served(t, dir))
+	}
 }
 
 func TestProgressOfSortedInputRisesToEveryRowThatWasAdded(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -33,6 +34,7 @@ type Writer[R any] struct {
 	schema  *format.Schema
 	encode  bind.Encoder[R] // nil if rows come as vectors
 	builder *build.Builder
+	writeID string
 	// replayed is the version that New found, if that already has the stream's batch. Then there is no builder.
 	replayed *schema.Commit
 
@@ -91,7 +93,8 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	config.Header.WriteID = format.NewWriteID(began)
+	w.writeID = format.NewWriteID(began)
+	config.Header.WriteID = w.writeID
 	if began > 0 {
 		config.Header.TableID = base.TableID
 	}
@@ -150,7 +153,7 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 		err = (*DuplicateKeyError)(duplicate)
 	}
 	if err != nil {
-		return schema.Commit{}, err
+		return schema.Commit{}, w.explainMissing(ctx, err)
 	}
 	committed, err := w.publish(ctx, index)
 	if committed.Manifest == nil {
@@ -160,6 +163,17 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 		w.compactAfter(ctx, committed)
 	}
 	return committed.Commit(), err
+}
+
+// explainMissing turns the error for a file of the write into a conflict, if a collector has deleted that.
+func (w *Writer[R]) explainMissing(ctx context.Context, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if current, loadErr := catalog.Current(ctx, w.store); loadErr == nil {
+		return cmp.Or(current.CheckUnexpired(w.writeID), err)
+	}
+	return err
 }
 
 func (w *Writer[R]) work() layers.Work {

@@ -124,6 +124,16 @@ func (v Version) CheckKeeps(source Version) error {
 	return nil
 }
 
+// CheckUnexpired returns the conflict that would refuse a write, if it has expired as of v.
+func (v Version) CheckUnexpired(writeID string) error {
+	staged := Version{Manifest: new(format.Manifest)}
+	staged.WriteID = writeID
+	if reason := v.whyExpired(staged); reason != "" {
+		return errs.Conflict("%s", reason)
+	}
+	return nil
+}
+
 // whyExpired explains why, as of v, a version or a staged write has expired. It returns "" if it has not.
 func (v Version) whyExpired(source Version) string {
 	switch began := format.WriteBase(source.WriteID); {
