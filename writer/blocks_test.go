@@ -51,3 +51,14 @@ func TestDroppedDuplicatesLeaveNoShortBlocks(t *testing.T) {
 		assert.Len(t, tabletest.Inspect(t, dir).Files[0].Blocks, 1, name)
 	}
 }
+
+func TestAFewLongStringsAreStoredOnceInABlock(t *testing.T) {
+	noise := string(tabletest.Noise(1005))
+	rows := tabletest.Items(2000, "")
+	for i := range rows {
+		rows[i].Text = noise[i%5:][:1000]
+	}
+	dir := tabletest.Dir(t)
+	tabletest.Write(t, dir, writer.Options{Key: []string{"id"}}, rows...)
+	assert.LessOrEqual(t, len(tabletest.Inspect(t, dir).Files[0].Blocks), 2)
+}

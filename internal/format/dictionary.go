@@ -8,7 +8,11 @@ import (
 	"github.com/cistern/cistern/internal/cell"
 )
 
-const dictionaryOffsetBytes = 4
+const (
+	dictionaryOffsetBytes = 4
+	// minUniqueRows keeps a few long strings, which differ by chance, from passing for a column with no repeats.
+	minUniqueRows = 12
+)
 
 // dictionary numbers the distinct strings of a block's column, in the order that they first come.
 type dictionary struct {
@@ -34,7 +38,7 @@ func (d *dictionary) build(v *cell.Vector, maxUniqueBytes int) bool {
 	d.hashes = d.hashes[:0]
 	d.dataBytes = 0
 	for row := range d.codes {
-		if len(d.rows) == row && d.dataBytes > maxUniqueBytes {
+		if len(d.rows) == row && row >= minUniqueRows && d.dataBytes > maxUniqueBytes {
 			return false
 		}
 		d.codes[row] = int64(d.entryOf(v, row)) * dictionaryOffsetBytes
