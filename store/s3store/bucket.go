@@ -46,6 +46,12 @@ func OpenBucket(ctx context.Context, url string) (_ *Bucket, key string, _ error
 // URL returns the s3:// URL of a key.
 func (b *Bucket) URL(key string) string { return b.root.url(key) }
 
+// Key returns the key of a URL that is valid, is in this bucket, and has no query. It takes far less time than OpenBucket.
+func (b *Bucket) Key(url string) (key string, ok bool) {
+	bucket, key, _, err := parseURL(url)
+	return key, err == nil && bucket == b.root.bucket && !strings.Contains(url, "?")
+}
+
 // Stat returns an object's current version. The error matches fs.ErrNotExist if the object is missing, or the bucket.
 func (b *Bucket) Stat(ctx context.Context, key string) (Object, error) {
 	head, err := b.root.head(ctx, key)

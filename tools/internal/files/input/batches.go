@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -20,16 +22,25 @@ type batchFormat struct {
 	title string
 	open  func(*io.SectionReader) (*typedFile, error)
 
-	// survey sets these.
-	columns    []*column
-	groupBytes int
+	previewed  *description // for the first survey, or nil
+	groupBytes int          // as in typedFile
+	columns    []*column    // once it is surveyed
+}
+
+// description is what a survey takes from a Parquet or Arrow file.
+type description struct {
+	allNames []string // of its columns, wanted or not
+	notes    []string
+
+	// describe sets these, for the wanted columns.
+	names  []string
+	shapes []arrowconv.Shape
 }
 
 // typedFile is an open Parquet or Arrow file.
 type typedFile struct {
-	schema   *arrow.Schema // of the columns that are wanted
-	allNames []string      // of its columns, wanted or not
-	notes    []string
+	*description
+	schema *arrow.Schema // of the columns that are wanted
 	// groupBytes is the inflated size of its largest row group, if that is known.
 	groupBytes int
 	// expect tells the file what reading the rows will take.
@@ -37,10 +48,8 @@ type typedFile struct {
 	// start begins to read rows, as the columns that the shapes of the schema's fields give.
 	start func(ctx context.Context, columns []schema.Column) typedRows
 
-	// openTyped sets the fields below.
+	// openTyped sets these.
 	indexes arrowconv.RangeIndexes // last columns, which are not stored
-	names   []string
-	shapes  []arrowconv.Shape
 	close   func() error
 }
 
@@ -122,29 +131,64 @@ func (t *typedFile) describe(wanted func(name string) bool) error {
 
 const castOrDrop = "cast it where the file is written, or leave it out with --columns"
 
-func (f *batchFormat) survey(columns *columnSet, notes *notes) error {
+// readDescription also prepares for reading the rows.
+func (f *batchFormat) readDescription() (*description, error) {
 	opened, err := f.openTyped()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := opened.close(); err != nil {
-		return err
+		return nil, err
 	}
 	opened.expect()
 	f.groupBytes = opened.groupBytes
-	for _, note := range opened.notes {
+	return opened.description, nil
+}
+
+// previews are the different descriptions that files keep for the first survey.
+type previews []*description
+
+// mostPreviews bounds their memory. After so many, files are opened again.
+const mostPreviews = 32
+
+// add describes a file while its bytes are at hand, so that the survey need not fetch it again.
+func (p *previews) add(f *batchFormat) {
+	if len(*p) == mostPreviews {
+		return
+	}
+	described, err := f.readDescription()
+	if err != nil {
+		return // the survey meets it again, in its turn
+	}
+	at := slices.IndexFunc(*p, func(known *description) bool { return reflect.DeepEqual(known, described) })
+	if at < 0 {
+		at = len(*p)
+		*p = append(*p, described)
+	}
+	f.previewed = (*p)[at]
+}
+
+func (f *batchFormat) survey(columns *columnSet, notes *notes) (err error) {
+	described := f.previewed
+	f.previewed = nil // a later survey wants other columns
+	if described == nil {
+		if described, err = f.readDescription(); err != nil {
+			return err
+		}
+	}
+	for _, note := range described.notes {
 		notes.addForFile("%s %s", f.name, note)
 	}
-	for _, name := range opened.allNames {
+	for _, name := range described.allNames {
 		if !f.wants(name) {
 			columns.leaveOut(name)
 		}
 	}
-	if f.columns, err = columns.addDistinct(opened.names, f.name); err != nil {
+	if f.columns, err = columns.addDistinct(described.names, f.name); err != nil {
 		return err
 	}
 	for i, c := range f.columns {
-		c.declare(opened.shapes[i], f.name)
+		c.declare(described.shapes[i], f.name)
 	}
 	return nil
 }

@@ -31,9 +31,25 @@ type bucketFiles struct {
 	listed map[string][]entry // by directory; each one below a listed directory is listed too
 }
 
-func newBucketFiles(ctx context.Context, bucket *s3store.Bucket, cache *readahead.Cache) *bucketFiles {
+// openBucket returns the bucket and the key of a URL. It adds the bucket to those that are open, by their roots.
+func (s *Source) openBucket(ctx context.Context, url string, open map[string]*bucketFiles) (_ *bucketFiles, key string, _ error) {
+	for _, files := range open {
+		if key, ok := files.bucket.Key(url); ok {
+			return files, key, nil
+		}
+	}
+	bucket, key, err := s3store.OpenBucket(ctx, url)
+	if err != nil {
+		return nil, "", err
+	}
+	if s.cache == nil {
+		s.cache = readahead.New(ctx)
+	}
 	root := strings.TrimSuffix(bucket.URL(""), "/")
-	return &bucketFiles{ctx: ctx, bucket: bucket, root: root, cache: cache, listed: map[string][]entry{}}
+	if open[root] == nil {
+		open[root] = &bucketFiles{ctx: ctx, bucket: bucket, root: root, cache: s.cache, listed: map[string][]entry{}}
+	}
+	return open[root], key, nil
 }
 
 func (b *bucketFiles) key(path string) string { return path[len(b.root)+1:] }

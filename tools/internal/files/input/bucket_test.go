@@ -189,6 +189,27 @@ func TestManyObjectsAreListedInPagesAndFetchedTogether(t *testing.T) {
 	assert.Less(t, reads.Load(), int64(1500))
 }
 
+func TestOpenFetchesEachSmallObjectOnce(t *testing.T) {
+	l := useLake(t, testenv.FakeS3(t))
+	const count = 70 // too many to keep
+	content := encode(t, "parquet", tripsBatch(t))
+	content = content[:4] + strings.Repeat("\x00", 1<<20-len(content)) + content[4:] // only the footer is read
+	var objects []string
+	for i := range count {
+		objects = append(objects, fmt.Sprintf("d/%d.parquet", i), content)
+	}
+	l.upload(t, objects...)
+	var reads atomic.Int64
+	l.proxy.Inject(servers.Fault(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		reads.Add(1)
+		forward.ServeHTTP(w, r)
+	}).When(isRead))
+	source, err := input.Open(t.Context(), []string{l.URL("d")}, input.Options{})
+	require.NoError(t, err)
+	require.NoError(t, source.Close())
+	assert.EqualValues(t, count, reads.Load())
+}
+
 // largeFiles returns the same rows in each format, too many for the pieces at a file's two ends. Most is in column blob.
 func largeFiles(t *testing.T) map[string]string {
 	const rows, width = 1500, 1000

@@ -37,9 +37,9 @@ func (f *file) openIPC(stored *io.SectionReader) (*typedFile, error) {
 		}
 	}
 	return &typedFile{
-		schema:   arrow.NewSchema(fields, new(opened.schema.Metadata())),
-		allNames: names,
-		expect:   f.expectAll,
+		description: &description{allNames: names},
+		schema:      arrow.NewSchema(fields, new(opened.schema.Metadata())),
+		expect:      f.expectAll,
 		start: func(_ context.Context, columns []schema.Column) typedRows {
 			rows.columns = columns
 			return rows

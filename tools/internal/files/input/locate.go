@@ -6,7 +6,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/store/s3store"
-	"github.com/cistern/cistern/tools/internal/files/readahead"
 )
 
 const (
@@ -35,19 +34,13 @@ func (s *Source) locate(ctx context.Context, paths []string) []argument {
 		case !s3store.IsURL(path):
 			a.stat()
 		default:
-			bucket, key, err := s3store.OpenBucket(ctx, path)
+			files, key, err := s.openBucket(ctx, path, buckets)
 			if err != nil {
 				a.err = err
 				continue
 			}
-			if s.cache == nil {
-				s.cache = readahead.New(ctx)
-			}
-			if buckets[bucket.URL("")] == nil {
-				buckets[bucket.URL("")] = newBucketFiles(ctx, bucket, s.cache)
-			}
-			a.files = buckets[bucket.URL("")]
-			a.path = bucket.URL(key)
+			a.files = files
+			a.path = files.bucket.URL(key)
 			lookups.Go(func() error {
 				s.lookUp(a)
 				return nil

@@ -16,7 +16,7 @@ func (f *file) openParquet(stored *io.SectionReader) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened := &typedFile{schema: parquet.Schema, allNames: parquet.Names, groupBytes: parquet.LargestGroupBytes()}
+	opened := &typedFile{description: &description{allNames: parquet.Names}, schema: parquet.Schema, groupBytes: parquet.LargestGroupBytes()}
 	opened.expect = func() { f.expect(firstChunks(parquet)...) }
 	for _, name := range parquet.Unknown {
 		opened.notes = append(opened.notes, fmt.Sprintf("has an unknown annotation on %q, so its values are read as they are stored", name))

@@ -33,8 +33,9 @@ func (s *Source) addPaths(ctx context.Context, paths []string) error {
 		given[a.path] = true
 		added = append(added, s.parts[first:])
 	}
+	var described previews
 	for i, parts := range added {
-		if err := s.chooseFormats(ctx, arguments[i], parts); err != nil {
+		if err := s.chooseFormats(ctx, arguments[i], parts, &described); err != nil {
 			return err
 		}
 	}
@@ -75,7 +76,7 @@ func (s *Source) addPart(files fileSystem, e entry, folders []folderValue) {
 
 // chooseFormats opens the files of one argument. Those of a directory must share a format: a stray README would
 // otherwise pass for CSV.
-func (s *Source) chooseFormats(ctx context.Context, a argument, parts []*part) (err error) {
+func (s *Source) chooseFormats(ctx context.Context, a argument, parts []*part, described *previews) (err error) {
 	if a.path == stdinPath {
 		err = parts[0].spoolPipe(ctx, s.settings.Stdin)
 	} else if a.kind == otherFile {
@@ -86,7 +87,7 @@ func (s *Source) chooseFormats(ctx context.Context, a argument, parts []*part) (
 	}
 	var shared, example string
 	for _, p := range parts {
-		switch name, err := p.chooseFormat(ctx); {
+		switch name, err := p.chooseFormat(ctx, described); {
 		case err != nil:
 			return err
 		case shared == "":
@@ -115,11 +116,13 @@ func (p *part) spoolNamedPipe(ctx context.Context) error {
 	return errors.Join(p.spoolPipe(ctx, pipe), pipe.Close())
 }
 
-func (p *part) chooseFormat(ctx context.Context) (name string, err error) {
+func (p *part) chooseFormat(ctx context.Context, described *previews) (name string, err error) {
 	name, err = p.detect(ctx)
 	p.format = newFormat(name, p.file)
 	if p.isText() {
 		p.expectAll()
+	} else if err == nil {
+		described.add(p.format.(*batchFormat))
 	}
 	return name, err
 }
