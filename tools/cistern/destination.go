@@ -35,17 +35,25 @@ func replaceOutput(ctx context.Context, name string, fill func(context.Context, 
 	if s3store.IsURL(name) {
 		return replaceObject(ctx, name, fill)
 	}
-	target, err := filepath.EvalSymlinks(name)
-	if err == nil {
-		err = checkNotOfTable(name, filepath.ToSlash(target), func(folder string) (bool, error) {
-			info, err := os.Stat(filepath.FromSlash(folder))
-			return err == nil && info.IsDir(), nil
-		})
-		if err != nil {
-			return err
-		}
+	if err := checkFileName(name); err != nil {
+		return err
 	}
 	return output.ReplaceFile(name, func(file io.Writer) error { return fill(ctx, file) })
+}
+
+func checkFileName(name string) error {
+	whole := name
+	if working, err := os.Getwd(); err == nil && !filepath.IsAbs(name) {
+		whole = working + string(os.PathSeparator) + name // filepath.Abs would let .. cancel a link
+	}
+	target, err := filepath.EvalSymlinks(whole)
+	if err != nil {
+		return nil //nolint:nilerr // there is nothing to replace
+	}
+	return checkNotOfTable(name, filepath.ToSlash(target), func(folder string) (bool, error) {
+		info, err := os.Stat(filepath.FromSlash(folder))
+		return err == nil && info.IsDir(), nil
+	})
 }
 
 // checkNotOfTable refuses an output that has the name and the place of one of a table's own files.
@@ -114,5 +122,8 @@ func checkObjectName(ctx context.Context, bucket *s3store.Bucket, key string) er
 	case found:
 		return notAnObject
 	}
-	return checkNotOfTable(name, key, isFolder)
+	if err := checkNotOfTable(name, key, isFolder); err != nil || key[0] != '/' {
+		return err
+	}
+	return checkObjectName(ctx, bucket, strings.TrimLeft(key, "/")) // which is the key that MinIO would write
 }

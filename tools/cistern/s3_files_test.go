@@ -69,6 +69,7 @@ func TestOutputsThatAreRefused(t *testing.T) {
 	}
 	for key := range objects {
 		refusals[s.URL(key)] = "a table's own files"
+		refusals["s3://"+s.Name+"//"+key] = "a table's own files"
 	}
 	for path, content := range files {
 		if content != "" {
@@ -77,6 +78,12 @@ func TestOutputsThatAreRefused(t *testing.T) {
 	}
 	for name, want := range refusals {
 		cistern(t, "scan", url, "--format", "csv", "--output", name).fails(t, exitUsage, want)
+	}
+	for path, content := range files {
+		if content != "" {
+			t.Chdir(filepath.Dir(path))
+			cistern(t, "scan", url, "--format", "csv", "--output", filepath.Base(path)).fails(t, exitUsage, "a table's own files")
+		}
 	}
 	assert.Equal(t, objects, s.objects(t))
 	assert.Equal(t, files, tree(t, dir))
