@@ -85,12 +85,13 @@ func (s *Slice) Done() bool { return s.left == 0 }
 func (s *Slice) Read(dst *batch.Vectors) (err error) {
 	dst.Reset()
 	budget := mostOvershoot * s.slicer.bytes()
+	mostKept := 2 * max(budget, s.bytes, int(s.slicer.rowBytes.Load()))
 	rows := s.left
 	used := 0
 	for i := 0; i < len(s.columns) && rows > 0; i++ {
 		c := &s.columns[i]
 		vector := &dst.Columns[i].Vector
-		if cap(vector.Data) > 2*max(budget, s.bytes) { // or every vector that a huge value has passed through would stay huge
+		if cap(vector.Data) > mostKept { // or every vector that a huge value has passed through would stay huge
 			vector.Data = nil
 		}
 		wanted := rows
