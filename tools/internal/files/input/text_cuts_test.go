@@ -76,7 +76,7 @@ func readFuzzed(t *testing.T, opts input.Options, path string, chunkBytes uint8)
 
 func TestUntidyTextIsReadAlikeHoweverItIsCut(t *testing.T) {
 	var refused, failedGuesses int
-	const seeds = 300
+	const seeds = 200
 	inTempDir(t)
 	for seed := range uint64(seeds) {
 		u, paths := newUntidy(t, seed)

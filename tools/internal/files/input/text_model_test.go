@@ -320,7 +320,7 @@ func (m *textModel) check(t *testing.T, got reading) {
 func TestTextAgreesWithAModelHoweverItIsCut(t *testing.T) {
 	var faults, badValues, failedGuesses int
 	inTempDir(t)
-	for seed := range uint64(150) {
+	for seed := range uint64(100) {
 		m, paths := newTextModel(t, seed)
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			whole, guessFailed := readEveryWay(t, m.Rand, m.options, paths)

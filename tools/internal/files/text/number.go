@@ -134,11 +134,6 @@ func (n *number) scanGroups(s []byte, mark byte) (rest []byte) {
 
 func countDigits(s []byte) int { return skipDigits(s, 0) }
 
-// isShortInteger reports whether s is digits alone, few enough to fit a float64 too.
-func isShortInteger(s []byte) bool {
-	return len(s) > 0 && len(s) <= float64Digits && countDigits(s) == len(s)
-}
-
 // plain rewrites a scanned number in the form that strconv reads.
 func (n number) plain(s []byte, mark byte) []byte {
 	if !n.has(grouped|accounting|typeset) && (mark == '.' || !n.has(fractional)) {

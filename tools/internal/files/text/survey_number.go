@@ -22,13 +22,6 @@ type numberFacts struct {
 }
 
 func (s *Survey) tryNumber(value []byte, at Place) (fits readings) {
-	if isShortInteger(value) && (value[0] != '0' || len(value) == 1) {
-		for i := range s.numbers {
-			s.numbers[i].finite = true
-			s.numbers[i].whole = max(s.numbers[i].whole, int32(len(value)))
-		}
-		return s.tried & numberReadings
-	}
 	for r := asPointNumber; r <= asCommaNumber; r++ {
 		if s.tried.has(r) && s.observeNumber(r, value, at) {
 			fits |= 1 << r
