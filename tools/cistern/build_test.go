@@ -147,5 +147,5 @@ func TestBuildChosenColumns(t *testing.T) {
 	cistern(t, "build", trips, "--to", dir, "--columns", "").fails(t, exitUsage, "names no column")
 	cistern(t, "build", trips, "--to", dir, "--columns", "n").fails(t, exitRefused, "speed")
 	succeed(t, "build", writeFile(t, "more.csv", "N,Speed,driver\n6,1,x\n"), "--to", dir, "--append", "--columns", "n,speed")
-	assert.Equal(t, "speed,n\n1,6\n", succeed(t, "get", dir, "6", "--format", "csv"))
+	assert.Equal(t, "speed,n\n1.0,6\n", succeed(t, "get", dir, "6", "--format", "csv"))
 }
