@@ -22,6 +22,8 @@ const (
 	MinMemory = 1 << 20
 	// workerMemory is how much of the budget it takes to justify each worker's buffers.
 	workerMemory = 32 << 20
+	// With less than minColumnMemory to work in for each column, pages hold a row or two, and merges take only a few runs.
+	minColumnMemory = 16 << 10
 	// Buffers start small, to stay in the caches and keep every core busy. They grow with the input, to keep the runs few.
 	firstBufferBytes   = 8 << 20
 	largestBufferBytes = 64 << 20
@@ -84,7 +86,7 @@ func New(config Config) *Sorter {
 
 // workingMemory is what sorting takes on Go's heap, and then merging. Half of the budget holds runs, and the rest is
 // left for garbage.
-func (s *Sorter) workingMemory() int64 { return s.Memory / 3 }
+func (s *Sorter) workingMemory() int64 { return max(s.Memory/3, int64(len(s.Columns))*minColumnMemory) }
 
 // keepInMemory claims room for a run, if there is any.
 func (s *Sorter) keepInMemory(size int64) bool {
