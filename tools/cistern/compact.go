@@ -38,7 +38,7 @@ It is safe beside appends, deletes and readers. The old files stay until 'cister
 	}
 	options := admin.CompactOptions{OnProgress: func(done, total int64) { c.progress.rows("merging", done, total) }}
 	cmd.Flags().BoolVar(&options.Full, "full", false, "merge every layer, and so drop all replaced and deleted rows")
-	cmd.Flags().Func("memory", "sort a hashed layer within `SIZE`, and spill the rest (default 256MiB)", sizeInto(&options.Memory))
+	cmd.Flags().Func("memory", "merge within `SIZE`; the sort of a hashed layer spills the rest (default 256MiB)", sizeInto(&options.Memory))
 	addTempDirFlag(cmd, &options.TempDir)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
