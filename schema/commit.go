@@ -15,6 +15,10 @@ type Commit struct {
 	Bytes     int64             `json:"bytes"` // of the data files
 	Metadata  map[string]string `json:"metadata,omitempty"`
 
+	// Edition names the run that made its rows, if the rebuild was given one. Metadata has it too, as "cistern.edition".
+	Edition string `json:"edition,omitempty"`
+	// Increment is set for a rebuild that was asked to be incremental.
+	Increment *Increment `json:"incremental,omitempty"`
 	// Written is how many rows an append wrote, or how many keys a delete did.
 	Written int64 `json:"written,omitempty"`
 	// Unchanged says that the call had nothing to commit. This is then the existing commit, with Written set to 0.
@@ -36,6 +40,23 @@ func (c Commit) Name() string {
 	}
 	return strconv.FormatInt(c.Version, 10)
 }
+
+// Increment is what an incremental rebuild found, and what it wrote.
+type Increment struct {
+	// Compared says whether its rows were compared with the table's. If not, the four counts are 0.
+	Compared  bool  `json:"compared"`
+	Added     int64 `json:"added"`
+	Changed   int64 `json:"changed"`
+	Removed   int64 `json:"removed"`
+	Unchanged int64 `json:"unchanged"`
+	// Bytes is the size of the data files that it wrote.
+	Bytes int64 `json:"bytes"`
+	// FullReason says why it wrote every row. It is empty if it wrote only the difference.
+	FullReason string `json:"full_reason,omitempty"`
+}
+
+// Rows returns how many rows a rebuild that was compared has.
+func (i Increment) Rows() int64 { return i.Added + i.Changed + i.Unchanged }
 
 // Info describes a table at one version.
 type Info struct {

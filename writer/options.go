@@ -59,6 +59,10 @@ type Options struct {
 	// TempDir is where the sort spills: by default os.TempDir().
 	TempDir string
 
+	// Incremental has a rebuild compare its rows with the table's, and write only the difference, so that readers keep what
+	// they have cached. The result is the same, and Commit.Increment says what was done. If another commit changes the
+	// rows first, such a write can never be published. Rows past Memory go to TempDir even if they come in key order.
+	Incremental bool
 	// Append adds the rows to the table as a new layer, in place of any with the same keys, or makes the table if there
 	// is none. The key and the types must be the table's. A nullable column may be left out, and is then null in these
 	// rows, or be new, and is then null in the others.
@@ -78,6 +82,9 @@ type Options struct {
 
 	// Metadata is recorded with the commit. An append keeps the table's other keys, and a rebuild none.
 	Metadata map[string]string
+	// Edition names the run that a rebuild belongs to, so that readers can serve several tables together: see reader.Group.
+	// It has 1 to 256 printable ASCII characters and no space. One that the table has had before needs Force.
+	Edition string
 	// Expect makes the write a conflict unless the table's metadata has these values: in New, and in the version that
 	// it is committed over, whoever publishes it. Nothing waives that.
 	Expect map[string]string
@@ -87,7 +94,7 @@ type Options struct {
 	// NoPublish leaves the write staged: readable by its id, and ready for admin.Publish.
 	NoPublish bool
 	// Force commits a rebuild that a guard refuses: one that changes the key, loses over half the rows, drops a
-	// column, changes a column's type, or leaves null in every row a column that had values.
+	// column, changes a column's type, leaves null in every row a column that had values, or reuses an edition.
 	Force bool
 
 	// OnProgress is called during Commit with the number of rows written. Calls come one at a time, from any goroutine.
@@ -103,7 +110,7 @@ const (
 // config checks the options for a layer's schema, and fills in the defaults.
 func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 	config = build.Config{
-		Header:        format.Header{Operation: schema.Rebuild, Metadata: maps.Clone(o.Metadata), Schema: s},
+		Header:        format.Header{Operation: schema.Rebuild, Metadata: o.metadata(), Schema: s},
 		Partitioner:   cmp.Or(o.Partitioner, schema.Range),
 		Partitions:    o.Partitions,
 		Compression:   cmp.Or(o.Compression, schema.None),
@@ -135,6 +142,32 @@ func (o *Options) config(s *format.Schema) (config build.Config, err error) {
 		err = cmp.Or(extsort.CheckMemory(config.Memory), key.CheckPartitioner(config.Partitioner, s.PartitionKey), checkMetadata(o.Metadata))
 	}
 	return config, err
+}
+
+func (o *Options) metadata() map[string]string {
+	if o.Edition == "" {
+		return maps.Clone(o.Metadata)
+	}
+	metadata := map[string]string{format.EditionKey: o.Edition}
+	maps.Copy(metadata, o.Metadata)
+	return metadata
+}
+
+// checkMode refuses the options that do not go together.
+func (o *Options) checkMode() error {
+	edition, hasEdition := o.metadata()[format.EditionKey]
+	switch {
+	case o.Append && o.Incremental:
+		return errs.Invalid("an append cannot be incremental: that is for a rebuild, which is given all the rows")
+	case o.Append && hasEdition:
+		return errs.Invalid("only a rebuild sets an edition: an append keeps the table's")
+	case o.Edition != "" && o.Edition != edition:
+		return errs.Invalid("the edition is %q, but the metadata %s is %q", o.Edition, format.EditionKey, edition)
+	case hasEdition:
+		return cmp.Or(format.CheckEdition(edition), o.checkStream())
+	default:
+		return o.checkStream()
+	}
 }
 
 func (o *Options) checkStream() error {

@@ -59,7 +59,7 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if err != nil {
 		return nil, err
 	}
-	if err := options.checkStream(); err != nil {
+	if err := options.checkMode(); err != nil {
 		return nil, err
 	}
 	w := &Writer[R]{store: st, options: options}

@@ -54,6 +54,7 @@ func (v Version) follow(operation schema.Operation, source Version) (Version, er
 	}
 	if source.Version > 0 {
 		next.WriteID = format.NewWriteID(v.Version)
+		next.Increment = nil
 	}
 	if operation.ChangesRows() {
 		next.RowsVersion = next.Version

@@ -56,7 +56,12 @@ func (v Version) Ancestor(ctx context.Context, st store.Store, number int64) (_ 
 
 // History returns the versions that v retains, newest first, down to but not including the one numbered after.
 // It follows every ancestor at once, so n versions take O(log n) rounds of reads.
-func (v Version) History(ctx context.Context, st store.Store, after int64) (history []Version, err error) {
+func (v Version) History(ctx context.Context, st store.Store, after int64) ([]Version, error) {
+	return v.walk(ctx, st, after, func(from Version) []format.Ref { return from.Ancestors })
+}
+
+// walk is History for the versions that some of the ancestors lead to.
+func (v Version) walk(ctx context.Context, st store.Store, after int64, follow func(from Version) []format.Ref) (history []Version, err error) {
 	if v.Version <= after {
 		return nil, nil
 	}
@@ -65,7 +70,7 @@ func (v Version) History(ctx context.Context, st store.Store, after int64) (hist
 		history = append(history, round...)
 		var refs []format.Ref
 		for _, version := range round {
-			for _, ref := range version.Ancestors {
+			for _, ref := range follow(version) {
 				if number := ref.Version(); number > after && number >= v.Oldest && !wanted[number] {
 					wanted[number] = true
 					refs = append(refs, ref)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strconv"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
@@ -16,13 +17,14 @@ import (
 )
 
 // Version is a manifest and the reference that led to it. A finished write is also represented as a Version: one with
-// only the write's layer, version number 0 and no reference.
+// only the write's layer, or its overlay's layers, version number 0 and no reference.
 type Version struct {
 	*format.Manifest
 	Ref format.Ref
-	// Unpublishable and Expected are set only for a finished write, from its range index.
+	// Unpublishable, Expected and Overlay are set only for a finished write, from its range index.
 	Unpublishable bool
 	Expected      map[string]string
+	Overlay       *format.Overlay
 	// Unchanged says that a change found nothing to do at this version.
 	Unchanged bool
 	// Unconfirmed says that a stream's batch is too old for the history to show whether it was committed or skipped.
@@ -128,7 +130,7 @@ func Load(ctx context.Context, st store.Store, ref format.Ref) (Version, error) 
 	return Version{Manifest: manifest, Ref: ref}, err
 }
 
-// Resolve reads the version with a number, the write with an id, or for "" the current version.
+// Resolve reads the version with a number or with "edition=NAME", the write with an id, or for "" the current version.
 func Resolve(ctx context.Context, st store.Store, name string) (Version, error) {
 	if format.WriteBase(name) >= 0 {
 		return LoadWrite(ctx, st, name)
@@ -136,9 +138,12 @@ func Resolve(ctx context.Context, st store.Store, name string) (Version, error) 
 	if name == "" {
 		return Current(ctx, st)
 	}
+	if edition, ok := strings.CutPrefix(name, EditionPrefix); ok {
+		return ReadCurrent(ctx, st, func(current Version) (Version, error) { return current.OfEdition(ctx, st, edition) })
+	}
 	number, err := strconv.ParseInt(name, 10, 64)
 	if err != nil {
-		return Version{}, errs.Invalid("version %q is neither a number nor a write id", name)
+		return Version{}, errs.Invalid("version %q is not a number, a write id or edition=NAME", name)
 	}
 	return ReadCurrent(ctx, st, func(current Version) (Version, error) { return current.Ancestor(ctx, st, number) })
 }
@@ -165,7 +170,8 @@ func (v Version) LoadLayers(ctx context.Context, st store.Store) ([]*format.Rang
 // CheckLayer checks that a range index matches the manifest's entry for it, and fits the version's schema.
 func (v Version) CheckLayer(layer format.Layer, index *format.RangeIndex) error {
 	//fault:layer-mismatch
-	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || v.Schema.CheckLayer(index.Schema, layer.Rows > 0) != nil {
+	if LayerOf(index, layer.Ref) != layer || index.WriteID != layer.WriteID() || index.Overlay != nil ||
+		v.Schema.CheckLayer(index.Schema, layer.Rows > 0) != nil {
 		return errs.Corrupt("%s is not the layer that version %d describes", layer.Path, v.Version)
 	}
 	return nil
@@ -207,7 +213,10 @@ func Staged(index *format.RangeIndex, ref format.Ref) Version {
 	if index.Operation == schema.Append || index.Operation == schema.Delete {
 		manifest.Written = layer.Rows + layer.Dead
 	}
-	return Version{Manifest: manifest, Unpublishable: index.Unpublishable, Expected: index.Expected}
+	if index.Overlay != nil {
+		manifest.Layers = index.Overlay.Layers()
+	}
+	return Version{Manifest: manifest, Unpublishable: index.Unpublishable, Expected: index.Expected, Overlay: index.Overlay}
 }
 
 // LoadWrite reads a finished write by its id, as if it were staged.

@@ -63,8 +63,28 @@ func Publish(ctx context.Context, st store.Store, p Publication) (Version, error
 		if err != nil {
 			return Version{}, err
 		}
+		if write.Overlay != nil {
+			return p.overlay(base, next)
+		}
 		return next, p.checkRebuild(base)
 	})
+}
+
+// overlay finishes the manifest of an incremental rebuild, which is right only on the rows that it was compared with.
+func (p *Publication) overlay(base, next Version) (Version, error) {
+	//fault:overlay-rows-changed
+	if compared := format.WriteBase(p.Write.WriteID); base.RowsVersion > compared {
+		return Version{}, errs.Conflict("write %s has only the difference from version %d, and version %d has changed the rows since: "+
+			"it can never be published, so build it again", p.Write.WriteID, compared, base.RowsVersion)
+	}
+	if err := p.checkRebuild(base); err != nil {
+		return Version{}, err
+	}
+	next.Layers = p.Write.Overlay.LayersOn(base.Layers)
+	if len(next.Layers) > schema.MaxLayers {
+		return Version{}, FullError(len(base.Layers))
+	}
+	return next, nil
 }
 
 // checkTable refuses work that began on a table that has since been removed or replaced.

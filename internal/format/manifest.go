@@ -170,9 +170,7 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 			RowsVersion: source.RowsVersion(), ResetVersion: source.ResetVersion(), Oldest: source.OldestVersion(),
 			Watermark: source.Watermark(), Held: source.Held(),
 		}
-		m.Layers = tables(d, source.LayersLength(), source.Layers, func(l *fb.Layer) Layer {
-			return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes(), l.Dead()}
-		})
+		m.Layers = tables(d, source.LayersLength(), source.Layers, d.layer)
 		m.Ancestors = tables(d, source.AncestorsLength(), source.Ancestors, func(a *fb.Ancestor) Ref {
 			return Ref{d.text(a.Path()), a.Length(), a.Crc32c()}
 		})
@@ -194,6 +192,10 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 	})
 }
 
+func (d *decoder) layer(l *fb.Layer) Layer {
+	return Layer{Ref{RangeIndexPath(d.text(l.WriteId())), l.Length(), l.Crc32c()}, l.Rows(), l.Bytes(), l.Dead()}
+}
+
 func (m *Manifest) check() error {
 	hasVersion := func(ref Ref, version int64) bool { return ref.Version() == version && ref.checkLength() == nil }
 	switch {
@@ -210,12 +212,17 @@ func (m *Manifest) check() error {
 		return errs.Corrupt("version %d has the rows of version %d and was reset at version %d", m.Version, m.RowsVersion, m.ResetVersion)
 	case m.ForgetVersion < 0 || m.ForgetVersion > m.Version:
 		return errs.Corrupt("version %d says that version %d forgot streams", m.Version, m.ForgetVersion)
-	case len(m.Layers) < 1 || len(m.Layers) > schema.MaxLayers:
-		return errs.Corrupt("the manifest has %d layers, outside the limit of 1 to %d", len(m.Layers), schema.MaxLayers)
 	}
-	for i, layer := range m.Layers {
-		if layer.WriteID() == "" || slices.ContainsFunc(m.Layers[:i], func(l Layer) bool { return l.Path == layer.Path }) {
-			return errs.Corrupt("the manifest names the layer %q, which is malformed or repeated", layer.Path)
+	return checkLayers(m.Layers)
+}
+
+func checkLayers(layers []Layer) error {
+	if len(layers) < 1 || len(layers) > schema.MaxLayers {
+		return errs.Corrupt("it has %d layers, outside the limit of 1 to %d", len(layers), schema.MaxLayers)
+	}
+	for i, layer := range layers {
+		if layer.WriteID() == "" || slices.ContainsFunc(layers[:i], func(l Layer) bool { return l.Path == layer.Path }) {
+			return errs.Corrupt("it names the layer %q, which is malformed or repeated", layer.Path)
 		}
 		if err := layer.checkLength(); err != nil {
 			return err

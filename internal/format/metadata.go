@@ -25,6 +25,8 @@ type Header struct {
 	Time      time.Time
 	Metadata  map[string]string
 	Schema    *Schema
+	// Increment is set only in a rebuild that was asked to be incremental. Headers share it, so it must never be changed.
+	Increment *schema.Increment
 }
 
 // CheckWritable refuses an object that this release may read but not build upon.
@@ -37,9 +39,14 @@ func (h *Header) CheckWritable() error {
 
 // Commit describes the header's write, as one that is not yet published. It shares nothing with h.
 func (h *Header) Commit(rows, bytes int64) schema.Commit {
-	return schema.Commit{
+	commit := schema.Commit{
 		WriteID: h.WriteID, Operation: h.Operation, Time: h.Time, Rows: rows, Bytes: bytes, Metadata: maps.Clone(h.Metadata),
+		Edition: h.Edition(),
 	}
+	if h.Increment != nil {
+		commit.Increment = new(*h.Increment)
+	}
+	return commit
 }
 
 type headerOffsets struct{ requirements, tableID, write, schema flatbuffers.UOffsetT }
@@ -71,10 +78,12 @@ func encodeProperties(b *flatbuffers.Builder, properties map[string]string) flat
 func (h *Header) encodeWrite(b *flatbuffers.Builder) flatbuffers.UOffsetT {
 	metadata := encodeProperties(b, h.Metadata)
 	id := b.CreateString(h.WriteID)
+	increment := encodeIncrement(b, h.Increment)
 	fb.WriteStart(b)
 	fb.WriteAddTime(b, h.Time.UnixMicro())
 	fb.WriteAddId(b, id)
 	fb.WriteAddMetadata(b, metadata)
+	fb.WriteAddIncrement(b, increment)
 	fb.WriteAddOperation(b, fb.Operation(h.Operation))
 	return fb.WriteEnd(b)
 }
@@ -117,18 +126,20 @@ type headerSource interface {
 	Schema(*fb.Schema) *fb.Schema
 }
 
-func (d *decoder) header(source headerSource) (h Header, err error) {
+// header refuses any reader feature but the known ones.
+func (d *decoder) header(source headerSource, known ...string) (h Header, err error) {
 	// These come first: a newer object may break any later rule.
 	required := source.Requirements(nil)
 	h.ReaderFeatures = d.texts(required.ReaderFeaturesLength(), required.ReaderFeatures)
 	h.WriterFeatures = d.texts(required.WriterFeaturesLength(), required.WriterFeatures)
+	unknown := slices.DeleteFunc(slices.Clone(h.ReaderFeatures), func(name string) bool { return slices.Contains(known, name) })
 	switch version := required.FormatVersion(); {
 	case version == 0:
 		return h, errs.Corrupt("no format version")
 	case version > Version:
 		return h, errs.Unsupported("it has format version %d, and this release reads %d", version, Version)
-	case len(h.ReaderFeatures) > 0:
-		return h, errs.Unsupported("a reader must know the features %q", h.ReaderFeatures)
+	case len(unknown) > 0:
+		return h, errs.Unsupported("a reader must know the features %q", unknown)
 	}
 
 	write := source.Write(nil)
@@ -137,6 +148,7 @@ func (d *decoder) header(source headerSource) (h Header, err error) {
 	h.Operation = schema.Operation(write.Operation())
 	h.Time = time.UnixMicro(write.Time()).UTC()
 	h.Metadata = d.properties(write.MetadataLength(), write.Metadata)
+	h.Increment = d.increment(write.Increment(nil))
 	if WriteBase(h.WriteID) < 0 || h.TableID != "" && !tableIDGrammar.MatchString(h.TableID) {
 		return h, errs.Corrupt("malformed write id %q or table id %q", h.WriteID, h.TableID)
 	}

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,6 +37,8 @@ type RangeIndex struct {
 	ValueCounts []int64
 	// Expected is the metadata that the table must have for the write to be committed.
 	Expected map[string]string
+	// Overlay is set if this is no layer, but stands for a staged incremental rebuild.
+	Overlay *Overlay
 }
 
 // expectFeature keeps a program that would ignore Expected from publishing the write.
@@ -84,11 +87,16 @@ func (x *RangeIndex) Encode() ([]byte, error) {
 			marked.WriterFeatures = append(slices.Clip(x.WriterFeatures), expectFeature)
 		}
 	}
+	if x.Overlay != nil {
+		marked.ReaderFeatures = append(slices.Clip(x.ReaderFeatures), incrementalFeature)
+	}
+	overlay := x.Overlay.encode(b)
 	header := marked.encode(b)
 	bounds := vectorOf(b, x.Bounds, encodeBound)
 	files := vectorOf(b, x.Files, encodeFile)
 	valueCounts := encodeValueCounts(b, x.ValueCounts)
 	fb.RangeIndexStart(b)
+	fb.RangeIndexAddOverlay(b, overlay)
 	fb.RangeIndexAddExpected(b, expected)
 	fb.RangeIndexAddValueCounts(b, valueCounts)
 	fb.RangeIndexAddRequirements(b, header.requirements)
@@ -153,7 +161,7 @@ func encodeFile(b *flatbuffers.Builder, f File) flatbuffers.UOffsetT {
 func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 	return unseal(rangeIndexMagic, data, "range index", func(d *decoder, body []byte) (*RangeIndex, error) {
 		source := fb.GetRootAsRangeIndex(body, 0)
-		header, err := d.header(source)
+		header, err := d.header(source, incrementalFeature)
 		if err != nil {
 			return nil, err
 		}
@@ -176,7 +184,9 @@ func DecodeRangeIndex(data []byte) (*RangeIndex, error) {
 		for i := range d.count(source.ValueCountsLength()) {
 			x.ValueCounts = append(x.ValueCounts, source.ValueCounts(i))
 		}
-		if err := x.check(); err != nil {
+		x.Overlay = d.overlay(source.Overlay(nil))
+		x.ReaderFeatures = nil
+		if err := cmp.Or(x.check(), x.checkOverlay(len(header.ReaderFeatures) > 0)); err != nil {
 			return nil, errs.Corrupt("range index: %s", err.Error()) // not ErrInvalid: the caller did nothing wrong
 		}
 		//fault:range-index-decoded

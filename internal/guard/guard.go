@@ -20,6 +20,8 @@ type Guard struct {
 	// base caches what was read of the table, until a rebuild or rollback replaces its rows. Reading again after each
 	// append might never catch up with a stream.
 	base *liveRows
+	// reuse is the finding on the rebuild's edition, once that is known. It lasts as long as base.
+	reuse *string
 }
 
 // New returns the Guard of a rebuild, staged or committed.
@@ -42,6 +44,7 @@ type Findings struct {
 func (g *Guard) Judge(ctx context.Context, base catalog.Version) (Findings, error) {
 	if g.base == nil || g.base.version.ResetVersion != base.ResetVersion {
 		g.base = &liveRows{store: g.store}
+		g.reuse = nil
 	}
 	g.base.version = base
 
@@ -62,7 +65,25 @@ func (g *Guard) Judge(ctx context.Context, base catalog.Version) (Findings, erro
 	for _, name := range found.Emptied {
 		found.Reasons = append(found.Reasons, fmt.Sprintf("it leaves column %q null in every row, and the table has values in it", name))
 	}
-	return found, cmp.Or(lossErr, emptiedErr)
+	reuse, reuseErr := g.editionReuse(ctx)
+	if reuseErr != nil {
+		found.Unchecked = append(found.Unchecked, "whether its edition is new")
+	}
+	if reuse != "" {
+		found.Reasons = append(found.Reasons, reuse)
+	}
+	return found, cmp.Or(lossErr, emptiedErr, reuseErr)
+}
+
+func (g *Guard) editionReuse(ctx context.Context) (string, error) {
+	if g.reuse == nil {
+		reuse, err := g.base.version.EditionReuse(ctx, g.store, g.rebuild.version)
+		if err != nil {
+			return "", err
+		}
+		g.reuse = &reuse
+	}
+	return *g.reuse, nil
 }
 
 func schemaChanges(before, after *format.Schema) (reasons []string) {
@@ -93,9 +114,17 @@ func dropped(name string, after *format.Schema) string {
 // exactRows is how many rows are counted even if fewer would decide, so that a refusal can give the exact figure.
 const exactRows = 10_000_000
 
+// rebuildRows returns how many rows the rebuild has. The layers of an incremental one hold more.
+func (g *Guard) rebuildRows() int64 {
+	if increment := g.rebuild.version.Increment; increment != nil && increment.Compared {
+		return increment.Rows()
+	}
+	return g.rebuild.version.Commit().Rows
+}
+
 // rowLoss returns a clause if the rebuild has under half the base's rows.
 func (g *Guard) rowLoss(ctx context.Context) (string, error) {
-	after := g.rebuild.version.Commit().Rows
+	after := g.rebuildRows()
 	rows := g.base.rowBounds()
 	if rows.least <= 2*after && 2*after < rows.most {
 		var err error
@@ -115,7 +144,7 @@ func (g *Guard) rowLoss(ctx context.Context) (string, error) {
 
 // emptied returns the columns that have a value in the base, and are null in all the rebuild's rows.
 func (g *Guard) emptied(ctx context.Context) ([]string, error) {
-	if g.rebuild.version.Commit().Rows == 0 {
+	if g.rebuildRows() == 0 {
 		return nil, nil
 	}
 	before, after := g.base.version.Schema, g.rebuild.version.Schema

@@ -57,6 +57,10 @@ func (b *build) checkMode() error {
 		return errors.New("--key is empty")
 	case w.Append && w.Force:
 		return errors.New("--force is for a rebuild: an append loses no rows, and can never change the key")
+	case w.Append && w.Incremental:
+		return errors.New("--incremental is for a rebuild, whose input has all the rows: drop it, or --append")
+	case w.Append && w.Edition != "":
+		return errors.New("--edition is for a rebuild: an append keeps the table's")
 	case flags.Changed("stream") != flags.Changed("batch"):
 		return errors.New("--stream and --batch go together")
 	case flags.Changed("stream") && w.Stream == "":

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
 )
@@ -16,6 +17,7 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	w := &b.writer
 	flags.StringVar(&b.to, "to", "", "the `TABLE` to write: a directory or s3://BUCKET/PREFIX, which need not exist")
 	flags.StringSliceVar(&w.Key, "key", nil, "the columns `A,B` that identify a row, in the order to sort by (default the table's)")
+	flags.BoolVar(&w.Incremental, "incremental", false, "compare the rows with the table's, and write only the difference")
 	b.addAppendFlags(cmd)
 	flags.StringSliceVar(&w.PartitionKey, "partition-key", nil, "the first key columns `A,B`, which choose a partition (default the table's, or the first)")
 	addChoice(cmd, &w.Partitioner, schema.Range, "partitioner", "partition by `RULE`: %s (default the table's, or range)", "range", "hash", "rdd-hash")
@@ -26,6 +28,10 @@ func (b *build) addFlags(cmd *cobra.Command) {
 	flags.Func("memory", "sort within `SIZE`, and spill the rest (default 1GiB)", sizeInto(&w.Memory))
 	addTempDirFlag(cmd, &w.TempDir)
 	flags.Func("meta", "record `K=V` with the commit; may be repeated", propertyInto(&w.Metadata))
+	flags.Func("edition", "name the rebuild for its run, as `NAME`, so that a group of tables can switch together", func(s string) error {
+		w.Edition = s
+		return format.CheckEdition(s)
+	})
 	addExpectFlag(cmd, &w.Expect)
 	flags.BoolVar(&w.NoPublish, "no-publish", false, "leave the write staged, for 'cistern publish'")
 	addForceFlag(cmd, &w.Force)

@@ -184,7 +184,7 @@ func TestUsageErrors(t *testing.T) {
 		"gs://b/a.csv is a URL":        {"build", "gs://b/a.csv", "--to", "t", "--key", "id"},
 		"name is empty":                {"build", file, "--to", "", "--key", "id"},
 		"no such version":              {"info", dir, "--version", "2"},
-		"neither a number":             {"info", dir, "--version", "latest"},
+		"not a number":                 {"info", dir, "--version", "latest"},
 		"--version is empty":           {"info", dir, "--version", ""},
 		"is the whole key":             {"scan", dir, "7", "2026-01-26", "--start", "1"},
 		`--end bounds key column "at"`: {"scan", dir, "7", "--end", "soon"},

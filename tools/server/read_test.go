@@ -122,7 +122,7 @@ func TestBadRequestsAreToldWhy(t *testing.T) {
 			{"GET get?keys=7", "", `unknown parameter "keys"`},
 			{"GET get?version=1&version=1", "", "twice"},
 			{"GET get?version=", "", "empty"},
-			{"GET get?version=../current.json", "", "neither a number nor a write id"},
+			{"GET get?version=../current.json", "", "not a number, a write id or edition=NAME"},
 			{"GET get?columns=n,m", "", `no column "m"`},
 			{"GET get?columns=%0a", "", "write A,B"},
 			{"GET explain?columns=n", "", `unknown parameter "columns"`},

@@ -244,8 +244,23 @@ func (rcv *RangeIndex) ExpectedLength() int {
 }
 
 /// What the metadata of the version that the write is committed over must have.
+/// Only with the reader feature "incremental". The range index then has no files, and is never a layer.
+func (rcv *RangeIndex) Overlay(obj *Overlay) *Overlay {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(30))
+	if o != 0 {
+		x := rcv._tab.Indirect(o + rcv._tab.Pos)
+		if obj == nil {
+			obj = new(Overlay)
+		}
+		obj.Init(rcv._tab.Bytes, x)
+		return obj
+	}
+	return nil
+}
+
+/// Only with the reader feature "incremental". The range index then has no files, and is never a layer.
 func RangeIndexStart(builder *flatbuffers.Builder) {
-	builder.StartObject(13)
+	builder.StartObject(14)
 }
 func RangeIndexAddRequirements(builder *flatbuffers.Builder, requirements flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(requirements), 0)
@@ -297,6 +312,9 @@ func RangeIndexAddExpected(builder *flatbuffers.Builder, expected flatbuffers.UO
 }
 func RangeIndexStartExpectedVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(4, numElems, 4)
+}
+func RangeIndexAddOverlay(builder *flatbuffers.Builder, overlay flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(13, flatbuffers.UOffsetT(overlay), 0)
 }
 func RangeIndexEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

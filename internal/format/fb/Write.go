@@ -96,8 +96,23 @@ func (rcv *Write) MetadataLength() int {
 	return 0
 }
 
+/// Only in a rebuild that was asked to be incremental.
+func (rcv *Write) Increment(obj *Increment) *Increment {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
+	if o != 0 {
+		x := rcv._tab.Indirect(o + rcv._tab.Pos)
+		if obj == nil {
+			obj = new(Increment)
+		}
+		obj.Init(rcv._tab.Bytes, x)
+		return obj
+	}
+	return nil
+}
+
+/// Only in a rebuild that was asked to be incremental.
 func WriteStart(builder *flatbuffers.Builder) {
-	builder.StartObject(4)
+	builder.StartObject(5)
 }
 func WriteAddId(builder *flatbuffers.Builder, id flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(id), 0)
@@ -113,6 +128,9 @@ func WriteAddMetadata(builder *flatbuffers.Builder, metadata flatbuffers.UOffset
 }
 func WriteStartMetadataVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(4, numElems, 4)
+}
+func WriteAddIncrement(builder *flatbuffers.Builder, increment flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(4, flatbuffers.UOffsetT(increment), 0)
 }
 func WriteEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

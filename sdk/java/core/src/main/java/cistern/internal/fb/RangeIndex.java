@@ -77,6 +77,11 @@ public final class RangeIndex extends Table {
   public int expectedLength() { int o = __offset(28); return o != 0 ? __vector_len(o) : 0; }
   public cistern.internal.fb.Property.Vector expectedVector() { return expectedVector(new cistern.internal.fb.Property.Vector()); }
   public cistern.internal.fb.Property.Vector expectedVector(cistern.internal.fb.Property.Vector obj) { int o = __offset(28); return o != 0 ? obj.__assign(__vector(o), 4, bb) : null; }
+  /**
+   * Only with the reader feature "incremental". The range index then has no files, and is never a layer.
+   */
+  public cistern.internal.fb.Overlay overlay() { return overlay(new cistern.internal.fb.Overlay()); }
+  public cistern.internal.fb.Overlay overlay(cistern.internal.fb.Overlay obj) { int o = __offset(30); return o != 0 ? obj.__assign(__indirect(o + bb_pos), bb) : null; }
 
   public static int createRangeIndex(FlatBufferBuilder builder,
       int requirementsOffset,
@@ -91,8 +96,10 @@ public final class RangeIndex extends Table {
       int filesOffset,
       boolean unpublishable,
       int valueCountsOffset,
-      int expectedOffset) {
-    builder.startTable(13);
+      int expectedOffset,
+      int overlayOffset) {
+    builder.startTable(14);
+    RangeIndex.addOverlay(builder, overlayOffset);
     RangeIndex.addExpected(builder, expectedOffset);
     RangeIndex.addValueCounts(builder, valueCountsOffset);
     RangeIndex.addFiles(builder, filesOffset);
@@ -109,7 +116,7 @@ public final class RangeIndex extends Table {
     return RangeIndex.endRangeIndex(builder);
   }
 
-  public static void startRangeIndex(FlatBufferBuilder builder) { builder.startTable(13); }
+  public static void startRangeIndex(FlatBufferBuilder builder) { builder.startTable(14); }
   public static void addRequirements(FlatBufferBuilder builder, int requirementsOffset) { builder.addOffset(0, requirementsOffset, 0); }
   public static void addTableId(FlatBufferBuilder builder, int tableIdOffset) { builder.addOffset(1, tableIdOffset, 0); }
   public static void addWrite(FlatBufferBuilder builder, int writeOffset) { builder.addOffset(2, writeOffset, 0); }
@@ -131,6 +138,7 @@ public final class RangeIndex extends Table {
   public static void addExpected(FlatBufferBuilder builder, int expectedOffset) { builder.addOffset(12, expectedOffset, 0); }
   public static int createExpectedVector(FlatBufferBuilder builder, int[] data) { builder.startVector(4, data.length, 4); for (int i = data.length - 1; i >= 0; i--) builder.addOffset(data[i]); return builder.endVector(); }
   public static void startExpectedVector(FlatBufferBuilder builder, int numElems) { builder.startVector(4, numElems, 4); }
+  public static void addOverlay(FlatBufferBuilder builder, int overlayOffset) { builder.addOffset(13, overlayOffset, 0); }
   public static int endRangeIndex(FlatBufferBuilder builder) {
     int o = builder.endTable();
     builder.required(o, 4);  // requirements

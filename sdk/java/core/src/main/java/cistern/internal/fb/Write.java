@@ -43,27 +43,35 @@ public final class Write extends Table {
   public int metadataLength() { int o = __offset(10); return o != 0 ? __vector_len(o) : 0; }
   public cistern.internal.fb.Property.Vector metadataVector() { return metadataVector(new cistern.internal.fb.Property.Vector()); }
   public cistern.internal.fb.Property.Vector metadataVector(cistern.internal.fb.Property.Vector obj) { int o = __offset(10); return o != 0 ? obj.__assign(__vector(o), 4, bb) : null; }
+  /**
+   * Only in a rebuild that was asked to be incremental.
+   */
+  public cistern.internal.fb.Increment increment() { return increment(new cistern.internal.fb.Increment()); }
+  public cistern.internal.fb.Increment increment(cistern.internal.fb.Increment obj) { int o = __offset(12); return o != 0 ? obj.__assign(__indirect(o + bb_pos), bb) : null; }
 
   public static int createWrite(FlatBufferBuilder builder,
       int idOffset,
       int operation,
       long time,
-      int metadataOffset) {
-    builder.startTable(4);
+      int metadataOffset,
+      int incrementOffset) {
+    builder.startTable(5);
     Write.addTime(builder, time);
+    Write.addIncrement(builder, incrementOffset);
     Write.addMetadata(builder, metadataOffset);
     Write.addId(builder, idOffset);
     Write.addOperation(builder, operation);
     return Write.endWrite(builder);
   }
 
-  public static void startWrite(FlatBufferBuilder builder) { builder.startTable(4); }
+  public static void startWrite(FlatBufferBuilder builder) { builder.startTable(5); }
   public static void addId(FlatBufferBuilder builder, int idOffset) { builder.addOffset(0, idOffset, 0); }
   public static void addOperation(FlatBufferBuilder builder, int operation) { builder.addByte(1, (byte) operation, (byte) 0); }
   public static void addTime(FlatBufferBuilder builder, long time) { builder.addLong(2, time, 0L); }
   public static void addMetadata(FlatBufferBuilder builder, int metadataOffset) { builder.addOffset(3, metadataOffset, 0); }
   public static int createMetadataVector(FlatBufferBuilder builder, int[] data) { builder.startVector(4, data.length, 4); for (int i = data.length - 1; i >= 0; i--) builder.addOffset(data[i]); return builder.endVector(); }
   public static void startMetadataVector(FlatBufferBuilder builder, int numElems) { builder.startVector(4, numElems, 4); }
+  public static void addIncrement(FlatBufferBuilder builder, int incrementOffset) { builder.addOffset(4, incrementOffset, 0); }
   public static int endWrite(FlatBufferBuilder builder) {
     int o = builder.endTable();
     builder.required(o, 4);  // id
