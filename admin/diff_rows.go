@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -229,13 +228,13 @@ func countSameRows(a, b *side, limit int) int {
 	}
 	rows := min(a.countLive(limit), b.countLive(limit))
 	for slot := range a.schema.Key {
-		rows = countSameValues(a.next(slot, rows), b.next(slot, rows))
+		rows = a.countSameValues(slot, b, slot, rows)
 	}
 	for i, slot := range a.order {
 		if rows == 0 || a.ids[slot] != b.ids[b.order[i]] {
 			return 0
 		}
-		rows = countSameValues(a.next(slot, rows), b.next(b.order[i], rows))
+		rows = a.countSameValues(slot, b, b.order[i], rows)
 	}
 	return rows
 }
@@ -251,24 +250,9 @@ func (s *side) countLive(limit int) int {
 	return rows
 }
 
-// next lends a column of the chunk's next rows.
-func (s *side) next(slot, rows int) cell.Vector {
-	return s.chunk.Rows.Columns[slot].Slice(s.at, s.at+rows)
-}
-
-// countSameValues returns how many leading values are the same in two vectors of one type and length.
-func countSameValues(a, b cell.Vector) int {
-	for i, value := range a.Ints {
-		if value != b.Ints[i] || a.Null(i) != b.Null(i) {
-			return i
-		}
-	}
-	for i := range len(a.Offsets) - 1 {
-		if !bytes.Equal(a.Bytes(i), b.Bytes(i)) || a.Null(i) != b.Null(i) {
-			return i
-		}
-	}
-	return a.Len()
+// countSameValues returns for how many of their next rows, up to a limit, two sides have the same value in a column.
+func (s *side) countSameValues(slot int, other *side, otherSlot, limit int) int {
+	return s.chunk.Rows.Columns[slot].CountSame(s.at, &other.chunk.Rows.Columns[otherSlot].Vector, other.at, limit)
 }
 
 // fill takes the key and the digests from the sides that know the key.

@@ -34,7 +34,9 @@ type Writer[R any] struct {
 	schema  *format.Schema
 	encode  bind.Encoder[R] // nil if rows come as vectors
 	builder *build.Builder
-	writeID string
+	// increment is nil unless Options.Incremental is set.
+	increment *layers.Increment
+	writeID   string
 	// replayed is the version that New found, if that already has the stream's batch. Then there is no builder.
 	replayed *schema.Commit
 
@@ -98,6 +100,11 @@ func New[R any](ctx context.Context, st store.Store, options Options) (*Writer[R
 	if began > 0 {
 		config.Header.TableID = base.TableID
 	}
+	if options.Incremental {
+		if w.increment, config, err = w.work().BeginIncrement(ctx, base, config); err != nil {
+			return nil, err
+		}
+	}
 	w.builder = build.New(st, config)
 	w.row = make(cell.Row, len(w.schema.Stored))
 	return w, nil
@@ -148,7 +155,7 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 	if w.replayed != nil {
 		return *w.replayed, nil
 	}
-	index, err := w.builder.WriteFiles(ctx)
+	index, err := w.writeFiles(ctx)
 	if duplicate, ok := errors.AsType[*build.Duplicate](err); ok {
 		err = (*DuplicateKeyError)(duplicate)
 	}
@@ -163,6 +170,13 @@ func (w *Writer[R]) Commit(ctx context.Context) (schema.Commit, error) {
 		w.compactAfter(ctx, committed)
 	}
 	return committed.Commit(), err
+}
+
+func (w *Writer[R]) writeFiles(ctx context.Context) (*format.RangeIndex, error) {
+	if w.increment != nil {
+		return w.increment.WriteFiles(ctx, w.builder)
+	}
+	return w.builder.WriteFiles(ctx)
 }
 
 // explainMissing turns the error for a file of the write into a conflict, if a collector has deleted that.
@@ -186,6 +200,9 @@ func (w *Writer[R]) publish(ctx context.Context, index *format.RangeIndex) (cata
 	ctx, cancel := catalog.Linger(ctx)
 	defer cancel()
 	staged, err := build.Stage(ctx, w.store, index)
+	if w.increment != nil && errors.Is(err, store.ErrNotApplied) {
+		w.increment.Discard(ctx)
+	}
 	if err != nil || w.options.NoPublish {
 		return staged, err
 	}

@@ -71,6 +71,14 @@ func (v *Vectors) Slots(dst []int) []int {
 	return dst
 }
 
+// Lend adds the columns to dst, and keeps their memory.
+func (v *Vectors) Lend(dst cell.Columns) cell.Columns {
+	for i := range v.Columns {
+		dst = append(dst, v.Columns[i].Vector)
+	}
+	return dst
+}
+
 // Len returns how many rows there are.
 func (v *Vectors) Len() int { return v.rows }
 

@@ -51,6 +51,8 @@ type Builder struct {
 	inputBytes int64
 	// partitions is the count that hashed rows are placed by.
 	partitions int
+	// index is set once the sort is finished. It has no files until they are written.
+	index *format.RangeIndex
 }
 
 // New returns an empty Builder.
@@ -110,10 +112,7 @@ func (b *Builder) Add(ctx context.Context, rows cell.Columns, dead []bool) error
 }
 
 func (b *Builder) addVectors(ctx context.Context, rows *batch.Vectors, dead []bool) error {
-	b.view = b.view[:0]
-	for i := range rows.Columns {
-		b.view = append(b.view, rows.Columns[i].Vector)
-	}
+	b.view = rows.Lend(b.view[:0])
 	return b.Add(ctx, b.view, dead)
 }
 
@@ -176,18 +175,26 @@ func (b *Builder) WriteFiles(ctx context.Context) (*format.RangeIndex, error) {
 			return b.endStream(ctx)
 		}
 	}
-	if err := b.sortBuffer(ctx); err != nil {
+	if err := b.finishSort(ctx); err != nil {
 		return nil, err
+	}
+	return retryIfUploadSpoiled(func() (*format.RangeIndex, error) { return b.writePartitions(ctx) })
+}
+
+// finishSort ends the input, and chooses the partitions, unless that has been done.
+func (b *Builder) finishSort(ctx context.Context) error {
+	if b.index != nil {
+		return nil
+	}
+	if err := b.sortBuffer(ctx); err != nil {
+		return err
 	}
 	b.buffer = nil
-	index := b.config.index(b.router())
+	b.index = b.config.index(b.router())
 	if b.config.Partitions == 0 { // or else workers may be reading it
-		b.partitions = index.Partitions
+		b.partitions = b.index.Partitions
 	}
-	if err := b.sorter.Finish(ctx); err != nil {
-		return nil, err
-	}
-	return retryIfUploadSpoiled(func() (*format.RangeIndex, error) { return b.writePartitions(ctx, index) })
+	return b.sorter.Finish(ctx)
 }
 
 func (b *Builder) router() key.Router {

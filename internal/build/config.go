@@ -43,6 +43,16 @@ type Config struct {
 	OnProgress func(done, total int64)
 }
 
+// Hashed reports whether rows may go to several partitions by their hashes, and so to files out of key order.
+func (c *Config) Hashed() bool { return c.Partitioner != schema.Range && c.Partitions != 1 }
+
+// IndexOfOverlay returns the range index that stages an incremental rebuild, in place of the layer.
+func (c *Config) IndexOfOverlay(overlay *format.Overlay) *format.RangeIndex {
+	index := c.index(key.Router{Partitioner: c.Partitioner, Partitions: 1})
+	index.Overlay = overlay
+	return index
+}
+
 func (c *Config) index(router key.Router) *format.RangeIndex {
 	return &format.RangeIndex{
 		Header: c.Header, Router: router, Compression: c.Compression, BlockSize: c.BlockSize, Unpublishable: c.Unpublishable,

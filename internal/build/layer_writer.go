@@ -62,7 +62,7 @@ func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (
 		last := w.kept[len(w.kept)-1]
 		w.kept = slices.DeleteFunc(w.kept, func(row uint32) bool { return w.isDead(rows, int(row)) && (row != last || !more) })
 	}
-	rows = w.only(rows, w.kept)
+	rows, w.scratch = only(rows, w.kept, w.scratch, w.chunkBytes)
 	if more && (rows.Len() == 1 || rows.Size() < w.chunkBytes/2) {
 		return rows, ctx.Err()
 	}
@@ -108,19 +108,6 @@ func (w *layerWriter) offerBound(rows cell.Columns) int {
 	}
 	w.sinceOffer = 0
 	return end
-}
-
-// only returns some of the rows, in the same memory or in exchange for it.
-func (w *layerWriter) only(rows cell.Columns, kept []uint32) cell.Columns {
-	if len(kept) == 0 || int(kept[len(kept)-1]) == len(kept)-1 {
-		rows.Truncate(len(kept))
-		return rows
-	}
-	gathered := w.scratch
-	gathered.Reset(w.chunkBytes)
-	gathered.Gather(rows, kept)
-	w.scratch = rows
-	return gathered
 }
 
 // close ends the open file or, given the error that stopped the rows, abandons it.

@@ -20,7 +20,7 @@ type layout struct {
 
 func newLayout(config *Config) *layout {
 	s := config.Header.Schema
-	l := &layout{schema: s, hashed: config.Partitioner != schema.Range && config.Partitions != 1, tag: len(s.Stored), partition: len(s.Stored) + 1}
+	l := &layout{schema: s, hashed: config.Hashed(), tag: len(s.Stored), partition: len(s.Stored) + 1}
 	if l.hashed {
 		l.keyOrder = append(l.keyOrder, l.partition)
 	}

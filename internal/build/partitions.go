@@ -3,11 +3,8 @@ package build
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/extsort"
@@ -26,54 +23,36 @@ const (
 // partitionWriter is one attempt at writing a layer from its sorted runs.
 type partitionWriter struct {
 	*Builder
-	index *format.RangeIndex
+	merged progress
 
-	mu     sync.Mutex // guards the fields below
-	merged int64
+	mu     sync.Mutex // guards values
 	values format.ValueCounter
 }
 
-// writePartitions fills in an index's files. If it fails, it deletes them.
-func (b *Builder) writePartitions(ctx context.Context, index *format.RangeIndex) (*format.RangeIndex, error) {
-	p := &partitionWriter{Builder: b, index: index, merged: b.dropped, values: format.NewValueCounter(b.schema)}
+// writePartitions fills in the index's files. If it fails, it deletes them.
+func (b *Builder) writePartitions(ctx context.Context) (*format.RangeIndex, error) {
+	p := &partitionWriter{Builder: b, values: format.NewValueCounter(b.schema)}
+	p.merged = progress{report: b.config.OnProgress, total: b.rows, done: b.dropped}
 	files, err := p.writeAll(ctx)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		discardFiles(ctx, b.store, index.WriteID, files)
+		discardFiles(ctx, b.store, b.index.WriteID, files)
 		return nil, err
 	}
-	index.Files = files
-	index.ValueCounts = p.values.Counts()
-	return index, nil
+	b.index.Files = files
+	b.index.ValueCounts = p.values.Counts()
+	return b.index, nil
 }
 
 // writeAll merges and writes spans of neighbouring partitions in parallel. It returns the files even after a failure.
 func (p *partitionWriter) writeAll(ctx context.Context) ([]format.File, error) {
-	// Enough spans to even out the workers' loads, and few enough that seeking in every run stays cheap.
-	spans := min(p.index.Partitions, 16*p.writers())
+	partitions := p.index.Partitions
+	spans := min(partitions, spansPerWorker*p.writers())
 	files := make([][]format.File, spans)
-	duplicates := make([]error, spans)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(p.writers())
-	parent := ctx
-	for span := range spans {
-		// A duplicate stops only the later spans, so the one that is reported does not depend on their pace.
-		spanCtx, stopLater := context.WithCancel(parent) //nolint:fatcontext // each must end with the one before
-		defer stopLater()
-		parent = spanCtx
-		group.Go(func() (err error) {
-			files[span], err = p.write(spanCtx, span*p.index.Partitions/spans, (span+1)*p.index.Partitions/spans)
-			if _, ok := errors.AsType[*Duplicate](err); ok {
-				duplicates[span] = err
-				stopLater()
-			}
-			if spanCtx.Err() != nil && ctx.Err() == nil {
-				return nil
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(files...), cmp.Or(err, cmp.Or(duplicates...))
+	err := eachSpan(ctx, spans, p.writers(), func(ctx context.Context, span int) (err error) {
+		files[span], err = p.write(ctx, span*partitions/spans, (span+1)*partitions/spans)
+		return err
+	})
+	return slices.Concat(files...), err
 }
 
 // writers returns how many files may be written at once. With two, one is encoded while the other is stored.
@@ -90,20 +69,18 @@ func isLocal(st store.Store) bool {
 	return ok
 }
 
-// startOf returns the boundary at which a partition starts, or nil at either end.
-func (p *partitionWriter) startOf(partition int) extsort.Boundary {
-	if partition == 0 || partition == p.index.Partitions {
+// startOf returns the boundary at which one of so many partitions starts, or nil at either end.
+func (l *layout) startOf(bounds [][]byte, partition, partitions int) extsort.Boundary {
+	if partition == 0 || partition == partitions {
 		return nil
 	}
-	return func(rows cell.Columns, row int) bool { return p.partitionOf(p.index.Bounds, rows, row) >= partition }
+	return func(rows cell.Columns, row int) bool { return l.partitionOf(bounds, rows, row) >= partition }
 }
 
 // write writes the partitions from one up to another.
 func (p *partitionWriter) write(ctx context.Context, from, to int) ([]format.File, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	merger, err := p.sorter.Merge(p.startOf(from), p.startOf(to))
+	x := p.index
+	merger, err := p.sorter.Merge(p.startOf(x.Bounds, from, x.Partitions), p.startOf(x.Bounds, to, x.Partitions))
 	if err != nil {
 		return nil, err
 	}
@@ -123,17 +100,8 @@ func (p *partitionWriter) copyRows(ctx context.Context, merger *extsort.Merger, 
 		if more, err = merger.Fill(rows, layer.chunkBytes); err != nil {
 			return err
 		}
-		p.progress(rows.Len() - before)
+		p.merged.add(rows.Len() - before)
 		rows, err = layer.write(ctx, rows, more)
 	}
 	return err
-}
-
-func (p *partitionWriter) progress(rows int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.merged += int64(rows)
-	if p.config.OnProgress != nil && rows > 0 {
-		p.config.OnProgress(p.merged, p.rows)
-	}
 }

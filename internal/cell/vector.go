@@ -1,6 +1,9 @@
 package cell
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Vector is one column of some rows, with values as cells hold them.
 type Vector struct {
@@ -52,6 +55,30 @@ func (v *Vector) Slice(from, to int) Vector {
 		part.Data = v.Data
 	}
 	return part
+}
+
+// CountSame returns for how many values, up to most, the vector from one position on is the same as another of its type
+// from another. Values are the same if both are null, or if they are stored alike.
+func (v *Vector) CountSame(from int, other *Vector, otherFrom, most int) (same int) {
+	if v.Offsets == nil {
+		ours, theirs := v.Ints[from:][:most], other.Ints[otherFrom:][:most]
+		for same < most && ours[same] == theirs[same] {
+			same++
+		}
+	} else {
+		for same < most && bytes.Equal(v.Bytes(from+same), other.Bytes(otherFrom+same)) {
+			same++
+		}
+	}
+	if len(v.Nulls) == 0 && len(other.Nulls) == 0 {
+		return same
+	}
+	for i := range same {
+		if v.Null(from+i) != other.Null(otherFrom+i) {
+			return i
+		}
+	}
+	return same
 }
 
 // Truncate drops all but the first values, and keeps their memory.

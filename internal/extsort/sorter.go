@@ -135,6 +135,9 @@ func (s *Sorter) Add(ctx context.Context, rows cell.Columns) (cell.Columns, erro
 	return empty, s.err()
 }
 
+// Size returns the sum of the Size of the buffers so far.
+func (s *Sorter) Size() int64 { return s.added }
+
 func (s *Sorter) err() error {
 	if failure := s.failure.Load(); failure != nil {
 		return *failure

@@ -46,6 +46,25 @@ func planBuild(w *world, p *process) operation {
 	return func(ctx context.Context) outcome { return told(w.write(ctx, p, p.request.contents, options)) }
 }
 
+// planIncrement changes a few of the rows that the table has now, or none.
+func planIncrement(w *world, p *process) operation {
+	now := w.models[w.version()].contents
+	changes := randomRows(w.random, p.name, pick(w, 0, 1, 1, 2, 9))
+	next := now.overlaid(contents{rows: changes.rows})
+	for id, r := range changes.rows {
+		if !now.noted {
+			r.note = ""
+			next.rows[id] = r
+		}
+	}
+	for range w.random.IntN(3) {
+		delete(next.rows, w.random.Int64N(keys))
+	}
+	options := writer.Options{Incremental: true, NoPublish: w.chance(0.4), Force: w.chance(0.6)}
+	p.request = request{operation: schema.Rebuild, contents: next, force: options.Force}
+	return func(ctx context.Context) outcome { return told(w.write(ctx, p, next, options)) }
+}
+
 func planPublish(w *world, p *process) operation {
 	options := admin.PublishOptions{Force: w.chance(0.6), DiscardNewer: w.chance(0.7)}
 	// An id that was noted earlier may by now be published, or expired.

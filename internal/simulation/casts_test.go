@@ -58,7 +58,20 @@ var (
 		{"compactorB", 10, 20, planNewestCompact},
 		{"rollback", 2, 300, planRollback},
 	}
-	everyone = slices.Concat(rebuilding, layering)
+	// daily has incremental rebuilds, whose layers and rows others change while they are compared or staged.
+	daily = []actor{
+		{"incrementA", 10, 40, planIncrement},
+		{"incrementB", 4, 200, planIncrement},
+		{"publisher", 8, 80, planPublish},
+		{"appender", 2, 400, planPlainAppend},
+		{"deleter", 2, 400, planDelete},
+		{"compactor", 5, 150, planCompact},
+		{"rollback", 2, 500, planRollback},
+		{"holder", 2, 500, planHold},
+		{"collector", 4, 250, planCollect},
+		{"reader", 4, 200, planRead},
+	}
+	everyone = slices.Concat(rebuilding, layering, []actor{{"increment", 3, 200, planIncrement}})
 	// crowded starts just short of the limit of layers, and has nobody who would soon leave it.
 	crowded = []actor{
 		{"appenderA", 3, 60, planPlainAppend},
@@ -88,6 +101,10 @@ func (w *world) setStage(seed uint64) []actor {
 		w.prepareRows(keys, strings.Repeat("-", 200)) // so that the bottom layer dwarfs the rest
 		w.prepare(2, 1)
 		return chasing
+	case seed%8 == 4:
+		w.prepare(1, keys)
+		w.prepare(pick(w, 0, 1, 6, 8), 1)
+		return daily
 	default:
 		w.prepare(1, keys)
 		w.prepare(w.random.IntN(4), 2)

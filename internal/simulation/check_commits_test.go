@@ -27,6 +27,10 @@ func (l *ledger) admit(p *process, next catalog.Version) {
 			"version %d does not carry forward its parent's state", next.Version)
 		sameLayers = slices.Equal(next.Layers, parent.Layers)
 		l.expect(sameLayers || want.changed || next.Operation == schema.Compact, "version %d, a %s, changes the layers", next.Version, next.Operation)
+		if w := l.writes[next.WriteID]; w != nil && w.overlay != nil {
+			l.checkIncrement(w.overlay, parent, next)
+		}
+		l.count("incremental rebuild in full", next.Increment != nil && next.Increment.FullReason != "")
 		l.count("merge above the bottom", next.Operation == schema.Compact && next.Layers[0] == parent.Layers[0])
 		l.count("merge that catches up", next.Operation == schema.Compact &&
 			len(slices.DeleteFunc(slices.Clone(next.Layers), func(layer format.Layer) bool { return slices.Contains(parent.Layers, layer) })) > 1)
@@ -45,6 +49,16 @@ func (l *ledger) admit(p *process, next catalog.Version) {
 		l.checkRows(want)
 	}
 	l.expect(next.Written == int64(want.written), "the rows are wrong: version %d wrote %d, not %d", next.Version, next.Written, want.written)
+}
+
+// checkIncrement requires an incremental rebuild not to undo a compaction. Its rows are checked as any commit's are.
+func (l *ledger) checkIncrement(overlay *format.Overlay, parent, next catalog.Version) {
+	compacted := !slices.Equal(parent.Layers, overlay.Compared)
+	l.expect(!compacted || catalog.CommonLayers(parent, next) == len(parent.Layers), "a commit is lost: version %d undoes a compaction", next.Version)
+	l.count("incremental rebuild", len(overlay.Difference) > 0)
+	l.count("incremental rebuild of no change", len(overlay.Difference) == 0)
+	l.count("incremental rebuild that merges", overlay.Merged > 0)
+	l.count("incremental rebuild after a compaction", compacted)
 }
 
 // checkAsked requires a commit to be the one that its process asked for, or a merge that goes with that.

@@ -1,6 +1,6 @@
 // Package simulation tests the commit protocol of SPEC.md's section 10 as a whole. It has only tests.
 //
-// Builders, appenders, streams, deleters, compactors, publishers, rollbacks, holds, collectors and readers use the
+// Builders, plain and incremental, appenders, streams, deleters, compactors, publishers, rollbacks, holds, collectors and readers use the
 // public API on one table in memory. Each operation is a process, with a clock of its own that may be wrong. One
 // process runs at a time, and at each store call the seed chooses who goes next and what goes wrong. A ledger sees
 // every change to the store, and keeps a map of each version's rows, made only from what the processes asked for.

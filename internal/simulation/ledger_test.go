@@ -36,6 +36,7 @@ type ledger struct {
 type write struct {
 	author   *process
 	paths    []string
+	overlay  *format.Overlay // of an incremental rebuild
 	verified bool
 }
 
@@ -87,8 +88,14 @@ func (l *ledger) noteWrite(p *process, name string, rangeIndex []byte) {
 	for i := range index.Files {
 		w.paths = append(w.paths, format.FilePath(index.WriteID, index.Files[i].Name))
 	}
+	if index.Overlay != nil {
+		w.overlay = index.Overlay
+		for _, layer := range index.Overlay.Layers() {
+			w.paths = append(w.paths, l.writes[layer.WriteID()].paths...)
+		}
+	}
 	l.writes[index.WriteID] = w
-	if index.Operation == schema.Rebuild || index.Operation == schema.Append {
+	if index.Operation == p.request.operation && (index.Operation == schema.Rebuild || index.Operation == schema.Append) {
 		l.written = append(l.written, index.WriteID)
 	}
 	p.writes++

@@ -132,6 +132,14 @@ var mutations = []struct {
 		faults.Fault{Name: "a merge that catches up drops every dead key", Marker: "dead-key-needed", Value: faults.Never},
 		"the rows are wrong",
 	},
+	{
+		faults.Fault{Name: "an incremental rebuild goes on rows that have changed", Marker: "overlay-rows-changed", Value: faults.Never},
+		"the rows are wrong",
+	},
+	{
+		faults.Fault{Name: "an incremental rebuild keeps to the layers that it compared", Marker: "overlay-on-compacted", Value: faults.Always},
+		"a commit is lost",
+	},
 }
 
 // buildMutants compiles this package's tests once, with every mutation in them.

@@ -25,6 +25,8 @@ var events = []string{
 	"append", "staged append", "new column", "batch", "append unchanged", "delete", "delete unchanged", "delete selects again",
 	"compact", "merge after an append", "merge above the bottom", "merge under newer layers", "merge under a hold", "merge to make room",
 	"merge that catches up", "delete in parts", "guard", "skipped batch", "unconfirmed batch", "marker",
+	"incremental rebuild", "incremental rebuild of no change", "incremental rebuild that merges", "incremental rebuild in full",
+	"incremental rebuild after a compaction",
 }
 
 func TestSimulation(t *testing.T) {

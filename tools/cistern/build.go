@@ -39,7 +39,7 @@ type build struct {
 
 func newBuild(c *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "build INPUT... --to TABLE [--key COL[,COL...]] [--append]",
+		Use:   "build INPUT... --to TABLE [--key COL[,COL...]] [--append | --incremental]",
 		Short: "Build a table's next version from files, or append them",
 		Long: `Sort the rows of the inputs by key, and commit them in place of all the table's rows. Until the
 commit, and after any failure, the table is as it was.
@@ -51,6 +51,9 @@ inferred from all of it.
 A table that exists keeps its key, partitioner, compression and block size, unless you give others.
 A rebuild that looks like a mistake is refused, and stays staged.
 
+With --incremental the result is the same, but the rows are compared with the table's and only the
+difference is written, so readers keep what they have cached.
+
 With --append the rows are added to the table's, as a new layer. The key and the types are then the
 table's, and new columns are added to it.`,
 		Example: `  cistern build links.csv --to roads --key link_id
@@ -59,6 +62,7 @@ table's, and new columns are added to it.`,
   cistern build export/ --to events --key n --row-number n --memory 256MiB
   cistern build s3://lake/trips/ --to s3://maps/trips --key vehicle_id,timestamp
   cistern build wide.parquet --to scores --key id --columns id,score
+  cistern build users.parquet --to s3://ml/users --incremental --edition "$RUN_ID"
   cistern build march.parquet --to trips --append
   cistern build batch.jsonl --to trips --append --stream gps --batch 42`,
 		Args:              takes(1, -1),
@@ -122,9 +126,12 @@ func (b *build) run(ctx context.Context, paths []string) error {
 }
 
 func (b *build) showCommit(commit schema.Commit, took time.Duration) {
-	if b.writer.Append {
+	switch {
+	case b.writer.Append:
 		b.showAppend(commit, took.Seconds())
-	} else {
+	case commit.Increment != nil:
+		b.showIncrement(commit, took.Seconds())
+	default:
 		b.printf("Built %s of %s in %.1fs: %s.", versionName(commit), b.to, took.Seconds(), contents(commit))
 	}
 	if commit.Version == 0 {

@@ -130,7 +130,9 @@ func (r release) checkReads(t *testing.T, table string, want payloads, flags ...
 }
 
 func TestTheReleasedCommandLine(t *testing.T) {
-	released := releaseAt(buildReleased(t))
+	path := buildReleased(t)
+	released := releaseAt(path)
+	t.Run("beside incremental rebuilds", func(t *testing.T) { followIncrements(t, released, path) })
 	for _, pair := range [][2]release{{thisRelease, released}, {released, thisRelease}} {
 		first, second := pair[0], pair[1]
 		t.Run(first.name+" goes first", func(t *testing.T) {
@@ -188,6 +190,48 @@ func takeTurns(t *testing.T, table string, st store.Store, first, second release
 	step(first, "", "rollback", table)
 	step(second, "", "gc", table, "--retain", "0")
 	assert.Len(t, tabletest.Objects(t, st, format.DataPrefix), 3+5, "the same three layers")
+}
+
+// followIncrements has the release read each version of an incrementally built table, change it in between, and keep
+// off the writes that are staged.
+func followIncrements(t *testing.T, released release, program string) {
+	table := filepath.Join(t.TempDir(), "table")
+	want := somePayloads(1, "built")
+	versions := map[string]payloads{}
+	for day := range 11 {
+		if day != 2 {
+			maps.Copy(want, somePayloads(97+day, fmt.Sprint("day", day)))
+			delete(want, 97*day)
+		}
+		built := thisRelease.run(t, want.csv(), "build", "-", "--to", table, "--key", "id", "--incremental", "--edition", fmt.Sprint("run", day),
+			"--no-publish", "--json")
+		writeID := field(t, built, "write_id")[0]
+		require.Equal(t, day == 0, strings.Contains(built, "full_reason"), built)
+		if day == 1 || day == 2 || day == 9 { // a difference, none, and one that is merged
+			for _, args := range [][]string{
+				{"get", table, "97", "--version", writeID}, {"scan", table, "--version", writeID},
+				{"publish", table, writeID, "--force", "--discard-newer"},
+			} {
+				output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
+				require.Error(t, err)
+				require.Contains(t, string(output), `a reader must know the features ["incremental"]`)
+			}
+			released.run(t, "", "gc", table)
+		}
+		if day == 10 {
+			released.run(t, "", "compact", table, "--full")
+		}
+		published := thisRelease.run(t, "", "publish", table, writeID, "--json")
+		versions[field(t, published, "version")[0]] = maps.Clone(want)
+	}
+	for version, rows := range versions {
+		released.checkReads(t, table, rows, "--version", version)
+		released.run(t, "", "verify", table, "--version", version)
+	}
+	released.run(t, "", "versions", table, "--staged")
+	released.run(t, "", "gc", table, "--retain", "0")
+	assert.Len(t, tabletest.Objects(t, store.Dir(table), format.DataPrefix), 4, "two layers' range indexes and files")
+	thisRelease.checkReads(t, table, want)
 }
 
 func layersWithRootCopies(t *testing.T, st store.Store) (with []bool) {

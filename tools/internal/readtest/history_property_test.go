@@ -93,7 +93,7 @@ func newHistory(t *testing.T, seed uint64) *history {
 
 func (h *history) change() {
 	oneOf(h.dice, h.append, h.append, h.append, h.append, h.append, h.delete, h.delete, h.delete,
-		h.compact, oneOf(h.dice, h.rebuild, h.rollback, h.collect))()
+		h.rebuildIncrementally, h.rebuildIncrementally, h.compact, oneOf(h.dice, h.rebuild, h.rollback, h.collect))()
 }
 
 // record notes the model as that of a commit.
@@ -212,6 +212,27 @@ func (h *history) rebuild() {
 	options.Force = true
 	h.load(rows, writer.KeepLast)
 	h.record(tabletest.Write(h.t, h.dir, options, rows...))
+}
+
+// rebuildIncrementally keeps most of the rows, and sometimes compacts the table before it publishes them.
+func (h *history) rebuildIncrementally() {
+	rows := slices.DeleteFunc(slices.Clone(h.rows), func([]any) bool { return h.oneIn(20) })
+	newRows := h.newRows()
+	rows = append(rows, newRows[:min(len(newRows), len(rows)/8+1)]...)
+	options := writer.Options{Columns: h.model.columns, OnDuplicate: writer.KeepLast, Incremental: true, NoPublish: true}
+	staged := tabletest.Write(h.t, h.dir, options, rows...)
+	if h.oneIn(3) {
+		h.compact()
+	}
+	h.load(rows, writer.KeepLast)
+	table := tabletest.Open(h.t, h.dir, &reader.Options{Version: staged.WriteID})
+	h.checkReads(table, 20)
+	require.NoError(h.t, table.Close())
+	commit, err := admin.Publish(h.t.Context(), h.dir, staged.WriteID, &admin.PublishOptions{Force: true})
+	require.NoError(h.t, err)
+	require.True(h.t, commit.Increment.Compared, commit.Increment.FullReason)
+	require.EqualValues(h.t, len(h.rows), commit.Increment.Rows())
+	h.record(commit)
 }
 
 func (h *history) rollback() {
