@@ -33,11 +33,9 @@ func buildSorted(b *bench) (result, error) {
 func unsortedMixed(b *bench) (*peerFiles, error)     { return loadUnsorted(b, mixedRows) }
 func unsortedDocuments(b *bench) (*peerFiles, error) { return loadUnsorted(b, documentRows) }
 
-func unsortedFeatures(b *bench) (*peerFiles, error) {
-	source := featureRows
-	source.rows = 300_000
-	return loadUnsorted(b, source)
-}
+func unsortedFeatures(b *bench) (*peerFiles, error) { return loadUnsorted(b, moreFeatureRows) }
+
+var moreFeatureRows = rowSource[featureRow]{name: featureRows.name, rows: 300_000, key: featureRows.key, newRow: newFeatureRow}
 
 func loadUnsorted[R any](b *bench, source rowSource[R]) (*peerFiles, error) {
 	if err := needPython(b, "duckdb", "pyarrow"); err != nil {

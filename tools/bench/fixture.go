@@ -34,7 +34,11 @@ func (d *dataset[R]) pairs(yield func(key, value []byte) bool) {
 }
 
 func (d *dataset[R]) write(ctx context.Context, dir string) (schema.Commit, error) {
-	w, err := writer.New[R](ctx, store.Dir(dir), d.options)
+	return d.writeTo(ctx, store.Dir(dir))
+}
+
+func (d *dataset[R]) writeTo(ctx context.Context, st store.Store) (schema.Commit, error) {
+	w, err := writer.New[R](ctx, st, d.options)
 	if err != nil {
 		return schema.Commit{}, err
 	}
