@@ -16,8 +16,12 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// The sort of the difference gets 1/differenceDivisor of the memory budget.
-const differenceDivisor = 8
+// The scans of the table get 1/scanDivisor of the memory budget, and the sort of the difference 1/differenceDivisor.
+// A part of both is what a plain rebuild would use to encode its blocks.
+const (
+	scanDivisor       = 4
+	differenceDivisor = 8
+)
 
 // Increment is an incremental rebuild: SPEC.md, section 10.12.
 type Increment struct {
@@ -41,7 +45,7 @@ func (w Work) BeginIncrement(ctx context.Context, base catalog.Base, whole build
 	}
 	sorting := whole
 	sorting.Stream = false
-	sorting.Memory = max(whole.Memory-whole.Memory/differenceDivisor, extsort.MinMemory)
+	sorting.Memory = max(whole.Memory-whole.Memory/scanDivisor, extsort.MinMemory)
 	if whole.Hashed() { // the rows are compared in key order, and may need a second sort beside the first
 		sorting.Partitioner = schema.Range
 		sorting.Partitions = min(whole.Partitions, 1)

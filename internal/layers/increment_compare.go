@@ -12,12 +12,8 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-const (
-	// rowsPerRange makes a range worth comparing on a core of its own.
-	rowsPerRange = 1 << 17
-	// The scans of the table get 1/scanDivisor of the memory budget.
-	scanDivisor = 4
-)
+// rowsPerRange makes a range worth comparing on a core of its own.
+const rowsPerRange = 1 << 17
 
 // comparison merges a rebuild's rows against the table's, in ranges side by side, and gives those that differ to a Builder.
 type comparison struct {
