@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,12 @@ type GCOptions struct {
 	Retain *time.Duration
 	// DryRun changes nothing, and reports what would be deleted.
 	DryRun bool
+	// NoGroup is your word that no reader serves the table in a group. Without it, GC refuses a table with editions.
+	NoGroup bool
 }
+
+// ErrNeedsGroup says that GC was given a table that retains an edition: use GCGroup, or NoGroup. The error also matches ErrInvalid.
+var ErrNeedsGroup = catalog.ErrNeedsGroup
 
 // GCResult is what GC did or, in a dry run, would do.
 type GCResult struct {
@@ -34,6 +40,8 @@ type GCResult struct {
 	Commit *schema.Commit `json:"commit,omitempty"`
 	// Held says that a hold kept anything from expiring.
 	Held bool `json:"held"`
+	// HeldBy names, for a group, the first of its tables that is held.
+	HeldBy string `json:"held_by,omitempty"`
 	// OldestVersion is the oldest that is still retained, and Expired counts those that no longer are.
 	OldestVersion int64 `json:"oldest_version"`
 	Expired       int64 `json:"expired"`
@@ -49,40 +57,88 @@ type GCResult struct {
 //
 // After an error the result has what was surely done, which may include the commit. The next call does the rest.
 func GC(ctx context.Context, st store.Store, options *GCOptions) (GCResult, error) {
-	options = cmp.Or(options, &GCOptions{})
-	retain := *cmp.Or(options.Retain, new(DefaultRetention))
-	if retain < 0 {
-		return GCResult{}, errs.Invalid("the retention is %v, which is negative", retain)
+	terms, err := options.terms()
+	if err != nil {
+		return GCResult{}, err
 	}
-	collection, err := catalog.Collect(ctx, st, retain, options.DryRun)
-	result := GCResult{Held: collection.Held, OldestVersion: collection.Oldest, Expired: collection.Expired, Deleted: []string{}}
+	collection, err := catalog.Collect(ctx, st, terms)
+	result := resultOf(collection)
+	if err == nil {
+		err = result.sweep(ctx, st, collection.Garbage, terms.DryRun)
+	}
+	return result, err
+}
+
+// GCGroup is GC for all the tables of a group, in any order, and returns a result for each. Every table also keeps what
+// the group has served within the retention, and all that is newer. While one of them is held, nothing expires in any.
+// If they have no edition in common, the error is ErrNoEdition, and nothing is deleted.
+//
+// Nothing records a group's tables, so one that is left out is not protected. A list of one table is collected as by GC.
+func GCGroup(ctx context.Context, tables []Member, options *GCOptions) ([]GCResult, error) {
+	results := make([]GCResult, len(tables))
+	terms, err := options.terms()
+	if err != nil {
+		return results, err
+	}
+	members, err := membersOf(tables)
+	if err != nil {
+		return results, err
+	}
+	collections, err := catalog.CollectGroup(ctx, members, terms)
+	for i, collection := range collections {
+		results[i] = resultOf(collection)
+	}
+	for i := 0; i < len(members) && err == nil; i++ {
+		if err = results[i].sweep(ctx, members[i].Store, collections[i].Garbage, terms.DryRun); err != nil {
+			err = fmt.Errorf("table %s: %w", members[i].Name, err)
+		}
+	}
+	return results, err
+}
+
+func (o *GCOptions) terms() (catalog.CollectTerms, error) {
+	o = cmp.Or(o, &GCOptions{})
+	retain := *cmp.Or(o.Retain, new(DefaultRetention))
+	if retain < 0 {
+		return catalog.CollectTerms{}, errs.Invalid("the retention is %v, which is negative", retain)
+	}
+	return catalog.CollectTerms{Retain: retain, DryRun: o.DryRun, NoGroup: o.NoGroup}, nil
+}
+
+func resultOf(collection catalog.Collection) GCResult {
+	result := GCResult{
+		Held: collection.Held || collection.HeldBy != "", HeldBy: collection.HeldBy,
+		OldestVersion: collection.Oldest, Expired: collection.Expired, Deleted: []string{},
+	}
 	if collection.Commit != nil {
 		result.Commit = new(collection.Commit.Commit())
 	}
-	if err != nil {
-		return result, err
-	}
+	return result
+}
+
+// sweep deletes a collection's garbage, and adds it to the result.
+func (r *GCResult) sweep(ctx context.Context, st store.Store, garbage []string, dryRun bool) error {
 	// An expired write is deleted even if this release cannot read it. Only its size is then unknown.
-	writes, err := catalog.LoadWrites(ctx, st, catalog.FinishedWrites(collection.Garbage))
+	writes, err := catalog.LoadWrites(ctx, st, catalog.FinishedWrites(garbage))
 	if err != nil && !errors.Is(err, errs.ErrUnsupported) {
-		return result, err
+		return err
 	}
-	for _, batch := range referrersFirst(collection.Garbage) {
-		if len(batch) > 0 && !options.DryRun {
+	for _, batch := range referrersFirst(garbage) {
+		if len(batch) > 0 && !dryRun {
 			if err := st.Delete(ctx, batch); err != nil {
-				return result, err
+				return err
 			}
 		}
-		result.Deleted = append(result.Deleted, batch...)
+		r.Deleted = append(r.Deleted, batch...)
 	}
-	if dir, ok := st.(store.Dir); ok && !options.DryRun {
+	if dir, ok := st.(store.Dir); ok && !dryRun {
 		removeEmptyWrites(dir)
 	}
-	slices.Sort(result.Deleted)
+	slices.Sort(r.Deleted)
 	for _, write := range writes {
-		result.Bytes += write.Commit().Bytes
+		r.Bytes += write.Commit().Bytes
 	}
-	return result, nil
+	return nil
 }
 
 // referrersFirst puts data files last, so that an interrupted collection leaves no write that opens but cannot be

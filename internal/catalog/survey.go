@@ -37,10 +37,29 @@ func newSurvey(st store.Store, paths []string) *survey {
 	return s
 }
 
+// listAndSurvey starts a collection's survey. It lists before any base is loaded. Otherwise, if the table were replaced
+// in between, the new table's files would be judged by the old table's manifest.
+func listAndSurvey(ctx context.Context, st store.Store) (*survey, error) {
+	paths, err := List(ctx, st, format.DataPrefix, format.ManifestPrefix)
+	return newSurvey(st, paths), err
+}
+
+// at returns a version of the history, or no manifest if that lacks it.
+func (s *survey) at(number int64) Version {
+	age := s.history[0].Version - number
+	if age < 0 || age >= int64(len(s.history)) {
+		return Version{}
+	}
+	return s.history[age]
+}
+
 // moveTo reads the manifests that are new in a base's history.
 func (s *survey) moveTo(ctx context.Context, base Version) error {
 	after := int64(0)
 	if len(s.history) > 0 {
+		if s.history[0].Ref == base.Ref {
+			return nil
+		}
 		after = s.history[0].Version
 	}
 	newer, err := base.History(ctx, s.store, after)

@@ -51,8 +51,8 @@ func newRoot(c *console) *cobra.Command {
 
 A TABLE is a directory or s3://BUCKET/PREFIX. S3 is set up as for the AWS tools, by AWS_PROFILE,
 AWS_REGION, AWS_ENDPOINT_URL and the like. Writes keep a table's encryption; to set it, add
-?kms-key=ARN or ?sse=AES256 to its URL. get, scan, explain and info also read from a server, at
-http(s)://HOST/tables/NAME, with any token in CISTERN_READ_TOKEN.
+?kms-key=ARN or ?sse=AES256 to its URL. get, scan, explain, info and group also read from a
+server, at http(s)://HOST/tables/NAME, with any token in CISTERN_READ_TOKEN.
 
 Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input;
 3 store failure or damaged table; 4 commit conflict or refusal; 5 commit outcome unknown.`,
@@ -70,8 +70,8 @@ Exit codes: 0 done; 1 key not found or verification failed; 2 usage or bad input
 	}
 	root.SetOut(redactingWriter{c.stdout, c.secrets})
 	root.SetErr(redactingWriter{c.stderr, c.secrets})
-	root.AddCommand(newBuild(c), newDelete(c), newCompact(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newVerify(c),
-		newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newForget(c), newGC(c), newServe(c), newDemo(c))
+	root.AddCommand(newBuild(c), newDelete(c), newCompact(c), newGet(c), newScan(c), newExplain(c), newInfo(c), newVersions(c), newGroup(c),
+		newVerify(c), newWarm(c), newDiff(c), newPublish(c), newRollback(c), newHold(c), newRelease(c), newForget(c), newGC(c), newServe(c), newDemo(c))
 	for _, verb := range root.Commands() {
 		verb.Flags().SortFlags = false
 	}
