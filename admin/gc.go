@@ -136,7 +136,9 @@ func (r *GCResult) sweep(ctx context.Context, st store.Store, garbage []string, 
 	}
 	slices.Sort(r.Deleted)
 	for _, write := range writes {
-		r.Bytes += write.Commit().Bytes
+		if write.Overlay == nil { // an overlay's layers are writes of their own, which may be staying
+			r.Bytes += write.Commit().Bytes
+		}
 	}
 	return nil
 }

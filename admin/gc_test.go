@@ -344,3 +344,25 @@ func TestAnOvertakenCollectorStudiesOnlyTheNewVersions(t *testing.T) {
 	require.Positive(t, result.Expired)
 	assert.Less(t, attempts[1], attempts[0]/10)
 }
+
+func TestRebuildsThatChangeNothingExpireToo(t *testing.T) {
+	dir := tabletest.Dir(t)
+	options := ofEdition("")
+	options.Incremental = true
+	for range 3 {
+		tabletest.Write(t, dir, options, tabletest.Items(4, "same")...)
+	}
+	assert.EqualValues(t, 3, gc(t, dir, 0).OldestVersion)
+}
+
+func TestAnExpiredIncrementalWriteFreesOnlyItsDifference(t *testing.T) {
+	dir := tabletest.Dir(t)
+	rows := tabletest.Items(1000, "same")
+	options := ofEdition("")
+	tabletest.Write(t, dir, options, rows...)
+	options.Incremental, options.NoPublish = true, true
+	rows[0].Text = "changed"
+	abandoned := tabletest.Write(t, dir, options, rows...)
+	require.Empty(t, abandoned.Increment.FullReason)
+	assert.Equal(t, abandoned.Increment.Bytes, gc(t, dir, 0).Bytes)
+}

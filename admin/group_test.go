@@ -212,13 +212,3 @@ func TestAnOvertakenCollectorReadsTheOtherTablesAgain(t *testing.T) {
 	gcGroup(t, groupOf(overtaken, edges), 0)
 	assert.Equal(t, "a", groupStatus(t, groupOf(nodes, edges)).Edition)
 }
-
-func TestRebuildsThatChangeNothingExpireToo(t *testing.T) {
-	dir := tabletest.Dir(t)
-	options := ofEdition("")
-	options.Incremental = true
-	for range 3 {
-		tabletest.Write(t, dir, options, tabletest.Items(4, "same")...)
-	}
-	assert.EqualValues(t, 3, gc(t, dir, 0).OldestVersion)
-}
