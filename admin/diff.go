@@ -47,8 +47,8 @@ type Change[T any] struct {
 	To   T `json:"to"`
 }
 
-// Diff compares two versions, each a number or a staged write's id. If to is "" it is the commit that made the
-// current rows. If from is "" it is the version whose rows to replaced or, for a write's id, the current one. A staged
+// Diff compares two versions, each a number, "edition=NAME" or a staged write's id. If to is "" it is the commit that
+// made the current rows. If from is "" it is the version whose rows to replaced or, for a write's id, the current one. A staged
 // append or delete stands for the current version with it on top. It reads only the rows that a rebuild's guards need.
 func Diff(ctx context.Context, st store.Store, from, to string) (Difference, error) {
 	return DiffWithin(ctx, st, from, to, math.MaxInt64)

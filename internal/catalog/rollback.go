@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
@@ -15,15 +17,63 @@ type RollbackTerms struct {
 	To       int64
 	Hold     bool
 	HoldFrom int64
+
+	FromEdition string
+	ToEdition   string
 }
 
-// Rollback commits the rows of the version numbered To or, for 0, those that were served before the current ones.
+func (t *RollbackTerms) check() error {
+	if t.To != 0 && t.ToEdition != "" {
+		return errs.Invalid("the rollback is to both version %d and edition %s: give one", t.To, t.ToEdition)
+	}
+	if t.FromEdition != "" {
+		return format.CheckEdition(t.FromEdition)
+	}
+	return nil
+}
+
+// checkFrom refuses a base that is not what the caller saw.
+func (t *RollbackTerms) checkFrom(base Version) error {
+	switch {
+	case t.From != 0 && !base.hasRowsOf(t.From):
+		return errs.Conflict("the rollback is from version %d, but the table serves the rows of version %d", t.From, base.RowsVersion)
+	case t.FromEdition != "" && base.Edition() != t.FromEdition:
+		return errs.Conflict("the rollback is from edition %s, but the table is at version %d, whose edition is %s",
+			t.FromEdition, base.Version, cmp.Or(base.Edition(), "unset"))
+	default:
+		return nil
+	}
+}
+
+// target reads the version to restore.
+func (t *RollbackTerms) target(ctx context.Context, st store.Store, base Version) (target Version, err error) {
+	if t.ToEdition != "" {
+		target, err = base.OfEdition(ctx, st, t.ToEdition)
+	} else {
+		target, err = base.RollbackTarget(ctx, st, t.To)
+	}
+	if err != nil {
+		return Version{}, err
+	}
+	// Otherwise a retry would pass checkFrom again, and go back twice.
+	if t.FromEdition != "" && target.Edition() == t.FromEdition {
+		return Version{}, errs.Conflict("the rollback is from edition %s, but would restore version %d, which has it too: name the edition to restore",
+			t.FromEdition, target.Version)
+	}
+	// Readers would refuse a version that does not open, and go on serving the bad one.
+	return target, newSurvey(st, nil).readLayers(ctx, []Version{target})
+}
+
+// Rollback commits the rows of the version that the terms name or, by default, those that were served before the current ones.
 func Rollback(ctx context.Context, st store.Store, terms RollbackTerms) (Version, error) {
+	if err := terms.check(); err != nil {
+		return Version{}, err
+	}
 	var target Version // picked once, so that a retry does not go back further
 	hold := holdWatch{from: terms.HoldFrom}
 	return commitToExisting(ctx, st, func(base Version) (Version, error) {
-		if terms.From != 0 && !base.hasRowsOf(terms.From) {
-			return Version{}, errs.Conflict("the rollback is from version %d, but the table serves the rows of version %d", terms.From, base.RowsVersion)
+		if err := terms.checkFrom(base); err != nil {
+			return Version{}, err
 		}
 		if !base.Held {
 			if err := hold.check(ctx, st, base); err != nil {
@@ -31,12 +81,8 @@ func Rollback(ctx context.Context, st store.Store, terms RollbackTerms) (Version
 			}
 		}
 		if target.Manifest == nil {
-			picked, err := base.RollbackTarget(ctx, st, terms.To)
+			picked, err := terms.target(ctx, st, base)
 			if err != nil {
-				return Version{}, err
-			}
-			// Readers would refuse a version that does not open, and go on serving the bad one.
-			if err := newSurvey(st, nil).readLayers(ctx, []Version{picked}); err != nil {
 				return Version{}, err
 			}
 			target = picked
