@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/files/input"
 	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/internal/files/text"
 )
 
 // Shell completion has nowhere to show an error, so on any error it suggests nothing.
@@ -69,15 +71,17 @@ func completePublish(cmd *cobra.Command, args []string, typed string) ([]string,
 	if len(args) != 1 {
 		return completeTable(cmd, args, typed)
 	}
-	return suggestCommits(cmd.Context(), args, admin.Staged), wholeWord
+	return suggestCommits(commitsOf(cmd.Context(), args, admin.Staged)), wholeWord
 }
 
-func completeVersions(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return append(suggestCommits(cmd.Context(), args, admin.History), suggestCommits(cmd.Context(), args, admin.Staged)...), wholeWord
+func completeVersions(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	committed, _ := completeCommittedVersions(cmd, args, typed)
+	return append(committed, suggestCommits(commitsOf(cmd.Context(), args, admin.Staged))...), wholeWord
 }
 
-func completeVersionNumbers(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return suggestCommits(cmd.Context(), args, admin.History), wholeWord
+func completeCommittedVersions(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	history := commitsOf(cmd.Context(), args, admin.History)
+	return append(suggestCommits(history), suggestEditions(history)...), wholeWord
 }
 
 func completeDiff(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -87,7 +91,7 @@ func completeDiff(cmd *cobra.Command, args []string, typed string) ([]string, co
 	return completeVersions(cmd, args, typed)
 }
 
-func suggestCommits(ctx context.Context, args []string, list func(context.Context, store.Store) ([]schema.Commit, error)) (words []string) {
+func commitsOf(ctx context.Context, args []string, list func(context.Context, store.Store) ([]schema.Commit, error)) []schema.Commit {
 	if len(args) == 0 {
 		return nil
 	}
@@ -96,6 +100,22 @@ func suggestCommits(ctx context.Context, args []string, list func(context.Contex
 		return nil
 	}
 	commits, _ := list(ctx, st)
+	return commits
+}
+
+// suggestEditions leaves out a name that a shell would not take as one plain word.
+func suggestEditions(history []schema.Commit) (words []string) {
+	seen := map[string]bool{"": true}
+	for _, commit := range history {
+		if !seen[commit.Edition] && text.ShellWord(commit.Edition) == commit.Edition {
+			words = append(words, catalog.EditionPrefix+commit.Edition)
+		}
+		seen[commit.Edition] = true
+	}
+	return words
+}
+
+func suggestCommits(commits []schema.Commit) (words []string) {
 	for _, commit := range commits {
 		words = append(words, cobra.CompletionWithDesc(commit.Name(), commit.Time.Format(time.RFC3339)+", "+contents(commit)))
 	}

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"maps"
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 )
@@ -21,8 +22,8 @@ func newDiff(c *console) *cobra.Command {
 		Use:   "diff TABLE [[V1] V2]",
 		Short: "Compare two versions' columns, key and size, or their rows",
 		Long: `Show how V2 differs from V1 and, if it is a rebuild, what in it needs --force. Each is a version's
-number or a staged write's id. With only V2, show what it changed or, if it is staged, would change.
-With neither, show the last change of rows.
+number, edition=NAME or a staged write's id. With only V2, show what it changed or, if it is staged,
+would change. With neither, show the last change of rows.
 
 With --rows, read the layers that they do not share, and list the keys that were added, changed or
 removed: as a table on a terminal, and otherwise as JSON Lines.`,
@@ -41,7 +42,7 @@ removed: as a table on a terminal, and otherwise as JSON Lines.`,
 			return err
 		}
 		if slices.Contains(args, "") {
-			return errs.Invalid("a version is empty: give a number or a staged write's id")
+			return errs.Invalid("a version is empty: give a number, edition=NAME or a staged write's id")
 		}
 		var versions [2]string
 		copy(versions[3-len(args):], args[1:])
@@ -67,14 +68,14 @@ removed: as a table on a terminal, and otherwise as JSON Lines.`,
 
 func printDiff(c *console, d *admin.Difference) {
 	line := func(label, text string) { c.printf("%-14s %s", label, text) }
-	amounts := func(from, to int64, format func(int64) string) string {
+	amounts := func(from, to int64, spell func(int64) string) string {
 		switch {
 		case from == to:
-			return format(from) + ", unchanged"
+			return spell(from) + ", unchanged"
 		case from < to:
-			return format(from) + " -> " + format(to) + " (+" + format(to-from) + ")"
+			return spell(from) + " -> " + spell(to) + " (+" + spell(to-from) + ")"
 		default:
-			return format(from) + " -> " + format(to) + " (-" + format(from-to) + ")"
+			return spell(from) + " -> " + spell(to) + " (-" + spell(from-to) + ")"
 		}
 	}
 	names := func(label string, change *admin.Change[[]string]) {
@@ -84,11 +85,16 @@ func printDiff(c *console, d *admin.Difference) {
 	}
 	line("from", describeSide(d.From))
 	line("to", describeSide(d.To))
-	rows := amounts(d.From.Rows, d.To.Rows, humanize.Comma)
-	if (d.From.Operation == schema.Rebuild || d.From.Rows == 0) && d.To.Operation == schema.Rebuild {
-		line("rows", rows)
+	if d.From.Edition != d.To.Edition {
+		line("edition", cmp.Or(d.From.Edition, "none")+" -> "+cmp.Or(d.To.Edition, "none"))
+	}
+	if from, to, known := liveRowsOfBoth(d); known {
+		line("rows", amounts(from, to, humanize.Comma))
 	} else {
-		line("stored rows", rows+", counting any that were replaced or deleted; --rows compares the live ones")
+		line("stored rows", amounts(d.From.Rows, d.To.Rows, humanize.Comma)+", counting any that were replaced or deleted; --rows compares the live ones")
+	}
+	if d.To.Increment != nil {
+		line("incremental", describeIncrement(d.To))
 	}
 	line("size", amounts(d.From.Bytes, d.To.Bytes, size))
 	if d.SameFiles {
@@ -106,8 +112,8 @@ func printDiff(c *console, d *admin.Difference) {
 	for _, change := range d.Changed {
 		line("changed", change.To.Name+" "+describeType(change.From)+" -> "+describeType(change.To))
 	}
-	if !maps.Equal(d.From.Metadata, d.To.Metadata) {
-		line("metadata", describeMetadata(d.From.Metadata)+" -> "+describeMetadata(d.To.Metadata))
+	if from, to := metadataPairs(d.From), metadataPairs(d.To); !slices.Equal(from, to) {
+		line("metadata", describeMetadata(from)+" -> "+describeMetadata(to))
 	}
 	for _, reason := range d.NeedsForce {
 		line("needs --force", reason)
@@ -117,6 +123,16 @@ func printDiff(c *console, d *admin.Difference) {
 	}
 }
 
+// liveRowsOfBoth returns how many rows each side has, if the commits say.
+func liveRowsOfBoth(d *admin.Difference) (from, to int64, known bool) {
+	to, knowsTo := liveRows(d.To)
+	if found := d.To.Increment; found != nil && found.Compared && d.From.Version == format.WriteBase(d.To.WriteID) {
+		return found.Changed + found.Removed + found.Unchanged, to, true
+	}
+	from, knowsFrom := liveRows(d.From)
+	return from, to, knowsTo && (knowsFrom || from == 0)
+}
+
 func describeSide(commit schema.Commit) string {
 	if commit.Operation == schema.Rebuild || commit.WriteID == "" {
 		return versionName(commit)
@@ -124,9 +140,4 @@ func describeSide(commit schema.Commit) string {
 	return versionName(commit) + " (" + describeOperation(commit) + ")"
 }
 
-func describeMetadata(metadata map[string]string) string {
-	if len(metadata) == 0 {
-		return "none"
-	}
-	return strings.Join(metadataPairs(metadata), " ")
-}
+func describeMetadata(pairs []string) string { return cmp.Or(strings.Join(pairs, " "), "none") }

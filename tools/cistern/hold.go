@@ -38,12 +38,15 @@ retention starts now.`,
 func holdCommand(c *console, held bool, state string, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = takes(1, 1)
 	cmd.ValidArgsFunction = completeTable
-	var from int64
-	addVersionNumberFlag(cmd, &from, "from", "refuse if it would undo a hold or a release since version `V`")
+	from := addCommittedVersionFlag(cmd, "from", "refuse if it would undo a hold or a release since version `V`")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		commit, err := commitTo(cmd.Context(), args[0], func(ctx context.Context, st store.Store) (schema.Commit, error) {
-			return admin.SetHoldFrom(ctx, st, held, from)
+			seen, err := from.resolve(ctx, st)
+			if err != nil {
+				return schema.Commit{}, err
+			}
+			return admin.SetHoldFrom(ctx, st, held, seen)
 		})
 		if err != nil {
 			return err

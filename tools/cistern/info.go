@@ -15,7 +15,7 @@ import (
 func newInfo(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info TABLE",
-		Short: "Show a table's version, size, key, columns, layers and streams",
+		Short: "Show a table's version, edition, size, key, columns, layers and streams",
 		Example: `  cistern info roads
   cistern info roads --version 1 --json`,
 		Args:              takes(1, 1),
@@ -43,6 +43,12 @@ func printInfo(c *console, info *schema.Info) {
 	}
 	c.printf("written        %s", info.Time.Format(time.RFC3339))
 	c.printf("operation      %s", describeOperation(info.Commit))
+	if info.Increment != nil {
+		c.printf("incremental    %s", describeIncrement(info.Commit))
+	}
+	if info.Edition != "" {
+		c.printf("edition        %s", info.Edition)
+	}
 	c.printf("write id       %s", info.WriteID)
 	if info.Version > 0 {
 		c.printf("oldest version %d", info.OldestVersion)
@@ -50,14 +56,17 @@ func printInfo(c *console, info *schema.Info) {
 	if info.Held {
 		c.printf("held           yes: only a rollback can change the rows")
 	}
-	if len(info.Layers) > 1 {
+	switch _, known := liveRows(info.Commit); {
+	case len(info.Layers) > 1 && known:
+		c.printf("size           %s; its layers store %s, counting any that newer ones replace or delete", contents(info.Commit), count(info.Rows, "row"))
+	case len(info.Layers) > 1:
 		c.printf("size           %s, counting any rows that newer layers replace or delete", contents(info.Commit))
-	} else {
+	default:
 		c.printf("size           %s, %s", count(info.Rows, "row"), size(info.Bytes))
 	}
 	c.printf("key            %s", strings.Join(info.Key, ", "))
 	c.printf("partition key  %s", strings.Join(info.PartitionKey, ", "))
-	for _, pair := range metadataPairs(info.Metadata) {
+	for _, pair := range metadataPairs(info.Commit) {
 		c.printf("metadata       %s", pair)
 	}
 	for _, stream := range slices.Sorted(maps.Keys(info.Streams)) {

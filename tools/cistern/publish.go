@@ -22,7 +22,8 @@ func newPublish(c *console) *cobra.Command {
 		Long: `Commit a write that 'build --no-publish' left staged, or that was refused. The checks are those of
 build. Publishing a write again changes nothing, even if it has since been rolled back.
 
-An append goes on top of the current rows. No flag publishes one that began before a rebuild or a rollback.`,
+An append goes on top of the current rows. No flag publishes one that began before a rebuild or a rollback,
+or an incremental rebuild that was compared with rows that have since changed.`,
 		Example: `  cistern versions roads --staged
   cistern publish roads "$(cistern build links.csv --to roads --key link_id --no-publish --json | jq -r .write_id)"`,
 		Args:              takes(2, 2),
@@ -31,18 +32,21 @@ An append goes on top of the current rows. No flag publishes one that began befo
 	var options admin.PublishOptions
 	addForceFlag(cmd, &options.Force)
 	cmd.Flags().BoolVar(&options.DiscardNewer, "discard-newer", false, "drop the rows of commits made since the write began")
-	addVersionNumberFlag(cmd, &options.From, "from", "refuse a rebuild if the rows have changed since version `V`")
+	from := addCommittedVersionFlag(cmd, "from", "refuse a rebuild if the rows have changed since version `V`")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return publish(cmd.Context(), c, args[0], args[1], options, *asJSON)
+		return publish(cmd.Context(), c, args[0], args[1], *from, options, *asJSON)
 	}
 	return cmd
 }
 
-func publish(ctx context.Context, c *console, name, writeID string, options admin.PublishOptions, asJSON bool) error {
+func publish(ctx context.Context, c *console, name, writeID string, from committedVersion, options admin.PublishOptions, asJSON bool) error {
 	st, err := sdk.Store(ctx, name)
 	if err != nil {
 		return err
+	}
+	if options.From, err = from.resolve(ctx, st); err != nil {
+		return aboutTable(name, err)
 	}
 	commit, err := commitIn(ctx, name, st, func(ctx context.Context, st store.Store) (schema.Commit, error) {
 		return admin.Publish(ctx, st, writeID, &options)
@@ -55,7 +59,8 @@ func publish(ctx context.Context, c *console, name, writeID string, options admi
 	case commit.Unchanged:
 		return reportRepeat(ctx, c, name, st, commit, asJSON)
 	default:
-		return c.reportDropping(ctx, st, commit, asJSON, fmt.Sprintf("Write %s is version %d of %s: %s.", writeID, commit.Version, name, contents(commit)))
+		sentence := fmt.Sprintf("Write %s is version %d of %s: %s.%s", writeID, commit.Version, name, contents(commit), editionRemark(commit))
+		return c.reportDropping(ctx, st, commit, asJSON, sentence)
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,11 +60,16 @@ func stagedWrites(ctx context.Context, st store.Store) ([]schema.Commit, error) 
 }
 
 func listCommits(c *console, commits []schema.Commit) error {
-	listing, err := c.newListing([]schema.Column{
+	columns := []schema.Column{
 		listed("version", schema.String), listed("time", schema.Timestamp),
 		listed("operation", schema.String), listed("stored rows", schema.Int64), listed("size", schema.String),
 		listed("write id", schema.String), listed("metadata", schema.String),
-	}, "version")
+	}
+	hasEditions := slices.ContainsFunc(commits, func(commit schema.Commit) bool { return commit.Edition != "" })
+	if hasEditions {
+		columns = slices.Insert(columns, 1, listed("edition", schema.String))
+	}
+	listing, err := c.newListing(columns, "version")
 	if err != nil {
 		return err
 	}
@@ -72,11 +78,18 @@ func listCommits(c *console, commits []schema.Commit) error {
 		if commit.Version == 0 {
 			version = "staged"
 		}
-		err := listing.add(
-			version, commit.Time.Truncate(time.Second), describeOperation(commit), commit.Rows, size(commit.Bytes),
-			commit.WriteID, strings.Join(metadataPairs(commit.Metadata), " "),
-		)
-		if err != nil {
+		operation := describeOperation(commit)
+		if isDifference(commit) {
+			operation += " of " + describeRows(commit)
+		}
+		values := []any{
+			version, commit.Time.Truncate(time.Second), operation, commit.Rows, size(commit.Bytes),
+			commit.WriteID, strings.Join(metadataPairs(commit), " "),
+		}
+		if hasEditions {
+			values = slices.Insert(values, 1, any(commit.Edition))
+		}
+		if err := listing.add(values...); err != nil {
 			return listing.Abandon(err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
@@ -45,15 +46,42 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // contents describes how much a commit holds.
 func contents(commit schema.Commit) string {
-	return storedRows(commit) + ", " + size(commit.Bytes)
+	return describeRows(commit) + ", " + size(commit.Bytes)
 }
 
-// storedRows says "stored rows" unless the commit is a rebuild, since the count may include replaced and deleted rows.
-func storedRows(commit schema.Commit) string {
-	if commit.Operation == schema.Rebuild {
-		return count(commit.Rows, "row")
+// liveRows returns how many rows a scan of a commit gives, if the commit says. Only a rebuild does.
+func liveRows(commit schema.Commit) (rows int64, known bool) {
+	if commit.Increment != nil && commit.Increment.Compared {
+		return commit.Increment.Rows(), true
+	}
+	return commit.Rows, commit.Operation == schema.Rebuild
+}
+
+// describeRows says "stored rows" if the count may include replaced and deleted rows.
+func describeRows(commit schema.Commit) string {
+	if rows, known := liveRows(commit); known {
+		return count(rows, "row")
 	}
 	return count(commit.Rows, "stored row")
+}
+
+// isDifference reports whether a commit is a rebuild that wrote only how its rows differ from the table's.
+func isDifference(commit schema.Commit) bool {
+	return commit.Increment != nil && commit.Increment.FullReason == ""
+}
+
+// describeIncrement says what an incremental rebuild found, and what it wrote.
+func describeIncrement(commit schema.Commit) string {
+	found := commit.Increment
+	wrote := "wrote " + size(found.Bytes)
+	if !isDifference(commit) {
+		wrote = "wrote every row, since " + found.FullReason
+	}
+	if !found.Compared {
+		return wrote
+	}
+	return fmt.Sprintf("%s added, %s changed and %s removed since version %d; %s", count(found.Added, "row"),
+		humanize.Comma(found.Changed), humanize.Comma(found.Removed), format.WriteBase(commit.WriteID), wrote)
 }
 
 // versionName is what a commit is called in a sentence.
@@ -73,18 +101,23 @@ func describeOperation(commit schema.Commit) string {
 		return fmt.Sprintf("%s to %d", commit.Operation, commit.Restored)
 	case commit.Operation == schema.Append, commit.Operation == schema.Delete:
 		return fmt.Sprintf("%s of %s", commit.Operation, count(commit.Written, "row"))
+	case isDifference(commit):
+		return "incremental rebuild"
 	default:
 		return commit.Operation.String()
 	}
 }
 
 func describeCommit(c schema.Commit) string {
-	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, describeOperation(c), c.Time.Format(time.RFC3339), storedRows(c))
+	return fmt.Sprintf("version %d (%s at %s, %s)", c.Version, describeOperation(c), c.Time.Format(time.RFC3339), describeRows(c))
 }
 
-func metadataPairs(metadata map[string]string) (pairs []string) {
-	for _, name := range slices.Sorted(maps.Keys(metadata)) {
-		pairs = append(pairs, name+"="+metadata[name])
+// metadataPairs leaves out the edition, which is shown by itself.
+func metadataPairs(commit schema.Commit) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(commit.Metadata)) {
+		if name != format.EditionKey || commit.Edition == "" {
+			pairs = append(pairs, name+"="+commit.Metadata[name])
+		}
 	}
 	return pairs
 }
