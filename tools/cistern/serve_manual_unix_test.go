@@ -6,10 +6,6 @@ import (
 	"bufio"
 	"bytes"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -23,22 +19,14 @@ import (
 
 // manualBlock returns the first block of a language in the server's manual.
 func manualBlock(t *testing.T, language string) string {
-	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(readFile(t, "../../docs/server.md"))
-	require.NotNil(t, block, language)
-	return block[1]
+	return manualBlocks(t, "server.md", language)[0]
 }
 
 // The manual's commands run as they are printed, but on a free port.
 func TestServerManual(t *testing.T) {
 	testenv.Need(t, "sh", "curl")
 	setTokens(t, "", "")
-	dir, self := t.TempDir(), newProcess(t)
-	require.NoError(t, os.Symlink(self.Path, filepath.Join(dir, "cistern")))
-	command := func(program, script string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), program, "-c", script)
-		cmd.Dir, cmd.Env = dir, append(self.Environ(), "PATH="+dir+":"+os.Getenv("PATH"), "no_proxy=*", "NO_PROXY=*")
-		return cmd
-	}
+	command := newScripts(t)
 	var log bytes.Buffer
 	server := command("sh", strings.Replace(manualBlock(t, "sh"), "cistern serve", "exec cistern serve "+anyPort, 1))
 	server.Stderr = &log
