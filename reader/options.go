@@ -9,7 +9,7 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Options set up a Table. Zero values are the defaults.
+// Options set up a Table, or each table of a Group. Zero values are the defaults.
 type Options struct {
 	// Cache holds what cannot be read in place. By default the table has one of its own, of 64 MiB.
 	Cache *Cache
@@ -27,7 +27,8 @@ type Options struct {
 	// arrives, and deleted once no open version has it. Those of the last version stay for the next Open.
 	// Tables may share a directory, but each handle of one table, or of a copy of it, needs its own.
 	MirrorDir string
-	// Version pins the table to a version number, or to a staged write's id. By default it follows the pointer.
+	// Version pins the table to a version number, to "edition=NAME", or to a staged write's id. By default it follows
+	// the pointer. A group can be pinned only to an edition.
 	Version string
 	// Poll is how often to look for a new version: each second by default, and if negative only on Refresh.
 	Poll time.Duration
@@ -38,6 +39,7 @@ type Options struct {
 	// With an error, from is still served, and to is empty if it could not be read. It may use the Table, and
 	// Close does not wait for it. It runs on the goroutine that looked: the poller's, a caller of Refresh, or a
 	// read that met a missing object. Calls to it may overlap.
+	// In a group it is called for each table that has moved, once they all have, and for every table with an error.
 	OnSwap func(from, to schema.Commit, err error)
 	// OnFetch is told of each read of CacheDir or Shared, and of a data file in the store, from many goroutines.
 	// Readers wait for it, and it must not use the Table.

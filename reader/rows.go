@@ -33,6 +33,9 @@ type binding struct {
 // A field binds to the column that its `cistern` tag or its own name gives; with the tag option "optional"
 // there need be none. A field may be wider than its column. A null needs a field that can be nil.
 func Bind[K, R any](t *Table, columns ...string) (*Rows[K, R], error) {
+	if t == nil {
+		return nil, errNilTable
+	}
 	now := func(s *format.Schema) error { return new(call[K, R]).bind(s, columns) }
 	// Named columns bind one query, often a stranger's, so they do not get to hold the table back.
 	later := func(s *format.Schema) error { return new(call[K, R]).bind(s, nil) }

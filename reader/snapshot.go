@@ -18,8 +18,8 @@ func (t *Table) Snapshot() (*Snapshot, error) {
 	return (*Snapshot)(s), err
 }
 
-// SnapshotAt opens any retained version by its number, or a staged write by its id. It shares the table's caches,
-// and all that is loaded of the layers that they have in common.
+// SnapshotAt opens any retained version by its number or "edition=NAME", or a staged write by its id. It shares the
+// table's caches, and all that is loaded of the layers that they have in common.
 func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, error) {
 	s, err := t.untyped().SnapshotAt(ctx, version)
 	return (*Snapshot)(s), err

@@ -9,7 +9,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Table is an open table. It moves to each new version by itself, unless that would break a Bind.
+// Table is an open table. It moves to each new version by itself, or with its Group, unless that would break a Bind.
 type Table table.Table
 
 func (t *Table) untyped() *table.Table { return (*table.Table)(t) }
@@ -27,11 +27,12 @@ func Open(ctx context.Context, st store.Store, options *Options) (*Table, error)
 func (t *Table) Info() (schema.Info, error) { return t.untyped().Info() }
 
 // Refresh moves to the version that the pointer names now, once that is warm: see Options.Warm. If it fails, the
-// old one keeps serving. On a pinned table it does nothing.
+// old one keeps serving. On a pinned table it does nothing, and on a table of a Group it refreshes the group.
 func (t *Table) Refresh(ctx context.Context) error { return t.untyped().Refresh(ctx) }
 
 // Close stops following the pointer, mirroring and prefetching, and waits for writes to CacheDir and the shared cache.
 // Calls under way and open snapshots go on, and the last of them unmaps the files.
+// On a table of a Group it does nothing: the group closes it.
 func (t *Table) Close() error {
 	t.untyped().Close()
 	return nil

@@ -15,6 +15,17 @@ import (
 // EditionPrefix starts the name of a version that is given by its edition.
 const EditionPrefix = "edition="
 
+// Follows reports whether v can be an earlier version, or come after it. If not, there is none, or the table was made
+// again or restored.
+func (v Version) Follows(earlier Version) bool {
+	return earlier.Manifest != nil && v.TableID == earlier.TableID && (v.Version > earlier.Version || v.Ref == earlier.Ref)
+}
+
+// SameRun reports whether v is a version of another's table, with no rebuild or rollback between the two.
+func (v Version) SameRun(other Version) bool {
+	return v.Manifest != nil && v.TableID == other.TableID && v.ResetVersion == other.ResetVersion
+}
+
 // chain is a table's served chain: SPEC.md, section 10.13. It reads no further back than it is asked to, and only once.
 type chain struct {
 	store   store.Store
@@ -25,9 +36,7 @@ type chain struct {
 
 // moveTo starts the chain at the version that is now current.
 func (c *chain) moveTo(current Version) {
-	last := c.current
-	follows := last.Manifest != nil && current.TableID == last.TableID && (current.Version > last.Version || current.Ref == last.Ref)
-	if !follows {
+	if !current.Follows(c.current) {
 		c.before = map[int64]Version{}
 	}
 	maps.DeleteFunc(c.before, func(reset int64, _ Version) bool { return reset < current.Oldest })

@@ -1,12 +1,14 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/store"
@@ -49,26 +51,50 @@ var ErrNoEdition = errors.New("the group has no edition to serve")
 
 // Load reads each table's current version, and returns what Agree does for them.
 func (g *Group) Load(ctx context.Context) (Agreement, error) {
-	var tried []Version
+	return g.LoadWithIndexes(ctx, func(int, string) bool { return true })
+}
+
+// LoadWithIndexes is Load for a caller that will go on to load the layers. See Pointer.LoadWithIndexes.
+func (g *Group) LoadWithIndexes(ctx context.Context, skip func(table int, path string) bool) (Agreement, error) {
 	for rereads := 0; ; rereads++ {
-		current, err := readEach(ctx, g.members, func(ctx context.Context, member Member) (Version, error) {
-			version, err := Current(ctx, member.Store)
-			return version, member.about(err)
-		})
+		current, err := g.readCurrent(ctx, skip)
 		if err != nil {
 			return Agreement{}, err
 		}
+		hasMoved := !slices.EqualFunc(g.chains, current, func(c chain, v Version) bool { return c.current.Ref == v.Ref })
+		wasReset := !slices.EqualFunc(g.chains, current, func(c chain, v Version) bool { return c.current.SameRun(v) })
 		agreement, err := g.Agree(ctx, current)
-		hasMoved := !slices.EqualFunc(tried, current, func(a, b Version) bool { return a.Ref == b.Ref })
-		if !errors.Is(err, fs.ErrNotExist) || !hasMoved {
+		// The pointers are not read at one instant. A collector may have deleted a manifest since one was, or have
+		// expired an edition that the tables left between the first read and the last.
+		isInDoubt := errors.Is(err, fs.ErrNotExist) && hasMoved || errors.Is(err, ErrNoEdition) && wasReset
+		if !isInDoubt {
 			return agreement, err
 		}
-		// A collector may have deleted a manifest since its table's pointer was read.
-		tried = current
 		if err := beforeReread(ctx, rereads); err != nil {
 			return Agreement{}, err
 		}
 	}
+}
+
+// readCurrent reads every pointer, and the manifest of each that has moved.
+func (g *Group) readCurrent(ctx context.Context, skip func(table int, path string) bool) ([]Version, error) {
+	current := make([]Version, len(g.members))
+	failures := make([]error, len(g.members))
+	var readers sync.WaitGroup
+	for i, member := range g.members {
+		readers.Go(func() {
+			base, err := followPointer(ctx, member.Store, func(p Pointer) (Version, error) {
+				if known := g.chains[i].current; p.Ref == known.Ref {
+					return known, nil
+				}
+				return p.LoadWithIndexes(ctx, member.Store, func(path string) bool { return skip(i, path) })
+			})
+			current[i] = base.Version
+			failures[i] = member.about(err)
+		})
+	}
+	readers.Wait()
+	return current, cmp.Or(failures...) // the same one each time, so that an outage is reported once
 }
 
 func (m Member) about(err error) error {

@@ -26,6 +26,8 @@ type Client struct {
 	http    http.Client
 	ownHTTP bool
 
+	// latest asks for the pointer to the table's current version, in place of the one that is served.
+	latest bool
 	// pointer is the last that a server gave, and forced says that the next must look for itself.
 	pointer atomic.Pointer[string]
 	forced  atomic.Bool

@@ -12,12 +12,18 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/store"
 )
 
 // ForceRefresh has the next read of the pointer ask the server to look for a new version first.
 func (c *Client) ForceRefresh() { c.forced.Store(true) }
+
+// Latest implements table.Server.
+func (c *Client) Latest() table.Server {
+	return &Client{servers: c.servers, token: c.token, http: c.http, ownHTTP: c.ownHTTP, prefetching: c.prefetching, latest: true}
+}
 
 // Load returns the pointer to the version that is being served, a manifest or a range index.
 func (c *Client) Load(ctx context.Context, name string) (data []byte, tag string, err error) {
@@ -33,6 +39,9 @@ func (c *Client) Load(ctx context.Context, name string) (data []byte, tag string
 // answered last, even at the same address.
 func (c *Client) loadPointer(ctx context.Context) ([]byte, error) {
 	query := url.Values{}
+	if c.latest {
+		query.Set(wire.LatestParameter, "true")
+	}
 	if forced, last := c.forced.Swap(false), c.pointer.Load(); last != nil {
 		query.Set(wire.StrictParameter, "true")
 		if !forced {

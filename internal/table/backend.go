@@ -45,6 +45,8 @@ type Server interface {
 	NewBackend(v *Version) Backend
 	// ForceRefresh has the next read of the pointer ask the server to look for a new version first.
 	ForceRefresh()
+	// Latest returns the same table, with a pointer that does not wait for any group that the server has it in.
+	Latest() Server
 	// Close lets go of idle connections.
 	Close()
 }

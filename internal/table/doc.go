@@ -9,5 +9,7 @@
 //		return c.ScanVectors(ctx, queries, vectors, flushBytes, emit)
 //	})
 //
+// A follower moves a table, or all those of a Group, to new versions: choose, open, warm, swap.
+//
 // A *reader.Table and a *reader.Snapshot convert to this package's, and back.
 package table

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/tiers"
 )
 
@@ -20,18 +21,38 @@ type Head struct {
 func (t *Table) Head() Head { return Head{&t.current, t} }
 
 // Head stays at the snapshot's version.
-func (s *Snapshot) Head() Head { return Head{version: &s.open} }
+func (s *Snapshot) Head() Head {
+	if s == nil {
+		return Head{version: &nowhere}
+	}
+	return Head{version: &s.open}
+}
+
+// nowhere is the version of a nil Snapshot.
+var nowhere atomic.Pointer[Version]
+
+func (h Head) load() (*Version, error) {
+	switch v := h.version.Load(); {
+	case v != nil:
+		return v, nil
+	case h.version == &nowhere:
+		return nil, errs.Invalid("the snapshot is nil, as a group's gives for a name that it does not have")
+	case h.table == nil:
+		return nil, errSnapshotClosed
+	default:
+		// If its group is in the middle of a move, this waits for the end.
+		h.table.follower.mu.Lock()
+		defer h.table.follower.mu.Unlock()
+		return h.table.served()
+	}
+}
 
 // pin keeps the head's version open until it is unpinned.
 func (h Head) pin(stripe tiers.Stripe) (*Version, error) {
 	for {
-		switch v := h.version.Load(); {
-		case v == nil && h.table == nil:
-			return nil, errSnapshotClosed
-		case v == nil:
-			return nil, errTableClosed
-		case v.pin(stripe): // if not, it has already been replaced
-			return v, nil
+		v, err := h.load()
+		if err != nil || v.pin(stripe) { // if not, it has already been replaced
+			return v, err
 		}
 	}
 }
@@ -85,8 +106,8 @@ func (r *Retry) Should(ctx context.Context, h Head, err error) bool {
 		return false
 	}
 	r.refreshed = true
-	t.addStranded(1)
-	defer t.addStranded(-1)
+	t.follower.addStranded(1)
+	defer t.follower.addStranded(-1)
 	_ = t.Refresh(ctx) // if it fails, an earlier one may still have replaced the call's version
 	return true
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -21,9 +22,9 @@ var errSnapshotClosed = fmt.Errorf("snapshot is %w", errs.ErrClosed)
 // Snapshot returns the version that is being served.
 func (t *Table) Snapshot() (*Snapshot, error) {
 	for {
-		version := t.current.Load()
-		if version == nil {
-			return nil, errTableClosed
+		version, err := t.Head().load()
+		if err != nil {
+			return nil, err
 		}
 		if version.retain() {
 			return newSnapshot(version), nil
@@ -31,13 +32,13 @@ func (t *Table) Snapshot() (*Snapshot, error) {
 	}
 }
 
-// SnapshotAt opens any retained version by its number, or a staged write by its id.
+// SnapshotAt opens any retained version by its number or "edition=NAME", or a staged write by its id.
 func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, error) {
-	served := t.current.Load()
-	if served == nil {
-		return nil, errTableClosed
+	served, err := t.Head().load()
+	if errors.Is(err, errs.ErrClosed) {
+		return nil, err
 	}
-	manifest, err := catalog.ResolveWithIndexes(ctx, t.source.Store, version, t.source.HasOpen)
+	manifest, err := catalog.ResolveWithIndexes(ctx, latestOf(t.source.Store), version, t.source.HasOpen)
 	if err != nil {
 		return nil, err
 	}

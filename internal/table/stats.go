@@ -22,13 +22,17 @@ type Stats struct {
 
 // Stats returns the table's counters. It works after Close too.
 func (t *Table) Stats() Stats {
-	t.mu.Lock()
-	stats, confirmed := t.stats, t.confirmed
-	t.mu.Unlock()
+	f := t.follower
+	f.mu.Lock()
+	stats := t.stats
+	stats.SwapError = f.err
+	confirmed := f.confirmed
+	version := t.current.Load()
+	f.mu.Unlock()
 	if t.options.Version == "" {
 		stats.Staleness = time.Since(confirmed)
 	}
-	if version := t.current.Load(); version != nil {
+	if version != nil {
 		stats.MirroredFiles, stats.Files = version.Mirrored()
 	}
 	stats.Tiers = t.source.Tiers()

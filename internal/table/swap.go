@@ -3,186 +3,160 @@ package table
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"reflect"
-	"time"
+	"errors"
+	"slices"
+	"sync"
 
 	"github.com/cistern/cistern/internal/catalog"
-	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/schema"
+	"github.com/cistern/cistern/internal/errs"
 )
 
-func (t *Table) follow(ctx context.Context, interval time.Duration) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			_ = t.refreshSince(ctx, time.Now()) // Stats and OnSwap report it
-		case <-ctx.Done():
-			return
+// move is one table's part in a refresh.
+type move struct {
+	table *Table
+	// old is being served, unless it is nil, and from is its manifest.
+	old  *Version
+	from catalog.Version
+	// to has no manifest if nothing has been chosen. next is that version, once it is open.
+	to   catalog.Version
+	next *Version
+}
+
+func (m *move) isNeeded() bool {
+	return m.to.Manifest != nil && (m.old == nil || m.to.Ref != m.from.Ref)
+}
+
+// plan returns a move for each table, with no target yet.
+func (f *follower) plan() []*move {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	moves := make([]*move, len(f.tables))
+	for i, t := range f.tables {
+		moves[i] = &move{table: t, old: t.current.Load()}
+		if old := moves[i].old; old != nil {
+			moves[i].from = old.Manifest
 		}
 	}
+	return moves
 }
 
-// Refresh moves to the version that the pointer names now, once that is warm. If it fails, the old one keeps serving.
-func (t *Table) Refresh(ctx context.Context) error {
-	if t.server != nil {
-		t.server.ForceRefresh()
+// eachMove works on them all at once. Of several failures it returns the first table's, so that one is reported once.
+func eachMove(moves []*move, work func(*move) error) error {
+	failures := make([]error, len(moves))
+	var others sync.WaitGroup
+	for i := 1; i < len(moves); i++ {
+		others.Go(func() { failures[i] = moves[i].table.about(work(moves[i])) })
 	}
-	return t.refreshSince(ctx, time.Now())
+	failures[0] = moves[0].table.about(work(moves[0]))
+	others.Wait()
+	return cmp.Or(failures...)
 }
 
-// refreshSince shares the outcome of any refresh that has begun since a time, so that callers who queue for one
-// do not each make their own.
-func (t *Table) refreshSince(ctx context.Context, since time.Time) error {
-	select {
-	case t.refreshing <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+// advance chooses, opens and warms every table's next version, and then serves them all. If it fails, it serves none.
+func (f *follower) advance(ctx context.Context, moves []*move, failedLast bool) error {
+	if err := f.choose(ctx, moves, failedLast); err != nil {
+		return err
 	}
-	notify, err := t.refresh(ctx, since)
-	<-t.refreshing
-	if notify != nil {
-		notify()
+	moves = slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return !m.isNeeded() })
+	if len(moves) == 0 {
+		return nil
+	}
+	f.mu.Lock()
+	err := cmp.Or(checkMoves(moves), checkMirrors(moves))
+	f.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	err = eachMove(moves, func(m *move) (err error) {
+		m.next, err = m.table.open(ctx, m.to, m.old)
+		return err
+	})
+	if err == nil {
+		f.warm(ctx, moves)
+		err = f.swap(moves)
+	}
+	for _, m := range moves {
+		leftOver := m.old
+		if err != nil {
+			leftOver = m.next
+		}
+		if leftOver != nil {
+			leftOver.release()
+		}
 	}
 	return err
 }
 
-// refresh returns the call to OnSwap that is due, to be made with no lock held.
-func (t *Table) refresh(ctx context.Context, since time.Time) (notify func(), err error) {
-	t.mu.Lock()
-	old := t.current.Load()
-	looked := t.looked
-	lastErr := t.stats.SwapError
-	t.mu.Unlock()
-	switch {
-	case old == nil:
-		return nil, errTableClosed
-	case t.options.Version != "" || looked.After(since):
-		return nil, lastErr
-	}
-	began := time.Now()
-	next, to, err := t.openNewer(ctx, old, lastErr != nil)
-	if next != nil {
-		t.warm(ctx, old, next)
-		err = t.swap(old, next)
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err != nil && (ctx.Err() != nil || t.current.Load() == nil) {
-		return nil, err // no fault of the table's
-	}
-	t.looked = began
-	if err == nil {
-		t.confirmed = began
-	}
-	isNews := next != nil && err == nil || err != nil && fmt.Sprint(err) != fmt.Sprint(lastErr)
-	t.stats.SwapError = err
-	if !isNews || t.options.OnSwap == nil {
-		return nil, err
-	}
-	return func() { t.options.OnSwap(old.Manifest.Commit(), to, err) }, err
-}
-
-// openNewer opens the current version. It returns nil if the pointer still names old.
-func (t *Table) openNewer(ctx context.Context, old *Version, failedLast bool) (next *Version, to schema.Commit, err error) {
-	pointer, err := catalog.ReadPointer(ctx, t.source.Store)
-	if err != nil || pointer.Ref == old.Manifest.Ref {
-		return nil, to, err
-	}
-	// A refused version comes up at every poll, and its range indexes may be large. So after a failure they are not
-	// read until the manifest has passed.
-	manifest, err := pointer.LoadWithIndexes(ctx, t.source.Store, func(path string) bool { return failedLast || t.source.HasOpen(path) })
-	if err != nil {
-		return nil, to, err
-	}
-	t.mu.Lock()
-	err = t.checkRequirements(manifest)
-	t.mu.Unlock()
-	if err == nil {
-		next, err = t.open(ctx, manifest, old)
-	}
-	return next, manifest.Commit(), err
-}
-
-// Require checks the schema being served, and if that passes has the table refuse any version that fails later.
-// A name has one such check.
-func (t *Table) Require(name reflect.Type, now, later func(*format.Schema) error) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	version := t.current.Load()
-	if version == nil {
-		return errTableClosed
-	}
-	if err := now(version.Schema); err != nil {
-		return err
-	}
-	t.requirements[name] = later
-	return nil
-}
-
-// checkRequirements reports whether a version passes every check so far. The caller holds mu.
-func (t *Table) checkRequirements(manifest catalog.Version) error {
-	var broken error
-	for _, check := range t.requirements {
-		// The same one each time, whatever the map's order, so that it is reported once.
-		if err := check(manifest.Schema); err != nil && (broken == nil || err.Error() < broken.Error()) {
-			broken = err
+// checkMoves reports whether each target passes its table's requirements. The caller holds mu.
+func checkMoves(moves []*move) error {
+	for _, m := range moves {
+		if err := m.table.checkRequirements(m.to); err != nil {
+			return err
 		}
 	}
-	if broken != nil {
-		return fmt.Errorf("version %d does not suit the bound types: %w", manifest.Version, broken)
-	}
 	return nil
 }
 
-func (t *Table) warm(ctx context.Context, old, next *Version) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.options.Warm, defaultWarm))
+func (f *follower) warm(ctx context.Context, moves []*move) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(f.options().Warm, defaultWarm))
 	defer cancel()
-	t.mu.Lock()
-	t.stopWarming = cancel
-	if t.stranded > 0 || t.current.Load() == nil {
+	f.mu.Lock()
+	f.stopWarming = cancel
+	if f.stranded > 0 || f.life.Err() != nil {
 		cancel()
 	}
-	t.mu.Unlock()
-	if ctx.Err() == nil && old.retain() {
-		defer old.release()
-		next.Carry(ctx, old.Version)
-	}
+	f.mu.Unlock()
+	_ = eachMove(moves, func(m *move) error { // a version that cannot be warmed is served cold
+		if ctx.Err() == nil && m.old != nil && m.old.retain() {
+			defer m.old.release()
+			m.next.Carry(ctx, m.old.Version)
+		}
+		return nil
+	})
 }
 
 // endWarming has any new version served as it is. The caller holds mu.
-func (t *Table) endWarming() {
-	if t.stopWarming != nil {
-		t.stopWarming()
+func (f *follower) endWarming() {
+	if f.stopWarming != nil {
+		f.stopWarming()
 	}
 }
 
-// swap serves next in place of old, and releases whichever is left over.
-func (t *Table) swap(old, next *Version) error {
-	leftOver := next
-	defer func() { leftOver.release() }()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err := t.checkRequirements(next.Manifest); err != nil { // a requirement may have come while next was opened
-		return err
-	}
-	if !t.current.CompareAndSwap(old, next) {
+// swap serves each move's next version in place of its old one, which the caller then releases.
+func (f *follower) swap(moves []*move) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.life.Err() != nil {
 		return errTableClosed
 	}
-	leftOver = old
-	t.stats.Version = next.Manifest.Version
-	t.stats.Committed = next.Manifest.Time
-	t.stats.Swaps++
+	if err := checkMoves(moves); err != nil { // a requirement may have come while they were opened
+		return err
+	}
+	// By the time that a read can see one new version, no read can see an old one: it finds none, and waits for mu.
+	for _, m := range moves[1:] {
+		m.table.current.Store(nil)
+	}
+	for _, m := range moves {
+		t := m.table
+		t.current.Store(m.next)
+		t.stats.Version = m.to.Version
+		t.stats.Committed = m.to.Time
+		t.stats.Swaps++
+	}
 	return nil
 }
 
-func (t *Table) addStranded(calls int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.stranded += calls
-	if calls > 0 {
-		t.endWarming()
+// withdraw has reads fail for a reason. It hands over each table's version, or nil.
+func (f *follower) withdraw(reason error) []*Version {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !errors.Is(f.unserved, errs.ErrClosed) {
+		f.unserved = reason
 	}
+	f.endWarming()
+	versions := make([]*Version, len(f.tables))
+	for i, t := range f.tables {
+		versions[i] = t.current.Swap(nil)
+	}
+	return versions
 }

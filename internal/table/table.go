@@ -3,16 +3,13 @@ package table
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
@@ -21,7 +18,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Options set up a Table. Zero values are the defaults. reader.Options documents all but the last.
+// Options set up a Table. Zero values are the defaults. reader.Options documents all but the last two.
 type Options struct {
 	Cache         *tiers.Cache
 	Shared        tiers.SharedCache
@@ -34,6 +31,8 @@ type Options struct {
 	OnFetch       func(tiers.Fetch)
 	// Watcher is told where a sample of the reads fall.
 	Watcher engine.Watcher
+	// OnLook is called after each look for a new version, before any OnSwap.
+	OnLook func()
 }
 
 const (
@@ -42,44 +41,46 @@ const (
 	defaultWarm       = 10 * time.Second
 )
 
-// Table is an open table. It moves to each new version by itself, unless that would fail a requirement.
+// Table is an open table. It moves to each new version by itself or with its group, unless that would fail a requirement.
 type Table struct {
-	source  *tiers.Source
-	server  Server // nil unless it is on one
-	calls   sync.Pool
-	options Options
-	current atomic.Pointer[Version] // nil once closed
-	stop    context.CancelFunc
-	closed  chan struct{} // once the first Close is done
-	// refreshing admits one refresh at a time, so that an older version never replaces a newer.
-	refreshing chan struct{}
+	name     string // in its group
+	source   *tiers.Source
+	server   Server // nil unless it is on one
+	calls    sync.Pool
+	options  Options
+	follower *follower
+	// current is nil while the table has nothing to serve, and in the middle of its group's move.
+	current atomic.Pointer[Version]
 
-	mu           sync.Mutex // guards the rest, and changes of current
+	// The follower's mu guards these, and changes of current.
 	requirements map[reflect.Type]func(*format.Schema) error
 	stats        Stats
-	// looked is when the last refresh began, and confirmed the last that ended with its version served.
-	looked, confirmed time.Time
-	// stranded counts the calls that wait for a new version, as theirs has lost an object. Warming ends for them.
-	stranded    int
-	stopWarming context.CancelFunc
 }
 
 var errTableClosed = fmt.Errorf("table is %w", errs.ErrClosed)
 
 // Open reads the pointer, the manifest and each layer's range index.
 func Open(ctx context.Context, st store.Store, options Options) (*Table, error) {
+	if options.Version != "" {
+		st = latestOf(st)
+	}
+	f := newFollower()
+	if err := f.add("", st, options); err != nil {
+		return nil, err
+	}
+	if err := f.start(ctx); err != nil {
+		return nil, err
+	}
+	return f.tables[0], nil
+}
+
+// newTable returns one that has no version yet. Its source must be closed.
+func newTable(st store.Store, options Options) (*Table, error) {
 	config, err := options.tiers(st)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{
-		source:       tiers.NewSource(config),
-		options:      options,
-		closed:       make(chan struct{}),
-		refreshing:   make(chan struct{}, 1),
-		requirements: map[reflect.Type]func(*format.Schema) error{},
-		confirmed:    time.Now(),
-	}
+	t := &Table{source: tiers.NewSource(config), options: options, requirements: map[reflect.Type]func(*format.Schema) error{}}
 	t.server, _ = st.(Server)
 	if options.CacheDir != "" && UsesCacheDir(st, options.MirrorDir) {
 		if err := t.source.OpenDisk(options.CacheDir, options.CacheDirBytes); err != nil {
@@ -87,23 +88,15 @@ func Open(ctx context.Context, st store.Store, options Options) (*Table, error) 
 			return nil, err
 		}
 	}
-	version, err := t.openFirst(ctx)
-	if errors.Is(err, errs.ErrCorrupt) && errors.Is(err, fs.ErrNotExist) { // it may have been collected meanwhile
-		version, err = t.openFirst(ctx)
-	}
-	if err != nil {
-		t.closeSource(nil)
-		return nil, err
-	}
-	t.current.Store(version)
-	t.stats.Version = version.Manifest.Version
-	t.stats.Committed = version.Manifest.Time
-
-	ctx, t.stop = context.WithCancel(context.Background())
-	if t.options.Version == "" && t.options.Poll >= 0 {
-		go t.follow(ctx, cmp.Or(t.options.Poll, defaultPoll))
-	}
 	return t, nil
+}
+
+// latestOf returns a store whose pointer leads to the table's whole history.
+func latestOf(st store.Store) store.Store {
+	if server, ok := st.(Server); ok {
+		return server.Latest()
+	}
+	return st
 }
 
 // UsesCacheDir reports whether a table would use a cache directory. It would not if its files are, or will be, mapped,
@@ -136,37 +129,41 @@ func (o *Options) tiers(st store.Store) (config tiers.Config, err error) {
 	return config, err
 }
 
-func (t *Table) openFirst(ctx context.Context) (*Version, error) {
-	manifest, err := catalog.ResolveWithIndexes(ctx, t.source.Store, t.options.Version, t.source.HasOpen)
-	if err != nil {
-		return nil, err
+// served returns the version that is being served. The caller holds the follower's mu.
+func (t *Table) served() (*Version, error) {
+	if version := t.current.Load(); version != nil {
+		return version, nil
 	}
-	return t.open(ctx, manifest, nil)
+	return nil, t.follower.unserved
+}
+
+// about names the table in an error, if it is one of a group.
+func (t *Table) about(err error) error {
+	if err == nil || t.name == "" {
+		return err
+	}
+	return fmt.Errorf("table %s: %w", t.name, err)
 }
 
 // Info describes the version being served.
 func (t *Table) Info() (schema.Info, error) {
-	version := t.current.Load()
-	if version == nil {
-		return schema.Info{}, errTableClosed
+	version, err := t.Head().load()
+	if err != nil {
+		return schema.Info{}, err
 	}
 	return version.Info(), nil
 }
 
+// Refresh moves to the version that the pointer names now, once that is warm. If it fails, the old one keeps serving.
+// For a table of a group it is the group's.
+func (t *Table) Refresh(ctx context.Context) error { return t.follower.refreshNow(ctx) }
+
 // Close stops following the pointer, mirroring and prefetching, and waits for writes to the disk and the shared cache.
-// Calls under way and open snapshots go on, and the last of them unmaps the files.
+// Calls under way and open snapshots go on, and the last of them unmaps the files. For a table of a group it does nothing.
 func (t *Table) Close() {
-	t.stop()
-	t.mu.Lock()
-	version := t.current.Swap(nil)
-	t.endWarming()
-	t.mu.Unlock()
-	if version != nil {
-		t.closeSource(version.Manifest.Layers)
-		version.release()
-		close(t.closed)
+	if t.follower.group == nil {
+		t.follower.close()
 	}
-	<-t.closed
 }
 
 func (t *Table) closeSource(last []format.Layer) {

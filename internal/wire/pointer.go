@@ -6,4 +6,6 @@ const (
 	FreshParameter = "fresh"
 	// StrictParameter asks for an error if the server's last look failed.
 	StrictParameter = "strict"
+	// LatestParameter asks for the table's current version, even if its group serves an earlier one.
+	LatestParameter = "latest"
 )

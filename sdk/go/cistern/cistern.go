@@ -6,6 +6,7 @@ package cistern
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	neturl "net/url"
 	"os"
@@ -20,7 +21,7 @@ import (
 	"github.com/cistern/cistern/store/s3store"
 )
 
-// Options are the settings of Open. The zero value is the defaults.
+// Options are the settings of Open and OpenGroup. The zero value is the defaults.
 type Options struct {
 	// Reader is for any table. One on a server ignores CacheDir, Shared and MirrorDir, and keeps rows only if it is given a Cache.
 	Reader reader.Options
@@ -36,18 +37,39 @@ type Options struct {
 }
 
 // Open opens the table at a URL that Store accepts, or on a server at http(s)://HOST/tables/NAME. The options may be nil.
-func Open(ctx context.Context, url string, options *Options) (_ *reader.Table, err error) {
+func Open(ctx context.Context, url string, options *Options) (*reader.Table, error) {
 	options = cmp.Or(options, new(Options))
-	var st store.Store
-	if remote.IsURL(url) {
-		st, err = remote.New(url, options.Servers, options.Token, options.HTTP)
-	} else {
-		st, err = Store(ctx, url)
-	}
+	st, err := options.store(ctx, url)
 	if err != nil {
 		return nil, err
 	}
 	return reader.Open(ctx, st, &options.Reader)
+}
+
+// Member is a table of a group: a name of the caller's choice, and a URL that Open accepts.
+type Member struct {
+	Name, URL string
+}
+
+// OpenGroup is reader.OpenGroup for tables at URLs. Servers need not know of the group. The options may be nil.
+func OpenGroup(ctx context.Context, members []Member, options *Options) (*reader.Group, error) {
+	options = cmp.Or(options, new(Options))
+	stores := make([]reader.Member, len(members))
+	for i, member := range members {
+		st, err := options.store(ctx, member.URL)
+		if err != nil {
+			return nil, fmt.Errorf("table %s: %w", member.Name, err)
+		}
+		stores[i] = reader.Member{Name: member.Name, Store: st}
+	}
+	return reader.OpenGroup(ctx, stores, &options.Reader)
+}
+
+func (o *Options) store(ctx context.Context, url string) (store.Store, error) {
+	if remote.IsURL(url) {
+		return remote.New(url, o.Servers, o.Token, o.HTTP)
+	}
+	return Store(ctx, url)
 }
 
 // A scheme has two letters or more: one is a Windows drive.
