@@ -97,7 +97,7 @@ func TestHistoryEndsAtTheOldestRetainedVersion(t *testing.T) {
 
 	for route, words := range map[string]string{
 		"history?limit=201": "1 to 200", "history?before=x": "whole number", "history?limit=1&limit=2": "one value",
-		"staged?page=2": `"page"`, "heat?window=1d": "2m, 10m and 1h", "partitions?layer=x": "no layer", "diff?from=x": "neither",
+		"staged?page=2": `"page"`, "heat?window=1d": "2m, 10m and 1h", "partitions?layer=x": "no layer", "diff?from=x": "not a number",
 	} {
 		s.call(t, "GET /tables/items/"+route, "").refused(t, http.StatusBadRequest, "invalid", words)
 	}
