@@ -22,7 +22,7 @@ func parseFlags(args []string) (s settings, _ error) {
 	s.roads.Define(flags)
 	flags.Func("from", "where to start, as `LON,LAT`", pointFlag(&s.from))
 	flags.Func("to", "where to go, as `LON,LAT`", pointFlag(&s.to))
-	flags.StringVar(&s.table, "table", "", "the table's `URL`, such as s3://maps/roads (default: a simulated S3)")
+	flags.StringVar(&s.table, "table", "", "the `URL` under which to keep the tables nodes and edges, such as s3://maps/roads (default: a simulated S3)")
 	flags.StringVar(&s.out, "out", "route.geojson", "the `file` to write the route to")
 	flags.IntVar(&s.size, "size", 200, "the made-up town's width in crossings")
 	if err := cmp.Or(flags.Parse(args), s.roads.Check()); err != nil {

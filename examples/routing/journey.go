@@ -10,53 +10,48 @@ import (
 
 	"github.com/cistern/cistern/examples/routing/router"
 	"github.com/cistern/cistern/reader"
-	"github.com/cistern/cistern/store"
 )
 
-// journey is a search to make in a table, and where to report on it.
+// journey is a search to make in a map, and where to report on it.
 type journey struct {
-	table    store.Store
+	tables   router.Tables
 	from, to orb.Point
 	report   io.Writer
 }
 
-// with opens the table, with nothing cached, for the length of a call.
-func (j journey) with(ctx context.Context, use func(*reader.Table, *router.Router) error) error {
-	table, err := reader.Open(ctx, j.table, &reader.Options{Poll: 100 * time.Millisecond})
+// with opens the tables, with nothing cached, for the length of a call.
+func (j journey) with(ctx context.Context, use func(*router.Router) error) error {
+	r, err := router.Open(ctx, j.tables, &reader.Options{Poll: 100 * time.Millisecond})
 	if err != nil {
 		return err
 	}
-	defer table.Close()
-	r, err := router.New(table)
-	if err != nil {
-		return err
-	}
-	return use(table, r)
+	defer r.Close()
+	return use(r)
 }
 
 func (j journey) coldAndWarm(ctx context.Context) (route router.Route, _ error) {
-	search := func(label string, table *reader.Table, r *router.Router) (err error) {
+	search := func(label string, r *router.Router) (err error) {
 		start := time.Now()
-		before := table.Stats()
+		waitsBefore, requestsBefore := r.Misses()
 		if route, err = r.Route(ctx, j.from, j.to); err == nil {
-			after := table.Stats()
+			waits, requests := r.Misses()
 			fmt.Fprintf(j.report, "%-24s %7.1f ms for %d gets, with %d waits and %d requests\n", label,
-				time.Since(start).Seconds()*1000, route.Reads, after.Memory.Misses-before.Memory.Misses, after.Store.Requests-before.Store.Requests)
+				time.Since(start).Seconds()*1000, route.Reads, waits-waitsBefore, requests-requestsBefore)
 		}
 		return err
 	}
-	err := j.with(ctx, func(table *reader.Table, r *router.Router) error {
+	err := j.with(ctx, func(r *router.Router) error {
 		r.NoPrefetch = true
-		return search("Cold, without Prefetch:", table, r)
+		return search("Cold, without Prefetch:", r)
 	})
 	if err != nil {
 		return route, err
 	}
-	err = j.with(ctx, func(table *reader.Table, r *router.Router) error {
-		if err := search("Cold:", table, r); err != nil {
+	err = j.with(ctx, func(r *router.Router) error {
+		if err := search("Cold:", r); err != nil {
 			return err
 		}
-		return search("Warm:", table, r)
+		return search("Warm:", r)
 	})
 	return route, err
 }

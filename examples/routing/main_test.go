@@ -14,6 +14,7 @@ import (
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/testenv"
+	"github.com/cistern/cistern/store"
 )
 
 // route runs the example, and requires its export to be an unbroken line.
@@ -40,7 +41,7 @@ func route(t *testing.T, args ...string) (report string, line orb.LineString) {
 func TestAMadeUpTown(t *testing.T) {
 	report, _ := route(t, "--size", "20")
 	assert.Regexp(t, `Warm: .* with 0 waits`, report)
-	assert.Contains(t, report, "version 5: ")
+	assert.Regexp(t, `(\n  routing-\w+: .* minutes .*){4}\n$`, report)
 }
 
 func TestChicagoOnS3(t *testing.T) {
@@ -57,15 +58,26 @@ func TestChicagoOnS3(t *testing.T) {
 func TestOnlyItsOwnTableIsReplaced(t *testing.T) {
 	own := t.TempDir()
 	route(t, "--size", "5", "--table", own)
-	report, _ := route(t, "--size", "5", "--table", own)
-	assert.Contains(t, report, "as version 6")
+	route(t, "--size", "5", "--table", own)
+	nodes := store.Dir(filepath.Join(own, "nodes"))
+	assert.EqualValues(t, 10, tabletest.Info(t, nodes).Version)
+	assert.Len(t, tabletest.Info(t, nodes).Layers, 1)
+	assert.Zero(t, tabletest.Info(t, nodes).Increment.Bytes, "traffic changes no node")
 
 	require.ErrorContains(t, run(t.Context(), []string{"--size", "2", "--table", own}, new(bytes.Buffer)), "over twice as many")
 
-	other := tabletest.Dir(t)
-	tabletest.Write(t, other, tabletest.ByID(), tabletest.Items(3, "kept")...)
-	require.ErrorContains(t, run(t.Context(), []string{"--size", "5", "--table", string(other)}, new(bytes.Buffer)), "did not make")
-	assert.EqualValues(t, 1, tabletest.Info(t, other).Version)
+	for _, name := range []string{"", "nodes", "edges"} {
+		place := t.TempDir()
+		other := store.Dir(filepath.Join(place, name))
+		tabletest.Write(t, other, tabletest.ByID(), tabletest.Items(3, "kept")...)
+		require.ErrorContains(t, run(t.Context(), []string{"--size", "5", "--table", place}, new(bytes.Buffer)), "did not make")
+		assert.EqualValues(t, 1, tabletest.Info(t, other).Version)
+	}
+}
+
+func TestTheTablesKeepThePlacesEncryption(t *testing.T) {
+	assert.Equal(t, "s3://maps/roads/nodes?kms-key=alias/maps", under("s3://maps/roads/?kms-key=alias/maps", "nodes"))
+	assert.Equal(t, "why?/nodes", under("why?", "nodes"))
 }
 
 func TestOnlyItsOwnExportIsReplaced(t *testing.T) {

@@ -12,14 +12,14 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/cistern/cistern/store"
+	"github.com/cistern/cistern/examples/routing/router"
 	"github.com/cistern/cistern/store/s3store"
 )
 
 const simulatedDelay = 20 * time.Millisecond
 
 // simulateS3 serves a bucket from memory, on loopback, about as slowly as S3 answers.
-func simulateS3() (table store.Store, stop func()) {
+func simulateS3() (tables router.Tables, stop func()) {
 	fake := gofakes3.New(s3mem.New(), gofakes3.WithAutoBucket(true)).Server()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(simulatedDelay)
@@ -30,5 +30,5 @@ func simulateS3() (table store.Store, stop func()) {
 	client := s3.New(s3.Options{
 		BaseEndpoint: &server.URL, UsePathStyle: true, Region: "us-east-1", Credentials: aws.AnonymousCredentials{},
 	})
-	return s3store.New(client, "maps", "roads"), server.Close
+	return router.Tables{Nodes: s3store.New(client, "maps", "nodes"), Edges: s3store.New(client, "maps", "edges")}, server.Close
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cistern/cistern/examples/routing/router"
-	"github.com/cistern/cistern/reader"
 )
 
 const (
@@ -31,7 +30,7 @@ func jammed(edges []router.Edge, seed uint64) []router.Edge {
 
 func (j journey) underNewMaps(ctx context.Context, edges []router.Edge) error {
 	fmt.Fprintf(j.report, "Searching while %d maps with traffic jams are published, and then the clear one:\n", jams)
-	return j.with(ctx, func(_ *reader.Table, r *router.Router) error {
+	return j.with(ctx, func(r *router.Router) error {
 		for jam := range uint64(jams) {
 			if err := j.searchWhilePublishing(ctx, r, jammed(edges, jam)); err != nil {
 				return err
@@ -47,15 +46,15 @@ func (j journey) searchWhilePublishing(ctx context.Context, r *router.Router, ed
 	if err != nil {
 		return err
 	}
-	before := route.Version
+	before := route.Edition
 	searches := 0
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		_, err := router.Publish(ctx, j.table, edges)
+		_, err := router.Publish(ctx, j.tables, newEdition(), edges)
 		return err
 	})
 	group.Go(func() (err error) {
-		for ; err == nil && route.Version == before; searches++ {
+		for ; err == nil && route.Edition == before; searches++ {
 			route, err = r.Route(ctx, j.from, j.to)
 		}
 		return err
@@ -63,6 +62,6 @@ func (j journey) searchWhilePublishing(ctx context.Context, r *router.Router, ed
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	fmt.Fprintf(j.report, "  version %d: %s, after %d searches in the map before\n", route.Version, describe(route), searches)
+	fmt.Fprintf(j.report, "  %s: %s, after %d searches in the map before\n", route.Edition, describe(route), searches)
 	return nil
 }

@@ -57,7 +57,7 @@ func newRoadMap(b *bench, network roads.Network) (*roadMap, error) {
 		}
 	}
 	m.longest = longestJourney * min(1, math.Sqrt(b.scale))
-	_, err = router.Publish(b.ctx, store.Dir(m.dir), edges)
+	_, err = router.PublishEdges(b.ctx, store.Dir(m.dir), "", edges)
 	return m, err
 }
 

@@ -17,19 +17,17 @@ const (
 )
 
 // nearest returns the closest crossing that a road leaves.
-func nearest(ctx context.Context, starts *reader.Rows[int64, Start], p orb.Point) (Crossing, error) {
+func nearest(ctx context.Context, nodes *reader.Rows[int64, Node], p orb.Point) (Crossing, error) {
 	var closest Crossing
 	least := float64(reachMetres)
-	for start, err := range starts.Scan(ctx, around(p)...) {
+	for node, err := range nodes.Scan(ctx, around(p)...) {
 		if err != nil {
 			return Crossing{}, err
 		}
-		at := orb.Point{start.Lon, start.Lat}
+		at := orb.Point{node.Lon, node.Lat}
 		if metres := geo.DistanceHaversine(p, at); metres < least {
-			closest = Crossing{Node: start.Node, At: at, Edges: []int64{start.ID}}
+			closest = Crossing{Node: node.ID, At: at, Edges: node.Edges}
 			least = metres
-		} else if closest.Edges != nil && start.Node == closest.Node {
-			closest.Edges = append(closest.Edges, start.ID)
 		}
 	}
 	if closest.Edges == nil {

@@ -11,56 +11,80 @@ import (
 	"github.com/cistern/cistern/reader"
 )
 
-// Router finds routes in whichever map its table has now. It is safe for concurrent use.
+// The tables' names within the group.
+const (
+	nodesTable = "nodes"
+	edgesTable = "edges"
+)
+
+// Router finds routes in the newest map that both its tables have. It is safe for concurrent use.
 type Router struct {
 	// NoPrefetch is for seeing what Prefetch gains.
 	NoPrefetch bool
 
-	table  *reader.Table
-	starts *reader.Rows[int64, Start]
-	steps  *reader.Rows[int64, Step]
-	roads  *reader.Rows[int64, Road]
+	group *reader.Group
+	nodes *reader.Rows[int64, Node]
+	steps *reader.Rows[int64, Step]
+	roads *reader.Rows[int64, Road]
 }
 
-// Route is a path in one version of the map.
+// Route is a path in one edition of the map.
 type Route struct {
 	Path
 	Roads   []Road
-	Version int64
+	Edition string
 }
 
-// New binds the row types, so that the table will not move to a version that lacks their columns.
-func New(table *reader.Table) (*Router, error) {
-	starts, startsErr := reader.Bind[int64, Start](table)
-	steps, stepsErr := reader.Bind[int64, Step](table)
-	roads, roadsErr := reader.Bind[int64, Road](table)
-	if err := errors.Join(startsErr, stepsErr, roadsErr); err != nil {
+// Open opens the tables as a group. It binds the row types, so that the group will not move to a map that lacks their columns.
+func Open(ctx context.Context, tables Tables, options *reader.Options) (*Router, error) {
+	members := []reader.Member{{Name: nodesTable, Store: tables.Nodes}, {Name: edgesTable, Store: tables.Edges}}
+	group, err := reader.OpenGroup(ctx, members, options)
+	if err != nil {
 		return nil, err
 	}
-	return &Router{table: table, starts: starts, steps: steps, roads: roads}, nil
+	nodes, nodesErr := reader.Bind[int64, Node](group.Table(nodesTable))
+	steps, stepsErr := reader.Bind[int64, Step](group.Table(edgesTable))
+	roads, roadsErr := reader.Bind[int64, Road](group.Table(edgesTable))
+	if err := errors.Join(nodesErr, stepsErr, roadsErr); err != nil {
+		return nil, errors.Join(err, group.Close())
+	}
+	return &Router{group: group, nodes: nodes, steps: steps, roads: roads}, nil
+}
+
+// Close closes the tables.
+func (r *Router) Close() error { return r.group.Close() }
+
+// Misses returns how many reads have had to wait for the store, and how many requests it has been sent.
+func (r *Router) Misses() (waits, requests int64) {
+	for _, name := range []string{nodesTable, edgesTable} {
+		stats := r.group.Table(name).Stats()
+		waits += stats.Memory.Misses
+		requests += stats.Store.Requests
+	}
+	return waits, requests
 }
 
 // Route returns the quickest way between the crossings that are nearest to two points.
 func (r *Router) Route(ctx context.Context, from, to orb.Point) (Route, error) {
-	// One snapshot serves every read, so a new map cannot change edges under the search.
-	snapshot, err := r.table.Snapshot()
+	// One snapshot serves every read of both tables, so the nodes and the edges are of one map throughout.
+	snapshot, err := r.group.Snapshot()
 	if err != nil {
 		return Route{}, err
 	}
 	defer snapshot.Close()
-	info := snapshot.Info()
+	nodes, edges := snapshot.Table(nodesTable), snapshot.Table(edgesTable)
 	var pace Pace
-	if err := json.Unmarshal([]byte(info.Metadata[PaceKey]), &pace); err != nil {
-		return Route{}, fmt.Errorf("version %d has no %s in its metadata: %w", info.Version, PaceKey, err)
+	if err := json.Unmarshal([]byte(edges.Info().Metadata[PaceKey]), &pace); err != nil {
+		return Route{}, fmt.Errorf("the edges of edition %s have no %s in their metadata: %w", snapshot.Edition(), PaceKey, err)
 	}
 	var ends [2]Crossing
 	for i, point := range []orb.Point{from, to} {
-		if ends[i], err = nearest(ctx, r.starts.At(snapshot), point); err != nil {
+		if ends[i], err = nearest(ctx, r.nodes.At(nodes), point); err != nil {
 			return Route{}, err
 		}
 	}
 
-	var graph Graph = r.steps.At(snapshot)
+	var graph Graph = r.steps.At(edges)
 	if r.NoPrefetch {
 		graph = WithoutPrefetch{graph}
 	}
@@ -68,8 +92,8 @@ func (r *Router) Route(ctx context.Context, from, to orb.Point) (Route, error) {
 	if err != nil {
 		return Route{}, fmt.Errorf("from node %d to node %d: %w", ends[0].Node, ends[1].Node, err)
 	}
-	roads, _, err := r.roads.At(snapshot).GetMany(ctx, path.Edges)
-	return Route{path, roads, info.Version}, err
+	roads, _, err := r.roads.At(edges).GetMany(ctx, path.Edges)
+	return Route{path, roads, snapshot.Edition()}, err
 }
 
 // WithoutPrefetch is a Graph that ignores hints.

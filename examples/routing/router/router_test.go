@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -91,27 +92,29 @@ func (m model) check(t *testing.T, from, to orb.Point, route router.Route, err e
 	require.InDelta(t, want, route.Secs, 1e-6)
 }
 
-func publish(t *testing.T, table store.Store, network roads.Network) error {
+func publish(t *testing.T, tables router.Tables, edition string, network roads.Network) error {
 	edges, err := router.Edges(network)
 	if err == nil {
-		_, err = router.Publish(t.Context(), table, edges)
+		_, err = router.Publish(t.Context(), tables, edition, edges)
 	}
 	return err
 }
 
-func open(t *testing.T, st store.Store, options reader.Options) *router.Router {
+func open(t *testing.T, tables router.Tables, options reader.Options) *router.Router {
 	t.Helper()
-	table, err := reader.Open(t.Context(), st, &options)
+	r, err := router.Open(t.Context(), tables, &options)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, table.Close()) })
-	r, err := router.New(table)
-	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, r.Close()) })
 	return r
 }
 
-func onS3(t *testing.T) store.Store {
+func inDirectories(t *testing.T) router.Tables {
+	return router.Tables{Nodes: store.Dir(t.TempDir()), Edges: store.Dir(t.TempDir())}
+}
+
+func onS3(t *testing.T) router.Tables {
 	bucket := testenv.S3(t)
-	return s3store.New(bucket.Client(), bucket.Name, "roads")
+	return router.Tables{Nodes: s3store.New(bucket.Client(), bucket.Name, "nodes"), Edges: s3store.New(bucket.Client(), bucket.Name, "edges")}
 }
 
 func TestRoutesAreTheQuickest(t *testing.T) {
@@ -125,9 +128,9 @@ func TestRoutesAreTheQuickest(t *testing.T) {
 		// One-way streets leave some places out of reach, and a length may be less than a straight line.
 		network.Edges = slices.DeleteFunc(network.Edges, func(roads.Edge) bool { return random.IntN(4) == 0 })
 		network.Edges[0].Metres *= float64(seed % 3)
-		dir := store.Dir(t.TempDir())
-		require.NoError(t, publish(t, dir, network))
-		r, m := open(t, dir, reader.Options{}), newModel(network)
+		tables := inDirectories(t)
+		require.NoError(t, publish(t, tables, "1", network))
+		r, m := open(t, tables, reader.Options{}), newModel(network)
 		point := func() orb.Point {
 			return place(orb.Point{random.Float64()*0.018 - 0.003, random.Float64()*0.018 - 0.003})
 		}
@@ -155,9 +158,9 @@ func TestRoutesAreTheQuickestWhereManyAreNearlyStraight(t *testing.T) {
 			}
 		}
 	}
-	dir := store.Dir(t.TempDir())
-	require.NoError(t, publish(t, dir, network))
-	r, m := open(t, dir, reader.Options{}), newModel(network)
+	tables := inDirectories(t)
+	require.NoError(t, publish(t, tables, "1", network))
+	r, m := open(t, tables, reader.Options{}), newModel(network)
 	for range 100 {
 		from, to := m.Nodes[random.Int64N(nodes)], m.Nodes[random.Int64N(nodes)]
 		route, err := r.Route(t.Context(), from, to)
@@ -207,9 +210,9 @@ func TestRoutesAcrossChicago(t *testing.T) {
 	network, err := roads.Load(t.Context(), testenv.Data(t, "data/geo/chicago_osm_links.csv"), testenv.Data(t, "data/geo/chicago_osm_nodes.csv"))
 	require.NoError(t, err)
 	require.Len(t, network.Edges, 17_446)
-	table := onS3(t)
-	require.NoError(t, publish(t, table, network))
-	r, m, random := open(t, table, reader.Options{}), newModel(network), rand.New(rand.NewPCG(1, 1))
+	tables := onS3(t)
+	require.NoError(t, publish(t, tables, "1", network))
+	r, m, random := open(t, tables, reader.Options{}), newModel(network), rand.New(rand.NewPCG(1, 1))
 	nodes, found := slices.Sorted(maps.Keys(m.leaving)), 0
 	for range 15 {
 		from, to := m.Nodes[nodes[random.IntN(len(nodes))]], m.Nodes[nodes[random.IntN(len(nodes))]]
@@ -222,12 +225,13 @@ func TestRoutesAcrossChicago(t *testing.T) {
 	assert.Equal(t, 10, found, "the network is in pieces, but most pairs have a route")
 }
 
-// The maps have different edges under the same ids, so a search that saw two would go astray.
+// Each map has the edges of the one before under each other's ids or, in turn, its nodes elsewhere and so other ids.
+// A search that saw two maps would go astray.
 func TestEachSearchSeesOneMap(t *testing.T) {
 	const versions, searchers = 6, 3
 	var models [versions + 1]model
 	for version := range models {
-		network := roads.Grid(25, 1)
+		network := roads.Grid(25, uint64(version/2))
 		random := rand.New(rand.NewPCG(uint64(version), 2))
 		random.Shuffle(len(network.Edges), func(i, j int) { network.Edges[i], network.Edges[j] = network.Edges[j], network.Edges[i] })
 		for i := range network.Edges {
@@ -235,12 +239,12 @@ func TestEachSearchSeesOneMap(t *testing.T) {
 		}
 		models[version] = newModel(network)
 	}
-	table := onS3(t)
-	require.NoError(t, publish(t, table, models[1].Network))
+	tables := onS3(t)
+	require.NoError(t, publish(t, tables, "1", models[1].Network))
 	redis, err := rediscache.Open(testenv.Redis(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, redis.Close()) })
-	r := open(t, table, reader.Options{Poll: time.Millisecond, Shared: redis})
+	r := open(t, tables, reader.Options{Poll: time.Millisecond, Shared: redis})
 
 	from, to := models[1].Nodes[0], models[1].Nodes[25*25-1]
 	var routes [searchers][]router.Route
@@ -254,7 +258,9 @@ func TestEachSearchSeesOneMap(t *testing.T) {
 					return err
 				}
 				routes[i] = append(routes[i], route)
-				seen.CompareAndSwap(route.Version-1, route.Version)
+				if last := seen.Load(); route.Edition == strconv.FormatInt(last+1, 10) {
+					seen.CompareAndSwap(last, last+1)
+				}
 			}
 			return nil
 		})
@@ -264,19 +270,33 @@ func TestEachSearchSeesOneMap(t *testing.T) {
 			for seen.Load() < version-1 && ctx.Err() == nil {
 				time.Sleep(time.Millisecond)
 			}
-			err = publish(t, table, models[version].Network)
+			err = publish(t, tables, strconv.FormatInt(version, 10), models[version].Network)
 		}
 		return err
 	})
 	require.NoError(t, group.Wait())
 
-	first := map[int64]router.Route{}
+	first := map[string]router.Route{}
 	for _, route := range slices.Concat(routes[:]...) {
-		if _, checked := first[route.Version]; !checked {
-			first[route.Version] = route
-			models[route.Version].check(t, from, to, route, nil)
+		if _, checked := first[route.Edition]; !checked {
+			first[route.Edition] = route
+			version, err := strconv.Atoi(route.Edition)
+			require.NoError(t, err)
+			models[version].check(t, from, to, route, nil)
 		}
-		require.Equal(t, first[route.Version], route)
+		require.Equal(t, first[route.Edition], route)
 	}
 	assert.Len(t, first, versions)
+}
+
+func TestAMapWhoseEdgesAreNotPublishedIsNotServed(t *testing.T) {
+	tables, town := inDirectories(t), roads.Grid(9, 1)
+	require.NoError(t, publish(t, tables, "whole", town))
+	edgesElsewhere := router.Tables{Nodes: tables.Nodes, Edges: store.Dir(t.TempDir())}
+	require.NoError(t, publish(t, edgesElsewhere, "half", roads.Grid(9, 2)))
+
+	from, to := town.Nodes[0], town.Nodes[9*9-1]
+	route, err := open(t, tables, reader.Options{}).Route(t.Context(), from, to)
+	newModel(town).check(t, from, to, route, err)
+	assert.Equal(t, "whole", route.Edition)
 }

@@ -1,9 +1,7 @@
-// Package router keeps a road graph in a table, and finds the quickest routes in it.
+// Package router keeps a road graph in a group of two tables, and finds the quickest routes in it.
 package router
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/paulmach/orb"
@@ -11,19 +9,25 @@ import (
 	"github.com/paulmach/orb/maptile"
 
 	"github.com/cistern/cistern/examples/roads"
-	"github.com/cistern/cistern/schema"
-	"github.com/cistern/cistern/store"
-	"github.com/cistern/cistern/writer"
 )
 
 // An edge's id is the quadkey of the map tile in which it starts, then its number in that tile. So near ids are near on
-// the map, a search reads few blocks, and the edges of an area are a range of keys.
+// the map, a search reads few blocks, and the nodes of an area are a range of keys.
 const (
 	idZoom     = 24
 	numberBits = 14
 )
 
-// Edge is a row of the table. Each reader binds only the part that it needs.
+// Node is a row of the table of nodes: a place that some edges leave. Its key is the id of the first of them.
+type Node struct {
+	Key   int64   `cistern:"first_edge"`
+	ID    int64   `cistern:"node_id"`
+	Lon   float64 `cistern:"lon"`
+	Lat   float64 `cistern:"lat"`
+	Edges []int64 `cistern:"edges"`
+}
+
+// Edge is a row of the table of edges. Each reader binds only the part that it needs.
 type Edge struct {
 	Start
 	Step
@@ -81,6 +85,20 @@ func Edges(network roads.Network) ([]Edge, error) {
 	return edges, nil
 }
 
+func nodesOf(edges []Edge) (nodes []Node) {
+	places := map[int64]int{} // among the nodes
+	for _, e := range edges {
+		at, seen := places[e.Node]
+		if !seen {
+			at = len(nodes)
+			places[e.Node] = at
+			nodes = append(nodes, Node{Key: e.ID, ID: e.Node, Lon: e.Lon, Lat: e.Lat})
+		}
+		nodes[at].Edges = append(nodes[at].Edges, e.ID)
+	}
+	return nodes
+}
+
 func tileAt(p orb.Point, zoom maptile.Zoom) maptile.Tile {
 	tile := maptile.At(p, zoom)
 	tile.X %= 1 << zoom // 180° east is 180° west
@@ -91,26 +109,3 @@ func tileAt(p orb.Point, zoom maptile.Zoom) maptile.Tile {
 func firstID(tile maptile.Tile) int64 { return int64(tile.Quadkey()) << idBitsWithin(tile.Z) }
 
 func idBitsWithin(zoom maptile.Zoom) int { return 2*int(idZoom-zoom) + numberBits }
-
-// PaceKey names the metadata in which each version has its Pace.
-const PaceKey = "routing.pace"
-
-// Publish replaces the table's map.
-func Publish(ctx context.Context, table store.Store, edges []Edge) (schema.Commit, error) {
-	pace, err := json.Marshal(PaceOf(edges))
-	if err != nil {
-		return schema.Commit{}, err
-	}
-	w, err := writer.New[Edge](ctx, table, writer.Options{
-		Key:      []string{"edge_id"},
-		Metadata: map[string]string{PaceKey: string(pace)},
-	})
-	if err != nil {
-		return schema.Commit{}, err
-	}
-	defer w.Close()
-	if err := w.Add(ctx, edges...); err != nil {
-		return schema.Commit{}, err
-	}
-	return w.Commit(ctx)
-}
