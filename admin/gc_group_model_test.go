@@ -88,7 +88,8 @@ func (m *groupModel) step() {
 		}
 	case n < 13:
 		options := admin.RollbackOptions{Hold: m.random.IntN(4) == 0}
-		if retained := history(t, st); m.random.IntN(3) == 0 {
+		if m.random.IntN(3) == 0 {
+			retained := history(t, st)
 			options.To = retained[m.random.IntN(len(retained))].Version
 		}
 		if _, err := admin.Rollback(t.Context(), st, &options); err != nil {

@@ -209,7 +209,8 @@ func followIncrements(t *testing.T, released release, program string) {
 		require.Equal(t, day == 0, strings.Contains(built, "full_reason"), built)
 		if day == 1 || day == 2 || day == 9 { // a difference, none, and one that is merged
 			for _, args := range [][]string{
-				{"get", table, "97", "--version", writeID}, {"scan", table, "--version", writeID},
+				{"get", table, "97", "--version", writeID},
+				{"scan", table, "--version", writeID},
 				{"publish", table, writeID, "--force", "--discard-newer"},
 			} {
 				output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()

@@ -82,9 +82,9 @@ func noteEffectOnGroup(ctx context.Context, c *console, st store.Store, rollback
 		c.notef("note: cannot tell which edition the rollback replaced: %v", err)
 		return
 	}
-	switch left := replaced.Edition(); {
-	case left == "":
-	case left == rollback.Edition:
+	switch left := replaced.Edition(); left {
+	case "":
+	case rollback.Edition:
 		c.notef("note: the table was already at edition %s. To take its group to an earlier one, give --version edition=NAME.", left)
 	default:
 		c.notef("note: the table has left edition %s. Its group follows only to an edition that all its tables retain: "+
