@@ -79,6 +79,9 @@ class RandomHistoryTest {
       if (random.nextInt(3) == 0) {
         compact(store, versions);
       }
+      for (int days = values.pick(List.of(0, 0, 1, 3)); days > 0; days--) {
+        rebuildIncrementally(store, versions);
+      }
       check(step % 2 == seed % 2 ? store : new WatchedStore(directory));
       guards.check(schema, List.copyOf(model.values()));
     }
@@ -92,26 +95,16 @@ class RandomHistoryTest {
   private void compact(Store store, List<List<String>> versions) {
     Policy policy = values.pick(List.of(Policy.AFTER_APPEND, Policy.NEWEST, Policy.FULL));
     boolean disturbed = random.nextInt(3) == 0;
-    long taskBytes = values.pick(List.of(300, 3000, 1 << 20));
     Workers workers =
-        new Workers() {
-          @Override
-          public void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done) {
-            for (MergeTask task : tasks) {
-              done.accept(sent(sent(task, MergeTask.class).run(store), MergeTask.Result.class));
-            }
-            if (disturbed && random.nextInt(4) > 0) {
-              write(store, 1 + random.nextInt(2));
-              versions.add(expected(row -> true));
-              compact(store, versions);
-            }
-          }
-
-          @Override
-          public long taskBytes() {
-            return taskBytes;
-          }
-        };
+        workers(
+            store,
+            () -> {
+              if (disturbed && random.nextInt(4) > 0) {
+                write(store, 1 + random.nextInt(2));
+                versions.add(expected(row -> true));
+                compact(store, versions);
+              }
+            });
     try {
       Compaction.run(store, policy, workers)
           .ifPresent(commit -> versions.add(expected(row -> true)));
@@ -124,6 +117,83 @@ class RandomHistoryTest {
           .hasSize(model.size());
       assertThat(merged.layers()).isOne();
     }
+  }
+
+  private Workers workers(Store store, Runnable afterTasks) {
+    long taskBytes = values.pick(List.of(300, 3000, 1 << 20));
+    return new Workers() {
+      @Override
+      public void run(List<MergeTask> tasks, Consumer<MergeTask.Result> done) {
+        List<MergeTask> shuffled = new ArrayList<>(tasks);
+        Collections.shuffle(shuffled, random);
+        for (MergeTask task : shuffled) {
+          done.accept(sent(sent(task, MergeTask.class).run(store), MergeTask.Result.class));
+        }
+        afterTasks.run();
+      }
+
+      @Override
+      public long taskBytes() {
+        return taskBytes;
+      }
+    };
+  }
+
+  /** It mostly keeps the table's layout, and a compaction may get in before its commit. */
+  private void rebuildIncrementally(Store store, List<List<String>> versions) {
+    Layout layout = random.nextInt(10) == 0 ? layout() : Snapshot.open(store).layout();
+    if (layout.partitioner() == Partitioner.RANGE) {
+      layout =
+          new Layout(
+              Partitioner.RANGE, 1 + random.nextInt(6), layout.compression(), layout.blockSize());
+    }
+    Duplicates duplicates = values.pick(List.of(Duplicates.FIRST, Duplicates.LAST));
+    WriteOptions options =
+        WriteOptions.rebuild(layout)
+            .incremental(true)
+            .force(true)
+            .onDuplicate(duplicates)
+            .fileSize(values.pick(List.of(2000, 1 << 30)))
+            .workers(workers(store, () -> {}));
+    Write write = Write.begin(store, schema, options);
+    List<Map<String, Object>> rows = nextDay();
+    List<Part> parts = parts(store, write, schema, layout, rows);
+    if (random.nextInt(4) == 0) {
+      Compaction.run(store, values.pick(List.of(Policy.NEWEST, Policy.FULL)), Workers.here(store))
+          .ifPresent(commit -> versions.add(expected(row -> true)));
+    }
+    Increment found = write.finish(parts).orElseThrow().increment();
+
+    TreeMap<List<Object>, Map<String, Object>> before = new TreeMap<>(model);
+    model.clear();
+    apply(rows, duplicates, false);
+    versions.add(expected(row -> true));
+    assertThat(show(Tables.rows(Snapshot.open(store, write.id()).scan(Query.all()))))
+        .isEqualTo(expected(row -> true));
+    if (found.compared()) {
+      List<List<Object>> kept = model.keySet().stream().filter(before::containsKey).toList();
+      long same = kept.stream().filter(k -> show(before.get(k)).equals(show(model.get(k)))).count();
+      assertThat(List.of(found.added(), found.changed(), found.removed(), found.unchanged()))
+          .containsExactly(
+              (long) model.size() - kept.size(),
+              kept.size() - same,
+              (long) before.size() - kept.size(),
+              same);
+    }
+  }
+
+  /** The table's rows in order, less a stretch and some others, and with rivals for some keys. */
+  private List<Map<String, Object>> nextDay() {
+    List<Map<String, Object>> rows = new ArrayList<>(model.values());
+    int from = random.nextInt(rows.size() + 1);
+    rows.subList(from, Math.min(rows.size(), from + values.pick(List.of(0, 0, 5, 50)))).clear();
+    int percentRemoved = values.pick(List.of(0, 0, 3, 3, 3, 30, 100));
+    rows.removeIf(row -> random.nextInt(100) < percentRemoved);
+    for (int added = values.pick(List.of(0, 1, 10, 30)); added > 0; added--) {
+      rows.add(random.nextInt(rows.size() + 1), row(schema));
+    }
+    rows.sort(Comparator.comparing(this::keyOf, RandomHistoryTest::compare));
+    return rows;
   }
 
   /** A rebuild, an append or a delete, for 0, 1 and 2. */
@@ -169,10 +239,14 @@ class RandomHistoryTest {
     if (operation == 0) {
       model.clear();
     }
+    apply(rows, duplicates, operation == 2);
+  }
+
+  private void apply(List<Map<String, Object>> rows, Duplicates duplicates, boolean deletes) {
     for (int i = 0; i < rows.size(); i++) {
       Map<String, Object> row = rows.get(duplicates == Duplicates.LAST ? i : rows.size() - 1 - i);
       usedKeys.add(keyOf(row));
-      model.compute(keyOf(row), (k, old) -> operation == 2 ? null : row);
+      model.compute(keyOf(row), (k, old) -> deletes ? null : row);
     }
   }
 

@@ -217,6 +217,7 @@ class SkippedBatchTest {
             old.ancestors(),
             old.rowsVersion(),
             old.resetVersion(),
+            old.restoredVersion(),
             oldest,
             oldest > 1 ? oldest : 0,
             old.held(),

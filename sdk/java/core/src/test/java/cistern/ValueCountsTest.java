@@ -94,6 +94,7 @@ class ValueCountsTest {
                 index.unpublishable(),
                 List.of(counts),
                 index.expected(),
+                index.overlay(),
                 index.rootCopies())
             .encode());
   }

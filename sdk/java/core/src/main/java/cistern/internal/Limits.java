@@ -10,6 +10,7 @@ public final class Limits {
   public static final int LAYERS = 64;
   public static final int STREAMS = 256;
   public static final int STREAM_ID_BYTES = 1024;
+  public static final int EDITION_BYTES = 256;
   public static final int METADATA_BYTES = 256 << 20;
   public static final int MIN_BLOCK_SIZE = 256;
   public static final int MAX_BLOCK_SIZE = 16 << 20;

@@ -5,7 +5,6 @@ import cistern.Partitioner;
 import cistern.cell.Cells;
 import cistern.internal.key.Keys;
 import cistern.internal.key.SparkHash;
-import java.math.BigInteger;
 
 /** The lanes that are, modulo {@code period}, among the {@code count} from {@code first} on. */
 record Lanes(int first, int count, int period) {
@@ -20,13 +19,6 @@ record Lanes(int first, int count, int period) {
     return in(layout) == 1
         ? 0
         : SparkHash.partition(layout.partitioner(), layout.partitions(), keys, key);
-  }
-
-  /** Under one hash, a key's two lanes agree modulo any divisor of the two counts. */
-  static int commonPeriod(Layout a, Layout b) {
-    return a.partitioner() == b.partitioner()
-        ? BigInteger.valueOf(in(a)).gcd(BigInteger.valueOf(in(b))).intValue()
-        : 1;
   }
 
   boolean has(int lane) {

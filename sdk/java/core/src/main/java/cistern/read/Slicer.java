@@ -6,6 +6,7 @@ import cistern.cell.Cells;
 import cistern.internal.Parallel;
 import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
+import cistern.internal.key.SparkHash;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -32,17 +33,24 @@ final class Slicer {
   private final Layout layout;
 
   Slicer(Schema schema, View view, long target) {
+    this(schema, view, target, layoutFor(view.layers.stream().map(open -> open.layer).toList()));
+  }
+
+  Slicer(Schema schema, View view, long target, Layout layout) {
     this.schema = schema;
     this.view = view;
     this.target = target;
     keys = view.keys;
-    layout = layoutFor(view.layers.stream().map(open -> open.layer).toList());
+    this.layout = layout;
   }
 
   Slices slice() {
     List<Integer> lanes = IntStream.range(0, layout.partitions()).boxed().toList();
     return new Slices(
-        layout, Parallel.map(lanes, this::slice).stream().flatMap(List::stream).toList());
+        layout,
+        Parallel.map(lanes, lane -> slice(lane, EVERYTHING)).stream()
+            .flatMap(List::stream)
+            .toList());
   }
 
   /** That of the oldest layer that is not only dead keys, with a divisor of the largest's lanes. */
@@ -79,42 +87,41 @@ final class Slicer {
 
   /** How many of the result's lanes each of a layer's feeds. */
   private static int reads(Layer layer, Layout result) {
-    return result.partitions() / Lanes.commonPeriod(layer.layout(), result);
+    return result.partitions() / SparkHash.commonPeriod(layer.layout(), result);
   }
 
-  private List<Slices.Slice> slice(int lane) {
+  List<Slices.Slice> slice(int lane, KeyRange range) {
     long left = 0;
     for (OpenLayer open : view.layers) {
       // Rounded up, so that only a lane with no files comes to nothing.
-      long bytes =
-          files(open, lane, EVERYTHING).stream().mapToLong(file -> file.entry.size()).sum();
+      long bytes = files(open, lane, range).stream().mapToLong(file -> file.entry.size()).sum();
       left -= Math.floorDiv(-bytes, reads(open.layer, layout));
     }
     if (left == 0) {
       return List.of();
     }
     List<Slices.Slice> slices = new ArrayList<>();
-    Bound from = Bound.FIRST;
+    Bound from = range.start();
     long since = 0;
-    for (Mark mark : left > target ? marks(lane) : List.<Mark>of()) {
+    for (Mark mark : left > target ? marks(lane, range) : List.<Mark>of()) {
       since += mark.bytes;
       Bound to = new Bound(mark.key, true);
       if (since >= target && left - since > target / 2 && from.precedes(keys, to)) {
-        slices.add(slice(lane, from, to, since));
+        slices.add(slice(lane, range.within(keys, from, to), since));
         from = to;
         left -= since;
         since = 0;
       }
     }
-    slices.add(slice(lane, from, Bound.LAST, left));
+    slices.add(slice(lane, range.within(keys, from, Bound.LAST), left));
     return slices;
   }
 
-  private List<Mark> marks(int lane) {
+  private List<Mark> marks(int lane, KeyRange range) {
     List<Mark> marks = new ArrayList<>();
     for (OpenLayer open : view.layers) {
       int reads = reads(open.layer, layout);
-      for (Node root : Parallel.map(files(open, lane, EVERYTHING), OpenFile::root)) {
+      for (Node root : Parallel.map(files(open, lane, range), OpenFile::root)) {
         for (int leaf = 0, offset = 0; leaf < root.children(); leaf++) {
           Cells last = new Cells(keys.size());
           root.lastKeys().readKey(leaf, last);
@@ -123,12 +130,13 @@ final class Slicer {
         }
       }
     }
+    marks.removeIf(
+        mark -> !range.start().precedes(keys, mark.key) || range.end().precedes(keys, mark.key));
     marks.sort(Comparator.comparing(Mark::key, keys::compare));
     return marks;
   }
 
-  private Slices.Slice slice(int lane, Bound from, Bound to, long bytes) {
-    KeyRange range = new KeyRange(from, to, List.of());
+  private Slices.Slice slice(int lane, KeyRange range, long bytes) {
     return new Slices.Slice(lane, new Split(() -> work(lane, range), bytes));
   }
 
@@ -154,7 +162,7 @@ final class Slicer {
 
   /** A layer's files that may have keys of the range for one of the result's lanes. */
   private List<OpenFile> files(OpenLayer open, int lane, KeyRange range) {
-    Lanes feeding = new Lanes(lane, 1, Lanes.commonPeriod(open.layer.layout(), layout));
+    Lanes feeding = new Lanes(lane, 1, SparkHash.commonPeriod(open.layer.layout(), layout));
     return open.layer.touched(keys, range, feeding).stream()
         .flatMap(List::stream)
         .map(position -> open.files[position])

@@ -1,25 +1,33 @@
 package cistern.read;
 
 import static cistern.CisternException.Reason.CLOSED;
+import static cistern.CisternException.Reason.NO_VERSION;
 import static cistern.internal.Errors.invalid;
 
 import cistern.Column;
 import cistern.Commit;
 import cistern.Key;
 import cistern.Layout;
+import cistern.Operation;
 import cistern.Schema;
 import cistern.Store;
+import cistern.internal.Edition;
 import cistern.internal.Errors;
 import cistern.internal.catalog.Catalog;
+import cistern.internal.catalog.Editions;
+import cistern.internal.catalog.Schemas;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
 import cistern.internal.key.Keys;
+import cistern.internal.key.SparkHash;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 
 /**
  * One version of a table, for any number of threads. It never moves to another: open a new one for
@@ -32,12 +40,14 @@ public final class Snapshot implements AutoCloseable {
   /** What the manifest says besides its layers. */
   private record Facts(Commit commit, boolean held, Map<String, Long> streams) {}
 
+  private final Store store;
   private final Facts facts;
   private final Schema schema;
   private final View view;
   private final AtomicBoolean closed;
 
-  private Snapshot(Facts facts, Schema schema, View view, AtomicBoolean closed) {
+  private Snapshot(Store store, Facts facts, Schema schema, View view, AtomicBoolean closed) {
+    this.store = store;
     this.facts = facts;
     this.schema = schema;
     this.view = view;
@@ -50,24 +60,38 @@ public final class Snapshot implements AutoCloseable {
     return of(store, current.manifest(), current.indexes());
   }
 
-  /** Opens a retained version by its number, or a staged write, by itself, by its id. */
+  /**
+   * Opens a retained version by its number or as {@code edition=NAME}, or a staged write by its id.
+   * A write is read by itself, but an incremental rebuild as the whole table that it would make.
+   */
   public static Snapshot open(Store store, String version) {
+    Catalog catalog = new Catalog(store);
     if (Names.isVersion(version)) {
-      return openRetained(store, Long.parseLong(version));
+      return openRetained(store, current -> catalog.retained(current, Long.parseLong(version)));
+    } else if (version.startsWith(Edition.PREFIX)) {
+      String edition = Edition.checkName(version.substring(Edition.PREFIX.length()));
+      return openRetained(
+          store,
+          current ->
+              new Editions(catalog, current)
+                  .named(edition)
+                  .orElseThrow(
+                      () -> Errors.of(NO_VERSION, "%s retains no edition \"%s\"", store, edition)));
+    } else if (!Names.isWriteId(version)) {
+      throw invalid(
+          "the version \"%s\" is neither a number nor a write's id, nor edition=NAME", version);
     }
-    if (!Names.isWriteId(version)) {
-      throw invalid("the version \"%s\" is neither a number nor a write's id", version);
-    }
-    RangeIndex index = new Catalog(store).write(version);
-    return of(store, new Facts(index.write(), false, Map.of()), index.schema(), List.of(index));
+    RangeIndex index = catalog.write(version);
+    Facts facts = new Facts(index.write(), false, Map.of());
+    return of(store, facts, index.schema(), catalog.layers(index));
   }
 
-  private static Snapshot openRetained(Store store, long number) {
+  private static Snapshot openRetained(Store store, Function<Version, Version> findFromCurrent) {
     Catalog catalog = new Catalog(store);
     return catalog.withHead(
         head -> {
           Version current = head.orElseThrow(() -> Errors.noTable(store)).version();
-          Manifest manifest = catalog.retained(current, number).manifest();
+          Manifest manifest = findFromCurrent.apply(current).manifest();
           return of(store, manifest, catalog.layers(manifest));
         });
   }
@@ -80,7 +104,7 @@ public final class Snapshot implements AutoCloseable {
   private static Snapshot of(Store store, Facts facts, Schema schema, List<RangeIndex> indexes) {
     List<OpenLayer> layers = indexes.stream().map(index -> openLayer(store, index)).toList();
     View view = new View(new Keys(schema), layers, schema.columns(), false);
-    return new Snapshot(facts, schema, view, new AtomicBoolean());
+    return new Snapshot(store, facts, schema, view, new AtomicBoolean());
   }
 
   private static OpenLayer openLayer(Store store, RangeIndex index) {
@@ -147,6 +171,28 @@ public final class Snapshot implements AutoCloseable {
     return with(view.layers.subList(fromLayer, toLayer), view.projection.columns, true);
   }
 
+  /**
+   * These layers under that of a finished append or delete, which must suit the schema. Closing
+   * either snapshot closes both.
+   */
+  public Snapshot under(String writeId) {
+    if (!Names.isWriteId(writeId)) {
+      throw invalid("\"%s\" is not a write's id", writeId);
+    }
+    RangeIndex index = new Catalog(store).write(writeId);
+    Operation operation = index.write().operation();
+    Optional<String> misfit =
+        operation == Operation.APPEND || operation == Operation.DELETE
+            ? Schemas.misfit(index.schema(), schema, operation == Operation.APPEND)
+            : Optional.of("it is neither an append nor a delete");
+    if (misfit.isPresent()) {
+      throw invalid("the write %s cannot be a further layer: %s", writeId, misfit.get());
+    }
+    List<OpenLayer> layers = new ArrayList<>(view.layers);
+    layers.add(openLayer(store, index));
+    return with(layers, view.projection.columns, view.yieldsDead);
+  }
+
   public Optional<Row> get(Key key) {
     return Lookup.get(openView(), view.keys.parseWhole(key));
   }
@@ -172,6 +218,21 @@ public final class Snapshot implements AutoCloseable {
   }
 
   /**
+   * Divides, in key order, those of a query's rows that a hashed layout puts in one partition. By
+   * range the partition is ignored, and the query alone chooses them.
+   */
+  public List<Slices.Slice> slices(Layout layout, int partition, Query query, long targetBytes) {
+    int lane = Lanes.in(layout) == 1 ? 0 : partition;
+    if (lane < 0 || lane >= layout.partitions()) {
+      throw invalid("there is no partition %d of %d", partition, layout.partitions());
+    } else if (!SparkHash.supports(layout.partitioner(), view.keys)) {
+      throw invalid("%s cannot hash the partition key", layout.partitioner());
+    }
+    return new Slicer(schema, openView(), positive(targetBytes), layout)
+        .slice(lane, KeyRange.of(query, view.keys));
+  }
+
+  /**
    * Refuses further calls. Those under way, and scans, go on safely: the JVM unmaps a file only
    * when nothing can reach it.
    */
@@ -181,7 +242,8 @@ public final class Snapshot implements AutoCloseable {
   }
 
   private Snapshot with(List<OpenLayer> layers, List<Column> columns, boolean yieldsDead) {
-    return new Snapshot(facts, schema, new View(view.keys, layers, columns, yieldsDead), closed);
+    return new Snapshot(
+        store, facts, schema, new View(view.keys, layers, columns, yieldsDead), closed);
   }
 
   private static long positive(long targetBytes) {

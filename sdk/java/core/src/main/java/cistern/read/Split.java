@@ -6,6 +6,7 @@ import cistern.Schema;
 import cistern.Store;
 import cistern.cell.Cells;
 import cistern.internal.key.Keys;
+import cistern.internal.key.SparkHash;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
@@ -69,10 +70,15 @@ public final class Split implements Serializable {
           int lane = Lanes.laneOf(share.layout, keys, key);
           return share.firstLane <= lane && lane < share.endLane;
         };
+    boolean hasOtherLanes =
+        share.layers.stream()
+            .anyMatch(
+                layer ->
+                    SparkHash.commonPeriod(layer.layout(), share.layout) < Lanes.in(share.layout));
     return new Scan(
         new View(keys, layers, share.columns, share.yieldsDead),
         share.ranges,
-        layers.size() > 1 && Lanes.in(share.layout) > 1 ? inLanes : null,
+        hasOtherLanes ? inLanes : null,
         share.ordered);
   }
 

@@ -9,6 +9,7 @@ import cistern.internal.Parallel;
 import cistern.internal.format.DataFile;
 import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
+import cistern.internal.key.SparkHash;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -160,7 +161,7 @@ final class Splitter {
     List<Layer> layers = new ArrayList<>();
     for (OpenLayer open : view.layers) {
       Layer layer = open.layer;
-      int period = Lanes.commonPeriod(layer.layout(), lead.layer.layout());
+      int period = SparkHash.commonPeriod(layer.layout(), lead.layer.layout());
       layers.add(
           layer.with(needed(layer, share, new Lanes(firstLane, endLane - firstLane, period))));
     }

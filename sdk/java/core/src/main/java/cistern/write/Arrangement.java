@@ -3,6 +3,7 @@ package cistern.write;
 import static cistern.internal.Errors.invalid;
 
 import cistern.Commit;
+import cistern.Increment;
 import cistern.Layout;
 import cistern.Operation;
 import cistern.Partitioner;
@@ -17,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A write's files in order, and the bounds between its partitions if they are by range. */
 record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List<Cells> bounds) {
@@ -32,7 +34,7 @@ record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List
         throw invalid("there are two parts for partition %d: choose one attempt", previous);
       }
       previous = part.partition();
-      if (plan.layout.partitioner() != Partitioner.RANGE) {
+      if (!plan.isByRange()) {
         files.addAll(part.files());
       } else if (!part.files().isEmpty()) {
         // There may be no key that could bound an empty partition, so those are left out.
@@ -45,21 +47,40 @@ record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List
     return new Arrangement(plan, parts, files, bounds);
   }
 
-  /** Takes a merge's parts, which are in order, and by range all of one partition. */
+  /** Takes parts that do not overlap, in any order. By range, they all go in one partition. */
   static Arrangement ofMerge(Plan plan, List<Part> parts) {
-    List<DataFile> files = parts.stream().flatMap(part -> part.files().stream()).toList();
+    List<DataFile> files =
+        parts.stream()
+            .flatMap(part -> part.files().stream())
+            .map(file -> plan.isByRange() ? file.inPartition(0) : file)
+            .sorted(
+                Comparator.comparingInt(DataFile::partition)
+                    .thenComparing(DataFile::first, plan.check().keys::compare))
+            .toList();
     return new Arrangement(plan, parts, files, List.of());
   }
 
-  RangeIndex index(String tableId, WriteOptions options) {
+  /** The range index of a user's write. */
+  RangeIndex index(String tableId, WriteOptions options, @Nullable Increment increment) {
+    Commit write =
+        new Commit(
+            0,
+            plan.writeId,
+            options.operation,
+            Micros.now(),
+            options.metadataWithEdition(),
+            increment);
+    return index(tableId, write, options.stream != null, options.expected);
+  }
+
+  private RangeIndex index(
+      String tableId, Commit write, boolean unpublishable, Map<String, String> expected) {
     Layout layout = plan.layout;
-    if (layout.partitioner() == Partitioner.RANGE) {
+    if (plan.isByRange()) {
       layout =
           new Layout(
               Partitioner.RANGE, bounds.size() + 1, layout.compression(), layout.blockSize());
     }
-    Commit write = new Commit(0, plan.writeId, options.operation, Micros.now(), options.metadata);
-    boolean unpublishable = options.stream != null || options.operation == Operation.COMPACT;
     return new RangeIndex(
         List.of(),
         tableId,
@@ -70,11 +91,31 @@ record Arrangement(Plan plan, Collection<Part> parts, List<DataFile> files, List
         files,
         unpublishable,
         valueCounts(),
-        options.expected,
+        expected,
+        null,
         Map.of());
   }
 
-  private List<Long> valueCounts() {
+  /** The range index of a layer that is only part of some other commit. */
+  RangeIndex unpublishableIndex(String tableId, Operation operation) {
+    return index(
+        tableId, new Commit(0, plan.writeId, operation, Micros.now(), Map.of()), true, Map.of());
+  }
+
+  /** Dead keys are left out. */
+  long rows() {
+    return files.stream().mapToLong(DataFile::rows).sum() - dead();
+  }
+
+  long dead() {
+    return files.stream().mapToLong(DataFile::dead).sum();
+  }
+
+  long bytes() {
+    return files.stream().mapToLong(DataFile::size).sum();
+  }
+
+  List<Long> valueCounts() {
     return IntStream.range(0, plan.schema.columns().size())
         .mapToObj(column -> parts.stream().mapToLong(part -> part.valueCount(column)).sum())
         .toList();

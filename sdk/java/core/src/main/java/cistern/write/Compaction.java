@@ -20,7 +20,10 @@ import cistern.internal.catalog.Schemas;
 import cistern.internal.catalog.Turn;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
+import cistern.internal.format.Names;
 import cistern.internal.format.Requirements;
+import cistern.read.Slices;
+import cistern.read.Snapshot;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -99,10 +102,19 @@ public final class Compaction {
   }
 
   private void write(Policy.Span span) {
-    MergedLayer write = new MergedLayer(store, base);
-    writes.add(write);
-    try {
-      write.write(span, workers);
+    try (Snapshot table = Snapshot.open(store, String.valueOf(base.version()))) {
+      Slices slices = table.records(span.from(), span.to()).slices(workers.taskBytes());
+      Plan plan =
+          new Plan(
+              Names.newWriteId(base.version()),
+              base.schema(),
+              WriteOptions.compact(slices.layout()),
+              0);
+      MergedLayer write = new MergedLayer(store, plan);
+      writes.add(write);
+      MergeTask.Mode mode = span.from() == 0 ? MergeTask.Mode.DROP_DEAD : MergeTask.Mode.KEEP_DEAD;
+      write.write(slices.slices(), mode, workers);
+      write.store(base.tableId(), Operation.COMPACT);
     } catch (CisternException e) {
       boolean missing = e.reason() == CORRUPT || e.reason() == NO_VERSION;
       throw missing && current(store).oldestVersion() > base.version() ? runGone() : e;
@@ -127,13 +139,14 @@ public final class Compaction {
         writes.stream()
             .allMatch(
                 write ->
-                    Schemas.misfit(write.schema, current.schema(), write.layer().rows() > 0)
+                    Schemas.misfit(write.schema(), current.schema(), write.layer().rows() > 0)
                         .isEmpty());
     if (!suit || layers.size() > Limits.LAYERS) {
       throw runGone();
     }
     // The first write began first, so it is the first to expire.
-    Commit source = new Commit(0, writes.get(0).writeId, Operation.COMPACT, Micros.now(), Map.of());
+    Commit source =
+        new Commit(0, writes.get(0).writeId(), Operation.COMPACT, Micros.now(), Map.of());
     return new Change.Next(
         source,
         current.schema(),
@@ -150,7 +163,7 @@ public final class Compaction {
    */
   private int catchUp() {
     Manifest current = current(store);
-    CommitLoop.checkUnexpired(writes.get(0).writeId, current);
+    CommitLoop.checkUnexpired(writes.get(0).writeId(), current);
     int common = 0;
     while (common < Math.min(to, current.layers().size())
         && current.layers().get(common).equals(base.layers().get(common))) {

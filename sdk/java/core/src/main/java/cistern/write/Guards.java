@@ -5,17 +5,21 @@ import static cistern.CisternException.Reason.NO_VERSION;
 
 import cistern.CisternException;
 import cistern.Column;
+import cistern.Increment;
 import cistern.Store;
 import cistern.internal.Errors;
 import cistern.internal.catalog.Catalog;
+import cistern.internal.catalog.Editions;
+import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.RangeIndex;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
-/** Refuses a rebuild that is most likely a mistake: SPEC.md, section 10.10. */
+/** Refuses a rebuild that is most likely a mistake: SPEC.md, sections 10.10 and 10.13. */
 final class Guards {
   /** Counting goes on this far after the answer is known, to give the user a true figure. */
   private static final long ROWS_WORTH_COUNTING = 10_000_000;
@@ -24,26 +28,35 @@ final class Guards {
   private final Manifest base;
   private final RangeIndex write;
   private final long writeRows;
+  private final List<Long> valueCounts;
+  private final Optional<String> reusedEdition;
 
   // What is known of the base's rows: at first from its manifest and range indexes alone.
   private long leastRows;
   private long mostRows;
   private final Set<String> withValues = new HashSet<>();
 
-  private Guards(Store store, Manifest base, RangeIndex write, long writeRows) {
+  private Guards(Store store, Version current, Finished finished) {
     this.store = store;
-    this.base = base;
-    this.write = write;
-    this.writeRows = writeRows;
+    base = current.manifest();
+    write = finished.index();
+    writeRows = finished.rows();
+    valueCounts = finished.valueCounts();
+    reusedEdition = write.write().edition().flatMap(edition -> reuse(current, edition));
     for (Manifest.Layer layer : base.layers()) {
       leastRows = Math.max(leastRows - layer.dead(), layer.rows());
       mostRows += layer.rows();
     }
+    Increment found = write.write().increment();
+    if (found != null && found.compared()) {
+      leastRows = found.changed() + found.removed() + found.unchanged();
+      mostRows = leastRows;
+    }
   }
 
-  /** Throws a conflict that has all that is wrong. The write must have its value counts. */
-  static void check(Store store, Manifest base, RangeIndex write, long rows, Workers workers) {
-    new Guards(store, base, write, rows).check(workers);
+  /** Throws a conflict that has all that is wrong. */
+  static void check(Store store, Version base, Finished write, Workers workers) {
+    new Guards(store, base, write).check(workers);
   }
 
   private void check(Workers workers) {
@@ -96,7 +109,7 @@ final class Guards {
     List<Column> columns = write.schema().columns();
     for (int i = 0; i < columns.size() && writeRows > 0; i++) {
       String name = columns.get(i).name();
-      if (write.valueCounts().get(i) == 0 && base.schema().column(name).isPresent()) {
+      if (valueCounts.get(i) == 0 && base.schema().column(name).isPresent()) {
         names.add(name);
       }
     }
@@ -142,7 +155,18 @@ final class Guards {
             "it leaves column \"" + name + "\" null in every row, and the table has values in it");
       }
     }
+    reusedEdition.ifPresent(faults::add);
     return faults;
+  }
+
+  /** One name would stand for two runs. */
+  private Optional<String> reuse(Version current, String edition) {
+    return new Editions(new Catalog(store), current)
+        .newest(edition)
+        .map(
+            found ->
+                "version %s already has the edition \"%s\""
+                    .formatted(found.manifest().version(), edition));
   }
 
   private String howToForce() {

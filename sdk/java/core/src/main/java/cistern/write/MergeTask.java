@@ -7,25 +7,36 @@ import cistern.read.Slices;
 import cistern.read.Split;
 import java.io.Serializable;
 
-/** One share of a {@link Compaction}. It streams, and needs nothing of any other. */
+/**
+ * One share of a {@link Compaction}, or of what an incremental rebuild reads once it has its parts.
+ * It streams, and needs nothing of any other.
+ */
 public final class MergeTask implements Serializable {
-  private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 2;
 
   /** What one attempt at a task wrote. */
   public record Result(int task, Part part) implements Serializable {}
+
+  /** What becomes of the records that it reads. */
+  enum Mode {
+    KEEP_DEAD,
+    DROP_DEAD,
+    /** Each row is written as a dead key. */
+    MAKE_DEAD
+  }
 
   private final int number;
   private final Plan plan;
   private final int partition;
   private final Split split;
-  private final boolean dropsDead;
+  private final Mode mode;
 
-  MergeTask(int number, Plan plan, Slices.Slice slice, boolean dropsDead) {
+  MergeTask(int number, Plan plan, Slices.Slice slice, Mode mode) {
     this.number = number;
     this.plan = plan;
     this.partition = slice.partition();
     this.split = slice.split();
-    this.dropsDead = dropsDead;
+    this.mode = mode;
   }
 
   /** Attempts never share a file, so any number may run. */
@@ -33,8 +44,8 @@ public final class MergeTask implements Serializable {
     try (Scan records = split.open(store);
         PartitionWriter writer = plan.open(store, partition)) {
       for (Row record : records) {
-        if (!(dropsDead && record.isDead())) {
-          writer.add(record.cells(), record.isDead());
+        if (mode == Mode.KEEP_DEAD || !record.isDead()) {
+          writer.add(record.cells(), mode == Mode.MAKE_DEAD || record.isDead());
         }
       }
       return new Result(number, writer.finish());

@@ -16,14 +16,26 @@ import org.jspecify.annotations.Nullable;
 final class PartitionFiles {
   private record OpenFile(String name, Store.Upload upload, FileBuilder builder) {}
 
+  private static final class Unstored implements Store.Upload {
+    @Override
+    public void write(byte[] bytes, int offset, int length) {}
+
+    @Override
+    public void finish() {}
+
+    @Override
+    public void close() {}
+  }
+
   private final Plan plan;
-  private final Store store;
+  private final @Nullable Store store;
   private final int partition;
   private final List<String> started = new ArrayList<>();
   private final List<DataFile> finished = new ArrayList<>();
   private @Nullable OpenFile open;
 
-  PartitionFiles(Plan plan, Store store, int partition) {
+  /** With no store it only finds out what the files would be. */
+  PartitionFiles(Plan plan, @Nullable Store store, int partition) {
     this.plan = plan;
     this.store = store;
     this.partition = partition;
@@ -34,7 +46,8 @@ final class PartitionFiles {
       if (open == null) {
         String name = Names.newDataFile(partition);
         started.add(Names.inWrite(plan.writeId, name));
-        Store.Upload upload = store.create(Names.inWrite(plan.writeId, name));
+        Store.Upload upload =
+            store == null ? new Unstored() : store.create(Names.inWrite(plan.writeId, name));
         RowCheck rows = plan.check();
         open =
             new OpenFile(
@@ -76,7 +89,9 @@ final class PartitionFiles {
       // Nothing refers to the file, so what cannot be removed now is left to collection.
     }
     open = null;
-    new Catalog(store).discard(List.copyOf(started));
+    if (store != null) {
+      new Catalog(store).discard(List.copyOf(started));
+    }
     started.clear();
   }
 

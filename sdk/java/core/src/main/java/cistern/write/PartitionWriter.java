@@ -4,12 +4,12 @@ import static cistern.CisternException.Reason.CLOSED;
 import static cistern.CisternException.Reason.DUPLICATE_KEY;
 import static cistern.internal.Errors.invalid;
 
-import cistern.Partitioner;
 import cistern.Store;
 import cistern.cell.Cells;
 import cistern.internal.Errors;
 import cistern.internal.format.BlockCutter;
 import cistern.internal.key.Keys;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Streams one partition's rows into files, in a few megabytes of memory. It is for one thread.
@@ -22,6 +22,7 @@ public final class PartitionWriter implements AutoCloseable {
   private final Keys keys;
   private final PartitionFiles files;
   private final BlockCutter blocks;
+  private final @Nullable Comparison comparison;
   private final Cells storedRow;
   private final Cells storedKey;
   private final Cells previous;
@@ -34,7 +35,9 @@ public final class PartitionWriter implements AutoCloseable {
     this.partition = partition;
     check = plan.check();
     keys = check.keys;
-    files = new PartitionFiles(plan, store, partition);
+    comparison = plan.comparedVersion == 0 ? null : new Comparison(plan, store, partition);
+    // A comparison stores its own files. These then only measure what a fresh build would be.
+    files = new PartitionFiles(plan, comparison == null ? store : null, partition);
     blocks = new BlockCutter(check.shape, keys, plan.layout, files::add);
     storedRow = new Cells(plan.schema.columns().size());
     storedKey = new Cells(keys.size());
@@ -56,14 +59,20 @@ public final class PartitionWriter implements AutoCloseable {
     int differs = empty ? 0 : firstDifference(stored);
     if (differs < keys.size()) {
       boolean newPartitionKey = differs < keys.partitionKey();
-      if (newPartitionKey && plan.layout.partitioner() != Partitioner.RANGE) {
+      if (newPartitionKey && !plan.isByRange()) {
         checkPartition(stored);
       }
       blocks.add(stored, bytes, dead, newPartitionKey);
       remember(stored, differs);
+      if (comparison != null) {
+        comparison.add(stored, bytes);
+      }
     } else if (plan.onDuplicate == Duplicates.LAST) {
       blocks.dropLast();
       blocks.add(stored, bytes, dead, false);
+      if (comparison != null) {
+        comparison.replaceLast(stored, bytes);
+      }
     } else if (plan.onDuplicate == Duplicates.FAIL) {
       throw Errors.of(DUPLICATE_KEY, "the key %s is there twice", keys.describe(stored));
     }
@@ -74,7 +83,10 @@ public final class PartitionWriter implements AutoCloseable {
   public Part finish() {
     enter();
     blocks.finish();
-    Part part = new Part(plan.writeId, partition, files.finish(), valueCounts());
+    Part part = new Part(plan.writeId, partition, files.finish(), check.valueCounts(blocks), null);
+    if (comparison != null) {
+      part = comparison.finish(part);
+    }
     finished = true;
     return part;
   }
@@ -85,15 +97,10 @@ public final class PartitionWriter implements AutoCloseable {
     usable = false;
     if (!finished) {
       files.discard();
+      if (comparison != null) {
+        comparison.discard();
+      }
     }
-  }
-
-  private long[] valueCounts() {
-    long[] counts = new long[storedRow.size()];
-    for (int i = 0; i < counts.length; i++) {
-      counts[check.sourceOf(i)] = blocks.valueCount(i);
-    }
-    return counts;
   }
 
   private void enter() {

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** All that a thread or another machine needs to write a partition of a {@link Write}. */
 public final class Plan implements Serializable {
-  private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 2;
   private static final int DEFAULT_BLOCK_SIZE = 16 << 10;
 
   final String writeId;
@@ -26,11 +26,15 @@ public final class Plan implements Serializable {
   final boolean deletes;
   private final boolean merges;
 
+  /** The version with whose rows the partitions compare theirs, to write the difference; or 0. */
+  final long comparedVersion;
+
   /** Immutable, so threads may race to make it. */
   private transient @Nullable RowCheck check;
 
-  Plan(String writeId, Schema schema, WriteOptions options) {
+  Plan(String writeId, Schema schema, WriteOptions options, long comparedVersion) {
     this.writeId = writeId;
+    this.comparedVersion = comparedVersion;
     this.schema = schema;
     deletes = options.operation == Operation.DELETE;
     merges = options.operation == Operation.COMPACT;
@@ -60,12 +64,23 @@ public final class Plan implements Serializable {
 
   /** The partition to which a hashed write sends a row, whose cells are in the schema's order. */
   public int partitionOf(Cells row) {
-    if (layout.partitioner() == Partitioner.RANGE) {
+    if (isByRange()) {
       throw invalid("a write by range chooses its own bounds: give its partitions ascending keys");
     }
     Cells key = new Cells(schema.key().size());
     check().copy(row, key);
     return check().partitionOf(key);
+  }
+
+  boolean isByRange() {
+    return layout.partitioner() == Partitioner.RANGE;
+  }
+
+  /**
+   * The plan of a layer like this one, whose records are already in the table or its difference.
+   */
+  Plan merging(String id) {
+    return new Plan(id, schema, WriteOptions.compact(layout).fileSize(fileSize), 0);
   }
 
   RowCheck check() {

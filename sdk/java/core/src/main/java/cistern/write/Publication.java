@@ -20,7 +20,7 @@ import cistern.internal.catalog.Schemas;
 import cistern.internal.catalog.Version;
 import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
-import cistern.internal.format.RangeIndex;
+import cistern.internal.format.Overlay;
 import cistern.internal.format.Requirements;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +29,9 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Decides what a write makes of each base that it meets: SPEC.md, sections 10.2 and 10.3. */
+/**
+ * Decides what a write makes of each base that it meets: SPEC.md, sections 10.2, 10.3 and 10.12.
+ */
 final class Publication {
   /** The base is at the limit of layers. */
   static final class NoRoom extends RuntimeException {
@@ -37,7 +39,9 @@ final class Publication {
   }
 
   private final Store store;
-  private final Plan plan;
+  private final String writeId;
+  private final Schema schema;
+  private final boolean deletes;
   private final WriteOptions options;
   private final String tableId;
   private final long began;
@@ -50,12 +54,14 @@ final class Publication {
 
   private boolean unconfirmed;
 
-  Publication(Store store, Plan plan, WriteOptions options, String tableId) {
+  Publication(Store store, String writeId, Schema schema, WriteOptions options, String tableId) {
     this.store = store;
-    this.plan = plan;
+    this.writeId = writeId;
+    this.schema = schema;
+    deletes = options.operation == Operation.DELETE;
     this.options = options;
     this.tableId = tableId;
-    began = Names.versionOfWrite(plan.writeId);
+    began = Names.versionOfWrite(writeId);
   }
 
   /** Whether the write is a batch that needs no commit. One that was skipped is a conflict. */
@@ -81,7 +87,7 @@ final class Publication {
   void checkEarly(Optional<Manifest> current) {
     Expectations.check(options.expected, store, current.map(Manifest::commit));
     if (current.isEmpty()) {
-      if (plan.deletes) {
+      if (deletes) {
         throw Errors.noTable(store + " to delete from");
       }
       return;
@@ -104,14 +110,14 @@ final class Publication {
   void checkBeforeStaging(Manifest current) {
     if (current.tableId().equals(tableId) || tableId.isEmpty()) {
       if (!streamHasReachedBatch(current)) {
-        CommitLoop.checkUnexpired(plan.writeId, current);
+        CommitLoop.checkUnexpired(writeId, current);
       }
       searched = current;
     }
   }
 
-  Change over(Optional<Version> current, RangeIndex index, Manifest.Layer layer) {
-    Commit write = index.write();
+  Change over(Optional<Version> current, Finished finished, Manifest.Layer layer) {
+    Commit write = finished.index().write();
     Manifest base = current.map(Version::manifest).orElse(null);
     if (!tableId.isEmpty()
         && (base == null || !base.tableId().equals(tableId) || base.version() < began)) {
@@ -121,7 +127,7 @@ final class Publication {
     long written = rebuilds ? 0 : layer.rows() + layer.dead();
     if (base == null) {
       return new Change.Next(
-          write, plan.schema, List.of(layer), 1, rebuilds ? 1 : 0, streams(Map.of()), written);
+          write, schema, List.of(layer), 1, rebuilds ? 1 : 0, streams(Map.of()), written);
     }
     if (isReplay(current.get())) {
       return new Change.Done(base.commit());
@@ -132,7 +138,7 @@ final class Publication {
     }
     checkNotHeld(base);
     Expectations.check(options.expected, store, Optional.of(base.commit()));
-    return rebuilds ? rebuild(base, index, layer) : stack(base, write, layer, written);
+    return rebuilds ? rebuild(current.get(), finished, layer) : stack(base, write, layer, written);
   }
 
   /** Someone else may have published the write since it was staged. */
@@ -144,14 +150,14 @@ final class Publication {
     boolean sameTable = searched != null && searched.tableId().equals(current.manifest().tableId());
     long first = 1 + (sameTable ? searched.version() : began);
     long oldest = Math.max(first, current.manifest().oldestVersion());
-    if (current.manifest().rulesOut(plan.writeId, first - 1)) {
+    if (current.manifest().rulesOut(writeId, first - 1)) {
       searched = current.manifest();
       return Optional.empty();
     }
     Version version = current;
     for (long number = current.manifest().version(); number >= oldest; number--) {
       version = catalog.retained(version, number);
-      if (version.manifest().commit().writeId().equals(plan.writeId)) {
+      if (version.manifest().commit().writeId().equals(writeId)) {
         return Optional.of(version.manifest().commit());
       }
     }
@@ -159,27 +165,51 @@ final class Publication {
       throw Errors.of(
           Reason.COMMIT_UNKNOWN,
           "the write %s was staged in %s, and versions that may have published it have expired",
-          plan.writeId,
+          writeId,
           store);
     }
     searched = current.manifest();
     return Optional.empty();
   }
 
-  private Change rebuild(Manifest base, RangeIndex index, Manifest.Layer layer) {
-    if (base.rowsVersion() > began) {
+  private Change rebuild(Version current, Finished finished, Manifest.Layer layer) {
+    Manifest base = current.manifest();
+    Overlay overlay = finished.index().overlay();
+    if (base.rowsVersion() > began && overlay != null) {
+      throw conflict(
+          "version %d changed the rows after they were compared, so this difference can never be published: write it again",
+          base.rowsVersion());
+    } else if (base.rowsVersion() > began) {
       throw conflict(
           "version %d changed the rows after this rebuild began, and would be discarded",
           base.rowsVersion());
     }
     // Every base that gets this far has the same rows and columns, so one verdict stands for all.
     if (!options.force && !passedGuards) {
-      Guards.check(store, base, index, layer.rows(), options.workersFor(store));
+      Guards.check(store, current, finished, options.workersFor(store));
       passedGuards = true;
     }
     long version = base.version() + 1;
+    List<Manifest.Layer> layers = overlay == null ? List.of(layer) : overlaid(base, overlay);
     return new Change.Next(
-        index.write(), plan.schema, List.of(layer), version, version, base.streams(), 0);
+        finished.index().write(), schema, layers, version, version, base.streams(), 0);
+  }
+
+  /** The base has the compared rows, but a compaction may have put them in other layers. */
+  private static List<Manifest.Layer> overlaid(Manifest base, Overlay overlay) {
+    if (base.layers().equals(overlay.compared())) {
+      return overlay.layers();
+    }
+    return overlay.difference().map(layer -> stacked(base, layer)).orElse(base.layers());
+  }
+
+  private static List<Manifest.Layer> stacked(Manifest base, Manifest.Layer top) {
+    if (base.layers().size() == Limits.LAYERS) {
+      throw new NoRoom();
+    }
+    List<Manifest.Layer> layers = new ArrayList<>(base.layers());
+    layers.add(top);
+    return layers;
   }
 
   private Change stack(Manifest base, Commit write, Manifest.Layer layer, long written) {
@@ -189,18 +219,12 @@ final class Publication {
           base.resetVersion());
     }
     checkRoomForStream(base);
-    Schema schema = schemaOver(base, CONFLICT);
-    List<Manifest.Layer> layers = new ArrayList<>(base.layers());
-    if (written > 0) {
-      if (layers.size() == Limits.LAYERS) {
-        throw new NoRoom();
-      }
-      layers.add(layer);
-    }
-    boolean changesRows = written > 0 || !schema.equals(base.schema());
+    Schema next = schemaOver(base, CONFLICT);
+    List<Manifest.Layer> layers = written > 0 ? stacked(base, layer) : base.layers();
+    boolean changesRows = written > 0 || !next.equals(base.schema());
     return new Change.Next(
         write,
-        schema,
+        next,
         layers,
         changesRows ? base.version() + 1 : base.rowsVersion(),
         base.resetVersion(),
@@ -209,8 +233,8 @@ final class Publication {
   }
 
   private Schema schemaOver(Manifest base, Reason refusal) {
-    Schema schema = plan.deletes ? base.schema() : Schemas.extended(base.schema(), plan.schema);
-    Optional<String> misfit = Schemas.misfit(plan.schema, schema, !plan.deletes);
+    Schema next = deletes ? base.schema() : Schemas.extended(base.schema(), schema);
+    Optional<String> misfit = Schemas.misfit(schema, next, !deletes);
     if (misfit.isPresent()) {
       throw Errors.of(
           refusal,
@@ -218,7 +242,7 @@ final class Publication {
           store,
           misfit.get());
     }
-    return schema;
+    return next;
   }
 
   private Map<String, Long> streams(Map<String, Long> before) {

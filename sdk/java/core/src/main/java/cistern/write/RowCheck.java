@@ -11,6 +11,7 @@ import cistern.cell.Cells;
 import cistern.internal.Domain;
 import cistern.internal.Limits;
 import cistern.internal.Utf8;
+import cistern.internal.format.BlockCutter;
 import cistern.internal.format.Shape;
 import cistern.internal.key.Keys;
 import cistern.internal.key.SparkHash;
@@ -85,9 +86,13 @@ final class RowCheck {
     return (int) bytes + Integer.BYTES * columns.length;
   }
 
-  /** The place in the schema of the column that is stored at a position. */
-  int sourceOf(int position) {
-    return sources[position];
+  /** How many of the rows that have been cut have a value in each column, in the schema's order. */
+  long[] valueCounts(BlockCutter blocks) {
+    long[] counts = new long[columns.length];
+    for (int i = 0; i < counts.length; i++) {
+      counts[sources[i]] = blocks.valueCount(i);
+    }
+    return counts;
   }
 
   int partitionOf(Cells key) {

@@ -5,7 +5,8 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /**
- * Runs the tasks of a {@link Compaction}, and of a rebuild's guards, on any threads or machines.
+ * Runs the tasks of a {@link Compaction}, of an incremental rebuild and of a rebuild's guards, on
+ * any threads or machines.
  */
 public interface Workers {
   /** The calling thread alone. */

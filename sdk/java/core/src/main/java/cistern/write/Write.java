@@ -7,6 +7,7 @@ import static cistern.CisternException.Reason.STORE;
 
 import cistern.CisternException;
 import cistern.Commit;
+import cistern.Increment;
 import cistern.Schema;
 import cistern.Store;
 import cistern.internal.Errors;
@@ -34,12 +35,19 @@ public final class Write {
   private final Store store;
   private final Catalog catalog;
   private final WriteOptions options;
+  private final String id;
   private final Plan plan;
   private final String tableId;
   private final long baseVersion;
   private final long rowsVersion;
   private final Publication publication;
   private final Optional<Commit> replayed;
+
+  /** Why a rebuild that was asked to be incremental compares no rows. */
+  private final Optional<String> obstacle;
+
+  private final Optional<IncrementalRebuild> incremental;
+  private Optional<Increment> increment = Optional.empty();
 
   /** Once the range index may be there, anyone may publish it, and its files must stay. */
   private boolean staged;
@@ -54,8 +62,19 @@ public final class Write {
     tableId = base.map(Manifest::tableId).orElse("");
     rowsVersion = base.map(Manifest::rowsVersion).orElse(0L);
     baseVersion = base.map(Manifest::version).orElse(0L);
-    plan = new Plan(Names.newWriteId(baseVersion), schema, options);
-    publication = new Publication(store, plan, options, tableId);
+    id = Names.newWriteId(baseVersion);
+    Plan plain = new Plan(id, schema, options, 0);
+    obstacle =
+        options.incremental ? IncrementPolicy.obstacle(store, base, plain) : Optional.empty();
+    if (options.incremental && obstacle.isEmpty()) {
+      plan = new Plan(Names.newWriteId(baseVersion), schema, options, baseVersion);
+      incremental =
+          Optional.of(new IncrementalRebuild(store, base.orElseThrow(), id, plan, options));
+    } else {
+      plan = plain;
+      incremental = Optional.empty();
+    }
+    publication = new Publication(store, id, schema, options, tableId);
     replayed = head.filter(h -> publication.isReplay(h.version())).map(h -> h.manifest().commit());
     if (replayed.isEmpty()) {
       publication.checkEarly(base);
@@ -77,7 +96,7 @@ public final class Write {
 
   /** The id by which the write can be read while it is staged, and found in the history. */
   public String id() {
-    return plan.writeId;
+    return id;
   }
 
   /** The version that was current when the write began, or 0 if there was no table. */
@@ -108,6 +127,11 @@ public final class Write {
     return publication.isUnconfirmed();
   }
 
+  /** What an incremental rebuild found and wrote, once {@link #finish} has staged it. */
+  public Optional<Increment> increment() {
+    return increment;
+  }
+
   public Plan plan() {
     return plan;
   }
@@ -116,7 +140,8 @@ public final class Write {
    * Stages the parts as one layer, and commits it. A partition with no part is empty. By range, a
    * part's partition keys must all be above those of the parts with lower numbers. After a {@code
    * CONFLICT} the write stays staged, unless it is a stream's or has expired. If this process
-   * cannot see all the parts' files, the write is aborted as {@code CORRUPT}.
+   * cannot see all the parts' files, the write is aborted as {@code CORRUPT}. An incremental
+   * rebuild first has its workers find the old rows that no part has reached, and merge any layers.
    *
    * @return the commit; for a replay the current one; and none if the write was only to be staged
    */
@@ -128,12 +153,22 @@ public final class Write {
       abort(parts);
       return replayed;
     }
-    RangeIndex index = Arrangement.of(plan, parts).index(tableId, options);
-    try {
-      index = WrittenFiles.check(store, index);
-    } catch (CisternException e) {
-      return Optional.of(replayOrThrow(parts, e));
+    Finished finished;
+    if (incremental.isPresent()) {
+      finished = finishIncremental(parts);
+    } else {
+      Arrangement files = Arrangement.of(plan, parts);
+      Increment uncompared =
+          obstacle.map(why -> new Increment(false, 0, 0, 0, 0, files.bytes(), why)).orElse(null);
+      try {
+        finished =
+            Finished.of(
+                WrittenFiles.check(store, files.index(tableId, options, uncompared)), files);
+      } catch (CisternException e) {
+        return Optional.of(replayOrThrow(parts, e));
+      }
     }
+    RangeIndex index = finished.index();
     byte[] encoded = index.encode();
     try {
       catalog.head().map(Head::manifest).ifPresent(publication::checkBeforeStaging);
@@ -145,13 +180,14 @@ public final class Write {
     }
     staged = true;
     Reference stored = catalog.create(Names.rangeIndex(id()), encoded);
+    increment = Optional.ofNullable(index.write().increment());
     if (!options.publish) {
       return Optional.empty();
     }
     Manifest.Layer layer = Manifest.Layer.of(index, stored);
     Commit commit;
     try (Turn turn = new Turn(store)) {
-      commit = commit(turn, index, layer);
+      commit = commit(turn, finished, layer);
     } catch (CisternException e) {
       if (e.reason() == COMMIT_UNKNOWN) {
         throw e;
@@ -171,7 +207,18 @@ public final class Write {
   public void abort(Collection<Part> parts) {
     if (!staged) {
       aborted = true;
-      catalog.discard(parts.stream().flatMap(part -> part.paths(id())).toList());
+      incremental.ifPresent(IncrementalRebuild::discard);
+      catalog.discard(parts.stream().flatMap(part -> part.paths(plan.writeId)).toList());
+    }
+  }
+
+  /** It cannot be tried again, since it may have stored the difference's range index. */
+  private Finished finishIncremental(Collection<Part> parts) {
+    try {
+      return incremental.orElseThrow().finish(parts);
+    } catch (CisternException e) {
+      abort(parts);
+      throw e;
     }
   }
 
@@ -189,11 +236,11 @@ public final class Write {
     return head.manifest().commit();
   }
 
-  private Commit commit(Turn turn, RangeIndex index, Manifest.Layer layer) {
+  private Commit commit(Turn turn, Finished finished, Manifest.Layer layer) {
     int doubts = 0;
     for (int merges = 0; ; merges++) {
       try {
-        return new CommitLoop(store).commit(turn, base -> publication.over(base, index, layer));
+        return new CommitLoop(store).commit(turn, base -> publication.over(base, finished, layer));
       } catch (Publication.NoRoom full) {
         if (merges > 0) {
           // Another writer has taken the room, and would again.

@@ -5,9 +5,12 @@ import static cistern.internal.Errors.invalid;
 import cistern.Layout;
 import cistern.Operation;
 import cistern.Store;
+import cistern.internal.Edition;
 import cistern.internal.Limits;
 import cistern.internal.Utf8;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -16,13 +19,15 @@ public final class WriteOptions {
   final Operation operation;
   final Layout layout;
   Duplicates onDuplicate = Duplicates.FAIL;
-  Map<String, String> metadata = Map.of();
   Map<String, String> expected = Map.of();
   int fileSize = 256 << 20;
   boolean force;
+  boolean incremental;
   boolean publish = true;
   @Nullable String stream;
   long batch;
+  private Map<String, String> metadata = Map.of();
+  private @Nullable String edition;
   private @Nullable Workers workers;
 
   private WriteOptions(Operation operation, Layout layout) {
@@ -57,7 +62,28 @@ public final class WriteOptions {
   /** Properties to record with the commit. */
   public WriteOptions metadata(Map<String, String> properties) {
     checkUtf8(properties);
+    Optional.ofNullable(properties.get(Edition.KEY)).ifPresent(this::checkEdition);
     return with(copy -> copy.metadata = Map.copyOf(properties));
+  }
+
+  /**
+   * Names the run that a rebuild is from, in 1 to 256 printable ASCII characters with no space.
+   * Unless it is forced, the rebuild is refused if a retained version has that edition.
+   */
+  public WriteOptions edition(String name) {
+    checkEdition(name);
+    return with(copy -> copy.edition = name);
+  }
+
+  /**
+   * Makes a rebuild compare its rows with the table's, and write only the difference. It is given
+   * every row all the same. {@link Write#increment} says what it did.
+   */
+  public WriteOptions incremental(boolean compare) {
+    if (compare && operation != Operation.REBUILD) {
+      throw invalid("only a rebuild can be incremental");
+    }
+    return with(copy -> copy.incremental = compare);
   }
 
   /**
@@ -78,8 +104,8 @@ public final class WriteOptions {
   }
 
   /**
-   * Lets a rebuild change the key, lose over half the rows, drop a column, change its type or leave
-   * it null throughout. None of the table's rows are then read.
+   * Lets a rebuild change the key, lose over half the rows, drop a column, change its type, leave
+   * it null throughout or use an edition again. None of the table's rows are then read.
    */
   public WriteOptions force(boolean waiveGuards) {
     if (waiveGuards && operation != Operation.REBUILD) {
@@ -115,8 +141,8 @@ public final class WriteOptions {
   }
 
   /**
-   * Who merges two layers, if the table is at its limit, and reads it for a rebuild's guards. By
-   * default the calling thread does.
+   * Who merges two layers, if the table is at its limit, reads it for a rebuild's guards, and
+   * finishes an incremental one. By default the calling thread does.
    */
   public WriteOptions workers(Workers chosen) {
     return with(copy -> copy.workers = chosen);
@@ -130,6 +156,21 @@ public final class WriteOptions {
         });
   }
 
+  private void checkEdition(String name) {
+    if (operation != Operation.REBUILD) {
+      throw invalid("only a rebuild can set an edition, or the metadata key %s", Edition.KEY);
+    }
+    Edition.checkName(name);
+  }
+
+  Map<String, String> metadataWithEdition() {
+    Map<String, String> all = new HashMap<>(metadata);
+    if (edition != null) {
+      all.put(Edition.KEY, edition);
+    }
+    return all;
+  }
+
   Workers workersFor(Store store) {
     return workers == null ? Workers.here(store) : workers;
   }
@@ -141,6 +182,8 @@ public final class WriteOptions {
     copy.expected = expected;
     copy.fileSize = fileSize;
     copy.force = force;
+    copy.incremental = incremental;
+    copy.edition = edition;
     copy.publish = publish;
     copy.stream = stream;
     copy.batch = batch;
@@ -148,6 +191,12 @@ public final class WriteOptions {
     change.accept(copy);
     if (copy.stream != null && !copy.publish) {
       throw invalid("a stream's batch cannot be left staged");
+    }
+    String inMetadata = copy.metadata.get(Edition.KEY);
+    if (copy.edition != null && inMetadata != null && !copy.edition.equals(inMetadata)) {
+      throw invalid(
+          "the edition is \"%s\", but the metadata key %s is \"%s\"",
+          copy.edition, Edition.KEY, inMetadata);
     }
     return copy;
   }

@@ -4,6 +4,7 @@ import static cistern.CisternException.Reason.NO_VERSION;
 import static cistern.internal.Errors.corrupt;
 
 import cistern.CisternException;
+import cistern.Schema;
 import cistern.Store;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
@@ -109,7 +110,8 @@ public final class Catalog {
     Parallel.both(
         () -> manifest.set(version(reference).manifest()),
         () -> Parallel.map(affordable(Pointer.hints(pointer)), hint -> loadHinted(hint, hinted)));
-    return new Layers(manifest.get(), layers(manifest.get(), hinted));
+    return new Layers(
+        manifest.get(), layers(manifest.get().layers(), manifest.get().schema(), hinted));
   }
 
   private static List<Pointer.Hint> affordable(List<Pointer.Hint> hints) {
@@ -177,12 +179,22 @@ public final class Catalog {
 
   /** A version's range indexes, oldest first, read together. */
   public List<RangeIndex> layers(Manifest manifest) {
-    return layers(manifest, Map.of());
+    return layers(manifest.layers(), manifest.schema(), Map.of());
   }
 
-  private List<RangeIndex> layers(Manifest manifest, Map<Reference, byte[]> loaded) {
+  /**
+   * The range indexes of a write as a table by itself: its own, or those that its overlay names.
+   */
+  public List<RangeIndex> layers(RangeIndex write) {
+    return write.overlay() == null
+        ? List.of(write)
+        : layers(write.overlay().layers(), write.schema(), Map.of());
+  }
+
+  private List<RangeIndex> layers(
+      List<Manifest.Layer> layers, Schema table, Map<Reference, byte[]> loaded) {
     return Parallel.map(
-        manifest.layers(),
+        layers,
         layer -> {
           byte[] bytes =
               Objects.requireNonNullElseGet(loaded.get(layer.index()), () -> load(layer.index()));
@@ -190,11 +202,12 @@ public final class Catalog {
               layer.index().path(),
               () -> {
                 RangeIndex index = RangeIndex.decode(bytes);
-                if (!Manifest.Layer.of(index, layer.index()).equals(layer)) {
-                  throw corrupt("its id or its totals are not those that the manifest has");
+                if (index.overlay() != null) {
+                  throw corrupt("it has an overlay, and so cannot be a layer");
+                } else if (!Manifest.Layer.of(index, layer.index()).equals(layer)) {
+                  throw corrupt("its id or its totals are not those of its reference");
                 }
-                Optional<String> misfit =
-                    Schemas.misfit(index.schema(), manifest.schema(), layer.rows() > 0);
+                Optional<String> misfit = Schemas.misfit(index.schema(), table, layer.rows() > 0);
                 if (misfit.isPresent()) {
                   throw corrupt("%s", misfit.get());
                 }

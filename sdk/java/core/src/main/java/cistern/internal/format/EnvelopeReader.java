@@ -7,6 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import cistern.CisternException;
 import cistern.Column;
 import cistern.Commit;
+import cistern.Increment;
 import cistern.Kind;
 import cistern.Operation;
 import cistern.Schema;
@@ -101,13 +102,17 @@ final class EnvelopeReader {
         .orElseThrow(() -> corrupt("a name is not UTF-8"));
   }
 
-  /** Refuses what a reader cannot read, and returns the features that a writer needs. */
-  List<String> requirements(cistern.internal.fb.@Nullable Requirements stored) {
+  /** What an object says that a program must know. */
+  record Features(List<String> reader, List<String> writer) {}
+
+  /** Refuses a later format, and any reader feature but those {@code known} in such an object. */
+  Features requirements(cistern.internal.fb.@Nullable Requirements stored, List<String> known) {
     var table = required(stored, "requirements");
     Requirements.checkVersion(table.formatVersion());
+    List<String> reader = features(table.readerFeaturesLength(), table::readerFeatures);
     Requirements.checkFeatures(
-        features(table.readerFeaturesLength(), table::readerFeatures), "read");
-    return features(table.writerFeaturesLength(), table::writerFeatures);
+        reader.stream().filter(name -> !known.contains(name)).toList(), "read");
+    return new Features(reader, features(table.writerFeaturesLength(), table::writerFeatures));
   }
 
   private List<String> features(int length, IntFunction<String> feature) {
@@ -127,7 +132,43 @@ final class EnvelopeReader {
         Names.checkWriteId(name(write.idAsByteBuffer())),
         Operation.values()[Math.min(write.operation(), Operation.OTHER.ordinal())],
         Micros.toInstant(write.time()),
-        properties(write.metadataLength(), write::metadata));
+        properties(write.metadataLength(), write::metadata),
+        increment(write.increment()));
+  }
+
+  private @Nullable Increment increment(cistern.internal.fb.@Nullable Increment table) {
+    if (table == null) {
+      return null;
+    }
+    return new Increment(
+        table.compared(),
+        table.added(),
+        table.changed(),
+        table.removed(),
+        table.unchanged(),
+        table.bytes(),
+        text(table.fullReasonAsByteBuffer()));
+  }
+
+  /** A version's layers. */
+  List<Manifest.Layer> layers(int length, IntFunction<cistern.internal.fb.Layer> element) {
+    List<Manifest.Layer> layers =
+        vector(
+            within(length, 1, Limits.LAYERS, "the number of layers"), i -> layer(element.apply(i)));
+    if (layers.stream().map(Manifest.Layer::writeId).distinct().count() < layers.size()) {
+      throw corrupt("it has a layer twice");
+    }
+    return layers;
+  }
+
+  Manifest.Layer layer(cistern.internal.fb.Layer table) {
+    return new Manifest.Layer(
+        Names.checkWriteId(name(table.writeIdAsByteBuffer())),
+        within(table.length(), 0, Limits.METADATA_BYTES, "a range index's length"),
+        (int) table.crc32c(),
+        table.rows(),
+        table.dead(),
+        table.bytes());
   }
 
   Map<String, String> properties(int length, IntFunction<Property> element) {

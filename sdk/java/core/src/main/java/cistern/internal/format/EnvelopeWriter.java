@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import cistern.Column;
 import cistern.Commit;
+import cistern.Increment;
 import cistern.Schema;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
@@ -43,10 +44,13 @@ final class EnvelopeWriter {
     return builder.createString(text);
   }
 
-  int requirements(List<String> writerFeatures) {
-    int features = writerFeatures.isEmpty() ? 0 : vector(writerFeatures, this::string);
+  int requirements(List<String> readerFeatures, List<String> writerFeatures) {
     return cistern.internal.fb.Requirements.createRequirements(
-        builder, Requirements.FORMAT_VERSION, 0, features);
+        builder, Requirements.FORMAT_VERSION, features(readerFeatures), features(writerFeatures));
+  }
+
+  private int features(List<String> names) {
+    return names.isEmpty() ? 0 : vector(names, this::string);
   }
 
   int write(Commit commit) {
@@ -55,7 +59,31 @@ final class EnvelopeWriter {
         string(commit.writeId()),
         commit.operation().ordinal(),
         Micros.exactly(commit.time()),
-        properties(commit.metadata()));
+        properties(commit.metadata()),
+        commit.increment() == null ? 0 : increment(commit.increment()));
+  }
+
+  private int increment(Increment increment) {
+    return cistern.internal.fb.Increment.createIncrement(
+        builder,
+        increment.compared(),
+        increment.added(),
+        increment.changed(),
+        increment.removed(),
+        increment.unchanged(),
+        increment.bytes(),
+        string(increment.fullReason()));
+  }
+
+  int layer(Manifest.Layer layer) {
+    return cistern.internal.fb.Layer.createLayer(
+        builder,
+        string(layer.writeId()),
+        layer.length(),
+        layer.crc(),
+        layer.rows(),
+        layer.bytes(),
+        layer.dead());
   }
 
   int properties(Map<String, String> properties) {

@@ -31,6 +31,7 @@ public record Manifest(
     List<Reference> ancestors,
     long rowsVersion,
     long resetVersion,
+    long restoredVersion,
     long oldestVersion,
     long watermark,
     boolean held,
@@ -93,12 +94,12 @@ public record Manifest(
     int root =
         cistern.internal.fb.Manifest.createManifest(
             out.builder,
-            out.requirements(List.of()),
+            out.requirements(List.of(), List.of()),
             out.string(tableId),
             version(),
             out.write(commit),
             out.schema(schema),
-            out.vector(layers, layer -> encode(out, layer)),
+            out.vector(layers, out::layer),
             out.vector(
                 ancestors,
                 older ->
@@ -108,7 +109,7 @@ public record Manifest(
             oldestVersion,
             watermark,
             held,
-            /* restoredVersion= */ 0,
+            restoredVersion,
             resetVersion,
             out.vector(
                 entries.entrySet(),
@@ -123,35 +124,18 @@ public record Manifest(
     return out.finish(MAGIC, root);
   }
 
-  private static int encode(EnvelopeWriter out, Layer layer) {
-    return cistern.internal.fb.Layer.createLayer(
-        out.builder,
-        out.string(layer.writeId),
-        layer.length,
-        layer.crc,
-        layer.rows,
-        layer.bytes,
-        layer.dead);
-  }
-
   public static Manifest decode(byte[] bytes) {
     return EnvelopeReader.read(bytes, MAGIC, Manifest::decode);
   }
 
   private static Manifest decode(EnvelopeReader in, ByteBuffer buffer) {
     var table = cistern.internal.fb.Manifest.getRootAsManifest(buffer);
-    List<String> writerFeatures = in.requirements(table.requirements());
+    List<String> writerFeatures = in.requirements(table.requirements(), List.of()).writer();
     long version = withinLong(table.version(), 1, Long.MAX_VALUE, "version");
     long rowsVersion = withinLong(table.rowsVersion(), 1, version, "rows_version");
     long watermark = withinLong(table.watermark(), 0, version, "watermark");
 
-    List<Layer> layers =
-        in.vector(
-            within(table.layersLength(), 1, Limits.LAYERS, "the number of layers"),
-            i -> layer(in, table.layers(i)));
-    if (layers.stream().map(Layer::writeId).distinct().count() < layers.size()) {
-      throw corrupt("it has a layer twice");
-    }
+    List<Layer> layers = in.layers(table.layersLength(), table::layers);
     List<Reference> ancestors =
         in.vector(table.ancestorsLength(), i -> ancestor(in, table.ancestors(i)));
     if (!ancestors.stream()
@@ -178,6 +162,7 @@ public record Manifest(
         ancestors,
         rowsVersion,
         withinLong(table.resetVersion(), 0, rowsVersion, "reset_version"),
+        withinLong(table.restoredVersion(), 0, version - 1, "restored_version"),
         withinLong(table.oldestVersion(), 1, Math.max(1, watermark), "oldest_version"),
         watermark,
         table.held(),
@@ -185,16 +170,6 @@ public record Manifest(
         withinLong(forgetVersion, 0, version, "the version that forgot streams"),
         table.written(),
         in.vector(table.recentWritesLength(), table::recentWrites));
-  }
-
-  private static Layer layer(EnvelopeReader in, cistern.internal.fb.Layer table) {
-    return new Layer(
-        Names.checkWriteId(in.name(table.writeIdAsByteBuffer())),
-        within(table.length(), 0, Limits.METADATA_BYTES, "a range index's length"),
-        (int) table.crc32c(),
-        table.rows(),
-        table.dead(),
-        table.bytes());
   }
 
   private static Reference ancestor(EnvelopeReader in, Ancestor table) {

@@ -6,7 +6,9 @@ import static cistern.internal.format.EnvelopeReader.withinLong;
 
 import cistern.Commit;
 import cistern.Compression;
+import cistern.Increment;
 import cistern.Layout;
+import cistern.Operation;
 import cistern.Partitioner;
 import cistern.Schema;
 import cistern.cell.Cells;
@@ -26,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param valueCounts for each of the schema's columns, how many rows are not null in it; or empty
  * @param expected what the metadata of the version that it is committed over must have
+ * @param overlay only in a staged incremental rebuild, which has no files and is never a layer
  * @param rootCopies the roots that it carries, by their files' names. Each matches its reference,
  *     and is never changed. They are apart from the files' entries, which travel to other machines
  */
@@ -40,6 +43,7 @@ public record RangeIndex(
     boolean unpublishable,
     List<Long> valueCounts,
     Map<String, String> expected,
+    @Nullable Overlay overlay,
     Map<String, byte[]> rootCopies) {
   private static final String MAGIC = "CSTR";
 
@@ -55,7 +59,25 @@ public record RangeIndex(
         unpublishable,
         valueCounts,
         expected,
+        overlay,
         copies);
+  }
+
+  /** It has no value counts, since those are of a range index's own files. */
+  public RangeIndex withOverlay(Overlay layers) {
+    return new RangeIndex(
+        writerFeatures,
+        tableId,
+        write,
+        schema,
+        layout,
+        bounds,
+        files,
+        unpublishable,
+        List.of(),
+        expected,
+        layers,
+        rootCopies);
   }
 
   public byte[] encode() {
@@ -65,7 +87,9 @@ public record RangeIndex(
     int root =
         cistern.internal.fb.RangeIndex.createRangeIndex(
             out.builder,
-            out.requirements(bindsPublishers ? List.of(Requirements.EXPECT) : List.of()),
+            out.requirements(
+                overlay == null ? List.of() : List.of(Requirements.INCREMENTAL),
+                bindsPublishers ? List.of(Requirements.EXPECT) : List.of()),
             out.string(tableId),
             out.write(write),
             out.schema(schema),
@@ -81,7 +105,8 @@ public record RangeIndex(
             unpublishable,
             cistern.internal.fb.RangeIndex.createValueCountsVector(
                 out.builder, valueCounts.stream().mapToLong(Long::longValue).toArray()),
-            expected.isEmpty() ? 0 : out.properties(expected));
+            expected.isEmpty() ? 0 : out.properties(expected),
+            overlay == null ? 0 : overlay.encode(out));
     return out.finish(MAGIC, root);
   }
 
@@ -111,7 +136,12 @@ public record RangeIndex(
 
   private static RangeIndex decode(EnvelopeReader in, ByteBuffer buffer) {
     var table = cistern.internal.fb.RangeIndex.getRootAsRangeIndex(buffer);
-    List<String> writerFeatures = in.requirements(table.requirements());
+    EnvelopeReader.Features features =
+        in.requirements(table.requirements(), List.of(Requirements.INCREMENTAL));
+    var overlay = table.overlay();
+    if (features.reader().contains(Requirements.INCREMENTAL) != (overlay != null)) {
+      throw corrupt("it has only one of an overlay and the feature %s", Requirements.INCREMENTAL);
+    }
     String tableId = in.name(table.tableIdAsByteBuffer());
     Schema schema = in.schema(table.schema());
     Keys keys = new Keys(schema);
@@ -123,7 +153,7 @@ public record RangeIndex(
             within(table.blockSize(), Limits.MIN_BLOCK_SIZE, Limits.MAX_BLOCK_SIZE, "block_size"));
     RangeIndex index =
         new RangeIndex(
-            writerFeatures,
+            features.writer(),
             tableId.isEmpty() ? tableId : Names.checkTableId(tableId),
             in.commit(0, table.write()),
             schema,
@@ -135,10 +165,15 @@ public record RangeIndex(
             table.unpublishable(),
             in.vector(table.valueCountsLength(), table::valueCounts),
             in.properties(table.expectedLength(), table::expected),
+            overlay == null ? null : Overlay.decode(in, overlay),
             Map.of());
     index.checkPartitioner(keys);
     index.checkFiles(keys);
-    index.checkValueCounts();
+    if (overlay == null) {
+      index.checkValueCounts();
+    } else {
+      index.checkOverlay();
+    }
     return index.withRootCopies(index.rightRootCopies(table, buffer.capacity()));
   }
 
@@ -224,6 +259,15 @@ public record RangeIndex(
         throw corrupt("%s is out of order", file.name());
       }
       previous = file;
+    }
+  }
+
+  private void checkOverlay() {
+    Increment increment = write.increment();
+    if (write.operation() != Operation.REBUILD || increment == null || !increment.compared()) {
+      throw corrupt("it has an overlay, but is not a rebuild that has compared its rows");
+    } else if (!files.isEmpty()) {
+      throw corrupt("it has both an overlay and files");
     }
   }
 

@@ -12,6 +12,9 @@ public final class Requirements {
   /** Keeps a program that would ignore a write's expectations from publishing it. */
   static final String EXPECT = "expect";
 
+  /** Keeps a program that would ignore an overlay from taking its write for an empty table. */
+  static final String INCREMENTAL = "incremental";
+
   private Requirements() {}
 
   static void checkVersion(long version) {

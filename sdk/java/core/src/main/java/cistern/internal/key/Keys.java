@@ -68,6 +68,15 @@ public final class Keys {
     return parse(key);
   }
 
+  /** What {@link #parse} takes for a whole key. Text stays as bytes, since it need not be UTF-8. */
+  public Object[] values(Cells key) {
+    Object[] values = new Object[columns.length];
+    for (int i = 0; i < columns.length; i++) {
+      values[i] = integer[i] ? Values.get(key, i, columns[i]) : key.string(i).clone();
+    }
+    return values;
+  }
+
   private RuntimeException wrongSize(Key key) {
     return invalid("the key is %s, but the values are %s", Arrays.toString(columns), key);
   }

@@ -2,9 +2,11 @@ package cistern.internal.key;
 
 import cistern.Column;
 import cistern.Kind;
+import cistern.Layout;
 import cistern.Partitioner;
 import cistern.cell.Cells;
 import cistern.internal.Utf8;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
@@ -28,6 +30,13 @@ public final class SparkHash {
           case RANGE -> throw new IllegalArgumentException("a range is not chosen by a hash");
         };
     return Math.floorMod(hash, partitions);
+  }
+
+  /** Under one hash, a key's two partitions agree modulo any divisor of the two counts. */
+  public static int commonPeriod(Layout a, Layout b) {
+    return a.partitioner() == b.partitioner() && a.partitioner() != Partitioner.RANGE
+        ? BigInteger.valueOf(a.partitions()).gcd(BigInteger.valueOf(b.partitions())).intValue()
+        : 1;
   }
 
   private static int sql(Keys keys, Cells key) {
