@@ -5,6 +5,7 @@ import static cistern.internal.Errors.invalid;
 import cistern.CisternException;
 import cistern.Compression;
 import cistern.Partitioner;
+import cistern.internal.Edition;
 import cistern.write.Duplicates;
 import java.util.List;
 import java.util.Locale;
@@ -36,6 +37,8 @@ final class Options {
           "delete",
           "publish",
           "force",
+          "incremental",
+          "edition",
           "compact",
           "writeIdConf");
   private static final List<String> STREAM_NAMES =
@@ -67,6 +70,8 @@ final class Options {
   final boolean delete;
   final boolean publish;
   final boolean force;
+  final boolean incremental;
+  final Optional<String> edition;
   final boolean compact;
   final String writeIdConf;
 
@@ -109,6 +114,8 @@ final class Options {
     delete = given.flag("delete").orElse(false);
     publish = given.flag("publish").orElse(true);
     force = given.flag("force").orElse(false);
+    incremental = given.flag("incremental").orElse(false);
+    edition = given.text("edition").map(Edition::checkName);
     compact = given.flag("compact").orElse(true);
     writeIdConf = given.text("writeIdConf").orElse(OWN_SETTINGS + "writeId");
     given.require(
@@ -125,10 +132,21 @@ final class Options {
       throw invalid("the option version is for reading: a write builds on the current version");
     } else if (delete && mode != SaveMode.Append) {
       throw invalid("the option delete needs mode(\"append\"), and the mode is %s", mode);
-    } else if (force && mode == SaveMode.Append) {
-      throw invalid("the option force is for an overwrite, and the mode is %s", mode);
     } else if (streams && !publish) {
       throw invalid("the option publish cannot be false: a stream's batches are never staged");
+    } else if (mode == SaveMode.Append) {
+      refuseInAppend("force", force);
+      refuseInAppend("incremental", incremental);
+      refuseInAppend("edition", edition.isPresent());
+      refuseInAppend(METADATA + Edition.KEY, metadata.containsKey(Edition.KEY));
+    }
+  }
+
+  private void refuseInAppend(String option, boolean isGiven) {
+    if (isGiven) {
+      throw invalid(
+          "the option %s is for an overwrite, and %s",
+          option, streams ? "a stream only appends" : "the mode is Append");
     }
   }
 

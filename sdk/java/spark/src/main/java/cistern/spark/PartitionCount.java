@@ -1,5 +1,6 @@
 package cistern.spark;
 
+import cistern.Layout;
 import cistern.Partitioner;
 import cistern.internal.Limits;
 import java.util.ArrayList;
@@ -18,6 +19,8 @@ import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 final class PartitionCount {
   private static final double PARTITION_BYTES = 128 << 20;
 
+  private static final long MOST_KEPT_PARTITION_BYTES = 1 << 30;
+
   private PartitionCount() {}
 
   static int of(Dataset<Row> data, Partitioner partitioner) {
@@ -33,6 +36,23 @@ final class PartitionCount {
     return partitioner == Partitioner.RANGE
         ? count
         : Integer.highestOneBit(Math.min(2 * count - 1, Limits.PARTITIONS));
+  }
+
+  /**
+   * Another count of hashed partitions would make an incremental rebuild write every row. So the
+   * table's is kept, whatever the estimate, until the table has outgrown it.
+   */
+  static Layout keptFrom(Layout table, long tableBytes, Layout estimated) {
+    boolean outgrown =
+        tableBytes / table.partitions() > MOST_KEPT_PARTITION_BYTES
+            && estimated.partitions() > table.partitions();
+    if (outgrown
+        || table.partitioner() == Partitioner.RANGE
+        || table.partitioner() != estimated.partitioner()) {
+      return estimated;
+    }
+    return new Layout(
+        table.partitioner(), table.partitions(), estimated.compression(), estimated.blockSize());
   }
 
   /** Until a cache is filled, its size is only the estimate for the query behind it. */

@@ -25,11 +25,14 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One save, insert or micro-batch: decides from its mode and options which layer to write. */
 final class Save {
-  private record Table(Schema schema, Layout layout) {}
+  private static final Logger LOG = LoggerFactory.getLogger(Save.class);
+
+  private record Table(Schema schema, Layout layout, long bytes) {}
 
   private final SparkSession spark;
   private final Dataset<Row> data;
@@ -86,12 +89,17 @@ final class Save {
     if (inserts && table.isPresent()) {
       schema = schemas.spelledAs(table.get().schema, schema);
     }
-    write(
-        schema,
-        WriteOptions::rebuild,
-        table.filter(t -> options.key.isEmpty()),
-        this::refuseStaleInput);
+    Layout layout = layout(table.filter(t -> options.key.isEmpty()));
+    if (options.incremental && options.partitions.isEmpty() && table.isPresent()) {
+      layout = PartitionCount.keptFrom(table.get().layout, table.get().bytes, layout);
+    }
+    write(schema, layout, this::rebuild, this::refuseStaleInput);
     return schema;
+  }
+
+  private WriteOptions rebuild(Layout layout) {
+    WriteOptions rebuild = WriteOptions.rebuild(layout).incremental(options.incremental);
+    return options.edition.map(rebuild::edition).orElse(rebuild);
   }
 
   /**
@@ -124,7 +132,7 @@ final class Save {
   private boolean stack(Schema schema, Optional<Table> table, UnaryOperator<WriteOptions> adjust) {
     Function<Layout, WriteOptions> operation =
         options.delete ? WriteOptions::delete : WriteOptions::append;
-    boolean committed = write(schema, operation.andThen(adjust), table, base -> {});
+    boolean committed = write(schema, layout(table), operation.andThen(adjust), base -> {});
     if (committed && options.compact) {
       workers.compactAfterAppend();
     }
@@ -136,7 +144,7 @@ final class Save {
       throw tableExists();
     }
     Schema schema = schemas.forRebuild(Optional.empty(), keepNotNull);
-    write(schema, WriteOptions::rebuild, Optional.empty(), this::refuseAnyTable);
+    write(schema, layout(Optional.empty()), this::rebuild, this::refuseAnyTable);
     return schema;
   }
 
@@ -159,11 +167,9 @@ final class Save {
    */
   private boolean write(
       Schema schema,
+      Layout layout,
       Function<Layout, WriteOptions> operation,
-      Optional<Table> defaults,
       LongConsumer checkBase) {
-
-    Layout layout = layout(defaults.map(Table::layout));
     LayerJob job = new LayerJob(data, schema, layout, options.onDuplicate);
     Write write =
         Write.begin(
@@ -187,16 +193,19 @@ final class Save {
         options.streams && !options.delete && options.onDuplicate != Duplicates.LAST;
     Optional<Commit> result = job.run(write, location, looksBack ? write.baseVersion() : 0);
     warnIfUnconfirmed(write);
+    write
+        .increment()
+        .ifPresent(
+            found -> LOG.info("Incremental write {} to {}: {}", write.id(), location, found));
     return result.filter(commit -> commit.writeId().equals(write.id())).isPresent();
   }
 
   private void warnIfUnconfirmed(Write write) {
     if (write.isUnconfirmed()) {
-      LoggerFactory.getLogger(Save.class)
-          .warn(
-              "A batch is taken for a replay, unconfirmed: its stream has gone past it, and the"
-                  + " versions of {} that could show whether it was committed have expired",
-              location);
+      LOG.warn(
+          "A batch is taken for a replay, unconfirmed: its stream has gone past it, and the"
+              + " versions of {} that could show whether it was committed have expired",
+          location);
     }
   }
 
@@ -220,8 +229,9 @@ final class Save {
         });
   }
 
-  private Layout layout(Optional<Layout> table) {
-    Layout defaults = table.orElse(new Layout(Partitioner.RANGE, 1, Compression.NONE, 0));
+  private Layout layout(Optional<Table> table) {
+    Layout defaults =
+        table.map(Table::layout).orElse(new Layout(Partitioner.RANGE, 1, Compression.NONE, 0));
     Partitioner partitioner = options.partitioner.orElse(defaults.partitioner());
     return new Layout(
         partitioner,
@@ -236,7 +246,7 @@ final class Save {
 
   private static Table describe(Snapshot snapshot) {
     try (snapshot) {
-      return new Table(snapshot.schema(), snapshot.layout());
+      return new Table(snapshot.schema(), snapshot.layout(), snapshot.bytes());
     }
   }
 

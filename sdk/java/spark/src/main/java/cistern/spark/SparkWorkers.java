@@ -22,7 +22,7 @@ import org.apache.spark.sql.SparkSession;
 import org.slf4j.LoggerFactory;
 
 /**
- * Merges a table's layers, or reads it for the guards, in Spark jobs of one stage and no shuffle.
+ * Merges a table's layers, or reads it for a rebuild, in Spark jobs of one stage and no shuffle.
  */
 record SparkWorkers(SparkSession spark, Location location) implements Workers {
   Optional<Commit> compact(Policy policy) {

@@ -1,5 +1,7 @@
 package cistern.spark;
 
+import static cistern.internal.Errors.invalid;
+
 import cistern.Column;
 import cistern.internal.catalog.Expectations;
 import cistern.read.Query;
@@ -106,6 +108,7 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
           JavaSparkContext.fromSparkContext(spark.sparkContext()).emptyRDD());
     }
     Snapshot table = version.get();
+    checkEdition(table);
     Names names = Names.of(spark);
     DeclaredSchema declared = new DeclaredSchema(table.schema(), names);
     List<Column> selected =
@@ -154,6 +157,15 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
       stale = false;
     }
     return snapshot;
+  }
+
+  /** Whoever gives the option to a read must not get the rows of another edition. */
+  private void checkEdition(Snapshot table) {
+    if (options.edition.isPresent() && !options.edition.equals(table.commit().edition())) {
+      throw invalid(
+          "the option edition names what an overwrite writes: to read that edition, give the option version as \"edition=%s\"",
+          options.edition.get());
+    }
   }
 
   private void checkExpected() {
