@@ -38,6 +38,13 @@ func (s *running) awaitVersion(t testing.TB, table string, version int64) {
 	}, patience, time.Millisecond)
 }
 
+func (s *running) awaitState(t testing.TB, table, state string) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		return decoded[description](t, s.call(t, "GET /tables/"+table, "")).State == state
+	}, patience, time.Millisecond)
+}
+
 func TestBrokenTablesStopNoOthersAndAreTriedAgain(t *testing.T) {
 	good, late, damaged := items(t, 3, "a"), tabletest.Dir(t), items(t, 3, "a")
 	pointer := tabletest.Path(t, damaged, "current.json")

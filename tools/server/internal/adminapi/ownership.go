@@ -9,6 +9,7 @@ import (
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/tiers"
+	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
@@ -67,12 +68,8 @@ func (a *API) ownershipOf(ctx context.Context, t *tables.Table) (*ownership, err
 	for _, writeID := range finished {
 		o.writes[tiers.WriteTag(writeID)] = retired
 	}
-	waiting, err := catalog.StagedAmong(ctx, t.Store, finished)
-	if err != nil {
+	if err := o.addStaged(ctx, t.Store, finished); err != nil {
 		return nil, err
-	}
-	for _, write := range waiting {
-		o.writes[tiers.WriteTag(write.WriteID)] = staged
 	}
 	current, err := catalog.Current(ctx, t.Store)
 	switch {
@@ -93,6 +90,28 @@ func (a *API) ownershipOf(ctx context.Context, t *tables.Table) (*ownership, err
 		}
 	}
 	return o, nil
+}
+
+// addStaged notes the layers of those writes that are staged. An incremental rebuild's have other ids than its own.
+func (o *ownership) addStaged(ctx context.Context, st store.Store, finished []string) error {
+	waiting, err := catalog.StagedAmong(ctx, st, finished)
+	if err != nil {
+		return err
+	}
+	var incremental []string
+	for _, write := range waiting {
+		o.writes[tiers.WriteTag(write.WriteID)] = staged
+		if write.Increment != nil {
+			incremental = append(incremental, write.WriteID)
+		}
+	}
+	writes, err := catalog.LoadWrites(ctx, st, incremental)
+	for _, write := range writes {
+		for _, layer := range write.Layers {
+			o.writes[tiers.WriteTag(layer.WriteID())] = staged
+		}
+	}
+	return err
 }
 
 // addServed notes the writes that a name serves of the table. One that has been collected is left out, whoever still

@@ -21,27 +21,36 @@ func (v *versions) expiry(manifest catalog.Version) error {
 	if latest == nil || latest.Manifest == manifest.Manifest || manifest.TableID != "" && manifest.TableID != latest.TableID {
 		return nil
 	}
-	if manifest.Version == 0 && v.isRetainedLayer(latest, manifest.Layers[0]) {
+	if manifest.Version == 0 && v.areRetained(latest, manifest.Layers) {
 		return nil
 	}
 	return latest.CheckKeeps(manifest)
 }
 
-// isRetainedLayer reports whether a write is known to live on in a version that latest retains.
-func (v *versions) isRetainedLayer(latest *catalog.Version, layer format.Layer) bool {
-	holder, known := v.holders.Load(layer)
-	return slices.Contains(latest.Layers, layer) || known && holder.(int64) >= latest.Oldest
+// areRetained reports whether each of a write's layers is known to live on in a version that latest retains.
+// An incremental rebuild has several, and the one that is gone may be the one with erased rows.
+func (v *versions) areRetained(latest *catalog.Version, layers []format.Layer) bool {
+	for _, layer := range layers {
+		holder, known := v.holders.Load(layer)
+		isHeld := known && holder.(int64) >= latest.Oldest
+		if !isHeld && !slices.Contains(latest.Layers, layer) {
+			return false
+		}
+	}
+	return true
 }
 
-// findHolder searches the history for a write that would otherwise be taken to have expired.
-func (t *Table) findHolder(ctx context.Context, latest *catalog.Version, write catalog.Version) error {
-	if latest == nil || write.Version > 0 || latest.CheckKeeps(write) == nil || t.isRetainedLayer(latest, write.Layers[0]) {
+// findHolders searches the history for the layers of a write that would otherwise be taken to have expired.
+func (t *Table) findHolders(ctx context.Context, latest *catalog.Version, write catalog.Version) error {
+	if latest == nil || write.Version > 0 || latest.CheckKeeps(write) == nil || t.areRetained(latest, write.Layers) {
 		return nil
 	}
 	history, err := latest.History(ctx, t.Store, 0)
-	at := slices.IndexFunc(history, func(v catalog.Version) bool { return slices.Contains(v.Layers, write.Layers[0]) })
-	if at >= 0 {
-		t.holders.Store(write.Layers[0], history[at].Version)
+	for _, layer := range write.Layers {
+		at := slices.IndexFunc(history, func(v catalog.Version) bool { return slices.Contains(v.Layers, layer) })
+		if at >= 0 {
+			t.holders.Store(layer, history[at].Version)
+		}
 	}
 	return err
 }
@@ -108,7 +117,7 @@ func (t *Table) lookAtLatest(ctx context.Context) error {
 		return err
 	}
 	if served := t.current.Load(); served != nil {
-		if err := t.findHolder(ctx, &latest, served.Manifest); err != nil {
+		if err := t.findHolders(ctx, &latest, served.Manifest); err != nil {
 			return err
 		}
 	}
@@ -128,7 +137,7 @@ func (t *Table) checkPin(ctx context.Context) error {
 	_ = t.lookAtLatest(ctx) // a staged write can be read without it
 	pinned, err := catalog.Resolve(ctx, t.Store, t.Pin)
 	if err == nil {
-		err = t.findHolder(ctx, t.latest.Load(), pinned)
+		err = t.findHolders(ctx, t.latest.Load(), pinned)
 	}
 	if err == nil {
 		err = t.expiry(pinned)

@@ -25,7 +25,7 @@ type versions struct {
 	current atomic.Pointer[Version]
 	// latest is the last commit that has been seen, which a pinned or stale table does not serve.
 	latest atomic.Pointer[catalog.Version]
-	// holders has, for a write that is read by its id and is no longer current, the newest version that has it as a layer.
+	// holders has, for each layer of a write that is read by its id and is no longer current, the newest version that has it.
 	holders sync.Map
 	loading singleflight.Group
 
@@ -81,7 +81,7 @@ func (t *Table) openVersion(ctx context.Context, handle *table.Table, name strin
 		return err
 	}
 	manifest := snapshot.Version().Manifest
-	err = t.findHolder(ctx, t.latest.Load(), manifest)
+	err = t.findHolders(ctx, t.latest.Load(), manifest)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
