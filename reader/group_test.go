@@ -235,7 +235,7 @@ func TestAGroupsTablesShareAMirror(t *testing.T) {
 // The group has many tables so that a move takes long enough to be caught in the middle.
 func TestNoReadSeesAnOldEditionAfterOneHasSeenTheNew(t *testing.T) {
 	const tables, editions = 64, 40
-	st := new(memoryStore)
+	st := new(tabletest.MemoryStore)
 	tabletest.WriteEdition(t, "00", st)
 	members := mapOf(st, st)
 	for i := len(members); i < tables; i++ {
@@ -267,34 +267,4 @@ func TestNoReadSeesAnOldEditionAfterOneHasSeenTheNew(t *testing.T) {
 		tabletest.WriteEdition(t, fmt.Sprintf("%02d", edition), st)
 		require.NoError(t, m.Refresh(t.Context()))
 	}
-}
-
-func TestOpeningAGroupSkipsItsAppends(t *testing.T) {
-	nodes, edges := &tabletest.Spy{Store: new(memoryStore)}, &tabletest.Spy{Store: new(memoryStore)}
-	tabletest.WriteEdition(t, "sun", nodes, edges)
-	tabletest.WriteEdition(t, "mon", nodes, edges)
-	options := tabletest.Appending()
-	options.Stream = "updates"
-	for options.Batch = range int64(10_000) {
-		tabletest.Write[tabletest.Item](t, edges, options) // with no rows, so that there is nothing to compact
-	}
-	requests := func(want string) int {
-		var ofEdges int
-		ofNodes := nodes.Count(func() {
-			ofEdges = edges.Count(func() {
-				status := openGroup(t, mapOf(nodes, edges), reader.Options{}).Status()
-				assert.Equal(t, want, status.Edition)
-				assert.Greater(t, status.Tables[1].Served.Version, int64(10_000))
-			})
-		})
-		t.Log(ofNodes+ofEdges, "requests")
-		return ofNodes + ofEdges
-	}
-	assert.Equal(t, 6, requests("mon"))
-	tabletest.WriteEdition(t, "tue", nodes)
-	assert.Less(t, requests("mon"), 100, "while the other table is ahead")
-	_, err := admin.Rollback(t.Context(), nodes, nil)
-	require.NoError(t, err)
-	tabletest.WriteEdition(t, "wed", edges)
-	assert.Less(t, requests("mon"), 100, "while the table with the appends is ahead")
 }

@@ -145,6 +145,12 @@ func (t *Table) about(err error) error {
 	return fmt.Errorf("table %s: %w", t.name, err)
 }
 
+// Err returns why the table has no version to serve, or nil if it has one.
+func (t *Table) Err() error {
+	_, err := t.Head().load()
+	return err
+}
+
 // Info describes the version being served.
 func (t *Table) Info() (schema.Info, error) {
 	version, err := t.Head().load()

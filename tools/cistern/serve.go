@@ -62,7 +62,8 @@ and does not stop the others. The admin UI is at /, and /openapi.yaml describes 
 Changes need the token in ` + adminTokenVariable + `; if that is unset, one is made and printed. Reads need
 the token in ` + readTokenVariable + ` if it is set, as it must be on any address but loopback.
 
-A --config file is YAML or JSON. It has "tables", and any flag by its name. Flags override it.`,
+A --config file is YAML or JSON. It has "tables", "groups" of those that are to serve one edition,
+and any flag by its name. Flags override it.`,
 		Example: `  cistern serve roads=s3://maps/roads trips=./trips
   curl 'localhost:7070/tables/roads/get?key=42'
   ` + readTokenVariable + `=... cistern serve --config cistern.yaml --listen :7070`,

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/tools/server"
 )
 
 // pathSettings are, in a config file, relative to that file.
@@ -21,7 +22,7 @@ var pathSettings = []string{"config", "tls-cert", "tls-key", "mirror", "cache-di
 // configFile is YAML whose settings are the flags of serve. Messages quote no value, since one may hold a password.
 type configFile struct{ path string }
 
-// readFile adds the file's tables, and sets the flags that the command line has not.
+// readFile adds the file's tables and groups, and sets the flags that the command line has not.
 func (s *serving) readFile(flags *pflag.FlagSet) error {
 	content, err := os.ReadFile(s.file)
 	if err != nil {
@@ -41,14 +42,22 @@ func (s *serving) readFile(flags *pflag.FlagSet) error {
 	}
 	f := configFile{s.file}
 	return f.eachEntry(root.Content[0], func(name, value *yaml.Node) error {
-		if name.Value != "tables" {
+		switch name.Value {
+		case "tables":
+			return f.eachEntry(value, func(name, value *yaml.Node) error {
+				t, err := f.table(name, value)
+				s.tables = append(s.tables, t)
+				return err
+			})
+		case "groups":
+			return f.eachEntry(value, func(name, value *yaml.Node) error {
+				g, err := f.group(name, value)
+				s.config.Groups = append(s.config.Groups, g)
+				return err
+			})
+		default:
 			return f.setFlag(flags, name, value)
 		}
-		return f.eachEntry(value, func(name, value *yaml.Node) error {
-			t, err := f.table(name, value)
-			s.tables = append(s.tables, t)
-			return err
-		})
 	})
 }
 
@@ -85,7 +94,7 @@ func (f configFile) scalar(name, value *yaml.Node) (string, error) {
 }
 
 func (f configFile) setFlag(flags *pflag.FlagSet, name, value *yaml.Node) error {
-	known := []string{"tables"}
+	known := []string{"tables", "groups"}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != "config" && flag.Name != "help" {
 			known = append(known, flag.Name)
@@ -161,6 +170,15 @@ func (f configFile) table(name, value *yaml.Node) (t servedTable, err error) {
 	}
 	t.url = f.resolve(t.url)
 	return t, err
+}
+
+// group reads a list of tables' names.
+func (f configFile) group(name, value *yaml.Node) (server.GroupConfig, error) {
+	g := server.GroupConfig{Name: name.Value}
+	if value.Kind != yaml.SequenceNode || value.Decode(&g.Tables) != nil || len(g.Tables) != len(value.Content) {
+		return g, f.errorAt(name, "group %q takes a list of its tables' names, as in [nodes, edges]", g.Name)
+	}
+	return g, nil
 }
 
 func (f configFile) resolve(path string) string {

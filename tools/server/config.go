@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,7 @@ const (
 // Config sets up a Server. Zero values are the defaults, which suit a listener on loopback.
 type Config struct {
 	Tables []TableConfig
+	Groups []GroupConfig
 
 	// AdminToken allows everything. While it is empty, nothing can be changed.
 	AdminToken string
@@ -73,6 +75,13 @@ type TableConfig struct {
 	Required bool
 }
 
+// GroupConfig is tables that serve one edition, and move to the next together, as for reader.OpenGroup.
+type GroupConfig struct {
+	Name string
+	// Tables are names from Config.Tables. None is pinned, or in another group.
+	Tables []string
+}
+
 var (
 	// A name needs no escaping in a URL, a metric or a file's path.
 	tableName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
@@ -92,6 +101,9 @@ func (c *Config) check() error {
 		}
 		named[t.Name] = true
 	}
+	if err := c.checkGroups(); err != nil {
+		return err
+	}
 	for _, host := range c.Hosts {
 		if !hostName.MatchString(host) {
 			return errs.Invalid("%q is not a host's name: leave out any scheme, port or wildcard", host)
@@ -108,6 +120,44 @@ func (c *Config) check() error {
 		return errs.Invalid("no limit or interval may be negative")
 	}
 	return nil
+}
+
+func (c *Config) checkGroups() error {
+	named := map[string]bool{}
+	groupOf := map[string]string{}
+	for _, g := range c.Groups {
+		switch {
+		case !tableName.MatchString(g.Name):
+			return errs.Invalid("%q cannot name a group: use up to 128 letters, digits and _, with . or - after the first", g.Name)
+		case named[g.Name]:
+			return errs.Invalid("two groups are named %q", g.Name)
+		case len(g.Tables) == 0:
+			return errs.Invalid("group %q has no tables", g.Name)
+		}
+		named[g.Name] = true
+		for i, name := range g.Tables {
+			at := c.indexOf(name)
+			switch {
+			case !tableName.MatchString(name): // it is not quoted, since a URL may hold a password
+				return errs.Invalid("item %d of group %q is not a table's name: give the name under which it is served", i+1, g.Name)
+			case at < 0:
+				return errs.Invalid("group %q has the table %q, but no table has that name", g.Name, name)
+			case groupOf[name] == g.Name:
+				return errs.Invalid("group %q has the table %q twice", g.Name, name)
+			case groupOf[name] != "":
+				return errs.Invalid("table %q is in the groups %q and %q, but can move with only one: serve it under a second name", name, groupOf[name], g.Name)
+			case c.Tables[at].Version != "":
+				return errs.Invalid("table %q is pinned, so it cannot move with the group %q: remove its version or, to pin them all, the group", name, g.Name)
+			}
+			groupOf[name] = g.Name
+		}
+	}
+	return nil
+}
+
+// indexOf returns a table's place in Tables, or -1.
+func (c *Config) indexOf(name string) int {
+	return slices.IndexFunc(c.Tables, func(t TableConfig) bool { return t.Name == name })
 }
 
 func (c *Config) setDefaults() {

@@ -17,7 +17,7 @@ import (
 
 const maxScrapes = 4
 
-// metrics take their labels from the routes, the configured tables and the error codes, and never from a request.
+// metrics take their labels from the routes, the configuration, the editions served and the error codes, and never from a request.
 type metrics struct {
 	durations *prometheus.HistogramVec
 	handler   http.Handler
@@ -94,6 +94,8 @@ var (
 	tableFiles         = gauge("table_files", "Its data files.", "table")
 	tableMirrored      = gauge("table_mirrored_files", "Those that are read from the mirror.", "table")
 	tableSwaps         = counter("table_swaps", "Moves to a new version.", "table")
+	groupEdition       = gauge("group_edition_info", "1, with the edition being served.", "group", "edition")
+	groupTableLags     = gauge("group_table_lags", "1 if the table lacks an edition that another has, or has none.", "group", "table")
 	tierHits           = counter("tier_hits", "Reads that a tier answered.", "table", "tier")
 	tierMisses         = counter("tier_misses", "Reads that it passed on.", "table", "tier")
 	tierRequests       = counter("tier_requests", "Reads of the disk, Redis (shared) or the store.", "table", "tier")
@@ -142,10 +144,27 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.add(tableStaleness, status.StalenessSeconds, t.Name)
 		out.addStats(t.Name, stats)
 	}
+	for _, group := range s.groupStatuses() {
+		out.addGroup(group)
+	}
 	out.add(cacheBytes, float64(cached))
 	out.add(cacheRowBytes, float64(cachedRows))
 	if s.disk != nil {
 		out.add(cacheDirBytes, float64(s.disk.Bytes()))
+	}
+}
+
+func (out scrape) addGroup(group tables.GroupStatus) {
+	if group.Edition != "" {
+		out.add(groupEdition, 1, group.Name, group.Edition)
+	}
+	for _, member := range group.Tables {
+		switch {
+		case member.Lags:
+			out.add(groupTableLags, 1, group.Name, member.Name)
+		case member.Current != nil:
+			out.add(groupTableLags, 0, group.Name, member.Name)
+		}
 	}
 }
 

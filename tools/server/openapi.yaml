@@ -53,6 +53,21 @@ paths:
           description: The file.
           content: {application/yaml: {}}
         default: {$ref: "#/components/responses/Error"}
+  /groups:
+    get:
+      operationId: listGroups
+      summary: The edition that each group serves, and which of its tables lag
+      responses:
+        "200":
+          description: The groups, in the configured order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [groups]
+                properties:
+                  groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        default: {$ref: "#/components/responses/Error"}
   /tables:
     get:
       operationId: listTables
@@ -78,7 +93,7 @@ paths:
       responses:
         "200":
           description: The table. One that is not open has only its state and problem.
-          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}}
+          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
         default: {$ref: "#/components/responses/Error"}
   /tables/{table}/get:
@@ -94,7 +109,7 @@ paths:
       responses:
         "200":
           description: The row. An absent key is a 404 with the code no_row.
-          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}}
+          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
           content:
             application/json: {schema: {$ref: "#/components/schemas/Row"}}
             application/vnd.apache.arrow.stream: {}
@@ -167,7 +182,7 @@ paths:
       responses:
         "200":
           description: What `cistern explain --json` prints, whether or not the key has a row.
-          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}}
+          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
         default: {$ref: "#/components/responses/Error"}
   /tables/{table}/metadata/{object}:
@@ -179,6 +194,7 @@ paths:
         - {name: object, in: path, required: true, description: "Its name in SPEC.md, slashes and all.", schema: {type: string}}
         - {name: fresh, in: query, description: Poll for a new version first., schema: {type: boolean}}
         - {name: strict, in: query, description: Fail if the last poll did., schema: {type: boolean}}
+        - {name: latest, in: query, description: "For a table of a group, point to its current version, served or not.", schema: {type: boolean}}
       responses:
         "200":
           description: The object.
@@ -227,7 +243,7 @@ paths:
               required: [from]
               properties:
                 from: {type: integer, minimum: 1, description: It is refused if the rows have changed since this version.}
-                to: {type: integer, minimum: 1, description: The default is what was served before the current rows first were.}
+                to: {type: [integer, string], minimum: 1, description: A number or edition=NAME. The default is what was served before the current rows first were.}
                 hold: {type: boolean, description: Hold the table in the same commit.}
                 hold_from: {type: integer, minimum: 1, description: "As hold, but refused if that would undo a release since this version."}
       responses:
@@ -501,7 +517,7 @@ components:
     version:
       name: version
       in: query
-      description: A retained version's number, or a staged write's id. By default, the version being served.
+      description: A retained version's number, edition=NAME, or a staged write's id. By default, the version being served.
       schema: {type: string, minLength: 1}
     columns:
       name: columns
@@ -533,6 +549,9 @@ components:
     Version:
       description: The one version that the reply came from, as the version parameter takes it.
       schema: {type: string}
+    Edition:
+      description: That version's edition, if it has one. The version parameter takes it after "edition=".
+      schema: {type: string}
 
   responses:
     Healthy:
@@ -545,7 +564,7 @@ components:
       description: |
         Streamed rows. A batch is JSON by default, and a scan JSON Lines. After a failure part-way, the body ends with
         bytes that do not parse, and the connection is cut. Cistern blocks are the Go client's, for a request in that type.
-      headers: {Cistern-Version: {$ref: "#/components/headers/Version"}}
+      headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
       content:
         application/json:
           schema:
@@ -629,6 +648,25 @@ components:
         column: {type: string}
         op: {enum: ["=", "!=", "<", "<=", ">", ">=", "in", "null", "notnull"]}
         value: {description: "An array for in, and absent for null and notnull."}
+    Group:
+      type: object
+      required: [name, state, tables]
+      properties:
+        name: {type: string}
+        state: {enum: [opening, broken, serving, stale]}
+        problem: {$ref: "#/components/schemas/Error"}
+        edition: {type: string, description: "The one being served, if any."}
+        tables:
+          type: array
+          items:
+            type: object
+            required: [name, lags]
+            properties:
+              name: {type: string}
+              served: {$ref: "#/components/schemas/Commit"}
+              current: {$ref: "#/components/schemas/Commit", description: "The table's latest, unless the group's tables could not all be read."}
+              lags: {type: boolean, description: "It has no edition, or lacks one."}
+              lacks: {type: string, description: "An edition that another table is at, and that this one has not published, or has rolled back."}
     TableStatus:
       description: Once the table is open, it also has the fields of `cistern versions --json`.
       type: object
@@ -638,6 +676,8 @@ components:
         state: {enum: [opening, broken, serving, stale]}
         problem: {$ref: "#/components/schemas/Error"}
         read_problem: {$ref: "#/components/schemas/Error", description: Why a read of the served version failed in the last 30 seconds.}
+        group: {type: string, description: "The one that it is in, if any."}
+        edition: {type: string}
         pinned: {type: boolean}
         staleness_seconds: {type: number}
         version: {type: integer}
@@ -709,6 +749,18 @@ components:
         operation: {enum: [rebuild, rollback, hold, release, collect, append, delete, compact, forget]}
         time: {type: string, format: date-time}
         held: {type: boolean}
+        edition: {type: string}
+        incremental:
+          description: What an incremental rebuild found, and what it wrote.
+          type: object
+          properties:
+            compared: {type: boolean, description: "If false, the four counts are 0."}
+            added: {type: integer}
+            changed: {type: integer}
+            removed: {type: integer}
+            unchanged: {type: integer}
+            bytes: {type: integer}
+            full_reason: {type: string, description: "Why it wrote every row, if it did."}
         unchanged: {type: boolean, description: "The change had nothing to do, and found this commit."}
     Dropped:
       description: The commits that changed the rows after a version, newest first.

@@ -19,6 +19,7 @@ func (s *Server) routes() []web.Route {
 		web.NewRoute("GET /readyz", web.Anyone, web.Free, s.readiness),
 		web.NewRoute("GET /metrics", web.Reader, web.Free, s.sendMetrics),
 		web.NewRoute("GET /openapi.yaml", web.Anyone, web.Free, s.sendOpenAPI),
+		web.NewRoute("GET /groups", web.Reader, web.Light, s.listGroups),
 		web.NewRoute("GET /tables", web.Reader, web.Light, s.listTables),
 		web.NewRoute("GET /tables/{table}", web.Reader, web.Light, s.describeTable),
 		web.NewRoute("GET /tables/{table}/get", web.Reader, web.Light, read.Get),

@@ -28,6 +28,8 @@ type Server struct {
 	mux     *http.ServeMux
 	metrics *metrics
 	tables  []*tables.Table // in the configured order
+	// groups are the configured ones, in order, and then one for each table that is by itself.
+	groups []*tables.Group
 
 	disk *diskcache.Handle // nil if there is no cache directory
 
@@ -62,20 +64,21 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	for _, c := range config.Tables {
 		s.tables = append(s.tables, tables.New(life, config.ofTable(c, s.disk), s.log))
 	}
+	s.formGroups()
 	s.admin = adminapi.New(life, adminapi.Config{Replier: s.replier, Limits: s.limits, Tables: s.tables, Redis: config.Redis})
 	s.metrics = newMetrics(s)
 	s.mux = s.newMux()
-	for _, t := range s.tables {
-		s.background.Go(t.Maintain)
+	for _, g := range s.groups {
+		s.background.Go(g.Maintain)
 	}
 	return s, nil
 }
 
 // WaitReady waits until every table has been opened, or has failed to open once.
 func (s *Server) WaitReady(ctx context.Context) error {
-	for _, t := range s.tables {
+	for _, g := range s.groups {
 		select {
-		case <-t.Tried():
+		case <-g.Tried():
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/server/internal/tables"
@@ -37,10 +40,10 @@ func (a *API) publish(w http.ResponseWriter, r *http.Request, t *tables.Table) e
 
 func (a *API) rollback(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
 	var body struct {
-		From     int64  `json:"from"`
-		To       *int64 `json:"to"`
-		Hold     bool   `json:"hold"`
-		HoldFrom *int64 `json:"hold_from"`
+		From     int64        `json:"from"`
+		To       *versionName `json:"to"`
+		Hold     bool         `json:"hold"`
+		HoldFrom *int64       `json:"hold_from"`
 	}
 	if err := readOptions(w, r, &body); err != nil {
 		return err
@@ -48,13 +51,32 @@ func (a *API) rollback(w http.ResponseWriter, r *http.Request, t *tables.Table) 
 	if body.From < 1 {
 		return errs.Invalid(`the body needs "from": the version to leave, so that a retry cannot go back twice`)
 	}
-	to, toErr := optionalVersion("to", body.To)
+	to, toErr := rollbackTarget(r.Context(), t, body.To)
 	holdFrom, holdErr := optionalVersion("hold_from", body.HoldFrom)
 	if err := cmp.Or(toErr, holdErr); err != nil {
 		return err
 	}
 	options := &admin.RollbackOptions{From: body.From, To: to, Hold: body.Hold, HoldFrom: holdFrom}
 	return a.commit(w, r, t, func(ctx context.Context) (schema.Commit, error) { return admin.Rollback(ctx, t.Store, options) })
+}
+
+// rollbackTarget returns the number of the version to restore, or 0 if none is given.
+func rollbackTarget(ctx context.Context, t *tables.Table, to *versionName) (int64, error) {
+	if to == nil {
+		return 0, nil
+	}
+	if strings.HasPrefix(string(*to), catalog.EditionPrefix) {
+		version, err := catalog.Resolve(ctx, t.Store, string(*to))
+		if err != nil {
+			return 0, err
+		}
+		return version.Version, nil
+	}
+	number, err := strconv.ParseInt(string(*to), 10, 64)
+	if err != nil {
+		return 0, errs.Invalid(`"to" is a version's number or "edition=NAME", or else is left out`)
+	}
+	return optionalVersion("to", &number)
 }
 
 func (a *API) setHold(held bool) web.Handler {

@@ -82,6 +82,8 @@ func (a *API) commit(w http.ResponseWriter, r *http.Request, t *tables.Table, ch
 		result.NotServed = err.Error()
 	case t.Pin != "":
 		result.NotServed = "this server is pinned to version " + t.Pin
+	default:
+		result.NotServed = t.WhyHeldBack(commit.Version)
 	}
 	result.Dropped = findRowChanges(ctx, t, catalog.DropsAfter(commit), commit.Version-1)
 	result.Serving = serving(w, t)

@@ -16,7 +16,7 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
-// versionName is a version's number or a staged write's id. In JSON, a number needs no quotes.
+// versionName is a version's number, a staged write's id or edition=NAME. In JSON, a number needs no quotes.
 type versionName string
 
 func (v *versionName) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
@@ -43,7 +43,11 @@ func (a *API) warm(w http.ResponseWriter, r *http.Request, t *tables.Table) erro
 			return errNoRedis
 		}
 	}
-	version, err := catalog.Resolve(r.Context(), t.Store, cmp.Or(string(body.Version), t.Pin))
+	pin := t.Pin
+	if served := t.Served(); served != nil && pin != "" { // an edition may have come to mean a later version
+		pin = served.Name()
+	}
+	version, err := catalog.Resolve(r.Context(), t.Store, cmp.Or(string(body.Version), pin))
 	if err != nil {
 		return err
 	}

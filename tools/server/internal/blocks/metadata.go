@@ -3,6 +3,7 @@ package blocks
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
@@ -18,9 +19,8 @@ const typeBytes = "application/octet-stream"
 func (a *API) Metadata(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
 	name := r.PathValue("object")
 	if name == format.PointerPath {
-		query := r.URL.Query()
 		w.Header().Set("Cache-Control", "no-store")
-		data, err := pointer(r.Context(), t, query.Get(wire.FreshParameter) == "true", query.Get(wire.StrictParameter) == "true")
+		data, err := pointer(r.Context(), t, r.URL.Query())
 		if err != nil {
 			return err
 		}
@@ -39,9 +39,18 @@ func (a *API) Metadata(w http.ResponseWriter, r *http.Request, t *tables.Table) 
 	return a.Send(w, typeBytes, data)
 }
 
-func pointer(ctx context.Context, t *tables.Table, fresh, strict bool) ([]byte, error) {
-	if fresh {
+func pointer(ctx context.Context, t *tables.Table, query url.Values) ([]byte, error) {
+	if query.Get(wire.FreshParameter) == "true" {
 		_ = t.Refresh(ctx) // the next poll would have done as much; what follows reports a failure
+	}
+	if query.Get(wire.LatestParameter) == "true" {
+		latest, err := t.Latest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if latest != nil {
+			return format.EncodePointer(latest.Ref, latest.Layers...), nil
+		}
 	}
 	var served *tables.Version
 	err := t.Read(ctx, "", func(_ *table.Call, v *tables.Version) error {
@@ -54,7 +63,7 @@ func pointer(ctx context.Context, t *tables.Table, fresh, strict bool) ([]byte, 
 	if served.Manifest.Version == 0 {
 		return nil, errs.Invalid("table %q is served at the staged write %s: give that as the version", t.Name, served.Name())
 	}
-	if strict {
+	if query.Get(wire.StrictParameter) == "true" {
 		_, stats := t.Status()
 		if stats != nil && stats.SwapError != nil {
 			return nil, wire.Refuse(wire.Unavailable, "the server stays on version %s: %v", served.Name(), stats.SwapError)

@@ -64,11 +64,10 @@ func (t *Table) CheckLive(v *Version) error {
 	return nil
 }
 
-// setLatest takes the latest commit, and closes the other versions that it has expired. The caller holds mu.
-func (v *versions) setLatest(latest catalog.Version) {
-	v.latest.Store(&latest)
+// closeExpired closes the other versions that the latest commit, which retains from oldest, has expired. The caller holds mu.
+func (v *versions) closeExpired(oldest int64) {
 	for layer, holder := range v.holders.Range {
-		if holder.(int64) < latest.Oldest {
+		if holder.(int64) < oldest {
 			v.holders.Delete(layer)
 		}
 	}
@@ -82,49 +81,41 @@ func (v *versions) setLatest(latest catalog.Version) {
 	v.reviewWarmed()
 }
 
-// watchExpiry looks at the latest commit for a table that does not move to it: one that is pinned, or stale.
-// If the served version has expired, it closes the table.
-func (t *Table) watchExpiry(ctx context.Context) {
-	handle, _ := t.handle()
-	if handle == nil || t.Pin == "" && handle.Stats().SwapError == nil {
-		return
-	}
+// watchExpiry closes the group if a version that it serves has expired.
+func (g *Group) watchExpiry(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	_ = t.lookAtLatest(ctx) // an outage expires nothing, and the next poll looks again
-	served := t.current.Load()
-	if served == nil {
+	var reason error
+	var expired []*Table
+	for _, t := range g.tables {
+		if err := t.servedExpiry(ctx); err != nil {
+			t.Log.Error("table is closed, since its version has expired", "error", err)
+			reason = err
+			expired = append(expired, t)
+		}
+	}
+	if reason == nil {
 		return
 	}
-	if err := t.expiry(served.Manifest); err != nil {
-		t.Log.Error("table is closed, since its version has expired", "error", err)
-		t.close(notOpen{t.Name, err})
+	g.close(func(t *Table) error { return notOpen{t.Name, reason} })
+	for _, t := range expired {
 		t.clearCopies(ctx)
 	}
 }
 
-func (t *Table) lookAtLatest(ctx context.Context) error {
-	known := t.latest.Load()
-	pointer, err := catalog.ReadPointer(ctx, t.Store)
-	if errors.Is(err, errs.ErrNoTable) || err == nil && known != nil && known.Ref == pointer.Ref {
+// servedExpiry looks at the latest commit for a table that does not move to it: one that is pinned, or stale.
+// It returns why the served version must be given up, or nil.
+func (t *Table) servedExpiry(ctx context.Context) error {
+	handle, _ := t.handle()
+	if handle == nil || t.Pin == "" && handle.Stats().SwapError == nil {
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	latest, err := catalog.Load(ctx, t.Store, pointer.Ref)
-	if err != nil {
+	_ = t.lookAtLatest(ctx)              // an outage expires nothing, and the next poll looks again
+	if err := handle.Err(); err != nil { // its group has given it up already
 		return err
 	}
 	if served := t.current.Load(); served != nil {
-		if err := t.findHolders(ctx, &latest, served.Manifest); err != nil {
-			return err
-		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.latest.Load() == known { // or else the table has moved on meanwhile
-		t.setLatest(latest)
+		return t.expiry(served.Manifest)
 	}
 	return nil
 }

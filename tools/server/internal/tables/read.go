@@ -3,7 +3,9 @@ package tables
 import (
 	"context"
 	"errors"
+	"strings"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/table"
 )
@@ -11,8 +13,11 @@ import (
 // ReadFunc reads from one version, which the Call pins. As for table.Table's Read, it is called again after some failures.
 type ReadFunc func(*table.Call, *Version) error
 
-// Read lends a Call on a version: the one with a number or a write's id, or for "" the one being served.
+// Read lends a Call on a version: the one with a number, a write's id or "edition=NAME", or for "" the one being served.
 func (t *Table) Read(ctx context.Context, name string, read ReadFunc) error {
+	if edition, isEdition := strings.CutPrefix(name, catalog.EditionPrefix); isEdition {
+		return t.readEdition(ctx, edition, read)
+	}
 	for {
 		handle, err := t.handle()
 		if err != nil {

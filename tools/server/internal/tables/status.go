@@ -23,6 +23,8 @@ var errSlowPoll = errors.New("the look for a new version has not ended: the stor
 // Status is how a table is doing.
 type Status struct {
 	Name string `json:"name"`
+	// Group names the one that it is in, if any.
+	Group string `json:"group,omitempty"`
 	// State is "opening", "broken", "serving", or "stale" while an old version is served for want of the new.
 	State string `json:"state"`
 	// Problem says why it is not "serving".
@@ -35,8 +37,11 @@ type Status struct {
 
 // Status returns the table's counters too, or nil if it is not open.
 func (t *Table) Status() (Status, *table.Stats) {
-	status := Status{Name: t.Name, State: "serving", Pinned: t.Pin != "", ReadProblem: t.recentFailure()}
+	status := Status{Name: t.Name, Group: t.group.Name, State: "serving", Pinned: t.Pin != "", ReadProblem: t.recentFailure()}
 	handle, err := t.handle()
+	if err == nil {
+		err = handle.Err()
+	}
 	if err != nil {
 		status.State = "broken"
 		status.Problem = wire.ErrorOf(err)

@@ -1,13 +1,13 @@
-// Package tables looks after a server's tables, for every front end: it opens each, tries again if that fails, keeps
-// open the other versions that callers name, and stops serving those that have expired.
+// Package tables looks after a server's tables, for every front end: it opens each, alone or with its group, tries again
+// if that fails, keeps open the other versions that callers name, and stops serving those that have expired.
 package tables
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,7 +33,7 @@ var (
 type Config struct {
 	Name  string
 	Store store.Store
-	// Pin, if set, is the only version to serve: a number or a staged write's id.
+	// Pin, if set, is the only version to serve: a number, a staged write's id or edition=NAME.
 	Pin       string
 	MirrorDir string
 	// Required keeps the server from being ready until the table is open.
@@ -51,12 +51,9 @@ type Table struct {
 	Log     *slog.Logger
 	Traffic *traffic.Recorder
 
-	life context.Context
-	// tried is closed once the first attempt to open it has ended.
-	tried chan struct{}
-	// opening admits one attempt at a time.
-	opening chan struct{}
-	state   atomic.Pointer[state]
+	life  context.Context
+	group *Group
+	state atomic.Pointer[state]
 	versions
 	metadata metadataCache
 }
@@ -67,22 +64,18 @@ type state struct {
 	err    error
 }
 
-// New returns a table that Maintain will open, and will close when life ends.
+// New returns a table that must be given to NewGroup or Alone. It is closed when life ends.
 func New(life context.Context, config Config, log *slog.Logger) *Table {
 	t := &Table{
 		Config:  config,
 		Log:     log.With("table", config.Name),
 		Traffic: traffic.New(),
 		life:    life,
-		tried:   make(chan struct{}),
-		opening: make(chan struct{}, 1),
 	}
+	t.editions.Store(new(editions))
 	t.fail(ErrOpening)
 	return t
 }
-
-// Tried is closed once the first attempt to open the table has ended.
-func (t *Table) Tried() <-chan struct{} { return t.tried }
 
 // Err returns why the table is not open, or nil if it is.
 func (t *Table) Err() error { return t.state.Load().err }
@@ -110,29 +103,6 @@ func IsNotOpen(err error) bool {
 	return ok
 }
 
-// Maintain opens the table, and keeps it open. It returns when the table's life has ended and it is closed.
-func (t *Table) Maintain() {
-	var recording sync.WaitGroup
-	recording.Go(t.recordTraffic)
-	defer recording.Wait()
-	defer t.close(ErrShutDown)
-
-	tried := sync.OnceFunc(func() { close(t.tried) })
-	ticker := time.NewTicker(min(t.Poll, keepIdle/4))
-	defer ticker.Stop()
-	for {
-		t.watchExpiry(t.life)
-		_ = t.open(t.life) // Err reports it
-		tried()
-		t.closeIdleVersions()
-		select {
-		case <-ticker.C:
-		case <-t.life.Done():
-			return
-		}
-	}
-}
-
 func (t *Table) recordTraffic() {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
@@ -153,37 +123,8 @@ func (t *Table) TickTraffic() {
 	}
 }
 
-// open does nothing if the table is open.
-func (t *Table) open(ctx context.Context) error {
-	select {
-	case t.opening <- struct{}{}:
-		defer func() { <-t.opening }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	handle, before := t.handle()
-	if handle != nil || errors.Is(before, ErrShutDown) {
-		return before
-	}
-	limited, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-	err := t.connect(limited)
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	t.fail(err)
-	after := t.Err()
-	if after.Error() != before.Error() {
-		t.Log.Error("table cannot be opened, and will be tried again", "error", err)
-	}
-	return after
-}
-
-func (t *Table) connect(ctx context.Context) error {
-	if err := t.checkPin(ctx); err != nil {
-		return err
-	}
-	handle, err := table.Open(ctx, t.Store, table.Options{
+func (t *Table) options() table.Options {
+	return table.Options{
 		Cache:     t.Cache,
 		CacheDir:  t.CacheDir(),
 		Shared:    t.Shared,
@@ -191,17 +132,18 @@ func (t *Table) connect(ctx context.Context) error {
 		Version:   t.Pin,
 		MirrorDir: t.MirrorDir,
 		OnFetch:   t.Traffic.NoteFetch,
-		OnSwap:    t.onSwap,
+		OnLook:    t.followIfOpen,
+		OnSwap:    t.logSwap,
 		Watcher:   t.Traffic,
-	})
-	if err != nil {
-		return err
 	}
+}
+
+// serve takes the handle that its group has opened.
+func (t *Table) serve(handle *table.Table) {
 	t.follow(handle)
 	t.state.Store(&state{handle: handle})
 	t.follow(handle) // in case it has swapped already
 	t.Log.Info("table opened", "version", handle.Stats().Version)
-	return nil
 }
 
 // CacheDir returns the cache directory, or "" if the table does not use one.
@@ -212,38 +154,33 @@ func (t *Table) CacheDir() string {
 	return t.Disk.Dir()
 }
 
-func (t *Table) onSwap(from, to schema.Commit, err error) {
+func (t *Table) followIfOpen() {
+	if handle, _ := t.handle(); handle != nil {
+		t.follow(handle)
+	}
+}
+
+func (t *Table) logSwap(from, to schema.Commit, err error) {
 	if err != nil {
 		t.Log.Warn("table stays on its version", "version", from.Version, "error", err)
 		return
 	}
-	if handle, _ := t.handle(); handle != nil {
-		t.follow(handle)
-	}
 	t.Log.Info("table swapped", "from", from.Version, "to", to.Version, "operation", to.Operation.String())
 }
 
-// Refresh opens the table or looks for a new version, now. Reads that come after it see the result.
+// Refresh opens the table or looks for a new version, now, along with the rest of its group. Reads that come after it
+// see the result.
 func (t *Table) Refresh(ctx context.Context) error {
-	if err := t.open(ctx); err != nil {
-		return err
+	if err := t.group.open(ctx); err != nil {
+		return cmp.Or(ctx.Err(), t.Err(), err)
 	}
 	handle, err := t.handle()
 	if err != nil {
 		return err
 	}
-	defer t.follow(handle)
-	return handle.Refresh(ctx)
-}
-
-// close has reads fail for a reason. Unless that is ErrShutDown, the table can be opened again.
-func (t *Table) close(reason error) {
-	t.opening <- struct{}{}
-	defer func() { <-t.opening }()
-	before := t.state.Swap(&state{err: reason})
-	if before.handle != nil {
-		before.handle.Close()
+	err = handle.Refresh(ctx)
+	for _, member := range t.group.tables {
+		member.followIfOpen()
 	}
-	t.closeVersions()
-	t.metadata.keepOnly(nil)
+	return err
 }

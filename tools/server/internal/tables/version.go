@@ -15,6 +15,7 @@ type Version struct {
 	*table.Version
 	snapshot *table.Snapshot
 	name     [1]string
+	edition  [1]string
 	failure  atomic.Pointer[readFailure]
 
 	remembered      sync.Map
@@ -23,7 +24,7 @@ type Version struct {
 
 // newVersion takes over the snapshot.
 func newVersion(opened *table.Version, snapshot *table.Snapshot) *Version {
-	return &Version{Version: opened, snapshot: snapshot, name: [1]string{opened.Manifest.Name()}}
+	return &Version{Version: opened, snapshot: snapshot, name: [1]string{opened.Manifest.Name()}, edition: [1]string{opened.Manifest.Edition()}}
 }
 
 // Name is the version's number or, if it is staged, its write id.
@@ -31,6 +32,14 @@ func (v *Version) Name() string { return v.name[0] }
 
 // NameAsList lends a list with only the Name, so that a reply's header need not allocate one.
 func (v *Version) NameAsList() []string { return v.name[:] }
+
+// EditionAsList is NameAsList for its edition. It returns nil if there is none.
+func (v *Version) EditionAsList() []string {
+	if v.edition[0] == "" {
+		return nil
+	}
+	return v.edition[:]
+}
 
 // Recall returns what was given to Remember, or nil.
 func (v *Version) Recall(key any) any {

@@ -23,8 +23,10 @@ const (
 // versions are those of a table that are open. Closing one does not stop the reads that have pinned it.
 type versions struct {
 	current atomic.Pointer[Version]
-	// latest is the last commit that has been seen, which a pinned or stale table does not serve.
+	// latest is the last commit that has been seen, which a pinned or stale table does not serve, nor one that is ahead of its group.
 	latest atomic.Pointer[catalog.Version]
+	// editions is replaced along with latest.
+	editions atomic.Pointer[editions]
 	// holders has, for each layer of a write that is read by its id and is no longer current, the newest version that has it.
 	holders sync.Map
 	loading singleflight.Group
@@ -96,33 +98,47 @@ func (t *Table) openVersion(ctx context.Context, handle *table.Table, name strin
 	return nil
 }
 
-// follow serves the version that handle has moved to.
+// follow serves the version that handle has moved to, and takes note of the latest commit.
 func (t *Table) follow(handle *table.Table) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	snapshot, err := handle.Snapshot()
-	if err != nil { // it is closed
+	if err != nil { // it is closed, or is about to be
 		return
 	}
-	old := t.current.Load()
-	if old != nil && old.Version == snapshot.Version() {
+	if old := t.current.Load(); old != nil && old.Version == snapshot.Version() {
 		snapshot.Close()
-		return
+	} else {
+		t.moveTo(newVersion(snapshot.Version(), snapshot))
 	}
-	next := newVersion(snapshot.Version(), snapshot)
-	t.current.Store(next)
+	if t.isGrouped() {
+		t.followLatest(handle)
+	}
+}
+
+// moveTo replaces the served version. The caller holds mu.
+func (t *Table) moveTo(next *Version) {
+	old := t.current.Swap(next)
 	t.metadata.keepOnly(next)
 	if old != nil {
 		t.keep(old, old.Name())
-		// If the table was made again or restored, its numbers now mean other versions.
-		if old.Manifest.TableID != next.Manifest.TableID || old.Manifest.Version >= next.Manifest.Version {
-			t.closeOldest(len(t.kept))
-			t.closeWarmed()
+		// The table may have been made again or restored. The number also goes down when its group is rolled back.
+		if !next.Manifest.Follows(old.Manifest) {
+			t.closeOthers()
 		}
 	}
-	if t.Pin == "" {
+	if t.Pin == "" && !t.isGrouped() {
 		t.setLatest(next.Manifest)
 	}
+	if latest := t.latest.Load(); latest != nil { // one that was seen before the move may have expired the old version
+		t.closeExpired(latest.Oldest)
+	}
+}
+
+// closeOthers closes all but the served version, since their numbers may now mean other versions. The caller holds mu.
+func (v *versions) closeOthers() {
+	v.closeOldest(len(v.kept))
+	v.closeWarmed()
 }
 
 func (v *versions) useKept(name string) *Version {
@@ -164,8 +180,7 @@ func (v *versions) closeIdleVersions() {
 func (v *versions) closeVersions() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.closeOldest(len(v.kept))
-	v.closeWarmed()
+	v.closeOthers()
 	if served := v.current.Swap(nil); served != nil {
 		served.snapshot.Close()
 	}

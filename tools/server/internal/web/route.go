@@ -62,9 +62,15 @@ func Header(r *http.Request, name string) string {
 	return ""
 }
 
-// NameVersion says in a reply's header which version it is from.
+// NameVersion says in a reply's header which version and edition it is from, in place of any that it has said.
 func NameVersion(w http.ResponseWriter, v *tables.Version) {
-	w.Header()["Cistern-Version"] = v.NameAsList()
+	header := w.Header()
+	header["Cistern-Version"] = v.NameAsList()
+	if edition := v.EditionAsList(); edition != nil {
+		header["Cistern-Edition"] = edition
+	} else {
+		delete(header, "Cistern-Edition")
+	}
 }
 
 // Read is t.Read, and names the version in the reply's header.
