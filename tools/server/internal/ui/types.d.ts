@@ -23,11 +23,15 @@ interface Commit {
   bytes: number;
   held: boolean;
   metadata?: Record<string, string>;
+  edition?: string;
+  incremental?: Increment;
   written?: number;
   restored?: number;
   unchanged?: boolean;
   oldest_version?: number;
 }
+
+interface Increment { compared: boolean; added: number; changed: number; removed: number; unchanged: number; bytes: number; full_reason?: string }
 
 interface Column { name: string; type: string; nullable: boolean }
 
@@ -45,6 +49,7 @@ interface Layer {
 
 interface Status {
   name: string;
+  group?: string;
   state: "opening" | "broken" | "serving" | "stale";
   problem?: Failure;
   read_problem?: Failure;
@@ -70,6 +75,9 @@ interface OpenTable extends Status, Commit {
 }
 
 type Table = OpenTable | (Status & { state: "opening" | "broken"; followers: string[] });
+
+interface Member { name: string; served?: Commit; current?: Commit; lags: boolean; lacks?: string }
+interface Group { name: string; state: Status["state"]; problem?: Failure; edition?: string; tables: Member[] }
 
 interface Outcome { commit: Commit; current?: Commit; dropped?: Dropped; serving?: string; not_served?: string }
 

@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 import { h } from "./dom.js";
-import { ago, clip, keyText } from "./format.js";
+import { ago, bytes, clip, exact, keyText } from "./format.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -22,7 +22,7 @@ export function stat(label, value, ...notes) {
 /** @param {string} text @param {Tone} [tone] */
 export const badge = (text, tone = "plain") => h("span", { class: `badge ${tone}` }, text);
 
-/** @param {Status} table */
+/** @param {Pick<Status, "state" | "read_problem">} table */
 export function stateBadge({ state, read_problem }) {
   if (read_problem) return badge("reads failing", "bad");
   return badge(state, /** @type {const} */ ({ serving: "good", stale: "warn", broken: "bad", opening: "plain" })[state]);
@@ -76,6 +76,16 @@ export function facts(pairs) {
 /** @param {Record<string, string>} [pairs] */
 export function metadata(pairs) {
   return pairs && h("span", { class: "chips" }, Object.entries(pairs).map(([name, value]) => code(`${name}=${value}`)));
+}
+
+/** What an incremental rebuild found, and what it wrote. @param {Commit} commit */
+export function increment({ incremental }) {
+  if (!incremental) return undefined;
+  const { compared, added, changed, removed, full_reason } = incremental;
+  return [
+    compared && h("div", {}, `${exact(added)} added, ${exact(changed)} changed, ${exact(removed)} removed`),
+    h("div", { class: "note wrap" }, full_reason ? `Written in full: ${full_reason}` : `${bytes(incremental.bytes)} written`),
+  ];
 }
 
 /** @typedef {(Key | undefined)[]} Neighbours the keys from which a shortened one must still differ */

@@ -39,6 +39,9 @@ function reach({ name, pinned, followers }) {
     pinned && ` ${name} stays on its version.`);
 }
 
+/** @param {Table} table @param {string} effect */
+const groupNotice = ({ name, group }, effect) => group && notice("info", `${name} is in the group ${group}`, effect);
+
 /** What would change. A table too damaged to say may still need the change. @param {string} name @param {import("../lib/api.js").Query} sides */
 function preview(name, sides) {
   const box = h("div", { class: "inset" }, h("div", { class: "loading" }, "Comparing…"));
@@ -53,7 +56,9 @@ export function publish(table, write) {
   const { name } = table;
   const force = h("input", { type: "checkbox", name: "force", required: true });
   const discard = h("input", { type: "checkbox", name: "discard_newer", required: true });
-  const effect = write.operation === "rebuild" ? `Its ${count(write.rows, "row")} will replace all the rows of ${table.pinned ? "the live table" : name}.`
+  // A difference's stored rows include those that it hides.
+  const rows = write.incremental?.compared ? write.incremental.added + write.incremental.changed + write.incremental.unchanged : write.rows;
+  const effect = write.operation === "rebuild" ? `Its ${count(rows, "row")} will replace all the rows of ${table.pinned ? "the live table" : name}.`
     : `This ${write.operation} of ${count(write.written ?? 0, "row")} will go on top of the current rows.`;
   const comparison = h("div", {}, preview(name, { to: write.write_id }));
   // The rows that it may replace: those on which it began, until a refusal has shown later ones.
@@ -62,7 +67,8 @@ export function publish(table, write) {
   let newer;
   confirmAction({
     title: `Publish ${shortId(write.write_id)} to ${name}?`, verb: "Publish", commits: true,
-    body: [reach(table), h("p", {}, effect, " Every reader moves to the new version at its next poll."), comparison],
+    body: [reach(table), h("p", {}, effect, table.group ? "" : " Every reader moves to the new version at its next poll."),
+      groupNotice(table, "The group serves an edition once all its tables have published it."), comparison],
     run: (signal) => commit(table, "publish", { write_id: write.write_id, from, force: force.checked, discard_newer: discard.checked }, signal,
       ({ version, unchanged }) => (unchanged ? `It was already published, as version ${version}.` : `Published as version ${version} of ${name}.`)),
     onRefusal({ code, needs = [], refused_at, would_drop }) {
@@ -90,7 +96,7 @@ export function rollBack(table, current, to) {
   confirmAction({
     title: `Roll ${name} back to version ${to}?`, verb: "Roll back", danger: true, commits: true,
     body: [
-      reach(table),
+      reach(table), groupNotice(table, "Going back to an earlier edition takes all its tables back."),
       h("p", {}, `A new version will serve the rows, columns and metadata of version ${to} in place of those of version ${from}. `,
         `No data is copied or deleted. It is refused if the rows have changed since version ${from}.`),
       preview(name, { from, to }),

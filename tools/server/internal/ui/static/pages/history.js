@@ -2,7 +2,7 @@ import { ApiError, get, pathOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, exact, operation, shortId } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, button, card, code, empty, grid, linkButton, metadata, when } from "../lib/parts.js";
+import { badge, button, card, code, empty, grid, increment, linkButton, metadata, when } from "../lib/parts.js";
 import { linkTo } from "../lib/route.js";
 import { hold, publish, release, rollBack } from "./changes.js";
 import { comparison } from "./diff.js";
@@ -39,7 +39,7 @@ function stagedWrites(table, { writes, complete }) {
   return [
     writes.length === 0 ? empty("Nothing is staged", "A write waits here after ", code("cistern build --no-publish"), ", or when it is refused.")
       : grid(["Write", "Operation", "Written", "#Rows", "#Size", "Metadata", "#Actions"], writes.map((write) => [
-        code(shortId(write.write_id)), operation(write), when(write.time), exact(write.rows), bytes(write.bytes), metadata(write.metadata),
+        code(shortId(write.write_id)), [operation(write), increment(write)], when(write.time), exact(write.rows), bytes(write.bytes), metadata(write.metadata),
         h("span", { class: "actions" },
           linkButton("Compare", linkTo(name, "history", { to: write.write_id })),
           button("Warm…", () => warm(name, write.write_id), { "aria-label": `Warm ${write.write_id}` }),
@@ -62,7 +62,7 @@ function commits(table, { commits, current, rows_version, rollback_to, next }, b
     const [hasOwnRows, isOldest] = [changesRows.has(commit.operation), version === current.oldest_version];
     return [
       h("span", { class: "actions", title: commit.write_id }, h("strong", {}, version), isOpen(table) && table.version === version && badge("served", "good")),
-      h("span", { class: hasOwnRows ? undefined : "note" }, operation(commit), commit.held && [" ", badge("held", "warn")]),
+      [h("span", { class: hasOwnRows ? undefined : "note" }, operation(commit), commit.held && [" ", badge("held", "warn")]), increment(commit)],
       code(shortId(commit.write_id)), when(commit.time), exact(commit.rows), bytes(commit.bytes), hasOwnRows && metadata(commit.metadata),
       h("span", { class: "actions" },
         (hasOwnRows || isOldest) && version < rows_version &&

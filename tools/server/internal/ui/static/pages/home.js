@@ -4,16 +4,25 @@ import { bytes, duration, exact } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { card, code, empty, grid, restraintBadges, stateBadge, when } from "../lib/parts.js";
 import { linkTo } from "../lib/route.js";
+import { groupCard, loadGroups } from "./groups.js";
 
 /** @param {AbortSignal} signal */
 export function home(signal) {
   return live(signal, {
     every: 2,
-    load: () => /** @type {Promise<{tables: Listed[]}>} */ (get("tables", signal)),
-    render: ({ tables }) => card({ title: "Tables" }, tables.length === 0
-      ? empty("This server has no tables", "Name some when you start it: ", code("cistern serve NAME=TABLE"))
-      : grid(["Name", "State", "#Version", "#Stored rows", "#Size", "Committed", "#Staleness"], tables.map(row))),
+    async load() {
+      const { tables } = /** @type {{tables: Listed[]}} */ (await get("tables", signal));
+      return { tables, groups: tables.some(({ group }) => group) ? await loadGroups(signal) : [] };
+    },
+    render: ({ tables, groups }) => [tableCard(tables), groups.map(groupCard)],
   });
+}
+
+/** @param {Listed[]} tables */
+function tableCard(tables) {
+  return card({ title: "Tables" }, tables.length === 0
+    ? empty("This server has no tables", "Name some when you start it: ", code("cistern serve NAME=TABLE"))
+    : grid(["Name", "State", "#Version", "#Stored rows", "#Size", "Committed", "#Staleness"], tables.map(row)));
 }
 
 /** @param {Listed} table */

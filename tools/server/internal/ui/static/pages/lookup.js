@@ -53,7 +53,7 @@ function form(table, key, version) {
     go(linkTo(table.name, "lookup", { key: inputs.map(({ read }) => read()), version: versionInput.value.trim() || undefined }));
   }
   return h("form", { class: "row", onsubmit }, inputs.map(({ control }, i) => field(table.key[i], control, types[i])),
-    field("Version", versionInput, "or write id"), h("button", { id: "look-up", class: "primary" }, "Look up"));
+    field("Version", versionInput, "write id or edition=NAME"), h("button", { id: "look-up", class: "primary" }, "Look up"));
 }
 
 /**

@@ -1,16 +1,20 @@
 import { h } from "../lib/dom.js";
 import { bytes, count, duration, exact, operation, shortId } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { badge, button, card, code, facts, grid, metadata, stat, when } from "../lib/parts.js";
+import { badge, button, card, code, facts, grid, increment, metadata, stat, when } from "../lib/parts.js";
 import { linkTo } from "../lib/route.js";
 import { refresh } from "./changes.js";
+import { groupCard, loadGroups } from "./groups.js";
 
 /** @param {import("./page.js").Page} page */
 export function overview({ latest, signal }) {
   return live(signal, {
     every: 1,
-    load: async () => latest(),
-    render: (table) => [summary(table), h("div", { class: "columns" }, schema(table), details(table)), layers(table)],
+    async load() {
+      const groups = latest().group ? await loadGroups(signal) : [];
+      return { table: latest(), group: groups.find(({ name }) => name === latest().group) };
+    },
+    render: ({ table, group }) => [summary(table), group && groupCard(group), h("div", { class: "columns" }, schema(table), details(table)), layers(table)],
   });
 }
 
@@ -43,6 +47,8 @@ function details(table) {
     ["Committed", table.time.replace("T", " ").replace(/(\.\d+)?Z/, " UTC")],
     ["Write id", code(table.write_id)],
     ["Table id", code(table.table_id)],
+    table.edition ? ["Edition", code(table.edition)] : undefined,
+    table.incremental && ["Incremental", increment(table)],
     table.metadata && ["Metadata", metadata(table.metadata)],
     Object.keys(streams).length > 0 && ["Streams", Object.entries(streams).map(([name, batch]) => h("div", {}, code(name), ` at batch ${batch}`))],
     table.version > 0 && ["Retained", h("a", { href: linkTo(table.name, "history") }, `from version ${table.oldest_version}`)],
