@@ -178,3 +178,56 @@ func TestDailyRebuildsStayWithinTheirLayersAndTheirSize(t *testing.T) {
 		})
 	}
 }
+
+// The size of a fresh build is estimated. Too low, and every row is written each day; too high, and the table grows.
+func TestTheSizeIsKeptWhateverTheRowsAreLike(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	const rows = 2000
+	textFrom := func(first, last int) func(int) any {
+		return func(id int) any {
+			if id < first || id > last {
+				return nil
+			}
+			return fmt.Sprintf("%x%x", r.Uint64(), r.Uint64())
+		}
+	}
+	for name, c := range map[string]struct {
+		columns int
+		kind    schema.Kind
+		value   func(id int) any
+	}{
+		"hundreds of flags":       {500, schema.Bool, func(int) any { return r.IntN(2) == 0 }},
+		"text only in later rows": {1, schema.String, textFrom(rows/2, rows)},
+		"text only in the first":  {1, schema.String, textFrom(0, rows/5)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := writer.Options{Key: []string{"id"}, Incremental: true}
+			for _, name := range []string{"id", "day"} {
+				options.Columns = append(options.Columns, schema.Column{Name: name, Type: schema.Type{Kind: schema.Int64}})
+			}
+			for i := range c.columns {
+				options.Columns = append(options.Columns, schema.Column{Name: fmt.Sprint("c", i), Type: schema.Type{Kind: c.kind}, Nullable: true})
+			}
+			table := make([][]any, rows)
+			for id := range table {
+				table[id] = []any{int64(id), int64(0)}
+				for range c.columns {
+					table[id] = append(table[id], c.value(id))
+				}
+			}
+			dir := tabletest.Dir(t)
+			tabletest.Write(t, dir, options, table...)
+			for day := range 5 {
+				for id := day; id < rows; id += 6 {
+					table[id][1] = int64(1)
+				}
+				commit := tabletest.Write(t, dir, options, table...)
+				fresh := tabletest.Write(t, tabletest.Dir(t), options, table...)
+				assert.Less(t, float64(commit.Bytes), 1.6*float64(fresh.Bytes), "day %d", day)
+				if day == 0 {
+					assert.Empty(t, commit.Increment.FullReason)
+				}
+			}
+		})
+	}
+}

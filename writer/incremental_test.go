@@ -51,7 +51,7 @@ func TestAnIncrementalRebuildWritesOnlyTheDifference(t *testing.T) {
 	first := tabletest.Write(t, dir, incrementally(), itemsOfDay(0)...)
 	assert.Equal(t, &schema.Increment{Bytes: first.Bytes, FullReason: "there was no table"}, first.Increment)
 
-	next := append(itemsOfDay(3)[:998], tabletest.Item{ID: -1}, tabletest.Item{ID: 7}, tabletest.Item{ID: 5000}, tabletest.Item{ID: 5001})
+	next := slices.Concat(itemsOfDay(3)[:998], []tabletest.Item{{ID: -1}, {ID: 7}, {ID: 5000}, {ID: 5001}})
 	options := incrementally()
 	options.Metadata = map[string]string{"day": "2"}
 	commit := tabletest.Write(t, dir, options, next...)

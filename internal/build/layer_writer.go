@@ -43,12 +43,13 @@ type layerWriter struct {
 func newLayerWriter(files *fileWriter, memory int64) *layerWriter {
 	w := &layerWriter{layout: files.layout, config: files.config, bounds: files.index.Bounds, files: files, scratch: files.newRows()}
 	w.pipeline.MostBytes = int(memory / 2) // their blocks take as much as their rows
-	w.setChunkBytes(firstChunkBytes)
+	w.chunkBytes = w.config.chunkBytes(firstChunkBytes, w.pipeline.MostBytes)
 	return w
 }
 
-func (w *layerWriter) setChunkBytes(wanted int) {
-	w.chunkBytes = max(min(wanted, maxChunkBytes, w.pipeline.MostBytes/2), minChunkBytes, minBlocksPerChunk*w.config.BlockSize)
+// chunkBytes returns the nearest size to the one wanted that a chunk may have, if those under way may have so many bytes.
+func (c *Config) chunkBytes(wanted, underWay int) int {
+	return max(min(wanted, maxChunkBytes, underWay/2), minChunkBytes, minBlocksPerChunk*c.BlockSize)
 }
 
 // write takes some rows, and returns where to put the next. If more may come, some are left there: the last, since only the
@@ -89,7 +90,7 @@ func (w *layerWriter) send(c *chunk) error {
 		return w.pipeline.Send(c, c.rows.Size())
 	}
 	err := w.pipeline.SendLast(c)
-	w.setChunkBytes(blocksPerChunk * c.rows.Size() / max(len(c.blocks), 1))
+	w.chunkBytes = w.config.chunkBytes(blocksPerChunk*c.rows.Size()/max(len(c.blocks), 1), w.pipeline.MostBytes)
 	w.settled = true
 	return err
 }

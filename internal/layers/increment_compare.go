@@ -12,8 +12,12 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// rowsPerRange makes a range worth comparing on a core of its own.
-const rowsPerRange = 1 << 17
+const (
+	// rowsPerRange makes a range worth comparing on a core of its own.
+	rowsPerRange = 1 << 17
+	// Every range reads the indexes and a block of each hashed partition, so it should have hashedBytesPerRange of each.
+	hashedBytesPerRange = 256 << 10
+)
 
 // comparison merges a rebuild's rows against the table's, in ranges side by side, and gives those that differ to a Builder.
 type comparison struct {
@@ -31,23 +35,21 @@ type findings struct {
 	schema.Increment
 	// unchangedAbove counts the unchanged rows that are not in the oldest layer.
 	unchangedAbove int64
-	// differingSize is the Size of the added and changed rows.
-	differingSize int64
+	// differingSize is the Size of the added and changed rows, and deadSize that of the removed rows' keys.
+	differingSize, deadSize int64
 	// freshBytes is about what a plain rebuild would write.
 	freshBytes int64
 }
 
 func (c *comparison) run(ctx context.Context, w Work) error {
-	stored := c.old.Manifest.Commit()
-	atOnce := min(c.input.Readers, int(max(c.whole.Memory/scanDivisor/c.old.ScanBytes(), 2)))
-	ranges := max(w.partitionsFor(stored.Bytes), min(int(stored.Rows/rowsPerRange), 2*atOnce))
-	parts, err := splitInto(ctx, min(ranges, c.input.MostRanges), c.old)
+	atOnce := min(c.input.Readers, int(max(c.whole.Memory/scanDivisor/c.old.ScanBytes(), 1)))
+	parts, err := splitInto(ctx, c.ranges(w, atOnce), c.old)
 	if err != nil {
 		return err
 	}
 	partitions := cmp.Or(c.whole.Partitions, c.input.Partitions)
 	err = c.input.EachRange(ctx, parts.bounds, atOnce, func(ctx context.Context, at int, rows *build.Range) error {
-		estimator, err := build.NewEstimator(c.whole, partitions)
+		estimator, err := build.NewEstimator(c.whole, partitions, c.input.Size)
 		if err != nil {
 			return err
 		}
@@ -61,12 +63,24 @@ func (c *comparison) run(ctx context.Context, w Work) error {
 	return err
 }
 
+// ranges returns how many to compare.
+func (c *comparison) ranges(w Work, atOnce int) int {
+	stored := c.old.Manifest.Commit()
+	ranges := max(w.partitionsFor(stored.Bytes), min(int(stored.Rows/rowsPerRange), 2*atOnce))
+	if oldest := c.old.Info().Layers[0]; oldest.Partitioner != schema.Range {
+		ranges = min(ranges, int(oldest.Bytes/int64(oldest.Partitions)/hashedBytesPerRange)+1)
+	}
+	return min(ranges, c.input.MostRanges)
+}
+
 // add takes rows that differ. Once they are too many to be worth writing it only counts them.
 func (c *comparison) add(ctx context.Context, rows cell.Columns, dead []bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if dead == nil {
 		c.differingSize += int64(rows.Size())
+	} else {
+		c.deadSize += int64(rows[:len(c.old.Schema.Key)].Size())
 	}
 	if c.isMostlyNew() {
 		return nil
@@ -120,7 +134,7 @@ type rangeComparison struct {
 	writeIDs   []string // of old's rows, unless the table has one layer
 	found      findings
 
-	flags    []bool
+	flags    [mostSameKeys]bool
 	gathered cell.Columns
 }
 
@@ -150,7 +164,7 @@ func (r *rangeComparison) run(ctx context.Context) error {
 			}
 		}
 	}
-	r.found.freshBytes = r.estimator.Bytes()
+	r.found.freshBytes = r.estimator.Finish()
 	r.all.count(&r.found)
 	return nil
 }
@@ -237,8 +251,8 @@ func (r *rangeComparison) countSameKeys() int {
 // compareValues passes so many rows that have the same keys on both sides, a column at a time.
 func (r *rangeComparison) compareValues(rows int) {
 	fresh, old := &r.fresh, &r.old
-	changed := append(r.flags[:0], make([]bool, rows)...)
-	r.flags = changed
+	changed := r.flags[:rows]
+	clear(changed)
 	for slot := len(r.keySlots); slot < len(fresh.rows); slot++ {
 		for row := 0; row < rows; row++ {
 			if changed[row] {

@@ -25,7 +25,7 @@ func (c *comparison) plan(layers []format.Layer) (merged int, fullReason string)
 	if c.isMostlyNew() {
 		return 0, mostlyNew
 	}
-	difference := share(c.freshBytes, c.differingSize, c.input.Size)
+	difference := share(c.freshBytes, c.differingSize+c.deadSize, c.input.Size)
 	if storedBytes(layers)+difference <= c.mostBytes() {
 		return mergedToFit(layers, difference), ""
 	}
