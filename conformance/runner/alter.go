@@ -1,8 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cistern/cistern/conformance/runner/internal/cases"
@@ -12,19 +12,35 @@ import (
 
 // alter gives each alteration of a golden table to the readers, and those that must stop a commit to the writers too.
 func (s *suite) alter(golden []cases.Recorded) error {
-	at := slices.IndexFunc(golden, func(table cases.Recorded) bool { return table.Name == cases.Victim })
-	if at < 0 {
-		return errors.New("there is no golden table " + cases.Victim)
+	byVictim := map[string][]cases.Alteration{}
+	for _, a := range cases.Alterations() {
+		byVictim[a.Victim()] = append(byVictim[a.Victim()], a)
 	}
-	victim := golden[at]
-	table := replay(victim.Steps)
+	for _, name := range slices.Sorted(maps.Keys(byVictim)) {
+		at := slices.IndexFunc(golden, func(table cases.Recorded) bool { return table.Name == name })
+		if at < 0 {
+			return fmt.Errorf("there is no golden table %s", name)
+		}
+		if err := s.alterTable(golden[at], byVictim[name]); err != nil {
+			return fmt.Errorf("golden table %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s *suite) alterTable(victim cases.Recorded, alterations []cases.Alteration) error {
+	table := model.Replay(victim.Steps)
 	stagedID := victim.Steps[len(victim.Steps)-1].WriteID
 	versions := map[string]*model.Version{"": table.Current(), "2": table.Versions[1], "staged": table.Staged[stagedID]}
-	for _, a := range cases.Alterations() {
+	needs := model.ReaderNeeds(victim.Steps...)
+	if table.Staged[stagedID].Incremental { // without the feature, a reader has another error for each
+		needs = append(needs, "incremental")
+	}
+	for _, a := range alterations {
 		lay := func(dir string) error {
 			altered, err := a.Apply(victim.Objects, stagedID)
 			if err != nil {
-				return fmt.Errorf("golden table %s: %w", cases.Victim, err)
+				return err
 			}
 			return altered.Write(dir)
 		}
@@ -36,7 +52,7 @@ func (s *suite) alter(golden []cases.Recorded) error {
 			if a.Version == "staged" {
 				r.version = stagedID
 			}
-			s.read(t, r, model.ReaderNeeds(victim.Steps...))
+			s.read(t, r, needs)
 		}
 		if err := s.commitOver(a.Name, lay, a.Commits(stagedID)); err != nil {
 			return err

@@ -93,6 +93,14 @@ var sharedFaults = []patch{
 	},
 }
 
+// publishFaults leave the rows right, so only the checks of a commit can catch them.
+var publishFaults = []patch{
+	{
+		faults.Fault{Name: "overlay: a compaction is undone", Marker: "overlay-on-compacted", Value: faults.Always},
+		"go/incremental/staged-then-compacted, written: .*layers",
+	},
+}
+
 // readerFaults must be caught with no writer's help, so their cases are of tables that the runner has.
 var readerFaults = []patch{
 	{
@@ -271,7 +279,7 @@ var supports = []faults.Fault{
 // buildPatchedDriver compiles the driver once, with every patch in it.
 func buildPatchedDriver(t *testing.T) string {
 	all := slices.Clone(supports)
-	for _, p := range slices.Concat(sharedFaults, readerFaults, liberties) {
+	for _, p := range slices.Concat(sharedFaults, publishFaults, readerFaults, liberties) {
 		all = append(all, p.Fault)
 	}
 	return buildDriver(t, "-overlay", faults.Overlay(t, "../..", all), "-gcflags="+module+"/...=-N -l")
@@ -285,7 +293,7 @@ func TestTheSuiteCatchesEachFault(t *testing.T) {
 	for _, fault := range readerFaults {
 		assert.Regexp(t, "^(golden|vectors|crafted|damaged)/", fault.outcome)
 	}
-	for _, fault := range slices.Concat(sharedFaults, readerFaults) {
+	for _, fault := range slices.Concat(sharedFaults, publishFaults, readerFaults) {
 		t.Run(fault.Name, func(t *testing.T) {
 			only := "^" + fault.outcome[:strings.IndexAny(fault.outcome, ",@")] + "$"
 			runSuite(t, 0, "-run", only, patched)

@@ -8,12 +8,16 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/cistern/cistern/conformance/runner/internal/cases"
 	"github.com/cistern/cistern/conformance/runner/internal/driver"
 	"github.com/cistern/cistern/conformance/runner/internal/model"
 )
+
+// editionPrefix starts the name of the version that has an edition.
+const editionPrefix = "edition="
 
 // suite decides who writes and who reads each table. Its methods' errors are the runner's own: a driver's go in the report.
 type suite struct {
@@ -59,14 +63,6 @@ func (s *suite) run() error {
 	return nil
 }
 
-func replay(steps []model.Step) *model.Table {
-	table := new(model.Table)
-	for _, step := range steps {
-		table.Apply(step)
-	}
-	return table
-}
-
 func (s *suite) readRecorded(row string, tables []cases.Recorded) error {
 	for _, recorded := range tables {
 		if t, chosen := s.choose(row, recorded.Name); chosen {
@@ -79,9 +75,9 @@ func (s *suite) readRecorded(row string, tables []cases.Recorded) error {
 	return nil
 }
 
-// readVersions has each driver read every version and staged write that the steps have made.
+// readVersions has each driver read every version, staged write and edition that the steps have made.
 func (s *suite) readVersions(t subject, steps []model.Step) {
-	table := replay(steps)
+	table := model.Replay(steps)
 	needs := model.ReaderNeeds(steps...)
 	current := reading{want: table.Current()}
 	if len(table.Versions) == 0 {
@@ -94,15 +90,28 @@ func (s *suite) readVersions(t subject, steps []model.Step) {
 	for _, id := range slices.Sorted(maps.Keys(table.Staged)) {
 		s.read(t, reading{version: id, want: table.Staged[id]}, needs)
 	}
+	editions := table.Editions()
+	for _, name := range slices.Sorted(maps.Keys(editions)) {
+		s.read(t, reading{version: editionPrefix + name, want: editions[name]}, needs)
+	}
+	if len(editions) > 0 {
+		s.read(t, reading{version: editionPrefix + "absent", mustFail: true, allowed: "no-version"}, needs)
+	}
 }
 
 func (s *suite) read(t subject, r reading, needs []string) {
 	if _, err := strconv.Atoi(r.version); err == nil {
 		t.name = t.name + "@" + r.version
 		needs = append(slices.Clip(needs), "versions")
+	} else if strings.HasPrefix(r.version, editionPrefix) {
+		t.name = t.name + "@" + r.version
+		needs = append(slices.Clip(needs), "edition")
 	} else if r.version != "" {
 		t.name += "@staged"
 		needs = append(slices.Clip(needs), "stage")
+		if r.want.Incremental && !slices.Contains(needs, "incremental") {
+			needs = append(needs, "incremental")
+		}
 	}
 	checks := r.checks(t.dir)
 	failures := make([]error, len(s.drivers))

@@ -21,6 +21,8 @@ type writing struct {
 	lastStaged string
 	// base is the manifest of the last commit.
 	base objects.Manifest
+	// dataFiles is how many there were before the step.
+	dataFiles int
 }
 
 // take has a writer carry out a step, fills in the step's write id, and checks what the step left in the directory.
@@ -32,6 +34,7 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 	if err = cmp.Or(err, os.MkdirAll(w.dir, 0o755)); err != nil {
 		return err
 	}
+	w.dataFiles = countDataFiles(before)
 	reply, err := writer.Call(driver.Request{Table: w.dir, Step: *step})
 	if err != nil {
 		return err
@@ -54,16 +57,20 @@ func (w *writing) take(writer *driver.Driver, step *model.Step) error {
 		}
 		return w.retryWithForce(writer, step)
 	}
+	base := w.model.Current()
 	changed := w.model.Apply(*step)
 	if err := checkUntouched(before, after, changed && !step.Stage); err != nil || !changed {
 		return err
 	}
 	if !step.Stage {
-		return w.checkCommit(after, *step)
+		return w.checkCommit(after, *step, base)
 	}
 	layer, err := after.Layer(step.WriteID)
 	if err != nil {
 		return err
+	}
+	if step.Incremental {
+		return w.checkIncremental(after, layer, *step, base)
 	}
 	return w.checkWrite(layer, *step)
 }
@@ -109,7 +116,7 @@ func checkUntouched(before, after objects.Set, committed bool) error {
 }
 
 // checkCommit checks what no reader shows, but the next writer and the collector rely on.
-func (w *writing) checkCommit(set objects.Set, step model.Step) error {
+func (w *writing) checkCommit(set objects.Set, step model.Step, base *model.Version) error {
 	table, err := set.Current()
 	if err != nil {
 		return err
@@ -139,11 +146,15 @@ func (w *writing) checkCommit(set objects.Set, step model.Step) error {
 		same("the manifest's oldest_version and watermark", []int64{1, 0}, []int64{got.Oldest, got.Watermark}),
 		same("the manifest's ancestors", wantAncestors, ancestors),
 		sameMaps("the manifest's streams", want.Streams, streams),
+		same("whether the manifest has an increment", want.Incremental, got.Write.Increment != nil),
+		checkNoReaderFeatures(table),
 		checkIndexHints(table))
 	switch {
 	case err != nil:
 	case len(table.Layers) == 0:
 		err = mismatch("the manifest's layers", text("one or more"), 0)
+	case step.Incremental:
+		err = w.checkIncrementalCommit(table, step, base)
 	case step.Op == "rebuild" || len(step.Rows) > 0:
 		err = w.checkWrite(table.Layers[len(table.Layers)-1], step)
 	case len(table.Layers) == 1: // as after a compaction
@@ -151,6 +162,15 @@ func (w *writing) checkCommit(set objects.Set, step model.Step) error {
 	}
 	w.base = got
 	return err
+}
+
+// checkNoReaderFeatures checks that every reader of the format can read a version.
+func checkNoReaderFeatures(table *objects.Table) error {
+	features := slices.Clone(table.Manifest.Requirements.ReaderFeatures)
+	for _, layer := range table.Layers {
+		features = append(features, layer.Requirements.ReaderFeatures...)
+	}
+	return same("the reader_features of the manifest and its layers", "", strings.Join(features, ", "))
 }
 
 // checkIndexHints checks the pointer's hint, unless its writer has left that out.
@@ -165,13 +185,16 @@ func checkIndexHints(table *objects.Table) error {
 	return sameMaps("the pointer's range_indexes", table.IndexLengths(), got)
 }
 
-func (w *writing) checkWrite(layer *objects.Layer, step model.Step) error {
+func (w *writing) checkOrigin(layer *objects.Layer, operation string) error {
 	began, _, _ := strings.Cut(layer.Write.ID, "-")
-	err := cmp.Or(
+	return cmp.Or(
 		same("the version in the write's id", fmt.Sprint(w.base.Version), began),
 		same("the range index's table_id", w.base.TableID, layer.TableID),
-		same("the range index's operation", slices.Index(objects.Operations, step.Op), int(layer.Write.Operation)))
-	if err != nil {
+		same("the range index's operation", slices.Index(objects.Operations, operation), int(layer.Write.Operation)))
+}
+
+func (w *writing) checkWrite(layer *objects.Layer, step model.Step) error {
+	if err := w.checkOrigin(layer, step.Op); err != nil {
 		return err
 	}
 	if step.Op == "delete" { // how to lay out dead keys is the writer's choice

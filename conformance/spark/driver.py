@@ -1,18 +1,19 @@
-"""Writes the golden tables with Spark, through the adapter. Usage: driver.py ADAPTER_JAR
+"""Writes tables with Spark, through the adapter. Usage: driver.py ADAPTER_JAR
 
-It speaks as much of the driver protocol as `runner -record` needs: a write that fails ends it.
+It records the golden tables, and reads none. Any failure but a refusal by Cistern ends it.
 """
 
 import json
 import os
 import sys
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 import frames
 
 SUPPORTS = [
-    *("write", "stage", "append", "delete", "hash", "rdd-hash", "zstd"),
+    *("write", "stage", "append", "delete", "hash", "rdd-hash", "zstd", "incremental", "edition"),
     *("uint64", "timestamp_ntz", "decimal", "nested", "not-null", "invalid-utf8", "nan-payloads"),
 ]
 
@@ -30,11 +31,26 @@ def write(spark: SparkSession, request: frames.Json) -> frames.Json:
         publish=not request.get("stage"),
         force=bool(request.get("force")),
         delete=request["op"] == "delete",
+        incremental=bool(request.get("incremental")),
     )
+    if "edition" in request:
+        options["edition"] = request["edition"]
     rows = frames.frame(spark, request["columns"], request["rows"])
     mode = "overwrite" if request["op"] == "rebuild" else "append"
-    rows.write.format("cistern").options(**options).mode(mode).save(request["table"])
+    try:
+        rows.write.format("cistern").options(**options).mode(mode).save(request["table"])
+    except Py4JJavaError as error:
+        return refusal(error)
     return {"writeId": spark.conf.get("spark.cistern.writeId")}
+
+
+def refusal(error: Py4JJavaError) -> frames.Json:
+    cause = error.java_exception
+    while cause is not None and cause.getClass().getName() != "cistern.CisternException":
+        cause = cause.getCause()
+    if cause is None:
+        raise error
+    return {"error": cause.reason().name().lower().replace("_", "-"), "message": cause.getMessage()}
 
 
 def main(jar: str) -> None:

@@ -26,17 +26,17 @@ type request struct {
 	Keys             [][]any
 	Prefix, From, To []any
 
-	Columns               []column
-	Key                   []string
-	PartitionKey          int
-	Partitioner           schema.Partitioner
-	Compression           schema.Compression
-	Partitions, BlockSize int
-	Stage, Force          bool
-	Stream, WriteID       string
-	Batch, Target         int64
-	Metadata              map[string]string
-	Rows                  [][]any
+	Columns                   []column
+	Key                       []string
+	PartitionKey              int
+	Partitioner               schema.Partitioner
+	Compression               schema.Compression
+	Partitions, BlockSize     int
+	Stage, Force, Incremental bool
+	Stream, WriteID, Edition  string
+	Batch, Target             int64
+	Metadata                  map[string]string
+	Rows                      [][]any
 }
 
 type reply = map[string]any
@@ -44,6 +44,7 @@ type reply = map[string]any
 var supports = []string{
 	"read", "write", "hash", "rdd-hash", "zstd", "uint64", "timestamp_ntz", "decimal", "nested", "not-null", "invalid-utf8",
 	"nan-payloads", "repeated-map-keys", "versions", "stage", "append", "delete", "stream", "publish", "compact", "rollback",
+	"incremental", "edition",
 }
 
 var ranged = flag.Bool("ranged", false, "read by ranges, as from S3, and map nothing")

@@ -14,7 +14,7 @@ func (r *request) write(ctx context.Context, out reply) error {
 		Columns: columns, Key: r.Key, PartitionKey: r.Key[:r.PartitionKey],
 		Partitioner: r.Partitioner, Partitions: r.Partitions, Compression: r.Compression, BlockSize: r.BlockSize,
 		Append: r.Op == "append", NoCompact: true, NoPublish: r.Stage, Force: r.Force,
-		Stream: r.Stream, Batch: r.Batch, Metadata: r.Metadata,
+		Stream: r.Stream, Batch: r.Batch, Metadata: r.Metadata, Incremental: r.Incremental, Edition: r.Edition,
 	})
 	if err != nil {
 		return err

@@ -1,15 +1,21 @@
 package cases
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cistern/cistern/conformance/runner/internal/model"
 	"github.com/cistern/cistern/conformance/runner/internal/objects"
 )
 
-// Victim names the golden table that is altered. Its version 3 has a hashed layer of two files with several leaves each,
-// a compressed layer and a layer of dead keys; and it has a staged append.
-const Victim = "layers"
+// The golden tables that are altered.
+const (
+	// usualVictim has in its version 3 a hashed layer of two files with several leaves each, a compressed layer and a layer
+	// of dead keys; and it has a staged append.
+	usualVictim = "layers"
+	// incrementalVictim has three layers, and a staged incremental rebuild with a difference.
+	incrementalVictim = "incremental"
+)
 
 // Alteration is a change to the victim's objects, and what must come of it.
 type Alteration struct {
@@ -23,13 +29,19 @@ type Alteration struct {
 
 	// refusal, if there is one, is the error that an attempt to commit must give.
 	refusal string
+	victim  string
 	change  func(victim)
 }
+
+// Victim names the golden table to alter.
+func (a Alteration) Victim() string { return cmp.Or(a.victim, usualVictim) }
 
 // victim is the table as an alteration finds it.
 type victim struct {
 	*objects.Table
 	staged *objects.Layer
+	// difference is the staged write's, if it has one.
+	difference *objects.Layer
 }
 
 // Apply changes a copy of the victim's objects, whose staged write has this id.
@@ -46,7 +58,13 @@ func (a Alteration) Apply(original objects.Set, stagedID string) (objects.Set, e
 	if err != nil {
 		return nil, err
 	}
-	a.change(victim{table, staged})
+	v := victim{Table: table, staged: staged}
+	if staged.Overlay != nil {
+		if v.difference, err = set.Layer(staged.Overlay.Difference.WriteID); err != nil {
+			return nil, err
+		}
+	}
+	a.change(v)
 	return set, nil
 }
 
@@ -60,8 +78,7 @@ func (a Alteration) Commits(stagedID string) (steps []model.Step) {
 		return steps
 	}
 	rows := tripRows(0, 2, "late")
-	rebuild := write("rebuild", trips, single, rows...)
-	rebuild.Force = true
+	rebuild := forced(write("rebuild", trips, single, rows...))
 	for _, step := range []model.Step{write("append", trips, single, rows...), deletion(trips, single, rows...), rebuild} {
 		steps = append(steps, refused(step, a.refusal))
 	}

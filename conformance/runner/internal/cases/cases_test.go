@@ -1,6 +1,7 @@
 package cases_test
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,8 @@ func TestGoldenTablesHaveWhatTheyAreNamedFor(t *testing.T) {
 	assert.Less(t, len(layers("empty-partitions")[0].Files), int(layers("empty-partitions")[0].Partitions))
 	assert.NotEmpty(t, layers("dead-keys")[1].Roots[0].Children[0].Dead)
 	assert.Empty(t, layers("empty")[0].Files)
+	assert.Len(t, layers("incremental"), 3)
+	assert.Len(t, layers("go-incremental"), 3)
 }
 
 // A reader takes much on trust, so passing a table does not show that the runner has laid it out within the rules.
@@ -57,8 +60,8 @@ func TestCraftedTablesAreSound(t *testing.T) {
 		require.NoError(t, table.Objects.Write(dir))
 		_, err := table.Objects.Current()
 		require.NoError(t, err, table.Name)
-		for i := range table.Steps {
-			assert.NoError(t, admin.Verify(t.Context(), store.Dir(dir), strconv.Itoa(i+1)), table.Name)
+		for i, step := range table.Steps {
+			assert.NoError(t, admin.Verify(t.Context(), store.Dir(dir), cmp.Or(step.WriteID, strconv.Itoa(i+1))), table.Name)
 		}
 	}
 }

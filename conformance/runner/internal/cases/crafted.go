@@ -18,8 +18,12 @@ func Crafted(vectors []Recorded) ([]Recorded, error) {
 	if at < 0 {
 		return nil, errors.New("there is no vector " + hashedKeys)
 	}
+	overlays, err := craftedOverlays()
+	if err != nil {
+		return nil, err
+	}
 	others := []Recorded{wrapping(), unsizedFrames(), unhashableKeys()}
-	return slices.Concat(severalFiles(vectors[at].Steps[0]), deadRows(), suitedLayers(), others), nil
+	return slices.Concat(severalFiles(vectors[at].Steps[0]), deadRows(), suitedLayers(), overlays, others), nil
 }
 
 func laidOut(name string, plans ...objects.Plan) Recorded {

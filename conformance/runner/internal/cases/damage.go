@@ -12,7 +12,7 @@ import (
 
 // Alterations returns every damaged table, and every table from a later release.
 func Alterations() []Alteration {
-	return slices.Concat(accidents(), badPointers(), badNames(), badMetadata(), badFiles(), hints(), futures())
+	return slices.Concat(accidents(), badPointers(), badNames(), badMetadata(), badFiles(), badOverlays(), hints(), futures())
 }
 
 func flip(data []byte, at int) { data[at] ^= 1 }

@@ -14,11 +14,13 @@ func random(name string, s model.Schema, l model.Layout, rows int) model.History
 }
 
 // Samples returns a small history for each type and feature. The golden tables are recordings of these.
-func Samples() []model.History { return slices.Concat(types(), layouts(), versions()) }
+func Samples() []model.History {
+	return slices.Concat(types(), layouts(), versions(), incrementalSamples())
+}
 
 // Histories returns all that a writer is asked to write, apart from Spark's vectors.
 func Histories() []model.History {
-	return slices.Concat(Samples(), extremes(), refusals(), randomHistories())
+	return slices.Concat(Samples(), extremes(), incrementalHistories(), refusals(), randomHistories())
 }
 
 var numbered = []string{"int32"}
@@ -137,8 +139,7 @@ func versions() []model.History {
 	keysOnly := deletion(trips, single, tripRows(18, 22, "keys")...)
 	keysOnly.Op = "append"
 	other := keyed([]string{"string"}, column("v", "float64"))
-	forced := write("rebuild", other, single, seeded("other").rows(other, 5)...)
-	forced.Force = true
+	otherKey := forced(write("rebuild", other, single, seeded("other").rows(other, 5)...))
 	more := write("append", trips, layout("hash", 2), tripRows(10, 30, "more")...)
 	more.Metadata = map[string]string{"source": "upload", "month": "May"}
 	return []model.History{
@@ -152,7 +153,7 @@ func versions() []model.History {
 			deletion(trips, single, slices.Concat(tripRows(0, 3, ""), tripRows(5, 8, ""), tripRows(17, 20, ""))...)),
 		history("added-column", first, write("append", wider, single, widerRows...), keysOnly),
 		history("append-first", more, write("append", trips, single), write("append", wider, single)),
-		history("rebuilds", first, more, write("rebuild", wider, single, widerRows...), forced),
+		history("rebuilds", first, more, write("rebuild", wider, single, widerRows...), otherKey),
 		history("staged", staged(first)),
 		history("stream", batch("a", 0, tripRows(0, 5, "a0")), batch("a", 0, tripRows(0, 9, "replay")), batch("b", 7, tripRows(3, 8, "b7")),
 			first, batch("b", 6, tripRows(0, 9, "replay")), batch("a", 1, tripRows(4, 6, "a1"))),

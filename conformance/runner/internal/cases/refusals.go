@@ -23,6 +23,8 @@ func refusals() []model.History {
 	}
 	twice := []model.Row{{"x", "1"}, {"a", "2"}, {"z", "3"}, {"x", "4"}}
 	more := write("append", texts, single, model.Row{"e", "5"})
+	naming := more
+	naming.Metadata = map[string]string{model.EditionKey: "b"}
 	publish := refused(model.Step{Op: "publish"}, "conflict")
 	return []model.History{
 		invalid("null-key", texts, single, model.Row{"a", "1"}, model.Row{nil, "2"}),
@@ -45,6 +47,12 @@ func refusals() []model.History {
 		history("refused/shrinking-rebuild", base, refused(write("rebuild", texts, single, model.Row{"a", "1"}), "conflict")),
 		history("refused/rebuild-of-another-key", base,
 			refused(write("rebuild", keyed(numbered), single, model.Row{1.}, model.Row{2.}, model.Row{3.}), "conflict")),
+		history("refused/edition-with-a-space", refused(ofEdition("a b", base), "invalid")),
+		history("refused/long-edition", refused(ofEdition(strings.Repeat("e", 257), base), "invalid")),
+		history("refused/edition-of-an-append", base, refused(ofEdition("a", more), "invalid"), refused(naming, "invalid")),
+		history("refused/reused-edition", ofEdition("a", base), more, ofEdition("b", base), refused(ofEdition("a", base), "conflict")),
+		history("refused/rolled-back-edition", base, ofEdition("a", base), model.Step{Op: "rollback", Target: 1},
+			refused(ofEdition("a", base), "conflict")),
 		history("refused/rebuild-over-newer-rows", base, staged(base), more, publish),
 		history("refused/append-over-a-rebuild", base, staged(more), base, publish),
 	}

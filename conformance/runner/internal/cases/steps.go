@@ -41,6 +41,21 @@ func staged(step model.Step) model.Step {
 	return step
 }
 
+func incremental(step model.Step) model.Step {
+	step.Incremental = true
+	return step
+}
+
+func forced(step model.Step) model.Step {
+	step.Force = true
+	return step
+}
+
+func ofEdition(name string, step model.Step) model.Step {
+	step.Edition = name
+	return step
+}
+
 func refused(step model.Step, errors ...string) model.Step {
 	step.Refusals = errors
 	return step

@@ -14,13 +14,20 @@ func ReaderNeeds(steps ...Step) []string {
 		if step.Refusals == nil {
 			needs.addData(step)
 		}
+		if step.Incremental { // what it commits is only layers and dead keys
+			needs["append"] = true
+			needs["delete"] = true
+		}
 	}
 	return needs.list()
 }
 
 // WriterNeeds returns the features that it takes to carry out a step.
 func (s Step) WriterNeeds() []string {
-	needs := features{"write": true, "stage": s.Stage, "stream": s.Stream != "", s.Op: s.Op != "rebuild"}
+	needs := features{
+		"write": true, "stage": s.Stage, "stream": s.Stream != "", s.Op: s.Op != "rebuild",
+		"incremental": s.Incremental, "edition": s.Edition != "" || s.Metadata[EditionKey] != "",
+	}
 	needs.addData(s)
 	return needs.list()
 }

@@ -21,9 +21,12 @@ type Step struct {
 	Layout
 	Stage    bool              `json:"stage,omitempty"`
 	Force    bool              `json:"force,omitempty"`
+	Edition  string            `json:"edition,omitempty"`
 	Stream   string            `json:"stream,omitempty"`
 	Batch    int64             `json:"batch,omitempty"`
 	Metadata map[string]string `json:"metadata,omitempty"`
+	// Incremental is set on such a rebuild, and on the step that publishes one.
+	Incremental bool `json:"incremental,omitempty"`
 	// Target is the version that a rollback restores.
 	Target int64 `json:"target,omitempty"`
 	// WriteID is filled in as a history runs: the write that the step staged, or is to publish.

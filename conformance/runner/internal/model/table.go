@@ -19,10 +19,12 @@ type Version struct {
 	Schema
 	Number, RowsVersion, ResetVersion, Restored, Written int64
 	Operation                                            string
-	Metadata                                             map[string]string
-	Streams                                              map[string]int64
+	// Incremental is whether its own write is such a rebuild.
+	Incremental bool
+	Metadata    map[string]string
+	Streams     map[string]int64
 
-	// records has each key that was written since the last rebuild, in order.
+	// records has each key that was written since the last plain rebuild, in order.
 	records []record
 }
 
@@ -32,6 +34,15 @@ type record struct {
 }
 
 func byKey(a, b record) int { return strings.Compare(a.encoded, b.encoded) }
+
+// Replay returns the table that the steps make.
+func Replay(steps []Step) *Table {
+	table := new(Table)
+	for _, step := range steps {
+		table.Apply(step)
+	}
+	return table
+}
 
 // Current returns the latest version, or version 0.
 func (t *Table) Current() *Version {
@@ -53,7 +64,10 @@ func (t *Table) Apply(step Step) bool {
 			t.writes = map[string]Step{}
 		}
 		t.writes[step.WriteID] = step
-		t.Staged[step.WriteID] = new(Version).after(step)
+		if !step.Incremental {
+			base = new(Version)
+		}
+		t.Staged[step.WriteID] = base.after(step)
 		t.Staged[step.WriteID].Number = 0
 		return true
 	}
@@ -74,6 +88,7 @@ func (t *Table) Apply(step Step) bool {
 func (v Version) after(step Step) *Version {
 	v.Number++
 	v.Operation = step.Op
+	v.Incremental = step.Incremental
 	v.Restored = step.Target
 	v.Written = 0
 	switch step.Op {
@@ -81,9 +96,9 @@ func (v Version) after(step Step) *Version {
 	case "rebuild", "rollback":
 		v.RowsVersion = v.Number
 		v.ResetVersion = v.Number
+		v.records = v.formerKeys(step)
 		v.Schema = step.Schema
 		v.Metadata = nil
-		v.records = nil
 		v.write(step)
 	default:
 		columns := len(v.Columns)
@@ -128,6 +143,9 @@ func (v *Version) write(step Step) {
 	}
 	v.records = slices.SortedFunc(maps.Values(records), byKey)
 	v.Metadata = overlaid(v.Metadata, step.Metadata)
+	if step.Edition != "" {
+		v.Metadata[EditionKey] = step.Edition
+	}
 	if step.Stream != "" {
 		v.Streams = overlaid(v.Streams, map[string]int64{step.Stream: step.Batch})
 	}

@@ -28,6 +28,10 @@ func decodeFlat(data []byte, at flatbuffers.UOffsetT, v reflect.Value) {
 		setScalar(v, le.Uint64(word[:]))
 		return
 	}
+	if v.Kind() == reflect.Pointer { // a table that may be absent
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
 	table := flatbuffers.Table{Bytes: data, Pos: at + flatbuffers.GetUOffsetT(data[at:])}
 	switch v.Kind() {
 	case reflect.String:
@@ -91,8 +95,8 @@ func encodeFlat(b *flatbuffers.Builder, v reflect.Value) flatbuffers.UOffsetT {
 		}
 		return b.EndVector(len(value))
 	}
-	if v.Kind() == reflect.Struct {
-		return encodeTable(b, v)
+	if table := reflect.Indirect(v); table.Kind() == reflect.Struct {
+		return encodeTable(b, table)
 	}
 	var elements []flatbuffers.UOffsetT
 	for _, element := range v.Seq2() {

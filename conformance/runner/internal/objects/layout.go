@@ -15,7 +15,7 @@ type Plan struct {
 	model.Step
 	Shape
 	Bounds []model.Row
-	// Dead is how many of a compaction's Rows, at their end, are dead keys.
+	// Dead is how many of a compaction's or a difference's Rows, at their end, are dead keys.
 	Dead int
 	// Replaces is how many of the newest layers a compaction has merged.
 	Replaces int

@@ -49,7 +49,7 @@ type Manifest struct {
 	Unknown      string `slot:"40"`
 }
 
-// LayerRef is Layer in manifest.fbs.
+// LayerRef is Layer in common.fbs.
 type LayerRef struct {
 	WriteID           string
 	Length, CRC       uint32
@@ -76,7 +76,15 @@ type RangeIndex struct {
 	Files         []File
 	Unpublishable bool
 	ValueCounts   []int64
-	Unknown       string `slot:"40"`
+	Overlay       *Overlay `slot:"13"`
+	Unknown       string   `slot:"40"`
+}
+
+// Overlay is as in range_index.fbs.
+type Overlay struct {
+	Compared   []LayerRef
+	Difference *LayerRef `slot:"1"`
+	Merged     uint32
 }
 
 // Bound is as in range_index.fbs.
@@ -105,6 +113,14 @@ type Write struct {
 	Operation uint8
 	Time      int64
 	Metadata  []struct{ Key, Value string }
+	Increment *Increment `slot:"4"`
+}
+
+// Increment is as in common.fbs.
+type Increment struct {
+	Compared                                  bool
+	Added, Changed, Removed, Unchanged, Bytes int64
+	FullReason                                string
 }
 
 // Schema is as in common.fbs.

@@ -39,7 +39,7 @@ func (t *Table) SaveIndexes() {
 	t.Manifest.Layers = nil
 	for _, layer := range t.Layers {
 		t.Set.PutIndex(layer)
-		t.Manifest.Layers = append(t.Manifest.Layers, t.Set.refTo(layer))
+		t.Manifest.Layers = append(t.Manifest.Layers, t.Set.RefTo(layer))
 	}
 	t.SaveManifest()
 }

@@ -65,7 +65,7 @@ func (s Set) Current() (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		if actual := s.refTo(layer); actual != ref {
+		if actual := s.RefTo(layer); actual != ref {
 			return nil, fmt.Errorf("the manifest has the layer %+v, but it is %+v", ref, actual)
 		}
 		t.Layers = append(t.Layers, layer)
@@ -108,7 +108,8 @@ func (s Set) check(ref Ref) error {
 	return nil
 }
 
-func (s Set) refTo(layer *Layer) LayerRef {
+// RefTo returns the true reference to a layer.
+func (s Set) RefTo(layer *Layer) LayerRef {
 	index := s.Ref(layer.Path())
 	ref := LayerRef{WriteID: layer.Write.ID, Length: index.Length, CRC: index.CRC}
 	for _, file := range layer.Files {

@@ -23,7 +23,8 @@ public final class Driver {
       List.of(
           """
           read write hash rdd-hash zstd uint64 timestamp_ntz decimal nested not-null invalid-utf8
-          nan-payloads repeated-map-keys versions stage append delete stream compact
+          nan-payloads repeated-map-keys versions stage append delete stream compact incremental
+          edition
           """
               .split("\\s"));
 

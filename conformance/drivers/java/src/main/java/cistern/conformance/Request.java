@@ -27,6 +27,8 @@ final class Request {
   int blockSize;
   boolean stage;
   boolean force;
+  boolean incremental;
+  String edition = "";
   String stream = "";
   long batch;
   Map<String, String> metadata = Map.of();

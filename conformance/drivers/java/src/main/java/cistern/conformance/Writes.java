@@ -74,6 +74,8 @@ final class Writes {
           default -> WriteOptions.delete(layout);
         };
     options = options.metadata(request.metadata).force(request.force).publish(!request.stage);
+    options = options.incremental(request.incremental);
+    options = request.edition.isEmpty() ? options : options.edition(request.edition);
     return request.stream.isEmpty() ? options : options.stream(request.stream, request.batch);
   }
 
