@@ -252,11 +252,13 @@ func TestNoReadSeesAnOldEditionAfterOneHasSeenTheNew(t *testing.T) {
 		newest := ""
 		for i := 0; !done.Load(); i++ {
 			snapshot, err := m.Table([]string{"nodes", "edges"}[i%2]).Snapshot()
-			if !assert.NoError(t, err) {
+			if err != nil {
+				t.Error(err)
 				return
 			}
 			edition := snapshot.Info().Edition
-			if !assert.NoError(t, snapshot.Close()) || edition < newest {
+			assert.NoError(t, snapshot.Close())
+			if edition < newest {
 				assert.Fail(t, "the edition went back", "from %s to %s", newest, edition)
 				return
 			}

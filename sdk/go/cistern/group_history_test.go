@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/reader"
@@ -23,7 +22,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-const groupPoll = 10 * time.Millisecond
+const groupPoll = 20 * time.Millisecond
 
 // readSnapshot returns what each table holds in one snapshot. It fails if a row is of another edition than that's.
 func readSnapshot(ctx context.Context, group *reader.Group) (served []held, _ error) {
@@ -95,10 +94,11 @@ func (w *watchers) start(t *testing.T, name string, read func() ([]held, error))
 			before := w.collections.Load()
 			_, err := read()
 			wasCollected := errors.Is(err, fs.ErrNotExist) && (before%2 == 1 || w.collections.Load() != before)
-			if !wasCollected && !assert.NoError(t, err, name) {
+			if err != nil && !wasCollected {
+				t.Errorf("%s: %v", name, err)
 				return
 			}
-			time.Sleep(time.Millisecond) // the writer needs a core too
+			time.Sleep(groupPoll / 2) // the writer needs a core too
 		}
 	})
 }

@@ -83,8 +83,6 @@ func (v *versions) closeExpired(oldest int64) {
 
 // watchExpiry closes the group if a version that it serves has expired.
 func (g *Group) watchExpiry(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
 	var reason error
 	var expired []*Table
 	for _, t := range g.tables {
@@ -98,6 +96,8 @@ func (g *Group) watchExpiry(ctx context.Context) {
 		return
 	}
 	g.close(func(t *Table) error { return notOpen{t.Name, reason} })
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
 	for _, t := range expired {
 		t.clearCopies(ctx)
 	}
@@ -107,9 +107,11 @@ func (g *Group) watchExpiry(ctx context.Context) {
 // It returns why the served version must be given up, or nil.
 func (t *Table) servedExpiry(ctx context.Context) error {
 	handle, _ := t.handle()
-	if handle == nil || t.Pin == "" && handle.Stats().SwapError == nil {
+	if handle == nil || t.Pin == "" && t.whyStale(handle.Stats()) == nil {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, openTimeout) // its own, since another table's store may have stalled
+	defer cancel()
 	_ = t.lookAtLatest(ctx)              // an outage expires nothing, and the next poll looks again
 	if err := handle.Err(); err != nil { // its group has given it up already
 		return err

@@ -18,7 +18,7 @@ func (t *Table) Latest(ctx context.Context) (*catalog.Version, error) {
 		return nil, nil
 	}
 	handle, notOpen := t.handle()
-	if handle == nil || handle.Stats().SwapError != nil { // the group's looks do not keep it up to date
+	if handle == nil || t.whyStale(handle.Stats()) != nil { // the group's looks do not keep it up to date
 		if err := t.lookAtLatest(ctx); err != nil {
 			return nil, err
 		}

@@ -52,15 +52,19 @@ func (t *Table) Status() (Status, *table.Stats) {
 	}
 	stats := handle.Stats()
 	status.StalenessSeconds = stats.Staleness.Round(time.Millisecond).Seconds()
-	cause := stats.SwapError
-	if cause == nil && stats.Staleness > 2*t.Poll+slowPoll {
-		cause = errSlowPoll
-	}
-	if cause != nil {
+	if cause := t.whyStale(stats); cause != nil {
 		status.State = "stale"
 		status.Problem = wire.ErrorOf(cause)
 	}
 	return status, &stats
+}
+
+// whyStale returns nil while the table's looks for a new version succeed in good time.
+func (t *Table) whyStale(stats table.Stats) error {
+	if stats.SwapError == nil && stats.Staleness > 2*t.Poll+slowPoll {
+		return errSlowPoll
+	}
+	return stats.SwapError
 }
 
 // readFailure is a read of the served version that failed through no fault of its caller. For a pinned table, which
