@@ -109,7 +109,7 @@ func (w *watchers) stop() {
 }
 
 func TestReadersOfAGroupAgreeThroughRandomHistories(t *testing.T) {
-	for seed := range uint64(3) {
+	for _, seed := range []uint64{2, 3} { // each has collections, and steps with no edition in common
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { followRandomHistory(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }
@@ -138,14 +138,14 @@ func followRandomHistory(t *testing.T, r *rand.Rand) {
 	watching.start(t, "by HTTP", func() ([]held, error) { return readByHTTP(grouped) })
 
 	want := model.agreed()
-	for step := range 60 {
+	for step := range 50 {
 		table := model.tables[r.IntN(len(model.tables))]
 		switch choice := r.IntN(10); {
 		case choice < 5:
 			model.publish(t, r)
 		case choice < 7:
 			table.append(t)
-		case choice < 9:
+		case choice < 9 || step < 15: // a collection would soon leave only editions that they have in common
 			table.rollBack(t, r)
 		default:
 			watching.collections.Add(1)

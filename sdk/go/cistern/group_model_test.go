@@ -47,7 +47,7 @@ func (m *modelTable) publish(t *testing.T, run int, isIncremental bool) {
 	rows[0].Text = options.Edition + "/"
 	tabletest.Write(t, m.dir, options, rows...)
 	chain := []held{{edition: options.Edition, text: rows[0].Text}}
-	if m.published > 0 {
+	if len(m.chains) > 0 {
 		chain = append(chain, m.chain()...)
 	}
 	m.commit(chain)
@@ -81,9 +81,10 @@ type modelGroup struct {
 }
 
 func newModelGroup(t *testing.T) *modelGroup {
-	g := &modelGroup{run: 1}
-	for range memberNames {
+	g := &modelGroup{run: len(memberNames)}
+	for i := range memberNames {
 		table := &modelTable{dir: tabletest.Dir(t)}
+		table.publish(t, i, false) // an edition of its own, so that a rollback can leave none in common
 		table.publish(t, g.run, false)
 		g.tables = append(g.tables, table)
 	}
