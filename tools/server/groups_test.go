@@ -143,9 +143,9 @@ func TestAGroupWithNoEditionInCommonNamesTheTable(t *testing.T) {
 	s := startMap(t, nodes, edges, time.Millisecond)
 	expectBroken := func(why string) {
 		t.Helper()
-		s.awaitState(t, "nodes", "broken")
-		s.call(t, "GET /tables/nodes/get?key=0", "").refused(t, http.StatusNotFound, "no_version", why)
 		require.Eventually(t, func() bool { return s.call(t, "GET /readyz", "").status != http.StatusOK }, patience, time.Millisecond)
+		s.call(t, "GET /tables/nodes/get?key=0", "").refused(t, http.StatusNotFound, "no_version", "table edges")
+		s.post(t, "nodes/refresh", "").refused(t, http.StatusNotFound, "no_version", why)
 		group := s.group(t)
 		assert.Equal(t, []string{"broken", ""}, []string{group.State, group.Edition})
 		assert.Contains(t, group.Problem.Message, why)

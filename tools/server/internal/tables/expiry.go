@@ -3,6 +3,7 @@ package tables
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -116,10 +117,15 @@ func (t *Table) servedExpiry(ctx context.Context) error {
 	if err := handle.Err(); err != nil { // its group has given it up already
 		return err
 	}
-	if served := t.current.Load(); served != nil {
-		return t.expiry(served.Manifest)
+	served := t.current.Load()
+	if served == nil {
+		return nil
 	}
-	return nil
+	err := t.expiry(served.Manifest)
+	if err != nil && t.isGrouped() { // the other tables will give this reason too
+		return fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	return err
 }
 
 // checkPin refuses to open a table at a write that has expired, and clears what an earlier process has kept of it.
