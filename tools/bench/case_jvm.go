@@ -79,6 +79,28 @@ func raceSparkWrites(b *bench, partitioner string) (result, error) {
 
 func sparkRead(b *bench) (result, error) { return raceSpark(b, "read", buildRounds) }
 
+// sparkIncremental races rebuilds of two tables, of which one is incremental, as 2% of the rows change each day.
+func sparkIncremental(b *bench) (result, error) {
+	s, err := loadSpark(b)
+	if err != nil {
+		return result{}, err
+	}
+	both := func(job string, rounds int) (result, error) {
+		return withoutAllocations(b.race(trial{unit: "row", ops: s.rows, rounds: rounds, contenders: []contender{
+			{name: "cistern", run: func() (uint64, error) { return s.call("incremental " + job) }},
+			{name: "plain", run: func() (uint64, error) { return s.call("plain " + job) }},
+		}}))
+	}
+	if _, err := both("range", 2); err != nil { // to make the tables, and compile the comparison
+		return result{}, err
+	}
+	r, err := both("range", 3)
+	if err == nil {
+		_, err = both("read", 1) // both must have written the same rows
+	}
+	return r, err
+}
+
 func raceSpark(b *bench, job string, rounds int) (result, error) {
 	s, err := loadSpark(b)
 	if err != nil {

@@ -101,6 +101,7 @@ var cases = []benchCase{
 	{"spark-write", sparkWrite},
 	{"spark-read", sparkRead},
 	{"spark-write-hash", sparkWriteHash},
+	{"spark-incremental", sparkIncremental},
 	{"traversal-query", traversalQuery},
 	{"traversal-area", traversalArea},
 	{"layered-window", layeredWindow},

@@ -1,16 +1,20 @@
 package cistern.bench;
 
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /**
  * Writes traversals from Spark, and reads them back. Its arguments are a directory and a number of
- * rows. A command is a format, and then {@code range}, {@code hash} or {@code read}.
+ * rows. A command is an output, and then {@code range}, {@code hash} or {@code read}. An output is
+ * a format, or a table of which 2% changes at each write: {@code incremental} or {@code plain}.
  */
 public final class SparkJobs {
   private static final int PARTITIONS = 8;
@@ -18,6 +22,7 @@ public final class SparkJobs {
   private final SparkSession spark;
   private final Path directory;
   private final long rows;
+  private final Map<String, Integer> writes = new HashMap<>();
 
   private SparkJobs(Path directory, long rows) {
     this.directory = directory;
@@ -43,8 +48,9 @@ public final class SparkJobs {
     }
   }
 
-  private long run(String format, String job) {
-    String path = directory.resolve(format).toString();
+  private long run(String output, String job) {
+    String path = directory.resolve(output).toString();
+    String format = output.equals("parquet") ? output : "cistern";
     if (job.equals("read")) {
       return spark
           .read()
@@ -55,9 +61,10 @@ public final class SparkJobs {
           .getLong(0);
     }
     if (format.equals("cistern")) {
-      traversals()
+      (output.equals(format) ? traversals() : revised(writes.merge(output, 1, Integer::sum)))
           .write()
           .format(format)
+          .option("incremental", output.equals("incremental"))
           .option("key", "edge_id,time,activity_id")
           .option("partitioner", job)
           .option("partitions", PARTITIONS)
@@ -73,6 +80,12 @@ public final class SparkJobs {
           .parquet(path);
     }
     return rows;
+  }
+
+  /** Each day changes 1% of the traversals, and changes back those of the day before. */
+  private Dataset<Row> revised(int day) {
+    return traversals()
+        .withColumn("secs", expr("secs + IF(pmod(hash(activity_id), 100) = " + day + ", 1, 0)"));
   }
 
   /** Unsorted, and next to free, so that no cost of reading an input evens the race out. */
