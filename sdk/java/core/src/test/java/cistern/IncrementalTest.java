@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -92,12 +93,15 @@ class IncrementalTest {
     assertThat(fullReason(INCREMENTAL, names("b", 0, 1000))).contains("no row was unchanged");
     assertThat(fullReason(INCREMENTAL, names("b", 400, 1000))).contains("1.5 times");
     assertThat(fullReason(Tables.REBUILD.incremental(true), names("b", 400, 1000)))
-        .contains("layout");
+        .contains("block size");
+    WriteOptions hashed = WriteOptions.rebuild(Layout.of(Partitioner.HASH, 1)).incremental(true);
+    assertThat(fullReason(hashed, names("b", 400, 1000)))
+        .isEqualTo("the partitioner is HASH, and the table's is RANGE");
     Schema keyOnly = new Schema(NAMES.keyColumns(), NAMES.key(), 1);
     Commit narrower = write(store, keyOnly, INCREMENTAL.force(true), List.of(cells(keyOnly, 1)));
     assertThat(narrower.increment().fullReason()).contains("columns");
-    assertThat(Tables.files(directory, ".cst")).as("no difference is left behind").hasSize(5);
-    assertThat(Tables.files(directory, "range.index")).hasSize(5);
+    assertThat(Tables.files(directory, ".cst")).as("no difference is left behind").hasSize(6);
+    assertThat(Tables.files(directory, "range.index")).hasSize(6);
   }
 
   @ParameterizedTest
@@ -126,6 +130,28 @@ class IncrementalTest {
       assertThat(read(store)).isEqualTo(rows);
     }
     assertThat(written / 40).isLessThan(mostMean);
+  }
+
+  /** A range index grows with the partitions, so to read it for each would cost their square. */
+  @Test
+  void partitionsOfOneProcessShareTheTablesIndexes() {
+    write(store, PLAIN, names("a", 0, 1000));
+    List<String> opened = new CopyOnWriteArrayList<>();
+    Store watched =
+        new WatchedStore(directory) {
+          @Override
+          void before(String operation, String name) {
+            opened.add(name);
+          }
+        };
+    WriteOptions ten = WriteOptions.rebuild(Layout.of(Partitioner.RANGE, 10)).incremental(true);
+    Write write = Write.begin(store, NAMES, ten);
+    List<Part> parts = new ArrayList<>();
+    for (int i = 0; i < 10; i++) {
+      parts.add(Tables.part(write, watched, i, names("a", 100 * i, 100 * i + 99)));
+    }
+    assertThat(opened).filteredOn(name -> name.endsWith("range.index")).hasSize(1);
+    assertThat(write.finish(parts).orElseThrow().increment().removed()).isEqualTo(10);
   }
 
   @Test

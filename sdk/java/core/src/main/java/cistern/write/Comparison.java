@@ -8,9 +8,7 @@ import cistern.internal.format.BlockCutter;
 import cistern.internal.key.Keys;
 import cistern.read.Query;
 import cistern.read.Row;
-import cistern.read.Snapshot;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -101,13 +99,8 @@ final class Comparison {
   }
 
   private void open(Query query) {
-    List<String> stored = plan.check().shape.columns().stream().map(Column::name).toList();
-    try (Snapshot table = Snapshot.open(store, String.valueOf(plan.comparedVersion))) {
-      oldRows =
-          table.select(stored).slices(plan.layout, partition, query, Long.MAX_VALUE).stream()
-              .findFirst()
-              .map(only -> only.split().open(store).iterator())
-              .orElse(Collections.emptyIterator());
+    try {
+      oldRows = ComparedRows.read(plan, store, partition, query);
     } catch (CisternException e) {
       throw unreadable(e);
     }

@@ -5,6 +5,7 @@ import static cistern.CisternException.Reason.UNSUPPORTED;
 
 import cistern.CisternException;
 import cistern.Layout;
+import cistern.Partitioner;
 import cistern.Store;
 import cistern.internal.catalog.Catalog;
 import cistern.internal.format.Manifest;
@@ -47,16 +48,29 @@ record IncrementPolicy(List<Long> layers, long freshBytes) {
       }
       return Optional.of("the table could not be read");
     }
-    Layout table = indexes.get(0).layout();
-    // By range, the count of partitions is only that of the tasks.
-    int partitions = plan.isByRange() ? plan.layout.partitions() : table.partitions();
-    if (!plan.layout.equals(
-        new Layout(table.partitioner(), partitions, table.compression(), table.blockSize()))) {
-      return Optional.of("the layout is not the table's");
-    } else if (!plan.isByRange() && isTooCostlyToRead(base.get(), indexes, plan.layout)) {
+    Optional<String> mismatch = mismatch(plan.layout, indexes.get(0).layout());
+    if (mismatch.isEmpty()
+        && !plan.isByRange()
+        && isTooCostlyToRead(base.get(), indexes, plan.layout)) {
       return Optional.of("the table's layers are partitioned too differently to compare");
     }
-    return Optional.empty();
+    return mismatch;
+  }
+
+  private static Optional<String> mismatch(Layout given, Layout table) {
+    // By range, the count of partitions is only that of the tasks.
+    int partitions =
+        given.partitioner() == Partitioner.RANGE ? given.partitions() : table.partitions();
+    return mismatch("partitioner", given.partitioner(), table.partitioner())
+        .or(() -> mismatch("count of partitions", given.partitions(), partitions))
+        .or(() -> mismatch("compression", given.compression(), table.compression()))
+        .or(() -> mismatch("block size", given.blockSize(), table.blockSize()));
+  }
+
+  private static <T> Optional<String> mismatch(String setting, T given, T table) {
+    return given.equals(table)
+        ? Optional.empty()
+        : Optional.of("the %s is %s, and the table's is %s".formatted(setting, given, table));
   }
 
   /** Each hashed partition reads all of a layer that is divided otherwise. */
