@@ -42,6 +42,8 @@ type GCResult struct {
 	Held bool `json:"held"`
 	// HeldBy names, for a group, the first of its tables that is held.
 	HeldBy string `json:"held_by,omitempty"`
+	// KeptForGroup counts the versions that are past the retention, but stay because the group may have served one within it.
+	KeptForGroup int64 `json:"kept_for_group,omitempty"`
 	// OldestVersion is the oldest that is still retained, and Expired counts those that no longer are.
 	OldestVersion int64 `json:"oldest_version"`
 	Expired       int64 `json:"expired"`
@@ -107,7 +109,7 @@ func (o *GCOptions) terms() (catalog.CollectTerms, error) {
 
 func resultOf(collection catalog.Collection) GCResult {
 	result := GCResult{
-		Held: collection.Held || collection.HeldBy != "", HeldBy: collection.HeldBy,
+		Held: collection.Held || collection.HeldBy != "", HeldBy: collection.HeldBy, KeptForGroup: collection.KeptForGroup,
 		OldestVersion: collection.Oldest, Expired: collection.Expired, Deleted: []string{},
 	}
 	if collection.Commit != nil {

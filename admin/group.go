@@ -34,7 +34,7 @@ type MemberStatus struct {
 	Current schema.Commit  `json:"current"`
 	// Lags says that the table keeps the group from moving on: it has no edition, or Lacks one.
 	Lags bool `json:"lags"`
-	// Lacks is an edition that another table is at, and that this one has not published, or has rolled back.
+	// Lacks is an edition that another table is at, and that this one has not published since the served one, or has rolled back.
 	Lacks string `json:"lacks,omitempty"`
 }
 
@@ -51,8 +51,7 @@ func Group(ctx context.Context, tables []Member) (GroupStatus, error) {
 	}
 	status := GroupStatus{Edition: agreement.Edition}
 	for i, current := range agreement.Current {
-		table := MemberStatus{Name: members[i].Name, Current: current.Commit(), Lacks: agreement.Lacks[i]}
-		table.Lags = table.Lacks != "" || current.Edition() == ""
+		table := MemberStatus{Name: members[i].Name, Current: current.Commit(), Lags: agreement.Lags(i), Lacks: agreement.Lacks[i]}
 		if agreement.Served != nil {
 			table.Served = new(agreement.Served[i].Commit())
 		}

@@ -80,7 +80,7 @@ type MemberStatus struct {
 	// Served is the version that reads see, and Current the table's latest, which may be of another edition.
 	// A pinned group does not look for the latest, and leaves Current and Lacks empty.
 	Served, Current schema.Commit
-	// Lacks is set if the table lags: another is at that edition, which this one has not published, or has rolled back.
+	// Lacks is set if the table lags: another is at that edition, which this one has not published since the served one, or has rolled back.
 	Lacks string
 }
 

@@ -21,6 +21,7 @@ type Collection struct {
 	Expired      int64    // how many versions the commit expires
 	Garbage      []string // sorted; no later commit can name any of it
 	HeldBy       string   // in a group, the first table that is held
+	KeptForGroup int64    // how many more versions would expire if the table had no group
 }
 
 // CollectTerms are admin.GCOptions.
@@ -125,6 +126,9 @@ func planCollection(ctx context.Context, known *survey, base Version, allowed ex
 	plan.Watermark = max(base.Watermark, allowed.watermark)
 	plan.Oldest = oldestToRetain(history, min(plan.Watermark, allowed.keepFrom))
 	plan.Expired = plan.Oldest - base.Oldest
+	if allowed.keepFrom > 0 {
+		plan.KeptForGroup = oldestToRetain(history, plan.Watermark) - plan.Oldest
+	}
 	if err := known.readLayers(ctx, history[:base.Version-plan.Oldest+1]); err != nil {
 		return Collection{}, err
 	}

@@ -42,8 +42,13 @@ type Agreement struct {
 	Edition string
 	Served  []Version
 	Current []Version
-	// Lacks has an edition that another table is at, and that is not in this one's served chain; or "".
+	// Lacks has an edition that another table is at, and that this one's served chain does not have from the served one on; or "".
 	Lacks []string
+}
+
+// Lags reports whether a table keeps the group from moving on.
+func (a Agreement) Lags(table int) bool {
+	return a.Lacks[table] != "" || a.Current[table].Edition() == ""
 }
 
 // ErrNoEdition says that a group's tables have no edition in common.
@@ -115,13 +120,15 @@ func (g *Group) Agree(ctx context.Context, current []Version) (Agreement, error)
 		return Agreement{}, err
 	}
 	agreement := Agreement{Served: served, Current: current}
-	if agreement.Lacks, err = g.lacks(ctx, current); err != nil {
+	if served != nil {
+		agreement.Edition = served[0].Edition()
+	}
+	if agreement.Lacks, err = g.lacks(ctx, current, agreement.Edition); err != nil {
 		return Agreement{}, err
 	}
 	if served == nil {
 		return agreement, fmt.Errorf("%w: %w: %s", errs.ErrNoVersion, ErrNoEdition, strings.Join(g.Explain(agreement), "; "))
 	}
-	agreement.Edition = served[0].Edition()
 	return agreement, nil
 }
 
@@ -151,21 +158,22 @@ func (g *Group) firstInCommon(ctx context.Context) ([]Version, error) {
 	return nil, nil
 }
 
-func (g *Group) lacks(ctx context.Context, current []Version) ([]string, error) {
+// lacks looks no further back than the served edition, if there is one. Unless every table is at the served edition, it finds one that lags.
+func (g *Group) lacks(ctx context.Context, current []Version, served string) ([]string, error) {
 	lacks := make([]string, len(g.chains))
 	for i := range g.chains {
-		for _, other := range current {
-			if other.Edition() == "" {
-				continue
-			}
-			found, err := g.chains[i].find(ctx, other.Edition())
+		has := map[string]bool{"": true}
+		for link, err := range g.chains[i].all(ctx) {
 			if err != nil {
 				return nil, g.members[i].about(err)
 			}
-			if found.Manifest == nil {
-				lacks[i] = other.Edition()
+			has[link.Edition()] = true
+			if served != "" && link.Edition() == served {
 				break
 			}
+		}
+		if at := slices.IndexFunc(current, func(other Version) bool { return !has[other.Edition()] }); at >= 0 {
+			lacks[i] = current[at].Edition()
 		}
 	}
 	return lacks, nil

@@ -101,6 +101,9 @@ func collectGroup(ctx context.Context, c *console, names []string, options admin
 		c.notef("note: %s is held, so nothing in its group expires", held)
 	}
 	for i, result := range results {
+		if result.KeptForGroup > 0 {
+			c.notef("note: %s keeps %s past the retention, for its group", names[i], count(result.KeptForGroup, "version"))
+		}
 		if !asJSON {
 			printCollection(c, names[i], result, options.DryRun)
 		} else if err := c.printJSON(collection{names[i], options.DryRun, result}); err != nil {

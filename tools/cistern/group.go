@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/admin"
+	"github.com/cistern/cistern/internal/remote"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 )
@@ -26,7 +27,7 @@ in the order that its readers do. With no such edition, the exit code is 2.`,
 	}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		tables, err := groupMembers(cmd.Context(), args, storeOrServer)
+		tables, err := groupMembers(cmd.Context(), args, latestOf)
 		if err != nil {
 			return err
 		}
@@ -41,6 +42,15 @@ in the order that its readers do. With no such edition, the exit code is 2.`,
 		}
 	}
 	return cmd
+}
+
+// latestOf opens a table as it is now, and not as a server's group serves it.
+func latestOf(ctx context.Context, name string) (store.Store, error) {
+	st, err := storeOrServer(ctx, name)
+	if client, ok := st.(*remote.Client); ok && err == nil {
+		return client.Latest(), nil
+	}
+	return st, err
 }
 
 func groupMembers(ctx context.Context, names []string, open func(context.Context, string) (store.Store, error)) ([]admin.Member, error) {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // buildEdition rebuilds each table with one row, which has the edition's name.
@@ -29,6 +31,30 @@ func TestGroup(t *testing.T) {
 		succeed(t, "group", "nodes", "edges"))
 	assert.Regexp(t, `^{"edition":"a","tables":\[{"name":"nodes","served":{"version":1,.*"lags":false},{"name":"edges",.*"lags":true,"lacks":"b"}\]}\n$`,
 		succeed(t, "group", "nodes", "edges", "--json"))
+}
+
+// A retry of yesterday's task can land after today's.
+func TestRunsThatLandInAnotherOrderShowAsALag(t *testing.T) {
+	t.Chdir(t.TempDir())
+	buildEdition(t, "a", "nodes", "edges")
+	buildEdition(t, "b", "nodes")
+	buildEdition(t, "c", "nodes", "edges")
+	buildEdition(t, "b", "edges")
+	assert.Regexp(t, `(?s)edition c\..*nodes .* lags: lacks b\nedges .* waits for the others`, succeed(t, "group", "nodes", "edges"))
+	assert.Contains(t, cistern(t, "gc", "nodes", "edges", "--retain", "0s").stderr, "note: nodes keeps 1 version past the retention, for its group")
+
+	buildEdition(t, "d", "nodes", "edges")
+	assert.NotContains(t, succeed(t, "group", "nodes", "edges"), "lags")
+	assert.Empty(t, cistern(t, "gc", "nodes", "edges", "--retain", "0s").stderr)
+}
+
+func TestGroupSeesALagThroughAServer(t *testing.T) {
+	t.Chdir(t.TempDir())
+	buildEdition(t, "a", "nodes", "edges")
+	buildEdition(t, "b", "nodes")
+	require.NoError(t, os.WriteFile("server.yaml", []byte("tables: {nodes: nodes, edges: edges}\ngroups: {map: [nodes, edges]}\n"), 0o666))
+	tables := startServing(t, "serve", "--config", "server.yaml").url + "/tables/"
+	assert.Contains(t, succeed(t, "group", tables+"nodes", tables+"edges"), "lags: lacks b")
 }
 
 func TestGCOfAGroup(t *testing.T) {

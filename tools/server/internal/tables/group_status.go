@@ -51,7 +51,7 @@ func (g *Group) Status() GroupStatus {
 		if agreement.Current != nil {
 			member.Current = new(agreement.Current[i].Commit())
 			member.Lacks = agreement.Lacks[i]
-			member.Lags = member.Lacks != "" || member.Current.Edition == ""
+			member.Lags = agreement.Lags(i)
 		}
 		status.Tables = append(status.Tables, member)
 	}
