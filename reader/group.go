@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/table"
@@ -39,22 +40,25 @@ func OpenGroup(ctx context.Context, members []Member, options *Options) (*Group,
 		untyped = append(untyped, table.Member{Name: member.Name, Store: member.Store, Options: cmp.Or(options, &Options{}).untyped()})
 	}
 	var err error
-	if g.untyped, err = table.OpenGroup(ctx, untyped); err != nil {
+	if g.untyped, err = table.OpenGroup(ctx, untyped, nil); err != nil {
 		return nil, err
 	}
 	return g, nil
 }
 
-// Table returns the table with a name, or nil if the group has none. It moves and closes only with the group.
+// Table returns the table with a name. It moves and closes only with the group. If the group has none of that name,
+// whatever is asked of the result fails with ErrInvalid.
 func (g *Group) Table(name string) *Table {
 	at := slices.Index(g.names, name)
 	if at < 0 {
-		return nil
+		return (*Table)(table.AbsentTable(noSuchTable(name, g.names)))
 	}
 	return (*Table)(g.untyped.Tables()[at])
 }
 
-var errNilTable = errs.Invalid("the table is nil, as a group gives for a name that it does not have")
+func noSuchTable(name string, names []string) error {
+	return errs.Invalid("the group has no table named %q, only %s", name, strings.Join(names, ", "))
+}
 
 // Refresh moves to the edition that the tables agree on now, once all of it is warm. If it fails, no table moves.
 // On a pinned group it does nothing.
@@ -120,11 +124,12 @@ func (g *Group) Snapshot() (*GroupSnapshot, error) {
 // Edition returns the one that it holds.
 func (s *GroupSnapshot) Edition() string { return s.snapshots[0].Version().Manifest.Edition() }
 
-// Table returns a table's snapshot, for Rows.At, or nil if the group has no table of that name.
+// Table returns a table's snapshot, for Rows.At. If the group has no table of that name, reads of the result fail with
+// ErrInvalid, and its Info panics with that error.
 func (s *GroupSnapshot) Table(name string) *Snapshot {
 	at := slices.Index(s.names, name)
 	if at < 0 {
-		return nil
+		return (*Snapshot)(table.AbsentSnapshot(noSuchTable(name, s.names)))
 	}
 	return (*Snapshot)(s.snapshots[at])
 }

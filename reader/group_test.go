@@ -174,13 +174,46 @@ func TestAGroupRefusesBadInput(t *testing.T) {
 		require.ErrorIs(t, err, c.is, words)
 		require.ErrorContains(t, err, words)
 	}
+}
 
+func TestANameThatTheGroupLacksIsInEveryError(t *testing.T) {
+	nodes, edges := tabletest.Dir(t), tabletest.Dir(t)
+	tabletest.WriteEdition(t, "mon", nodes, edges)
 	m := openGroup(t, mapOf(nodes, edges), reader.Options{})
-	require.ErrorIs(t, tabletest.BindError[int64, tabletest.Item](m.Table("roads")), reader.ErrInvalid)
 	snapshot, err := m.Snapshot()
 	require.NoError(t, err)
 	defer snapshot.Close()
-	_, _, err = m.nodes.At(snapshot.Table("roads")).Get(t.Context(), 0)
+
+	roads, held := m.Table("roads"), snapshot.Table("roads")
+	_, infoErr := roads.Info()
+	_, snapshotErr := roads.Snapshot()
+	_, olderErr := roads.SnapshotAt(t.Context(), "1")
+	_, _, getErr := m.nodes.At(held).Get(t.Context(), 0)
+	bindErr := tabletest.BindError[int64, tabletest.Item](roads)
+	for _, err := range []error{infoErr, snapshotErr, olderErr, getErr, bindErr, roads.Refresh(t.Context()), roads.Stats().SwapError, held.Warm(t.Context())} {
+		require.ErrorIs(t, err, reader.ErrInvalid)
+		require.ErrorContains(t, err, `no table named "roads", only nodes, edges`)
+	}
+	assert.PanicsWithError(t, infoErr.Error(), func() { held.Info() })
+	require.NoError(t, roads.Close())
+	require.NoError(t, held.Close())
+}
+
+func TestRowsReadOnlyTheirOwnTablesSnapshots(t *testing.T) {
+	nodes, edges := tabletest.Dir(t), tabletest.Dir(t)
+	tabletest.WriteEdition(t, "mon", nodes, edges)
+	m := openGroup(t, mapOf(nodes, edges), reader.Options{})
+	snapshot, err := m.Snapshot()
+	require.NoError(t, err)
+	defer snapshot.Close()
+	_, _, err = m.nodes.At(snapshot.Table("nodes")).Select().At(snapshot.Table("edges")).Get(t.Context(), 0)
+	require.ErrorIs(t, err, reader.ErrInvalid)
+	require.ErrorContains(t, err, "the snapshot is of table edges, but the rows are bound to table nodes")
+
+	tabletest.WriteEdition(t, "tue", nodes, edges)
+	other := openGroup(t, mapOf(nodes, edges), reader.Options{})
+	assert.Equal(t, "mon", servedText(t, other.nodes.At(snapshot.Table("nodes"))), "another handle of the same table will do")
+	_, _, err = other.nodes.At(snapshot.Table("edges")).Get(t.Context(), 0)
 	require.ErrorIs(t, err, reader.ErrInvalid)
 }
 

@@ -40,6 +40,7 @@ type Options struct {
 	// Close does not wait for it. It runs on the goroutine that looked: the poller's, a caller of Refresh, or a
 	// read that met a missing object. Calls to it may overlap.
 	// In a group it is called for each table that has moved, once they all have, and for every table with an error.
+	// It is not told which table that is: Group.Status has the commit that each one serves.
 	OnSwap func(from, to schema.Commit, err error)
 	// OnFetch is told of each read of CacheDir or Shared, and of a data file in the store, from many goroutines.
 	// Readers wait for it, and it must not use the Table.

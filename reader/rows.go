@@ -16,7 +16,8 @@ type Key = query.Key
 // Rows reads a table with keys of type K and rows of type R.
 type Rows[K, R any] struct {
 	*binding
-	head table.Head
+	head  table.Head
+	table *table.Table
 }
 
 // binding is what a Rows shares with those that At makes of it.
@@ -33,21 +34,19 @@ type binding struct {
 // A field binds to the column that its `cistern` tag or its own name gives; with the tag option "optional"
 // there need be none. A field may be wider than its column. A null needs a field that can be nil.
 func Bind[K, R any](t *Table, columns ...string) (*Rows[K, R], error) {
-	if t == nil {
-		return nil, errNilTable
-	}
 	now := func(s *format.Schema) error { return new(call[K, R]).bind(s, columns) }
 	// Named columns bind one query, often a stranger's, so they do not get to hold the table back.
 	later := func(s *format.Schema) error { return new(call[K, R]).bind(s, nil) }
 	if err := t.untyped().Require(reflect.TypeFor[call[K, R]](), now, later); err != nil {
 		return nil, err
 	}
-	return &Rows[K, R]{&binding{columns: slices.Clone(columns)}, t.untyped().Head()}, nil
+	return &Rows[K, R]{&binding{columns: slices.Clone(columns)}, t.untyped().Head(), t.untyped()}, nil
 }
 
-// At returns a Rows that reads a snapshot's version.
+// At returns a Rows that reads a snapshot's version. The snapshot may come from any handle of the same table.
+// If it is of another table, every read fails with ErrInvalid.
 func (r *Rows[K, R]) At(s *Snapshot) *Rows[K, R] {
-	return &Rows[K, R]{r.binding, s.untyped().Head()}
+	return &Rows[K, R]{r.binding, r.table.HeadAt(s.untyped()), r.table}
 }
 
 // Select returns a Rows that reads other columns, as if Bind had named them. They are checked by each call,

@@ -214,7 +214,7 @@ func (f *follower) close() {
 	for i, last := range f.withdraw(errTableClosed) {
 		closing.Go(func() {
 			if last == nil {
-				f.tables[i].closeSource(nil)
+				f.tables[i].closeSource(f.tables[i].sparedLayers())
 				return
 			}
 			f.tables[i].closeSource(last.Manifest.Layers)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
 
@@ -22,7 +24,8 @@ type Member struct {
 type Group struct{ follower *follower }
 
 // OpenGroup opens the edition that some tables agree on, or the one that their options pin.
-func OpenGroup(ctx context.Context, members []Member) (*Group, error) {
+// known may be nil, or have what has been read of the same members' histories. If the group opens, it takes that over.
+func OpenGroup(ctx context.Context, members []Member, known *catalog.Group) (*Group, error) {
 	if err := checkMembers(members); err != nil {
 		return nil, err
 	}
@@ -34,7 +37,7 @@ func OpenGroup(ctx context.Context, members []Member) (*Group, error) {
 		}
 		histories[i] = catalog.Member{Name: member.Name, Store: f.tables[i].source.Store}
 	}
-	f.group = catalog.NewGroup(histories)
+	f.group = cmp.Or(known, catalog.NewGroup(histories))
 	if err := f.start(ctx); err != nil {
 		return nil, err
 	}
@@ -104,11 +107,26 @@ func (f *follower) chooseEdition(ctx context.Context, moves []*move, skip func(t
 // isRetained reports whether every table has a version to serve that is still in its history.
 func isRetained(moves []*move, current []catalog.Version) bool {
 	for i, m := range moves {
-		if !current[i].Follows(m.from) || current[i].CheckKeeps(m.from) != nil {
+		if !retains(current[i], m.from) {
 			return false
 		}
 	}
 	return true
+}
+
+func retains(current, earlier catalog.Version) bool {
+	return current.Follows(earlier) && current.CheckKeeps(earlier) == nil
+}
+
+// sparedLayers returns those of the version that a table's group has withdrawn, if the table itself still retains that.
+func (t *Table) sparedLayers() []format.Layer {
+	f := t.follower
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.seen.Current == nil || !retains(f.seen.Current[slices.Index(f.tables, t)], t.last) {
+		return nil
+	}
+	return t.last.Layers
 }
 
 // Tables lends them, in order.

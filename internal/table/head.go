@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/tiers"
 )
 
@@ -22,21 +24,50 @@ func (t *Table) Head() Head { return Head{&t.current, t} }
 
 // Head stays at the snapshot's version.
 func (s *Snapshot) Head() Head {
-	if s == nil {
-		return Head{version: &nowhere}
+	if s.absent != nil {
+		return s.absent.Head()
 	}
 	return Head{version: &s.open}
 }
 
-// nowhere is the version of a nil Snapshot.
-var nowhere atomic.Pointer[Version]
+// HeadAt is the Head of a snapshot, if that is of this table. Otherwise every call through it fails.
+func (t *Table) HeadAt(s *Snapshot) Head {
+	switch {
+	case s == nil:
+		return AbsentTable(errs.Invalid("the snapshot is nil")).Head()
+	case s.absent != nil || t.owns(s.version):
+		return s.Head()
+	}
+	reason := errs.Invalid("the snapshot is of %s, but the rows are bound to %s", s.version.table.describe("another table"), t.describe("a different one"))
+	return AbsentTable(reason).Head()
+}
+
+// owns reports whether a version is this table's, though it may have been opened through another handle.
+func (t *Table) owns(v *Version) bool {
+	if v.table.follower == t.follower { // two tables of a group may be copies, with one id
+		return v.table == t
+	}
+	t.follower.mu.Lock()
+	defer t.follower.mu.Unlock()
+	if t.last.TableID != "" && v.Manifest.TableID != "" {
+		return t.last.TableID == v.Manifest.TableID
+	}
+	// A table has no id until its first commit.
+	return slices.ContainsFunc(t.last.Layers, func(l format.Layer) bool { return slices.Contains(v.Manifest.Layers, l) })
+}
+
+// describe names the table, if it is one of a group.
+func (t *Table) describe(otherwise string) string {
+	if t.name == "" {
+		return otherwise
+	}
+	return "table " + t.name
+}
 
 func (h Head) load() (*Version, error) {
 	switch v := h.version.Load(); {
 	case v != nil:
 		return v, nil
-	case h.version == &nowhere:
-		return nil, errs.Invalid("the snapshot is nil, as a group's gives for a name that it does not have")
 	case h.table == nil:
 		return nil, errSnapshotClosed
 	default:
@@ -65,6 +96,9 @@ func (t *Table) Read(ctx context.Context, read func(*Call) error) error {
 
 // Read is as a table's, but with no other version to move to.
 func (s *Snapshot) Read(ctx context.Context, read func(*Call) error) error {
+	if s.absent != nil {
+		return s.absent.Err()
+	}
 	return s.Head().read(ctx, &s.version.table.calls, read)
 }
 

@@ -15,6 +15,8 @@ type Snapshot struct {
 	version *Version
 	// open is version until Close.
 	open atomic.Pointer[Version]
+	// absent is set, in place of the rest, by AbsentSnapshot.
+	absent *Table
 }
 
 var errSnapshotClosed = fmt.Errorf("snapshot is %w", errs.ErrClosed)
@@ -35,7 +37,7 @@ func (t *Table) Snapshot() (*Snapshot, error) {
 // SnapshotAt opens any retained version by its number or "edition=NAME", or a staged write by its id.
 func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, error) {
 	served, err := t.Head().load()
-	if errors.Is(err, errs.ErrClosed) {
+	if errors.Is(err, errs.ErrClosed) || t.isAbsent() {
 		return nil, err
 	}
 	manifest, err := catalog.ResolveWithIndexes(ctx, latestOf(t.source.Store), version, t.source.HasOpen)
@@ -57,7 +59,12 @@ func newSnapshot(version *Version) *Snapshot {
 }
 
 // Version returns what the snapshot holds. Its schema and manifest outlast the snapshot; the rest needs a Call.
-func (s *Snapshot) Version() *Version { return s.version }
+func (s *Snapshot) Version() *Version {
+	if s.absent != nil {
+		panic(s.absent.Err())
+	}
+	return s.version
+}
 
 // Close lets the version go. Calls under way go on.
 func (s *Snapshot) Close() {

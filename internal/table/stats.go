@@ -22,6 +22,9 @@ type Stats struct {
 
 // Stats returns the table's counters. It works after Close too.
 func (t *Table) Stats() Stats {
+	if t.isAbsent() {
+		return Stats{SwapError: t.Err()}
+	}
 	f := t.follower
 	f.mu.Lock()
 	stats := t.stats

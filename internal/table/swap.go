@@ -139,6 +139,7 @@ func (f *follower) swap(moves []*move) error {
 	for _, m := range moves {
 		t := m.table
 		t.current.Store(m.next)
+		t.last = m.to
 		t.stats.Version = m.to.Version
 		t.stats.Committed = m.to.Time
 		t.stats.Swaps++

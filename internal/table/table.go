@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/engine"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
@@ -55,6 +56,8 @@ type Table struct {
 	// The follower's mu guards these, and changes of current.
 	requirements map[reflect.Type]func(*format.Schema) error
 	stats        Stats
+	// last is the manifest of the version that is served, or was until it was withdrawn.
+	last catalog.Version
 }
 
 var errTableClosed = fmt.Errorf("table is %w", errs.ErrClosed)
@@ -162,12 +165,17 @@ func (t *Table) Info() (schema.Info, error) {
 
 // Refresh moves to the version that the pointer names now, once that is warm. If it fails, the old one keeps serving.
 // For a table of a group it is the group's.
-func (t *Table) Refresh(ctx context.Context) error { return t.follower.refreshNow(ctx) }
+func (t *Table) Refresh(ctx context.Context) error {
+	if t.isAbsent() {
+		return t.Err()
+	}
+	return t.follower.refreshNow(ctx)
+}
 
 // Close stops following the pointer, mirroring and prefetching, and waits for writes to the disk and the shared cache.
 // Calls under way and open snapshots go on, and the last of them unmaps the files. For a table of a group it does nothing.
 func (t *Table) Close() {
-	if t.follower.group == nil {
+	if t.follower.group == nil && !t.isAbsent() {
 		t.follower.close()
 	}
 }

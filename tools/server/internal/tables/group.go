@@ -18,10 +18,13 @@ type Group struct {
 
 	// tried is closed once the first attempt to open it has ended.
 	tried chan struct{}
-	// opening admits one attempt at a time, and guards what histories has read.
+	// opening admits one attempt at a time, and guards looked.
 	opening chan struct{}
-	// histories is asked before each attempt, since it remembers: while there is no edition, one costs only the pointers.
+	// histories reads nothing, and only words why a table is held back.
 	histories *catalog.Group
+	// looked is asked before each attempt, since it remembers: while there is no edition, one costs only the pointers.
+	// The attempt that succeeds takes it over.
+	looked *catalog.Group
 	// found is what it last answered.
 	found  atomic.Pointer[catalog.Agreement]
 	handle atomic.Pointer[table.Group] // nil while it is not open, and for a table by itself
@@ -30,14 +33,21 @@ type Group struct {
 // NewGroup returns the group of some tables, none of which is pinned. Maintain will open it.
 func NewGroup(name string, tables ...*Table) *Group {
 	g := &Group{Name: name, tables: tables, tried: make(chan struct{}), opening: make(chan struct{}, 1)}
-	members := make([]catalog.Member, len(tables))
-	for i, t := range tables {
+	for _, t := range tables {
 		t.group = g
-		members[i] = catalog.Member{Name: t.Name, Store: t.Store}
 	}
-	g.histories = catalog.NewGroup(members)
+	g.histories = g.newHistories()
+	g.looked = g.newHistories()
 	g.found.Store(new(catalog.Agreement))
 	return g
+}
+
+func (g *Group) newHistories() *catalog.Group {
+	members := make([]catalog.Member, len(g.tables))
+	for i, t := range g.tables {
+		members[i] = catalog.Member{Name: t.Name, Store: t.Store}
+	}
+	return catalog.NewGroup(members)
 }
 
 // Alone returns the Group of a table by itself.
@@ -121,7 +131,7 @@ func (t *Table) connectAlone(ctx context.Context) error {
 }
 
 func (g *Group) connect(ctx context.Context) error {
-	found, err := g.histories.Load(ctx)
+	found, err := g.looked.Load(ctx)
 	g.found.Store(&found)
 	if err != nil {
 		return err
@@ -130,10 +140,11 @@ func (g *Group) connect(ctx context.Context) error {
 	for i, t := range g.tables {
 		members[i] = table.Member{Name: t.Name, Store: t.Store, Options: t.options()}
 	}
-	handle, err := table.OpenGroup(ctx, members)
+	handle, err := table.OpenGroup(ctx, members, g.looked)
 	if err != nil {
 		return err
 	}
+	g.looked = g.newHistories()
 	g.handle.Store(handle)
 	for i, opened := range handle.Tables() {
 		g.tables[i].serve(opened)
