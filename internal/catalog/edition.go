@@ -135,6 +135,17 @@ func (v Version) OfEdition(ctx context.Context, st store.Store, edition string) 
 	return found, err
 }
 
+// Editions reads the name of each that v retains, whether or not it was rolled back.
+func (v Version) Editions(ctx context.Context, st store.Store) (names []string, _ error) {
+	runs, err := v.runs(ctx, st)
+	for _, run := range runs {
+		if run.Edition() != "" {
+			names = append(names, run.Edition())
+		}
+	}
+	return names, err
+}
+
 // EditionReuse returns a clause if v retains a version with a staged rebuild's edition, and otherwise "".
 func (v Version) EditionReuse(ctx context.Context, st store.Store, rebuild Version) (string, error) {
 	edition := rebuild.Edition()

@@ -3,21 +3,34 @@ package tables
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/store"
 )
 
 // editions has the number that each "edition=NAME" stands for. Any commit may change that, so it lasts until the next.
 type editions struct {
 	numbers   sync.Map
 	resolving singleflight.Group
+	// retained is set once a name has been asked for in vain.
+	retained atomic.Pointer[retainedEditions]
+}
+
+// retainedEditions has all those of one commit's history, so it does not grow with what callers ask for.
+type retainedEditions struct {
+	commit format.Ref
+	names  []string
 }
 
 // errOtherEdition is a refusal, so that it does not count as a failed read.
@@ -35,14 +48,14 @@ func (t *Table) readEdition(ctx context.Context, edition string, read ReadFunc) 
 	if !errors.Is(err, errOtherEdition) {
 		return err
 	}
-	number, err := t.openEdition(ctx, catalog.EditionPrefix+edition)
+	number, err := t.openEdition(ctx, edition)
 	if err != nil {
 		return err
 	}
 	return t.Read(ctx, number, read)
 }
 
-// openEdition opens the version that a name stands for, and returns its number.
+// openEdition opens the version that an edition's name stands for, and returns its number.
 func (t *Table) openEdition(ctx context.Context, name string) (string, error) {
 	known := t.editions.Load()
 	if number, isKnown := known.numbers.Load(name); isKnown {
@@ -55,7 +68,7 @@ func (t *Table) openEdition(ctx context.Context, name string) (string, error) {
 	number, err, _ := known.resolving.Do(name, func() (any, error) {
 		ctx, cancel := context.WithTimeout(t.life, openTimeout)
 		defer cancel()
-		version, err := catalog.Resolve(ctx, t.Store, name)
+		version, err := known.resolve(ctx, t.Store, name)
 		if err != nil {
 			return "", err
 		}
@@ -63,4 +76,53 @@ func (t *Table) openEdition(ctx context.Context, name string) (string, error) {
 		return version.Name(), nil
 	})
 	return number.(string), err
+}
+
+// resolve reads the pointer even for an edition that was unknown, since another server may have seen it published.
+func (e *editions) resolve(ctx context.Context, st store.Store, name string) (catalog.Version, error) {
+	if err := format.CheckEdition(name); err != nil {
+		return catalog.Version{}, err
+	}
+	if retained := e.retained.Load(); retained != nil && !slices.Contains(retained.names, name) {
+		pointer, err := catalog.ReadPointer(ctx, st)
+		if err != nil {
+			return catalog.Version{}, err
+		}
+		if pointer.Ref == retained.commit {
+			return catalog.Version{}, fmt.Errorf("%w: none that the table retains has the edition %s", errs.ErrNoVersion, name)
+		}
+	}
+	return catalog.ReadCurrent(ctx, st, func(current catalog.Version) (catalog.Version, error) {
+		history := &readOnce{Store: st}
+		version, err := current.OfEdition(ctx, history, name)
+		if errors.Is(err, errs.ErrNoVersion) {
+			if names, err := current.Editions(ctx, history); err == nil {
+				e.retained.Store(&retainedEditions{current.Ref, names})
+			}
+		}
+		return version, err
+	})
+}
+
+// readOnce keeps the manifests that one search has read, since it passes them more than once.
+type readOnce struct {
+	store.Store
+	read sync.Map
+}
+
+func (s *readOnce) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
+	type span struct {
+		name        string
+		off, length int64
+	}
+	asked := span{name, off, int64(len(p))}
+	if data, isKept := s.read.Load(asked); isKept {
+		copy(p, data.([]byte))
+		return nil
+	}
+	err := s.Store.ReadAt(ctx, name, p, off)
+	if err == nil {
+		s.read.Store(asked, slices.Clone(p))
+	}
+	return err
 }
