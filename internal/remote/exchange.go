@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/tiers"
@@ -135,6 +136,7 @@ func (x *exchange) failed(err error) error {
 		x.server.shun()
 	}
 	switch {
+	case errors.Is(err, catalog.ErrNoEdition): // the server's group is closed, which says nothing of this version
 	case x.version != nil && errors.Is(err, errs.ErrNoVersion): // it was there when it was opened
 		err = errs.Corrupt("%s: %w", err.Error(), fs.ErrNotExist)
 	case silent:

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 )
 
@@ -38,6 +39,7 @@ type kind struct {
 // kinds has the narrower first.
 var kinds = []kind{
 	{"no_table", 404, []error{errs.ErrNoTable}},
+	{"no_edition", 404, []error{errs.ErrNoVersion, catalog.ErrNoEdition}},
 	{"no_version", 404, []error{errs.ErrNoVersion}},
 	{"missing", 410, []error{errs.ErrCorrupt, fs.ErrNotExist}},
 	{"corrupt", 500, []error{errs.ErrCorrupt}},

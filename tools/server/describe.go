@@ -68,6 +68,7 @@ func (s *Server) listTables(w http.ResponseWriter, r *http.Request, _ *tables.Ta
 		entries[i].Status, _ = t.Status()
 		if served := t.Served(); served != nil {
 			entries[i].Commit = new(served.Manifest.Commit())
+			entries[i].Held = t.IsHeld()
 		}
 	}
 	return s.replier.SendJSON(w, map[string][]entry{"tables": entries})
@@ -91,6 +92,9 @@ func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *tables
 	if description.Stats != nil || p.Version != "" {
 		err := web.Read(r.Context(), w, t, p.Version, func(_ *table.Call, v *tables.Version) error {
 			description.Info = new(v.Info())
+			if p.Version == "" {
+				description.Held = t.IsHeld()
+			}
 			return nil
 		})
 		if err != nil {

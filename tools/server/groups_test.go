@@ -3,9 +3,13 @@ package server_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +21,7 @@ import (
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
 )
@@ -144,8 +149,9 @@ func TestAGroupWithNoEditionInCommonNamesTheTable(t *testing.T) {
 	expectBroken := func(why string) {
 		t.Helper()
 		require.Eventually(t, func() bool { return s.call(t, "GET /readyz", "").status != http.StatusOK }, patience, time.Millisecond)
-		s.call(t, "GET /tables/nodes/get?key=0", "").refused(t, http.StatusNotFound, "no_version", "table edges")
-		s.post(t, "nodes/refresh", "").refused(t, http.StatusNotFound, "no_version", why)
+		require.Eventually(t, func() bool { return s.group(t).Problem.Code == "no_edition" }, patience, time.Millisecond)
+		s.call(t, "GET /tables/nodes/get?key=0", "").refused(t, http.StatusNotFound, "no_edition", "table edges")
+		s.post(t, "nodes/refresh", "").refused(t, http.StatusNotFound, "no_edition", why)
 		group := s.group(t)
 		assert.Equal(t, []string{"broken", ""}, []string{group.State, group.Edition})
 		assert.Contains(t, group.Problem.Message, why)
@@ -207,6 +213,101 @@ func TestATableThatIsAheadOfItsGroupIsFollowedToo(t *testing.T) {
 	require.NoError(t, os.WriteFile(pointer, backup, 0o600))
 	s.post(t, "nodes/refresh", "")
 	s.call(t, "GET /tables/nodes/get?key=0&version=2", "").refused(t, http.StatusNotFound, "no_version", "versions 1 to 1")
+}
+
+func TestAHistoryIsReadOnceToOpenAndOnceForUnknownEditions(t *testing.T) {
+	dir, edges := tabletest.Dir(t), tabletest.Dir(t)
+	tabletest.WriteEdition(t, "mon", dir, edges)
+	for run := range 8 {
+		tabletest.WriteEdition(t, fmt.Sprint("run-", run), dir)
+	}
+	var read sync.Map
+	var rereads atomic.Int32
+	nodes := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
+		if _, again := read.Swap(call.Name, true); again && call.Method == "ReadAt" {
+			rereads.Add(1)
+		}
+		return apply()
+	}}
+	s := startMap(t, nodes, edges, time.Hour)
+	assert.Zero(t, rereads.Swap(0))
+
+	read.Clear()
+	ask := func(edition string) {
+		s.call(t, "GET /tables/nodes?version=edition="+edition, "").refused(t, http.StatusNotFound, "no_version", edition)
+	}
+	ask("tue")
+	assert.Zero(t, rereads.Load())
+	assert.Equal(t, 1, nodes.Count(func() { ask("tue") }), "the pointer")
+	assert.Equal(t, 1, nodes.Count(func() { ask("wed") }))
+	assert.Equal(t, "3 [run-1] run-1", s.firstRow(t, "nodes", "edition=run-1"))
+}
+
+func TestAClientIsToldThatTheServersGroupHasNoEdition(t *testing.T) {
+	nodes, edges := tabletest.Dir(t), tabletest.Dir(t)
+	tabletest.WriteEdition(t, "mon", nodes)
+	tabletest.WriteEdition(t, "tue", edges)
+	s := startMap(t, nodes, edges, time.Hour)
+	table, err := cistern.Open(t.Context(), s.url+"/tables/nodes", &cistern.Options{Reader: reader.Options{Version: "edition=mon"}})
+	require.NoError(t, err)
+	defer table.Close()
+	_, _, err = tabletest.Bind[int64, tabletest.Item](t, table).Get(t.Context(), 0)
+	require.ErrorIs(t, err, reader.ErrNoEdition)
+	require.NotErrorIs(t, err, reader.ErrCorrupt)
+}
+
+func TestATableThatIsAheadShowsItsHoldAndWarmsWhatItServes(t *testing.T) {
+	nodes, edges := tabletest.Dir(t), tabletest.Dir(t)
+	tabletest.WriteEdition(t, "mon", nodes, edges)
+	tabletest.WriteEdition(t, "tue", edges)
+	s := startMap(t, nodes, edges, time.Hour)
+	type table struct {
+		Version int
+		Held    bool
+	}
+	s.post(t, "edges/hold", "")
+	assert.Equal(t, table{1, true}, decoded[table](t, s.call(t, "GET /tables/edges", "")))
+	assert.Equal(t, table{1, false}, decoded[table](t, s.call(t, "GET /tables/edges?version=1", "")))
+	assert.Equal(t, []table{{1, false}, {1, true}}, decoded[struct{ Tables []table }](t, s.call(t, "GET /tables", "")).Tables)
+
+	job := decoded[struct{ Options struct{ Version string } }](t, s.post(t, "edges/warm", "{}"))
+	assert.Equal(t, "1", job.Options.Version)
+}
+
+func TestATableThatClosesWithItsGroupKeepsItsMirrorUntilItsOwnVersionExpires(t *testing.T) {
+	nodes, edges := tabletest.Dir(t), tabletest.Dir(t)
+	tabletest.WriteEdition(t, "mon", nodes, edges)
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, log.Close()) })
+	config := server.Config{
+		Tables: []server.TableConfig{
+			{Name: "nodes", Store: &tabletest.Spy{Store: nodes}, MirrorDir: t.TempDir()},
+			{Name: "edges", Store: &tabletest.Spy{Store: edges}, MirrorDir: t.TempDir()},
+		},
+		Groups:     []server.GroupConfig{{Name: "map", Tables: []string{"nodes", "edges"}}},
+		AdminToken: adminToken,
+		Poll:       time.Millisecond,
+		Logger:     slog.New(slog.NewTextHandler(log, nil)),
+	}
+	s := start(t, config)
+	isMirrored := func(table int) bool {
+		copies, _ := filepath.Glob(filepath.Join(config.Tables[table].MirrorDir, "*", "[^p]*"))
+		return len(copies) > 0
+	}
+	logged := func(words string) int { return strings.Count(string(tabletest.ReadFile(t, log.Name())), words) }
+	require.Eventually(t, func() bool { return isMirrored(0) && isMirrored(1) }, patience, time.Millisecond)
+
+	tabletest.WriteEdition(t, "tue", edges)
+	tabletest.CollectAlone(t, edges)
+	require.Eventually(t, func() bool { return logged("table is closed") == 2 && !isMirrored(1) }, patience, time.Millisecond)
+	s.post(t, "nodes/refresh", "") // which waits for the group to have closed
+	assert.True(t, isMirrored(0))
+	assert.Zero(t, logged(`has expired" table=nodes`))
+
+	tabletest.WriteEdition(t, "wed", nodes)
+	tabletest.CollectAlone(t, nodes)
+	require.Eventually(t, func() bool { return !isMirrored(0) }, patience, time.Millisecond)
 }
 
 func TestBadGroupsAreRefused(t *testing.T) {

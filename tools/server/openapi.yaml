@@ -311,7 +311,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                version: {type: [integer, string], description: As the version parameter. The default is the current version or the pinned one.}
+                version: {type: [integer, string], description: As the version parameter. The default is the current version; or the served one if the table is pinned or in a group.}
                 indexes: {type: boolean, description: Only the indexes and filters.}
       responses:
         "202": {$ref: "#/components/responses/JobStarted"}

@@ -43,11 +43,7 @@ func (a *API) warm(w http.ResponseWriter, r *http.Request, t *tables.Table) erro
 			return errNoRedis
 		}
 	}
-	pin := t.Pin
-	if served := t.Served(); served != nil && pin != "" { // an edition may have come to mean a later version
-		pin = served.Name()
-	}
-	version, err := catalog.Resolve(r.Context(), t.Store, cmp.Or(string(body.Version), pin))
+	version, err := catalog.Resolve(r.Context(), t.Store, cmp.Or(string(body.Version), t.DefaultVersion()))
 	if err != nil {
 		return err
 	}

@@ -85,22 +85,53 @@ func (v *versions) closeExpired(oldest int64) {
 // watchExpiry closes the group if a version that it serves has expired.
 func (g *Group) watchExpiry(ctx context.Context) {
 	var reason error
-	var expired []*Table
 	for _, t := range g.tables {
 		if err := t.servedExpiry(ctx); err != nil {
-			t.Log.Error("table is closed, since its version has expired", "error", err)
 			reason = err
-			expired = append(expired, t)
 		}
 	}
-	if reason == nil {
-		return
+	if reason != nil {
+		g.closeFor(reason)
+	}
+	for _, t := range g.tables {
+		t.clearIfExpired(ctx)
+	}
+}
+
+// closeFor closes every table, though only one's version may have expired.
+func (g *Group) closeFor(reason error) {
+	for _, t := range g.tables {
+		served := t.current.Load()
+		if served == nil {
+			continue
+		}
+		t.left = served.Manifest
+		if err := t.expiry(t.left); err != nil {
+			t.Log.Error("table is closed, since its version has expired", "error", err)
+		} else {
+			t.Log.Error("table is closed along with its group", "error", reason)
+		}
 	}
 	g.close(func(t *Table) error { return notOpen{t.Name, reason} })
+}
+
+// clearIfExpired deletes the copies of the version that a closed table has left, once that has expired.
+func (t *Table) clearIfExpired(ctx context.Context) {
+	if t.left.Manifest == nil {
+		return
+	}
+	if t.Err() == nil { // it is open again, and looks after its own copies
+		t.left = catalog.Version{}
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	for _, t := range expired {
+	if t.expiry(t.left) == nil {
+		_ = t.lookAtLatest(ctx) // the next poll looks again
+	}
+	if t.expiry(t.left) != nil {
 		t.clearCopies(ctx)
+		t.left = catalog.Version{}
 	}
 }
 

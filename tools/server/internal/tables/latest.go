@@ -78,3 +78,19 @@ func (t *Table) lookAtLatest(ctx context.Context) error {
 	}
 	return nil
 }
+
+// IsHeld reports whether the table is held, as of the latest commit that has been seen, whichever version it serves.
+func (t *Table) IsHeld() bool {
+	latest := t.latest.Load()
+	return latest != nil && latest.Commit().Held
+}
+
+// DefaultVersion names what a read with no version gets from a table that is pinned or in an open group. For any other
+// it is "", the current version.
+func (t *Table) DefaultVersion() string {
+	// A pinned edition may have come to mean a later version.
+	if served := t.Served(); served != nil && (t.Pin != "" || t.isGrouped()) {
+		return served.Name()
+	}
+	return t.Pin
+}

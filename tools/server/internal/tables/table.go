@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/internal/table"
 	"github.com/cistern/cistern/internal/tiers"
@@ -56,6 +57,8 @@ type Table struct {
 	state atomic.Pointer[state]
 	versions
 	metadata metadataCache
+	// left is the version that was served when an expiry closed the table, while its copies remain. Only Maintain uses it.
+	left catalog.Version
 }
 
 // state is an open table, or why there is none.
