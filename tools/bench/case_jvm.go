@@ -86,10 +86,15 @@ func sparkIncremental(b *bench) (result, error) {
 		return result{}, err
 	}
 	both := func(job string, rounds int) (result, error) {
-		return withoutAllocations(b.race(trial{unit: "row", ops: s.rows, rounds: rounds, contenders: []contender{
-			{name: "cistern", run: func() (uint64, error) { return s.call("incremental " + job) }},
-			{name: "plain", run: func() (uint64, error) { return s.call("plain " + job) }},
-		}}))
+		t := trial{unit: "row", ops: s.rows, rounds: rounds}
+		for _, side := range [][2]string{{"cistern", "incremental"}, {"plain", "plain"}} {
+			t.contenders = append(t.contenders, contender{
+				name:    side[0],
+				prepare: func() error { return nil }, // a job this long needs no warming
+				run:     func() (uint64, error) { return s.call(side[1] + " " + job) },
+			})
+		}
+		return withoutAllocations(b.race(t))
 	}
 	if _, err := both("range", 2); err != nil { // to make the tables, and compile the comparison
 		return result{}, err
