@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,5 +44,9 @@ func TestSpillingBuildKeepsNearItsBudget(t *testing.T) {
 	}
 	idle, busy := peak(10), peak(25_000) // six times the budget
 	t.Logf("%d MiB for a few rows, %d MiB for 95 MiB", idle, busy)
-	assert.Less(t, busy-idle, 4*budget) // the race detector multiplies what the heap takes
+	most := 3 * budget
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		most *= 2 // the race detector multiplies what the heap takes
+	}
+	assert.Less(t, busy-idle, most)
 }
