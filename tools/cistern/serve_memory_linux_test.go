@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -101,10 +100,7 @@ func TestStalledReadersOfALargeRowLeaveRoomForSmallGets(t *testing.T) {
 	bucket := testenv.S3(t)
 	bucket.Setenv(t)
 	setTokens(t, "", "")
-	// Not this binary, in which the race detector would multiply the memory.
-	program := filepath.Join(t.TempDir(), "cistern")
-	built, err := exec.CommandContext(t.Context(), "go", "build", "-o", program).CombinedOutput()
-	require.NoError(t, err, "%s", built)
+	program := buildProgram(t)
 	items := []tabletest.Item{{ID: 0, Text: "small"}, {ID: 1, Text: strings.Repeat("x", rowBytes)}, {ID: 2, Text: "small"}}
 
 	for _, compression := range []schema.Compression{schema.None, schema.Zstd} {
