@@ -9,6 +9,9 @@ TYPESCRIPT = 5.9.3
 # CSTORES=1 has bench, test and lint take in the benchmark's C peers.
 BENCH_TAGS = $(if $(CSTORES),-tags cstores)
 
+# golangci-lint would replay another checkout's findings under that one's paths, where no exclusion matches them.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
+
 # The releases that sdk/java/spark/pom.xml tests on.
 PYSPARK_4 = 4.3.0
 PYSPARK_3.5 = 3.5.10
