@@ -1,7 +1,6 @@
 package server
 
 import (
-	"crypto/subtle"
 	"net"
 	"net/http"
 	"net/netip"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/access"
 	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
@@ -20,37 +20,41 @@ var (
 	errNeedsToken = web.Refuse(http.StatusUnauthorized, wire.Unauthorized, "the read token is missing or wrong: send it as Authorization: Bearer TOKEN")
 	errNeedsAdmin = web.Refuse(http.StatusUnauthorized, wire.Unauthorized, "the admin token is missing or wrong: send it as Authorization: Bearer TOKEN")
 	errOnlyReads  = web.Refuse(http.StatusForbidden, wire.Unauthorized, "that token only reads: this needs the admin token")
+	errNoMetrics  = web.Refuse(http.StatusForbidden, wire.Unauthorized, "that token does not see the metrics: this needs one for metrics, or for every table")
 )
 
-func (s *Server) authorize(r *http.Request, needs web.Access) error {
-	if err := s.checkHost(r); err != nil {
-		return err
+// authorize returns what the caller may do, even if that is too little. It does not look at which table is asked for.
+func (s *Server) authorize(r *http.Request, tokens *access.Tokens, needs web.Access) (*access.Grant, error) {
+	if err := s.checkHost(r, tokens); err != nil {
+		return nil, err
 	}
 	switch {
 	case needs == web.Anyone:
-		return nil
+		return nil, nil
 	case isCrossSite(r):
-		return errCrossSite
-	case needs == web.Reader && s.config.ReadToken == "":
-		return nil
+		return nil, errCrossSite
 	}
-	reads := hasToken(r, s.config.ReadToken)
-	changes := hasToken(r, s.config.AdminToken)
+	grant := tokens.Grant(secretOf(r))
 	switch {
-	case changes || reads && needs == web.Reader:
-		return nil
-	case reads:
-		return errOnlyReads
-	case needs == web.Admin:
-		return errNeedsAdmin
+	case needs == web.Admin && (grant == nil || grant.Name == ""):
+		return nil, errNeedsAdmin
+	case grant == nil:
+		return nil, errNeedsToken
+	case needs == web.Admin && grant.Scope != access.Admin:
+		return grant, errOnlyReads
+	case needs == web.Monitor && !grant.SeesMetrics():
+		return grant, errNoMetrics
 	default:
-		return errNeedsToken
+		return grant, nil
 	}
 }
 
-func hasToken(r *http.Request, token string) bool {
-	scheme, given, _ := strings.Cut(web.Header(r, "Authorization"), " ")
-	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1
+func secretOf(r *http.Request) string {
+	scheme, secret, _ := strings.Cut(web.Header(r, "Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return secret
 }
 
 // isCrossSite covers reads too, which http.CrossOriginProtection does not: another site's page could tell a row
@@ -65,16 +69,16 @@ func isCrossSite(r *http.Request) bool {
 }
 
 // checkHost stops DNS rebinding, in which a page gives its own name this machine's address.
-func (s *Server) checkHost(r *http.Request) error {
+func (s *Server) checkHost(r *http.Request, tokens *access.Tokens) error {
 	name := (&url.URL{Host: r.Host}).Hostname()
-	if name == "127.0.0.1" || strings.EqualFold(name, "localhost") || s.answersTo(name, r) {
+	if name == "127.0.0.1" || strings.EqualFold(name, "localhost") || s.answersTo(name, r, tokens) {
 		return nil
 	}
 	return web.Refuse(http.StatusForbidden, codeForbidden,
 		"this server does not answer to the name %.260q: use localhost, or a name that it is set up to allow", name)
 }
 
-func (s *Server) answersTo(name string, r *http.Request) bool {
+func (s *Server) answersTo(name string, r *http.Request, tokens *access.Tokens) bool {
 	c := &s.config
 	if address, err := netip.ParseAddr(name); err == nil && (address.IsLoopback() || c.Exposed) {
 		return true
@@ -82,7 +86,7 @@ func (s *Server) answersTo(name string, r *http.Request) bool {
 	if len(c.Hosts) > 0 {
 		return slices.ContainsFunc(c.Hosts, func(host string) bool { return strings.EqualFold(host, name) })
 	}
-	return c.Exposed && (c.ReadToken != "" || !cameOverLoopback(r))
+	return c.Exposed && (tokens.AreNeeded() || !cameOverLoopback(r))
 }
 
 func cameOverLoopback(r *http.Request) bool {

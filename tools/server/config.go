@@ -2,10 +2,10 @@ package server
 
 import (
 	"cmp"
+	"crypto/tls"
 	"log/slog"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cistern/cistern/internal/diskcache"
@@ -38,7 +38,11 @@ type Config struct {
 	AdminToken string
 	// ReadToken, if set, is needed to read.
 	ReadToken string
-	// Exposed says that other machines can connect. It needs a ReadToken, or else Anonymous.
+	// Tokens are accepted beside those two. With any that is not for Admin, every read needs a token.
+	Tokens []TokenConfig
+	// Certificate, if set, has Serve speak HTTPS. It takes the place of those in Listening.TLS.
+	Certificate *tls.Certificate
+	// Exposed says that other machines can connect. It needs a ReadToken or Tokens, or else Anonymous.
 	Exposed, Anonymous bool
 	// Hosts are the names, besides those of loopback, that a request's Host header may have. An Exposed server
 	// that lists none takes any.
@@ -73,6 +77,8 @@ type TableConfig struct {
 	Version, MirrorDir string
 	// Required keeps the server from being ready until this table is open.
 	Required bool
+	// Origin, such as a file and line, starts any error about it.
+	Origin string
 }
 
 // GroupConfig is tables that serve one edition, and move to the next together, as for reader.OpenGroup.
@@ -80,6 +86,8 @@ type GroupConfig struct {
 	Name string
 	// Tables are names from Config.Tables. None is pinned, or in another group.
 	Tables []string
+	// Origin is as for a table.
+	Origin string
 }
 
 var (
@@ -89,68 +97,75 @@ var (
 )
 
 func (c *Config) check() error {
-	named := map[string]bool{}
-	for _, t := range c.Tables {
-		switch {
-		case !tableName.MatchString(t.Name):
-			return errs.Invalid("%q cannot name a table: use up to 128 letters, digits and _, with . or - after the first", t.Name)
-		case named[t.Name]:
-			return errs.Invalid("two tables are named %q", t.Name)
-		case t.Store == nil:
-			return errs.Invalid("table %q has no store", t.Name)
+	for i, t := range c.Tables {
+		if err := c.checkTable(i); err != nil {
+			return at(t.Origin, err)
 		}
-		named[t.Name] = true
 	}
-	if err := c.checkGroups(); err != nil {
-		return err
+	groupOf := map[string]string{}
+	for i, g := range c.Groups {
+		if err := c.checkGroup(i, groupOf); err != nil {
+			return at(g.Origin, err)
+		}
 	}
 	for _, host := range c.Hosts {
 		if !hostName.MatchString(host) {
 			return errs.Invalid("%q is not a host's name: leave out any scheme, port or wildcard", host)
 		}
 	}
-	switch {
-	case strings.ContainsFunc(c.AdminToken+c.ReadToken, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return errs.Invalid("a token must be printable ASCII, with no spaces or line ends")
-	case c.ReadToken != "" && c.ReadToken == c.AdminToken:
-		return errs.Invalid("the read token is the same as the admin token, so every reader could change the tables")
-	case c.Exposed && c.ReadToken == "" && !c.Anonymous:
-		return errs.Invalid("other machines could read every table: set CISTERN_READ_TOKEN or, if they are meant to, pass --anonymous")
-	case c.Poll < 0 || c.MaxRequests < 0 || c.MaxScans < 0 || c.MaxReadBytes < 0 || c.MaxConnections < 0 || c.ClientTimeout < 0:
+	if c.Poll < 0 || c.MaxRequests < 0 || c.MaxScans < 0 || c.MaxReadBytes < 0 || c.MaxConnections < 0 || c.ClientTimeout < 0 {
 		return errs.Invalid("no limit or interval may be negative")
+	}
+	return c.checkTokens()
+}
+
+// at says where the cause of an error is, if that is known.
+func at(origin string, err error) error {
+	if origin == "" {
+		return err
+	}
+	return errs.Invalid("%s: %s", origin, err.Error())
+}
+
+func (c *Config) checkTable(place int) error {
+	t := c.Tables[place]
+	switch {
+	case !tableName.MatchString(t.Name):
+		return errs.Invalid("%q cannot name a table: use up to 128 letters, digits and _, with . or - after the first", t.Name)
+	case c.indexOf(t.Name) < place:
+		return errs.Invalid("two tables are named %q", t.Name)
+	case t.Store == nil:
+		return errs.Invalid("table %q has no store", t.Name)
 	}
 	return nil
 }
 
-func (c *Config) checkGroups() error {
-	named := map[string]bool{}
-	groupOf := map[string]string{}
-	for _, g := range c.Groups {
+// checkGroup adds the group's tables to groupOf.
+func (c *Config) checkGroup(place int, groupOf map[string]string) error {
+	g := c.Groups[place]
+	switch {
+	case !tableName.MatchString(g.Name):
+		return errs.Invalid("%q cannot name a group: use up to 128 letters, digits and _, with . or - after the first", g.Name)
+	case slices.ContainsFunc(c.Groups[:place], func(other GroupConfig) bool { return other.Name == g.Name }):
+		return errs.Invalid("two groups are named %q", g.Name)
+	case len(g.Tables) == 0:
+		return errs.Invalid("group %q has no tables", g.Name)
+	}
+	for i, name := range g.Tables {
+		index := c.indexOf(name)
 		switch {
-		case !tableName.MatchString(g.Name):
-			return errs.Invalid("%q cannot name a group: use up to 128 letters, digits and _, with . or - after the first", g.Name)
-		case named[g.Name]:
-			return errs.Invalid("two groups are named %q", g.Name)
-		case len(g.Tables) == 0:
-			return errs.Invalid("group %q has no tables", g.Name)
+		case !tableName.MatchString(name): // it is not quoted, since a URL may hold a password
+			return errs.Invalid("item %d of group %q is not a table's name: give the name under which it is served", i+1, g.Name)
+		case index < 0:
+			return errs.Invalid("group %q has the table %q, but no table has that name", g.Name, name)
+		case groupOf[name] == g.Name:
+			return errs.Invalid("group %q has the table %q twice", g.Name, name)
+		case groupOf[name] != "":
+			return errs.Invalid("table %q is in the groups %q and %q, but can move with only one: serve it under a second name", name, groupOf[name], g.Name)
+		case c.Tables[index].Version != "":
+			return errs.Invalid("table %q is pinned, so it cannot move with the group %q: remove its version or, to pin them all, the group", name, g.Name)
 		}
-		named[g.Name] = true
-		for i, name := range g.Tables {
-			at := c.indexOf(name)
-			switch {
-			case !tableName.MatchString(name): // it is not quoted, since a URL may hold a password
-				return errs.Invalid("item %d of group %q is not a table's name: give the name under which it is served", i+1, g.Name)
-			case at < 0:
-				return errs.Invalid("group %q has the table %q, but no table has that name", g.Name, name)
-			case groupOf[name] == g.Name:
-				return errs.Invalid("group %q has the table %q twice", g.Name, name)
-			case groupOf[name] != "":
-				return errs.Invalid("table %q is in the groups %q and %q, but can move with only one: serve it under a second name", name, groupOf[name], g.Name)
-			case c.Tables[at].Version != "":
-				return errs.Invalid("table %q is pinned, so it cannot move with the group %q: remove its version or, to pin them all, the group", name, g.Name)
-			}
-			groupOf[name] = g.Name
-		}
+		groupOf[name] = g.Name
 	}
 	return nil
 }
@@ -178,7 +193,6 @@ func (c *Config) ofTable(t TableConfig, disk *diskcache.Handle) tables.Config {
 		Store:     t.Store,
 		Pin:       t.Version,
 		MirrorDir: t.MirrorDir,
-		Required:  t.Required,
 		Cache:     (*tiers.Cache)(c.Cache),
 		Disk:      disk,
 		Poll:      c.Poll,

@@ -63,13 +63,19 @@ func (s *Server) listTables(w http.ResponseWriter, r *http.Request, _ *tables.Ta
 		tables.Status
 		*schema.Commit
 	}
-	entries := make([]entry, len(s.tables))
-	for i, t := range s.tables {
-		entries[i].Status, _ = t.Status()
-		if served := t.Served(); served != nil {
-			entries[i].Commit = new(served.Manifest.Commit())
-			entries[i].Held = t.IsHeld()
+	caller := web.CallerOf(r)
+	entries := []entry{}
+	for _, t := range caller.Settings.Tables {
+		if !caller.Grant.Reads(t.Name) {
+			continue
 		}
+		var e entry
+		e.Status, _ = t.Status()
+		if served := t.Served(); served != nil {
+			e.Commit = new(served.Manifest.Commit())
+			e.Held = t.IsHeld()
+		}
+		entries = append(entries, e)
 	}
 	return s.replier.SendJSON(w, map[string][]entry{"tables": entries})
 }
@@ -87,7 +93,8 @@ func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *tables
 		// Followers are the served names that a change to the table moves.
 		Followers []string `json:"followers"`
 	}
-	description.Followers = s.followers(t)
+	caller := web.CallerOf(r)
+	description.Followers = followers(caller, t)
 	description.Status, description.Stats = statusOf(t)
 	if description.Stats != nil || p.Version != "" {
 		err := web.Read(r.Context(), w, t, p.Version, func(_ *table.Call, v *tables.Version) error {

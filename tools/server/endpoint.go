@@ -18,27 +18,12 @@ import (
 // endpoint is a route, with all that every request goes through.
 type endpoint struct {
 	web.Route
-	server *Server
-	// targets has each table by its name. It is nil if the route names none.
-	targets map[string]*target
-	noTable *target
-}
-
-// target is what a request is about.
-type target struct {
-	table *tables.Table
-	timer *timer
+	server    *Server
+	isOfTable bool
 }
 
 func (s *Server) newEndpoint(rt web.Route) *endpoint {
-	e := &endpoint{Route: rt, server: s, noTable: &target{timer: s.metrics.newTimer(rt.Pattern, "")}}
-	if strings.Contains(rt.Pattern, "{table}") {
-		e.targets = map[string]*target{}
-		for _, t := range s.tables {
-			e.targets[t.Name] = &target{t, s.metrics.newTimer(rt.Pattern, t.Name)}
-		}
-	}
-	return e
+	return &endpoint{Route: rt, server: s, isOfTable: strings.Contains(rt.Pattern, "{table}")}
 }
 
 // epoch lets a request read only the monotonic clock, which takes half as long as time.Now.
@@ -46,23 +31,30 @@ var epoch = time.Now()
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	began := time.Since(epoch)
-	about := e.noTable
-	if named := e.targets[r.PathValue("table")]; named != nil {
-		about = named
+	now := e.server.settings.Hold()
+	defer now.Release()
+	grant, err := e.server.authorize(r, now.Tokens, e.Access)
+	if err == nil {
+		err = e.serve(w, r, web.Caller{Grant: grant, Settings: now})
 	}
-	err := e.serve(w, r, about.table)
-	about.timer.observe(r, err, time.Since(epoch)-began)
+	e.server.metrics.observe(e.Pattern, now.Named(r.PathValue("table")), outcomeOf(r, err), time.Since(epoch)-began)
 	if err != nil {
 		e.server.sendError(w, r, err)
 	}
 }
 
-func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, t *tables.Table) (err error) {
-	if err := e.server.authorize(r, e.Access); err != nil {
-		return err
+func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, caller web.Caller) (err error) {
+	var t *tables.Table
+	if e.isOfTable {
+		name := r.PathValue("table")
+		found := caller.Settings.Table(caller.Grant, name)
+		if found == nil {
+			return noSuchTable(name)
+		}
+		t = found.Table
 	}
-	if e.targets != nil && t == nil {
-		return noSuchTable(r.PathValue("table"))
+	if e.NeedsCaller || e.Access == web.Admin {
+		r = web.WithCaller(r, caller)
 	}
 	if r.ContentLength > wire.MaxBodyBytes {
 		return web.ErrBodyTooLarge

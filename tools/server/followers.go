@@ -7,13 +7,14 @@ import (
 
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server/internal/tables"
+	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
-// followers returns the served names that move when t's table does: those on the same store that are not pinned.
-func (s *Server) followers(t *tables.Table) []string {
+// followers returns the caller's names that move when t's table does: those on the same store that are not pinned.
+func followers(caller web.Caller, t *tables.Table) []string {
 	names := []string{}
-	for _, other := range s.tables {
-		if other.Pin == "" && (other == t || sameStore(other.Store, t.Store)) {
+	for _, other := range caller.Settings.Tables {
+		if caller.Grant.Reads(other.Name) && other.Pin == "" && (other.Table == t || sameStore(other.Store, t.Store)) {
 			names = append(names, other.Name)
 		}
 	}

@@ -30,7 +30,9 @@ func (s *Server) whyNotReady() string {
 		return tables.ErrShutDown.Error()
 	}
 	reason := "no table is open"
-	for _, t := range s.tables {
+	now := s.settings.Hold()
+	defer now.Release()
+	for _, t := range now.Tables {
 		err := t.Err()
 		switch {
 		case err == nil:

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -27,17 +28,30 @@ type Listening struct {
 	Drain time.Duration
 }
 
+// tlsConfig returns nil for plain text. With a Certificate, each handshake gets the current one.
+func (s *Server) tlsConfig(options Listening) *tls.Config {
+	current := s.settings.TLS()
+	if current == nil || options.TLS == nil {
+		return cmp.Or(current, options.TLS)
+	}
+	both := options.TLS.Clone()
+	both.Certificates = nil
+	both.GetCertificate = current.GetCertificate
+	return both
+}
+
 // Serve answers the listener's connections until ctx ends, and then shuts down. It closes the listener but not the Server.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, options Listening) error {
+	secure := s.tlsConfig(options)
 	httpServer := &http.Server{
-		Handler: s, TLSConfig: options.TLS, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		Handler: s, TLSConfig: secure, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: min(headerTimeout, s.config.ClientTimeout), ReadTimeout: s.config.ClientTimeout,
 		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes, ConnState: s.connections.track,
 		HTTP2: &http.HTTP2Config{WriteByteTimeout: s.config.ClientTimeout},
 	}
 	ended := make(chan error, 1)
 	go func() {
-		if options.TLS != nil {
+		if secure != nil {
 			ended <- httpServer.ServeTLS(listener, "", "")
 		} else {
 			ended <- httpServer.Serve(listener)

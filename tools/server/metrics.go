@@ -2,35 +2,28 @@ package server
 
 import (
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/tools/server/internal/admission"
 	"github.com/cistern/cistern/tools/server/internal/tables"
-	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
 const maxScrapes = 4
 
 // metrics take their labels from the routes, the configuration, the editions served and the error codes, and never from a request.
 type metrics struct {
-	durations *prometheus.HistogramVec
+	ofNoTable requestTimers
 	handler   http.Handler
 }
 
 func newMetrics(s *Server) *metrics {
-	m := &metrics{durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "cistern_request_duration_seconds", Help: "Time taken by requests, by their outcome: ok, client_gone or an error's code.",
-		Buckets: prometheus.ExponentialBuckets(16e-6, 4, 12),
-	}, []string{"route", "table", "outcome"})}
+	m := new(metrics)
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.durations, collector{s},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collector{s}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 	return m
 }
@@ -39,29 +32,6 @@ func (s *Server) sendMetrics(w http.ResponseWriter, r *http.Request, _ *tables.T
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.config.ClientTimeout)) // as for a stream
 	s.metrics.handler.ServeHTTP(w, r)
 	return nil
-}
-
-// timer times the requests to one route and table. A success costs no lookup of labels.
-type timer struct {
-	durations    *prometheus.HistogramVec
-	route, table string
-	successes    func() prometheus.Observer
-}
-
-func (m *metrics) newTimer(route, table string) *timer {
-	return &timer{m.durations, route, table, sync.OnceValue(func() prometheus.Observer { return m.durations.WithLabelValues(route, table, "ok") })}
-}
-
-func (t *timer) observe(r *http.Request, err error, took time.Duration) {
-	if err == nil {
-		t.successes().Observe(took.Seconds())
-		return
-	}
-	outcome := "client_gone"
-	if web.StatusOf(r, err) != web.StatusClientGone {
-		outcome = string(wire.ErrorOf(err).Code)
-	}
-	t.durations.WithLabelValues(t.route, t.table, outcome).Observe(took.Seconds())
 }
 
 // family is a metric that is read from the server's own counters at each scrape.
@@ -130,8 +100,12 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.add(connectionsOpen, float64(open))
 	out.add(connectionsDropped, float64(dropped))
 	var cached, cachedRows int64
-	for _, t := range s.tables {
-		status, stats := statusOf(t)
+	s.metrics.ofNoTable.histograms().Collect(metrics)
+	now := s.settings.Hold()
+	defer now.Release()
+	for _, t := range now.Tables {
+		tables.Attached[requestTimers](t.Table).histograms().Collect(metrics)
+		status, stats := statusOf(t.Table)
 		served := t.Served()
 		if stats == nil || served == nil {
 			out.add(tableOpen, 0, t.Name)
@@ -144,8 +118,10 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.add(tableStaleness, status.StalenessSeconds, t.Name)
 		out.addStats(t.Name, stats)
 	}
-	for _, group := range s.groupStatuses() {
-		out.addGroup(group)
+	for _, g := range now.Groups {
+		if g.Name != "" {
+			out.addGroup(g.Status())
+		}
 	}
 	out.add(cacheBytes, float64(cached))
 	out.add(cacheRowBytes, float64(cachedRows))

@@ -3,8 +3,8 @@
 //
 //	route -> Host, origin and token -> table -> admission -> a front end's handler, on one version
 //
-// This package has the settings, the listener, access and metrics. The front ends are packages reads, blocks and
-// adminapi. They share packages tables and admission, which know no HTTP.
+// This package has the configuration, the listener, the routes and metrics. The front ends are packages reads, blocks and
+// adminapi. They share packages settings, access, tables and admission, which know no HTTP.
 package server
 
 import (
@@ -17,19 +17,19 @@ import (
 	"github.com/cistern/cistern/internal/diskcache"
 	"github.com/cistern/cistern/tools/server/internal/adminapi"
 	"github.com/cistern/cistern/tools/server/internal/admission"
+	"github.com/cistern/cistern/tools/server/internal/settings"
 	"github.com/cistern/cistern/tools/server/internal/tables"
 	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
 // Server is an http.Handler, and must be closed.
 type Server struct {
-	config  Config
-	log     *slog.Logger
-	mux     *http.ServeMux
-	metrics *metrics
-	tables  []*tables.Table // in the configured order
-	// groups are the configured ones, in order, and then one for each table that is by itself.
-	groups []*tables.Group
+	// config has what the server began with. Of its tables, groups, tokens and certificate, only settings is up to date.
+	config   Config
+	settings settings.Current
+	log      *slog.Logger
+	mux      *http.ServeMux
+	metrics  *metrics
 
 	disk *diskcache.Handle // nil if there is no cache directory
 
@@ -40,7 +40,8 @@ type Server struct {
 	connections connections
 	draining    atomic.Bool
 
-	// end stops the background work.
+	// life ends with Close, and with it the background work.
+	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
 }
@@ -59,16 +60,13 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.limits = admission.New(config.MaxRequests, config.MaxScans, config.MaxReadBytes)
 	s.replier = web.Replier{ClientTimeout: config.ClientTimeout}
 	s.connections.init(config.MaxConnections)
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	s.end = end
-	for _, c := range config.Tables {
-		s.tables = append(s.tables, tables.New(life, config.ofTable(c, s.disk), s.log))
-	}
-	s.formGroups()
-	s.admin = adminapi.New(life, adminapi.Config{Replier: s.replier, Limits: s.limits, Tables: s.tables, Redis: config.Redis})
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	first := s.newSettings(&config)
+	s.settings.Replace(first)
+	s.admin = adminapi.New(adminapi.Config{Replier: s.replier, Limits: s.limits, Settings: &s.settings, Redis: config.Redis})
 	s.metrics = newMetrics(s)
 	s.mux = s.newMux()
-	for _, g := range s.groups {
+	for _, g := range first.Groups {
 		s.background.Go(g.Maintain)
 	}
 	return s, nil
@@ -76,7 +74,13 @@ func New(ctx context.Context, config Config) (*Server, error) {
 
 // WaitReady waits until every table has been opened, or has failed to open once.
 func (s *Server) WaitReady(ctx context.Context) error {
-	for _, g := range s.groups {
+	now := s.settings.Hold()
+	defer now.Release()
+	return awaitTried(ctx, now.Groups)
+}
+
+func awaitTried(ctx context.Context, groups []*tables.Group) error {
+	for _, g := range groups {
 		select {
 		case <-g.Tried():
 		case <-ctx.Done():

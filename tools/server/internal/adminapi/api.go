@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/cistern/cistern/internal/wire"
 	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/tools/server/internal/admission"
+	"github.com/cistern/cistern/tools/server/internal/settings"
 	"github.com/cistern/cistern/tools/server/internal/tables"
 	"github.com/cistern/cistern/tools/server/internal/ui"
 	"github.com/cistern/cistern/tools/server/internal/web"
@@ -26,34 +28,29 @@ const (
 type Config struct {
 	web.Replier
 	Limits *admission.Limits
-	// Tables are all that the server has, since two names may share a store or entries in Redis.
-	Tables []*tables.Table
-	Redis  *rediscache.Cache
+	// Settings have all the tables, since two names may share a store or entries in Redis.
+	Settings *settings.Current
+	Redis    *rediscache.Cache
 }
 
 // API has the handlers, and the jobs that they have started.
 type API struct {
 	Config
-	life context.Context
-	jobs map[*tables.Table]*jobs
+
+	mu        sync.Mutex // guards isClosing, and additions to running
+	isClosing bool
+	running   sync.WaitGroup
 }
 
-// New returns an API whose jobs end when life does.
-func New(life context.Context, config Config) *API {
-	a := &API{Config: config, life: life, jobs: map[*tables.Table]*jobs{}}
-	for _, t := range config.Tables {
-		a.jobs[t] = new(jobs)
-	}
-	return a
-}
+// New returns an API. Each of its jobs ends with its table's life.
+func New(config Config) *API { return &API{Config: config} }
 
-// Wait returns when every job has ended. Call it once life has.
+// Wait returns when every job has ended. Call it once the tables' lives have.
 func (a *API) Wait() {
-	for _, all := range a.jobs {
-		for _, j := range all.list() {
-			<-j.ended
-		}
-	}
+	a.mu.Lock()
+	a.isClosing = true
+	a.mu.Unlock()
+	a.running.Wait()
 }
 
 // Routes returns them all. Those that only look count as light, with a limit of their own, so that the page works while
@@ -75,13 +72,13 @@ func (a *API) Routes() []web.Route {
 		web.NewRoute("POST /tables/{table}/evict", web.Admin, web.Light, a.evict),
 		web.NewRoute("POST /tables/{table}/jobs/{job}/cancel", web.Admin, web.Light, a.cancelJob),
 
-		web.NewRoute("GET /tables/{table}/jobs", web.Reader, web.Light, a.listJobs),
-		web.NewRoute("GET /tables/{table}/jobs/{job}", web.Reader, web.Light, a.describeJob),
+		web.NewRoute("GET /tables/{table}/jobs", web.Reader, web.Light, a.listJobs).WithCaller(),
+		web.NewRoute("GET /tables/{table}/jobs/{job}", web.Reader, web.Light, a.describeJob).WithCaller(),
 		web.NewRoute("GET /tables/{table}/history", web.Reader, web.Light, bounded(a.history)),
 		web.NewRoute("GET /tables/{table}/staged", web.Reader, web.Light, bounded(a.staged)),
 		web.NewRoute("GET /tables/{table}/diff", web.Reader, web.Light, bounded(a.diff)),
 		web.NewRoute("GET /tables/{table}/diff/rows", web.Reader, web.Heavy, bounded(a.diffRows)),
-		web.NewRoute("GET /tables/{table}/redis", web.Reader, web.Light, bounded(a.surveyRedis)),
+		web.NewRoute("GET /tables/{table}/redis", web.Reader, web.Light, bounded(a.surveyRedis)).WithCaller(),
 		web.NewRoute("GET /tables/{table}/partitions", web.Reader, web.Light, bounded(a.partitions)),
 		web.NewRoute("GET /tables/{table}/tiers", web.Reader, web.Light, a.tiers),
 		web.NewRoute("GET /tables/{table}/heat", web.Reader, web.Light, a.heat),

@@ -31,6 +31,8 @@ type jobs struct {
 	latest []*job
 }
 
+func jobsOf(t *tables.Table) *jobs { return tables.Attached[jobs](t) }
+
 type job struct {
 	status jobStatus
 	cancel context.CancelFunc
@@ -61,17 +63,19 @@ func (a *API) startJob(w http.ResponseWriter, r *http.Request, t *tables.Table, 
 	if err != nil {
 		return err
 	}
-	status := a.jobs[t].statusOf(j)
+	status := jobsOf(t).statusOf(j)
 	t.Log.Info("job started", "job", status.ID, "kind", kind, "options", options, "client", r.RemoteAddr)
 	w.Header().Set("Location", "jobs/"+status.ID)
 	return a.SendJSONAs(w, http.StatusAccepted, status)
 }
 
 func (a *API) launch(t *tables.Table, kind string, options any, work task) (*job, error) {
-	all := a.jobs[t]
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	all := jobsOf(t)
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if a.life.Err() != nil {
+	if a.isClosing {
 		return nil, tables.ErrShutDown
 	}
 	if len(all.latest) > 0 && all.latest[0].status.State == "running" {
@@ -79,13 +83,13 @@ func (a *API) launch(t *tables.Table, kind string, options any, work task) (*job
 		return nil, wire.Refuse(wire.ErrorOf(errs.ErrConflict).Code,
 			"the table's %s job %s is still running: wait for it, or cancel it", other.Kind, other.ID)
 	}
-	ctx, cancel := context.WithCancel(a.life)
+	ctx, cancel := context.WithCancel(t.Life())
 	j := &job{
 		status: jobStatus{ID: strings.ToLower(rand.Text()[:12]), Kind: kind, Options: options, State: "running", Started: time.Now()},
 		cancel: cancel, ended: make(chan struct{}),
 	}
 	all.latest = slices.Insert(all.latest[:min(len(all.latest), keptJobs-1)], 0, j)
-	go all.execute(ctx, t.Log, j, work)
+	a.running.Go(func() { all.execute(ctx, t.Log, j, work) })
 	return j, nil
 }
 
@@ -151,8 +155,8 @@ func (a *API) listJobs(w http.ResponseWriter, r *http.Request, t *tables.Table) 
 		return err
 	}
 	statuses := []jobStatus{}
-	for _, j := range a.jobs[t].list() {
-		statuses = append(statuses, a.jobs[t].statusOf(j))
+	for _, j := range jobsOf(t).list() {
+		statuses = append(statuses, jobsOf(t).statusOf(j))
 	}
 	return a.SendJSON(w, map[string][]jobStatus{"jobs": statuses})
 }
@@ -166,7 +170,7 @@ func (a *API) describeJob(w http.ResponseWriter, r *http.Request, t *tables.Tabl
 	if err != nil {
 		return err
 	}
-	j, err := a.jobs[t].find(r.PathValue("job"))
+	j, err := jobsOf(t).find(r.PathValue("job"))
 	if err != nil {
 		return err
 	}
@@ -177,7 +181,7 @@ func (a *API) cancelJob(w http.ResponseWriter, r *http.Request, t *tables.Table)
 	if err := readOptions(w, r, &struct{}{}); err != nil {
 		return err
 	}
-	j, err := a.jobs[t].find(r.PathValue("job"))
+	j, err := jobsOf(t).find(r.PathValue("job"))
 	if err != nil {
 		return err
 	}
@@ -192,5 +196,5 @@ func (a *API) sendJob(w http.ResponseWriter, r *http.Request, t *tables.Table, j
 	case <-time.After(patience):
 	case <-r.Context().Done():
 	}
-	return a.SendJSON(w, a.jobs[t].statusOf(j))
+	return a.SendJSON(w, jobsOf(t).statusOf(j))
 }

@@ -84,8 +84,10 @@ func (a *API) ownershipOf(ctx context.Context, t *tables.Table) (*ownership, err
 	if s := t.Served(); s != nil {
 		o.tableIDs[s.Manifest.TableID] = true
 	}
-	for _, name := range a.Tables {
-		if err := o.addServed(ctx, name, name == t); err != nil {
+	now := a.Settings.Hold()
+	defer now.Release()
+	for _, name := range now.Tables {
+		if err := o.addServed(ctx, name.Table, name.Name == t.Name); err != nil {
 			return nil, err
 		}
 	}

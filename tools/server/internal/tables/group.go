@@ -3,6 +3,7 @@ package tables
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,10 @@ import (
 type Group struct {
 	Name   string
 	tables []*Table
+
+	// end has Maintain close the tables. It is called when the last of the owners has gone.
+	end    context.CancelFunc
+	owners atomic.Int32
 
 	// tried is closed once the first attempt to open it has ended.
 	tried chan struct{}
@@ -30,11 +35,15 @@ type Group struct {
 	handle atomic.Pointer[table.Group] // nil while it is not open, and for a table by itself
 }
 
-// NewGroup returns the group of some tables, none of which is pinned. Maintain will open it.
-func NewGroup(name string, tables ...*Table) *Group {
-	g := &Group{Name: name, tables: tables, tried: make(chan struct{}), opening: make(chan struct{}, 1)}
-	for _, t := range tables {
+// NewGroup returns the group of some tables, none of which is pinned, or with no name that of a table by itself.
+// Maintain will open it, and close it when life ends or its last owner releases it.
+func NewGroup(life context.Context, name string, configs []Config, log *slog.Logger) *Group {
+	g := &Group{Name: name, tried: make(chan struct{}), opening: make(chan struct{}, 1)}
+	life, g.end = context.WithCancel(life)
+	for _, config := range configs {
+		t := newTable(life, config, log)
 		t.group = g
+		g.tables = append(g.tables, t)
 	}
 	g.histories = g.newHistories()
 	g.looked = g.newHistories()
@@ -50,8 +59,18 @@ func (g *Group) newHistories() *catalog.Group {
 	return catalog.NewGroup(members)
 }
 
-// Alone returns the Group of a table by itself.
-func Alone(t *Table) *Group { return NewGroup("", t) }
+// Tables lends them, in order.
+func (g *Group) Tables() []*Table { return g.tables }
+
+// Retain adds an owner.
+func (g *Group) Retain() { g.owners.Add(1) }
+
+// Release undoes Retain. It does not wait for the tables to close.
+func (g *Group) Release() {
+	if g.owners.Add(-1) == 0 {
+		g.end()
+	}
+}
 
 // isGrouped reports whether the table serves its group's edition, which its latest commit may not have.
 func (t *Table) isGrouped() bool { return t.group.Name != "" }

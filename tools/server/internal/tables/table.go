@@ -37,8 +37,6 @@ type Config struct {
 	// Pin, if set, is the only version to serve: a number, a staged write's id or edition=NAME.
 	Pin       string
 	MirrorDir string
-	// Required keeps the server from being ready until the table is open.
-	Required bool
 
 	Cache  *tiers.Cache
 	Disk   *diskcache.Handle // nil if there is no cache directory
@@ -49,8 +47,8 @@ type Config struct {
 // Table is a configured table, which may not be open. Its exported fields do not change.
 type Table struct {
 	Config
-	Log     *slog.Logger
-	Traffic *traffic.Recorder
+	*lineage
+	Log *slog.Logger
 
 	life  context.Context
 	group *Group
@@ -67,18 +65,20 @@ type state struct {
 	err    error
 }
 
-// New returns a table that must be given to NewGroup or Alone. It is closed when life ends.
-func New(life context.Context, config Config, log *slog.Logger) *Table {
+func newTable(life context.Context, config Config, log *slog.Logger) *Table {
 	t := &Table{
 		Config:  config,
+		lineage: &lineage{Traffic: traffic.New()},
 		Log:     log.With("table", config.Name),
-		Traffic: traffic.New(),
 		life:    life,
 	}
 	t.editions.Store(new(editions))
 	t.fail(ErrOpening)
 	return t
 }
+
+// Life ends when the table is closed for good.
+func (t *Table) Life() context.Context { return t.life }
 
 // Err returns why the table is not open, or nil if it is.
 func (t *Table) Err() error { return t.state.Load().err }

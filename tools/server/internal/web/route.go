@@ -18,11 +18,19 @@ type Route struct {
 	Access  Access
 	Weight  Weight
 	Handle  Handler
+	// NeedsCaller lets Handle use CallerOf, at the cost of a copy of each request.
+	NeedsCaller bool
 }
 
 // NewRoute returns a Route.
 func NewRoute(pattern string, access Access, weight Weight, handle Handler) Route {
-	return Route{pattern, access, weight, handle}
+	return Route{Pattern: pattern, Access: access, Weight: weight, Handle: handle}
+}
+
+// WithCaller returns the route, with NeedsCaller set. Every Admin route has that anyway.
+func (rt Route) WithCaller() Route {
+	rt.NeedsCaller = true
+	return rt
 }
 
 // A Handler sends a reply or returns an error, which is sent as a wire.Error.
@@ -33,9 +41,10 @@ type Access uint8
 
 // The kinds of access.
 const (
-	Anyone Access = iota // it shows nothing of any table
-	Reader               // either token, if there is a read token
-	Admin                // the admin token
+	Anyone  Access = iota // it shows nothing of any table
+	Reader                // a token that reads the {table}, or with none any token; it shows only what that one reads
+	Monitor               // a token that sees the metrics
+	Admin                 // an admin token
 )
 
 // Weight says which limit a route's requests count against.
