@@ -101,7 +101,7 @@ func TestIncrementalRebuildsAgreeWithAModel(t *testing.T) {
 					continue
 				}
 				require.NoError(t, err)
-				require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(tabletest.ReadAll[[]any](t, dir, "")))
+				tabletest.RequireSameRows(t, want, tabletest.ReadAll[[]any](t, dir, ""))
 				found := *tabletest.Info(t, dir).Increment
 				outcomes[fmt.Sprint(options.Partitioner, " in full: ", found.FullReason != "")] = true
 				found.Bytes, found.FullReason = 0, ""

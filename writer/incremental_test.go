@@ -124,7 +124,7 @@ func TestAnIncrementalRebuildComparesValuesExactly(t *testing.T) {
 			assert.Equal(t, c.differs, found.Changed == 1)
 			assert.Equal(t, c.differs, found.Bytes > 0)
 			assert.Empty(t, found.FullReason)
-			assert.Equal(t, tabletest.Spelled(rows), tabletest.Spelled(tabletest.ReadAll[[]any](t, dir, "")))
+			tabletest.RequireSameRows(t, rows, tabletest.ReadAll[[]any](t, dir, ""))
 		})
 	}
 }

@@ -100,7 +100,7 @@ func TestRowsAndTheFirstErrorDoNotDependOnCoresChunksOrBudget(t *testing.T) {
 					return
 				}
 				require.NoError(t, err)
-				require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(tabletest.ReadAll[[]any](t, dir, "")))
+				tabletest.RequireSameRows(t, want, tabletest.ReadAll[[]any](t, dir, ""))
 				require.Len(t, tabletest.Objects(t, dir, "data/"), len(tabletest.Inspect(t, dir).Files)+1, "the files and their range index")
 			})
 		}

@@ -35,7 +35,7 @@ func TestABuilderGivesBackItsRowsEachTimeItIsUsed(t *testing.T) {
 				builder.Reserve(1 + r.Float64())
 				want = append(want, rows...)
 			}
-			require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(arrowtest.Rows(t, builder.Record(), columns)), "seed %d", seed)
+			tabletest.RequireSameRows(t, want, arrowtest.Rows(t, builder.Record(), columns), "seed %d", seed)
 			builder.Reset()
 		}
 	}
@@ -60,7 +60,7 @@ func TestAStreamMarksAbsentRows(t *testing.T) {
 		records, err := ipc.NewReader(rest)
 		require.NoError(t, err)
 		columns, rows = arrowtest.WithFound(columns, rows)
-		require.Equal(t, tabletest.Spelled(rows), tabletest.Spelled(arrowtest.AllRows(t, records, columns)), "seed %d", seed)
+		tabletest.RequireSameRows(t, rows, arrowtest.AllRows(t, records, columns), "seed %d", seed)
 		require.Equal(t, "after", rest.String())
 	}
 }

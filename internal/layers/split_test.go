@@ -93,13 +93,13 @@ func TestAMergeThatIsSplitByKeyRangeKeepsEveryRow(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		dir := tabletest.Dir(t)
 		writeRandomLayers(t, r, dir)
-		want := tabletest.Spelled(tabletest.ReadAll[[]any](t, dir, ""))
+		want := tabletest.ReadAll[[]any](t, dir, "")
 		keepingDeadKeys := func(all []format.Layer) (from, to int) { return 1, len(all) }
 		for _, policy := range []layers.Policy{keepingDeadKeys, layers.Full}[r.IntN(2):] {
 			_, err := layers.Work{Store: dir, PartitionBytes: 2000 << r.IntN(4)}.Compact(t.Context(), policy)
 			require.NoError(t, err, "seed %d", seed)
 			require.NoError(t, admin.Verify(t.Context(), dir, ""), "seed %d", seed) // each row's partition, and the counts of values
-			require.Equal(t, want, tabletest.Spelled(tabletest.ReadAll[[]any](t, dir, "")), "seed %d", seed)
+			tabletest.RequireSameRows(t, want, tabletest.ReadAll[[]any](t, dir, ""), "seed %d", seed)
 		}
 		partitions += tabletest.Info(t, dir).Layers[0].Partitions
 	}

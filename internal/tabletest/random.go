@@ -134,12 +134,3 @@ func Vectors(t testing.TB, columns []schema.Column, rows ...[]any) *batch.Vector
 	}
 	return v
 }
-
-// Spelled spells rows so that NaN equals itself and the zeros differ.
-func Spelled(rows [][]any) []string {
-	lines := make([]string, len(rows))
-	for i, row := range rows {
-		lines[i] = fmt.Sprintf("%#v", row)
-	}
-	return lines
-}

@@ -102,7 +102,7 @@ func (m model) checkGet(t *testing.T, r *rand.Rand, rows *arrowio.Rows[int64]) {
 	require.NoError(t, err)
 	columns, want := arrowtest.WithFound(m.columns, want)
 	checkFields(t, columns, record.Schema())
-	require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(arrowtest.Rows(t, record, columns)))
+	tabletest.RequireSameRows(t, want, arrowtest.Rows(t, record, columns))
 }
 
 func (m model) checkScan(t *testing.T, r *rand.Rand, rows *arrowio.Rows[int64]) {
@@ -128,7 +128,7 @@ func (m model) checkScan(t *testing.T, r *rand.Rand, rows *arrowio.Rows[int64]) 
 	require.NoError(t, err)
 	defer records.Release()
 	checkFields(t, m.columns, records.Schema())
-	require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(arrowtest.AllRows(t, records, m.columns)))
+	tabletest.RequireSameRows(t, want, arrowtest.AllRows(t, records, m.columns))
 }
 
 func checkFields(t *testing.T, want []schema.Column, got *arrow.Schema) {

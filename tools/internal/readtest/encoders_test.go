@@ -62,12 +62,12 @@ func (w *workload) checkArrow(t *testing.T, opened *reader.Table) {
 	record, err := rows.GetMany(t.Context(), r.keys)
 	require.NoError(t, err)
 	columns, want := arrowtest.WithFound(r.columns, r.got)
-	require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(arrowtest.Rows(t, record, columns)))
+	tabletest.RequireSameRows(t, want, arrowtest.Rows(t, record, columns))
 
 	records, err := rows.Scan(t.Context(), r.queries...)
 	require.NoError(t, err)
 	defer records.Release()
-	require.Equal(t, tabletest.Spelled(r.scanned), tabletest.Spelled(arrowtest.AllRows(t, records, r.columns)), "%#v", r.queries)
+	tabletest.RequireSameRows(t, r.scanned, arrowtest.AllRows(t, records, r.columns), "%#v", r.queries)
 }
 
 var fileFormats = []string{output.CSV, output.JSONL, output.Table, output.Arrow, output.Parquet}
@@ -87,12 +87,12 @@ func (w *workload) checkOutput(t *testing.T, opened *reader.Table, format string
 		require.NoError(t, err)
 		records, err := ipc.NewReader(bytes.NewReader(content))
 		require.NoError(t, err)
-		require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(arrowtest.AllRows(t, records, r.columns)))
+		tabletest.RequireSameRows(t, want, arrowtest.AllRows(t, records, r.columns))
 	case output.Parquet:
 		require.NoError(t, err)
 		whole, err := pqarrow.ReadTable(t.Context(), bytes.NewReader(content), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 		require.NoError(t, err)
-		require.Equal(t, tabletest.Spelled(want), tabletest.Spelled(arrowtest.AllRows(t, array.NewTableReader(whole, 0), r.columns)))
+		tabletest.RequireSameRows(t, want, arrowtest.AllRows(t, array.NewTableReader(whole, 0), r.columns))
 	default:
 		wantContent, wantErr := encode(t, options, func(out *output.Writer) error { return out.Write(tabletest.Vectors(t, r.columns, want...)) })
 		require.Equal(t, fmt.Sprint(wantErr), fmt.Sprint(err)) // JSON refuses a string that is not UTF-8

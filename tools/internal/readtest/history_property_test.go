@@ -297,7 +297,7 @@ func (h *history) checkDiff(from, to int64) {
 			want = append(want, admin.RowChange{Key: key, Kind: admin.Added})
 		case is == nil:
 			want = append(want, admin.RowChange{Key: key, Kind: admin.Removed})
-		case !same(values(before, was), values(after, is)):
+		case !tabletest.Same(values(before, was), values(after, is)):
 			want = append(want, admin.RowChange{Key: key, Kind: admin.Changed})
 		}
 	}

@@ -3,7 +3,6 @@ package readtest_test
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -168,31 +167,5 @@ func compareBools(a, b bool) int {
 		return 1
 	default:
 		return -1
-	}
-}
-
-// same is reflect.DeepEqual, but it compares floats by their bits.
-func same(a, b any) bool {
-	switch a := a.(type) {
-	case float32:
-		b, ok := b.(float32)
-		return ok && math.Float32bits(a) == math.Float32bits(b)
-	case float64:
-		b, ok := b.(float64)
-		return ok && math.Float64bits(a) == math.Float64bits(b)
-	case []byte:
-		b, ok := b.([]byte)
-		return ok && bytes.Equal(a, b)
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, same)
-	case map[string]any:
-		b, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(a, b, same)
-	case []schema.MapEntry:
-		b, ok := b.([]schema.MapEntry)
-		return ok && slices.EqualFunc(a, b, func(x, y schema.MapEntry) bool { return same(x.Key, y.Key) && same(x.Value, y.Value) })
-	default:
-		return a == b
 	}
 }

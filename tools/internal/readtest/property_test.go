@@ -124,7 +124,7 @@ func (w *workload) checkLookups(t *testing.T, rows *reader.Rows[reader.Key, []an
 	for i, key := range keys {
 		want := w.project(w.get(key), names)
 		check := func(call string, got []any, found bool, err error) {
-			if err != nil || found != (want != nil) || !same(want, got) {
+			if err != nil || found != (want != nil) || !tabletest.Same(want, got) {
 				t.Fatalf("%s(%#v) = %#v, %v, %v; want %#v", call, key, got, found, err, want)
 			}
 		}
@@ -154,7 +154,7 @@ func (w *workload) checkScan(t *testing.T, rows *reader.Rows[reader.Key, []any],
 	}
 	require.NoError(t, err, "%#v", queries)
 	for i := range min(len(want), len(got)) {
-		if row := w.project(want[i], names); !same(row, got[i]) {
+		if row := w.project(want[i], names); !tabletest.Same(row, got[i]) {
 			t.Fatalf("row %d of %#v is %#v; want %#v", i, queries, got[i], row)
 		}
 	}

@@ -141,7 +141,7 @@ func (h *history) checkHotKeys(table *reader.Table) {
 			rows.Prefetch(keys[len(keys)-1-i])
 			got, _, err := rows.Get(h.t.Context(), key)
 			want := h.project(h.get(key), names)
-			assert.True(h.t, err == nil && same(want, got), "Get(%#v) = %#v, %v; want %#v", key, got, err, want)
+			assert.True(h.t, err == nil && tabletest.Same(want, got), "Get(%#v) = %#v, %v; want %#v", key, got, err, want)
 		}
 	})
 	h.checkLookups(h.t, rows, names, 20)

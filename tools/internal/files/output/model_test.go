@@ -264,9 +264,9 @@ func TestArrowAndParquetGiveBackTheirRows(t *testing.T) {
 		r, columns, rows, present := randomOutput(seed)
 		stream, err := ipc.NewReader(bytes.NewReader(write(t, r, output.Options{Format: output.Arrow, ArrowStream: true, Columns: columns}, rows)))
 		require.NoError(t, err)
-		require.Equal(t, tabletest.Spelled(present), tabletest.Spelled(arrowtest.AllRows(t, stream, columns)), "seed %d", seed)
+		tabletest.RequireSameRows(t, present, arrowtest.AllRows(t, stream, columns), "seed %d", seed)
 		content := write(t, r, output.Options{Format: output.Parquet, Columns: columns}, rows)
-		require.Equal(t, tabletest.Spelled(present), tabletest.Spelled(readParquet(t, content, columns)), "seed %d", seed)
+		tabletest.RequireSameRows(t, present, readParquet(t, content, columns), "seed %d", seed)
 	}
 }
 
