@@ -18,6 +18,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui fuzz bench bench-jvm generate clean
+.PHONY: test-packages test-portable test-bench
 .PHONY: dist trial test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
@@ -46,11 +47,17 @@ example-%: build ## example-routing, example-traversals or example-tiles, with A
 	$(GO) -C examples build -o ../bin/$* ./$*
 	bin/$* $(ARGS)
 
-# The second run is of the portable twins of the unsafe code and assembly.
-test: ## every Go test; it needs only Go
+test: test-packages test-portable test-bench ## every Go test; it needs only Go
+
+test-packages:
 	@test -n "$$CISTERN_TEST_DATA" || echo "CISTERN_TEST_DATA is not set: skipping the tests of real Parquet and CSV files (docs/testing.md)"
 	$(GO) test $(TESTFLAGS) ./...
+
+# The read path again, with the portable twins of the unsafe code and assembly.
+test-portable:
 	$(GO) test -tags portable ./reader ./tools/internal/readtest ./internal/format
+
+test-bench:
 	$(GO) -C tools/bench test $(BENCH_TAGS) ./...
 
 test-race: ## the same with the race detector, which needs a C compiler
