@@ -1,6 +1,7 @@
 package reader_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -69,7 +70,7 @@ func checkGuessedGets[K int64 | string](t *testing.T, keys []K, lookalikes func(
 }
 
 func (g *guessedRow[K]) equals(other guessedRow[K]) bool {
-	return any(g.Key) == any(other.Key) && g.Position == other.Position && g.Kind == other.Kind && slices.Equal(g.Text, other.Text)
+	return any(g.Key) == any(other.Key) && g.Position == other.Position && g.Kind == other.Kind && bytes.Equal(g.Text, other.Text)
 }
 
 func TestGuessedGetsOfStrings(t *testing.T) {

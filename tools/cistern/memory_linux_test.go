@@ -16,7 +16,7 @@ import (
 // buildProgram builds the command line. In this binary, the race detector would multiply the memory.
 func buildProgram(t *testing.T) string {
 	program := filepath.Join(t.TempDir(), "cistern")
-	built, err := exec.CommandContext(t.Context(), "go", "build", "-o", program).CombinedOutput()
+	built, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", program).CombinedOutput()
 	require.NoError(t, err, "%s", built)
 	return program
 }

@@ -4,7 +4,9 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"crypto/rand"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -41,12 +43,25 @@ func buildReleased(t *testing.T) string {
 	}
 	files, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
 	require.NoError(t, err)
-	source := t.TempDir()
-	require.NoError(t, os.CopyFS(source, files))
-	path := filepath.Join(source, "released.exe")
+	source := keepReleasedSource(t, files)
+	path := filepath.Join(t.TempDir(), "released.exe")
 	output, err := exec.CommandContext(t.Context(), "go", "-C", source, "build", "-buildvcs=false", "-ldflags=-s", "-o", path, "./tools/cistern").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return path
+}
+
+// keepReleasedSource returns the same folder on every run, since Go reuses only what it has compiled at the same path.
+func keepReleasedSource(t *testing.T, files fs.FS) string {
+	cache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	source := filepath.Join(cache, "cistern", "source-"+releasedCommit)
+	partial := source + "." + rand.Text()
+	defer os.RemoveAll(partial)
+	require.NoError(t, os.CopyFS(partial, files))
+	if err := os.Rename(partial, source); err != nil {
+		require.DirExists(t, source, "%v", err) // an earlier run has left it
+	}
+	return source
 }
 
 // release is a command line of some age.

@@ -173,50 +173,52 @@ func TestTypedRowsAndFirstErrorAreTheSameHoweverTheyAreCut(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	refused := 0
 	for seed := range uint64(60) {
-		m := &typedModel{Rand: rand.New(rand.NewPCG(seed, 0))}
-		m.nulls = oneOf(m.Rand, 0, 0.002, 0.3, 0.95)
-		m.distinct = oneOf[uint64](m.Rand, 1, 5, 300, 1<<40)
-		fields := make([]arrow.Field, 1+m.IntN(5))
-		for i := range fields {
-			fields[i] = m.field(fmt.Sprint("c", i), 2)
-		}
-		builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
-		var paths, want []string
-		var wantErr string
-		for file := range 1 + m.IntN(3) {
-			path := fmt.Sprint("f", file)
-			rows := oneOf(m.Rand, 1, 40, 300, 2500)
-			spoiledFrom := m.IntN(3 * rows) // bad values are then close together, in any columns
-			for row := range rows {
-				values := make([]any, len(fields))
-				for i, f := range fields {
-					spoil := row >= spoiledFrom && m.IntN(3) == 0
-					m.spoil = spoil
-					values[i] = m.add(builder.Field(i), f)
-					if spoil && !m.spoil && wantErr == "" {
-						wantErr = fmt.Sprintf("%s row %d, column %q: ", path, row+1, f.Name)
-						refused++
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			m := &typedModel{Rand: rand.New(rand.NewPCG(seed, 0))}
+			m.nulls = oneOf(m.Rand, 0, 0.002, 0.3, 0.95)
+			m.distinct = oneOf[uint64](m.Rand, 1, 5, 300, 1<<40)
+			fields := make([]arrow.Field, 1+m.IntN(5))
+			for i := range fields {
+				fields[i] = m.field(fmt.Sprint("c", i), 2)
+			}
+			builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
+			var paths, want []string
+			var wantErr string
+			for file := range 1 + m.IntN(3) {
+				path := fmt.Sprint("f", file)
+				rows := oneOf(m.Rand, 1, 40, 300, 2500)
+				spoiledFrom := m.IntN(3 * rows) // bad values are then close together, in any columns
+				for row := range rows {
+					values := make([]any, len(fields))
+					for i, f := range fields {
+						spoil := row >= spoiledFrom && m.IntN(3) == 0
+						m.spoil = spoil
+						values[i] = m.add(builder.Field(i), f)
+						if spoil && !m.spoil && wantErr == "" {
+							wantErr = fmt.Sprintf("%s row %d, column %q: ", path, row+1, f.Name)
+							refused++
+						}
+					}
+					if wantErr == "" {
+						want = append(want, fmt.Sprint(values))
 					}
 				}
+				paths = append(paths, put(t, path, m.write(t, builder.NewRecordBatch())))
+			}
+			for _, chunkBytes := range []int{0, 100, 5000} {
+				runtime.GOMAXPROCS(oneOf(m.Rand, 1, 2, 9))
+				got, err := load(t.Context(), input.Options{ChunkBytes: chunkBytes}, paths...)
 				if wantErr == "" {
-					want = append(want, fmt.Sprint(values))
+					require.NoError(t, err)
+				} else {
+					require.ErrorContains(t, err, wantErr)
+				}
+				require.Len(t, got.rows, len(want))
+				for i, row := range got.rows {
+					require.Equal(t, want[i], fmt.Sprint(row), "row %d", i)
 				}
 			}
-			paths = append(paths, put(t, path, m.write(t, builder.NewRecordBatch())))
-		}
-		for _, chunkBytes := range []int{0, 100, 5000} {
-			runtime.GOMAXPROCS(oneOf(m.Rand, 1, 2, 9))
-			got, err := load(t.Context(), input.Options{ChunkBytes: chunkBytes}, paths...)
-			if wantErr == "" {
-				require.NoError(t, err, "seed %d", seed)
-			} else {
-				require.ErrorContains(t, err, wantErr, "seed %d", seed)
-			}
-			require.Len(t, got.rows, len(want), "seed %d", seed)
-			for i, row := range got.rows {
-				require.Equal(t, want[i], fmt.Sprint(row), "seed %d, row %d", seed, i)
-			}
-		}
+		})
 	}
 	require.Greater(t, refused, 10)
 }

@@ -54,42 +54,44 @@ func randomFile(t *testing.T, r *rand.Rand, format string) string {
 func TestChosenColumnsAreThoseOfAWholeReading(t *testing.T) {
 	formats := []string{"csv", "jsonl", "parquet", "arrow"}
 	for seed := range uint64(300) {
-		r := rand.New(rand.NewPCG(seed, 2))
-		inTempDir(t)
-		var paths []string
-		for i := range 1 + r.IntN(3) {
-			format := formats[r.IntN(2+2*int(seed%2))]
-			folder := []string{"k=1", "k=2", "b=3", "plain"}[r.IntN(4)]
-			paths = append(paths, put(t, fmt.Sprintf("%s/%d.%s", folder, i, format), randomFile(t, r, format)))
-		}
-		whole := mustLoad(t, input.Options{}, paths...)
-		names := []string{"a", "A", "B", "c", "k"}
-		r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-		options := input.Options{Columns: names[:1+r.IntN(3)], ChunkBytes: 8 << r.IntN(10)}
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 2))
+			inTempDir(t)
+			var paths []string
+			for i := range 1 + r.IntN(3) {
+				format := formats[r.IntN(2+2*int(seed%2))]
+				folder := []string{"k=1", "k=2", "b=3", "plain"}[r.IntN(4)]
+				paths = append(paths, put(t, fmt.Sprintf("%s/%d.%s", folder, i, format), randomFile(t, r, format)))
+			}
+			whole := mustLoad(t, input.Options{}, paths...)
+			names := []string{"a", "A", "B", "c", "k"}
+			r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+			options := input.Options{Columns: names[:1+r.IntN(3)], ChunkBytes: 8 << r.IntN(10)}
 
-		want := &table{rows: make([][]any, len(whole.rows))}
-		var refusal string
-		taken := map[int]bool{}
-		for _, name := range options.Columns {
-			at, err := schema.Find(whole.columns, name)
-			if err != nil || taken[at] {
-				refusal = fmt.Sprintf("%q", name)
-				break
+			want := &table{rows: make([][]any, len(whole.rows))}
+			var refusal string
+			taken := map[int]bool{}
+			for _, name := range options.Columns {
+				at, err := schema.Find(whole.columns, name)
+				if err != nil || taken[at] {
+					refusal = fmt.Sprintf("%q", name)
+					break
+				}
+				taken[at] = true
+				want.columns = append(want.columns, whole.columns[at])
+				for i, row := range whole.rows {
+					want.rows[i] = append(want.rows[i], row[at])
+				}
 			}
-			taken[at] = true
-			want.columns = append(want.columns, whole.columns[at])
-			for i, row := range whole.rows {
-				want.rows[i] = append(want.rows[i], row[at])
+			if refusal != "" {
+				requireRefused(t, refusal, options, paths...)
+				return
 			}
-		}
-		if refusal != "" {
-			requireRefused(t, refusal, options, paths...)
-			continue
-		}
-		got, err := load(t.Context(), options, paths...)
-		require.NoError(t, err, "seed %d", seed)
-		require.Equal(t, want.columns, got.columns, "seed %d", seed)
-		require.Equal(t, want.rows, got.rows, "seed %d", seed)
+			got, err := load(t.Context(), options, paths...)
+			require.NoError(t, err)
+			require.Equal(t, want.columns, got.columns)
+			require.Equal(t, want.rows, got.rows)
+		})
 	}
 }
 
