@@ -19,7 +19,7 @@ import (
 	"github.com/cistern/cistern/store"
 )
 
-// Options set up a Table. Zero values are the defaults. reader.Options documents all but the last two.
+// Options set up a Table. Zero values are the defaults. reader.Options documents all but the last three.
 type Options struct {
 	Cache         *tiers.Cache
 	Shared        tiers.SharedCache
@@ -34,6 +34,9 @@ type Options struct {
 	Watcher engine.Watcher
 	// OnLook is called after each look for a new version, before any OnSwap.
 	OnLook func()
+	// Sibling, if it is still open, shares what it has cached and mirrored, and its counters. It must have the same
+	// store, tiers and OnFetch.
+	Sibling *Table
 }
 
 const (
@@ -83,8 +86,14 @@ func newTable(st store.Store, options Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{source: tiers.NewSource(config), options: options, requirements: map[reflect.Type]func(*format.Schema) error{}}
+	t := &Table{options: options, requirements: map[reflect.Type]func(*format.Schema) error{}}
+	t.options.Sibling = nil // so that it can be freed
 	t.server, _ = st.(Server)
+	if options.Sibling != nil && options.Sibling.source.Share() {
+		t.source = options.Sibling.source
+		return t, nil
+	}
+	t.source = tiers.NewSource(config)
 	if options.CacheDir != "" && UsesCacheDir(st, options.MirrorDir) {
 		if err := t.source.OpenDisk(options.CacheDir, options.CacheDirBytes); err != nil {
 			t.closeSource(nil)

@@ -54,9 +54,10 @@ type Source struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 
-	mu     sync.Mutex
-	layers map[format.Ref]*Layer // each for as long as a version has it
-	last   []format.Layer        // those that were being served at Close
+	mu      sync.Mutex
+	layers  map[format.Ref]*Layer // each for as long as a version has it
+	sharers int                   // how many times Close will only undo a Share
+	last    []format.Layer        // those that were being served at Close
 }
 
 // NewSource returns a Source, which must be closed.
@@ -70,10 +71,26 @@ func NewSource(config Config) *Source {
 	return s
 }
 
+// Share lets one more table use the source, and all that it has loaded, unless it is closed. That table must close it too.
+func (s *Source) Share() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return false
+	}
+	s.sharers++
+	return true
+}
+
 // Close ends the background work and waits for it. Open versions can still be read. What the mirror and the disk tier
 // have of the last layers is left for the next process.
 func (s *Source) Close(last []format.Layer) {
 	s.mu.Lock()
+	if s.sharers > 0 {
+		s.sharers--
+		s.mu.Unlock()
+		return
+	}
 	s.end()
 	s.last = last
 	s.mu.Unlock()
