@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"log/slog"
 	"regexp"
@@ -66,6 +67,9 @@ type Config struct {
 	// ClientTimeout is how long a client may take to send a request, or to accept the next piece of a reply.
 	ClientTimeout time.Duration
 
+	// Reload, if set, gives the settings for each Server.Reload. It is called once at a time.
+	Reload func(context.Context) (Settings, error)
+
 	Logger *slog.Logger
 }
 
@@ -77,6 +81,8 @@ type TableConfig struct {
 	Version, MirrorDir string
 	// Required keeps the server from being ready until this table is open.
 	Required bool
+	// WaitForMirror is Required, and also keeps the server from first being ready until the mirror is complete.
+	WaitForMirror bool
 	// Origin, such as a file and line, starts any error about it.
 	Origin string
 }
@@ -129,6 +135,7 @@ func at(origin string, err error) error {
 
 func (c *Config) checkTable(place int) error {
 	t := c.Tables[place]
+	_, isDir := t.Store.(store.Dir)
 	switch {
 	case !tableName.MatchString(t.Name):
 		return errs.Invalid("%q cannot name a table: use up to 128 letters, digits and _, with . or - after the first", t.Name)
@@ -136,6 +143,8 @@ func (c *Config) checkTable(place int) error {
 		return errs.Invalid("two tables are named %q", t.Name)
 	case t.Store == nil:
 		return errs.Invalid("table %q has no store", t.Name)
+	case t.WaitForMirror && t.MirrorDir == "" && !isDir:
+		return errs.Invalid("table %q is to wait for its mirror, but the server has no directory for mirrors", t.Name)
 	}
 	return nil
 }

@@ -11,13 +11,18 @@ import (
 )
 
 type tableStats struct {
-	Swaps         int64                `json:"swaps"`
-	Tiers         map[string]tierStats `json:"tiers"`
-	CacheBytes    int64                `json:"cache_bytes"`
-	CacheRowBytes int64                `json:"cache_row_bytes"`
-	CacheDirBytes int64                `json:"cache_dir_bytes"`
-	Files         int                  `json:"files"`
-	MirroredFiles int                  `json:"mirrored_files"`
+	Swaps int64                `json:"swaps"`
+	Tiers map[string]tierStats `json:"tiers"`
+	*cacheStats
+	Files         int `json:"files"`
+	MirroredFiles int `json:"mirrored_files"`
+}
+
+// cacheStats are sums over all the tables.
+type cacheStats struct {
+	CacheBytes    int64 `json:"cache_bytes"`
+	CacheRowBytes int64 `json:"cache_row_bytes"`
+	CacheDirBytes int64 `json:"cache_dir_bytes"`
 }
 
 type tierStats struct {
@@ -39,9 +44,7 @@ func statusOf(t *tables.Table) (tables.Status, *tableStats) {
 	stats := &tableStats{
 		Swaps:         counted.Swaps,
 		Tiers:         map[string]tierStats{},
-		CacheBytes:    counted.CacheBytes,
-		CacheRowBytes: counted.RowBytes,
-		CacheDirBytes: counted.CacheDirBytes,
+		cacheStats:    &cacheStats{counted.CacheBytes, counted.RowBytes, counted.CacheDirBytes},
 		Files:         counted.Files,
 		MirroredFiles: counted.MirroredFiles,
 	}
@@ -96,6 +99,9 @@ func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *tables
 	caller := web.CallerOf(r)
 	description.Followers = followers(caller, t)
 	description.Status, description.Stats = statusOf(t)
+	if description.Stats != nil && !caller.Grant.ReadsAll() {
+		description.Stats.cacheStats = nil
+	}
 	if description.Stats != nil || p.Version != "" {
 		err := web.Read(r.Context(), w, t, p.Version, func(_ *table.Call, v *tables.Version) error {
 			description.Info = new(v.Info())

@@ -39,7 +39,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	e.server.metrics.observe(e.Pattern, now.Named(r.PathValue("table")), outcomeOf(r, err), time.Since(epoch)-began)
 	if err != nil {
-		e.server.sendError(w, r, err)
+		e.server.sendError(w, r, grant, err)
 	}
 }
 

@@ -7,16 +7,22 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/wire"
+	"github.com/cistern/cistern/tools/server/internal/access"
 	"github.com/cistern/cistern/tools/server/internal/tables"
 	"github.com/cistern/cistern/tools/server/internal/web"
 )
 
 // sendError does not return if the reply has begun: it cuts the connection, so that no client takes a part for the whole.
-func (s *Server) sendError(w http.ResponseWriter, r *http.Request, err error) {
+func (s *Server) sendError(w http.ResponseWriter, r *http.Request, grant *access.Grant, err error) {
+	var token string
+	if grant != nil {
+		token = grant.Name
+	}
 	status := web.StatusOf(r, err)
 	begun := web.IsCutShort(err)
 	// The query and the body hold keys, and the headers tokens, so neither is logged.
 	s.log.LogAttrs(r.Context(), levelOf(r, status, err), "request failed",
+		slog.String("request_id", web.RequestID(w)), slog.String("token", token),
 		slog.String("route", r.Pattern), slog.String("table", r.PathValue("table")), slog.String("client", r.RemoteAddr),
 		slog.Int("status", status), slog.Bool("cut_short", begun), slog.String("error", forLog(err)))
 	if begun {

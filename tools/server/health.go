@@ -22,6 +22,7 @@ func (s *Server) readiness(w http.ResponseWriter, _ *http.Request, _ *tables.Tab
 	if reason := s.whyNotReady(); reason != "" {
 		return wire.Refuse(wire.Unavailable, "%s", reason)
 	}
+	s.wasReady.Store(true)
 	return s.replier.SendJSON(w, healthy{"ready"})
 }
 
@@ -35,6 +36,9 @@ func (s *Server) whyNotReady() string {
 	for _, t := range now.Tables {
 		err := t.Err()
 		switch {
+		// Later, every server would wait for the same new version at once.
+		case err == nil && t.WaitForMirror && !s.wasReady.Load() && !t.IsMirrored():
+			return "a mirror is not complete yet"
 		case err == nil:
 			reason = ""
 		case errors.Is(err, tables.ErrOpening):

@@ -55,12 +55,15 @@ var (
 	readBytesLimit     = gauge("read_memory_limit_bytes", "The most that they may.")
 	connectionsOpen    = gauge("connections", "Open connections.")
 	connectionsDropped = counter("connections_dropped", "Those that were closed to stay within the limit.")
+	reloads            = counter("reloads", "Reloads that took effect.")
+	reloadRefused      = gauge("reload_refused", "1 if the last reload was refused.")
 	cacheBytes         = gauge("cache_bytes", "What the memory cache holds.")
 	cacheRowBytes      = gauge("cache_row_bytes", "The part of that which is single rows.")
 	cacheDirBytes      = gauge("cache_dir_bytes", "The space that the cache directory takes.")
 	tableOpen          = gauge("table_open", "1 if the table can be read.", "table")
 	tableVersion       = gauge("table_version", "The version being served.", "table")
 	tableStaleness     = gauge("table_staleness_seconds", "Time since the pointer was seen to name that version.", "table")
+	tableRowsAge       = gauge("table_rows_age_seconds", "Time since the newest of its rows were committed, by a rebuild or an append.", "table")
 	tableFiles         = gauge("table_files", "Its data files.", "table")
 	tableMirrored      = gauge("table_mirrored_files", "Those that are read from the mirror.", "table")
 	tableSwaps         = counter("table_swaps", "Moves to a new version.", "table")
@@ -99,6 +102,12 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	open, dropped := s.connections.count()
 	out.add(connectionsOpen, float64(open))
 	out.add(connectionsDropped, float64(dropped))
+	out.add(reloads, float64(s.reloads.Load()))
+	var refused float64
+	if s.wasReloadRefused.Load() {
+		refused = 1
+	}
+	out.add(reloadRefused, refused)
 	var cached, cachedRows int64
 	s.metrics.ofNoTable.histograms().Collect(metrics)
 	now := s.settings.Hold()
@@ -116,6 +125,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.add(tableOpen, 1, t.Name)
 		out.add(tableVersion, float64(served.Manifest.Version), t.Name)
 		out.add(tableStaleness, status.StalenessSeconds, t.Name)
+		if age, found := t.RowsAgeSeconds(); found {
+			out.add(tableRowsAge, age, t.Name)
+		}
 		out.addStats(t.Name, stats)
 	}
 	for _, g := range now.Groups {

@@ -7,10 +7,13 @@ info:
 
     In JSON, integers are exact numbers of up to 64 bits, decimals are strings, binary is base64, dates and timestamps
     are RFC 3339, and NaN and the infinities are strings. A request may give any scalar as a string.
+
+    Every reply has an X-Request-Id, which the log has too. It is the request's own, if that has up to 128 letters, digits
+    and -_.:/+=, or else a random one. To a token that does not read a table, the server has no such table.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: /
-# A server with no read token lets anyone read.
+# A server with only admin tokens lets anyone read.
 security:
   - {}
   - readToken: []
@@ -29,7 +32,7 @@ paths:
     get:
       operationId: readiness
       summary: Whether to send this server requests
-      description: It fails until each table has been tried, while none or a required one is not open, and during shutdown.
+      description: It fails until each table has been tried, while none or a required one is not open, at first while a mirror that it waits for fills, and during shutdown.
       security: []
       responses:
         "200": {$ref: "#/components/responses/Healthy"}
@@ -38,6 +41,7 @@ paths:
     get:
       operationId: metrics
       summary: Metrics for Prometheus
+      description: They name every table, so a token for only some tables gets a 403.
       responses:
         "200":
           description: The metrics.
@@ -53,13 +57,33 @@ paths:
           description: The file.
           content: {application/yaml: {}}
         default: {$ref: "#/components/responses/Error"}
+  /reload:
+    post:
+      operationId: reload
+      summary: Read the tables, groups, tokens and certificate again, as at SIGHUP
+      description: It replies once they are in force. A refusal is a 400 that gives the cause and the place, and changes nothing.
+      security: [{adminToken: []}]
+      responses:
+        "200":
+          description: The names of the tables that it affected.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [added, removed, changed, not_open]
+                properties:
+                  added: {type: array, items: {type: string}}
+                  removed: {type: array, items: {type: string}}
+                  changed: {type: array, items: {type: string}, description: "They, or others of their group, have another url, version or group."}
+                  not_open: {type: array, items: {type: string}, description: They are tried again. None was being served before.}
+        default: {$ref: "#/components/responses/Error"}
   /groups:
     get:
       operationId: listGroups
       summary: The edition that each group serves, and which of its tables lag
       responses:
         "200":
-          description: The groups, in the configured order.
+          description: The groups that the token reads, in the configured order.
           content:
             application/json:
               schema:
@@ -74,7 +98,7 @@ paths:
       summary: Each table's state and, if it is open, the commit that it serves
       responses:
         "200":
-          description: The tables, in the configured order.
+          description: The tables that the token reads, in the configured order.
           content:
             application/json:
               schema:
@@ -509,8 +533,8 @@ paths:
 
 components:
   securitySchemes:
-    readToken: {type: http, scheme: bearer, description: The server's CISTERN_READ_TOKEN.}
-    adminToken: {type: http, scheme: bearer, description: The server's CISTERN_ADMIN_TOKEN.}
+    readToken: {type: http, scheme: bearer, description: "The server's CISTERN_READ_TOKEN, or a named token for some tables or for the metrics."}
+    adminToken: {type: http, scheme: bearer, description: "The server's CISTERN_ADMIN_TOKEN, or a named token with admin."}
 
   parameters:
     table: {name: table, in: path, required: true, schema: {type: string}}
@@ -700,7 +724,7 @@ components:
               type: object
               properties:
                 swaps: {type: integer}
-                cache_bytes: {type: integer}
+                cache_bytes: {type: integer, description: "Of all the tables, like the next two. A token for only some gets none of the three."}
                 cache_row_bytes: {type: integer, description: The part of cache_bytes that is single rows.}
                 cache_dir_bytes: {type: integer}
                 files: {type: integer}
@@ -918,8 +942,9 @@ components:
         - $ref: "#/components/schemas/Tally"
         - properties:
             unnamed: {$ref: "#/components/schemas/Amount", description: Entries that name no table and may be any table's.}
-            unused: {type: string, description: Why the table is not read through Redis.}
+            unused: {type: string, description: "Why the table is not read through Redis, or the caller may not look."}
             mapped: {type: boolean}
+            hidden: {type: boolean, description: The token is for only some tables.}
             sampled: {type: integer}
             exact: {type: boolean}
             complete: {type: boolean, description: False if a write that was staged long ago may count as retired.}

@@ -19,6 +19,7 @@ func (s *Server) routes() []web.Route {
 		web.NewRoute("GET /readyz", web.Anyone, web.Free, s.readiness),
 		web.NewRoute("GET /metrics", web.Monitor, web.Free, s.sendMetrics),
 		web.NewRoute("GET /openapi.yaml", web.Anyone, web.Free, s.sendOpenAPI),
+		web.NewRoute("POST /reload", web.Admin, web.Light, s.reloadOnRequest),
 		web.NewRoute("GET /groups", web.Reader, web.Light, s.listGroups).WithCaller(),
 		web.NewRoute("GET /tables", web.Reader, web.Light, s.listTables).WithCaller(),
 		web.NewRoute("GET /tables/{table}", web.Reader, web.Light, s.describeTable).WithCaller(),

@@ -39,6 +39,12 @@ type Server struct {
 
 	connections connections
 	draining    atomic.Bool
+	wasReady    atomic.Bool
+
+	// reloading admits one reload at a time.
+	reloading        chan struct{}
+	reloads          atomic.Int64
+	wasReloadRefused atomic.Bool
 
 	// life ends with Close, and with it the background work.
 	life       context.Context
@@ -53,7 +59,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	config.setDefaults()
-	s := &Server{config: config, log: config.Logger}
+	s := &Server{config: config, log: config.Logger, reloading: make(chan struct{}, 1)}
 	if err := s.openCacheDir(); err != nil {
 		return nil, err
 	}
@@ -61,7 +67,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.replier = web.Replier{ClientTimeout: config.ClientTimeout}
 	s.connections.init(config.MaxConnections)
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
-	first := s.newSettings(&config)
+	first, _ := s.newSettings(&config, new(settings.Settings))
 	s.settings.Replace(first)
 	s.admin = adminapi.New(adminapi.Config{Replier: s.replier, Limits: s.limits, Settings: &s.settings, Redis: config.Redis})
 	s.metrics = newMetrics(s)
@@ -90,11 +96,16 @@ func awaitTried(ctx context.Context, groups []*tables.Group) error {
 	return nil
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	web.NameRequest(w, r)
+	s.mux.ServeHTTP(w, r)
+}
 
 // Close ends the background work and closes the tables. Reads under way go on.
 func (s *Server) Close() error {
 	s.end()
+	s.reloading <- struct{}{} // one that is under way may still add to background
+	<-s.reloading
 	s.background.Wait()
 	s.admin.Wait()
 	if s.disk != nil {

@@ -7,26 +7,50 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
-// newSettings returns those of a configuration that has been checked. Each group needs a Maintain.
-func (s *Server) newSettings(c *Config) *settings.Settings {
-	next := &settings.Settings{Tables: make([]*settings.Table, len(c.Tables)), Tokens: c.tokens(), Certificate: c.Certificate}
+// newSettings returns those of a configuration that has been checked. It takes from the old ones each group that is
+// unchanged, and returns the rest, which need a Maintain.
+func (s *Server) newSettings(c *Config, old *settings.Settings) (next *settings.Settings, added []*tables.Group) {
+	next = &settings.Settings{Tables: make([]*settings.Table, len(c.Tables)), Tokens: c.tokens(), Certificate: c.Certificate}
 	for _, wanted := range c.everyGroup() {
 		var members []tables.Config
 		for _, name := range wanted.Tables {
 			members = append(members, c.ofTable(c.Tables[c.indexOf(name)], s.disk))
 		}
-		g := tables.NewGroup(s.life, wanted.Name, members, s.log)
+		g := findGroup(old.Groups, wanted.Name, members)
+		if g == nil {
+			g = s.newGroup(wanted.Name, members, old)
+			added = append(added, g)
+		}
 		next.Groups = append(next.Groups, g)
 		for _, t := range g.Tables() {
 			place := c.indexOf(t.Name)
 			next.Tables[place] = settingsOfTable(t, c.Tables[place])
 		}
 	}
-	return next
+	return next, added
 }
 
 func settingsOfTable(t *tables.Table, c TableConfig) *settings.Table {
-	return &settings.Table{Table: t, Required: c.Required}
+	return &settings.Table{Table: t, Required: c.Required || c.WaitForMirror, WaitForMirror: c.WaitForMirror}
+}
+
+func findGroup(groups []*tables.Group, name string, members []tables.Config) *tables.Group {
+	for _, g := range groups {
+		if g.Name == name && slices.EqualFunc(g.Tables(), members, (*tables.Table).IsSameAs) {
+			return g
+		}
+	}
+	return nil
+}
+
+func (s *Server) newGroup(name string, members []tables.Config, old *settings.Settings) *tables.Group {
+	g := tables.NewGroup(s.life, name, members, s.log)
+	for _, t := range g.Tables() {
+		if replaced := old.Named(t.Name); replaced != nil {
+			t.Replace(replaced.Table)
+		}
+	}
+	return g
 }
 
 // everyGroup returns the configured ones, and then one with no name for each table that is by itself.

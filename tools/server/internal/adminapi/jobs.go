@@ -59,17 +59,18 @@ type task func(ctx context.Context, progress func(done, total int64, result any)
 
 // startJob replies as soon as the job has begun. It outlives the request.
 func (a *API) startJob(w http.ResponseWriter, r *http.Request, t *tables.Table, kind string, options any, work task) error {
-	j, err := a.launch(t, kind, options, work)
+	log := web.LogOf(w, r, t.Log)
+	j, err := a.launch(t, log, kind, options, work)
 	if err != nil {
 		return err
 	}
 	status := jobsOf(t).statusOf(j)
-	t.Log.Info("job started", "job", status.ID, "kind", kind, "options", options, "client", r.RemoteAddr)
+	log.Info("job started", "job", status.ID, "kind", kind, "options", options)
 	w.Header().Set("Location", "jobs/"+status.ID)
 	return a.SendJSONAs(w, http.StatusAccepted, status)
 }
 
-func (a *API) launch(t *tables.Table, kind string, options any, work task) (*job, error) {
+func (a *API) launch(t *tables.Table, log *slog.Logger, kind string, options any, work task) (*job, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	all := jobsOf(t)
@@ -89,7 +90,7 @@ func (a *API) launch(t *tables.Table, kind string, options any, work task) (*job
 		cancel: cancel, ended: make(chan struct{}),
 	}
 	all.latest = slices.Insert(all.latest[:min(len(all.latest), keptJobs-1)], 0, j)
-	a.running.Go(func() { all.execute(ctx, t.Log, j, work) })
+	a.running.Go(func() { all.execute(ctx, log, j, work) })
 	return j, nil
 }
 
@@ -123,7 +124,20 @@ func (all *jobs) execute(ctx context.Context, log *slog.Logger, j *job, work tas
 	log.Info("job ended", "job", status.ID, "kind", status.Kind, "state", status.State, "error", status.Error)
 }
 
-func (s *jobStatus) elapsed() float64 { return time.Since(s.Started).Round(time.Millisecond).Seconds() }
+// shownTo leaves out, for a token that has only some tables, what an eviction has counted of the others' entries.
+func (s jobStatus) shownTo(r *http.Request) jobStatus {
+	if s.Kind != "evict" || web.CallerOf(r).Grant.ReadsAll() {
+		return s
+	}
+	s.Done = 0
+	s.Total = 0
+	if result, hasResult := s.Result.(evictResult); hasResult {
+		s.Result = evictResult{amount: result.amount}
+	}
+	return s
+}
+
+func (s jobStatus) elapsed() float64 { return time.Since(s.Started).Round(time.Millisecond).Seconds() }
 
 func (all *jobs) list() []*job {
 	all.mu.Lock()
@@ -156,7 +170,7 @@ func (a *API) listJobs(w http.ResponseWriter, r *http.Request, t *tables.Table) 
 	}
 	statuses := []jobStatus{}
 	for _, j := range jobsOf(t).list() {
-		statuses = append(statuses, jobsOf(t).statusOf(j))
+		statuses = append(statuses, jobsOf(t).statusOf(j).shownTo(r))
 	}
 	return a.SendJSON(w, map[string][]jobStatus{"jobs": statuses})
 }
@@ -196,5 +210,5 @@ func (a *API) sendJob(w http.ResponseWriter, r *http.Request, t *tables.Table, j
 	case <-time.After(patience):
 	case <-r.Context().Done():
 	}
-	return a.SendJSON(w, jobsOf(t).statusOf(j))
+	return a.SendJSON(w, jobsOf(t).statusOf(j).shownTo(r))
 }

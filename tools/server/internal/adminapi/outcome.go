@@ -51,7 +51,7 @@ type rowChanges struct {
 func (a *API) commit(w http.ResponseWriter, r *http.Request, t *tables.Table, change func(context.Context) (schema.Commit, error)) error {
 	ctx := r.Context()
 	commit, err := change(ctx)
-	log := t.Log.With("route", r.Pattern, "client", r.RemoteAddr)
+	log := web.LogOf(w, r, t.Log)
 	refused, isRefusal := errors.AsType[*catalog.Refusal](err)
 	switch {
 	case isRefusal:

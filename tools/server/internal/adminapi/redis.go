@@ -88,9 +88,11 @@ type idleBucket struct {
 }
 
 type redisReport struct {
-	// Unused says why the table is not read through Redis, and then nothing else is set but Mapped.
+	// Unused says why the table is not read through Redis, or the caller may not look.
+	// Then nothing else is set but Mapped and Hidden.
 	Unused string `json:"unused,omitempty"`
 	Mapped bool   `json:"mapped"`
+	Hidden bool   `json:"hidden,omitempty"`
 
 	tally
 	Unnamed amount `json:"unnamed"`
@@ -117,6 +119,9 @@ func (a *API) surveyRedis(w http.ResponseWriter, r *http.Request, t *tables.Tabl
 	redis, err := a.redisOf(t)
 	if err != nil {
 		return a.SendJSON(w, redisReport{Unused: err.Error(), Mapped: isMapped(t)})
+	}
+	if !web.CallerOf(r).Grant.ReadsAll() { // even the size of a sample tells of the other tables' entries
+		return a.SendJSON(w, redisReport{Unused: "all the tables share Redis, so only a token for every table may look into it", Hidden: true})
 	}
 	owned, err := a.ownershipOf(r.Context(), t)
 	if err != nil {

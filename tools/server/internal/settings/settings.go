@@ -36,8 +36,8 @@ type Settings struct {
 // Table is a served table, with those of its settings that can change while it stays open.
 type Table struct {
 	*tables.Table
-	// Required keeps the server from being ready until the table is open.
-	Required bool
+	// Required keeps the server from being ready until the table is open, and WaitForMirror until it is mirrored too.
+	Required, WaitForMirror bool
 }
 
 // Table returns nil if there is none of that name, or the grant does not read it.

@@ -172,7 +172,7 @@ func (t *Table) checkPin(ctx context.Context) error {
 	if err == nil {
 		err = t.expiry(pinned)
 	}
-	if errors.Is(err, errs.ErrNoVersion) {
+	if errors.Is(err, errs.ErrNoVersion) && t.sibling() == nil { // a sibling is still reading the copies
 		t.clearCopies(ctx)
 	}
 	return err

@@ -94,8 +94,10 @@ func (g *Group) Maintain() {
 	for {
 		g.watchExpiry(life)
 		_ = g.open(life) // each table's Err reports it
+		g.takeOver(life)
 		tried()
 		for _, t := range g.tables {
+			t.findArrival(life)
 			t.closeIdleVersions()
 		}
 		select {

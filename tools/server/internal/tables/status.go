@@ -59,6 +59,16 @@ func (t *Table) Status() (Status, *table.Stats) {
 	return status, &stats
 }
 
+// IsMirrored reports whether all of the served version is read from local files.
+func (t *Table) IsMirrored() bool {
+	served := t.Served()
+	if served == nil {
+		return false
+	}
+	mirrored, files := served.Mirrored()
+	return t.MirrorDir == "" || mirrored == files
+}
+
 // whyStale returns nil while the table's looks for a new version succeed in good time.
 func (t *Table) whyStale(stats table.Stats) error {
 	if stats.SwapError == nil && stats.Staleness > 2*t.Poll+slowPoll {

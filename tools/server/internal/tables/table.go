@@ -55,6 +55,9 @@ type Table struct {
 	state atomic.Pointer[state]
 	versions
 	metadata metadataCache
+	arrival  atomic.Pointer[arrival]
+	// replaced is the table whose name this one is to take, until the first attempt to open it has ended.
+	replaced atomic.Pointer[Table]
 	// left is the version that was served when an expiry closed the table, while its copies remain. Only Maintain uses it.
 	left catalog.Version
 }
@@ -138,6 +141,7 @@ func (t *Table) options() table.Options {
 		OnLook:    t.followIfOpen,
 		OnSwap:    t.logSwap,
 		Watcher:   t.Traffic,
+		Sibling:   t.sibling(),
 	}
 }
 

@@ -120,6 +120,7 @@ func (t *Table) follow(handle *table.Table) {
 func (t *Table) moveTo(next *Version) {
 	old := t.current.Swap(next)
 	t.metadata.keepOnly(next)
+	t.noteArrival(next.Manifest)
 	if old != nil {
 		t.keep(old, old.Name())
 		// The table may have been made again or restored. The number also goes down when its group is rolled back.

@@ -69,7 +69,7 @@ interface OpenTable extends Status, Commit {
   layers: Layer[];
   streams?: Record<string, number | bigint>;
   stats: {
-    swaps: number; cache_bytes: number; cache_row_bytes: number; cache_dir_bytes: number; files: number; mirrored_files: number;
+    swaps: number; cache_bytes?: number; cache_row_bytes?: number; cache_dir_bytes?: number; files: number; mirrored_files: number;
     tiers: Record<TierName, { last_error?: string }>;
   };
 }
@@ -136,6 +136,7 @@ interface RedisReport extends Tally {
   unnamed: Amount;
   unused?: string;
   mapped: boolean;
+  hidden?: boolean;
   sampled: number;
   exact: boolean;
   complete: boolean;

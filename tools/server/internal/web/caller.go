@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 
 	"github.com/cistern/cistern/tools/server/internal/access"
@@ -24,3 +25,8 @@ func WithCaller(r *http.Request, caller Caller) *http.Request {
 
 // CallerOf is only for a route that NeedsCaller.
 func CallerOf(r *http.Request) Caller { return r.Context().Value(callerKey{}).(Caller) }
+
+// LogOf returns a log whose lines say which request they are about, and who sent it. The route NeedsCaller.
+func LogOf(w http.ResponseWriter, r *http.Request, log *slog.Logger) *slog.Logger {
+	return log.With("request_id", RequestID(w), "route", r.Pattern, "client", r.RemoteAddr, "token", CallerOf(r).Grant.Name)
+}

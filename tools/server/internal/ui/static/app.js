@@ -137,7 +137,7 @@ function refuse(error) {
     document.title = heading.textContent = "Cistern";
   }
   fill(content, error.code === "unauthorized"
-    ? card({ title: "This server needs a token" }, empty("The token is missing or wrong", "Either the read token or the admin token will do."),
+    ? card({ title: "This server needs a token" }, empty("The token is missing or wrong", "Any that reads a table will do."),
       h("div", { class: "centre" }, button("Enter a token", () => editTokens(show), { class: "primary" })))
     : empty("There is no such table", `${error.message}. `, h("a", { href: "#/" }, "See all tables")));
 }

@@ -16,7 +16,7 @@ export function editTokens(onChange) {
   const forget = () => ((read.value = admin.value = ""), save());
   const dialog = openDialog("Tokens", [
     h("p", {}, "They are kept until you close this tab, and are never part of a link."),
-    field("Read token", read, "if the server has CISTERN_READ_TOKEN"),
+    field("Read token", read, "CISTERN_READ_TOKEN or a named one, if the server has any"),
     field("Admin token", admin, "for changes; it reads too"),
   ], [button("Forget both", forget), button("Cancel", () => dialog.close()), h("button", { class: "primary" }, "Save")], save);
 }

@@ -21,7 +21,7 @@ export function home(signal) {
 /** @param {Listed[]} tables */
 function tableCard(tables) {
   return card({ title: "Tables" }, tables.length === 0
-    ? empty("This server has no tables", "Name some when you start it: ", code("cistern serve NAME=TABLE"))
+    ? empty("There are no tables to show", "The token reads none, or the server has none. Name some with ", code("cistern serve NAME=TABLE"), ".")
     : grid(["Name", "State", "#Version", "#Stored rows", "#Size", "Committed", "#Staleness"], tables.map(row)));
 }
 

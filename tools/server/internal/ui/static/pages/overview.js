@@ -53,8 +53,8 @@ function details(table) {
     Object.keys(streams).length > 0 && ["Streams", Object.entries(streams).map(([name, batch]) => h("div", {}, code(name), ` at batch ${batch}`))],
     table.version > 0 && ["Retained", h("a", { href: linkTo(table.name, "history") }, `from version ${table.oldest_version}`)],
     ["Swaps", `${exact(stats.swaps)} since the server opened the table`],
-    ["Memory cache", `${bytes(stats.cache_bytes)}, for all tables${stats.cache_row_bytes > 0 ? `; ${bytes(stats.cache_row_bytes)} of it is single rows` : ""}`],
-    stats.cache_dir_bytes > 0 && ["Disk cache", `${bytes(stats.cache_dir_bytes)}, for all tables`],
+    stats.cache_bytes !== undefined && ["Memory cache", `${bytes(stats.cache_bytes)}, for all tables${stats.cache_row_bytes ? `; ${bytes(stats.cache_row_bytes)} of it is single rows` : ""}`],
+    stats.cache_dir_bytes ? ["Disk cache", `${bytes(stats.cache_dir_bytes)}, for all tables`] : undefined,
     stats.mirrored_files > 0 && ["Mirror", `${exact(stats.mirrored_files)} of ${count(stats.files, "file")}`],
   ]));
 }

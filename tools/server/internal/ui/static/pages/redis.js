@@ -27,9 +27,10 @@ export function redis({ name, latest, signal }) {
           return card({ title: "Redis", tools: warmButton() },
             empty("This table needs no Redis", "It is a directory, whose files are read in place. Warming reads them into the page cache."));
         }
+        if (report.hidden) return card({ title: "Redis" }, empty("This token cannot look into Redis", "All the tables share it, so that needs a token for every table."));
         if (report.unused) {
           const table = latest();
-          const hasDisk = isOpen(table) && table.stats.cache_dir_bytes > 0;
+          const hasDisk = isOpen(table) && Boolean(table.stats.cache_dir_bytes);
           return card({ title: "Redis", tools: hasDisk && warmButton() },
             empty("This server has no Redis", "Start it with ", code("--redis URL"), " to share blocks and rows among readers and across restarts."));
         }
