@@ -54,7 +54,7 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 	defer drivers.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	return listenAndServe(ctx, config, address, server.Listening{Drain: time.Second}, func(url string) {
+	return listenAndServe(ctx, config, address, server.Listening{Drain: time.Second}, func(_ *server.Server, url string) {
 		for range demoDrivers {
 			drivers.Go(func() { drive(ctx, url, city) })
 		}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader/rediscache"
+	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
 )
 
@@ -30,7 +32,13 @@ const (
 type serving struct {
 	config    server.Config
 	listening server.Listening
-	tables    []servedTable
+	// arguments are the NAME=TABLE ones, and first is what the file had at the start.
+	arguments []servedTable
+	first     configFile
+	// stores has each one that has been opened, since a reload keeps a table warm only if its store is the same.
+	stores map[[2]string]store.Store
+	// madeToken is the admin's, if the start found none.
+	madeToken string
 
 	file, address, mirror string
 	certificate, key      string
@@ -59,11 +67,14 @@ func newServe(c *console) *cobra.Command {
 		Long: `Serve each TABLE at /tables/NAME, and follow its new versions. One that cannot be opened is tried again,
 and does not stop the others. The admin UI is at /, and /openapi.yaml describes the routes.
 
-Changes need the token in ` + adminTokenVariable + `; if that is unset, one is made and printed. Reads need
-the token in ` + readTokenVariable + ` if it is set, as it must be on any address but loopback.
+Changes need the token in ` + adminTokenVariable + `; with no admin token, one is made and printed. Reads need
+a token if ` + readTokenVariable + ` is set or the file has "tokens", as it must be on any address but loopback.
 
-A --config file is YAML or JSON. It has "tables", "groups" of those that are to serve one edition,
-and any flag by its name. Flags override it.`,
+A --config file is YAML or JSON. It has "tables", "groups" of those that are to serve one edition, "tokens" that
+each read some tables or only the metrics, and any flag by its name. Flags override it.
+
+SIGHUP, or POST /reload with an admin token, reads the tables, groups, tokens and certificate again. If anything
+is wrong, or another setting has changed, the reload is refused and the log says why.`,
 		Example: `  cistern serve roads=s3://maps/roads trips=./trips
   curl 'localhost:7070/tables/roads/get?key=42'
   ` + readTokenVariable + `=... cistern serve --config cistern.yaml --listen :7070`,
@@ -114,40 +125,28 @@ func (s *serving) serve(ctx context.Context, c *console, noticeGiven bool) error
 	if s.config.Exposed && !noticeGiven {
 		s.listening.Notice = defaultNotice
 	}
-	var madeToken string
-	if s.config.AdminToken == "" {
-		madeToken = rand.Text()
-		s.config.AdminToken = madeToken
+	if s.config.AdminToken == "" && !slices.ContainsFunc(s.config.Tokens, func(t server.TokenConfig) bool { return t.Admin }) {
+		s.madeToken = rand.Text()
+		s.config.AdminToken = s.madeToken
 	}
-	defer surviveHangups(s.config.Logger)()
-	return listenAndServe(ctx, s.config, address, s.listening, func(url string) {
-		c.printf("Serving %s at %s", count(len(s.tables), "table"), url)
-		if madeToken != "" {
-			c.printf("Admin token: %s", madeToken)
+	// From here on SIGHUP, which a closed terminal sends too, does not end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	return listenAndServe(ctx, s.config, address, s.listening, func(running *server.Server, url string) {
+		go reloadAt(ctx, hangups, running)
+		c.printf("Serving %s at %s", count(len(s.config.Tables), "table"), url)
+		if s.madeToken != "" {
+			c.printf("Admin token: %s", s.madeToken)
 		}
-		if s.config.Exposed && s.listening.TLS == nil {
+		if s.config.Exposed && s.config.Certificate == nil {
 			s.config.Logger.Warn("tokens and rows cross the network unencrypted: pass --tls-cert and --tls-key, or put a proxy in front")
 		}
 	})
 }
 
-// surviveHangups keeps SIGHUP, which a closed terminal or a tool that rotates logs sends, from ending the process.
-func surviveHangups(log *slog.Logger) (stop func()) {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	go func() {
-		for range hangups {
-			log.Info("SIGHUP is ignored: send SIGTERM to stop")
-		}
-	}()
-	return func() {
-		signal.Stop(hangups)
-		close(hangups)
-	}
-}
-
 // listenAndServe serves until ctx ends. It calls started once it is listening.
-func listenAndServe(ctx context.Context, config server.Config, address *net.TCPAddr, options server.Listening, started func(url string)) error {
+func listenAndServe(ctx context.Context, config server.Config, address *net.TCPAddr, options server.Listening, started func(s *server.Server, url string)) error {
 	s, err := server.New(ctx, config)
 	if err != nil {
 		return err
@@ -158,9 +157,9 @@ func listenAndServe(ctx context.Context, config server.Config, address *net.TCPA
 		return errs.Invalid("%w: choose another with --listen", err)
 	}
 	url := "http://" + listener.Addr().String()
-	if options.TLS != nil {
+	if config.Certificate != nil {
 		url = "https://" + listener.Addr().String()
 	}
-	started(url)
+	started(s, url)
 	return s.Serve(ctx, listener, options)
 }

@@ -1,29 +1,26 @@
 package main
 
 import (
-	"crypto/tls"
-	"fmt"
+	"context"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
-	sdk "github.com/cistern/cistern/sdk/go/cistern"
+	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
 )
 
 func addServeFlags(cmd *cobra.Command) *serving {
-	s := &serving{cacheBytes: server.DefaultCacheBytes}
+	s := &serving{cacheBytes: server.DefaultCacheBytes, stores: map[[2]string]store.Store{}}
 	flags := cmd.Flags()
-	flags.StringVar(&s.file, "config", "", "read tables and settings from `FILE`")
+	flags.StringVar(&s.file, "config", "", "read tables, tokens and settings from `FILE`, and again at SIGHUP")
 	flags.StringVar(&s.address, "listen", defaultAddress, "listen on `HOST:PORT`; with no host, on every address")
 	flags.BoolVar(&s.config.Anonymous, "anonymous", false, "let other machines read with no token")
 	flags.StringSliceVar(&s.config.Hosts, "allow-host", nil, "answer to the host `NAME`, besides localhost; may be repeated")
-	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS, with the PEM certificate chain in `FILE`")
+	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS, with the PEM certificate chain in `FILE`, which SIGHUP reads again")
 	flags.StringVar(&s.key, "tls-key", "", "take its private key from `FILE`")
 	flags.Func("cache", "keep up to `SIZE` of all the tables in memory (default "+size(s.cacheBytes)+")", sizeInto(&s.cacheBytes))
 	flags.StringVar(&s.config.CacheDir, "cache-dir", "", "keep what is read from S3 in `DIR` too, where it outlasts a restart")
@@ -60,11 +57,9 @@ func (s *serving) loadSettings(cmd *cobra.Command, args []string) error {
 		if !ok {
 			return errs.Invalid("%q has no name: write NAME=TABLE, as in roads=s3://maps/roads", arg)
 		}
-		s.tables = append(s.tables, servedTable{server.TableConfig{Name: name}, url})
+		s.arguments = append(s.arguments, servedTable{server.TableConfig{Name: name}, url})
 	}
 	switch {
-	case len(s.tables) == 0:
-		return errs.Invalid("there are no tables to serve: give NAME=TABLE, or list them in a --config file")
 	case min(s.config.MaxRequests, s.config.MaxScans, s.config.MaxConnections) < 1 || min(s.config.Poll, s.config.ClientTimeout) <= 0:
 		return errs.Invalid("--max-requests, --max-scans, --max-connections, --poll and --client-timeout must be above zero")
 	case s.config.MaxReadBytes < 1<<20:
@@ -76,34 +71,9 @@ func (s *serving) loadSettings(cmd *cobra.Command, args []string) error {
 	case min(s.listening.Notice, s.listening.Drain) < 0:
 		return errs.Invalid("--shutdown-notice and --shutdown-timeout cannot be negative")
 	}
-	for _, t := range s.tables {
-		var err error
-		if t.Store, err = sdk.Store(cmd.Context(), t.url); err != nil {
-			return fmt.Errorf("table %q: %w", t.Name, err)
-		}
-		if s.mirror != "" && !isDirectory(t.Store) {
-			t.MirrorDir = filepath.Join(s.mirror, t.Name)
-		}
-		s.config.Tables = append(s.config.Tables, t.TableConfig)
-	}
 	s.config.Cache = reader.NewCache(s.cacheBytes)
-	// A secret that comes from a file often ends with a newline.
-	s.config.AdminToken = strings.TrimSpace(os.Getenv(adminTokenVariable))
-	s.config.ReadToken = strings.TrimSpace(os.Getenv(readTokenVariable))
-	return s.loadCertificate()
-}
-
-func (s *serving) loadCertificate() error {
-	if s.certificate == "" && s.key == "" {
-		return nil
-	}
-	if s.certificate == "" || s.key == "" {
-		return errs.Invalid("HTTPS needs both --tls-cert and --tls-key")
-	}
-	pair, err := tls.LoadX509KeyPair(s.certificate, s.key)
-	if err != nil {
-		return errs.Invalid("--tls-cert and --tls-key: %w", err)
-	}
-	s.listening.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
-	return nil
+	s.config.Reload = func(context.Context) (server.Settings, error) { return s.reread(cmd) }
+	settings, err := s.settingsOf(cmd.Context(), &s.first, s.certificate, s.key)
+	s.config.Use(settings)
+	return err
 }

@@ -64,8 +64,8 @@ func TestServerManualsConfigFile(t *testing.T) {
 	s.file = writeFile(t, "cistern.yaml", manualBlock(t, "yaml"))
 	require.NoError(t, s.readFile(cmd.Flags()))
 	assert.EqualValues(t, 4<<30, s.cacheBytes)
-	require.Len(t, s.tables, 3)
-	assert.Equal(t, "s3://maps/roads", s.tables[0].url)
-	assert.True(t, s.tables[1].Required)
-	assert.Equal(t, "12", s.tables[2].Version)
+	require.Len(t, s.first.tables, 3)
+	assert.Equal(t, "s3://maps/roads", s.first.tables[0].url)
+	assert.True(t, s.first.tables[1].Required)
+	assert.Equal(t, "12", s.first.tables[2].Version)
 }

@@ -264,28 +264,35 @@ func TestServeFromAConfigFileWithTLSAndAMirror(t *testing.T) {
 func TestConfigFileMistakesAreNamed(t *testing.T) {
 	setTokens(t, "", "")
 	for content, complaint := range map[string]string{
-		"":                                      "is empty",
-		"tables:\n\troads: x":                   "line 2",
-		"cache: 1GiB\nmax_scans: 3":             `line 2: unknown setting "max_scans": the settings are tables, groups, listen,`,
-		"poll: 5":                               "line 1: poll is not a period with its unit",
-		"cache: lots":                           "cache is not valid",
-		"anonymous: perhaps":                    "not true or false",
-		"poll:":                                 "takes one value",
-		"poll:5s":                               "a space after the colon",
-		"poll: 1s\npoll: 2s":                    `line 2: "poll" is given twice`,
-		"poll: 1s\n---\npoll: 2s":               "more than one",
-		"config: other.yaml":                    "unknown setting",
-		"read-token: hunter2":                   readTokenVariable,
-		"redis: ['redis://:hunter2@x']":         "takes one value",
-		"tables:\n- roads":                      "line 2: write NAME: VALUE",
-		"tables:\n  roads: {ulr: x}":            `line 2: unknown setting "ulr" of table "roads"`,
-		"tables:\n  roads: {version: 1}":        "has no url",
-		"tables: {a: 'ftp://u:hunter2@x/'}":     `table "a"`,
-		"groups: [a, b]":                        "line 1: write NAME: VALUE",
-		"groups:\n  map: a, b":                  `line 2: group "map" takes a list`,
-		"groups: {map: [a, [b]]}":               `group "map" takes a list`,
-		"groups: {map: [a, null]}":              `group "map" takes a list`,
-		"tables: {a: x}\ngroups: {map: [a, b]}": `group "map" has the table "b", but no table has that name`,
+		"":                                               "is empty",
+		"tables:\n\troads: x":                            "line 2",
+		"cache: 1GiB\nmax_scans: 3":                      `line 2: unknown setting "max_scans": the settings are tables, groups, tokens, listen,`,
+		"poll: 5":                                        "line 1: poll is not a period with its unit",
+		"cache: lots":                                    "cache is not valid",
+		"anonymous: perhaps":                             "not true or false",
+		"poll:":                                          "takes one value",
+		"poll:5s":                                        "a space after the colon",
+		"poll: 1s\npoll: 2s":                             `line 2: "poll" is given twice`,
+		"poll: 1s\n---\npoll: 2s":                        "more than one",
+		"config: other.yaml":                             "unknown setting",
+		"read-token: hunter2":                            readTokenVariable,
+		"redis: ['redis://:hunter2@x']":                  "takes one value",
+		"tables:\n- roads":                               "line 2: write NAME: VALUE",
+		"tables:\n  roads: {ulr: x}":                     `line 2: unknown setting "ulr" of table "roads"`,
+		"tables:\n  roads: {version: 1}":                 "has no url",
+		"tables: {a: 'ftp://u:hunter2@x/'}":              `table "a"`,
+		"tokens: {app: hunter2}":                         `line 1: token "app" needs either the file or the env`,
+		"tokens: {app: {secret: hunter2}}":               `unknown setting "secret" of token "app"`,
+		"tokens: {app: {env: A, tables: a}}":             `token "app" takes a list`,
+		"tokens: {app: {env: A, admin: 1}}":              "admin is not true or false",
+		"tables: {a: x}\ntokens: {app: {env: hunter2}}":  `line 2: the env of token "app" names no variable`,
+		"tables: {a: x}\ntokens: {app: {file: hunter2}}": `line 2: the file of token "app" cannot be read`,
+		"tables: {a: {url: 's3://bucket/a', wait-for-mirror: true}}": `line 1: table "a" is to wait for its mirror`,
+		"groups: [a, b]":                                       "line 1: write NAME: VALUE",
+		"groups:\n  map: a, b":                                 `line 2: group "map" takes a list`,
+		"groups: {map: [a, [b]]}":                              `group "map" takes a list`,
+		"groups: {map: [a, null]}":                             `group "map" takes a list`,
+		"tables: {a: x}\ngroups: {map: [a, b]}":                `line 2: group "map" has the table "b", but no table has that name`,
 		"tables: {a: x}\ngroups: {map: ['s3://u:hunter2@x/']}": `item 1 of group "map" is not a table's name`,
 	} {
 		r := cistern(t, "serve", anyPort, "--config", writeFile(t, "cistern.yaml", content))
@@ -297,6 +304,7 @@ func TestConfigFileMistakesAreNamed(t *testing.T) {
 func FuzzConfigFile(f *testing.F) {
 	f.Add("allow-host: &a [x]\ntables: {t: {url: u, version: 1, required: true}, u: *a}")
 	f.Add("groups: {map: [&n nodes, edges], other: [*n]}")
+	f.Add("tokens: {a: {file: f, tables: ['*']}, b: {env: E, metrics: true}}")
 	f.Add(`{"poll": "1s", "tables": {"t": "dir"}}`)
 	f.Fuzz(func(t *testing.T, content string) {
 		cmd := new(cobra.Command)
