@@ -5,19 +5,23 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 )
 
 const (
 	requestIDHeader   = "X-Request-Id"
 	maxRequestIDBytes = 128
+	madeIDBytes       = 16
+	idsAtATime        = 64
 )
 
 // NameRequest puts the request's id in its reply's header. That is the caller's own, if it is plain.
 func NameRequest(w http.ResponseWriter, r *http.Request) {
 	given := r.Header[requestIDHeader]
 	if len(given) != 1 || !isPlainID(given[0]) {
-		given = []string{newRequestID()}
+		given = newRequestID()
 	}
 	w.Header()[requestIDHeader] = given
 }
@@ -33,11 +37,30 @@ func isPlainID(id string) bool {
 	return id != "" && len(id) <= maxRequestIDBytes && !strings.ContainsFunc(id, isOther)
 }
 
-// newRequestID is random, since a count would tell one caller of the others' traffic.
-func newRequestID() string {
-	var random [8]byte
-	var text [2 * len(random)]byte
-	binary.LittleEndian.PutUint64(random[:], rand.Uint64())
-	hex.Encode(text[:], random[:])
-	return string(text[:])
+// spareIDs has ids that no request has had. They are made many at a time, so that a get need not allocate.
+var spareIDs = sync.Pool{New: func() any { return new([]string) }}
+
+// newRequestID returns a header's list of one id. It is random, since a count would tell one caller of the others' traffic.
+func newRequestID() []string {
+	spare := spareIDs.Get().(*[]string)
+	defer spareIDs.Put(spare)
+	if len(*spare) == 0 {
+		*spare = makeRequestIDs()
+	}
+	id := (*spare)[:1:1]
+	*spare = (*spare)[1:]
+	return id
+}
+
+func makeRequestIDs() []string {
+	var random [idsAtATime * madeIDBytes / 2]byte
+	for piece := range slices.Chunk(random[:], 8) {
+		binary.LittleEndian.PutUint64(piece, rand.Uint64())
+	}
+	text := hex.EncodeToString(random[:])
+	ids := make([]string, idsAtATime)
+	for i := range ids {
+		ids[i] = text[i*madeIDBytes:][:madeIDBytes]
+	}
+	return ids
 }
