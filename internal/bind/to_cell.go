@@ -21,9 +21,17 @@ func Cell(value any, column *schema.Column) (cell.Cell, error) {
 	return toCell(reflect.ValueOf(value), column)
 }
 
+// Foreign is a value from another language, whose own rules say which columns it may be compared with.
+type Foreign interface {
+	Operand(*schema.Column) (cell.Cell, error)
+}
+
 // Operand is Cell for a value that is only compared with a column: an integer past a narrow column's range
 // is simply equal to none of its values.
 func Operand(value any, column *schema.Column) (cell.Cell, error) {
+	if foreign, ok := value.(Foreign); ok {
+		return foreign.Operand(column)
+	}
 	if isSigned(column.Type.Kind) {
 		column = &widestSigned
 	}

@@ -51,6 +51,14 @@ func (t *Table) SnapshotAt(ctx context.Context, version string) (*Snapshot, erro
 	return newSnapshot(opened), nil
 }
 
+// Clone returns another snapshot of the same version, which is closed by itself.
+func (s *Snapshot) Clone() (*Snapshot, error) {
+	if version := s.open.Load(); version != nil && version.retain() {
+		return newSnapshot(version), nil
+	}
+	return nil, errSnapshotClosed
+}
+
 // newSnapshot takes over one of a version's ownerships.
 func newSnapshot(version *Version) *Snapshot {
 	s := &Snapshot{version: version}

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -18,6 +15,7 @@ import (
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/folders"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
@@ -89,7 +87,7 @@ func (b *build) run(ctx context.Context, paths []string) error {
 		return errs.Invalid("the input %s is a URL, and not of S3: download it, or pipe it in and give - as the input", paths[at])
 	}
 	began := time.Now()
-	absent := absentFolders(st)
+	absent := folders.Absent(st)
 	commit, err := b.write(ctx, st, paths)
 	b.progress.clear()
 	switch {
@@ -100,9 +98,7 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	case errors.Is(err, writer.ErrCommitUnknown):
 		err = fmt.Errorf("%s: write %s: %w", b.to, commit.WriteID, err)
 	case err != nil:
-		for _, folder := range absent {
-			_ = os.Remove(folder) // it stays if another build has put something in it
-		}
+		absent.RemoveEmpty()
 		return err
 	}
 	if *b.asJSON && commit.WriteID != "" {
@@ -139,21 +135,6 @@ func (b *build) showCommit(commit schema.Commit, took time.Duration) {
 			b.notef("%s", line)
 		}
 	}
-}
-
-// absentFolders returns the folders that a first write to a store would make, innermost first.
-func absentFolders(st store.Store) (absent []string) {
-	dir, ok := st.(store.Dir)
-	if !ok {
-		return nil
-	}
-	for path := filepath.Clean(string(dir)); path != filepath.Dir(path); path = filepath.Dir(path) {
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		absent = append(absent, path)
-	}
-	return absent
 }
 
 const minHeapLimit = 192 << 20
