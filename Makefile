@@ -18,7 +18,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui fuzz bench bench-jvm generate clean
-.PHONY: test-packages test-portable test-bench
+.PHONY: test-packages test-portable test-bench python test-python
 .PHONY: dist trial test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
@@ -28,6 +28,9 @@ jar: ## the Spark adapter, as bin/cistern-spark.jar; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -q -pl spark -am package -Dmaven.test.skip
 	mkdir -p bin
 	cp sdk/java/spark/target/cistern-spark-*.jar bin/cistern-spark.jar
+
+python: ## the Python package, installed in bin/python; it needs pip and a C compiler
+	$(PYTHON) -m pip install --quiet --no-compile --no-deps --upgrade --target bin/python ./sdk/python
 
 dist: jar ## a release, under dist: an archive for each of SYSTEMS, and the jar
 	tools/release/dist $(SYSTEMS)
@@ -66,6 +69,12 @@ test-race: ## the same with the race detector, which needs a C compiler
 # Go would reuse a result after a change to a PySpark job, a jar or the command line, which it does not see.
 test-examples: build jar pyspark kafka ## the examples, end to end
 	$(GO) -C examples test -count=1 $(TESTFLAGS) ./...
+
+test-python: export PATH := $(CURDIR)/bin:$(PATH)
+test-python: export PYTHONPATH := $(CURDIR)/bin/python:$(PYTHONPATH)
+test-python: build python ## the Python package's tests; docs/testing.md lists what they need
+	$(GO) -C sdk/python/engine test $(TESTFLAGS) ./...
+	cd sdk/python && $(PYTHON) -m pytest -q
 
 test-java: ## the Java core's tests; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -pl core test
@@ -112,7 +121,9 @@ lint: ## needs golangci-lint
 	$(GO) -C tools/bench vet ./...
 	$(if $(CSTORES),$(GO) -C tools/bench vet $(BENCH_TAGS) ./...)
 	$(GO) -C examples vet ./...
+	$(GO) -C sdk/python/engine vet ./...
 	$(GO) mod tidy -diff
+	$(GO) -C sdk/python/engine mod tidy -diff
 	$(GO) -C examples mod tidy -diff
 	$(GO) -C tools/bench mod tidy -diff
 	$(GO) run ./tools/internal/plainif .
@@ -121,6 +132,7 @@ lint: ## needs golangci-lint
 	cd tools/bench && golangci-lint run
 	$(if $(CSTORES),cd tools/bench && golangci-lint run --build-tags cstores ./cstores)
 	cd examples && golangci-lint run
+	cd sdk/python/engine && golangci-lint run
 
 lint-ui: ## type-checks the admin UI from its JSDoc; it needs Node.js
 	npx --yes --package typescript@$(TYPESCRIPT) tsc --project tools/server/internal/ui
@@ -132,9 +144,10 @@ cross-check: ## type-check for other systems, and assemble what is not Go
 lint-java: ## the formatter's check and Checkstyle; javac's own checks are part of every build
 	cd sdk/java && $(MVN) -q spotless:check checkstyle:check
 
-lint-python: ## needs ruff
+lint-python: ## needs ruff and mypy
 	ruff check
 	ruff format --check
+	cd sdk/python && $(PYTHON) -m mypy
 
 fuzz: ## each fuzz target in turn, for FUZZTIME
 	grep -rHoE --include='*_test.go' '^func Fuzz\w+' . | while IFS=' :' read -r file _ target; do \
