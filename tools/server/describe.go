@@ -35,6 +35,14 @@ type tierStats struct {
 	LastError string  `json:"last_error,omitempty"`
 }
 
+// hideShared leaves out what tells of other tables. Each is told of any failure to write the cache directory, with the file's name.
+func (s *tableStats) hideShared() {
+	s.cacheStats = nil
+	disk := s.Tiers[tiers.Disk.String()]
+	disk.LastError = ""
+	s.Tiers[tiers.Disk.String()] = disk
+}
+
 // statusOf returns no stats for a table that is not open.
 func statusOf(t *tables.Table) (tables.Status, *tableStats) {
 	status, counted := t.Status()
@@ -100,7 +108,7 @@ func (s *Server) describeTable(w http.ResponseWriter, r *http.Request, t *tables
 	description.Followers = followers(caller, t)
 	description.Status, description.Stats = statusOf(t)
 	if description.Stats != nil && !caller.Grant.ReadsAll() {
-		description.Stats.cacheStats = nil
+		description.Stats.hideShared()
 	}
 	if description.Stats != nil || p.Version != "" {
 		err := web.Read(r.Context(), w, t, p.Version, func(_ *table.Call, v *tables.Version) error {
