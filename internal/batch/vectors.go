@@ -97,6 +97,15 @@ func (v *Vectors) Size() (bytes int) {
 	return bytes
 }
 
+// Capacity returns about how many bytes of memory are kept, for these rows and the next.
+func (v *Vectors) Capacity() (bytes int) {
+	for i := range v.Columns {
+		c := &v.Columns[i]
+		bytes += 8*cap(c.Ints) + 4*cap(c.Offsets) + cap(c.Data)
+	}
+	return bytes
+}
+
 // Reset drops the rows, and keeps their memory for the next.
 func (v *Vectors) Reset() { v.Truncate(0) }
 

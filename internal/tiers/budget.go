@@ -66,6 +66,11 @@ func (b *Budget) Claim(ctx context.Context) *Claim {
 	return &Claim{Context: ctx, budget: b}
 }
 
+// ClaimEveryByte is Claim with nothing free, for memory that no limit on requests bounds, such as a connection's.
+func (b *Budget) ClaimEveryByte(ctx context.Context) *Claim {
+	return &Claim{Context: ctx, budget: b, usage: usage{held: freeBytes}}
+}
+
 // Value implements context.Context.
 func (c *Claim) Value(key any) any {
 	if key == (claimKey{}) {

@@ -87,7 +87,7 @@ func (a *API) Get(w http.ResponseWriter, r *http.Request, t *tables.Table) error
 }
 
 func (a *API) sendObject(w http.ResponseWriter, claim *tiers.Claim, l *lookup, p *projection, row *batch.Vectors) (err error) {
-	l.body, err = appendObject(claim, l.body[:0], p.object, row, 0)
+	l.body, err = p.object.AppendClaimed(claim, l.body[:0], row, 0)
 	if err != nil {
 		return err
 	}

@@ -1,19 +1,12 @@
 package reads
 
 import (
-	"slices"
-
 	"github.com/cistern/cistern/internal/batch"
-	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
-const (
-	// jsonFlushBytes are written at a time, so that the client reads while the rest is encoded.
-	jsonFlushBytes = 64 << 10
-	// A row whose JSON may be over largeRowBytes is claimed before it is encoded.
-	largeRowBytes = 128 << 10
-)
+// jsonFlushBytes are written at a time, so that the client reads while the rest is encoded.
+const jsonFlushBytes = 64 << 10
 
 // jsonEncoder writes a line for each row, within {"rows": [...]} unless the reply is JSON Lines.
 type jsonEncoder struct {
@@ -46,7 +39,7 @@ func (j *jsonEncoder) encode(r *reply, rows *batch.Vectors) error {
 
 func (j *jsonEncoder) encodeRows(r *reply, rows *batch.Vectors, from, to int) error {
 	for row := from; row < to; row++ {
-		longer, err := appendObject(r.claim, append(r.pending, j.before...), j.object, rows, row)
+		longer, err := j.object.AppendClaimed(r.claim, append(r.pending, j.before...), rows, row)
 		if err != nil {
 			return err
 		}
@@ -65,16 +58,4 @@ func (j *jsonEncoder) appendEnd(dst []byte) []byte { return append(dst, j.closin
 func (j *jsonEncoder) appendFailure(dst, report []byte) []byte {
 	dst = append(dst, j.between...)
 	return append(dst, report...)
-}
-
-// appendObject first claims the room for a large row, which escapes and the names of fields can make many times as long
-// as it is stored.
-func appendObject(claim *tiers.Claim, dst []byte, object *output.Object, rows *batch.Vectors, row int) ([]byte, error) {
-	if bytes := object.MostBytes(rows, row, largeRowBytes); bytes > largeRowBytes {
-		if err := tiers.CoverBuffer(claim, bytes); err != nil {
-			return dst, err
-		}
-		dst = slices.Grow(dst, bytes)
-	}
-	return object.Append(dst, rows, row)
 }

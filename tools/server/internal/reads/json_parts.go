@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cistern/cistern/internal/batch"
+	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/server/internal/admission"
 )
 
@@ -120,7 +121,7 @@ func (c *sharedChunk) encodeNext() bool {
 	j := c.encoder
 	text := *p.text
 	row := p.from
-	for row < p.to && len(text) < maxPartTextBytes && j.object.MostBytes(c.rows, row, largeRowBytes) <= largeRowBytes {
+	for row < p.to && len(text) < maxPartTextBytes && j.object.MostBytes(c.rows, row, output.LargeRowBytes) <= output.LargeRowBytes {
 		longer, err := j.object.Append(append(text, j.between...), c.rows, row)
 		if err != nil {
 			break // encodeRows will report it in its turn

@@ -80,12 +80,7 @@ func newProjection(v *tables.Version, key any, names []string) (*projection, err
 func (p *projection) borrowVectors() *batch.Vectors { return p.vectors.Get().(*batch.Vectors) }
 
 func (p *projection) returnVectors(v *batch.Vectors) {
-	held := 0
-	for i := range v.Columns {
-		c := &v.Columns[i]
-		held += 8*cap(c.Ints) + 4*cap(c.Offsets) + cap(c.Data)
-	}
-	if held <= maxPooledBytes {
+	if v.Capacity() <= maxPooledBytes {
 		p.vectors.Put(v)
 	}
 }
