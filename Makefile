@@ -18,7 +18,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui fuzz bench bench-jvm generate clean
-.PHONY: test-packages test-portable test-bench python test-python
+.PHONY: test-packages test-portable test-bench python test-python redis-clients
 .PHONY: dist trial test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
@@ -88,6 +88,19 @@ pyspark: ## PySpark of the line in SPARK, installed once into CISTERN_PYSPARK; i
 	$(if $(PYSPARK_$(SPARK)),,$(error SPARK must be 4 or 3.5))
 	test -d "$$CISTERN_PYSPARK/pyspark" || \
 		$(PYTHON) -m pip install --quiet --no-compile --target "$$CISTERN_PYSPARK" pyspark==$(PYSPARK_$(SPARK))
+
+REDIS_CLIENTS = tools/server/internal/resp/testdata/clients
+
+redis-clients: bin/redis-clients/made ## go-redis, Lettuce and node-redis, for the Redis protocol's tests; it needs Maven and npm
+
+bin/redis-clients/made: $(shell find $(REDIS_CLIENTS) -type f)
+	rm -rf bin/redis-clients
+	mkdir -p bin
+	cp -R $(REDIS_CLIENTS) bin/redis-clients
+	$(GO) -C bin/redis-clients build -buildvcs=false -o go-redis .
+	cd bin/redis-clients && npm ci --silent --ignore-scripts --no-audit --no-fund
+	cd bin/redis-clients && $(MVN) -q dependency:copy-dependencies
+	touch $@
 
 kafka: bin/kafka/spark-$(SPARK).made ## a throwaway broker, and Spark's connector for the line in SPARK, under bin/kafka
 

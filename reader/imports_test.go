@@ -55,7 +55,7 @@ var readPath = [][]string{
 const server = "tools/server/internal/"
 
 var serverPath = [][]string{
-	{server + "reads", server + "blocks", server + "adminapi"},
+	{server + "reads", server + "blocks", server + "adminapi", server + "resp"},
 	{server + "web"},
 	{server + "tables", server + "admission", server + "request"},
 	{server + "traffic", server + "ui"},

@@ -79,6 +79,8 @@ type TableConfig struct {
 	Store store.Store
 	// Version and MirrorDir are those of reader.Options.
 	Version, MirrorDir string
+	// Keys says how Redis clients name its rows.
+	Keys RedisKeys
 	// Required keeps the server from being ready until this table is open.
 	Required bool
 	// WaitForMirror is Required, and also keeps the server from first being ready until the mirror is complete.
@@ -107,6 +109,9 @@ func (c *Config) check() error {
 		if err := c.checkTable(i); err != nil {
 			return at(t.Origin, err)
 		}
+	}
+	if err := c.checkPrefixes(); err != nil {
+		return err
 	}
 	groupOf := map[string]string{}
 	for i, g := range c.Groups {

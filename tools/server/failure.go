@@ -39,14 +39,18 @@ func (s *Server) sendError(w http.ResponseWriter, r *http.Request, grant *access
 
 func levelOf(r *http.Request, status int, err error) slog.Level {
 	switch {
-	// A table that is not open has been logged once, and need not be for each request.
-	case wire.IsServerFault(status) && !wire.IsRefusal(err) && !tables.IsNotOpen(err):
+	case isUnexpected(status, err):
 		return slog.LevelError
 	case web.IsCutShort(err) && r.Context().Err() == nil:
 		return slog.LevelWarn
 	default:
 		return slog.LevelDebug
 	}
+}
+
+// isUnexpected leaves out a table that is not open, which has been logged once, and need not be for each request.
+func isUnexpected(status int, err error) bool {
+	return wire.IsServerFault(status) && !wire.IsRefusal(err) && !tables.IsNotOpen(err)
 }
 
 // forLog gives only the code of an error that may quote a key or a value: a log outlives their erasure.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -22,6 +23,8 @@ const (
 type Listening struct {
 	// TLS, if set, makes the listener speak HTTPS, with HTTP/2.
 	TLS *tls.Config
+	// RESP, if set, takes the connections of Redis clients, with the same TLS. Config.Exposed must allow for it.
+	RESP net.Listener
 	// Notice is how long to go on serving with /readyz failing, so that load balancers stop sending requests.
 	Notice time.Duration
 	// Drain is then how long the requests under way have to finish.
@@ -40,7 +43,7 @@ func (s *Server) tlsConfig(options Listening) *tls.Config {
 	return both
 }
 
-// Serve answers the listener's connections until ctx ends, and then shuts down. It closes the listener but not the Server.
+// Serve answers the listener's connections until ctx ends, and then shuts down. It closes the listeners but not the Server.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, options Listening) error {
 	secure := s.tlsConfig(options)
 	httpServer := &http.Server{
@@ -49,6 +52,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options Liste
 		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes, ConnState: s.connections.track,
 		HTTP2: &http.HTTP2Config{WriteByteTimeout: s.config.ClientTimeout},
 	}
+	stopRESP := s.serveRESP(options.RESP, secure)
 	ended := make(chan error, 1)
 	go func() {
 		if secure != nil {
@@ -59,12 +63,16 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options Liste
 	}()
 	select {
 	case err := <-ended:
+		stopRESP(0)
 		return errors.Join(fmt.Errorf("accepting connections: %w", err), httpServer.Close())
 	case <-ctx.Done():
 	}
 	s.draining.Store(true)
 	s.log.Info("shutting down", "notice", options.Notice.String(), "drain", options.Drain.String())
 	time.Sleep(options.Notice)
+	var redisClients sync.WaitGroup
+	redisClients.Go(func() { stopRESP(options.Drain) })
+	defer redisClients.Wait()
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), options.Drain)
 	defer cancel()
 	if httpServer.Shutdown(draining) != nil {

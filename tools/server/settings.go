@@ -31,7 +31,13 @@ func (s *Server) newSettings(c *Config, old *settings.Settings) (next *settings.
 }
 
 func settingsOfTable(t *tables.Table, c TableConfig) *settings.Table {
-	return &settings.Table{Table: t, Required: c.Required || c.WaitForMirror, WaitForMirror: c.WaitForMirror}
+	return &settings.Table{
+		Table:         t,
+		Required:      c.Required || c.WaitForMirror,
+		WaitForMirror: c.WaitForMirror,
+		KeyPrefix:     c.keyPrefix(),
+		KeySeparator:  c.keySeparator(),
+	}
 }
 
 func findGroup(groups []*tables.Group, name string, members []tables.Config) *tables.Group {

@@ -38,6 +38,9 @@ type Table struct {
 	*tables.Table
 	// Required keeps the server from being ready until the table is open, and WaitForMirror until it is mirrored too.
 	Required, WaitForMirror bool
+	// A Redis key is KeyPrefix and the values of the table's key, with KeySeparator between them. No table's prefix
+	// starts with another's.
+	KeyPrefix, KeySeparator string
 }
 
 // Table returns nil if there is none of that name, or the grant does not read it.
