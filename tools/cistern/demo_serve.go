@@ -20,11 +20,11 @@ import (
 
 // serveDemo serves two tables that it writes under dir, and reads them, until ctx ends.
 func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) error {
-	address, err := resolve(listen)
+	address, err := resolve(listen, "")
 	if err != nil {
 		return err
 	}
-	if !address.IP.IsLoopback() {
+	if address.areExposed() {
 		return errs.Invalid("the demo listens only on loopback, which %s is not", listen)
 	}
 	c.printf("Building a made-up city of %s, and its history...", count(city.junctions(), "junction"))
@@ -54,14 +54,14 @@ func serveDemo(ctx context.Context, c *console, city grid, dir, listen string) e
 	defer drivers.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	return listenAndServe(ctx, config, address, server.Listening{Drain: time.Second}, func(_ *server.Server, url string) {
+	return listenAndServe(ctx, config, address, server.Listening{Drain: time.Second}, func(_ *server.Server, urls serverURLs) {
 		for range demoDrivers {
-			drivers.Go(func() { drive(ctx, url, city) })
+			drivers.Go(func() { drive(ctx, urls.http, city) })
 		}
 		c.printf("")
-		c.printf("  Admin UI:    %s", url)
+		c.printf("  Admin UI:    %s", urls.http)
 		c.printf("  Admin token: %s", config.AdminToken)
-		c.printf("  A row:       curl '%s/tables/roads/get?key=0&key=2'", url)
+		c.printf("  A row:       curl '%s/tables/roads/get?key=0&key=2'", urls.http)
 		c.printf("")
 		c.printf("roads is behind a simulated S3 and Redis, and has a staged write to publish. trips is mapped from a directory.")
 		c.printf("Both have live traffic. Press Ctrl-C to stop, and to remove them.")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader/rediscache"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/server"
@@ -40,11 +38,12 @@ type serving struct {
 	// madeToken is the admin's, if the start found none.
 	madeToken string
 
-	file, address, mirror string
-	certificate, key      string
-	cacheBytes            int64
-	logLevel              slog.Level
-	logFormat             logFormat
+	address, respAddress string
+	file, mirror         string
+	certificate, key     string
+	cacheBytes           int64
+	logLevel             slog.Level
+	logFormat            logFormat
 }
 
 // servedTable is a table whose store has not been opened yet.
@@ -66,6 +65,7 @@ func newServe(c *console) *cobra.Command {
 		Short: "Serve tables over HTTP, with an admin UI",
 		Long: `Serve each TABLE at /tables/NAME, and follow its new versions. One that cannot be opened is tried again,
 and does not stop the others. The admin UI is at /, and /openapi.yaml describes the routes.
+With --resp, Redis clients can read the same tables, by keys such as NAME:42.
 
 Changes need the token in ` + adminTokenVariable + `; with no admin token, one is made and printed. Reads need
 a token if ` + readTokenVariable + ` is set or the file has "tokens", as it must be on any address but loopback.
@@ -107,21 +107,12 @@ func (s *serving) newLogger(c *console) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(to, options))
 }
 
-// resolve resolves the listen address once, so that the address checked for being loopback is the one that is used.
-func resolve(address string) (*net.TCPAddr, error) {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil || address == "" {
-		return nil, errs.Invalid("--listen is %q, but must be this machine's HOST:PORT, such as %s", address, defaultAddress)
-	}
-	return resolved, nil
-}
-
 func (s *serving) serve(ctx context.Context, c *console, noticeGiven bool) error {
-	address, err := resolve(s.address)
+	at, err := resolve(s.address, s.respAddress)
 	if err != nil {
 		return err
 	}
-	s.config.Exposed = !address.IP.IsLoopback()
+	s.config.Exposed = at.areExposed()
 	if s.config.Exposed && !noticeGiven {
 		s.listening.Notice = defaultNotice
 	}
@@ -133,9 +124,12 @@ func (s *serving) serve(ctx context.Context, c *console, noticeGiven bool) error
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	return listenAndServe(ctx, s.config, address, s.listening, func(running *server.Server, url string) {
+	return listenAndServe(ctx, s.config, at, s.listening, func(running *server.Server, urls serverURLs) {
 		go reloadAt(ctx, hangups, running)
-		c.printf("Serving %s at %s", count(len(s.config.Tables), "table"), url)
+		c.printf("Serving %s at %s", count(len(s.config.Tables), "table"), urls.http)
+		if urls.redis != "" {
+			c.printf("Redis clients can connect to %s", urls.redis)
+		}
 		if s.madeToken != "" {
 			c.printf("Admin token: %s", s.madeToken)
 		}
@@ -143,23 +137,4 @@ func (s *serving) serve(ctx context.Context, c *console, noticeGiven bool) error
 			s.config.Logger.Warn("tokens and rows cross the network unencrypted: pass --tls-cert and --tls-key, or put a proxy in front")
 		}
 	})
-}
-
-// listenAndServe serves until ctx ends. It calls started once it is listening.
-func listenAndServe(ctx context.Context, config server.Config, address *net.TCPAddr, options server.Listening, started func(s *server.Server, url string)) error {
-	s, err := server.New(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer closeQuietly(s)
-	listener, err := net.ListenTCP("tcp", address)
-	if err != nil {
-		return errs.Invalid("%w: choose another with --listen", err)
-	}
-	url := "http://" + listener.Addr().String()
-	if config.Certificate != nil {
-		url = "https://" + listener.Addr().String()
-	}
-	started(s, url)
-	return s.Serve(ctx, listener, options)
 }

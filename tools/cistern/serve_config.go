@@ -243,8 +243,16 @@ func (f *configFile) table(name, value *yaml.Node) (t servedTable, err error) {
 				t.Required, err = f.boolean(setting, value)
 			case "wait-for-mirror":
 				t.WaitForMirror, err = f.boolean(setting, value)
+			case "key-prefix":
+				t.Keys.Prefix = new(string)
+				*t.Keys.Prefix, err = f.scalar(setting, value)
+			case "key-separator":
+				t.Keys.Separator, err = f.scalar(setting, value)
+				if err == nil && t.Keys.Separator == "" {
+					err = f.errorAt(setting, "key-separator may not be empty")
+				}
 			default:
-				err = f.errorAt(setting, "unknown setting %q of table %q: a table has url, version, required and wait-for-mirror", setting.Value, t.Name)
+				err = f.errorAt(setting, "unknown setting %q of table %q: a table has url, version, required, wait-for-mirror, key-prefix and key-separator", setting.Value, t.Name)
 			}
 			return err
 		})

@@ -18,6 +18,7 @@ func addServeFlags(cmd *cobra.Command) *serving {
 	flags := cmd.Flags()
 	flags.StringVar(&s.file, "config", "", "read tables, tokens and settings from `FILE`, and again at SIGHUP")
 	flags.StringVar(&s.address, "listen", defaultAddress, "listen on `HOST:PORT`; with no host, on every address")
+	flags.StringVar(&s.respAddress, "resp", "", "answer Redis clients too, on `HOST:PORT`")
 	flags.BoolVar(&s.config.Anonymous, "anonymous", false, "let other machines read with no token")
 	flags.StringSliceVar(&s.config.Hosts, "allow-host", nil, "answer to the host `NAME`, besides localhost; may be repeated")
 	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS, with the PEM certificate chain in `FILE`, which SIGHUP reads again")
