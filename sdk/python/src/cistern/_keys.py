@@ -40,7 +40,8 @@ def split(keys: Keys) -> tuple[object, pa.RecordBatch | None]:
 
 
 def listed(name: str, keys: Keys) -> list[Key]:
-    if isinstance(keys, str | bytes | Mapping) or not isinstance(keys, Iterable):
+    is_one_value = isinstance(keys, str | bytes | bytearray) or getattr(keys, "ndim", None) == 0
+    if is_one_value or isinstance(keys, Mapping) or not isinstance(keys, Iterable):
         raise InvalidError(f"{name} must be a list or an array, not {type(keys).__name__}")
     return list(keys)
 
