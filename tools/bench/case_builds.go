@@ -41,7 +41,7 @@ func loadUnsorted[R any](b *bench, source rowSource[R]) (*peerFiles, error) {
 	if err := needPython(b, "duckdb", "pyarrow"); err != nil {
 		return nil, err
 	}
-	return load(b, "unsorted "+source.name+" rows", func() (*peerFiles, error) {
+	return load(b, fmt.Sprintf("%d unsorted %s rows", b.scaled(source.rows), source.name), func() (*peerFiles, error) {
 		f := &peerFiles{dir: filepath.Join(b.dir, "unsorted")}
 		if err := fillPeerFiles(b, f, &source, shuffled(source.firstRevisions(b))); err != nil {
 			return nil, errors.Join(err, f.Close())

@@ -7,58 +7,70 @@ import (
 	"github.com/cistern/cistern/internal/testenv/servers"
 )
 
-const (
-	pythonBatchKeys = 500
-	pythonBatches   = 40 // in a round
-)
+// pythonGets has one Python process get rows of features from Cistern, and from Redis.
+type pythonGets struct {
+	// way is "arrow" or "json" over plain HTTP, or else a method of the package.
+	way    string
+	served bool // whether the table is on a server, and not in a directory
+}
 
-// pythonBatch has one Python process get rows of features from a server, as "arrow" or "json", and from Redis.
-func pythonBatch(format string) func(*bench) (result, error) {
-	return func(b *bench) (result, error) {
-		if err := errors.Join(needProgram("redis-server"), needPython(b, "hiredis", "numpy", "pyarrow", "redis")); err != nil {
-			return result{}, err
-		}
-		e, err := loadFeatures(b)
-		if err != nil {
-			return result{}, err
-		}
-		redis, err := servers.StartRedis(b.ctx, "")
-		if err != nil {
-			return result{}, err
-		}
-		defer redis.Stop()
-		f, err := startFleet(b, 1, e.path("cistern"), nil)
+func (c pythonGets) race(b *bench) (result, error) {
+	err := errors.Join(needProgram("redis-server"), needPython(b, "hiredis", "numpy", "pyarrow", "redis"))
+	if c.way != "arrow" && c.way != "json" {
+		err = errors.Join(err, needPackage(b))
+	}
+	if err != nil {
+		return result{}, err
+	}
+	e, err := loadFeatures(b)
+	if err != nil {
+		return result{}, err
+	}
+	redis, err := servers.StartRedis(b.ctx, "")
+	if err != nil {
+		return result{}, err
+	}
+	defer redis.Stop()
+	location := e.path("cistern")
+	if c.served {
+		f, err := startFleet(b, 1, location, nil)
 		if err != nil {
 			return result{}, err
 		}
 		defer f.stop()
-		client, err := startPython(b, "batch_client.py", f[0].URL+"/tables/t/get", redis.Addr, e.path("rows.parquet"))
-		if err != nil {
-			return result{}, err
-		}
-		r, err := racePythonBatches(b, client, format, e.ids)
-		return r, errors.Join(err, client.Close())
+		location = f[0].URL + "/tables/t"
 	}
+	client, err := startPython(b, "feature_client.py", c.way, location, redis.Addr, e.path("rows.parquet"))
+	if err != nil {
+		return result{}, err
+	}
+	r, err := c.raceClient(b, client, e.ids)
+	return r, errors.Join(err, client.Close())
 }
 
-func racePythonBatches(b *bench, client *coprocess, format string, ids []int64) (result, error) {
+func (c pythonGets) raceClient(b *bench, client *coprocess, ids []int64) (result, error) {
 	if _, err := client.ask("ready"); err != nil {
 		return result{}, err
 	}
-	batches := make([][pythonBatchKeys]int64, max(1, int(pythonBatches*min(1, b.scale))))
+	unit, calls, keys := "batch", 40, 500
+	if c.way == "get" {
+		unit, calls, keys = "get", 4000, 1
+	}
+	batches := make([][]int64, max(1, int(float64(calls)*min(1, b.scale))))
 	pick := uniform(ids)
 	return withoutAllocations(b.race(trial{
-		unit: "batch",
+		unit: unit,
 		ops:  len(batches),
 		draw: func(r *rand.Rand) {
 			for i := range batches {
-				for j := range batches[i] {
+				batches[i] = make([]int64, keys)
+				for j := range keys {
 					batches[i][j] = pick(r)
 				}
 			}
 		},
 		contenders: []contender{
-			selfTimed("cistern", client, func() string { return jsonCommand(format, batches) }),
+			selfTimed("cistern", client, func() string { return jsonCommand("cistern", batches) }),
 			selfTimed("redis", client, func() string { return jsonCommand("redis", batches) }),
 		},
 	}))

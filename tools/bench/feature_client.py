@@ -1,13 +1,12 @@
-"""Gets batches of features, from a Cistern server and from Redis.
+"""Gets rows of features into Python, from Cistern and from Redis.
 
-Its arguments are the URL of a table's batch route, the address of an empty Redis, and a Parquet
+Its arguments are one of WAYS, the table's location, the address of an empty Redis, and a Parquet
 file of the table's rows, with which it fills Redis. It then answers lines:
 
-    ready           once Redis is full and the server is warm
-    arrow BATCHES   gets each list of keys, and gives a digest of the last one's rows
-    json BATCHES    likewise
-    redis BATCHES   likewise
-    took            gives the nanoseconds of the last gets, less encoding keys and the digest
+    ready             once Redis is full and the table is warm
+    cistern BATCHES   gets each list of keys, and gives a digest of the last one's rows
+    redis BATCHES     likewise
+    took              gives the nanoseconds of the last gets, less encoding keys and the digest
 """
 
 import http.client
@@ -16,6 +15,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -24,15 +24,14 @@ import pyarrow.parquet as pq
 import redis
 
 FLOATS = [f"F{i:02}" for i in range(40)]
-ARROW = "application/vnd.apache.arrow.stream"
 
 
-def request_body(keys: list[int]) -> bytes:
-    return json.dumps({"keys": keys}).encode()
+class Way(NamedTuple):
+    """How to get the rows of some keys. Only get is timed."""
 
-
-def redis_keys(keys: list[int]) -> list[bytes]:
-    return [b"%d" % key for key in keys]
+    encode: Callable[[list[int]], Any]
+    get: Callable[[Any], Any]
+    to_matrix: Callable[[Any], np.ndarray]
 
 
 def matrix_of_arrow(table: pa.Table) -> np.ndarray:
@@ -40,65 +39,107 @@ def matrix_of_arrow(table: pa.Table) -> np.ndarray:
     return np.column_stack([*(table[name].to_numpy() for name in FLOATS), embeddings])
 
 
-def matrix_of_json(body: bytes) -> np.ndarray:
-    rows = json.loads(body)["rows"]
+def matrix_of_dicts(rows: list[dict[str, Any]]) -> np.ndarray:
     return np.array([[row[name] for name in FLOATS] + row["embedding"] for row in rows], np.float32)
 
 
-class Client:
-    def __init__(self, url: str, redis_address: str) -> None:
-        self.url = urlsplit(url)
-        self.server = http.client.HTTPConnection(self.url.netloc)
-        if not redis.utils.HIREDIS_AVAILABLE:
-            sys.exit("redis-py cannot use this hiredis, and is much slower without it")
-        # A lone caller is fastest with no pool between it and the socket.
-        self.redis = redis.Redis.from_url(f"redis://{redis_address}", single_connection_client=True)
+def by_http(way: str, location: str) -> Way:
+    url = urlsplit(f"{location}/get")
+    server = http.client.HTTPConnection(url.netloc)
 
-    def prepare(self, source: str) -> None:
-        for batch in pq.ParquetFile(source).iter_batches(1000):
-            keys = batch["id"].to_pylist()
-            rows = matrix_of_arrow(pa.table(batch))
-            self.redis.mset({key: row.tobytes() for key, row in zip(keys, rows, strict=True)})
-            self.post(request_body(keys[::10]), ARROW)  # enough to touch every block
+    def encode(keys: list[int]) -> bytes:
+        return json.dumps({"keys": keys}).encode()
 
-    def post(self, body: bytes, accept: str) -> bytes:
-        self.server.request("POST", self.url.path, body, {"Accept": accept})
-        reply = self.server.getresponse()
+    def post(body: bytes, accept: str) -> bytes:
+        server.request("POST", url.path, body, {"Accept": accept})
+        reply = server.getresponse()
         if reply.status != 200:
             sys.exit(f"the server answered {reply.status}: {reply.read()}")
         return reply.read()
 
-    def get_arrow(self, body: bytes) -> pa.Table:
-        return pa.ipc.open_stream(self.post(body, ARROW)).read_all()
+    def get_arrow(body: bytes) -> pa.Table:
+        return pa.ipc.open_stream(post(body, "application/vnd.apache.arrow.stream")).read_all()
 
-    def get_json(self, body: bytes) -> bytes:
-        return self.post(body, "application/json")
-
-    def get_redis(self, keys: list[bytes]) -> np.ndarray:
-        return np.frombuffer(b"".join(self.redis.mget(keys)), np.float32).reshape(len(keys), -1)
-
-    def run(self, batches: str, encode: Callable, get: Callable, to_matrix: Callable) -> int:
-        requests = [encode(keys) for keys in json.loads(batches)]
-        began = time.perf_counter_ns()
-        for request in requests:
-            rows = get(request)
-        self.took = time.perf_counter_ns() - began
-        return zlib.crc32(to_matrix(rows).tobytes())
+    if way == "arrow":
+        return Way(encode, get_arrow, matrix_of_arrow)
+    return Way(
+        encode,
+        lambda body: post(body, "application/json"),
+        lambda body: matrix_of_dicts(json.loads(body)["rows"]),
+    )
 
 
-client = Client(sys.argv[1], sys.argv[2])
-client.prepare(sys.argv[3])
-for line in sys.stdin:
-    match line.split(maxsplit=1):
-        case ["ready"]:
-            print("ready")
-        case ["arrow", batches]:
-            print(client.run(batches, request_body, client.get_arrow, matrix_of_arrow))
-        case ["json", batches]:
-            print(client.run(batches, request_body, client.get_json, matrix_of_json))
-        case ["redis", batches]:
-            print(client.run(batches, redis_keys, client.get_redis, np.asarray))
-        case ["took"]:
-            print(client.took)
-        case _:
-            sys.exit(f"no such command: {line}")
+def by_package(way: str, location: str) -> Way:
+    import cistern  # the other ways run without it
+
+    table = cistern.open(location)
+    columns = [*FLOATS, "embedding"]
+    if way == "get":
+        return Way(list, lambda keys: table.get(keys[0]), lambda row: matrix_of_dicts([row]))
+    if way == "get_matrix":
+        return Way(list, lambda keys: table.get_matrix(keys, columns).values, np.asarray)
+    return Way(list, table.get_many, matrix_of_arrow)
+
+
+WAYS = {
+    "arrow": by_http,
+    "json": by_http,
+    "get": by_package,
+    "get_many": by_package,
+    "get_matrix": by_package,
+}
+
+
+def by_redis(way: str, client: redis.Redis) -> Way:
+    def encode(keys: list[int]) -> list[bytes]:
+        return [b"%d" % key for key in keys]
+
+    def get(keys: list[bytes]) -> np.ndarray:
+        return np.frombuffer(client.get(keys[0]), np.float32)
+
+    def mget(keys: list[bytes]) -> np.ndarray:
+        return np.frombuffer(b"".join(client.mget(keys)), np.float32).reshape(len(keys), -1)
+
+    return Way(encode, get if way == "get" else mget, np.asarray)
+
+
+def prepare(source: str, client: redis.Redis, ours: Way) -> None:
+    for batch in pq.ParquetFile(source).iter_batches(1000):
+        keys = batch["id"].to_pylist()
+        rows = matrix_of_arrow(pa.table(batch))
+        client.mset({key: row.tobytes() for key, row in zip(keys, rows, strict=True)})
+        for first in range(0, len(keys), 10):  # enough to touch every block
+            ours.get(ours.encode(keys[first : first + 1]))
+
+
+def run(way: Way, batches: str) -> tuple[int, int]:
+    requests = [way.encode(keys) for keys in json.loads(batches)]
+    began = time.perf_counter_ns()
+    for request in requests:
+        rows = way.get(request)
+    took = time.perf_counter_ns() - began
+    return zlib.crc32(way.to_matrix(rows).tobytes()), took
+
+
+def main(way: str, location: str, redis_address: str, source: str) -> None:
+    if not redis.utils.HIREDIS_AVAILABLE:
+        sys.exit("redis-py cannot use this hiredis, and is much slower without it")
+    # A lone caller is fastest with no pool between it and the socket.
+    client = redis.Redis.from_url(f"redis://{redis_address}", single_connection_client=True)
+    sides = {"cistern": WAYS[way](way, location), "redis": by_redis(way, client)}
+    prepare(source, client, sides["cistern"])
+    took = 0
+    for line in sys.stdin:
+        match line.split(maxsplit=1):
+            case ["ready"]:
+                print("ready")
+            case [side, batches]:
+                digest, took = run(sides[side], batches)
+                print(digest)
+            case ["took"]:
+                print(took)
+            case _:
+                sys.exit(f"no such command: {line}")
+
+
+main(*sys.argv[1:])

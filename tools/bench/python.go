@@ -3,7 +3,9 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -18,7 +20,7 @@ var pythonVersions = map[string]string{
 }
 
 func needPython(b *bench, packages ...string) error {
-	if exec.CommandContext(b.ctx, "python3", "-c", "import "+strings.Join(packages, ", ")).Run() == nil {
+	if python(b, "-c", "import "+strings.Join(packages, ", ")).Run() == nil {
 		return nil
 	}
 	var pinned []string
@@ -28,8 +30,23 @@ func needPython(b *bench, packages ...string) error {
 	return fmt.Errorf("a Python peer is %w: install it with `python3 -m pip install %s`", errUnavailable, strings.Join(pinned, " "))
 }
 
+func needPackage(b *bench) error {
+	if python(b, "-c", "import cistern").Run() != nil {
+		return fmt.Errorf("the Python package is %w: run `make python`, and `python3 -m pip install msgpack numpy pyarrow`", errUnavailable)
+	}
+	return nil
+}
+
+// python finds the package where `make python` puts it.
+func python(b *bench, args ...string) *exec.Cmd {
+	process := exec.CommandContext(b.ctx, "python3", args...)
+	path := append([]string{"../../bin/python"}, filepath.SplitList(os.Getenv("PYTHONPATH"))...)
+	process.Env = append(process.Environ(), "PYTHONPATH="+strings.Join(path, string(os.PathListSeparator)))
+	return process
+}
+
 func startPython(b *bench, script string, args ...string) (*coprocess, error) {
-	return startCoprocess(exec.CommandContext(b.ctx, "python3", append([]string{"-u", script}, args...)...))
+	return startCoprocess(python(b, append([]string{"-u", script}, args...)...))
 }
 
 // selfTimed makes a contender of a script that answers "took", so that the pipe costs it nothing.
