@@ -51,19 +51,20 @@ func nextInput(r *rand.Rand, options writer.Options, table [][]any) (rows [][]an
 }
 
 func modelIncrement(before, after [][]any) (found schema.Increment) {
-	spelled := func(rows [][]any) map[string]string {
-		byKey := map[string]string{}
-		for i, line := range tabletest.Spelled(rows) {
-			byKey[fmt.Sprintf("%#v", rows[i][len(rows[i])-2:])] = line
+	keyOf := func(row []any) string { return fmt.Sprintf("%#v", row[len(row)-2:]) }
+	byKey := func(rows [][]any) map[string][]any {
+		keyed := map[string][]any{}
+		for _, row := range rows {
+			keyed[keyOf(row)] = row
 		}
-		return byKey
+		return keyed
 	}
-	old := spelled(before)
-	for key, row := range spelled(after) {
-		switch old[key] {
-		case "":
+	old := byKey(before)
+	for key, row := range byKey(after) {
+		switch {
+		case old[key] == nil:
 			found.Added++
-		case row:
+		case tabletest.Same(old[key], row):
 			found.Unchanged++
 		default:
 			found.Changed++
