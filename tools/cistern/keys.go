@@ -124,12 +124,3 @@ func describeKey(key cell.Row, columns []schema.Column) string {
 	}
 	return strings.Join(parts, ", ")
 }
-
-// parseValue reads a value on the command line as the Go value that package reader takes.
-func parseValue(s string, t *schema.Type, spelling text.Spelling) (any, error) {
-	parsed, err := spelling.Parse(s, t)
-	if err != nil {
-		return nil, err
-	}
-	return cell.Value(&parsed, t), nil
-}

@@ -111,7 +111,7 @@ func (b *bound) parse(prefix cell.Row, key []schema.Column, spelling text.Spelli
 			b.flag, len(b.values), strings.Join(format.Names(rest), ", "))
 	}
 	for i, spelled := range b.values {
-		value, err := parseValue(spelled, &rest[i].Type, spelling)
+		value, err := selection.ParseValue(spelled, &rest[i].Type, spelling)
 		if err != nil {
 			return nil, fmt.Errorf("%s bounds key column %q: %w", b.flag, rest[i].Name, err)
 		}

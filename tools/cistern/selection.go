@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cistern/cistern/reader"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 // selectFlags choose rows by key range and condition, alike for scan and delete.
@@ -24,7 +25,7 @@ func addSelectFlags(cmd *cobra.Command, action string) *selectFlags {
 func (f *selectFlags) conditions(t *table) (where []reader.Cond, err error) {
 	where = make([]reader.Cond, len(f.where))
 	for i, condition := range f.where {
-		if where[i], err = parseCondition(condition, t.info.Columns, *f.spelling); err != nil {
+		if where[i], err = selection.ParseCondition(condition, t.info.Columns, *f.spelling); err != nil {
 			return nil, fmt.Errorf("--where %q: %w", condition, err)
 		}
 	}

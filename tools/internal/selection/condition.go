@@ -1,4 +1,4 @@
-package main
+package selection
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/query"
 	"github.com/cistern/cistern/reader"
@@ -20,9 +21,9 @@ var (
 	operatorNames = map[string]string{"==": "=", "<>": "!=", "in(": "in", "isnull": "null", "isnotnull": "notnull"}
 )
 
-// parseCondition reads a --where. A column's name needs no quotes, whatever it holds: the condition is split at
+// ParseCondition reads a condition in text. A column's name needs no quotes, whatever it holds: the condition is split at
 // the last operator that follows one.
-func parseCondition(s string, columns []schema.Column, spelling text.Spelling) (reader.Cond, error) {
+func ParseCondition(s string, columns []schema.Column, spelling text.Spelling) (reader.Cond, error) {
 	err := errs.Invalid("write COL=V, with one of = != < <= > >=, or 'COL in A,B', 'COL is null' or 'COL is not null'")
 	for _, span := range slices.Backward(operatorPattern.FindAllStringIndex(s, -1)) {
 		var at int
@@ -44,6 +45,11 @@ func parseCondition(s string, columns []schema.Column, spelling text.Spelling) (
 	return reader.Cond{}, err
 }
 
+// CountOperators counts what looks like an operator, an "and" or an "or". ParseCondition may take time as its square.
+func CountOperators(s string) int {
+	return len(operatorPattern.FindAllStringIndex(s, -1)) + len(joinPattern.FindAllStringIndex(s, -1))
+}
+
 func parseOperand(op, s string, t *schema.Type, columns []schema.Column, spelling text.Spelling) (any, error) {
 	arity, err := query.ArityOf(op, t)
 	switch {
@@ -56,7 +62,7 @@ func parseOperand(op, s string, t *schema.Type, columns []schema.Column, spellin
 		if err != nil {
 			return nil, err
 		}
-		return parseValue(word, t, spelling)
+		return ParseValue(word, t, spelling)
 	case strings.HasPrefix(s, "(") && strings.HasSuffix(s, ")"):
 		s = s[1 : len(s)-1]
 	}
@@ -67,7 +73,7 @@ func parseOperand(op, s string, t *schema.Type, columns []schema.Column, spellin
 		if word, s, more, err = cutValue(s, ",", columns); err != nil {
 			return nil, err
 		}
-		value, err := parseValue(word, t, spelling)
+		value, err := ParseValue(word, t, spelling)
 		if err != nil {
 			return nil, err
 		}
@@ -109,10 +115,19 @@ func checkNotJoined(value string, columns []schema.Column) error {
 		next := value[join[1]:]
 		for _, operator := range operatorPattern.FindAllStringIndex(next, -1) {
 			if _, err := schema.Find(columns, strings.TrimSpace(next[:operator[0]])); err == nil {
-				return errs.Invalid("%q looks like a second condition: give each its own --where, all of which must hold, "+
+				return errs.Invalid("%q looks like a second condition: give each a where of its own, all of which must hold, "+
 					"or quote the value if it is all text", next)
 			}
 		}
 	}
 	return nil
+}
+
+// ParseValue reads a value in text as the Go value that package reader takes.
+func ParseValue(s string, t *schema.Type, spelling text.Spelling) (any, error) {
+	parsed, err := spelling.Parse(s, t)
+	if err != nil {
+		return nil, err
+	}
+	return cell.Value(&parsed, t), nil
 }

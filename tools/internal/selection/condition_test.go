@@ -1,4 +1,4 @@
-package main
+package selection_test
 
 import (
 	"strings"
@@ -11,7 +11,12 @@ import (
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/text"
+	"github.com/cistern/cistern/tools/internal/selection"
 )
+
+func listed(name string, kind schema.Kind) schema.Column {
+	return schema.Column{Name: name, Type: schema.Type{Kind: kind}}
+}
 
 var oddColumns = []schema.Column{
 	listed("n", schema.Int8), listed("s", schema.String), listed("n in kg", schema.Float64), listed("a<b", schema.Bool),
@@ -34,7 +39,7 @@ func TestParseCondition(t *testing.T) {
 		"s!='a and n=2'":         {Column: "s", Op: "!=", Value: "a and n=2"},
 		"tags IS  NOT NULL":      {Column: "tags", Op: "notnull"},
 	} {
-		got, err := parseCondition(s, oddColumns, text.Spelling{})
+		got, err := selection.ParseCondition(s, oddColumns, text.Spelling{})
 		require.NoError(t, err, s)
 		assert.Equal(t, want, got, s)
 	}
@@ -42,10 +47,10 @@ func TestParseCondition(t *testing.T) {
 		"n": "write COL=V", "x=a=b": `no column "x"`, "n=300": "outside the range", "n in 1,,2": "int8",
 		"s='a": "never closed", "s='a' b": "follows a closing quote", "tags=[]": "takes only",
 		// As one value, the first of these would select every row for a delete.
-		"s!=a and n=2": "own --where", "s in a,b OR N is null": "own --where", "n>1 && n<5": "own --where",
-		"s>a and(n in kg<2)": "own --where",
+		"s!=a and n=2": "of its own", "s in a,b OR N is null": "of its own", "n>1 && n<5": "of its own",
+		"s>a and(n in kg<2)": "of its own",
 	} {
-		_, err := parseCondition(s, oddColumns, text.Spelling{})
+		_, err := selection.ParseCondition(s, oddColumns, text.Spelling{})
 		require.ErrorIs(t, err, reader.ErrInvalid, s)
 		assert.ErrorContains(t, err, complaint, s)
 	}
@@ -56,33 +61,16 @@ func FuzzParseCondition(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if cond, err := parseCondition(s, oddColumns, text.Spelling{}); err != nil {
+		if cond, err := selection.ParseCondition(s, oddColumns, text.Spelling{}); err != nil {
 			require.ErrorIs(t, err, reader.ErrInvalid)
 		} else {
 			require.Contains(t, strings.Fields("= != < <= > >= in null notnull"), cond.Op)
 		}
 		if utf8.ValidString(s) { // any text can be given in quotes
 			quoted := "'" + strings.ReplaceAll(s, "'", "''") + "'"
-			cond, err := parseCondition("s in "+quoted+","+quoted, oddColumns, text.Spelling{})
+			cond, err := selection.ParseCondition("s in "+quoted+","+quoted, oddColumns, text.Spelling{})
 			require.NoError(t, err)
 			require.Equal(t, []any{s, s}, cond.Value)
-		}
-	})
-}
-
-func FuzzKeysFile(f *testing.F) {
-	for _, seed := range []string{"[1,\"a\"]\n", "\xff\xfe[\x001\x00]\x00", "[null,{}]\r\n\r\n[]"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, content string) {
-		for batch, err := range (keySource{columns: oddColumns[:2], file: "-"}).batches(t.Context(), strings.NewReader(content)) {
-			if err != nil {
-				require.ErrorIs(t, err, reader.ErrInvalid)
-			}
-			for _, key := range batch {
-				require.Len(t, key, 2)
-				require.False(t, key[0].Null || key[1].Null)
-			}
 		}
 	})
 }
