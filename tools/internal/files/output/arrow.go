@@ -11,7 +11,11 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-const arrowBatchBytes = 4 << 20
+const (
+	arrowBatchBytes = 4 << 20
+	// A piece makes room for all its rows once it has a reserveShare of them.
+	reserveShare = 32
+)
 
 // binaryFormat is what Arrow and Parquet share. A part of either is no use, or could be taken for the whole.
 type binaryFormat struct {
@@ -36,7 +40,7 @@ func (p *recordPiece) reset()     { p.builder.Reset() }
 func (p *recordPiece) add(v *batch.Vectors) {
 	p.builder.Append(v)
 	// Once the output is seen to be long, the buffers grow in one step, with some room for chance.
-	if size := p.size(); !p.reserved && size >= p.target/32 && size < p.target {
+	if size := p.size(); !p.reserved && size >= p.target/reserveShare && size < p.target {
 		p.builder.Reserve(1.15 * float64(p.target) / float64(size))
 		p.reserved = true
 	}

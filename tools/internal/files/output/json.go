@@ -18,6 +18,8 @@ type member struct {
 	at     int    // among the columns
 	label  []byte // ,"name":
 	fields []member
+	// quoted says that it is an integer that goes in a string.
+	quoted bool
 }
 
 // shortLabelBytes is the least capacity of a label.
@@ -31,6 +33,15 @@ func membersOf(columns []schema.Column) []member {
 		members[i] = member{Column: &columns[i], at: i, label: append(label, ':'), fields: membersOf(columns[i].Type.Fields)}
 	}
 	return members
+}
+
+// quoteInt64 has every 64-bit integer among some members, at any depth, spelled as a string.
+func quoteInt64(members []member) {
+	for i := range members {
+		m := &members[i]
+		m.quoted = m.Type.Kind == schema.Int64 || m.Type.Kind == schema.Uint64
+		quoteInt64(m.fields)
+	}
 }
 
 // memberOf returns a member with no name.
@@ -70,9 +81,13 @@ func appendJSONNumber(dst []byte, stored int64, t *schema.Type) []byte {
 		quoted = true
 	}
 	if quoted {
-		return append(appendNumber(append(dst, '"'), stored, t), '"')
+		return appendQuotedNumber(dst, stored, t)
 	}
 	return appendNumber(dst, stored, t)
+}
+
+func appendQuotedNumber(dst []byte, stored int64, t *schema.Type) []byte {
+	return append(appendNumber(append(dst, '"'), stored, t), '"')
 }
 
 // jsonStyle says what becomes of a string that is not UTF-8, which JSON cannot hold.
@@ -89,6 +104,8 @@ func (s jsonStyle) appendCell(dst []byte, c *cell.Cell, m *member) ([]byte, erro
 		return append(dst, "null"...), nil
 	case cell.IsBytes(&m.Type):
 		return s.appendBytes(dst, c.Bytes, m)
+	case m.quoted:
+		return appendQuotedNumber(dst, c.Int, &m.Type), nil
 	default:
 		return appendJSONNumber(dst, c.Int, &m.Type), nil
 	}

@@ -62,6 +62,9 @@ func (m *member) itemBytes(stored int64) int {
 		return len(`-32768,}`)
 	case kind == schema.Int32 || kind == schema.Int64:
 		digits := bits.Len64(uint64(max(stored, ^stored)))/3 + 1
+		if m.quoted {
+			digits += len(`""`)
+		}
 		return max(len(`null,}`), len(`-,}`)+digits)
 	case kind == schema.Decimal:
 		return mostScalarBytes

@@ -291,6 +291,23 @@ func TestAnObjectStaysWithinItsBoundAndAllocatesNothing(t *testing.T) {
 	}
 }
 
+func TestRowsSpelledOneByOneStayWithinTheirBounds(t *testing.T) {
+	for seed := uint64(1); seed < 200; seed += 2 {
+		_, columns, rows, _ := randomOutput(seed)
+		rows = slices.DeleteFunc(rows, func(row []any) bool { return row == nil })
+		v := tabletest.Vectors(t, columns, rows...)
+		csv, quoting := output.NewCSVRows(columns, false), output.NewObjectWithInt64Strings(columns)
+		for i := range rows {
+			line, err := csv.Append(nil, v, i)
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(line), min(csv.MostBytes(v, i, 0), csv.MostBytes(v, i, math.MaxInt)), "seed %d", seed)
+			line, err = quoting.Append(nil, v, i)
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(line), min(quoting.MostBytes(v, i, 0), quoting.MostBytes(v, i, math.MaxInt)), "seed %d", seed)
+		}
+	}
+}
+
 func appendObjects(dst []byte, object *output.Object, v *batch.Vectors) []byte {
 	for row := range v.Len() {
 		dst, _ = object.Append(dst, v, row) // a failure shows as a missing row

@@ -16,6 +16,13 @@ type Object struct {
 // NewObject keeps columns.
 func NewObject(columns []schema.Column) *Object { return newObject(membersOf(columns)) }
 
+// NewObjectWithInt64Strings is NewObject for readers that round large numbers, as JavaScript does.
+func NewObjectWithInt64Strings(columns []schema.Column) *Object {
+	members := membersOf(columns)
+	quoteInt64(members)
+	return newObject(members)
+}
+
 func newObject(members []member) *Object {
 	o := &Object{members: members, fixedBytes: len("null")}
 	for i := range members {
@@ -41,6 +48,8 @@ func (o *Object) Append(dst []byte, v *batch.Vectors, row int) (_ []byte, err er
 		switch {
 		case values.Null(row):
 			dst = append(dst, "null"...)
+		case m.quoted:
+			dst = appendQuotedNumber(dst, values.Ints[row], &m.Type)
 		case values.Offsets == nil:
 			dst = appendJSONNumber(dst, values.Ints[row], &m.Type)
 		default:

@@ -62,8 +62,10 @@ func (p *parquetFormat) finish() error {
 	return p.out.write(append(length, parquetMagic...))
 }
 
-func (p *parquetFormat) newPiece() piece {
-	return &rowGroup{recordPiece: recordPiece{builder: p.schema.NewParquetBuilder(), target: rowGroupBytes}, format: p}
+func (p *parquetFormat) newPiece() piece { return p.newRowGroup(rowGroupBytes) }
+
+func (p *parquetFormat) newRowGroup(bytes int) *rowGroup {
+	return &rowGroup{recordPiece: recordPiece{builder: p.schema.NewParquetBuilder(), target: bytes}, format: p}
 }
 
 type rowGroup struct {
@@ -133,9 +135,14 @@ func (g *rowGroup) emit() error {
 		return err
 	}
 	file := g.file.Bytes()
-	footerEnd := len(file) - len(parquetMagic) - 4
-	footerBytes := int(binary.LittleEndian.Uint32(file[footerEnd:]))
-	return g.format.out.write(file[len(parquetMagic) : footerEnd-footerBytes])
+	return g.format.out.write(file[len(parquetMagic) : len(file)-g.footerBytes()])
+}
+
+// footerBytes returns how much of the group's own file follows its pages.
+func (g *rowGroup) footerBytes() int {
+	const endBytes = 4 + len(parquetMagic)
+	file := g.file.Bytes()
+	return int(binary.LittleEndian.Uint32(file[len(file)-endBytes:])) + endBytes
 }
 
 // moveBy adds to every offset in the footer. Pages have none.
