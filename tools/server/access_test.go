@@ -131,7 +131,7 @@ func TestOpenAPIAgreesWithTheRoutes(t *testing.T) {
 	}
 
 	s.call(t, "GET /tables/items/nothing", "").refused(t, http.StatusNotFound, "no_route", "openapi")
-	r := s.call(t, "GET /tables/items/scan", "")
+	r := s.call(t, "GET /tables/items/refresh", "")
 	r.refused(t, http.StatusMethodNotAllowed, "no_route", "POST")
 	assert.Equal(t, "POST", r.header.Get("Allow"))
 }

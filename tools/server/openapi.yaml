@@ -125,6 +125,7 @@ paths:
       - $ref: "#/components/parameters/table"
       - $ref: "#/components/parameters/version"
       - $ref: "#/components/parameters/columns"
+      - $ref: "#/components/parameters/int64"
     get:
       operationId: get
       summary: The row with a key
@@ -157,7 +158,81 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Rows"}
         default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/scan.csv:
+    get:
+      operationId: scanAsCSV
+      summary: A scan as CSV, whatever the Accept
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/prefixes"
+        - $ref: "#/components/parameters/start"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/end"
+        - $ref: "#/components/parameters/through"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/reverse"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/limit_each"
+        - $ref: "#/components/parameters/exact_csv"
+      responses:
+        "200":
+          description: The file. After a failure part-way, it ends with CUT SHORT and the error, and the connection is cut.
+          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
+          content: {text/csv: {}}
+        "206": {$ref: "#/components/responses/Part"}
+        default: {$ref: "#/components/responses/Error"}
+  /tables/{table}/scan.parquet:
+    get:
+      operationId: scanAsParquet
+      summary: A scan as Parquet, whatever the Accept
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/prefixes"
+        - $ref: "#/components/parameters/start"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/end"
+        - $ref: "#/components/parameters/through"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/reverse"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/limit_each"
+      responses:
+        "200":
+          description: The file. After a failure part-way, it ends with CUT SHORT and the error, and the connection is cut.
+          headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
+          content: {application/vnd.apache.parquet: {}}
+        "206": {$ref: "#/components/responses/Part"}
+        default: {$ref: "#/components/responses/Error"}
   /tables/{table}/scan:
+    get:
+      operationId: scanByURL
+      summary: The rows that the parameters select
+      parameters:
+        - $ref: "#/components/parameters/table"
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/prefixes"
+        - $ref: "#/components/parameters/start"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/end"
+        - $ref: "#/components/parameters/through"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/reverse"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/limit_each"
+        - $ref: "#/components/parameters/int64"
+        - $ref: "#/components/parameters/exact_csv"
+      responses:
+        "200": {$ref: "#/components/responses/Rows"}
+        "206": {$ref: "#/components/responses/Part"}
+        default: {$ref: "#/components/responses/Error"}
     post:
       operationId: scan
       summary: The rows of each prefix or query in turn, in key order or its reverse
@@ -165,6 +240,8 @@ paths:
         - $ref: "#/components/parameters/table"
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/int64"
+        - $ref: "#/components/parameters/exact_csv"
       requestBody:
         content:
           application/json:
@@ -203,6 +280,7 @@ paths:
         - $ref: "#/components/parameters/table"
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/int64"
       responses:
         "200":
           description: What `cistern explain --json` prints, whether or not the key has a row.
@@ -555,6 +633,72 @@ components:
       description: One for each key column, in order.
       explode: true
       schema: {type: array, minItems: 1, items: {type: string}}
+    prefix:
+      name: prefix
+      in: query
+      description: One prefix, with a value for each of the first key columns.
+      explode: true
+      schema: {type: array, items: {type: string}}
+    prefixes:
+      name: prefixes
+      in: query
+      description: In place of prefix, a JSON array of prefixes.
+      schema: {type: string, minLength: 1}
+    start:
+      name: start
+      in: query
+      description: A lower bound that is included, with a value for each of some key columns after the prefix.
+      explode: true
+      schema: {type: array, items: {type: string}}
+    after:
+      name: after
+      in: query
+      description: A lower bound that is excluded, with a value for each of some key columns after the prefix.
+      explode: true
+      schema: {type: array, items: {type: string}}
+    end:
+      name: end
+      in: query
+      description: An upper bound that is excluded, with a value for each of some key columns after the prefix.
+      explode: true
+      schema: {type: array, items: {type: string}}
+    through:
+      name: through
+      in: query
+      description: An upper bound that is included, with a value for each of some key columns after the prefix.
+      explode: true
+      schema: {type: array, items: {type: string}}
+    where:
+      name: where
+      in: query
+      description: Conditions that must all hold, as on the command line, such as "lanes<4", "name in A,B" or "name is null".
+      explode: true
+      schema: {type: array, items: {type: string}}
+    reverse:
+      name: reverse
+      in: query
+      description: Descending key order within each prefix.
+      schema: {type: boolean, default: false}
+    limit:
+      name: limit
+      in: query
+      description: The most rows in all.
+      schema: {type: integer, minimum: 0}
+    limit_each:
+      name: limit_each
+      in: query
+      description: The most rows for each prefix, of those that meet the conditions.
+      schema: {type: integer, minimum: 0}
+    int64:
+      name: int64
+      in: query
+      description: How JSON spells int64 and uint64 values, at any depth.
+      schema: {enum: [number, string], default: number}
+    exact_csv:
+      name: exact_csv
+      in: query
+      description: Puts no apostrophe before text that a spreadsheet would run.
+      schema: {type: boolean, default: false}
     request: {name: Cistern-Request, in: header, description: A unique id. A second request with it gets commit_unknown., schema: {type: string}}
     job: {name: job, in: path, required: true, schema: {type: string}}
     window: {name: window, in: query, schema: {enum: [2m, 10m, 1h], default: 2m}}
@@ -588,6 +732,7 @@ components:
       description: |
         Streamed rows. A batch is JSON by default, and a scan JSON Lines. After a failure part-way, the body ends with
         bytes that do not parse, and the connection is cut. Cistern blocks are the Go client's, for a request in that type.
+        Only scans give CSV or Parquet.
       headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, Cistern-Edition: {$ref: "#/components/headers/Edition"}}
       content:
         application/json:
@@ -599,7 +744,14 @@ components:
         application/x-ndjson: {}
         application/jsonl: {}
         application/vnd.apache.arrow.stream: {}
+        text/csv: {}
+        application/vnd.apache.parquet: {}
         application/vnd.cistern.blocks: {}
+    Part:
+      description: |
+        The bytes of a Range. Unless the URL names a version, they are of the one that it was last opened at, by a HEAD, a
+        range of the first byte or the last bytes, or a request with If-Range. Where versions could be mixed, the status is 409.
+      headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, ETag: {schema: {type: string}}}
     Changed:
       description: The change is made, or had been, and, unless not_served says why not, this server serves it.
       content:

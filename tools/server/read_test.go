@@ -157,7 +157,7 @@ func TestBadRequestsAreToldWhy(t *testing.T) {
 			r.refused(t, (&wire.Error{Code: want}).Status(), want, c[2])
 		}
 	}
-	s.call(t, "POST /tables/items/scan", "", "Accept", "text/csv, */*;q=0").refused(t, http.StatusNotAcceptable, "not_acceptable", arrowType)
+	s.call(t, "POST /tables/items/scan", "", "Accept", "text/html, */*;q=0").refused(t, http.StatusNotAcceptable, "not_acceptable", arrowType)
 
 	unmeasured := s.request(t, "POST /tables/items/scan", strings.Repeat(" ", wire.MaxBodyBytes+1))
 	unmeasured.ContentLength = -1

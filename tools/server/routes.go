@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Server) routes() []web.Route {
-	read := &reads.API{Replier: s.replier, Limits: s.limits}
+	read := &reads.API{Replier: s.replier, Limits: s.limits, MaxSpoolBytes: 4 * s.config.MaxReadBytes}
 	frames := &blocks.API{Replier: s.replier, Limits: s.limits}
 	return append([]web.Route{
 		web.NewRoute("GET /healthz", web.Anyone, web.Free, s.health),
@@ -25,6 +25,9 @@ func (s *Server) routes() []web.Route {
 		web.NewRoute("GET /tables/{table}", web.Reader, web.Light, s.describeTable).WithCaller(),
 		web.NewRoute("GET /tables/{table}/get", web.Reader, web.Light, read.Get),
 		web.NewRoute("POST /tables/{table}/get", web.Reader, web.Light, frames.Or(read.Batch, wire.Get, wire.Explain)),
+		web.NewRoute("GET /tables/{table}/scan", web.Reader, web.Heavy, read.ScanByURL),
+		web.NewRoute("GET /tables/{table}/scan.csv", web.Reader, web.Heavy, read.ScanByURL),
+		web.NewRoute("GET /tables/{table}/scan.parquet", web.Reader, web.Heavy, read.ScanByURL),
 		web.NewRoute("POST /tables/{table}/scan", web.Reader, web.Scan, frames.Or(read.Scan, wire.Scan)),
 		web.NewRoute("GET /tables/{table}/explain", web.Reader, web.Light, read.Explain),
 		web.NewRoute("GET /tables/{table}/metadata/{object...}", web.Reader, web.Light, frames.Metadata),

@@ -23,6 +23,15 @@ func (o *Object) AppendClaimed(ctx context.Context, dst []byte, v *batch.Vectors
 	return o.Append(dst, v, row)
 }
 
+// AppendClaimed is as Object's.
+func (c *CSVRows) AppendClaimed(ctx context.Context, dst []byte, v *batch.Vectors, row int) ([]byte, error) {
+	dst, err := claimRoom(ctx, dst, c.MostBytes(v, row, LargeRowBytes))
+	if err != nil {
+		return dst, err
+	}
+	return c.Append(dst, v, row)
+}
+
 func claimRoom(ctx context.Context, dst []byte, bytes int) ([]byte, error) {
 	if bytes <= LargeRowBytes {
 		return dst, nil

@@ -35,7 +35,10 @@ func (a arrowEncoder) encode(r *reply, rows *batch.Vectors) error {
 	return r.flushIfOver(arrowFlushBytes)
 }
 
-func (a arrowEncoder) appendEnd(dst []byte) []byte { return a.stream.AppendEnd(dst) }
+func (a arrowEncoder) end(r *reply) error {
+	r.pending = a.stream.AppendEnd(r.pending)
+	return nil
+}
 
 func (arrowEncoder) appendFailure(dst, report []byte) []byte {
 	return arrowenc.AppendFailure(dst, report)

@@ -15,9 +15,13 @@ var keyParsers = sync.Pool{New: func() any { return new(request.KeyParser) }}
 
 // Batch sends a row, or its absence, for each key of the body.
 func (a *API) Batch(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
-	var body request.Batch
-	parameters, mediaType, err := readRowsRequest(w, r, &body, web.TypeJSON, web.TypeNDJSON, web.TypeJSONL, web.TypeArrow)
+	var parameters web.Parameters
+	s, err := readQuery(r, &parameters, []string{"columns", "version", "int64"}, web.TypeJSON, web.TypeNDJSON, web.TypeJSONL, web.TypeArrow)
 	if err != nil {
+		return err
+	}
+	var body request.Batch
+	if err := web.ReadJSON(w, r, &body); err != nil {
 		return err
 	}
 	if err := body.Check(); err != nil {
@@ -41,7 +45,7 @@ func (a *API) Batch(w http.ResponseWriter, r *http.Request, t *tables.Table) err
 		rows := p.borrowVectors()
 		defer p.returnVectors(rows)
 
-		reply := a.newReply(w, claim, mediaType, p, true)
+		reply := newReply(a.NewStream(w, s.contentType()), claim, s, p, true)
 		err = c.StreamKeys(claim, keys, rows, a.Limits.ChunkBytes, func(rows *batch.Vectors) error {
 			if err := t.CheckLive(v); err != nil {
 				return err

@@ -3,6 +3,7 @@ package reads
 import (
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"sync"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -48,10 +49,7 @@ func (l *lookup) recycle() {
 func (a *API) Get(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
 	l := lookups.Get().(*lookup)
 	defer l.recycle()
-	if err := l.Parse(r.URL.RawQuery, "key", "columns", "version"); err != nil {
-		return err
-	}
-	mediaType, err := web.Negotiate(r, web.TypeJSON, web.TypeArrow)
+	s, err := readQuery(r, &l.Parameters, []string{"key", "columns", "version", "int64"}, web.TypeJSON, web.TypeArrow)
 	if err != nil {
 		return err
 	}
@@ -77,17 +75,17 @@ func (a *API) Get(w http.ResponseWriter, r *http.Request, t *tables.Table) error
 			return err
 		case row.IsAbsent(0):
 			return errNoRow
-		case mediaType == web.TypeArrow:
-			reply := a.newReply(w, claim, mediaType, p, false)
+		case s.mediaType == web.TypeArrow:
+			reply := newReply(a.NewStream(w, s.contentType()), claim, s, p, false)
 			return reply.end(reply.add(row))
 		default:
-			return a.sendObject(w, claim, l, p, row)
+			return a.sendObject(w, claim, l, p.objectIn(s), row)
 		}
 	})
 }
 
-func (a *API) sendObject(w http.ResponseWriter, claim *tiers.Claim, l *lookup, p *projection, row *batch.Vectors) (err error) {
-	l.body, err = p.object.AppendClaimed(claim, l.body[:0], row, 0)
+func (a *API) sendObject(w http.ResponseWriter, claim *tiers.Claim, l *lookup, object *output.Object, row *batch.Vectors) (err error) {
+	l.body, err = object.AppendClaimed(claim, l.body[:0], row, 0)
 	if err != nil {
 		return err
 	}
@@ -103,22 +101,20 @@ func (a *API) sendObject(w http.ResponseWriter, claim *tiers.Claim, l *lookup, p
 // Explain says how a key is looked up.
 func (a *API) Explain(w http.ResponseWriter, r *http.Request, t *tables.Table) error {
 	var p web.Parameters
-	if err := p.Parse(r.URL.RawQuery, "key", "version"); err != nil {
-		return err
-	}
-	if _, err := web.Negotiate(r, web.TypeJSON); err != nil {
+	s, err := readQuery(r, &p, []string{"key", "version", "int64"}, web.TypeJSON)
+	if err != nil {
 		return err
 	}
 	var explained struct {
 		Key []json.RawMessage `json:"key"`
 		engine.Explanation
 	}
-	err := web.Read(r.Context(), w, t, p.Version, func(c *table.Call, v *tables.Version) error {
+	err = web.Read(r.Context(), w, t, p.Version, func(c *table.Call, v *tables.Version) error {
 		keys, err := new(request.KeyParser).FromText(p.Key, v.Schema)
 		if err != nil {
 			return err
 		}
-		explained.Key, err = keyAsJSON(keys[0], v.Schema.Key)
+		explained.Key, err = keyAsJSON(keys[0], v.Schema.Key, s)
 		if err != nil {
 			return err
 		}
@@ -133,12 +129,15 @@ func (a *API) Explain(w http.ResponseWriter, r *http.Request, t *tables.Table) e
 	return a.SendJSON(w, explained)
 }
 
-func keyAsJSON(key cell.Row, columns []schema.Column) ([]json.RawMessage, error) {
+func keyAsJSON(key cell.Row, columns []schema.Column, s style) ([]json.RawMessage, error) {
 	values := make([]json.RawMessage, len(key))
 	for i := range key {
 		value, err := output.AppendJSON(nil, &key[i], &columns[i].Type)
 		if err != nil {
 			return nil, err
+		}
+		if kind := columns[i].Type.Kind; s.int64Strings && (kind == schema.Int64 || kind == schema.Uint64) {
+			value = strconv.AppendQuote(nil, string(value))
 		}
 		values[i] = value
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/cistern/cistern/internal/arrowenc"
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/internal/selection"
 	"github.com/cistern/cistern/tools/server/internal/tables"
@@ -18,7 +19,10 @@ import (
 
 // projection is some of a version's columns, with their encoders. The version remembers it for later requests.
 type projection struct {
-	object *output.Object
+	columns                []schema.Column
+	object                 *output.Object
+	objectWithInt64Strings func() *output.Object
+	csv, exactCSV          func() *output.CSVRows
 	// arrowWithFound is for a batch of keys, whose rows may be absent.
 	arrow, arrowWithFound func() *arrowenc.Stream
 	// vectors has *batch.Vectors of the columns.
@@ -67,13 +71,24 @@ func newProjection(v *tables.Version, key any, names []string) (*projection, err
 		return nil, err
 	}
 	p := &projection{
-		object:         output.NewObject(columns),
-		arrow:          sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchema(columns).NewStream() }),
-		arrowWithFound: sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchemaWithFound(columns).NewStream() }),
+		columns:                columns,
+		object:                 output.NewObject(columns),
+		objectWithInt64Strings: sync.OnceValue(func() *output.Object { return output.NewObjectWithInt64Strings(columns) }),
+		csv:                    sync.OnceValue(func() *output.CSVRows { return output.NewCSVRows(columns, false) }),
+		exactCSV:               sync.OnceValue(func() *output.CSVRows { return output.NewCSVRows(columns, true) }),
+		arrow:                  sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchema(columns).NewStream() }),
+		arrowWithFound:         sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchemaWithFound(columns).NewStream() }),
 	}
 	p.vectors.New = func() any { return batch.NewVectors(s, slots) }
 	v.Remember(key, p)
 	return p, nil
+}
+
+func (p *projection) objectIn(s style) *output.Object {
+	if s.int64Strings {
+		return p.objectWithInt64Strings()
+	}
+	return p.object
 }
 
 // borrowVectors must be followed by returnVectors.

@@ -1,4 +1,5 @@
-// Package reads is the HTTP front end for any client: gets, batches, scans and explanations, as JSON or Arrow.
+// Package reads is the HTTP front end for any client: gets, batches, scans and explanations, as JSON or Arrow, and scans
+// as CSV or Parquet too.
 package reads
 
 import (
@@ -12,16 +13,20 @@ import (
 type API struct {
 	web.Replier
 	Limits *admission.Limits
+	// MaxSpoolBytes bounds the temporary files of the scans that are read by ranges.
+	MaxSpoolBytes int64
+
+	downloads downloads
 }
 
-// readRowsRequest reads what a batch and a scan have in common, and their body.
-func readRowsRequest(w http.ResponseWriter, r *http.Request, body any, offers ...string) (p web.Parameters, mediaType string, err error) {
-	if err := p.Parse(r.URL.RawQuery, "columns", "version"); err != nil {
-		return p, "", err
+// readQuery fills p with the known parameters, and chooses among the media types on offer.
+func readQuery(r *http.Request, p *web.Parameters, known []string, offers ...string) (style, error) {
+	if err := p.Parse(r.URL.RawQuery, known...); err != nil {
+		return style{}, err
 	}
-	mediaType, err = web.Negotiate(r, offers...)
+	mediaType, err := web.Negotiate(r, offers...)
 	if err != nil {
-		return p, "", err
+		return style{}, err
 	}
-	return p, mediaType, web.ReadJSON(w, r, body)
+	return styleOf(mediaType, p)
 }

@@ -2,7 +2,7 @@ package reads
 
 import (
 	"encoding/json"
-	"net/http"
+	"io"
 	"slices"
 	"sync"
 
@@ -18,15 +18,26 @@ const maxPooledBytes = 2 << 20
 // encoder spells rows in one media type. It adds to a reply's pending bytes, and flushes those as it sees fit.
 type encoder interface {
 	encode(r *reply, rows *batch.Vectors) error
-	appendEnd(dst []byte) []byte
+	end(r *reply) error
 	// appendFailure ends a reply that has begun with a report that no reader of the type can parse. The connection
 	// is cut too, but that is lost in a pipe, and in a proxy that speaks HTTP/1.0.
 	appendFailure(dst, report []byte) []byte
 }
 
+// cutShort starts the report of a failure.
+const cutShort = "CUT SHORT"
+
+// A destination is a web.Stream, or a spool that stands in for one.
+type destination interface {
+	io.Writer
+	Begun() bool
+	Finish(last []byte) error
+	Fail(err error) error
+}
+
 // reply streams rows. It must be ended.
 type reply struct {
-	out     *web.Stream
+	out     destination
 	claim   *tiers.Claim
 	encoder encoder
 	// pending is encoded, and has not been written.
@@ -36,17 +47,21 @@ type reply struct {
 var replies = sync.Pool{New: func() any { return new(reply) }}
 
 // newReply returns one that has sent nothing. withAbsent says that its rows answer keys, which may not be found.
-func (a *API) newReply(w http.ResponseWriter, claim *tiers.Claim, mediaType string, p *projection, withAbsent bool) *reply {
+func newReply(out destination, claim *tiers.Claim, s style, p *projection, withAbsent bool) *reply {
 	r := replies.Get().(*reply)
-	r.out = a.NewStream(w, mediaType)
+	r.out = out
 	r.claim = claim
-	switch mediaType {
+	switch s.mediaType {
 	case web.TypeArrow:
 		r.startArrow(p, withAbsent)
 	case web.TypeJSON:
-		r.startJSON(p)
+		r.startJSON(p.objectIn(s))
+	case web.TypeCSV:
+		r.startCSV(p, s.exactCSV)
+	case web.TypeParquet:
+		r.encoder = &parquetEncoder{columns: p.columns}
 	default:
-		r.startJSONLines(p)
+		r.startJSONLines(p.objectIn(s))
 	}
 	return r
 }
@@ -67,12 +82,14 @@ func (r *reply) flushIfOver(bytes int) error {
 func (r *reply) end(err error) error {
 	defer r.recycle()
 	if err == nil {
-		r.pending = r.encoder.appendEnd(r.pending)
+		err = r.encoder.end(r)
+	}
+	if err == nil {
 		return r.out.Finish(r.pending)
 	}
 	if r.out.Begun() {
 		cause, _ := json.Marshal(wire.ErrorOf(err)) // two strings always encode
-		r.pending = r.encoder.appendFailure(r.pending, slices.Concat([]byte("CUT SHORT "), cause, []byte("\n")))
+		r.pending = r.encoder.appendFailure(r.pending, slices.Concat([]byte(cutShort+" "), cause, []byte("\n")))
 		_ = r.flushIfOver(0) // Fail returns the error too
 	}
 	return r.out.Fail(err)

@@ -27,18 +27,21 @@ type condition struct {
 }
 
 // compileConditions returns conditions that all of a scan's queries can share.
-func compileConditions(where []condition, s *format.Schema, budget *byteBudget) ([]query.Condition, error) {
+func (b *Scan) compileConditions(s *format.Schema, budget *byteBudget) ([]query.Condition, error) {
+	where, err := parseConditions(b.whereAsText, s, budget)
+	if err != nil {
+		return nil, err
+	}
 	parser := conditionParser{budget: budget}
-	spec := query.Spec{Where: make([]query.Cond, len(where))}
-	for i := range where {
-		cond, err := parser.parse(&where[i], s)
+	for i := range b.Where {
+		cond, err := parser.parse(&b.Where[i], s)
 		if err != nil {
 			return nil, fmt.Errorf("where[%d]: %w", i, err)
 		}
-		spec.Where[i] = cond
+		where = append(where, cond)
 	}
 	var compiled query.Query
-	err := compiled.Compile(s, &spec)
+	err = compiled.Compile(s, &query.Spec{Where: where})
 	return compiled.Where, err
 }
 

@@ -30,6 +30,10 @@ type Scan struct {
 	Reverse   bool            `json:"reverse"`
 	Limit     *uint64         `json:"limit"`
 	LimitEach *uint64         `json:"limit_each"`
+
+	// Only a URL gives these.
+	prefix      jsontext.Value
+	whereAsText []string
 }
 
 // bounds are values for the key columns that follow a prefix.
@@ -70,7 +74,7 @@ func (b *Scan) Compile(s *format.Schema) ([]query.Query, error) {
 	if err := budget.spend(b.textBytes()); err != nil {
 		return nil, err
 	}
-	where, err := compileConditions(b.Where, s, &budget)
+	where, err := b.compileConditions(s, &budget)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +109,7 @@ func (b *Scan) ranges() ([]keyRange, error) {
 		return nil, err
 	}
 	if b.Prefixes == nil {
-		return []keyRange{{bounds: b.bounds}}, nil
+		return []keyRange{{b.prefix, b.bounds}}, nil
 	}
 	if b.Prefixes.isTooLong() {
 		return nil, errLongField("prefixes")

@@ -10,10 +10,12 @@ import (
 
 // The media types of rows.
 const (
-	TypeJSON   = "application/json"
-	TypeJSONL  = "application/jsonl"
-	TypeNDJSON = "application/x-ndjson" // the same, by its older name
-	TypeArrow  = "application/vnd.apache.arrow.stream"
+	TypeJSON    = "application/json"
+	TypeJSONL   = "application/jsonl"
+	TypeNDJSON  = "application/x-ndjson" // the same, by its older name
+	TypeArrow   = "application/vnd.apache.arrow.stream"
+	TypeCSV     = "text/csv"
+	TypeParquet = "application/vnd.apache.parquet"
 )
 
 // Negotiate returns the media type that a request prefers of those on offer, or the first of its equals.
@@ -53,9 +55,10 @@ func (p preference) beats(other preference) bool {
 
 // preferenceFor goes by the most precise of the ranges that include a type.
 func preferenceFor(offer, accept string) (p preference) {
+	family, _, _ := strings.Cut(offer, "/")
 	for item := range strings.SplitSeq(accept, ",") {
 		name, parameters, err := mime.ParseMediaType(item)
-		precision := 1 + slices.Index([]string{"*/*", "application/*", offer}, name)
+		precision := 1 + slices.Index([]string{"*/*", family + "/*", offer}, name)
 		if err != nil || precision <= p.precision {
 			continue
 		}

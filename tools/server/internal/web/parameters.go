@@ -14,9 +14,11 @@ import (
 type Parameters struct {
 	Version, Columns string
 	Key              []string
+	// Others has the rest, which their readers must check.
+	Others url.Values
 }
 
-// Parse accepts the named parameters, of version, columns and key. It allocates only for escapes and for key.
+// Parse accepts the named parameters. For version and columns it allocates only if they have escapes.
 func (p *Parameters) Parse(query string, known ...string) error {
 	for pair := range strings.SplitSeq(query, "&") {
 		if pair == "" {
@@ -35,6 +37,11 @@ func (p *Parameters) Parse(query string, known ...string) error {
 			return errs.Invalid("parameter %s: %w", name, err)
 		case name == "key":
 			p.Key = append(p.Key, value)
+		case name != "version" && name != "columns":
+			if p.Others == nil {
+				p.Others = url.Values{}
+			}
+			p.Others.Add(name, value)
 		case value == "":
 			return errs.Invalid("parameter %s is empty", name)
 		case *single != "":

@@ -10,7 +10,7 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/admission"
 )
 
-// Spelling numbers takes most of a JSON reply's time, so a long chunk of rows is cut into parts, which spare cores
+// Spelling numbers takes most of a text reply's time, so a long chunk of rows is cut into parts, which spare cores
 // encode ahead of the request's own goroutine.
 const (
 	// partBytes is the size of a part's rows before they are encoded.
@@ -36,7 +36,7 @@ type part struct {
 
 // sharedChunk is rows that several goroutines encode.
 type sharedChunk struct {
-	encoder *jsonEncoder
+	encoder *lineEncoder
 	rows    *batch.Vectors
 	parts   []part
 	taken   atomic.Int64
@@ -44,8 +44,8 @@ type sharedChunk struct {
 
 // encodeInParts does what encodeRows would for the rows after the first, which may be the reply's first
 // and so have no comma before it.
-func (j *jsonEncoder) encodeInParts(r *reply, rows *batch.Vectors, parts, workers int) error {
-	chunk := &sharedChunk{encoder: j, rows: rows, parts: make([]part, parts)}
+func (e *lineEncoder) encodeInParts(r *reply, rows *batch.Vectors, parts, workers int) error {
+	chunk := &sharedChunk{encoder: e, rows: rows, parts: make([]part, parts)}
 	for i := range chunk.parts {
 		from := 1 + i*(rows.Len()-1)/parts
 		to := 1 + (i+1)*(rows.Len()-1)/parts
@@ -60,10 +60,10 @@ func (j *jsonEncoder) encodeInParts(r *reply, rows *batch.Vectors, parts, worker
 		chunk.workUntil(p.done)
 		r.pending = append(r.pending, *p.text...)
 		partTexts.Put(p.text)
-		if err := j.encodeRows(r, rows, p.stopped, p.to); err != nil {
+		if err := e.encodeRows(r, rows, p.stopped, p.to); err != nil {
 			return err
 		}
-		if err := r.flushIfOver(jsonFlushBytes); err != nil {
+		if err := r.flushIfOver(textFlushBytes); err != nil {
 			return err
 		}
 	}
@@ -118,16 +118,16 @@ func (c *sharedChunk) encodeNext() bool {
 	p.text = partTexts.Get().(*[]byte)
 	*p.text = (*p.text)[:0]
 
-	j := c.encoder
+	e := c.encoder
 	text := *p.text
 	row := p.from
-	for row < p.to && len(text) < maxPartTextBytes && j.object.MostBytes(c.rows, row, output.LargeRowBytes) <= output.LargeRowBytes {
-		longer, err := j.object.Append(append(text, j.between...), c.rows, row)
+	for row < p.to && len(text) < maxPartTextBytes && e.speller.MostBytes(c.rows, row, output.LargeRowBytes) <= output.LargeRowBytes {
+		longer, err := e.speller.Append(append(text, e.between...), c.rows, row)
 		if err != nil {
 			break // encodeRows will report it in its turn
 		}
 		text = longer
-		text = append(text, j.after...)
+		text = append(text, e.after...)
 		row++
 	}
 	*p.text = text
