@@ -42,6 +42,8 @@ func misbehave(how string) {
 		var request struct{ ID, Op any }
 		_ = json.Unmarshal(lines.Bytes(), &request)
 		switch {
+		case request.Op == "hello" && how == "picky":
+			fmt.Printf(`{"id":%v,"protocol":1,"name":"odd","supports":["read","write","zstd"],"onlyReads":["zstd"]}`+"\n", request.ID)
 		case request.Op == "hello" && how != "mute":
 			supports := map[bool]string{true: ``, false: `"read","write"`}[how == "idle"]
 			fmt.Printf(`{"id":%v,"protocol":1,"name":"odd","supports":[%s]}`+"\n", request.ID, supports)
@@ -178,6 +180,12 @@ func TestSkippedCasesArePrinted(t *testing.T) {
 	output = runSuite(t, 1, "-run", "/empty$", odd("idle"))
 	assert.Contains(t, output, "SKIP odd lacks read: every read\nSKIP odd lacks write: every write\n")
 	assert.Contains(t, output, "FAIL: no case ran")
+}
+
+func TestAFeatureThatIsOnlyReadSkipsOnlyWrites(t *testing.T) {
+	output := runSuite(t, 1, "-run", "^(golden|odd)/zstd$", odd("picky"))
+	assert.Contains(t, output, "SKIP odd lacks zstd: odd/zstd\n")
+	assert.Contains(t, output, "FAIL golden/zstd, read by odd")
 }
 
 func TestTheSuiteCannotRunWithoutADriver(t *testing.T) {

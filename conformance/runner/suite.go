@@ -50,7 +50,7 @@ func (s *suite) run() error {
 			s.writeAndRead(writer.Name, h, writer)
 		}
 	}
-	writers := slices.DeleteFunc(slices.Clone(s.drivers), func(d *driver.Driver) bool { return len(d.Lacks("write")) > 0 })
+	writers := slices.DeleteFunc(slices.Clone(s.drivers), func(d *driver.Driver) bool { return len(d.LacksToWrite("write")) > 0 })
 	for _, first := range writers {
 		for _, second := range writers {
 			for _, h := range l.Histories {
@@ -146,9 +146,9 @@ func (s *suite) write(t subject, h model.History, writers []*driver.Driver) []mo
 	var turns []*driver.Driver
 	for i, step := range h.Steps {
 		due := slices.Concat(writers[i%len(writers):], writers[:i%len(writers)])
-		able := slices.IndexFunc(due, func(d *driver.Driver) bool { return len(d.Lacks(step.WriterNeeds()...)) == 0 })
+		able := slices.IndexFunc(due, func(d *driver.Driver) bool { return len(d.LacksToWrite(step.WriterNeeds()...)) == 0 })
 		if able < 0 {
-			s.report.skip(t, writtenColumn, due[0].Name, due[0].Lacks(step.WriterNeeds()...))
+			s.report.skip(t, writtenColumn, due[0].Name, due[0].LacksToWrite(step.WriterNeeds()...))
 			return nil
 		}
 		turns = append(turns, due[able])

@@ -36,9 +36,10 @@ type Reply struct {
 	Error   string `json:"error"`
 	Message string `json:"message"`
 
-	Protocol int      `json:"protocol"`
-	Name     string   `json:"name"`
-	Supports []string `json:"supports"`
+	Protocol  int      `json:"protocol"`
+	Name      string   `json:"name"`
+	Supports  []string `json:"supports"`
+	OnlyReads []string `json:"onlyReads"`
 
 	model.Schema
 	Version  int64             `json:"version"`
@@ -52,12 +53,13 @@ type Driver struct {
 	// Name is what the driver calls itself.
 	Name string
 
-	args     []string
-	supports []string
-	timeout  time.Duration
-	running  *process
-	requests int
-	hangs    int
+	args      []string
+	supports  []string
+	onlyReads []string
+	timeout   time.Duration
+	running   *process
+	requests  int
+	hangs     int
 }
 
 // Start runs a command, whose words are split at spaces outside double quotes, and greets it.
@@ -89,12 +91,20 @@ func (d *Driver) start() (err error) {
 	}
 	d.Name = cmp.Or(d.Name, hello.Name)
 	d.supports = hello.Supports
+	d.onlyReads = hello.OnlyReads
 	return nil
 }
 
 // Lacks returns those of the features that the driver did not declare.
 func (d *Driver) Lacks(features ...string) []string {
 	return slices.DeleteFunc(slices.Clone(features), func(f string) bool { return slices.Contains(d.supports, f) })
+}
+
+// LacksToWrite also returns those that the driver only reads.
+func (d *Driver) LacksToWrite(features ...string) []string {
+	return slices.DeleteFunc(slices.Clone(features), func(f string) bool {
+		return slices.Contains(d.supports, f) && !slices.Contains(d.onlyReads, f)
+	})
 }
 
 // Call sends a request. An error is a breach of the protocol: what the implementation refuses is in the reply.
