@@ -18,7 +18,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui fuzz bench bench-jvm generate clean
-.PHONY: test-packages test-portable test-bench python test-python redis-clients
+.PHONY: test-packages test-portable test-bench python test-python example-features conformance-java conformance-python redis-clients
 .PHONY: dist trial test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
@@ -32,11 +32,11 @@ jar: ## the Spark adapter, as bin/cistern-spark.jar; it needs Java 17 and Maven
 python: ## the Python package, installed in bin/python; it needs pip and a C compiler
 	$(PYTHON) -m pip install --quiet --no-compile --no-deps --upgrade --target bin/python ./sdk/python
 
-dist: jar ## a release, under dist: an archive for each of SYSTEMS, and the jar
-	tools/release/dist $(SYSTEMS)
+dist: jar ## a release, under dist: an archive for each of SYSTEMS, the jar, and the Python wheel
+	PYTHON=$(PYTHON) tools/release/dist $(SYSTEMS)
 
 trial: pyspark ## installs and uses the last commit as a new user would
-	tools/release/trial
+	PYTHON=$(PYTHON) tools/release/trial
 
 demo:
 	$(GO) run ./tools/cistern demo
@@ -49,6 +49,11 @@ example-tiles: kafka
 example-%: build ## example-routing, example-traversals or example-tiles, with ARGS for its flags
 	$(GO) -C examples build -o ../bin/$* ./$*
 	bin/$* $(ARGS)
+
+example-features: ## the Python example, in a virtual environment of its own; it needs a C compiler
+	$(PYTHON) -m venv bin/features
+	bin/features/bin/pip install --quiet --disable-pip-version-check ./sdk/python -r examples/features/requirements.txt
+	bin/features/bin/python examples/features/demo.py $(ARGS)
 
 test: test-packages test-portable test-bench ## every Go test; it needs only Go
 
@@ -75,6 +80,7 @@ test-python: export PYTHONPATH := $(CURDIR)/bin/python:$(PYTHONPATH)
 test-python: build python ## the Python package's tests; docs/testing.md lists what they need
 	$(GO) -C sdk/python/engine test $(TESTFLAGS) ./...
 	cd sdk/python && $(PYTHON) -m pytest -q
+	cd examples/features && $(PYTHON) -m pytest -q
 
 test-java: ## the Java core's tests; it needs Java 17 and Maven
 	cd sdk/java && $(MVN) -pl core test
@@ -111,9 +117,17 @@ bin/kafka/spark-%.made: tools/kafka/pom.xml $(shell find tools/kafka/src -type f
 	cp tools/kafka/target/cistern-kafka-*.jar bin/kafka/broker.jar
 	touch $@
 
-conformance: bin/conformance-driver.jar ## the writer-by-reader matrix of Go and Java; it needs Java 17 and Maven
+conformance: conformance-java conformance-python
+
+conformance-java: bin/conformance-driver.jar ## the writer-by-reader matrix of Go and Java; it needs Java 17 and Maven
 	$(GO) build -o bin/conformance-driver ./conformance/drivers/go
 	$(GO) run ./conformance/runner $(RUNFLAGS) bin/conformance-driver 'java -XX:TieredStopAtLevel=1 -jar $<'
+
+# It leaves out the tables that Go writes alone, since Python reads the golden ones that Go wrote.
+conformance-python: export PYTHONPATH := $(CURDIR)/bin/python:$(PYTHONPATH)
+conformance-python: python ## that of Go and Python; it needs the package's dependencies
+	$(GO) run ./conformance/runner -run '^(golden|vectors|crafted|damaged|[^/]*python[^/]*)/' $(RUNFLAGS) \
+		'$(GO) run ./conformance/drivers/go' '$(PYTHON) conformance/drivers/python/driver.py'
 
 bin/conformance-driver.jar: sdk/java/pom.xml sdk/java/core/pom.xml conformance/drivers/java/pom.xml \
 		$(shell find sdk/java/core/src/main conformance/drivers/java/src -name '*.java')
@@ -161,6 +175,7 @@ lint-python: ## needs ruff and mypy
 	ruff check
 	ruff format --check
 	cd sdk/python && $(PYTHON) -m mypy
+	cd sdk/python && MYPYPATH=src $(PYTHON) -m mypy --exclude /test_ ../../conformance/drivers/python ../../examples/features
 
 fuzz: ## each fuzz target in turn, for FUZZTIME
 	grep -rHoE --include='*_test.go' '^func Fuzz\w+' . | while IFS=' :' read -r file _ target; do \
