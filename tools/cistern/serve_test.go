@@ -258,6 +258,8 @@ func TestServeFromAConfigFileWithTLSAndAMirror(t *testing.T) {
 		return strings.Contains(metrics, `cistern_table_mirrored_files{table="far"} 1`) && strings.Contains(metrics, `cistern_work_limit{limit="scans"} 7`)
 	}, time.Minute, time.Millisecond)
 	assert.DirExists(t, filepath.Join(dir, "copies", "far"))
+	_, reloaded := fetch(t, client, http.MethodPost, s.url+"/reload", "given-token")
+	assert.JSONEq(t, `{"added": [], "removed": [], "changed": [], "not_open": ["later"]}`, reloaded)
 	assert.Empty(t, s.stop().ok(t), "a token that was given is not printed")
 }
 

@@ -174,21 +174,32 @@ func TestATableStaysWarmAsItJoinsAndLeavesAGroupAndIsPinned(t *testing.T) {
 	}
 }
 
+// beginBatch sends all but a request's body, so that it is given its table, and reads it only at finish.
+func (s *running) beginBatch(t *testing.T, table string) (finish func()) {
+	const body = `{"keys": [0, 4]}`
+	const head = "POST /tables/%s/get HTTP/1.0\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n"
+	conn := s.dial(t, fmt.Sprintf(head, table, secretOf("app"), len(body)))
+	return func() {
+		_, err := io.WriteString(conn, body)
+		require.NoError(t, err)
+		assert.Contains(t, untilClosed(t, conn), `{"id":4,"text":"`)
+	}
+}
+
 func TestARequestOutlivesItsTable(t *testing.T) {
-	st, release := stalling(items(t, 3, "a"))
-	s := startReloadable(t, server.Config{}, ofTables(server.TableConfig{Name: "items", Store: st}))
-	answered := make(chan reply)
-	go func() { answered <- s.call(t, "POST /tables/items/get", `{"keys": [0, 4]}`) }()
+	dir := items(t, 3, "a")
+	s := startReloadable(t, server.Config{}, ofTables(server.TableConfig{Name: "items", Store: dir}))
+	finish := s.beginBatch(t, "items")
 	s.awaitBusy(t, 1)
 	s.reload(t, ofTables())
 	assert.Equal(t, http.StatusNotFound, s.call(t, "GET /tables/items", "").status)
-	release()
-	assert.JSONEq(t, `{"rows": [{"id": 0, "text": "a"}, {"id": 4, "text": "a"}]}`, (<-answered).body)
+	finish()
+	require.Eventually(t, func() bool { return len(tabletest.Mappings(t, dir)) == 0 }, patience, time.Millisecond)
 }
 
-// readAs fails unless a reply is whole, and has only rows of the edition that it names.
-func (s *running) readAs(t *testing.T, name, target, body string) error {
-	response, err := s.client.Do(s.request(t, target, body, "Authorization", "Bearer "+secretOf(name)))
+// checkRead fails unless a reply is whole, and has only rows of the edition that it names.
+func (s *running) checkRead(t *testing.T, target, body string) error {
+	response, err := s.client.Do(s.request(t, target, body, "Authorization", "Bearer "+secretOf("app")))
 	if err != nil {
 		return err
 	}
@@ -227,12 +238,12 @@ func TestAHundredReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 	rows := tabletest.Bind[int64, tabletest.Item](t, remote)
 
 	loads := []func() error{
-		func() error { return s.readAs(t, "app", "GET /tables/nodes/get?key=2", "") },
-		func() error { return s.readAs(t, "app", "POST /tables/edges/get", `{"keys": [0, 2, 4]}`) },
-		func() error { return s.readAs(t, "app", "POST /tables/nodes/scan", "") },
-		func() error { return s.readAs(t, "app", "GET /tables/edges/get?key=2&version=1", "") },
+		func() error { return s.checkRead(t, "GET /tables/nodes/get?key=2", "") },
+		func() error { return s.checkRead(t, "POST /tables/edges/get", `{"keys": [0, 2, 4]}`) },
+		func() error { return s.checkRead(t, "POST /tables/nodes/scan", "") },
+		func() error { return s.checkRead(t, "GET /tables/edges/get?key=2&version=1", "") },
 		func() error {
-			return errors.Join(s.readAs(t, "app", "GET /readyz", ""), s.readAs(t, "app", "GET /groups", ""), s.readAs(t, "app", "GET /tables/nodes", ""))
+			return errors.Join(s.checkRead(t, "GET /readyz", ""), s.checkRead(t, "GET /groups", ""), s.checkRead(t, "GET /tables/nodes", ""))
 		},
 		func() error {
 			_, found, err := rows.Get(t.Context(), 2)
@@ -243,20 +254,22 @@ func TestAHundredReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 	// The readers race each reload, and the swap that the next poll brings. They rest while the tables are written.
 	for round := 1; round <= 100 && !t.Failed(); round++ {
 		tabletest.WriteEdition(t, strconv.Itoa(round), nodes, edges)
+		finishBatch := s.beginBatch(t, "edges")
 		var readers sync.WaitGroup
 		var isReloaded atomic.Bool
 		for _, load := range loads {
 			readers.Go(func() {
-				for after := 0; after < 2 && assert.NoError(t, load()); {
-					if isReloaded.Load() {
-						after++
-					}
+				for isLast := false; !isLast; {
+					isLast = isReloaded.Load()
+					assert.NoError(t, load())
+					time.Sleep(time.Millisecond) // or the readers would starve the reload
 				}
 			})
 		}
 		_, err := s.tryReload(t, settingsAt(round))
 		isReloaded.Store(true)
 		readers.Wait()
+		finishBatch()
 		require.NoError(t, err)
 	}
 	s.reload(t, server.Settings{Tables: []server.TableConfig{{Name: "nodes", Store: nodes}}, Tokens: []server.TokenConfig{token("app", "nodes")}})

@@ -8,7 +8,7 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/access"
 )
 
-// EveryTable, as the only one of a token's Tables, stands for them all.
+// EveryTable stands for them all, as the only one of a token's Tables.
 const EveryTable = "*"
 
 const (
