@@ -261,7 +261,9 @@ func TestAHundredReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 			readers.Go(func() {
 				for isLast := false; !isLast; {
 					isLast = isReloaded.Load()
-					assert.NoError(t, load())
+					if !assert.NoError(t, load()) {
+						return
+					}
 					time.Sleep(time.Millisecond) // or the readers would starve the reload
 				}
 			})
