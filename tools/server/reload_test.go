@@ -261,7 +261,8 @@ func TestAHundredReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 			readers.Go(func() {
 				for isLast := false; !isLast; {
 					isLast = isReloaded.Load()
-					if !assert.NoError(t, load()) {
+					if err := load(); err != nil {
+						t.Error(err)
 						return
 					}
 					time.Sleep(time.Millisecond) // or the readers would starve the reload
