@@ -20,13 +20,17 @@ func startRedis(b *bench) (*redisServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A lone caller is fastest with no pipeline between it and the socket.
-	client, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{server.Addr}, DisableCache: true, DisableAutoPipelining: true})
+	client, err := newRedisClient(server.Addr)
 	if err != nil {
 		server.Stop()
 		return nil, err
 	}
 	return &redisServer{client, server}, nil
+}
+
+func newRedisClient(address string) (rueidis.Client, error) {
+	// A lone caller is fastest with no pipeline between it and the socket.
+	return rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{address}, DisableCache: true, DisableAutoPipelining: true})
 }
 
 func (r *redisServer) stop() {
