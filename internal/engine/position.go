@@ -46,30 +46,26 @@ func (v *Version) stretchOfFile(f *tiers.File) stretch {
 	return stretch{0, 1}.part(before, int64(f.Rows), total)
 }
 
-// weight is in proportion to the rows under a node's i-th child.
-func weight(p *tiers.Piece, i int) int64 {
+// weigh is in proportion to the rows under a node's children from one up to another.
+func weigh(p *tiers.Piece, from, to int) int64 {
+	lengths, counts := p.Sum(from, to)
 	if p.Parent == nil {
-		return int64(p.Child(i).Length)
+		return lengths
 	}
-	return int64(p.Child(i).Count)
+	return counts
 }
 
-// weigh returns the weight of a node's first n children.
-func weigh(p *tiers.Piece, n int) (total int64) {
-	for i := range n {
-		total += weight(p, i)
-	}
-	return total
-}
+func weight(p *tiers.Piece, i int) int64 { return weigh(p, i, i+1) }
 
 // stretchOfChild takes the node's own stretch.
 func stretchOfChild(p *tiers.Piece, own stretch, i int) stretch {
-	return own.part(weigh(p, i), weight(p, i), weigh(p, p.Len()))
+	before := weigh(p, 0, i)
+	return own.part(before, weight(p, i), before+weigh(p, i, p.Len()))
 }
 
 // childAt is the inverse of stretchOfChild.
 func childAt(p *tiers.Piece, own stretch, position float64) (i int) {
-	left := int64((position - own.start) / own.width * float64(weigh(p, p.Len())))
+	left := int64((position - own.start) / own.width * float64(weigh(p, 0, p.Len())))
 	for ; i < p.Len()-1 && left >= weight(p, i); i++ {
 		left -= weight(p, i)
 	}

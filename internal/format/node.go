@@ -85,3 +85,12 @@ func (n *Node) Child(i int) Child {
 	detail := n.details[i*detailBytes:]
 	return Child{Extent{n.Offset(i), le.Uint32(detail), le.Uint32(detail[4:])}, le.Uint16(detail[8:])}
 }
+
+// Sum adds up the lengths and the counts of the children from one up to another.
+func (n *Node) Sum(from, to int) (lengths, counts int64) {
+	for details := n.details[from*detailBytes : to*detailBytes]; len(details) >= detailBytes; details = details[detailBytes:] {
+		lengths += int64(le.Uint32(details))
+		counts += int64(le.Uint16(details[8:]))
+	}
+	return lengths, counts
+}
