@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"github.com/cistern/cistern/tools/server/internal/resp"
 )
 
 // connections keeps those of Serve within a limit. To make room it closes the one that has waited longest for a
@@ -38,8 +40,20 @@ func (c *connections) track(conn net.Conn, state http.ConnState) {
 		c.open[conn] = nil
 	}
 	if len(c.open) > c.limit {
-		c.drop(c.waiting.Front().Value.(net.Conn)) // the new one, if every other has a request
+		c.drop(c.longestWaiting())
 	}
+}
+
+// longestWaiting returns the new one if every other has a request. A Redis client's stays in the list while it has one.
+func (c *connections) longestWaiting() net.Conn {
+	place := c.waiting.Front()
+	for place.Next() != nil {
+		if conn, ok := place.Value.(*resp.Conn); !ok || !conn.IsBusy() {
+			break
+		}
+		place = place.Next()
+	}
+	return place.Value.(net.Conn)
 }
 
 func (c *connections) forget(conn net.Conn) (wasOpen bool) {

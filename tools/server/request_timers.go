@@ -34,27 +34,29 @@ func (t *requestTimers) histograms() *prometheus.HistogramVec {
 	return t.durations
 }
 
-// observe takes the route and the table from the server's own lists, and never from a request.
-func (t *requestTimers) observe(route, table, outcome string, took time.Duration) {
+// observer takes the route and the table from the server's own lists, and never from a request.
+func (t *requestTimers) observer(route, table, outcome string) prometheus.Observer {
 	if outcome != outcomeOK {
-		t.histograms().WithLabelValues(route, table, outcome).Observe(took.Seconds())
-		return
+		return t.histograms().WithLabelValues(route, table, outcome)
 	}
 	observer, found := t.successes.Load(route)
 	if !found {
 		observer = t.histograms().WithLabelValues(route, table, outcomeOK)
 		t.successes.Store(route, observer)
 	}
-	observer.(prometheus.Observer).Observe(took.Seconds())
+	return observer.(prometheus.Observer)
 }
 
 // observe times a request. t is nil if it is about no table that the server has.
 func (m *metrics) observe(route string, t *settings.Table, outcome string, took time.Duration) {
+	m.observer(route, t, outcome).Observe(took.Seconds())
+}
+
+func (m *metrics) observer(route string, t *settings.Table, outcome string) prometheus.Observer {
 	if t == nil {
-		m.ofNoTable.observe(route, "", outcome, took)
-		return
+		return m.ofNoTable.observer(route, "", outcome)
 	}
-	tables.Attached[requestTimers](t.Table).observe(route, t.Name, outcome, took)
+	return tables.Attached[requestTimers](t.Table).observer(route, t.Name, outcome)
 }
 
 func outcomeOf(r *http.Request, err error) string {

@@ -68,8 +68,8 @@ func (s *Server) serveRESP(listener net.Listener, secure *tls.Config) (stop func
 		Limits:        s.limits,
 		ClientTimeout: s.config.ClientTimeout,
 		TLS:           secure,
-		Track:         func(conn net.Conn, state resp.State) { s.connections.track(conn, connStates[state]) },
-		Observe:       s.observeCommand,
+		Track:         func(conn *resp.Conn, event resp.Event) { s.connections.track(conn, connStates[event]) },
+		Observe:       s.observeCommands,
 		Report:        s.logCommand,
 	})
 	accepting := make(chan struct{})
@@ -88,12 +88,11 @@ func (s *Server) serveRESP(listener net.Listener, secure *tls.Config) (stop func
 
 var connStates = [...]http.ConnState{
 	resp.Opened: http.StateNew,
-	resp.Active: http.StateActive,
-	resp.Idle:   http.StateIdle,
+	resp.Used:   http.StateIdle,
 	resp.Closed: http.StateClosed,
 }
 
-func (s *Server) observeCommand(route string, t *settings.Table, err error, took time.Duration) {
+func (s *Server) observeCommands(route string, t *settings.Table, err error, took time.Duration, count int) {
 	outcome := outcomeOK
 	switch {
 	case err == nil:
@@ -102,7 +101,11 @@ func (s *Server) observeCommand(route string, t *settings.Table, err error, took
 	default:
 		outcome = string(wire.ErrorOf(err).Code)
 	}
-	s.metrics.observe(route, t, outcome, took)
+	observer := s.metrics.observer(route, t, outcome)
+	seconds := took.Seconds()
+	for range count {
+		observer.Observe(seconds)
+	}
 }
 
 func (s *Server) logCommand(f resp.Failure) {

@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
 // info has what clients look for as they connect. It says nothing of any table: that is for the metrics.
 func (b *batch) info(c *call) error {
-	uptime := int(time.Since(b.session.server.started).Seconds())
+	uptime := int(b.session.server.uptime().Seconds())
 	sections := []struct{ name, lines string }{
 		{"Server", fmt.Sprintf("redis_version:%s\r\nserver_name:cistern\r\nredis_mode:standalone\r\nuptime_in_seconds:%d\r\n", redisVersion, uptime)},
 		{"Persistence", "loading:0\r\n"},

@@ -187,11 +187,22 @@ func TestTheLimitsOnRequestsAreSharedWithHTTP(t *testing.T) {
 }
 
 func TestTheConnectionThatHasWaitedLongestMakesRoom(t *testing.T) {
-	config := serving(numbered(t, 2, 0))
-	config.MaxConnections = 2
+	st := &gated{Store: numbered(t, 2, 0)}
+	config := serving(st)
+	config.MaxConnections = 4
 	s := start(t, config)
-	first, second := dial(t, s.address), dial(t, s.address)
-	assert.Equal(t, bulk("row 2"), dial(t, s.address).do("GET", "items:2"))
-	assert.Empty(t, first.rest())
-	assert.Equal(t, bulk("row 2"), second.do("GET", "items:2"))
+	entered, release := st.block()
+	defer release()
+	busy := dial(t, s.address)
+	busy.send(bulks("GET", "items:2"))
+	<-entered
+	used, silent := dial(t, s.address), dial(t, s.address)
+	dial(t, s.address).do("PING") // so the server has accepted those two
+	used.do("PING")
+
+	assert.Equal(t, "+PONG\r\n", dial(t, s.address).do("PING"))
+	assert.Empty(t, silent.rest())
+	release()
+	assert.Equal(t, bulk("row 2"), busy.reply())
+	assert.Equal(t, bulk("row 2"), used.do("GET", "items:2"))
 }

@@ -3,7 +3,6 @@ package resp
 import (
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/cistern/cistern/internal/wire"
 )
@@ -29,7 +28,6 @@ func (s *session) answerInput() error {
 	p.session = s
 	p.out = &s.out
 	s.out.pending = p.output[:0]
-	s.server.Track(s.conn, Active)
 
 	var err error
 	for more := true; more && err == nil; {
@@ -42,7 +40,6 @@ func (s *session) answerInput() error {
 		err = p.fatal
 	}
 
-	s.server.Track(s.conn, Idle)
 	p.output = s.out.pending
 	s.out.pending = nil
 	if err == nil {
@@ -145,7 +142,7 @@ func (p *pipeline) queue(calls []call) error {
 
 func (p *pipeline) runAlone(c *call) error {
 	s := p.session
-	began := time.Since(s.server.started)
+	began := s.server.uptime()
 	if c.err != nil {
 		c.err = s.failTransaction(c)
 	}
@@ -161,7 +158,7 @@ func (p *pipeline) runAlone(c *call) error {
 	if c.err != nil {
 		p.out.failure(c.err)
 	}
-	s.record(time.Since(s.server.started)-began, *c)
+	s.record(began, *c)
 	p.fatal = p.out.flushIfOver(flushBytes)
 	return p.fatal
 }
@@ -173,7 +170,7 @@ func (b *batch) run(calls []call, bytes int) error {
 	}
 	s := b.session
 	limits := s.server.Limits
-	began := time.Since(s.server.started)
+	began := s.server.uptime()
 	gate := limits.Requests
 	if bytes > wire.LightBodyBytes {
 		gate = limits.Scans
@@ -194,7 +191,7 @@ func (b *batch) run(calls []call, bytes int) error {
 	for i := 0; b.fatal != nil && i < len(b.left); i++ {
 		b.left[i].fail(b.left[i].table, b.fatal)
 	}
-	s.record(time.Since(s.server.started)-began, calls...)
+	s.record(began, calls...)
 	return b.fatal
 }
 

@@ -30,24 +30,35 @@ type Config struct {
 	// TLS is nil for none.
 	TLS *tls.Config
 
-	// Track is told of each change of a connection's state. It may close any that is not Active.
-	Track func(net.Conn, State)
-	// Observe times a command. The table is nil if it is about none, and the error if it succeeded.
-	Observe func(route string, t *settings.Table, err error, took time.Duration)
+	// Track is told what happens to each connection. It may close any that is not busy.
+	Track func(*Conn, Event)
+	// Observe times some commands that are alike. The table is nil if they are about none, and the error if they succeeded.
+	Observe func(route string, t *settings.Table, err error, took time.Duration, count int)
 	// Report is told of each error that is sent or ends a connection, but once of one that fails many commands in a row.
 	Report func(Failure)
 }
 
-// State is a connection's.
-type State uint8
+// Conn is a connection beneath any TLS, so closing it never waits for the client.
+type Conn struct {
+	net.Conn
+	// isTaken is set while it has commands under way, and for good once a shutdown has closed it.
+	isTaken atomic.Bool
+}
 
-// The states.
+// IsBusy reports whether it has commands under way. Asking costs a command less than telling Track would.
+func (c *Conn) IsBusy() bool { return c.isTaken.Load() }
+
+// Event is something that has happened to a connection.
+type Event uint8
+
+// The events.
 const (
-	Opened State = iota
-	Active       // it has commands under way
-	Idle
+	Opened Event = iota
+	Used         // it has been answered; this is not told again within useInterval
 	Closed
 )
+
+const useInterval = 100 * time.Millisecond
 
 // Failure is an error, with where it happened.
 type Failure struct {
@@ -81,6 +92,9 @@ func New(ctx context.Context, config Config) *Server {
 	return s
 }
 
+// uptime reads only the monotonic clock, which takes half as long as time.Now.
+func (s *Server) uptime() time.Duration { return time.Since(s.started) }
+
 // Serve returns once the listener is closed.
 func (s *Server) Serve(listener net.Listener) {
 	for {
@@ -93,8 +107,9 @@ func (s *Server) Serve(listener net.Listener) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		s.Track(conn, Opened)
-		s.sessions.Go(s.newSession(conn).serve)
+		session := s.newSession(conn)
+		s.Track(session.conn, Opened)
+		s.sessions.Go(session.serve)
 	}
 }
 

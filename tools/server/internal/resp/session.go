@@ -9,9 +9,9 @@ import (
 	"math/rand/v2"
 	"net"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
+	"github.com/cistern/cistern/internal/tiers"
 	"github.com/cistern/cistern/tools/server/internal/access"
 	"github.com/cistern/cistern/tools/server/internal/settings"
 )
@@ -19,14 +19,15 @@ import (
 // session is one connection.
 type session struct {
 	server *Server
-	// conn is beneath any TLS, so closing it never waits for the client.
-	conn   net.Conn
+	conn   *Conn
 	id     int
 	socket socket
 	parser parser
 	out    replies
-	// isTaken is set while it has commands under way, and for good once a shutdown has closed it.
-	isTaken atomic.Bool
+	// claim covers all that the connection holds between batches, beyond freeInputBytes.
+	claim *tiers.Claim
+	// nextUse is the server's uptime from which Track is to be told again that the connection is in use.
+	nextUse time.Duration
 
 	// grant is what the password allows under the keyspace with a serial. It is nil for nothing.
 	password string
@@ -38,15 +39,16 @@ type session struct {
 	hasQuit     bool
 }
 
-var errQuit = errors.New("the client has quit")
+// errQuit ends a connection in good order, after QUIT or at a shutdown.
+var errQuit = errors.New("the connection is to close")
 
 func (s *Server) newSession(conn net.Conn) *session {
 	// A count would tell one client of the others. This fits the integers of any language.
 	id := 1 + rand.IntN(math.MaxInt32)
-	session := &session{server: s, conn: conn, id: id}
-	session.socket.conn = conn
-	session.socket.timeout = s.ClientTimeout
-	session.socket.claim = s.Limits.Memory.ClaimEveryByte(s.life)
+	session := &session{server: s, conn: &Conn{Conn: conn}, id: id}
+	session.claim = s.Limits.Memory.ClaimEveryByte(s.life)
+	session.socket.duplex = duplex{Conn: conn, direct: newDirect(conn), timeout: s.ClientTimeout, claim: session.claim}
+	session.socket.conn = &session.socket.duplex
 	session.out.socket = &session.socket
 	return session
 }
@@ -54,7 +56,7 @@ func (s *Server) newSession(conn net.Conn) *session {
 func (s *session) serve() {
 	defer s.server.Track(s.conn, Closed)
 	defer s.conn.Close()
-	defer s.socket.claim.End()
+	defer s.claim.End()
 	defer context.AfterFunc(s.server.life, s.close)()
 	defer context.AfterFunc(s.server.stopping, s.closeIfIdle)()
 	defer func() {
@@ -74,13 +76,13 @@ func (s *session) serve() {
 func (s *session) close() { _ = s.conn.Close() } // the session's next read or write fails
 
 func (s *session) closeIfIdle() {
-	if s.isTaken.CompareAndSwap(false, true) {
+	if s.conn.isTaken.CompareAndSwap(false, true) {
 		s.close()
 	}
 }
 
 func (s *session) shakeHands() bool {
-	secure := tls.Server(s.conn, s.server.TLS)
+	secure := tls.Server(s.socket.conn, s.server.TLS)
 	ctx, cancel := context.WithTimeout(s.server.life, s.server.ClientTimeout)
 	defer cancel()
 	if err := secure.HandshakeContext(ctx); err != nil {
@@ -91,7 +93,7 @@ func (s *session) shakeHands() bool {
 	return true
 }
 
-// converse returns nil if the client has gone, or the server is stopping.
+// converse returns nil if there is no one left to tell why it has ended.
 func (s *session) converse() error {
 	for s.server.stopping.Err() == nil {
 		if err := s.socket.makeRoom(); err != nil {
@@ -101,16 +103,16 @@ func (s *session) converse() error {
 		if len(s.socket.unread()) > 0 || s.transaction != nil || s.grant == nil {
 			s.socket.startDeadline()
 		}
-		if !s.socket.fill() || !s.isTaken.CompareAndSwap(false, true) {
-			break
+		if !s.socket.fill() || !s.conn.isTaken.CompareAndSwap(false, true) {
+			return nil
 		}
 		err := s.answerInput()
-		s.isTaken.Store(false)
+		s.conn.isTaken.Store(false)
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return errQuit
 }
 
 // end says why the connection is closing, if the client can be told.
@@ -141,7 +143,7 @@ func (s *session) follow(k *keyspace) {
 
 func (s *session) setGrant(grant *access.Grant) {
 	s.grant = grant
-	s.socket.mayBacklog = grant != nil
+	s.socket.duplex.mayBacklog = grant != nil
 }
 
 // logIn leaves things as they were if the password is wrong.
@@ -155,21 +157,37 @@ func (s *session) logIn(k *keyspace, password []byte) error {
 	return nil
 }
 
-// record counts calls that have been answered.
-func (s *session) record(took time.Duration, calls ...call) {
-	var reported error
-	for i := range calls {
-		c := &calls[i]
+// record counts calls that have just been answered. It takes the server's uptime at their start.
+func (s *session) record(began time.Duration, calls ...call) {
+	now := s.server.uptime()
+	if now >= s.nextUse {
+		s.nextUse = now + useInterval
+		s.server.Track(s.conn, Used)
+	}
+	for len(calls) > 0 {
+		c := &calls[0]
+		alike := 1
+		for alike < len(calls) && c.isLike(&calls[alike]) {
+			alike++
+		}
 		var about *settings.Table
 		if c.table != nil {
 			about = c.table.Table
 		}
-		s.server.Observe(c.command.route, about, c.err, took)
-		if c.err != nil && (reported == nil || c.err.Error() != reported.Error()) {
+		s.server.Observe(c.command.route, about, c.err, now-began, alike)
+		if c.err != nil {
 			s.report(c, c.err)
-			reported = c.err
 		}
+		calls = calls[alike:]
 	}
+}
+
+// isLike reports whether two calls have the same command, table and outcome.
+func (c *call) isLike(other *call) bool {
+	if c.command != other.command || c.table != other.table || (c.err == nil) != (other.err == nil) {
+		return false
+	}
+	return c.err == nil || c.err.Error() == other.err.Error()
 }
 
 // report takes nil for an error that is not a call's.

@@ -38,12 +38,12 @@ func (c *command) endsOrNests() bool { return c.group == "transactions" || c.nam
 // queue copies a call, and answers it.
 func (s *session) queue(c *call) {
 	if c.err == nil {
-		c.err = s.transaction.add(s.socket.claim, c)
+		c.err = s.transaction.add(s.claim, c)
 	}
 	if c.err != nil {
 		s.transaction.hasFailed = true
 		s.out.failure(c.err)
-		s.record(0, *c)
+		s.record(s.server.uptime(), *c)
 		return
 	}
 	s.out.status("QUEUED")
