@@ -179,7 +179,7 @@ lint-python: ## needs ruff and mypy
 
 fuzz: ## each fuzz target in turn, for FUZZTIME
 	grep -rHoE --include='*_test.go' '^func Fuzz\w+' . | while IFS=' :' read -r file _ target; do \
-		$(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s "$$(dirname $$file)" || exit; \
+		$(GO) -C "$$(dirname $$file)" test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; \
 	done
 
 fuzz-java: ## the Java core's parsers, for FUZZTIME
