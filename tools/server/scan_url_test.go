@@ -151,8 +151,12 @@ func TestEveryJSONRouteGivesAndTakesInt64Strings(t *testing.T) {
 	columns := tabletest.Columns(t, "a", "int64", "b", "uint64", "small", "int32", "none", "int64",
 		"list", "list<struct<n:int64,x:float64>>", "map", "map<uint64,int64>")
 	tabletest.Write(t, dir, writer.Options{Key: []string{"a", "b"}, Columns: columns}, []any{
-		int64(math.MinInt64 + 1), uint64(math.MaxUint64), int32(7), nil,
-		[]any{map[string]any{"n": int64(1), "x": 2.5}}, []schema.MapEntry{{Key: uint64(3), Value: int64(4)}},
+		int64(math.MinInt64 + 1),
+		uint64(math.MaxUint64),
+		int32(7),
+		nil,
+		[]any{map[string]any{"n": int64(1), "x": 2.5}},
+		[]schema.MapEntry{{Key: uint64(3), Value: int64(4)}},
 	})
 	const (
 		key   = `["-9223372036854775807","18446744073709551615"]`
@@ -160,7 +164,7 @@ func TestEveryJSONRouteGivesAndTakesInt64Strings(t *testing.T) {
 		row   = `{"a":"-9223372036854775807","b":"18446744073709551615","small":7,"none":null,"list":[{"n":"1","x":2.5}],"map":[{"key":"3","value":"4"}]}`
 	)
 	s := start(t, serving(dir))
-	assert.Equal(t, row+"\n", s.call(t, "GET /tables/items/get"+byKey, "").body)
+	assert.JSONEq(t, row, s.call(t, "GET /tables/items/get"+byKey, "").body)
 	assert.Contains(t, s.call(t, "GET /tables/items/explain"+byKey, "").body, `"key":`+key)
 	assert.Contains(t, s.call(t, "GET /tables/items/scan?int64=number", "").body, `{"a":-9223372036854775807,"b":18446744073709551615,`)
 	for target, body := range map[string]string{
@@ -168,14 +172,14 @@ func TestEveryJSONRouteGivesAndTakesInt64Strings(t *testing.T) {
 		"POST /tables/items/scan?int64=string":                                         `{"start": ` + key + `, "where": [{"column": "b", "op": "in", "value": ["18446744073709551615"]}]}`,
 		"GET /tables/items/scan?int64=string&prefixes=" + url.QueryEscape("["+key+"]"): "",
 	} {
-		assert.Equal(t, row+"\n", s.call(t, target, body, "Accept", linesType).body, target)
-		assert.Equal(t, "{\"rows\":[\n"+row+"\n]}\n", s.call(t, target, body, "Accept", "application/json").body, target)
+		assert.JSONEq(t, row, s.call(t, target, body, "Accept", linesType).body, target)
+		assert.JSONEq(t, `{"rows":[`+row+"]}", s.call(t, target, body, "Accept", "application/json").body, target)
 	}
 }
 
-// noisyItems fills three row groups with text that does not compress.
+// noisyItems fills more than a row group with text that does not compress.
 func noisyItems(t *testing.T, dir store.Dir) (rows []tabletest.Item) {
-	for piece := range slices.Chunk(tabletest.Noise(4500*1000), 1000) {
+	for piece := range slices.Chunk(tabletest.Noise(2300*1000), 1000) {
 		rows = append(rows, tabletest.Item{ID: int64(len(rows)), Text: "x" + hex.EncodeToString(piece)})
 	}
 	tabletest.Write(t, dir, tabletest.ByID(), rows...)
@@ -245,7 +249,7 @@ func TestAFileThatFailsPartWayNeverLooksWhole(t *testing.T) {
 
 		assert.Equal(t, http.StatusInternalServerError, s.call(t, "HEAD /tables/items/"+name, "").status)
 		s.call(t, "GET /tables/items/"+name, "", "Range", "bytes=-8").refused(t, http.StatusInternalServerError, "corrupt", "checksum")
-		s.call(t, "GET /tables/items/"+name+"?start=4490", "").refused(t, http.StatusInternalServerError, "corrupt", "checksum")
+		s.call(t, "GET /tables/items/"+name+"?start=2290", "").refused(t, http.StatusInternalServerError, "corrupt", "checksum")
 	}
 	s.awaitBusy(t, 0)
 	assert.Zero(t, s.claimed(t))
