@@ -123,11 +123,13 @@ conformance-java: bin/conformance-driver.jar ## the writer-by-reader matrix of G
 	$(GO) build -o bin/conformance-driver ./conformance/drivers/go
 	$(GO) run ./conformance/runner $(RUNFLAGS) bin/conformance-driver 'java -XX:TieredStopAtLevel=1 -jar $<'
 
-# It leaves out the tables that Go writes alone, since Python reads the golden ones that Go wrote.
+# The engine is Go's own, so the two take turns at only a few histories, which have every kind of step.
+conformance-python: TURNS = layers|stream|publish|compact|rollback|editions|incremental
+conformance-python: DRIVER = $(PYTHON) conformance/drivers/python/driver.py
 conformance-python: export PYTHONPATH := $(CURDIR)/bin/python:$(PYTHONPATH)
-conformance-python: python ## that of Go and Python; it needs the package's dependencies
-	$(GO) run ./conformance/runner -run '^(golden|vectors|crafted|damaged|[^/]*python[^/]*)/' $(RUNFLAGS) \
-		'$(GO) run ./conformance/drivers/go' '$(PYTHON) conformance/drivers/python/driver.py'
+conformance-python: python ## Python alone, and then with Go; it needs the package's dependencies
+	$(GO) run ./conformance/runner $(RUNFLAGS) '$(DRIVER)'
+	$(GO) run ./conformance/runner -run '^(go.python|python.go)/($(TURNS))$$' '$(GO) run ./conformance/drivers/go' '$(DRIVER)'
 
 bin/conformance-driver.jar: sdk/java/pom.xml sdk/java/core/pom.xml conformance/drivers/java/pom.xml \
 		$(shell find sdk/java/core/src/main conformance/drivers/java/src -name '*.java')
