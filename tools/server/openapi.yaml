@@ -32,7 +32,7 @@ paths:
     get:
       operationId: readiness
       summary: Whether to send this server requests
-      description: It fails until each table has been tried, while none or a required one is not open, at first while a mirror that it waits for fills, and during shutdown.
+      description: It fails until each table of the start has been tried, while none or a required one is not open, at first while a mirror that it waits for fills, and during shutdown.
       security: []
       responses:
         "200": {$ref: "#/components/responses/Healthy"}
@@ -749,8 +749,8 @@ components:
         application/vnd.cistern.blocks: {}
     Part:
       description: |
-        The bytes of a Range. Unless the URL names a version, they are of the one that it was last opened at, by a HEAD, a
-        range of the first byte or the last bytes, or a request with If-Range. Where versions could be mixed, the status is 409.
+        The bytes of a Range. So that versions cannot be mixed, the status is 400 unless the URL has a version's number or
+        a write's id, or the request has If-Range.
       headers: {Cistern-Version: {$ref: "#/components/headers/Version"}, ETag: {schema: {type: string}}}
     Changed:
       description: The change is made, or had been, and, unless not_served says why not, this server serves it.

@@ -3,20 +3,16 @@ package server_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cistern/cistern/internal/tabletest"
 	"github.com/cistern/cistern/internal/wire"
-	"github.com/cistern/cistern/tools/server"
 )
 
 func TestRangesMakeUpTheFileOnAnyServer(t *testing.T) {
@@ -37,46 +33,28 @@ func TestRangesMakeUpTheFileOnAnyServer(t *testing.T) {
 	}
 }
 
-func TestRangesStayWithTheVersionThatWasOpened(t *testing.T) {
+func TestRangesNeverMixVersions(t *testing.T) {
 	dir := items(t, 1, "old")
-	synctest.Test(t, func(t *testing.T) {
-		config := serving(dir)
-		config.Poll = time.Minute
-		s, err := server.New(t.Context(), config)
-		require.NoError(t, err)
-		defer s.Close()
-		require.NoError(t, s.WaitReady(t.Context()))
-		call := func(method, path string, headers ...string) reply {
-			request := (&running{url: "http://localhost"}).request(t, method+" /tables/items/"+path, "", headers...)
-			recorded := httptest.NewRecorder()
-			s.ServeHTTP(recorded, request)
-			return reply{recorded.Code, recorded.Header(), recorded.Body.String()}
-		}
-		open := func() reply { return call("GET", "scan.csv", "Range", "bytes=-4") }
-		goOn := func() reply { return call("GET", "scan.csv", "Range", "bytes=10-12") }
+	s := start(t, serving(dir))
+	const scan = " /tables/items/scan.csv"
+	text := func(query string) reply { return s.call(t, "GET"+scan+query, "", "Range", "bytes=10-12") }
+	opened := s.call(t, "HEAD"+scan, "")
+	resume := func() reply {
+		return s.call(t, "GET"+scan, "", "Range", "bytes=10-", "If-Range", opened.header.Get("ETag"))
+	}
+	text("").refused(t, http.StatusBadRequest, "invalid", "put version=1 in the URL")
+	assert.Equal(t, "old", text("?version=1").body)
+	assert.Equal(t, "old\n", resume().body)
 
-		goOn().refused(t, http.StatusConflict, "conflict", "cannot tell which version")
-		opened := open()
-		assert.Equal(t, "old\n", opened.body)
-		tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(1, "new")...)
-		require.Equal(t, http.StatusOK, call("POST", "refresh", "Authorization", "Bearer "+adminToken).status)
+	tabletest.Write(t, dir, tabletest.ByID(), tabletest.Items(1, "new")...)
+	s.awaitVersion(t, "items", 2)
+	assert.Equal(t, "old", text("?version=1").body)
+	assert.Equal(t, "new", text("?version=2").body)
+	assert.Equal(t, "id,text\n0,new\n", resume().body)
+	assert.Equal(t, "id,text\n0,new\n", s.call(t, "GET"+scan, "", "Range", "bytes=0-").body)
 
-		assert.Equal(t, "old", goOn().body)
-		open().refused(t, http.StatusConflict, "conflict", "add version=2")
-		assert.Equal(t, "id,text\n0,new\n", call("GET", "scan.csv").body)
-		assert.Equal(t, "new", call("GET", "scan.csv?version=2", "Range", "bytes=10-12").body)
-
-		time.Sleep(30 * time.Minute) // the file is gone, and is made again
-		assert.Equal(t, "old", goOn().body)
-		time.Sleep(10 * time.Second)
-		assert.Equal(t, "new\n", open().body)
-		assert.Equal(t, "new", goOn().body)
-		resumed := call("GET", "scan.csv", "Range", "bytes=10-", "If-Range", opened.header.Get("ETag"))
-		assert.Equal(t, "id,text\n0,new\n", resumed.body)
-
-		time.Sleep(61 * time.Minute)
-		goOn().refused(t, http.StatusConflict, "conflict", "cannot tell which version")
-	})
+	tabletest.WriteEdition(t, "mon", dir)
+	text("?version=edition=mon").refused(t, http.StatusBadRequest, "invalid", "put version=3 in the URL")
 }
 
 func TestTheFilesForRangesAreBounded(t *testing.T) {
@@ -84,16 +62,16 @@ func TestTheFilesForRangesAreBounded(t *testing.T) {
 	config.MaxReadBytes = 1 << 20
 	s := start(t, config)
 	end := func(query string) reply {
-		return s.call(t, "GET /tables/items/scan.csv"+query, "", "Range", "bytes=-2")
+		return s.call(t, "GET /tables/items/scan.csv?version=1"+query, "", "Range", "bytes=-2")
 	}
 
 	end("").refused(t, http.StatusRequestEntityTooLarge, wire.TooLarge, "4 MiB for a HEAD or a Range")
-	for _, query := range []string{"?limit=3000", "?limit=3001", "?limit=3000"} { // each takes the other's room
+	for _, query := range []string{"&limit=3000", "&limit=3001", "&limit=3000"} { // each takes the other's room
 		assert.Equal(t, "x\n", end(query).body)
 	}
 	absent := filepath.Join(t.TempDir(), "absent")
 	t.Setenv("TMPDIR", absent)
 	t.Setenv("TMP", absent)
-	assert.Equal(t, "x\n", end("?limit=3000").body, "it is kept")
-	end("?limit=3001").refused(t, http.StatusServiceUnavailable, wire.Unavailable, "needs a temporary file")
+	assert.Equal(t, "x\n", end("&limit=3000").body, "it is kept")
+	end("&limit=3001").refused(t, http.StatusServiceUnavailable, wire.Unavailable, "needs a temporary file")
 }

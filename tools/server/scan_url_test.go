@@ -211,17 +211,21 @@ func TestPandasAndPolarsOpenAURL(t *testing.T) {
 	}
 	s := start(t, serving(dir))
 	want := map[string]string{
-		"":                          digest(rows),
+		"?version=1":                digest(rows),
 		"?start=5&where=id<9":       digest(rows[5:9]),
 		"?prefixes=[7,8]&version=1": digest(rows[7:9]),
-		"?limit=0":                  digest(nil),
+		"?limit=0&version=1":        digest(nil),
 	}
 	printed := runReaders(t, "open_urls.py", append([]string{s.url + "/tables/items/scan"}, slices.Collect(maps.Keys(want))...)...)
 	var results []struct{ Reader, Query, Digest string }
 	require.NoError(t, json.Unmarshal([]byte(printed), &results))
 	assert.Len(t, results, 8*len(want))
 	for _, result := range results {
-		assert.Equal(t, want[result.Query], result.Digest, "%s of %q", result.Reader, result.Query)
+		if strings.HasPrefix(result.Reader, "pl.") && !strings.Contains(result.Query, "version") {
+			assert.Contains(t, result.Digest, "put version=1 in the URL", result.Reader)
+		} else {
+			assert.Equal(t, want[result.Query], result.Digest, "%s of %q", result.Reader, result.Query)
+		}
 	}
 }
 
@@ -248,7 +252,7 @@ func TestAFileThatFailsPartWayNeverLooksWhole(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(whole, name), []byte(s.call(t, "GET /tables/items/"+name+"?end=9", "").body), 0o600))
 
 		assert.Equal(t, http.StatusInternalServerError, s.call(t, "HEAD /tables/items/"+name, "").status)
-		s.call(t, "GET /tables/items/"+name, "", "Range", "bytes=-8").refused(t, http.StatusInternalServerError, "corrupt", "checksum")
+		s.call(t, "GET /tables/items/"+name+"?version=1", "", "Range", "bytes=-8").refused(t, http.StatusInternalServerError, "corrupt", "checksum")
 		s.call(t, "GET /tables/items/"+name+"?start=2290", "").refused(t, http.StatusInternalServerError, "corrupt", "checksum")
 	}
 	s.awaitBusy(t, 0)
@@ -281,7 +285,7 @@ func FuzzScanURL(f *testing.F) {
 			request, recorded := s.request(t, "GET /tables/items/"+route, "", "Range", ranges), httptest.NewRecorder()
 			request.URL.RawQuery = query
 			s.ServeHTTP(recorded, request)
-			require.Contains(t, []int{200, 206, 400, 404, 409, 413, 416, 429}, recorded.Code, recorded.Body.String())
+			require.Contains(t, []int{200, 206, 400, 404, 413, 416, 429}, recorded.Code, recorded.Body.String())
 		}
 	})
 }

@@ -1,10 +1,12 @@
-"""Opens a scan's URL with each reader and each query, and prints a digest of the rows."""
+"""Opens a scan's URL with each reader and each query, and prints a digest or the error."""
 
 import json
 import sys
 import tempfile
 import urllib.request
 import zlib
+from collections.abc import Callable
+from typing import Any
 
 import duckdb
 import pandas as pd
@@ -29,15 +31,20 @@ READERS = {
     "duckdb": (".parquet", through_duckdb),
 }
 
+
+def digest(read: Callable[[str], Any], url: str) -> str:
+    try:
+        frame = read(url)
+    except OSError as error:
+        return str(error)
+    text = "".join(f"{key}{value}" for key, value in zip(frame["id"], frame["text"], strict=True))
+    return f"{len(frame)} {zlib.crc32(text.encode())}"
+
+
 scan, *queries = sys.argv[1:]
-results = []
-for query in queries:
-    for name, (extension, read) in READERS.items():
-        frame = read(scan + extension + query)
-        text = "".join(
-            f"{key}{value}" for key, value in zip(frame["id"], frame["text"], strict=True)
-        )
-        results.append(
-            {"reader": name, "query": query, "digest": f"{len(frame)} {zlib.crc32(text.encode())}"}
-        )
+results = [
+    {"reader": name, "query": query, "digest": digest(read, scan + extension + query)}
+    for query in queries
+    for name, (extension, read) in READERS.items()
+]
 print(json.dumps(results))
