@@ -54,15 +54,20 @@ func TestReadinessWaitsForTheFirstMirrorOnly(t *testing.T) {
 	assert.Equal(t, http.StatusOK, s.call(t, "GET /readyz", "").status)
 }
 
+// getInProcess is for a synctest, which can have no network.
+func getInProcess(t *testing.T, s *server.Server, path string) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	s.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost"+path, nil))
+	return w
+}
+
 var rowsAge = regexp.MustCompile(`cistern_table_rows_age_seconds\{table="items"\} (\S+)`)
 
 // ageInHours is for a synctest, in which nothing takes any time.
 func ageInHours(t *testing.T, s *server.Server) float64 {
 	t.Helper()
 	synctest.Wait()
-	w := httptest.NewRecorder()
-	s.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/metrics", nil))
-	match := rowsAge.FindStringSubmatch(w.Body.String())
+	match := rowsAge.FindStringSubmatch(getInProcess(t, s, "/metrics").Body.String())
 	require.NotNil(t, match)
 	seconds, err := strconv.ParseFloat(match[1], 64)
 	require.NoError(t, err)
@@ -104,7 +109,18 @@ func TestOnlyNewRowsMakeATableYoung(t *testing.T) {
 		anHourLater(4, 4)
 		must(admin.Compact(ctx, dir, &admin.CompactOptions{Full: true}))
 		tabletest.CollectAlone(t, dir)
-		anHourLater(5, math.Inf(1))
+		anHourLater(5, 1) // only the compaction is left to go by
+		tabletest.CollectAlone(t, dir)
+		anHourLater(6, 2)
+		must(admin.Delete(ctx, dir, reader.Query{Prefix: reader.Key{4}}))
+		tabletest.CollectAlone(t, dir)
+		anHourLater(7, 3)
+		must(admin.Compact(ctx, dir, &admin.CompactOptions{Full: true}))
+		anHourLater(8, 2) // the delete is the oldest commit
+		must(admin.Delete(ctx, dir, reader.Query{Prefix: reader.Key{6}}))
+		must(admin.Compact(ctx, dir, &admin.CompactOptions{Full: true}))
+		tabletest.CollectAlone(t, dir)
+		anHourLater(9, 1)
 		incremental := tabletest.ByID()
 		incremental.Incremental = true
 		tabletest.Write(t, dir, incremental, tabletest.ReadAll[tabletest.Item](t, dir, "")...)

@@ -2,10 +2,11 @@ package tables
 
 import (
 	"context"
-	"math"
+	"slices"
 	"time"
 
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -13,7 +14,6 @@ import (
 // a pipeline is alive: a delete brings no rows, and a rollback brings old ones.
 type arrival struct {
 	of catalog.Version
-	// at is zero if all that would tell has been collected.
 	at time.Time
 }
 
@@ -22,18 +22,14 @@ func (a *arrival) holdsFor(v catalog.Version) bool {
 	return a != nil && (a.of.Ref == v.Ref || v.Version > 0 && a.of.RowsVersion == v.RowsVersion && v.Follows(a.of))
 }
 
-// RowsAgeSeconds returns the time since the newest of the served rows were committed. It is infinite if that can no
-// longer be known, and is not found while the table is closed, or until its history has first been read.
+// RowsAgeSeconds returns the time since the newest of the served rows were committed. It is not found while the table is
+// closed, or until its history has first been read.
 func (t *Table) RowsAgeSeconds() (_ float64, found bool) {
 	known := t.arrival.Load()
-	switch {
-	case known == nil || t.Served() == nil:
+	if known == nil || t.Served() == nil {
 		return 0, false
-	case known.at.IsZero():
-		return math.Inf(1), true
-	default:
-		return max(time.Since(known.at).Seconds(), 0), true
 	}
+	return max(time.Since(known.at).Seconds(), 0), true
 }
 
 func bringsRows(operation schema.Operation) bool {
@@ -83,7 +79,7 @@ func (t *Table) searchHistory(ctx context.Context, served *Version, known *arriv
 			break
 		}
 		if earlier < max(oldest, 1) {
-			return newestWrite(served), nil
+			return t.estimateArrival(ctx, served, known, oldest)
 		}
 		var err error
 		v, err = v.Ancestor(ctx, t.Store, earlier)
@@ -94,12 +90,34 @@ func (t *Table) searchHistory(ctx context.Context, served *Version, known *arriv
 	return known.at, nil
 }
 
-// newestWrite returns when the last rows were written, of those that no compaction has rewritten. So it errs only on
-// the side of age.
-func newestWrite(v *Version) (newest time.Time) {
+// estimateArrival is for a version whose history has expired.
+func (t *Table) estimateArrival(ctx context.Context, served *Version, known *arrival, oldest int64) (time.Time, error) {
+	// Maintenance that came between two polls must not make a table young.
+	if known != nil && served.Manifest.Follows(known.of) && served.Manifest.ResetVersion == known.of.ResetVersion {
+		return newestLayer(served, known.at, isArrival), nil
+	}
+	// The arrival was before the oldest retained commit. Its rows are in its own layer, or one that a compaction wrote later.
+	retained, err := served.Manifest.Ancestor(ctx, t.Store, min(max(oldest, 1), served.Manifest.Version))
+	if err != nil {
+		return time.Time{}, err
+	}
+	if written := newestLayer(served, time.Time{}, mayHoldArrival); !written.IsZero() && written.Before(retained.Time) {
+		return written, nil
+	}
+	return retained.Time, nil
+}
+
+func isArrival(layer *format.RangeIndex) bool { return bringsRows(layer.Operation) }
+
+func mayHoldArrival(layer *format.RangeIndex) bool {
+	return isArrival(layer) || slices.ContainsFunc(layer.Files, func(f format.File) bool { return f.Rows > f.Dead })
+}
+
+// newestLayer returns when the last layer that counts was written, unless the time that it is given is later.
+func newestLayer(v *Version, newest time.Time, counts func(*format.RangeIndex) bool) time.Time {
 	indexes, _ := v.RangeIndexes()
 	for _, index := range indexes {
-		if bringsRows(index.Operation) && index.Time.After(newest) {
+		if counts(index) && index.Time.After(newest) {
 			newest = index.Time
 		}
 	}
