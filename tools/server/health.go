@@ -41,7 +41,8 @@ func (s *Server) whyNotReady() string {
 			return "a mirror is not complete yet"
 		case err == nil:
 			reason = ""
-		case errors.Is(err, tables.ErrOpening):
+		// Later, it is one that a reload has added, at every server at once.
+		case errors.Is(err, tables.ErrOpening) && !s.wasReady.Load():
 			return "the tables are being opened"
 		case t.Required:
 			return "a required table is not open"

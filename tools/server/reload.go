@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/cistern/cistern/internal/errs"
@@ -12,6 +13,9 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/tables"
 	"github.com/cistern/cistern/tools/server/internal/web"
 )
+
+// newTableWait is how long a reload waits for a table that is new, and is not required.
+const newTableWait = 2 * time.Second
 
 // Settings are the fields of Config that a reload replaces, all at once. A table stays open, with all that is cached of
 // it, if it has the same Name, MirrorDir and Store, as compared by ==.
@@ -43,8 +47,8 @@ type Reloaded struct {
 	NotOpen []string `json:"not_open"`
 }
 
-// Reload puts in force the settings that Config.Reload gives, once their tables have been tried. If it fails, nothing
-// has changed. Requests under way end under the settings that they began with.
+// Reload puts in force the settings that Config.Reload gives, once the tables that they need have been tried. If it
+// fails, nothing has changed. Requests under way end under the settings that they began with.
 func (s *Server) Reload(ctx context.Context) (Reloaded, error) { return s.reload(ctx, s.log) }
 
 func (s *Server) reloadOnRequest(w http.ResponseWriter, r *http.Request, _ *tables.Table) error {
@@ -97,11 +101,11 @@ func (s *Server) replaceSettings(ctx context.Context) (Reloaded, error) {
 		defer g.Release() // which closes it, unless the settings have been replaced
 		s.background.Go(g.Maintain)
 	}
-	if err := awaitTried(ctx, added); err != nil {
+	if err := awaitAdded(ctx, added, old, next); err != nil {
 		return Reloaded{}, err
 	}
 	for i, t := range next.Tables {
-		if err := checkReplacement(t, old.Named(t.Name)); err != nil {
+		if err := checkReplacement(t, predecessor(t, old)); err != nil {
 			return Reloaded{}, at(config.Tables[i].Origin, err)
 		}
 	}
@@ -136,6 +140,37 @@ func (s *Server) nextConfig(ctx context.Context, old *settings.Settings) (*Confi
 		return nil, errs.Invalid("a reload cannot turn TLS on or off: restart the server")
 	}
 	return &config, nil
+}
+
+// awaitAdded gives up early on the tables that nothing depends on, since the same reload may revoke a token.
+func awaitAdded(ctx context.Context, added []*tables.Group, old, next *settings.Settings) error {
+	briefly, cancel := context.WithTimeout(ctx, newTableWait)
+	defer cancel()
+	var needed []*tables.Group
+	for _, t := range next.Tables {
+		at := slices.IndexFunc(added, func(g *tables.Group) bool { return slices.Contains(g.Tables(), t.Table) })
+		if at >= 0 && (t.Required || predecessor(t, old) != nil) {
+			needed = append(needed, added[at])
+		}
+	}
+	if err := awaitTried(ctx, needed); err != nil {
+		return err
+	}
+	_ = awaitTried(briefly, added) // the rest go on opening
+	return ctx.Err()
+}
+
+// predecessor returns the table whose readers another is to take over, by its name or else its Redis keys, or nil.
+func predecessor(t *settings.Table, old *settings.Settings) *settings.Table {
+	if named := old.Named(t.Name); named != nil {
+		return named
+	}
+	for _, before := range old.Tables {
+		if before.KeyPrefix == t.KeyPrefix {
+			return before
+		}
+	}
+	return nil
 }
 
 // checkReplacement refuses what would fail reads that now succeed, or take every server out of service. old may be nil.

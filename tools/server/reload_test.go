@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -109,6 +110,9 @@ func TestARefusedReloadChangesNothing(t *testing.T) {
 			"file line 2: .* would be lost":     func(s *server.Settings) { s.Tables[0].Store = tabletest.Dir(t) },
 			"would be lost: .*no such version":  func(s *server.Settings) { s.Tables[0].Version = "7" },
 			"would be lost: .*has no edition":   func(s *server.Settings) { s.Groups = groupOf("items") },
+			`would be lost: table "next"`: func(s *server.Settings) {
+				s.Tables[0] = server.TableConfig{Name: "next", Store: tabletest.Dir(t), Keys: server.RedisKeys{Prefix: new("items:")}}
+			},
 			"would no longer be ready": func(s *server.Settings) {
 				s.Tables = append(s.Tables, server.TableConfig{Name: "unborn", Store: tabletest.Dir(t), Required: true})
 			},
@@ -129,6 +133,43 @@ func TestARefusedReloadChangesNothing(t *testing.T) {
 	}
 	_, err := start(t, server.Config{}).Reload(t.Context())
 	require.ErrorContains(t, err, "no settings to read again")
+}
+
+func TestAStalledNewTableHoldsUpAReloadOnlyIfItIsRequired(t *testing.T) {
+	dir := items(t, 1, "a")
+	synctest.Test(t, func(t *testing.T) {
+		const stall = 30 * time.Second
+		stalled := func(name string) server.TableConfig {
+			ends := time.Now().Add(stall)
+			return server.TableConfig{Name: name, Store: &tabletest.Spy{Store: dir, Intercept: func(_ tabletest.Call, apply func() error) error {
+				time.Sleep(time.Until(ends))
+				return apply()
+			}}}
+		}
+		next := ofTables(server.TableConfig{Name: "items", Store: dir})
+		config := server.Config{Poll: time.Minute, Reload: func(context.Context) (server.Settings, error) { return next, nil }}
+		config.Use(next)
+		s, err := server.New(t.Context(), config)
+		require.NoError(t, err)
+		defer s.Close()
+		require.NoError(t, s.WaitReady(t.Context()))
+		status := func(path string) int { return getInProcess(t, s, path).Code }
+		require.Equal(t, http.StatusOK, status("/readyz"))
+
+		next.Tables = append(next.Tables, stalled("slow"))
+		result, err := s.Reload(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, []string{"slow"}, result.NotOpen)
+		assert.Equal(t, http.StatusServiceUnavailable, status("/tables/slow/get?key=0"))
+		assert.Equal(t, http.StatusOK, status("/readyz"))
+
+		next.Tables = append(next.Tables, stalled("needed"))
+		next.Tables[2].Required = true
+		result, err = s.Reload(t.Context())
+		require.NoError(t, err)
+		assert.Empty(t, result.NotOpen)
+		assert.Equal(t, http.StatusOK, status("/tables/slow/get?key=0"))
+	})
 }
 
 func TestATableStaysWarmAsItJoinsAndLeavesAGroupAndIsPinned(t *testing.T) {
