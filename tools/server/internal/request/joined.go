@@ -9,8 +9,11 @@ import (
 	"github.com/cistern/cistern/schema"
 )
 
-// Reset must come between one set of calls of AddJoined and the next.
-func (p *KeyParser) Reset() { p.reset() }
+// Reset follows a set of calls of AddJoined, and lets go of their text.
+func (p *KeyParser) Reset() {
+	clear(p.cells)
+	p.reset()
+}
 
 // AddJoined reads a key whose values have a separator between them, but for the last, which takes the rest. Strings and
 // binary are the bytes themselves. The key borrows the text, and lasts until Reset.

@@ -154,12 +154,15 @@ func TestReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 
 	var load sync.WaitGroup
 	var done atomic.Bool
+	var writing sync.RWMutex // the load rests while nothing can change, to save time
 	defer load.Wait()
 	defer done.Store(true)
 	keepOn := func(read func() bool) {
 		load.Go(func() {
-			for read() && !done.Load() {
-				time.Sleep(time.Millisecond)
+			for succeeded := true; succeeded && !done.Load(); {
+				writing.RLock()
+				writing.RUnlock() //nolint:gocritic,staticcheck // it only waits
+				succeeded = read()
 			}
 		})
 	}
@@ -182,7 +185,11 @@ func TestReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 	c := s.logIn(t, "app")
 	for round := 1; round <= 100; round++ {
 		name := fmt.Sprintf("e%03d", round)
-		tabletest.WriteEdition(t, name, nodes, edges)
+		func() {
+			writing.Lock()
+			defer writing.Unlock()
+			tabletest.WriteEdition(t, name, nodes, edges)
+		}()
 		status, body := s.fetch(t, "POST /tables/nodes/refresh")
 		require.Equal(t, http.StatusOK, status, body)
 		reload(settingsOf(round))

@@ -9,6 +9,9 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
+// maxSplits are enough to set a few bad rows apart. If most are bad, each further try would be another trip to the store.
+const maxSplits = 64
+
 // call is one command from a client.
 type call struct {
 	command *command
@@ -37,6 +40,10 @@ type batch struct {
 	// isTransaction makes the calls' replies one, in an array.
 	isTransaction bool
 
+	// isAdmitted says that a limit on requests counts it. splits is how often it has been halved since.
+	isAdmitted bool
+	splits     int
+
 	// left are the calls that have not been answered.
 	left    []call
 	lookups []lookup
@@ -64,10 +71,11 @@ func (b *batch) answer(calls []call) error {
 			}
 			b.out.failure(err)
 			return nil
-		case len(calls) == 1 || failsEveryKey(err):
+		case len(calls) == 1 || failsEveryKey(err) || b.splits == maxSplits:
 			failReaders(calls, failed, err)
 		default:
 			// A damaged block or a huge row must not fail the commands that happen to be beside its own.
+			b.splits++
 			half := len(calls) / 2
 			if err := b.answer(calls[:half]); err != nil {
 				return err
@@ -190,10 +198,10 @@ func (b *batch) answerPinned() (failed int, _ error) {
 	for _, s := range b.sources {
 		s.end()
 	}
-	if b.fatal != nil || err == nil {
-		return 0, nil
+	if err != nil && b.fatal == nil {
+		return slices.Index(b.sources, b.failed), err
 	}
-	return slices.Index(b.sources, b.failed), err
+	return 0, nil
 }
 
 // plan tells the call's sources which keys and columns it needs.

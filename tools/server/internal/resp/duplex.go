@@ -25,10 +25,14 @@ type duplex struct {
 	timeout time.Duration
 	claim   *tiers.Claim
 
-	// backlog was read during a write. mayBacklog is false for a client that has not given the password.
+	// writer's memory is claimed while a write waits. It may be nil.
+	writer *pipeline
+	// isStranger says that the client has not given the password, and so is not worth waiting for.
+	isStranger bool
+
+	// backlog was read during a write.
 	backlog        [][]byte
 	backlogClaimed tiers.Holding
-	mayBacklog     bool
 	readDeadline   time.Time
 }
 
@@ -63,7 +67,15 @@ func (d *duplex) Write(bytes []byte) (written int, _ error) {
 	if written == len(bytes) {
 		return written, nil
 	}
-	if d.mayBacklog {
+	if d.isStranger && d.direct != nil {
+		return written, ErrClientGone
+	}
+	var waiting tiers.Holding
+	if err := waiting.Resize(d.claim, d.writer.unclaimedBytes(), false); err != nil {
+		return written, err
+	}
+	defer waiting.Release()
+	if !d.isStranger {
 		defer d.startBacklog()()
 	}
 	for piece := range slices.Chunk(bytes[written:], pieceBytes) {

@@ -2,6 +2,7 @@ package resp_test
 
 import (
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"slices"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cistern/cistern/tools/server"
 )
 
 func TestBadInputIsRefusedAtOnce(t *testing.T) {
@@ -40,10 +43,13 @@ func TestBadInputIsRefusedAtOnce(t *testing.T) {
 func TestAStrangerMaySendLittle(t *testing.T) {
 	config := serving(numbered(t, 2, 0))
 	config.ReadToken = readToken
+	config.ClientTimeout = time.Hour
 	s := start(t, config)
 	c := dial(t, s.address)
 	c.send("*2\r\n$4\r\nAUTH\r\n$20000\r\n")
 	assert.Regexp(t, "^-NOAUTH ", c.rest())
+
+	require.NotErrorIs(t, flood(t, s, "PING\r\n", 48<<20), os.ErrDeadlineExceeded)
 
 	long := strings.Repeat("k", 20_000)
 	assert.Equal(t, []string{ok, bulk(long)}, dial(t, s.address).pipeline("AUTH "+readToken, "ECHO "+long))
@@ -51,11 +57,11 @@ func TestAStrangerMaySendLittle(t *testing.T) {
 
 func TestTooManyKeysFailOnlyTheirCommand(t *testing.T) {
 	c := dial(t, start(t, serving(numbered(t, 2, 0))).address)
-	assert.Equal(t, ":2\r\n", c.do(keysOf("EXISTS", 0, 10_000)...))
+	assert.Equal(t, ":2\r\n", c.do(keysOf("EXISTS", 10_000)...))
 	for _, keys := range []int{10_001, 30_000} {
-		assert.Equal(t, "-ERR a command may have at most 10000 keys or fields\r\n", c.do(keysOf("MGET", 0, keys)...))
+		assert.Equal(t, "-ERR a command may have at most 10000 keys or fields\r\n", c.do(keysOf("MGET", keys)...))
 	}
-	half := strings.Join(keysOf("MGET", 0, 5001), " ")
+	half := strings.Join(keysOf("MGET", 5001), " ")
 	replies := c.pipeline("MULTI", half, half, "EXEC", "MULTI", "AUTH x", "SET a b", "EXEC", "GET items:0")
 	assert.Regexp(t, `^\+OK\s+\+QUEUED\s+-ERR a transaction may have at most 10000 keys.*\s+-EXECABORT .*\s+`+
 		`\+OK\s+-ERR Command not allowed.*\s+-READONLY .*\s+-EXECABORT .*\s+\$5\s+row 0`, strings.Join(replies, ""))
@@ -86,20 +92,35 @@ func TestAPipelineMayBeSentWholeBeforeAnyReplyIsRead(t *testing.T) {
 	s.await(t, "read_memory_bytes", isZero)
 }
 
+// flood sends a command until that fails, which must be within so many bytes. It reads nothing.
+func flood(t *testing.T, s *running, command string, most int) (err error) {
+	c := withSmallBuffers(t, dial(t, s.address))
+	commands := []byte(strings.Repeat(command, 10_000))
+	for sent := 0; err == nil; sent += len(commands) {
+		require.Less(t, sent, most)
+		_, err = c.Write(commands)
+	}
+	return err
+}
+
+func TestAClientIsNotWaitedForOnceMemoryIsShort(t *testing.T) {
+	config := serving(numbered(t, 2, 4<<20))
+	config.MaxReadBytes = 1 << 20
+	config.ClientTimeout = time.Hour
+	s := start(t, config)
+	stalled := withSmallBuffers(t, dial(t, s.address))
+	stalled.send(bulks(append([]string{"MGET"}, slices.Repeat([]string{"items:0"}, 100)...)...))
+	s.await(t, "read_memory_bytes", func(bytes float64) bool { return bytes >= 512<<10 })
+	assert.NotErrorIs(t, flood(t, s, "x\n", 48<<20), os.ErrDeadlineExceeded)
+}
+
 func TestAnEndlessPipelineThatIsNeverReadIsClosed(t *testing.T) {
 	for budget, most := range map[int64]int{4 << 20: 48 << 20, 0: 80 << 20} { // the system's buffers take some
 		config := serving(numbered(t, 2, 1000))
 		config.ClientTimeout = 500 * time.Millisecond
 		config.MaxReadBytes = budget
 		s := start(t, config)
-		c := withSmallBuffers(t, dial(t, s.address))
-		commands := []byte(strings.Repeat(bulks("GET", "items:2"), 10_000))
-		var err error
-		for sent := 0; err == nil; sent += len(commands) {
-			require.Less(t, sent, most)
-			_, err = c.Write(commands)
-		}
-		require.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+		require.NotErrorIs(t, flood(t, s, bulks("GET", "items:2"), most), os.ErrDeadlineExceeded)
 		s.await(t, "read_memory_bytes", isZero)
 		s.await(t, `work_under_way{limit="requests"}`, isZero)
 	}
@@ -170,14 +191,14 @@ func TestTheLimitsOnRequestsAreSharedWithHTTP(t *testing.T) {
 	defer release()
 	small, large, c := dial(t, s.address), dial(t, s.address), dial(t, s.address)
 	small.send(bulks("GET", "items:2"))
-	large.send(bulks(keysOf("EXISTS", 0, 5000)...))
+	large.send(bulks(keysOf("EXISTS", 5000)...))
 	s.await(t, `work_under_way{limit="requests"}`, isPositive)
 	s.await(t, `work_under_way{limit="scans"}`, isPositive)
 
 	replies := c.pipeline("GET items:0", "PING", "MULTI", "GET items:0", "EXEC")
 	assert.Regexp(t, "^-TRYAGAIN .*1 requests", replies[0])
 	assert.Equal(t, []string{"+PONG\r\n", ok, "+QUEUED\r\n", array(replies[0])}, replies[1:])
-	assert.Regexp(t, "^-TRYAGAIN .*1 scans", c.do(keysOf("MGET", 0, 5000)...))
+	assert.Regexp(t, "^-TRYAGAIN .*1 scans", c.do(keysOf("MGET", 5000)...))
 	status, _ := s.fetch(t, "GET /tables/items/get?key=2")
 	assert.Equal(t, 429, status)
 
@@ -205,4 +226,24 @@ func TestTheConnectionThatHasWaitedLongestMakesRoom(t *testing.T) {
 	release()
 	assert.Equal(t, bulk("row 2"), busy.reply())
 	assert.Equal(t, bulk("row 2"), used.do("GET", "items:2"))
+}
+
+func FuzzCommands(f *testing.F) {
+	var log lockedBuffer
+	config := serving(numbered(f, 3, 0))
+	config.Tables = append(config.Tables, server.TableConfig{Name: "p", Store: tableOf(f, []string{"tenant", "user"}, profile{User: "a"})})
+	config.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	s := start(f, config)
+	f.Add("MGET items:0 p:0:a items:1\nHMGET p:0:a tags x\nHGETALL p:0:a\nEXISTS p:1:\nHGET items:2 id\n")
+	f.Add("HELLO 3 AUTH a b SETNAME c\nMULTI\nGET p:0:a\nPING a\nEXEC\nCLIENT TRACKING on optin\nCOMMAND DOCS get\nINFO all\nQUIT\n")
+	f.Fuzz(func(t *testing.T, input string) {
+		c := dial(t, s.address)
+		c.send(input)
+		require.NoError(t, c.Conn.(*net.TCPConn).CloseWrite())
+		require.NoError(t, c.Conn.(*net.TCPConn).SetLinger(0)) // so that fuzzing does not run out of ports
+		for _, err := c.in.Peek(1); err == nil; _, err = c.in.Peek(1) {
+			c.reply()
+		}
+		require.Empty(t, log.String())
+	})
 }

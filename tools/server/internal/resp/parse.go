@@ -53,6 +53,7 @@ func (p *parser) next(input []byte, args [][]byte, maxBytes int) (_ [][]byte, si
 	if err == nil && len(input) == maxBytes {
 		err = errLongCommand(maxBytes)
 	}
+	clear(args[before:])
 	return args[:before], 0, err
 }
 

@@ -28,6 +28,7 @@ func (s *session) answerInput() error {
 	p.session = s
 	p.out = &s.out
 	s.out.pending = p.output[:0]
+	s.socket.duplex.writer = p
 
 	var err error
 	for more := true; more && err == nil; {
@@ -42,10 +43,20 @@ func (s *session) answerInput() error {
 
 	p.output = s.out.pending
 	s.out.pending = nil
+	s.socket.duplex.writer = nil
 	if err == nil {
 		p.recycle()
 	}
 	return err
+}
+
+// unclaimedBytes returns about how much memory the pipeline holds that no limit bounds.
+func (p *pipeline) unclaimedBytes() int64 {
+	const argBytes, callBytes, keyBytes = 24, 80, 80 // a key's are its lookup's, its row's and its cell's
+	if p == nil || p.isAdmitted {
+		return 0
+	}
+	return int64(cap(p.out.pending) + cap(p.scratch) + argBytes*cap(p.args) + callBytes*cap(p.calls) + keyBytes*cap(p.lookups))
 }
 
 func (p *pipeline) recycle() {
@@ -69,7 +80,9 @@ func (p *pipeline) answerNext() (more bool, err error) {
 
 	parseErr := p.parse()
 	calls := p.calls
+	// A pooled pipeline must not keep any connection's input.
 	defer clear(calls)
+	defer clear(p.args)
 	if len(calls) == 0 {
 		return false, parseErr
 	}
@@ -179,15 +192,20 @@ func (b *batch) run(calls []call, bytes int) error {
 		if err := gate.Enter(); err != nil {
 			refuseReads(calls, err)
 		} else {
+			b.isAdmitted = true
 			defer gate.Leave()
 		}
 	}
 	b.claim = limits.Memory.Claim(s.server.life)
 	defer b.claim.End()
 
-	if b.answer(calls) == nil {
-		b.fatal = b.out.flushIfOver(flushBytes) // more than that must not outlast the claim
+	b.splits = 0
+	sent := b.out.sent
+	// A long reply ends within its claim. A short one waits for any others that can go with it.
+	if b.answer(calls) == nil && (b.out.sent > sent || len(b.out.pending) > flushBytes) {
+		b.fatal = b.out.flushIfOver(0)
 	}
+	b.isAdmitted = false
 	for i := 0; b.fatal != nil && i < len(b.left); i++ {
 		b.left[i].fail(b.left[i].table, b.fatal)
 	}

@@ -51,9 +51,9 @@ func (g *gated) block() (entered chan struct{}, release func()) {
 	return entered, sync.OnceFunc(func() { close(released) })
 }
 
-func keysOf(name string, from, to int) []string {
+func keysOf(name string, count int) []string {
 	words := []string{name}
-	for i := from; i < to; i++ {
+	for i := range count {
 		words = append(words, fmt.Sprint("items:", 2*i))
 	}
 	return words
@@ -217,7 +217,7 @@ func TestAFailedReadIsAnErrorAndNeverNil(t *testing.T) {
 	assert.Regexp(t, `level=ERROR msg="command failed" request_id=`+strings.TrimSpace(c.do("CLIENT", "ID")[1:])+` .*route="RESP GET" table=items`, log.String())
 
 	// Part of this reply has gone before the failure, so it must never end.
-	c.send(bulks(keysOf("MGET", 0, 3000)...))
+	c.send(bulks(keysOf("MGET", 3000)...))
 	rest := c.rest()
 	assert.True(t, strings.HasPrefix(rest, "*3000\r\n"+bulk(rowText(0, 1000))))
 	assert.NotContains(t, rest, "\r\n-")

@@ -114,10 +114,8 @@ func (w *twins) randomCommand(r *rand.Rand) []string {
 	case 8, 9:
 		return []string{"HGETALL", pick(r, w.hashes...)}
 	default:
-		return pick(r, [][]string{
-			{"MULTI"}, {"MULTI"}, {"EXEC"}, {"EXEC"}, {"EXEC"}, {"DISCARD"}, {"EXEC", "a"}, {"MULTI", "a"}, {"PING"}, {"PING", "a\r\nb"}, {"PING", "a", "b"}, {"ECHO", ""},
-			{"SELECT", "0"}, {"SELECT", "99"}, {"SELECT", "x"}, {"GET"}, {"HGET", "a"}, {"HGETALL", "a", "b"}, {"CLUSTER", "SLOTS"},
-		}...)
+		return strings.Split(pick(r, "MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "DISCARD", "EXEC a", "MULTI a", "PING", "PING a\r\nb", "PING a b", "ECHO ",
+			"SELECT 0", "SELECT 99", "SELECT x", "GET", "HGET a", "HGETALL a b", "CLUSTER SLOTS"), " ")
 	}
 }
 

@@ -55,7 +55,7 @@ func (s *Server) newSession(conn net.Conn) *session {
 
 func (s *session) serve() {
 	defer s.server.Track(s.conn, Closed)
-	defer s.conn.Close()
+	defer s.close()
 	defer s.claim.End()
 	defer context.AfterFunc(s.server.life, s.close)()
 	defer context.AfterFunc(s.server.stopping, s.closeIfIdle)()
@@ -143,7 +143,7 @@ func (s *session) follow(k *keyspace) {
 
 func (s *session) setGrant(grant *access.Grant) {
 	s.grant = grant
-	s.socket.duplex.mayBacklog = grant != nil
+	s.socket.duplex.isStranger = grant == nil
 }
 
 // logIn leaves things as they were if the password is wrong.

@@ -39,8 +39,6 @@ type source struct {
 // begin starts on the version that has been pinned. It must be followed by end.
 func (s *source) begin() {
 	s.layout = s.table.layoutOf(s.pin.Version.Schema)
-	s.parser.Reset()
-	s.keys = s.keys[:0]
 	s.wantsAll = false
 	for _, column := range s.wanted {
 		s.places[column] = unwanted
@@ -55,6 +53,9 @@ func (s *source) end() {
 	if s.rows != nil {
 		s.layout.returnRows(s.rows)
 	}
+	s.parser.Reset()
+	clear(s.keys)
+	s.keys = s.keys[:0]
 	s.rows = nil
 	s.layout = nil
 }
