@@ -161,7 +161,7 @@ func TestReloadsAndSwapsUnderLoadFailNoRead(t *testing.T) {
 		load.Go(func() {
 			for succeeded := true; succeeded && !done.Load(); {
 				writing.RLock()
-				writing.RUnlock() //nolint:gocritic,staticcheck // it only waits
+				writing.RUnlock() //nolint:staticcheck // it only waits
 				succeeded = read()
 			}
 		})
