@@ -9,6 +9,7 @@ file of the table's rows, with which it fills Redis. It then answers lines:
     took              gives the nanoseconds of the last gets, less encoding keys and the digest
 """
 
+import functools
 import http.client
 import json
 import sys
@@ -69,10 +70,15 @@ def by_http(way: str, location: str) -> Way:
     )
 
 
-def by_package(way: str, location: str) -> Way:
+@functools.cache
+def open_table(location: str) -> Any:  # noqa: ANN401
     import cistern  # the other ways run without it
 
-    table = cistern.open(location)
+    return cistern.open(location)
+
+
+def by_package(way: str, location: str) -> Way:
+    table = open_table(location)
     columns = [*FLOATS, "embedding"]
     if way == "get":
         return Way(list, lambda keys: table.get(keys[0]), lambda row: matrix_of_dicts([row]))
@@ -103,13 +109,12 @@ def by_redis(way: str, client: redis.Redis) -> Way:
     return Way(encode, get if way == "get" else mget, np.asarray)
 
 
-def prepare(source: str, client: redis.Redis, ours: Way) -> None:
+def prepare(source: str, client: redis.Redis, warm: Way) -> None:
     for batch in pq.ParquetFile(source).iter_batches(1000):
         keys = batch["id"].to_pylist()
         rows = matrix_of_arrow(pa.table(batch))
         client.mset({key: row.tobytes() for key, row in zip(keys, rows, strict=True)})
-        for first in range(0, len(keys), 10):  # enough to touch every block
-            ours.get(ours.encode(keys[first : first + 1]))
+        warm.get(warm.encode(keys[::10]))  # enough to touch every block
 
 
 def run(way: Way, batches: str) -> tuple[int, int]:
@@ -127,7 +132,7 @@ def main(way: str, location: str, redis_address: str, source: str) -> None:
     # A lone caller is fastest with no pool between it and the socket.
     client = redis.Redis.from_url(f"redis://{redis_address}", single_connection_client=True)
     sides = {"cistern": WAYS[way](way, location), "redis": by_redis(way, client)}
-    prepare(source, client, sides["cistern"])
+    prepare(source, client, WAYS[way]("get_many" if way == "get" else way, location))
     took = 0
     for line in sys.stdin:
         match line.split(maxsplit=1):

@@ -1,4 +1,4 @@
-// Command engine is the C library inside the Python package. This file is only the crossing: it holds all the cgo, and
+// Command engine is the C library inside the Python package. This package is only the crossing: it holds all the cgo, and
 // every pointer that is not Go's. Package bridge does the work.
 package main
 
@@ -11,6 +11,8 @@ typedef struct {
 	int64_t size;
 	int64_t done, total;
 } cistern_reply;
+
+void keep_bus_error_handler(void);
 */
 import "C"
 
@@ -59,6 +61,7 @@ func cistern_give_batch(handle C.uintptr_t, schema unsafe.Pointer, size C.size_t
 
 //export cistern_start
 func cistern_start(handle C.uintptr_t, request unsafe.Pointer, size C.size_t, polls C.int) C.int {
+	C.keep_bus_error_handler()
 	c := callOf(handle)
 	return c.answer(c.Start(lend(request, size), polls != 0))
 }

@@ -1,5 +1,6 @@
 import datetime as dt
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -21,14 +22,14 @@ def test_delete(path):
     dry = cistern.delete(path, start=5, dry_run=True)
     assert (dry.written, dry.unchanged, dry.version) == (5, True, 1)
     assert cistern.delete(path, prefixes=[]).unchanged
-    assert cistern.delete(path, 0).written == 1
+    assert cistern.delete(path, prefix=0).written == 1
     assert cistern.delete(path, prefixes=pa.array([2, 4, 99])).written == 2
     assert cistern.delete(path, after=6, where=[("id", "!=", 8)]).written == 2
     assert ids_in(path) == [1, 3, 5, 6, 8]
     assert cistern.compact(path, full=True).rows == 5
     cistern.verify(path)
     with pytest.raises(cistern.ConflictError):
-        cistern.delete(path, 1, expect={"run": "1"})
+        cistern.delete(path, prefix=1, expect={"run": "1"})
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,20 @@ def test_delete(path):
         {"prefix": None, "where": [("id", "notnull")]},
         {"start": "a", "end": None},
         {"prefixes": ["a", 1]},
+        {"start": (b"",)},
+        {"prefix": ["a"]},
+        {"prefix": "a", "dry_run": None},
+        {"prefix": "a", "where": []},
+        {"start": "a", "end": []},
+        *(
+            {name: nothing, "where": [("id", "notnull")]}
+            for name, nothing in [
+                ("prefixes", None),
+                ("prefixes", [[]]),
+                ("prefix", ()),
+                ("prefix", np.array([])),
+            ]
+        ),
     ],
 )
 def test_a_delete_that_could_be_wider_than_was_meant_is_refused(path, selector):

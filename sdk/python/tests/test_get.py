@@ -1,5 +1,6 @@
 import datetime as dt
 import gc
+import types
 import uuid
 from decimal import Decimal
 
@@ -82,6 +83,8 @@ def test_a_date_past_pythons_is_read_as_arrow(path):
         lambda keys: pd.Series(keys, name="user", index=[7, 5, 3, 1]),
         pd.Index,
         lambda keys: pd.DataFrame({"id": keys}),
+        lambda keys: pd.DataFrame({"id": keys}).set_index("id"),
+        lambda keys: pd.Series(keys, dtype=object),
         lambda keys: pl.Series("user", keys),
         lambda keys: pl.DataFrame({"id": keys}),
     ],
@@ -106,7 +109,14 @@ def test_composite_keys(path):
     assert table.get((1, NOON))["n"] == 0
     keys = [(1, NOON.replace(hour=13)), (2, NOON), [1, NOON]]
     wanted = pd.DataFrame(keys, columns=["edge", "at"])
-    forms = [keys, wanted[["at", "edge"]], pl.from_pandas(wanted), pd.MultiIndex.from_frame(wanted)]
+    turned = wanted[["at", "edge"]]
+    forms = [
+        keys,
+        pd.Series(keys),
+        turned,
+        pl.from_pandas(turned),
+        pd.MultiIndex.from_frame(turned),
+    ]
     for form in forms:
         assert table.get_many(form)["n"].to_pylist() == [1, None, 0]
     for bad in [[1], pa.array([1]), [(1, NOON, 1)]]:
@@ -114,6 +124,26 @@ def test_composite_keys(path):
             table.get_many(bad)
     with pytest.raises(cistern.InvalidError, match='"at"'):
         table.get_many(wanted[["edge"]])
+
+
+def test_the_names_of_a_key_are_never_taken_for_its_values(path):
+    frame = pa.table({"a": ["x"], "b": ["y"]})
+    cistern.write(frame, path, key=["a", "b"])
+    table = cistern.open(path)
+    named = [frame.to_struct_array()[0], frame.to_pandas(), frame.to_pandas().iloc[0]]
+    for key in [*named, types.MappingProxyType({"a": "x", "b": "y"})]:
+        with pytest.raises(cistern.InvalidError):
+            table.get(key)
+    with pytest.raises(cistern.InvalidError):
+        table.scan(where=[("a", "in", frame.to_pandas())])
+    records = np.array([("y", "x")], [("b", "U1"), ("a", "U1")])
+    assert table.get_many(records)["_found"].to_pylist() == [True]
+
+
+def test_arrow_keys_need_not_be_utf8(path):
+    table = table_with_key(path, ["a"])
+    keys = pa.array([b"\xff", b"a"]).view(pa.string())
+    assert table.get_many(keys)["n"].to_pylist() == [None, 0]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +159,10 @@ def test_composite_keys(path):
         (pa.array([NOON]), [NOON, pd.Timestamp(NOON).tz_convert("Asia/Tokyo").as_unit("ns")]),
         (
             pa.array([NOON.replace(tzinfo=None)]),
-            [NOON.replace(tzinfo=None), np.datetime64("2026-05-01T12:00", "ns")],
+            [
+                NOON.replace(tzinfo=None),
+                *(np.datetime64("2026-05-01T12:00", unit) for unit in ["ns", "m", "10s"]),
+            ],
         ),
     ],
 )
@@ -188,6 +221,10 @@ def test_a_key_of_the_wrong_type_is_an_error_and_not_absent(path, stored, key, c
         ({"id": [1]}, "not dict"),
         (1, "not int"),
         (np.array(1), "not ndarray"),
+        (np.array([1], "timedelta64[ns]"), "timedelta64"),
+        (np.array([b"1\0"]), "drops NULs"),
+        (pd.Series([1, "a"]), r"keys\[1\]"),
+        (pl.Series([ID]), "Object"),
     ],
 )
 def test_bad_lists_of_keys(users, keys, cause):
@@ -200,9 +237,8 @@ def test_bad_lists_of_keys(users, keys, cause):
     [
         (["agee"], "agee"),
         (["age", "age"], "twice"),
-        ("age", "list"),
         ([1], "list"),
-        ({"age"}, "set"),
+        ({"age"}, "in order"),
     ],
 )
 def test_bad_columns(users, columns, cause):

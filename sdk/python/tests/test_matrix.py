@@ -69,7 +69,7 @@ def test_the_width_follows_the_version_unless_it_is_given(path):
         (["empty"], {}, "give it in lengths"),
         (["name"], {}, '"name" is a string'),
         (["score"], {"lengths": {"score": 1}}, "not a list"),
-        (["empty"], {"lengths": {"empty": -1}}, "no list has a length of -1"),
+        (["empty"], {"lengths": {"empty": -1}}, "a length is -1"),
         (["score"], {"dtype": int}, "float32 or float64"),
     ],
 )

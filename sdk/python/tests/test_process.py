@@ -92,6 +92,33 @@ def test_the_interpreter_exits_in_the_middle_of_a_scan(path, tmp_path, ending):
     assert output_of(script(tmp_path, code, path)) == "done\n"
 
 
+def test_a_table_is_open_for_handlers_at_exit(users, path, tmp_path):
+    code = """
+        import atexit
+        atexit.register(lambda: print(table.get(1)["age"]))
+        table = cistern.open(sys.argv[1])
+    """
+    assert output_of(script(tmp_path, code, path)) == "11\n"
+
+
+@pytest.mark.parametrize(("before", "after"), [("disable", "enable"), ("enable", "disable")])
+def test_faulthandler_does_not_make_a_cut_file_a_crash(users, path, tmp_path, before, after):
+    code = f"""
+        import faulthandler, os, pathlib
+        faulthandler.{before}()
+        table = cistern.open(sys.argv[1])
+        table.get(1)
+        faulthandler.{after}()
+        for file in pathlib.Path(sys.argv[1], "data").glob("*/*"):
+            os.truncate(file, 0)
+        try:
+            table.get(1)
+        except cistern.CorruptError:
+            print("damaged")
+    """
+    assert output_of(script(tmp_path, code, path)) == "damaged\n"
+
+
 class Gate:
     """A proxy on loopback that holds requests back while it is shut."""
 

@@ -14,6 +14,7 @@ import pytest
 
 import cistern
 
+DAY = dt.datetime(2026, 5, 1, 12)
 ROWS = [
     {"id": 1, "name": "a name that is too long to be inline", "tags": ["x"]},
     {"id": 2, "name": None, "tags": []},
@@ -74,6 +75,11 @@ def test_a_pandas_index_is_kept_unless_it_only_numbers_the_rows(path):
     frame = pd.DataFrame({"v": [5, 6]}, index=pd.RangeIndex(10, 12, name="id"))
     cistern.write(frame, path / "named", key="id")
     assert rows_of(path / "named") == [{"v": 5, "id": 10}, {"v": 6, "id": 11}]
+    cistern.write(frame, path / "chosen", key="v", columns="V")
+    assert rows_of(path / "chosen") == [{"v": 5}, {"v": 6}]
+    # Arrow has only the bounds of that index, which do not follow the rows.
+    with pytest.raises(cistern.InvalidError, match='"id"'):
+        cistern.write(pa.table(frame).sort_by([("v", "descending")]), path / "moved", key="id")
     cistern.write(pd.DataFrame({"v": [5]}, index=["x"]), path / "text", key="v")
     assert rows_of(path / "text") == [{"v": 5, "__index_level_0__": "x"}]
 
@@ -211,6 +217,23 @@ def test_a_source_runs_on_the_callers_thread(path):
     assert rows_of(path) == [{"id": 1}, {"id": 2}]
 
 
+def test_a_source_may_fill_the_same_memory_again(path):
+    def batches():
+        values = np.empty(200_000, np.int64)
+        for part in range(10):
+            values[:] = np.arange(len(values)) + part * len(values)
+            yield pa.record_batch({"id": values})
+
+    cistern.write(pa.RecordBatchReader.from_batches(ids().schema, batches()), path, key="id")
+    assert np.array_equal(cistern.open(path).scan().to_arrow()["id"], np.arange(2_000_000))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_columns_leaves_out_what_arrow_cannot_hold(path, frame):
+    cistern.write(frame({"id": [1], "other": [object()]}), path, key="id", columns=["id"])
+    assert rows_of(path) == [{"id": 1}]
+
+
 def test_bad_rows_are_named(path):
     with pytest.raises(cistern.DuplicateKeyError, match="id=1") as duplicate:
         cistern.write(ids(1, 2, 1), path, key="id")
@@ -234,13 +257,20 @@ def test_bad_rows_are_named(path):
         (pa.table({"id": [1.5]}), {}, "float64"),
         (ids(1), {"key": None}, "give key"),
         (ids(1), {"key": "idd"}, "idd"),
-        (ids(1), {"key": {"id"}}, "not a set"),
+        (ids(1), {"key": {"id"}}, "a list of names"),
+        (ids(1), {"append": None}, "append is None"),
+        (ids(1), {"metadata": {"run": None}}, "metadata has 'run': None"),
+        (pl.DataFrame({"id": [uuid.uuid4()]}), {}, "'id' has Polars' type Object"),
+        (pd.DataFrame([[1, 2]], columns=["id", "id"]), {}, "Duplicate column"),
+        (pd.DataFrame({"id": [DAY.date(), DAY]}), {}, "'id' mixes dates"),
+        (pd.DataFrame({"id": [DAY, DAY.replace(tzinfo=dt.UTC)]}), {}, "'id' mixes dates"),
+        (pd.DataFrame({"id": pd.Series([pd.Timestamp(1)], dtype=object)}), {}, "finer than"),
         (ids(1), {"columns": ["x"]}, "no 'x'"),
         (ids(1), {"memory": "lots"}, '"lots" is not a size'),
         (ids(1), {"compression": "gzip"}, "gzip"),
         (ids(1), {"on_duplicate": "any"}, "on_duplicate"),
-        (ids(1), {"metadata": {"n": 1}}, "metadata.*number"),
-        (ids(1), {"force": "no"}, "force.*string"),
+        (ids(1), {"metadata": {"n": 1}}, "metadata has"),
+        (ids(1), {"force": "no"}, "True or False"),
         (ids(1), {"temp_dir": "/no/such/folder"}, "temp_dir"),
         (ids(1), {"append": True, "stream": "s"}, "both a stream and a batch"),
         (ids(1), {"append": True, "incremental": True}, "cannot be incremental"),

@@ -9,7 +9,6 @@ The engine is loaded at the first call, so a process may fork until then.
 
 from cistern._admin import (
     compact,
-    delete,
     gc,
     history,
     hold,
@@ -19,6 +18,7 @@ from cistern._admin import (
     staged,
     verify,
 )
+from cistern._delete import delete
 from cistern._errors import (
     AccessDeniedError,
     BatchSkippedError,

@@ -1,15 +1,12 @@
-"""Changes to a table other than writes, and its history."""
+"""Changes to a table other than writes and deletes, and its history."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from cistern import _engine, _options, _query
+from cistern import _engine, _options
 from cistern._errors import InvalidError
-from cistern._keys import Key
 from cistern._options import Location, Size, Version
 from cistern._progress import Progress
-from cistern._query import Condition, Query
 from cistern._records import Collection, Commit, collection_of, commit_of
 
 
@@ -17,32 +14,6 @@ def _call(*request: object, bar: Progress | None = None) -> Any:  # noqa: ANN401
     _engine.share_environment()
     show = bar.of_engine("merging", "merging") if bar else None
     return _engine.call(request, _engine.as_json, show_progress=show)
-
-
-def delete(
-    location: Location,
-    prefix: Key = (),
-    *,
-    prefixes: Iterable[Key] | None = None,
-    start: Key = (),
-    after: Key = (),
-    end: Key = (),
-    through: Key = (),
-    where: Sequence[Condition] = (),
-    expect: Mapping[str, str] | None = None,
-    dry_run: bool = False,
-) -> Commit:
-    """Deletes the rows that a scan would give. A whole key is a prefix too.
-
-    The commit's written says how many. It refuses to run with nothing to select by. With no such
-    rows, or in a dry run, it returns the current commit, marked unchanged.
-    """
-    if any(isinstance(bound, str) and not bound for bound in (start, after)):
-        raise InvalidError("a lower bound is the empty string, so it would leave hardly a row out")
-    query = Query(start=start, after=after, end=end, through=through, where=where)
-    queries = _query.encode(query, _query.prefixes_of(prefix, prefixes))
-    options = _options.encode(expect=expect, dry_run=dry_run)
-    return commit_of(_call("delete", queries, _options.url_of(location), options))
 
 
 def publish(
@@ -59,7 +30,9 @@ def publish(
     with a base, it is refused if there are any since that version.
     """
     options = _options.encode(
-        write_id=write_id, force=force, discard_newer=discard_newer, base=_number(base)
+        write_id=write_id,
+        base=_number(base),
+        **_options.flags(force=force, discard_newer=discard_newer),
     )
     return commit_of(_call("publish", _options.url_of(location), options))
 
@@ -76,7 +49,9 @@ def rollback(
     With a base, it conflicts if the rows have changed since that version, so a task that is
     retried cannot go back twice. hold also holds the table, in the same commit.
     """
-    options = _options.encode(version=_committed(version), base=_committed(base), hold=hold)
+    options = _options.encode(
+        version=_committed(version), base=_committed(base), **_options.flags(hold=hold)
+    )
     return commit_of(_call("rollback", _options.url_of(location), options))
 
 
@@ -127,7 +102,9 @@ def compact(
 ) -> Commit:
     """Merges the newest layers into one or, with full, all of them."""
     options = _options.encode(
-        full=full, memory=_options.text_of(memory), temp_dir=_options.folder_of(temp_dir)
+        **_options.flags(full=full),
+        memory=_options.text_of(memory),
+        temp_dir=_options.folder_of(temp_dir),
     )
     with Progress(progress) as bar:
         return commit_of(_call("compact", _options.url_of(location), options, bar=bar))
@@ -153,5 +130,7 @@ def gc(
     if not isinstance(retain, dt.timedelta):
         raise InvalidError(f"retain is {retain!r}, which has no unit: give a datetime.timedelta")
     urls = [_options.url_of(table) for table in (location, *others)]
-    options = _options.encode(retain=retain.total_seconds(), dry_run=dry_run, no_group=no_group)
+    options = _options.encode(
+        retain=retain.total_seconds(), **_options.flags(dry_run=dry_run, no_group=no_group)
+    )
     return [collection_of(result) for result in _call("gc", urls, options)]

@@ -20,6 +20,8 @@ T = TypeVar("T")
 _DONE, _FAILED, _RUNNING = range(3)
 # A call that has given a larger reply is not kept for another, since it holds that memory.
 _MOST_KEPT_BYTES = 8 << 20
+# After 3 seconds, a request that was interrupted is left to clean up by itself.
+_MOST_POLLS_TO_STOP = 30
 
 _FORKED = (
     "this process was forked from one that had used Cistern, whose engine cannot survive a fork. "
@@ -94,8 +96,9 @@ class _Call:
                 status = self.library.cistern_wait(self.handle)
         except BaseException:
             self.library.cistern_cancel(self.handle)
-            while self.library.cistern_wait(self.handle) == _RUNNING:
-                pass
+            for _ in range(_MOST_POLLS_TO_STOP):
+                if self.library.cistern_wait(self.handle) != _RUNNING:
+                    break
             raise
         return status
 
@@ -170,14 +173,16 @@ class Handle:
     def __init__(self) -> None:
         self.number = next(_handle_numbers)
         self._finalizer = weakref.finalize(self, _close, "close", self.number)
+        self._finalizer.atexit = False  # other handlers, and daemon threads, may still read
 
     @property
     def closed(self) -> bool:
         return not self._finalizer.alive
 
     def close(self, *, may_wait: bool = False) -> None:
-        if self._finalizer.detach():
+        if self._finalizer.alive:
             _close("close_wait" if may_wait else "close", self.number)
+            self._finalizer.detach()  # only now, in case that was interrupted
 
     def forget(self) -> None:
         """Says that the engine has nothing under the number."""

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import TypeAlias
@@ -44,19 +45,40 @@ def text_of(value: Size | Version | None) -> str | None:
 
 
 def names_of(names: str | Iterable[str] | None) -> list[str] | None:
-    if isinstance(names, AbstractSet):
-        raise InvalidError("columns are given in order, so as a list and not a set")
-    if names is None:
-        return None
+    if names is None or isinstance(names, list):
+        return names
+    if isinstance(names, AbstractSet) or not isinstance(names, Iterable):
+        raise InvalidError(f"columns are a list of names, in order, and not {names!r}")
     return [names] if isinstance(names, str) else list(names)
 
 
 def seconds_of(name: str, seconds: float | None, *, if_none: float) -> float:
     if seconds is None:
         return if_none
-    if not 0 < seconds < math.inf:
+    if not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
         raise InvalidError(f"{name} is {seconds}, but must be positive seconds, or None")
     return seconds
+
+
+def flags(**given: object) -> dict[str, bool]:
+    """Refuses None, which the engine would take for false: append=None would replace a table."""
+    for name, value in given.items():
+        if not isinstance(value, bool | np.bool_):
+            raise InvalidError(f"{name} is {value!r}, but must be True or False")
+    return {name: bool(value) for name, value in given.items()}
+
+
+def texts_of(name: str, texts: Mapping[str, str] | None) -> dict[str, str]:
+    for key, value in (texts or {}).items():
+        if not isinstance(key, str) or not isinstance(value, str):
+            raise InvalidError(f"{name} has {key!r}: {value!r}, but both must be a str")
+    return dict(texts or {})
+
+
+def count_of(name: str, count: int) -> int:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 0:
+        raise InvalidError(f"{name} is {count!r}, but must be an int that is not negative")
+    return min(int(count), sys.maxsize)
 
 
 def encode(**options: object) -> bytes:
@@ -69,6 +91,4 @@ def encode(**options: object) -> bytes:
 def _plain(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, Mapping):
-        return dict(value)
     raise TypeError(f"it has the type {type(value).__name__}")

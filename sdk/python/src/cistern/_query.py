@@ -1,11 +1,10 @@
 """What a scan or a delete selects."""
 
 import dataclasses
-import operator
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from cistern import _keys
+from cistern import _keys, _options
 from cistern._errors import InvalidError
 from cistern._keys import Key
 
@@ -39,9 +38,11 @@ def encode(query: Query, prefixes: Iterable[Key]) -> list[object]:
         raise InvalidError("there is both a start and an after: give one lower bound")
     if _is_given(query.end) and _is_given(query.through):
         raise InvalidError("there is both an end and a through: give one upper bound")
-    limit = limit_of(query.limit)
+    limit = None if query.limit is None else _options.count_of("the limit", query.limit)
     if limit == 0:
         return []
+    if not isinstance(query.where, list | tuple):
+        raise _bad_condition(query.where)
     where = [_condition(condition) for condition in query.where]
     bounds = (query.start, query.after, query.end, query.through)
     rest = (*bounds, where, bool(query.reverse), limit or 0)
@@ -53,15 +54,7 @@ def prefixes_of(prefix: Key, prefixes: Iterable[Key] | None) -> list[Key]:
         return [prefix]
     if _is_given(prefix):
         raise InvalidError("there is both a prefix and prefixes: give one")
-    if hasattr(prefixes, "columns") or hasattr(prefixes, "column_names"):
-        raise InvalidError("prefixes cannot be a frame: give its rows as tuples, or one column")
     return _keys.listed("prefixes", prefixes)
-
-
-def limit_of(limit: int | None) -> int | None:
-    if limit is not None and operator.index(limit) < 0:
-        raise InvalidError(f"a limit of {limit} is negative")
-    return limit
 
 
 def _is_given(key: Key) -> bool:
@@ -72,11 +65,17 @@ def _condition(condition: Condition) -> tuple[object, ...]:
     match condition:
         case [str(column), "null" | "notnull" as op]:
             return column, op
-        case [str(column), "in", Iterable() as values] if not isinstance(values, str | bytes):
-            return column, "in", list(values)
-        case [str(column), str(op), value] if op != "in":
-            return column, "=" if op == "==" else op, value
-    raise InvalidError(
-        f"where has {condition!r}, but is a list of conditions such as "
-        "('age', '>', 30), ('city', 'in', ['Oslo']) or ('city', 'null')"
+        case [str(column), "in", values]:
+            return column, "in", _keys.listed(f"the values of {column!r}", values)
+        case [str(column), "=" | "!=" | "<" | "<=" | ">" | ">=" as op, value]:
+            return column, op, value
+        case [str(column), "==", value]:
+            return column, "=", value
+    raise _bad_condition(condition)
+
+
+def _bad_condition(given: object) -> InvalidError:
+    return InvalidError(
+        f"where has {given!r}, but is a list of conditions: (column, op, value) with one of "
+        "= != < <= > >= in, or (column, 'null') or (column, 'notnull')"
     )

@@ -13,6 +13,7 @@ from cistern import _engine, _keys, _query, _records, _values
 from cistern._closing import Closing
 from cistern._errors import ClosedError, Error, InvalidError
 from cistern._keys import Key, Keys
+from cistern._options import count_of, names_of
 from cistern._query import Condition, Query
 from cistern._scan import Scan
 
@@ -48,7 +49,7 @@ class Reader(Closing):
 
     def get(self, key: Key, columns: Sequence[str] | None = None) -> dict[str, Any] | None:
         """Returns the row with a key, or None. A key of several columns is a tuple."""
-        return self._call(("get", *self._address, columns, key), _as_row)
+        return self._call(("get", *self._address, names_of(columns), key), _as_row)
 
     def get_many(self, keys: Keys, columns: Sequence[str] | None = None) -> pa.Table:
         """Returns a row for each key, in the order asked.
@@ -56,8 +57,8 @@ class Reader(Closing):
         That of an absent key is all nulls. A last column, _found, says which keys were found.
         """
         listed, batch = _keys.split(keys)
-        stream = self._call(("get_many", *self._address, columns, listed), _engine.as_buffer, batch)
-        return pa.ipc.open_stream(stream).read_all()
+        request = ("get_many", *self._address, names_of(columns), listed)
+        return pa.ipc.open_stream(self._call(request, _engine.as_buffer, batch)).read_all()
 
     def get_matrix(
         self,
@@ -78,7 +79,8 @@ class Reader(Closing):
         if floats not in (np.float32, np.float64):
             raise InvalidError(f"the dtype is {floats}, but must be float32 or float64")
         listed, batch = _keys.split(keys)
-        layout = (columns, list(lengths.items()) if lengths else (), floats.itemsize == 8)
+        given = [(name, count_of("a length", length)) for name, length in (lengths or {}).items()]
+        layout = (names_of(columns), given, floats.itemsize == 8)
         request = ("get_matrix", *self._address, *layout, float(fill), listed)
         return self._call(request, lambda reply: _as_matrix(reply, floats), batch)
 
@@ -124,10 +126,12 @@ class Reader(Closing):
         encoded = [one for query in queries for one in _query.encode(query, [query.prefix])]
         return self._scan(encoded, limit, columns)
 
-    def _scan(self, queries: list[object], limit: int | None, columns: object) -> Scan:
+    def _scan(
+        self, queries: list[object], limit: int | None, columns: Sequence[str] | None
+    ) -> Scan:
         handle = _engine.Handle()
-        most = -1 if _query.limit_of(limit) is None else limit
-        request = ("scan", handle.number, *self._address, columns, queries, most)
+        most = -1 if limit is None else count_of("the limit", limit)
+        request = ("scan", handle.number, *self._address, names_of(columns), queries, most)
         return Scan(handle, self._call(request, _engine.as_buffer))
 
     @property

@@ -3,8 +3,7 @@
 import datetime as dt
 import enum
 import math
-from collections.abc import Iterable
-from collections.abc import Set as AbstractSet
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -63,12 +62,20 @@ def _packable(value: object) -> object:
         case int():
             raise InvalidError(f"{value} is past 64 bits: for a decimal column, give a Decimal")
         case np.datetime64():
-            return _of_arrow(pa.array(np.array([value]))[0])
+            return _of_arrow(times_of(np.array([value]))[0])
         case pa.Scalar():
             return _of_arrow(value)
-        case Iterable() if not isinstance(value, AbstractSet):  # whose order means nothing
+        case np.ndarray() | Sequence():  # and no other iterable: a mapping would give its names
             return list(value)
     raise InvalidError(f"a value of the type {type(value).__name__} is not allowed there")
+
+
+def times_of(times: "np.ndarray[Any, Any]") -> "pa.Array[Any]":
+    """Converts NumPy's, which have more units than Arrow's."""
+    if times.dtype != "datetime64[D]":
+        times = times.astype(np.promote_types(times.dtype, "datetime64[s]"))
+    converted: pa.Array[Any] = pa.array(times)
+    return converted
 
 
 def _digits(code: _Code, count: int) -> msgpack.ExtType:

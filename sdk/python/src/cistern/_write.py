@@ -6,7 +6,7 @@ from typing import Literal
 
 from cistern import _engine, _options, _records, _source
 from cistern._errors import InvalidError, RefusedError
-from cistern._keys import ArrowStream
+from cistern._frames import ArrowStream
 from cistern._options import Location, Size
 from cistern._progress import Progress
 
@@ -68,18 +68,15 @@ def write(
     key_names = _options.names_of(key)
     options = _options.encode(
         key=key_names,
-        append=append,
-        incremental=incremental,
+        **_options.flags(append=append, incremental=incremental, compact=compact),
+        **_options.flags(publish=publish, force=force),
         edition=edition,
-        publish=publish,
-        force=force,
         on_duplicate=on_duplicate,
-        metadata=metadata,
-        expect=expect,
+        metadata=_options.texts_of("metadata", metadata),
+        expect=_options.texts_of("expect", expect),
         base=base,
         stream=stream,
         batch=batch,
-        compact=compact,
         partition_key=_options.names_of(partition_key),
         partitioner=partitioner,
         partitions=partitions,
@@ -119,5 +116,5 @@ def _advice(refused: RefusedError) -> str:
         arguments.append("force=True")
     if refused.needs_discard_newer:
         arguments.append(f"discard_newer=True, base={refused.version}")
-    release = "cistern.release(table), then " if refused.needs_release else ""
-    return f"To commit it anyway: {release}cistern.publish(table, {', '.join(arguments)})"
+    release = "cistern.release(location), then " if refused.needs_release else ""
+    return f"To commit it anyway: {release}cistern.publish(location, {', '.join(arguments)})"

@@ -11,7 +11,10 @@ import (
 	"github.com/cistern/cistern/writer"
 )
 
-var errInternal = errors.New("a fault in Cistern itself")
+var (
+	errInternal = errors.New("a fault in Cistern itself")
+	errTimeout  = errors.New("the read passed its timeout")
+)
 
 // exceptions names Python's class for each error. The first that matches counts.
 var exceptions = []struct {
@@ -32,6 +35,7 @@ var exceptions = []struct {
 	{admin.ErrNeedsGroup, "NeedsGroupError"},
 	{writer.ErrDuplicateKey, "DuplicateKeyError"},
 	{reader.ErrInvalid, "InvalidError"},
+	{errTimeout, "TimedOutError"},
 	{context.DeadlineExceeded, "TimedOutError"},
 	{fs.ErrPermission, "AccessDeniedError"},
 }

@@ -105,6 +105,9 @@ func (k *keyList) readColumn(field arrow.Field, values arrow.Array, column *sche
 	if !given.Type.Kind.CanBeKey() || shape.TimeSpan() != "" {
 		return errs.Invalid("the keys have Arrow's %s for column %q, of type %s", field.Type, column.Name, column.Type)
 	}
+	if given.Type.Kind == schema.String && cell.IsBytes(&column.Type) && !shape.DependsOnTable() {
+		given = shape.ColumnToward(&schema.Type{Kind: schema.Binary}) // a stored string need not be UTF-8
+	}
 	vector := &batch.VectorsOf([]schema.Column{given}).Columns[0].Vector
 	read := arrowconv.Decoder{}.Reader(values, &given.Type, 0)
 	for err == nil && vector.Len() < values.Len() {

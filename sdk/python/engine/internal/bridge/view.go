@@ -69,8 +69,8 @@ func (v *view) inTime(ctx context.Context, r *request, work func(context.Context
 	ctx, cancel := context.WithDeadline(ctx, r.began.Add(v.timeout))
 	defer cancel()
 	err := work(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("the read passed its timeout of %s: %w", v.timeout, err)
+	if errors.Is(err, context.DeadlineExceeded) && time.Since(r.began) >= v.timeout {
+		return fmt.Errorf("%w of %s", errTimeout, v.timeout)
 	}
 	return err
 }

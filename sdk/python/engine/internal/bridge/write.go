@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -24,6 +25,7 @@ type write struct {
 	cancel context.CancelFunc
 	// batches hands each one over. Only commitWrite sends nil, so no other way of ending can commit a part of the rows.
 	batches  chan arrow.RecordBatch
+	consumed chan struct{} // told when the writer is done with each
 	progress atomic.Pointer[progress]
 
 	ended  chan struct{}
@@ -37,10 +39,14 @@ type writeResult struct {
 	MergeError *string `json:"merge_error"`
 }
 
-// close waits, so that a write that is given up has deleted its files.
+// close gives a write that is given up some time to delete its files, since the process may be about to exit.
 func (w *write) close() {
+	const mostCleanupTime = 3 * time.Second
 	w.cancel()
-	<-w.ended
+	select {
+	case <-w.ended:
+	case <-time.After(mostCleanupTime):
+	}
 }
 
 func beginWrite(ctx context.Context, r *request) error {
@@ -70,7 +76,7 @@ func beginWrite(ctx context.Context, r *request) error {
 	if base.Manifest.Version == 0 && len(options.Key) == 0 {
 		return errs.Invalid("there is no table in %s to take the key from: give key to make one", url)
 	}
-	w := &write{batches: make(chan arrow.RecordBatch), ended: make(chan struct{})}
+	w := &write{batches: make(chan arrow.RecordBatch), consumed: make(chan struct{}, 1), ended: make(chan struct{})}
 	var running context.Context
 	running, w.cancel = context.WithCancel(context.Background())
 	go w.run(running, st, options)
@@ -86,7 +92,7 @@ func (w *write) run(ctx context.Context, st store.Store, options writer.Options)
 			p.set(done, total)
 		}
 	}
-	source := &pushedBatches{ctx: ctx, batches: w.batches}
+	source := &pushedBatches{ctx: ctx, batches: w.batches, consumed: w.consumed}
 	defer source.Release()
 	if w.err = source.awaitSchema(); w.err != nil {
 		return
@@ -101,7 +107,7 @@ func (w *write) run(ctx context.Context, st store.Store, options writer.Options)
 	}
 }
 
-// addBatch returns once the writer has come to the batch, so the source makes the next one meanwhile.
+// addBatch returns only when the writer is done with the batch, since a source may fill the same memory again.
 func addBatch(ctx context.Context, r *request) error {
 	w := takeHandle[*write](&r.arguments)
 	if r.batch == nil {
@@ -113,10 +119,21 @@ func addBatch(ctx context.Context, r *request) error {
 	select {
 	case w.batches <- r.batch:
 		r.batch = nil
+	case <-w.ended:
+	case <-ctx.Done():
+	}
+	return w.await(ctx, w.consumed)
+}
+
+// await returns at an event, or with the outcome if the write ends first.
+func (w *write) await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
 		return nil
 	case <-w.ended:
 		return w.err
 	case <-ctx.Done():
+		w.cancel()
 		return ctx.Err()
 	}
 }
@@ -127,11 +144,13 @@ func commitWrite(ctx context.Context, r *request) error {
 		return r.err
 	}
 	w.progress.Store(&r.progress)
-	defer context.AfterFunc(ctx, w.cancel)()
 	select {
 	case w.batches <- nil:
 	case <-w.ended:
+	case <-ctx.Done():
 	}
-	<-w.ended
-	return r.describe(w.result, w.err)
+	if err := w.await(ctx, nil); err != nil {
+		return err
+	}
+	return r.describe(w.result, nil)
 }

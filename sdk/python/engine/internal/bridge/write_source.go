@@ -11,12 +11,13 @@ import (
 
 // pushedBatches implements array.RecordReader.
 type pushedBatches struct {
-	ctx     context.Context
-	batches <-chan arrow.RecordBatch
-	schema  *arrow.Schema
-	current arrow.RecordBatch
-	isAhead bool // current has come, but Next has not yet moved to it
-	err     error
+	ctx      context.Context
+	batches  <-chan arrow.RecordBatch
+	consumed chan<- struct{}
+	schema   *arrow.Schema
+	current  arrow.RecordBatch
+	isAhead  bool // current has come, but Next has not yet moved to it
+	err      error
 }
 
 func (p *pushedBatches) awaitSchema() error {
@@ -33,7 +34,10 @@ func (p *pushedBatches) Next() bool {
 		p.isAhead = false
 		return true
 	}
-	p.Release()
+	if p.current != nil {
+		p.Release()
+		p.consumed <- struct{}{}
+	}
 	select {
 	case p.current = <-p.batches:
 	case <-p.ctx.Done():
