@@ -1,8 +1,6 @@
 package arrowenc
 
 import (
-	"encoding/binary"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/cistern/cistern/internal/batch"
@@ -151,20 +149,7 @@ func (c *column) appendFloats(items []byte) {
 	if c.field.Type.Kind == schema.Float64 {
 		width = 8
 	}
-	before := len(c.values)
-	switch {
-	case !c.field.Nullable:
-		copy(extend(&c.values, len(items)), items)
-	case width == 4:
-		added := arrow.GetData[uint32](extend(&c.values, len(items)/5*4))
-		for i := range added {
-			added[i] = binary.LittleEndian.Uint32(items[5*i+1 : 5*i+5])
-		}
-	default:
-		added := arrow.GetData[uint64](extend(&c.values, len(items)/9*8))
-		for i := range added {
-			added[i] = binary.LittleEndian.Uint64(items[9*i+1 : 9*i+9])
-		}
-	}
-	c.length += (len(c.values) - before) / width
+	added := extend(&c.values, cell.FloatBytes(c.field, items))
+	cell.CopyFloats(added, c.field, items)
+	c.length += len(added) / width
 }

@@ -64,12 +64,52 @@ func IsFloatListWithoutNulls(element *schema.Column, src []byte) bool {
 	default:
 		return false
 	}
-	for at := 0; element.Nullable && at < len(src); at += stride {
-		if src[at] != 1 {
-			return false
+	if !element.Nullable {
+		return len(src)%stride == 0
+	}
+	var wrong byte
+	for ; stride == 5 && len(src) >= 40; src = src[40:] { // an embedding's, eight at a time
+		s := (*[40]byte)(src)
+		wrong |= (s[0] ^ 1) | (s[5] ^ 1) | (s[10] ^ 1) | (s[15] ^ 1) | (s[20] ^ 1) | (s[25] ^ 1) | (s[30] ^ 1) | (s[35] ^ 1)
+	}
+	for ; len(src) >= stride; src = src[stride:] {
+		wrong |= src[0] ^ 1
+	}
+	return wrong == 0 && len(src) == 0
+}
+
+// FloatBytes returns the size of the floats in a list that IsFloatListWithoutNulls.
+func FloatBytes(element *schema.Column, src []byte) int {
+	switch {
+	case !element.Nullable:
+		return len(src)
+	case element.Type.Kind == schema.Float32:
+		return len(src) / 5 * 4
+	default:
+		return len(src) / 9 * 8
+	}
+}
+
+// CopyFloats puts the floats of such a list end to end, little-endian. dst must have their FloatBytes.
+func CopyFloats(dst []byte, element *schema.Column, src []byte) {
+	switch {
+	case !element.Nullable:
+		copy(dst, src)
+	case element.Type.Kind == schema.Float32:
+		for ; len(src) >= 20 && len(dst) >= 16; src, dst = src[20:], dst[16:] {
+			*(*[4]byte)(dst) = [4]byte(src[1:])
+			*(*[4]byte)(dst[4:]) = [4]byte(src[6:])
+			*(*[4]byte)(dst[8:]) = [4]byte(src[11:])
+			*(*[4]byte)(dst[12:]) = [4]byte(src[16:])
+		}
+		for ; len(src) > 0; src, dst = src[5:], dst[4:] {
+			*(*[4]byte)(dst) = [4]byte(src[1:])
+		}
+	default:
+		for ; len(src) > 0; src, dst = src[9:], dst[8:] {
+			*(*[8]byte)(dst) = [8]byte(src[1:])
 		}
 	}
-	return len(src)%stride == 0
 }
 
 // AppendNumbers is Append for many values, none of them null, of a field that cells hold as integers.

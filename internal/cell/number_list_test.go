@@ -40,3 +40,26 @@ func FuzzNumberList(f *testing.F) {
 		checkNumbers(t, data, schema.Float64, cell.Floats[float64])
 	})
 }
+
+func TestFloatListsOfEachLengthWithANullAnywhere(t *testing.T) {
+	for _, kind := range []schema.Kind{schema.Float32, schema.Float64} {
+		element := &schema.Column{Type: schema.Type{Kind: kind}, Nullable: true}
+		plain := &schema.Column{Type: element.Type}
+		for length := range 20 {
+			for null := range length + 1 {
+				var list, want []byte
+				for i := range length {
+					value := cell.Cell{Int: 0x01010101 + int64(i)<<8, Null: i == null} // its bytes look like marks
+					list = cell.Append(list, element, &value)
+					want = cell.Append(want, plain, &value)
+				}
+				require.Equal(t, null == length, cell.IsFloatListWithoutNulls(element, list))
+				if null == length {
+					got := make([]byte, cell.FloatBytes(element, list))
+					cell.CopyFloats(got, element, list)
+					require.Equal(t, string(want), string(got))
+				}
+			}
+		}
+	}
+}

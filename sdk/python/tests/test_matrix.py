@@ -91,6 +91,19 @@ def test_nulls_are_not_mistaken_for_a_shorter_list(path):
         cistern.open(path).get_matrix([2], ["e"])
 
 
+@pytest.mark.parametrize("stored", [pa.float32(), pa.float64(), pa.int16()])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_null_anywhere_in_a_list_of_any_type(path, stored, dtype):
+    lists = [[None if at == null else at for at in range(19)] for null in range(20)]
+    cistern.write(
+        pa.table({"id": range(20), "e": pa.array(lists, pa.list_(stored))}), path, key="id"
+    )
+    table = cistern.open(path)
+    values, _ = table.get_matrix(range(20), ["e"], dtype=dtype)
+    assert_array_equal(values, np.array(lists, dtype), strict=True)
+    assert table.get_many(range(20))["e"].to_pylist() == lists
+
+
 @pytest.mark.parametrize("nullable", [False, True])
 def test_more_keys_than_are_read_at_a_time(path, nullable):
     random = np.random.default_rng(1)

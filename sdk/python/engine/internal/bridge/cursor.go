@@ -10,13 +10,13 @@ import (
 // scanBatchBytes is about the size of a cursor's batches.
 const scanBatchBytes = 2 << 20
 
-// cursor is one pass over a scan. It reads a batch ahead, on a goroutine.
+// cursor is one pass over a scan. A goroutine reads the next rows while the caller's thread encodes and copies the last.
 type cursor struct {
-	view     *view
-	cancel   context.CancelFunc
-	messages chan []byte
-	spare    chan []byte
-	err      error // set before messages is closed
+	scan   *scan
+	cancel context.CancelFunc
+	filled chan *batch.Vectors
+	spare  chan *batch.Vectors
+	err    error // set before filled is closed
 }
 
 func (c *cursor) close() { c.cancel() }
@@ -27,28 +27,28 @@ func openCursor(ctx context.Context, r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	c := &cursor{view: s.view, messages: make(chan []byte), spare: make(chan []byte, 1)}
+	c := &cursor{scan: s, filled: make(chan *batch.Vectors), spare: make(chan *batch.Vectors, 1)}
 	var running context.Context
 	running, c.cancel = context.WithCancel(context.Background())
-	go c.produce(running, s)
+	go c.read(running)
 	return register(ctx, handle, c)
 }
 
-func (c *cursor) produce(ctx context.Context, s *scan) {
-	defer close(c.messages)
+func (c *cursor) read(ctx context.Context) {
+	defer close(c.filled)
 	defer recoverInto(&c.err)
-	work := s.projection.takeWorkspace()
-	defer s.projection.putWorkspace(work)
-	stream := s.projection.forScans()
-	c.err = s.view.read(ctx, func(call *table.Call) error {
-		return s.read(ctx, call, work.rows, scanBatchBytes, func(rows *batch.Vectors) error {
-			var message []byte
+	p := c.scan.projection
+	c.err = c.scan.view.read(ctx, func(call *table.Call) error {
+		return c.scan.read(ctx, call, batch.NewVectors(p.schema, p.slots), scanBatchBytes, func(lent *batch.Vectors) error {
+			var rows *batch.Vectors
 			select {
-			case message = <-c.spare:
+			case rows = <-c.spare:
 			default:
+				rows = lent.Empty()
 			}
+			rows.Swap(lent)
 			select {
-			case c.messages <- stream.AppendBatch(message[:0], rows):
+			case c.filled <- rows:
 				return nil
 			case <-ctx.Done():
 				return ctx.Err()
@@ -63,17 +63,17 @@ func nextBatch(ctx context.Context, r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	return c.view.inTime(ctx, r, func(ctx context.Context) error {
+	return c.scan.view.inTime(ctx, r, func(ctx context.Context) error {
 		select {
-		case message, ok := <-c.messages:
+		case rows, ok := <-c.filled:
 			if !ok {
 				return c.err
 			}
+			r.reply = c.scan.projection.forScans().AppendBatch(r.reply, rows)
 			select {
-			case c.spare <- r.reply:
+			case c.spare <- rows:
 			default:
 			}
-			r.reply = message
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()

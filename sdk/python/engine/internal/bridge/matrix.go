@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"encoding/binary"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -47,6 +46,10 @@ type matrix[T float] struct {
 	width  int
 	fill   T
 	before int // how many have been
+
+	// Memory for lists of the other width.
+	narrow []float32
+	wide   []float64
 }
 
 func fillMatrix[T float](ctx context.Context, r *request, in reading, widths []int, fill T) error {
@@ -129,7 +132,7 @@ func (m *matrix[T]) setLists(at, length int, column *batch.Vector) error {
 			for i := range dst {
 				dst[i] = m.fill
 			}
-		} else if items := column.Bytes(row); !copyFloats(dst, items, element) && m.setList(dst, items, element) != length {
+		} else if items := column.Bytes(row); !m.setFloats(dst, items, element) && m.setList(dst, items, element) != length {
 			return errs.Invalid("keys[%d]: column %q has a list of %d, but the matrix has %d columns for it",
 				m.before+row, column.Column.Name, listLength(items, element), length)
 		}
@@ -137,26 +140,32 @@ func (m *matrix[T]) setLists(at, length int, column *batch.Vector) error {
 	return nil
 }
 
-// copyFloats takes a valid list if it has just as many float32s as dst has room for, and no null.
-func copyFloats[T float](dst []T, items []byte, element *schema.Column) bool {
-	switch {
-	case element.Type.Kind != schema.Float32:
+// setFloats takes a list of just as many floats as dst has room for, with no null, as an embedding is.
+func (m *matrix[T]) setFloats(dst []T, items []byte, element *schema.Column) bool {
+	if !cell.IsFloatListWithoutNulls(element, items) {
 		return false
-	case !element.Nullable && len(items) == 4*len(dst):
-		for i := range dst {
-			dst[i] = T(math.Float32frombits(binary.LittleEndian.Uint32(items[4*i : 4*i+4])))
-		}
-		return true
-	case element.Nullable && len(items) == 5*len(dst):
-		present := byte(1)
-		for i := range dst {
-			item := items[5*i : 5*i+5]
-			present &= item[0]
-			dst[i] = T(math.Float32frombits(binary.LittleEndian.Uint32(item[1:])))
-		}
-		return present == 1
+	}
+	bytes := cell.FloatBytes(element, items)
+	switch isWide := element.Type.Kind == schema.Float64; {
+	case !isWide && bytes == 4*len(dst):
+		copyFloats(dst, &m.narrow, items, element)
+	case isWide && bytes == 8*len(dst):
+		copyFloats(dst, &m.wide, items, element)
 	default:
 		return false
+	}
+	return true
+}
+
+func copyFloats[T, Stored float](dst []T, scratch *[]Stored, items []byte, element *schema.Column) {
+	if same, ok := any(dst).([]Stored); ok {
+		cell.CopyFloats(arrow.GetBytes(same), element, items)
+		return
+	}
+	*scratch, _ = cell.Extend((*scratch)[:0], len(dst))
+	cell.CopyFloats(arrow.GetBytes(*scratch), element, items)
+	for i, stored := range *scratch {
+		dst[i] = T(stored)
 	}
 }
 
