@@ -13,7 +13,6 @@ import (
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/store"
 	"github.com/cistern/cistern/tools/internal/files/output"
-	"github.com/cistern/cistern/tools/internal/selection"
 )
 
 type rowChanges = iter.Seq2[admin.RowChange, error]
@@ -50,7 +49,7 @@ func printChangesAsJSON(c *console, key []schema.Column, changes rowChanges) err
 	for change, err := range changes {
 		var values []byte
 		if err == nil {
-			values, err = selection.KeyAsJSON(change.Key, key)
+			values, err = keyAsJSON(change.Key, key)
 		}
 		if err == nil {
 			line := append(out.AvailableBuffer(), `{"change":"`...)

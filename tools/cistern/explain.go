@@ -46,7 +46,7 @@ Later keys gain from what earlier ones read. An absent key is no error.`,
 
 func explainAsJSON(ctx context.Context, c *console, t *table, keys keySource) error {
 	return explainEach(ctx, c, t, keys, func(key cell.Row, e reader.Explanation) error {
-		values, err := selection.KeyAsJSON(selection.AppendValues(nil, key, t.key), t.key)
+		values, err := keyAsJSON(selection.AppendValues(nil, key, t.key), t.key)
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/internal/iox"
+	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
 	"github.com/cistern/cistern/tools/internal/files/text"
@@ -123,4 +124,18 @@ func describeKey(key cell.Row, columns []schema.Column) string {
 		parts[i] = columns[i].Name + "=" + output.Display(&key[i], &columns[i].Type)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// keyAsJSON spells a key as a JSON array.
+func keyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
+	array = append(make([]byte, 0, 64), '[')
+	for i, value := range key {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		if array, err = output.AppendJSON(array, new(selection.Cell(value, &columns[i].Type)), &columns[i].Type); err != nil {
+			return nil, err
+		}
+	}
+	return append(array, ']'), nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/schema"
-	"github.com/cistern/cistern/tools/internal/files/output"
 )
 
 // ParseKey fills dst, which is no longer than the key's columns, with what value reads for each.
@@ -42,20 +41,6 @@ func Cell(value any, t *schema.Type) cell.Cell {
 		panic(err)
 	}
 	return c
-}
-
-// KeyAsJSON spells a key as a JSON array.
-func KeyAsJSON(key reader.Key, columns []schema.Column) (array []byte, err error) {
-	array = append(make([]byte, 0, 64), '[')
-	for i, value := range key {
-		if i > 0 {
-			array = append(array, ',')
-		}
-		if array, err = output.AppendJSON(array, new(Cell(value, &columns[i].Type)), &columns[i].Type); err != nil {
-			return nil, err
-		}
-	}
-	return append(array, ']'), nil
 }
 
 // Slots returns where a schema stores some of its columns.

@@ -8,14 +8,13 @@ import (
 )
 
 // scanBatchBytes is about the size of a cursor's batches.
-const scanBatchBytes = 2 << 20
+const scanBatchBytes = 1 << 20
 
 // cursor is one pass over a scan. A goroutine reads the next rows while the caller's thread encodes and copies the last.
 type cursor struct {
 	scan   *scan
 	cancel context.CancelFunc
-	filled chan *batch.Vectors
-	spare  chan *batch.Vectors
+	filled chan *workspace
 	err    error // set before filled is closed
 }
 
@@ -27,7 +26,7 @@ func openCursor(ctx context.Context, r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	c := &cursor{scan: s, filled: make(chan *batch.Vectors), spare: make(chan *batch.Vectors, 1)}
+	c := &cursor{scan: s, filled: make(chan *workspace)}
 	var running context.Context
 	running, c.cancel = context.WithCancel(context.Background())
 	go c.read(running)
@@ -38,17 +37,14 @@ func (c *cursor) read(ctx context.Context) {
 	defer close(c.filled)
 	defer recoverInto(&c.err)
 	p := c.scan.projection
+	work := p.takeWorkspace()
+	defer p.putWorkspace(work)
 	c.err = c.scan.view.read(ctx, func(call *table.Call) error {
-		return c.scan.read(ctx, call, batch.NewVectors(p.schema, p.slots), scanBatchBytes, func(lent *batch.Vectors) error {
-			var rows *batch.Vectors
+		return c.scan.read(ctx, call, work.rows, scanBatchBytes, func(lent *batch.Vectors) error {
+			full := p.takeWorkspace()
+			full.rows.Swap(lent)
 			select {
-			case rows = <-c.spare:
-			default:
-				rows = lent.Empty()
-			}
-			rows.Swap(lent)
-			select {
-			case c.filled <- rows:
+			case c.filled <- full:
 				return nil
 			case <-ctx.Done():
 				return ctx.Err()
@@ -65,15 +61,12 @@ func nextBatch(ctx context.Context, r *request) error {
 	}
 	return c.scan.view.inTime(ctx, r, func(ctx context.Context) error {
 		select {
-		case rows, ok := <-c.filled:
+		case full, ok := <-c.filled:
 			if !ok {
 				return c.err
 			}
-			r.reply = c.scan.projection.forScans().AppendBatch(r.reply, rows)
-			select {
-			case c.spare <- rows:
-			default:
-			}
+			r.reply = c.scan.projection.forScans().AppendBatch(r.reply, full.rows)
+			c.scan.projection.putWorkspace(full)
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
