@@ -35,7 +35,8 @@ type KeyParser struct {
 	values text.Parser
 	keys   []cell.Row
 	cells  cell.Row
-	copied []byte // the text of FromText's values, which cells may borrow
+	first  cell.Row // the values so far of a joined key
+	copied []byte   // the text of FromText's values, which cells may borrow
 }
 
 func (p *KeyParser) reset() {

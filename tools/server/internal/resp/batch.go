@@ -29,6 +29,9 @@ type call struct {
 type lookup struct {
 	source *source
 	key    int
+	// alternatives follow it there, if its text can be cut in several ways. hasUntried says that there are yet more.
+	alternatives uint8
+	hasUntried   bool
 }
 
 // batch answers some calls in order, and gets the keys of each table together. It is used again for others.
@@ -191,7 +194,7 @@ func (b *batch) answerPinned() (failed int, _ error) {
 		s.begin()
 	}
 	for i := range b.left {
-		b.left[i].plan()
+		b.left[i].plan(b.claim)
 	}
 	b.failed = nil
 	err := b.writeReplies()
@@ -205,18 +208,18 @@ func (b *batch) answerPinned() (failed int, _ error) {
 }
 
 // plan tells the call's sources which keys and columns it needs.
-func (c *call) plan() {
+func (c *call) plan(claim *tiers.Claim) {
 	if c.err != nil {
 		return
 	}
 	var last *source
 	for i := range c.lookups {
-		l := &c.lookups[i]
-		l.key = len(l.source.keys)
-		if err := l.source.addKey(c.args[i]); err != nil {
+		l, err := c.lookups[i].source.addKey(claim, c.args[i])
+		if err != nil {
 			c.fail(l.source.table, err)
 			return
 		}
+		c.lookups[i] = l
 		if l.source != last && c.command.want != nil {
 			c.command.want(l.source, c.args)
 		}
@@ -290,13 +293,22 @@ func (b *batch) takeBack(start int64, cause error) {
 // row returns the place of a key's row among those of its source, which it fetches if need be.
 func (b *batch) row(l lookup) (int, error) {
 	s := l.source
-	if !s.hasFetched(l.key) {
-		if err := s.fetch(b.claim, l.key, max(b.chunkBytes()/len(b.sources), 1)); err != nil {
-			b.failed = s
-			return 0, err
+	last := l.key + int(l.alternatives)
+	for key := l.key; ; key++ {
+		if !s.hasFetched(key) {
+			if err := s.fetch(b.claim, key, max(b.chunkBytes()/len(b.sources), 1)); err != nil {
+				b.failed = s
+				return 0, err
+			}
+		}
+		row := key - s.first
+		switch {
+		case key == last && !l.hasUntried || !s.rows.IsAbsent(row):
+			return row, nil
+		case key == last:
+			return 0, errManyCuts
 		}
 	}
-	return l.key - s.first, nil
 }
 
 // spill follows each value of a reply.

@@ -15,6 +15,7 @@ var (
 	errWrongPassword = refuse("WRONGPASS", wire.Unauthorized, "invalid username-password pair or user is disabled.")
 	errReadOnly      = refuse("READONLY", invalid, "You can't write against a read only replica.")
 	errSyntax        = errs.Invalid("syntax error")
+	errManyCuts      = wire.Refuse(wire.TooLarge, "the key has too many separators to try each way of cutting it: give its table another key-separator")
 	errManyKeys      = wire.Refuse(wire.TooLarge, "a command may have at most %d keys or fields", wire.MaxKeys)
 )
 

@@ -6,8 +6,8 @@ import (
 
 	vectors "github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/tools/internal/files/output"
+	"github.com/cistern/cistern/tools/server/internal/request"
 )
 
 // maxPooledBytes is the largest buffer that is kept for another batch, outside any claim.
@@ -40,15 +40,10 @@ func newLayout(s *format.Schema) *layout {
 		l.byName[column.Name] = i
 		l.labels = append(l.labels, string(appendBulk(nil, column.Name)))
 	}
-	if rest := s.Stored[len(s.Key):]; len(rest) == 1 && isBytes(&rest[0]) {
+	if rest := s.Stored[len(s.Key):]; len(rest) == 1 && request.IsBytes(&rest[0]) {
 		l.value = l.byName[rest[0].Name]
 	}
 	return l
-}
-
-// isBytes reports whether a column's values are sent as they are stored.
-func isBytes(column *schema.Column) bool {
-	return column.Type.Kind == schema.String || column.Type.Kind == schema.Binary
 }
 
 // rowBuffer is Vectors, with the slots that they are for.

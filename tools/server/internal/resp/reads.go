@@ -1,5 +1,7 @@
 package resp
 
+import "github.com/cistern/cistern/tools/server/internal/request"
+
 // Each read has a function that says which columns it wants, and one that answers it.
 
 func wantValue(s *source, _ [][]byte) {
@@ -59,7 +61,7 @@ func (b *batch) writeField(s *source, column, row int) (err error) {
 	switch {
 	case values.Null(row):
 		b.out.null()
-	case isBytes(&s.layout.schema.Columns[column]):
+	case request.IsBytes(&s.layout.schema.Columns[column]):
 		b.out.bulk(values.Bytes(row))
 	default:
 		b.scratch, err = s.layout.fields.AppendClaimed(b.claim, b.scratch[:0], column, values, row)

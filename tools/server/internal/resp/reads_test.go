@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"sync"
@@ -121,6 +122,57 @@ func TestAKeyThatFitsNoTableIsAnErrorOfItsCommandAlone(t *testing.T) {
 		assert.Equal(t, bulks("row 4", "row 2"), replies[2], command)
 	}
 	assert.Equal(t, "-ERR unknown command 'a  +OK': COMMAND LIST has those that Cistern answers\r\n", c.do("a\r\n+OK"))
+}
+
+func TestAnyStringOfAKeyMayHoldTheSeparator(t *testing.T) {
+	type entry struct {
+		A    string `cistern:"a"`
+		N    int64  `cistern:"n"`
+		B    string `cistern:"b"`
+		C    string `cistern:"c"`
+		Text string `cistern:"text"`
+	}
+	words := []string{"", ":", "x", "x:", "1:x", "x::1"}
+	for _, separator := range []string{":", "::"} {
+		random := rand.New(rand.NewPCG(1, 2))
+		var rows []entry
+		texts := map[string]string{} // as Redis would have them
+		mget := []string{"MGET"}
+		for _, a := range words {
+			for _, b := range words {
+				for _, c := range words {
+					key := "items:" + strings.Join([]string{a, "1", b, c}, separator)
+					mget = append(mget, key)
+					if texts[key] == "" && random.IntN(3) == 0 {
+						texts[key] = rowText(len(rows), 20_000) // so that they take several fetches
+						rows = append(rows, entry{a, 1, b, c, texts[key]})
+					}
+				}
+			}
+		}
+		config := serving(tableOf(t, []string{"a", "n", "b", "c"}, rows...))
+		config.Tables[0].Keys.Separator = separator
+		c := dial(t, start(t, config).address)
+		var want []string
+		for _, key := range mget[1:] {
+			if texts[key] == "" {
+				want = append(want, null)
+			} else {
+				want = append(want, bulk(texts[key]))
+			}
+		}
+		assert.Equal(t, strings.ReplaceAll(array(want...), ".", ""), strings.ReplaceAll(c.do(mget...), ".", ""))
+	}
+
+	type pair struct {
+		A string `cistern:"a"`
+		B string `cistern:"b"`
+	}
+	long := strings.Repeat("x:", 40)
+	c := dial(t, start(t, serving(tableOf(t, []string{"a", "b"}, pair{"a", "b:c"}, pair{"a:b", "c"}, pair{"a", long}, pair{long, "z"}))).address)
+	assert.Equal(t, bulk("a"), c.do("HGET", "items:a:b:c", "a"))
+	assert.Equal(t, ":1\r\n", c.do("EXISTS", "items:a:"+long))
+	assert.Contains(t, c.do("EXISTS", "items:"+long+":z"), "-ERR the key has too many separators")
 }
 
 func TestPrefixesMayNotOverlap(t *testing.T) {

@@ -13,7 +13,12 @@ import (
 	"github.com/cistern/cistern/tools/server/internal/tables"
 )
 
-const unwanted = -1
+const (
+	unwanted = -1
+	// These allow for the memory of a parsed key, and of each of its values.
+	keyBytes      = 48
+	keyValueBytes = 40
+)
 
 // source is one table's part in a batch: its keys, in the order of the commands, and the rows of a stretch of them.
 type source struct {
@@ -23,6 +28,8 @@ type source struct {
 
 	parser request.KeyParser
 	keys   []cell.Row
+	// hasAlternatives says that there are more of those than the commands have.
+	hasAlternatives bool
 
 	// wantsAll, or else wanted, says which columns the commands need.
 	wantsAll bool
@@ -39,6 +46,7 @@ type source struct {
 // begin starts on the version that has been pinned. It must be followed by end.
 func (s *source) begin() {
 	s.layout = s.table.layoutOf(s.pin.Version.Schema)
+	s.hasAlternatives = false
 	s.wantsAll = false
 	for _, column := range s.wanted {
 		s.places[column] = unwanted
@@ -61,13 +69,20 @@ func (s *source) end() {
 }
 
 // addKey takes a key with the table's prefix, and borrows it.
-func (s *source) addKey(key []byte) error {
-	parsed, err := s.parser.AddJoined(key[len(s.table.KeyPrefix):], s.table.separator, s.layout.schema)
-	if err != nil {
-		return fmt.Errorf("the key %s does not fit the table %q: %w", text.Quote(key), s.table.Name, err)
+func (s *source) addKey(claim *tiers.Claim, key []byte) (lookup, error) {
+	if s.hasAlternatives { // the limit on a batch's keys no longer bounds them
+		if err := tiers.CoverBuffer(claim, len(s.keys)*(keyBytes+len(s.layout.schema.Key)*keyValueBytes)); err != nil {
+			return lookup{source: s}, err
+		}
 	}
-	s.keys = append(s.keys, parsed)
-	return nil
+	parsed, areAll, err := s.parser.AddJoined(key[len(s.table.KeyPrefix):], s.table.separator, s.layout.schema)
+	if err != nil {
+		return lookup{source: s}, fmt.Errorf("the key %s does not fit the table %q: %w", text.Quote(key), s.table.Name, err)
+	}
+	l := lookup{source: s, key: len(s.keys), alternatives: uint8(len(parsed) - 1), hasUntried: !areAll}
+	s.keys = append(s.keys, parsed...)
+	s.hasAlternatives = s.hasAlternatives || l.alternatives > 0
+	return l, nil
 }
 
 func (s *source) want(column int) {
