@@ -58,7 +58,7 @@ class Reader(Closing):
         """
         listed, batch = _keys.split(keys)
         request = ("get_many", *self._address, names_of(columns), listed)
-        return pa.ipc.open_stream(self._call(request, _engine.as_buffer, batch)).read_all()
+        return _engine.table_of(self._call(request, _engine.as_buffer, batch))
 
     def get_matrix(
         self,

@@ -19,7 +19,7 @@ class Scan(Closing):
 
     def __init__(self, handle: _engine.Handle, reply: pa.Buffer) -> None:
         is_whole = reply[-1]
-        self._rows = pa.ipc.open_stream(reply[:-1]).read_all()
+        self._rows = _engine.table_of(reply[:-1])
         self._handle = None if is_whole else handle
         self._closed = False
         if is_whole:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/batch"
@@ -42,7 +43,15 @@ func (k *keyList) readMany(r *request, columns []schema.Column) error {
 	}
 	a := r.arguments // a read may be made again
 	k.resize(a.count(), len(columns))
+	isInteger := len(columns) == 1 && isSigned(columns[0].Type.Kind)
 	for i, key := range k.rows {
+		if isInteger { // the usual key needs none of the rules
+			if number, rest, err := msgp.ReadInt64Bytes(a.rest); err == nil {
+				key[0] = cell.Cell{Int: number}
+				a.rest = rest
+				continue
+			}
+		}
 		if err := readKey(&a, columns, key); err != nil {
 			return fmt.Errorf("keys[%d]: %w", i, err)
 		}

@@ -123,7 +123,7 @@ func (v value) Operand(column *schema.Column) (cell.Cell, error) {
 	kind := column.Type.Kind
 	isFloat := kind == schema.Float32 || kind == schema.Float64
 	switch {
-	case v.typ == anInt && kind >= schema.Int8 && kind <= schema.Int64,
+	case v.typ == anInt && isSigned(kind),
 		v.typ == aBool && kind == schema.Bool,
 		v.typ == aDate && kind == schema.Date,
 		v.typ == anAwareTime && kind == schema.Timestamp,
@@ -137,7 +137,7 @@ func (v value) Operand(column *schema.Column) (cell.Cell, error) {
 		return bind.Operand(v.number, column)
 	case v.typ == aLargeInt && kind == schema.Decimal:
 		return cell.ParseDecimal(strconv.FormatUint(uint64(v.number), 10), &column.Type)
-	case v.typ == aLargeInt && (kind >= schema.Int8 && kind <= schema.Uint64 || isFloat):
+	case v.typ == aLargeInt && (isSigned(kind) || kind == schema.Uint64 || isFloat):
 		return bind.Operand(uint64(v.number), column)
 	case v.typ == aFloat && isFloat:
 		return bind.Operand(cell.Float64(v.number), column)
@@ -147,6 +147,8 @@ func (v value) Operand(column *schema.Column) (cell.Cell, error) {
 		return cell.Cell{}, errs.Invalid("%s is not a value of type %s%s", typeNames[v.typ], column.Type, v.advice(kind))
 	}
 }
+
+func isSigned(kind schema.Kind) bool { return kind >= schema.Int8 && kind <= schema.Int64 }
 
 func (v value) advice(kind schema.Kind) string {
 	switch {
