@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 )
 
 // featureRow is what a model reads: an id, 40 floats and a list of 64.
@@ -45,4 +46,14 @@ func newFeatureRow(r *rand.Rand, id int64) featureRow {
 func (f *featureRow) digest() uint64 {
 	sum := f.F00 + f.F20 + f.F39 + f.Embedding[0] + f.Embedding[len(f.Embedding)-1]
 	return uint64(f.ID)<<32 + uint64(math.Float32bits(sum))
+}
+
+func (f *featureRow) hasWholeNumber() bool {
+	isWhole := func(v float32) bool { return v == float32(int64(v)) }
+	for _, column := range reflect.ValueOf(&f.featureColumns).Elem().Fields() {
+		if isWhole(float32(column.Float())) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(f.Embedding, isWhole)
 }

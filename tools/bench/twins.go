@@ -164,6 +164,9 @@ func featureTwins(b *bench, store func(key string, object []byte) []string) twin
 	rows := make([]featureRow, b.scaled(100_000))
 	for i := range rows {
 		rows[i] = newFeatureRow(r, int64(i))
+		for rows[i].hasWholeNumber() { // Cistern would spell it 1.0, and encoding/json 1
+			rows[i] = newFeatureRow(r, int64(i))
+		}
 	}
 	return twinData[featureRow]{
 		dataset[featureRow]{rows: slices.Values(rows), options: writer.Options{Key: []string{"id"}}},
