@@ -12,7 +12,7 @@ import (
 )
 
 // groupKeys are looked up together: enough to keep the memory system busy, and few enough to stay in cache.
-const groupKeys = 16
+const groupKeys = 32
 
 // Reader finds rows in a version's files, for one goroutine. Using it again saves allocating. Package table's Backend
 // documents its methods. It must not be copied once it is bound.
