@@ -30,7 +30,7 @@ class Scan(Closing):
         return self._rows.schema
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        """Gives the rows in batches of about 2 MiB, reading one ahead."""
+        """Gives the rows in batches of about 1 MiB, reading one ahead."""
         self._check_open()
         if self._handle is None:
             return iter(self._rows.to_batches())
