@@ -263,6 +263,7 @@ def test_bad_rows_are_named(path):
         (pl.DataFrame({"id": [uuid.uuid4()]}), {}, "'id' has Polars' type Object"),
         (pd.DataFrame([[1, 2]], columns=["id", "id"]), {}, "Duplicate column"),
         (pd.DataFrame({"id": [DAY.date(), DAY]}), {}, "'id' mixes dates"),
+        (pd.DataFrame({"id": [DAY.date(), DAY], "v": 1}).set_index("id"), {}, "'id' mixes dates"),
         (pd.DataFrame({"id": [DAY, DAY.replace(tzinfo=dt.UTC)]}), {}, "'id' mixes dates"),
         (pd.DataFrame({"id": pd.Series([pd.Timestamp(1)], dtype=object)}), {}, "finer than"),
         (ids(1), {"columns": ["x"]}, "no 'x'"),

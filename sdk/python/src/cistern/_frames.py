@@ -35,10 +35,12 @@ def from_pandas(frame: Any) -> pa.Table:  # noqa: ANN401 - pandas is no dependen
         table = pa.Table.from_pandas(frame, preserve_index=True)
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise InvalidError(f"the data is not a table that Arrow can hold: {error}") from error
-    levels = (frame.index.get_level_values(at) for at in range(frame.index.nlevels))
-    for field, values in zip(table.schema, [*(c for _, c in frame.items()), *levels], strict=True):
-        if values.dtype == object and pa.types.is_temporal(field.type):
-            _check_times_alike(field.name, values.dropna())
+    for at, field in enumerate(table.schema):
+        if pa.types.is_temporal(field.type):
+            level = at - len(frame.columns)
+            values = frame.iloc[:, at] if level < 0 else frame.index.get_level_values(level)
+            if values.dtype == object:
+                _check_times_alike(field.name, values.dropna())
     return table
 
 
