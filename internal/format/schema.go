@@ -67,6 +67,22 @@ func (s *Schema) Slot(name string) (int, error) {
 	return s.Slots[at], err
 }
 
+// Select returns the slots and the columns that some names stand for. It refuses one that is named twice.
+func (s *Schema) Select(names []string) (slots []int, columns []schema.Column, _ error) {
+	for _, name := range names {
+		slot, err := s.Slot(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if slices.Contains(slots, slot) {
+			return nil, nil, errs.Invalid("column %q is named twice", name)
+		}
+		slots = append(slots, slot)
+		columns = append(columns, s.Stored[slot])
+	}
+	return slots, columns, nil
+}
+
 // Equal reports whether two schemas have the same columns, key and partition key.
 func (s *Schema) Equal(other *Schema) bool {
 	return slices.EqualFunc(s.Columns, other.Columns, schema.Column.Equal) && slices.Equal(s.Slots, other.Slots) &&

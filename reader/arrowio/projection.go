@@ -8,9 +8,7 @@ import (
 	"github.com/cistern/cistern/internal/batch"
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
-	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
-	"github.com/cistern/cistern/schema"
 )
 
 // The largest workspace that is kept for another call.
@@ -44,19 +42,11 @@ func newProjection[K any](s *format.Schema, names []string) (*projection[K], err
 	if len(names) == 0 {
 		names = format.Names(s.Columns)
 	}
-	p := &projection[K]{schema: s, encodeKey: encodeKey}
-	var columns []schema.Column
-	for _, name := range names {
-		slot, err := s.Slot(name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(p.slots, slot) {
-			return nil, errs.Invalid("column %q is named twice", name)
-		}
-		p.slots = append(p.slots, slot)
-		columns = append(columns, s.Stored[slot])
+	slots, columns, err := s.Select(names)
+	if err != nil {
+		return nil, err
 	}
+	p := &projection[K]{schema: s, slots: slots, encodeKey: encodeKey}
 	p.forGets = arrowenc.NewSchemaWithFound(columns)
 	p.forScans = arrowenc.NewSchema(columns)
 	return p, nil

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -80,18 +79,11 @@ func newProjection(s *format.Schema, encoded []byte) (*projection, error) {
 	if a.err != nil {
 		return nil, errs.Invalid("columns must be a list of names")
 	}
-	p := &projection{schema: s}
-	for _, name := range names {
-		slot, err := s.Slot(name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(p.slots, slot) {
-			return nil, errs.Invalid("column %q is named twice", name)
-		}
-		p.slots = append(p.slots, slot)
-		p.columns = append(p.columns, s.Stored[slot])
+	slots, columns, err := s.Select(names)
+	if err != nil {
+		return nil, err
 	}
+	p := &projection{schema: s, slots: slots, columns: columns}
 	p.forGets = sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchemaWithFound(p.columns).NewStream() })
 	p.forScans = sync.OnceValue(func() *arrowenc.Stream { return arrowenc.NewSchema(p.columns).NewStream() })
 	return p, nil
