@@ -27,6 +27,11 @@
       <artifactId>gson</artifactId>
       <version>2.13.2</version>
     </dependency>
+    <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>caffeine</artifactId>
+      <version>3.2.2</version>
+    </dependency>
     <!-- In Spark these two are Spark's own, so only calls that 3.5's versions have may be used. -->
     <dependency>
       <groupId>com.github.luben</groupId>

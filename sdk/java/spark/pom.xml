@@ -122,6 +122,7 @@
           <artifactSet>
             <includes>
               <include>${project.groupId}:*</include>
+              <include>com.github.ben-manes.caffeine:caffeine</include>
               <include>com.google.code.gson:gson</include>
               <include>com.google.flatbuffers:*</include>
               <include>org.reactivestreams:*</include>
@@ -130,6 +131,10 @@
             </includes>
           </artifactSet>
           <relocations>
+            <relocation>
+              <pattern>com.github.benmanes.caffeine</pattern>
+              <shadedPattern>cistern.shaded.caffeine</shadedPattern>
+            </relocation>
             <relocation>
               <pattern>com.google.flatbuffers</pattern>
               <shadedPattern>cistern.shaded.flatbuffers</shadedPattern>

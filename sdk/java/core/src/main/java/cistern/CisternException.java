@@ -18,7 +18,7 @@ public final class CisternException extends RuntimeException {
     UNSUPPORTED,
     /** A schema, option, key or row is not allowed. */
     INVALID,
-    /** The snapshot, scan or writer has been closed. */
+    /** The table, snapshot, scan or writer has been closed. */
     CLOSED,
     /** Two rows of one write have the same key. */
     DUPLICATE_KEY,
@@ -27,7 +27,9 @@ public final class CisternException extends RuntimeException {
     /** The commit may have landed. Look for its write id in the table's history. */
     COMMIT_UNKNOWN,
     /** The store failed. */
-    STORE
+    STORE,
+    /** Too many asynchronous calls are waiting for the store. This one did not start. */
+    BUSY
   }
 
   private final Reason reason;

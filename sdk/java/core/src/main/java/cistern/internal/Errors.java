@@ -32,6 +32,10 @@ public final class Errors {
     return of(Reason.NO_TABLE, "there is no table at %s", place);
   }
 
+  public static CisternException tableClosed() {
+    return of(Reason.CLOSED, "the table has been closed");
+  }
+
   public static CisternException store(String doing, IOException cause) {
     return new CisternException(Reason.STORE, doing + ": " + cause, cause);
   }

@@ -1,9 +1,7 @@
 package cistern.internal;
 
-import cistern.CisternException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
@@ -33,11 +31,7 @@ public final class Parallel<T, R> {
           1,
           TimeUnit.MINUTES,
           new SynchronousQueue<>(),
-          work -> {
-            Thread thread = new Thread(work, "cistern-io");
-            thread.setDaemon(true);
-            return thread;
-          });
+          Threads.daemons("cistern-io"));
 
   private final List<T> inputs;
   private final Function<T, R> call;
@@ -78,16 +72,10 @@ public final class Parallel<T, R> {
   private List<R> run() {
     work();
     try {
-      ended.get();
-    } catch (InterruptedException e) {
+      Threads.await(ended);
+    } finally {
+      // After an interrupt, no more calls start.
       ended.cancel(false);
-      Thread.currentThread().interrupt();
-      throw new CisternException(CisternException.Reason.STORE, "interrupted while waiting", e);
-    } catch (ExecutionException e) {
-      if (e.getCause() instanceof Error error) {
-        throw error;
-      }
-      throw (RuntimeException) e.getCause();
     }
     return IntStream.range(0, inputs.size()).mapToObj(results::get).toList();
   }

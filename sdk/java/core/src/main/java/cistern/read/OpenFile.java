@@ -3,7 +3,6 @@ package cistern.read;
 import static cistern.internal.Errors.corrupt;
 
 import cistern.CisternException;
-import cistern.Store;
 import cistern.cell.Cells;
 import cistern.internal.Errors;
 import cistern.internal.format.Block;
@@ -15,52 +14,38 @@ import cistern.internal.format.Node;
 import cistern.internal.format.Shape;
 import java.io.EOFException;
 import java.io.IOException;
-import java.lang.ref.SoftReference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One data file, for any number of threads. Its root is kept, and its leaves until the JVM wants
- * their memory. Threads that race to load a piece each get an equal one.
+ * One data file, for any number of threads. It keeps its root, and puts its leaves and blocks on a
+ * shelf.
  */
 final class OpenFile {
   /** {@code inPlace} marks the mapped blocks that have been checked, and need no inflating. */
-  record Leaf(Node node, boolean[] inPlace) {}
-
-  private record Top(
-      @Nullable ByteBuffer mapped,
-      Node root,
-      AtomicReferenceArray<@Nullable SoftReference<Leaf>> leaves) {
-    @Nullable Leaf kept(int child) {
-      SoftReference<Leaf> leaf = leaves.get(child);
-      return leaf == null ? null : leaf.get();
+  record Leaf(int number, Node node, boolean[] inPlace) {
+    int heapBytes() {
+      return node.heapBytes() + inPlace.length;
     }
   }
 
+  private record Top(@Nullable ByteBuffer mapped, Node root, Shelf shelf) {}
+
   final DataFile entry;
-  private final Store store;
+  private final Source source;
   private final String path;
   private final byte @Nullable [] rootCopy;
   private final Shape shape;
-  private final boolean mayMap;
   private volatile @Nullable Top top;
 
-  OpenFile(
-      Store store,
-      String path,
-      DataFile entry,
-      byte @Nullable [] rootCopy,
-      Shape shape,
-      boolean mayMap) {
-    this.store = store;
+  OpenFile(Source source, String path, DataFile entry, byte @Nullable [] rootCopy, Shape shape) {
+    this.source = source;
     this.path = path;
     this.entry = entry;
     this.rootCopy = rootCopy;
     this.shape = shape;
-    this.mayMap = mayMap;
   }
 
   Node root() {
@@ -69,15 +54,6 @@ final class OpenFile {
 
   boolean hasRoot() {
     return top != null;
-  }
-
-  boolean hasLeaf(int leaf) {
-    return top().kept(leaf) != null;
-  }
-
-  boolean hasBlock(int leaf, int block) {
-    Leaf kept = top().kept(leaf);
-    return kept != null && kept.inPlace[block];
   }
 
   boolean isMapped() {
@@ -93,39 +69,88 @@ final class OpenFile {
     return child;
   }
 
-  Leaf leaf(int child) {
-    Top loaded = top();
-    Leaf leaf = loaded.kept(child);
-    if (leaf == null) {
-      Node node = node(loaded.mapped, loaded.root.extent(child), true);
-      if (node.children() != loaded.root.count(child)) {
-        throw corrupt("%s: leaf %d does not have the blocks that the root counts", this, child);
-      }
-      leaf = new Leaf(node, new boolean[node.children()]);
-      loaded.leaves.set(child, new SoftReference<>(leaf));
-    }
-    return leaf;
+  Leaf leaf(int number) {
+    Leaf kept = keptLeaf(number);
+    return kept != null ? kept : load(leafPiece(number));
+  }
+
+  @Nullable Leaf keptLeaf(int number) {
+    return top().shelf.leaf(number);
   }
 
   /** A block that may be in mapped memory: call {@link #checkWhole} after reading it. */
-  Block block(Leaf leaf, int child) {
-    ByteBuffer mapped = top().mapped;
-    if (mapped != null && leaf.inPlace[child]) {
-      return new Block(mapped, leaf.node.offset(child), leaf.node.count(child))
-          .warm(leaf.node.front());
-    }
+  @Nullable Block keptBlock(Leaf leaf, int child) {
+    Node node = leaf.node;
+    return leaf.inPlace[child]
+        ? inPlace(node.offset(child), node.count(child), node.front())
+        : top().shelf.block(leaf.number, child);
+  }
+
+  /** Waits for a leaf or a block. To read a mapped one is quicker than to hand it to a thread. */
+  <T> T load(Piece<T> piece) {
+    return isMapped() ? piece.read() : source.loader().load(piece);
+  }
+
+  Piece<Node> rootPiece() {
+    return new Piece<>(this, Piece.NONE, Piece.NONE) {
+      @Override
+      @Nullable Node kept() {
+        return hasRoot() ? root() : null;
+      }
+
+      @Override
+      Node read() {
+        return readTop().root;
+      }
+    };
+  }
+
+  Piece<Leaf> leafPiece(int number) {
+    return new Piece<>(this, number, Piece.NONE) {
+      @Override
+      @Nullable Leaf kept() {
+        return keptLeaf(number);
+      }
+
+      @Override
+      Leaf read() {
+        return readLeaf(number);
+      }
+    };
+  }
+
+  /** As for {@link #keptBlock}. The piece does not keep the leaf in memory. */
+  Piece<Block> blockPiece(Leaf leaf, int child) {
+    int number = leaf.number;
     Extent extent = leaf.node.extent(child);
-    byte[] stored = read(extent.offset(), extent.length());
-    Block block = block(leaf.node, child, stored, 0);
-    leaf.inPlace[child] = mapped != null && !Compressor.isCompressed(stored, 0, stored.length);
-    return block;
+    int rows = leaf.node.count(child);
+    int front = leaf.node.front();
+    boolean[] marks = isMapped() ? leaf.inPlace : null;
+    return new Piece<>(this, number, child) {
+      @Override
+      @Nullable Block kept() {
+        return marks != null && marks[child]
+            ? inPlace(extent.offset(), rows, front)
+            : top().shelf.block(number, child);
+      }
+
+      @Override
+      Block read() {
+        byte[] stored = OpenFile.this.read(extent.offset(), extent.length());
+        Block block = checkBlock(extent, rows, stored, 0);
+        if (marks != null && !Compressor.isCompressed(stored, 0, stored.length)) {
+          marks[child] = true;
+        } else {
+          top().shelf.keepBlock(number, child, block, Compressor.plainLength(stored));
+        }
+        return block;
+      }
+    };
   }
 
   /** Checks and borrows a block that has been read into {@code bytes}. */
   Block block(Node leaf, int child, byte[] bytes, int at) {
-    Extent extent = leaf.extent(child);
-    return checked(
-        extent, bytes, at, () -> Block.open(bytes, at, extent.length(), shape, leaf.count(child)));
+    return checkBlock(leaf.extent(child), leaf.count(child), bytes, at);
   }
 
   /** The rest of the last page of a file that is cut reads as zeros, with no fault. */
@@ -145,7 +170,8 @@ final class OpenFile {
     byte[] bytes = new byte[length];
     try {
       if (mapped == null) {
-        store.read(path, offset, bytes);
+        source.loader().countFetch(length);
+        source.store().read(path, offset, bytes);
       } else {
         mapped.get(offset, bytes);
       }
@@ -157,18 +183,22 @@ final class OpenFile {
 
   private Top top() {
     Top loaded = top;
-    return loaded != null ? loaded : load();
+    if (loaded != null) {
+      return loaded;
+    }
+    source.loader().load(rootPiece());
+    return top;
   }
 
-  private synchronized Top load() {
+  private synchronized Top readTop() {
     Top loaded = top;
     if (loaded == null) {
-      ByteBuffer mapped = mayMap ? map() : null;
+      ByteBuffer mapped = source.mayMap() ? map() : null;
       Node root =
           rootCopy != null
               ? parse(rootCopy, entry.root(), false)
               : node(mapped, entry.root(), false);
-      loaded = new Top(mapped, root, new AtomicReferenceArray<>(root.children()));
+      loaded = new Top(mapped, root, source.shelves().apply(root.children()));
       top = loaded;
     }
     return loaded;
@@ -176,7 +206,7 @@ final class OpenFile {
 
   private @Nullable ByteBuffer map() {
     try {
-      ByteBuffer mapped = store.map(path).orElse(null);
+      ByteBuffer mapped = source.store().map(path).orElse(null);
       if (mapped != null && mapped.limit() < entry.size()) {
         throw new EOFException();
       }
@@ -184,6 +214,25 @@ final class OpenFile {
     } catch (IOException e) {
       throw Errors.reading(toString(), e);
     }
+  }
+
+  private Leaf readLeaf(int number) {
+    Top loaded = top();
+    Node node = node(loaded.mapped, loaded.root.extent(number), true);
+    if (node.children() != loaded.root.count(number)) {
+      throw corrupt("%s: leaf %d does not have the blocks that the root counts", this, number);
+    }
+    Leaf leaf = new Leaf(number, node, new boolean[node.children()]);
+    loaded.shelf.keepLeaf(number, leaf);
+    return leaf;
+  }
+
+  private Block inPlace(int offset, int rows, int front) {
+    return new Block(top().mapped, offset, rows).warm(front);
+  }
+
+  private Block checkBlock(Extent extent, int rows, byte[] bytes, int at) {
+    return checked(extent, bytes, at, () -> Block.open(bytes, at, extent.length(), shape, rows));
   }
 
   private Node node(@Nullable ByteBuffer mapped, Extent extent, boolean leaf) {
@@ -205,6 +254,6 @@ final class OpenFile {
 
   @Override
   public String toString() {
-    return store + "/" + path;
+    return source.store() + "/" + path;
   }
 }

@@ -1,7 +1,6 @@
 package cistern.read;
 
 import static cistern.CisternException.Reason.CLOSED;
-import static cistern.CisternException.Reason.NO_VERSION;
 import static cistern.internal.Errors.invalid;
 
 import cistern.Column;
@@ -11,53 +10,44 @@ import cistern.Layout;
 import cistern.Operation;
 import cistern.Schema;
 import cistern.Store;
-import cistern.internal.Edition;
 import cistern.internal.Errors;
 import cistern.internal.catalog.Catalog;
-import cistern.internal.catalog.Editions;
 import cistern.internal.catalog.Schemas;
-import cistern.internal.catalog.Version;
-import cistern.internal.format.Manifest;
 import cistern.internal.format.Names;
 import cistern.internal.format.RangeIndex;
 import cistern.internal.key.Keys;
 import cistern.internal.key.SparkHash;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 
 /**
- * One version of a table, for any number of threads. It never moves to another: open a new one for
- * that. Every failure is a {@link cistern.CisternException}, and none is taken for an absent key.
+ * One version of a table, for any number of threads. It never moves to another, as a {@link Table}
+ * does. Every failure is a {@link cistern.CisternException}, and none is taken for an absent key.
  *
  * <p>If a mapped file is cut short, or its disk fails, no wrong row is returned, but the JVM may
  * also throw its own {@link InternalError} in the thread that read it.
  */
 public final class Snapshot implements AutoCloseable {
-  /** What the manifest says besides its layers. */
-  private record Facts(Commit commit, boolean held, Map<String, Long> streams) {}
+  /** What a snapshot shares with those that are made from it. */
+  private record Shared(
+      Store store, Contents contents, Loader loader, AtomicBoolean closed, Runnable onClose) {}
 
-  private final Store store;
-  private final Facts facts;
+  private final Shared shared;
   private final Schema schema;
   private final View view;
-  private final AtomicBoolean closed;
 
-  private Snapshot(Store store, Facts facts, Schema schema, View view, AtomicBoolean closed) {
-    this.store = store;
-    this.facts = facts;
-    this.schema = schema;
+  private Snapshot(Shared shared, View view) {
+    this.shared = shared;
     this.view = view;
-    this.closed = closed;
+    schema = shared.contents.schema();
   }
 
   /** Opens the current version, in two round trips, or three if its pointer has no hints. */
   public static Snapshot open(Store store) {
     Catalog.Layers current = new Catalog(store).currentLayers();
-    return of(store, current.manifest(), current.indexes());
+    return plain(store, Contents.of(current.manifest(), current.indexes()));
   }
 
   /**
@@ -65,65 +55,41 @@ public final class Snapshot implements AutoCloseable {
    * A write is read by itself, but an incremental rebuild as the whole table that it would make.
    */
   public static Snapshot open(Store store, String version) {
-    Catalog catalog = new Catalog(store);
-    if (Names.isVersion(version)) {
-      return openRetained(store, current -> catalog.retained(current, Long.parseLong(version)));
-    } else if (version.startsWith(Edition.PREFIX)) {
-      String edition = Edition.checkName(version.substring(Edition.PREFIX.length()));
-      return openRetained(
-          store,
-          current ->
-              new Editions(catalog, current)
-                  .named(edition)
-                  .orElseThrow(
-                      () -> Errors.of(NO_VERSION, "%s retains no edition \"%s\"", store, edition)));
-    } else if (!Names.isWriteId(version)) {
-      throw invalid(
-          "the version \"%s\" is neither a number nor a write's id, nor edition=NAME", version);
-    }
-    RangeIndex index = catalog.write(version);
-    Facts facts = new Facts(index.write(), false, Map.of());
-    return of(store, facts, index.schema(), catalog.layers(index));
+    return plain(store, Contents.named(store, version));
   }
 
-  private static Snapshot openRetained(Store store, Function<Version, Version> findFromCurrent) {
-    Catalog catalog = new Catalog(store);
-    return catalog.withHead(
-        head -> {
-          Version current = head.orElseThrow(() -> Errors.noTable(store)).version();
-          Manifest manifest = findFromCurrent.apply(current).manifest();
-          return of(store, manifest, catalog.layers(manifest));
-        });
+  private static Snapshot plain(Store store, Contents contents) {
+    Source source = Source.plain(store, true);
+    List<OpenLayer> layers =
+        contents.indexes().stream().map(index -> OpenLayer.of(source, index)).toList();
+    return of(store, contents, layers, source.loader());
   }
 
-  private static Snapshot of(Store store, Manifest manifest, List<RangeIndex> indexes) {
-    Facts facts = new Facts(manifest.commit(), manifest.held(), manifest.streams());
-    return of(store, facts, manifest.schema(), indexes);
-  }
-
-  private static Snapshot of(Store store, Facts facts, Schema schema, List<RangeIndex> indexes) {
-    List<OpenLayer> layers = indexes.stream().map(index -> openLayer(store, index)).toList();
+  static Snapshot of(Store store, Contents contents, List<OpenLayer> layers, Loader loader) {
+    Schema schema = contents.schema();
     View view = new View(new Keys(schema), layers, schema.columns(), false);
-    return new Snapshot(store, facts, schema, view, new AtomicBoolean());
+    return new Snapshot(new Shared(store, contents, loader, new AtomicBoolean(), () -> {}), view);
   }
 
-  private static OpenLayer openLayer(Store store, RangeIndex index) {
-    Layer layer = new Layer(index.write().writeId(), index.schema(), index.layout(), index.files());
-    return new OpenLayer(store, layer, index.rootCopies(), true);
+  /** The same rows in a snapshot that is closed by itself, and then runs {@code onClose} once. */
+  Snapshot lend(Runnable onClose) {
+    return new Snapshot(
+        new Shared(shared.store, shared.contents, shared.loader, new AtomicBoolean(), onClose),
+        view);
   }
 
   public Commit commit() {
-    return facts.commit;
+    return shared.contents.commit();
   }
 
   /** Whether the table is held, so that only a rollback may change its rows. */
   public boolean isHeld() {
-    return facts.held;
+    return shared.contents.held();
   }
 
   /** The number of the last batch that a stream has committed, if it has committed any. */
   public Optional<Long> lastBatch(String stream) {
-    return Optional.ofNullable(facts.streams.get(stream));
+    return Optional.ofNullable(shared.contents.streams().get(stream));
   }
 
   /** The table's whole schema, whatever has been selected. */
@@ -179,7 +145,7 @@ public final class Snapshot implements AutoCloseable {
     if (!Names.isWriteId(writeId)) {
       throw invalid("\"%s\" is not a write's id", writeId);
     }
-    RangeIndex index = new Catalog(store).write(writeId);
+    RangeIndex index = new Catalog(shared.store).write(writeId);
     Operation operation = index.write().operation();
     Optional<String> misfit =
         operation == Operation.APPEND || operation == Operation.DELETE
@@ -189,17 +155,23 @@ public final class Snapshot implements AutoCloseable {
       throw invalid("the write %s cannot be a further layer: %s", writeId, misfit.get());
     }
     List<OpenLayer> layers = new ArrayList<>(view.layers);
-    layers.add(openLayer(store, index));
+    layers.add(OpenLayer.of(Source.plain(shared.store, true), index));
     return with(layers, view.projection.columns, view.yieldsDead);
   }
 
   public Optional<Row> get(Key key) {
-    return Lookup.get(openView(), view.keys.parseWhole(key));
+    return Lookup.get(openView(), view.keys.parseWhole(key), shared.loader);
   }
 
   /** An answer for each key, in order. Each root, leaf and block is read once, and many at once. */
   public List<Optional<Row>> getMany(List<Key> keys) {
-    return Lookup.getMany(openView(), keys.stream().map(view.keys::parseWhole).toList());
+    Batch batch = batch(keys);
+    shared.loader.finish(batch);
+    return batch.rows();
+  }
+
+  Batch batch(List<Key> keys) {
+    return new Batch(openView(), keys.stream().map(view.keys::parseWhole).toList(), shared.loader);
   }
 
   /** The rows of each query in turn, in key order. */
@@ -238,12 +210,13 @@ public final class Snapshot implements AutoCloseable {
    */
   @Override
   public void close() {
-    closed.set(true);
+    if (!shared.closed.getAndSet(true)) {
+      shared.onClose.run();
+    }
   }
 
   private Snapshot with(List<OpenLayer> layers, List<Column> columns, boolean yieldsDead) {
-    return new Snapshot(
-        store, facts, schema, new View(view.keys, layers, columns, yieldsDead), closed);
+    return new Snapshot(shared, new View(view.keys, layers, columns, yieldsDead));
   }
 
   private static long positive(long targetBytes) {
@@ -258,7 +231,7 @@ public final class Snapshot implements AutoCloseable {
   }
 
   private View openView() {
-    if (closed.get()) {
+    if (shared.closed.get()) {
       throw Errors.of(CLOSED, "the snapshot has been closed");
     }
     return view;

@@ -19,6 +19,7 @@ import java.io.InputStream;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -35,8 +36,8 @@ public final class Catalog {
   /** Bounds what is read on the pointer's word alone. It is enough for 100,000 files. */
   private static final int MOST_HINTED_BYTES = 32 << 20;
 
-  /** A manifest and its range indexes, oldest first. */
-  public record Layers(Manifest manifest, List<RangeIndex> indexes) {}
+  /** A manifest, the pointer that led to it, and its range indexes, oldest first. */
+  public record Layers(byte[] pointer, Manifest manifest, List<RangeIndex> indexes) {}
 
   private final Store store;
 
@@ -70,8 +71,30 @@ public final class Catalog {
    * The current version's manifest and range indexes: two round trips, if the pointer has hints.
    */
   public Layers currentLayers() {
+    return withPointer(pointer(), pointer -> layersAt(required(pointer), Map.of(), true));
+  }
+
+  /**
+   * Returns {@code before} itself, having read only the pointer, if that has not changed. Otherwise
+   * a layer that both versions have is not read again, and has the very same range index.
+   */
+  public Layers currentLayers(Layers before, boolean useHints) {
     return withPointer(
-        pointer(), pointer -> followWithHints(pointer.orElseThrow(() -> Errors.noTable(store))));
+        pointer(),
+        pointer -> {
+          if (Arrays.equals(required(pointer), before.pointer)) {
+            return before;
+          }
+          Map<Reference, RangeIndex> known = new HashMap<>();
+          for (int i = 0; i < before.indexes.size(); i++) {
+            known.put(before.manifest.layers().get(i).index(), before.indexes.get(i));
+          }
+          return layersAt(required(pointer), known, useHints);
+        });
+  }
+
+  private byte[] required(Optional<byte[]> pointer) {
+    return pointer.orElseThrow(() -> Errors.noTable(store));
   }
 
   private <T> T withPointer(Optional<byte[]> first, Function<Optional<byte[]>, T> read) {
@@ -103,15 +126,18 @@ public final class Catalog {
     return new Head(pointer, version(in(Store.POINTER, () -> Pointer.decode(pointer))));
   }
 
-  private Layers followWithHints(byte[] pointer) {
+  private Layers layersAt(byte[] pointer, Map<Reference, RangeIndex> known, boolean useHints) {
     Reference reference = in(Store.POINTER, () -> Pointer.decode(pointer));
+    List<Pointer.Hint> hints = new ArrayList<>(useHints ? Pointer.hints(pointer) : List.of());
+    known.keySet().forEach(index -> hints.removeIf(hint -> hint.path().equals(index.path())));
     Map<Reference, byte[]> hinted = new ConcurrentHashMap<>();
-    AtomicReference<Manifest> manifest = new AtomicReference<>();
+    AtomicReference<Manifest> read = new AtomicReference<>();
     Parallel.both(
-        () -> manifest.set(version(reference).manifest()),
-        () -> Parallel.map(affordable(Pointer.hints(pointer)), hint -> loadHinted(hint, hinted)));
+        () -> read.set(version(reference).manifest()),
+        () -> Parallel.map(affordable(hints), hint -> loadHinted(hint, hinted)));
+    Manifest manifest = read.get();
     return new Layers(
-        manifest.get(), layers(manifest.get().layers(), manifest.get().schema(), hinted));
+        pointer, manifest, layers(manifest.layers(), manifest.schema(), hinted, known));
   }
 
   private static List<Pointer.Hint> affordable(List<Pointer.Hint> hints) {
@@ -179,7 +205,7 @@ public final class Catalog {
 
   /** A version's range indexes, oldest first, read together. */
   public List<RangeIndex> layers(Manifest manifest) {
-    return layers(manifest.layers(), manifest.schema(), Map.of());
+    return layers(manifest.layers(), manifest.schema(), Map.of(), Map.of());
   }
 
   /**
@@ -188,20 +214,23 @@ public final class Catalog {
   public List<RangeIndex> layers(RangeIndex write) {
     return write.overlay() == null
         ? List.of(write)
-        : layers(write.overlay().layers(), write.schema(), Map.of());
+        : layers(write.overlay().layers(), write.schema(), Map.of(), Map.of());
   }
 
   private List<RangeIndex> layers(
-      List<Manifest.Layer> layers, Schema table, Map<Reference, byte[]> loaded) {
+      List<Manifest.Layer> layers,
+      Schema table,
+      Map<Reference, byte[]> loaded,
+      Map<Reference, RangeIndex> known) {
     return Parallel.map(
         layers,
         layer -> {
-          byte[] bytes =
-              Objects.requireNonNullElseGet(loaded.get(layer.index()), () -> load(layer.index()));
+          RangeIndex index =
+              Objects.requireNonNullElseGet(
+                  known.get(layer.index()), () -> rangeIndex(layer.index(), loaded));
           return in(
               layer.index().path(),
               () -> {
-                RangeIndex index = RangeIndex.decode(bytes);
                 if (index.overlay() != null) {
                   throw corrupt("it has an overlay, and so cannot be a layer");
                 } else if (!Manifest.Layer.of(index, layer.index()).equals(layer)) {
@@ -214,6 +243,11 @@ public final class Catalog {
                 return index;
               });
         });
+  }
+
+  private RangeIndex rangeIndex(Reference reference, Map<Reference, byte[]> loaded) {
+    byte[] bytes = Objects.requireNonNullElseGet(loaded.get(reference), () -> load(reference));
+    return in(reference.path(), () -> RangeIndex.decode(bytes));
   }
 
   /** The range index of a write, which need not be in any version. */

@@ -6,6 +6,7 @@ import cistern.internal.Limits;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -13,6 +14,9 @@ import org.roaringbitmap.RoaringBitmap;
 public final class Node {
   static final int TRAILER_BYTES = 12;
   static final int BYTES_PER_CHILD = 14;
+
+  /** The objects of one of a bitmap's containers, apart from its values. */
+  private static final int CONTAINER_BYTES = 64;
 
   private final ByteBuffer bytes;
   private final int lines;
@@ -75,6 +79,19 @@ public final class Node {
 
   public boolean isDead(int child, int row) {
     return dead != null && dead.contains(child << 16 | row);
+  }
+
+  /** Tells which of a block's rows are dead, without keeping the node's bytes in memory. */
+  public IntPredicate deadRows(int child) {
+    RoaringBitmap rows = dead;
+    return rows == null ? row -> false : row -> rows.contains(child << 16 | row);
+  }
+
+  /** The heap that its bytes and its bitmap take. */
+  public int heapBytes() {
+    return dead == null
+        ? bytes.capacity()
+        : bytes.capacity() + dead.getSizeInBytes() + CONTAINER_BYTES * dead.getContainerCount();
   }
 
   private int entry(int child) {
