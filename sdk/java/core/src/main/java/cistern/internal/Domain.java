@@ -31,6 +31,10 @@ public record Domain(long least, long greatest) {
     return least <= value && value <= greatest;
   }
 
+  public boolean hasEveryInteger() {
+    return least == Long.MIN_VALUE && greatest == Long.MAX_VALUE;
+  }
+
   /** Whether a stored string is of the column's type. Nested items are checked as they are read. */
   public static boolean has(Column column, byte[] value) {
     return column.kind() != Kind.DECIMAL

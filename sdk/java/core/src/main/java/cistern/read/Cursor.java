@@ -4,16 +4,16 @@ import cistern.CisternException;
 import cistern.cell.Cells;
 import cistern.internal.Bytes;
 import cistern.internal.format.Block;
+import cistern.internal.format.BlockColumn;
 import cistern.internal.format.Filter;
 import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
-import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Walks the records of one lane that are within a range's bounds, in key order. It reads
- * neighbouring blocks together, more each time, and none past the range's end.
+ * Walks the records of one lane that are within a range's bounds, in the range's order. It reads
+ * neighbouring blocks together, more each time, and none past the range's end or its limit.
  */
 final class Cursor {
   private static final int FIRST_READ_BYTES = 128 << 10;
@@ -21,55 +21,92 @@ final class Cursor {
   /** Of two records with one key, that of the higher layer stands. */
   final int layer;
 
-  /** The current record's key, once {@link #loadKey} has been called. */
+  /** The key that {@link #loadKey} read last. */
   final Cells key;
 
-  /** No record has a key below this, which is known before anything is read. */
+  /** No record comes before this key, which is known before anything is read. */
   final Cells floor;
 
+  private final Keys keys;
   private final RowDecoder decoder;
   private final KeyRange range;
-  private final Iterator<OpenFile> files;
+  private final List<OpenFile> lane;
   private final int mostReadBytes;
   private final @Nullable Long filterHash;
-  private final Span leaves = new Span();
-  private final Span blocks = new Span();
-  private final Span rows = new Span();
+
+  /** 1 forwards, and -1 in reverse. */
+  private final int direction;
+
+  // The files, leaves and blocks that have yet to be entered, and the rows yet to be passed.
+  private final Places files = new Places();
+  private final Places leaves = new Places();
+  private final Places blocks = new Places();
+  private final Places rows = new Places();
 
   private @Nullable OpenFile file;
   private @Nullable Node leaf;
   private @Nullable Block block;
+
+  /** The block's place in the leaf. */
+  private int child;
+
+  /** The block's projected columns, once a batch has asked for them. */
+  private @Nullable BlockColumn @Nullable [] columns;
+
   private byte[] window = new byte[0];
   private int windowOffset;
   private int readBytes;
+  private long passedRows;
 
-  /** A place among a node's children or a block's rows, and where the range ends there. */
-  private static final class Span {
-    int at;
-    int end;
+  /** Some of a lane's files, a node's children or a block's rows. */
+  private final class Places {
+    int next;
+    int left;
 
-    boolean advance() {
-      return ++at < end;
+    void set(int from, int to) {
+      next = direction > 0 ? from : to - 1;
+      left = Math.max(0, to - from);
+    }
+
+    int ahead(int count) {
+      return next + direction * count;
+    }
+
+    /** Returns the first of them. */
+    int take(int count) {
+      int first = next;
+      next = ahead(count);
+      left -= count;
+      return first;
     }
   }
 
-  Cursor(View view, int layer, List<OpenFile> files, KeyRange range, int mostReadBytes) {
-    Keys keys = view.keys;
+  Cursor(View view, int layer, List<OpenFile> lane, KeyRange range, int mostReadBytes) {
     this.layer = layer;
-    this.files = files.iterator();
+    this.lane = lane;
     this.range = range;
     this.mostReadBytes = mostReadBytes;
+    keys = view.keys;
     decoder = view.decoders[layer];
+    direction = range.reverse() ? -1 : 1;
+    files.set(0, lane.size());
     key = new Cells(keys.size());
-    floor = files.get(0).entry.first();
+    floor = range.floor(keys, lane.get(files.next).entry);
     readBytes = Math.min(FIRST_READ_BYTES, mostReadBytes);
     Cells partitionKey = range.partitionKey(keys);
     filterHash = partitionKey == null ? null : Filter.hash(keys, partitionKey, new Bytes());
   }
 
-  /** Moves to the next record, or at first to the first. */
-  boolean advance() {
-    while (!rows.advance()) {
+  /** Whether its floor is outside the range, and so leaves it free to have the very first key. */
+  boolean mayBeFirst() {
+    return range.reverse()
+        ? range.end().precedes(keys, floor)
+        : !range.start().precedes(keys, floor);
+  }
+
+  /** Whether there is a current record. It reads on if the block has been passed. */
+  boolean hasRecord() {
+    while (rows.left == 0) {
       if (!nextBlock()) {
         return false;
       }
@@ -77,53 +114,124 @@ final class Cursor {
     return true;
   }
 
-  void loadKey() {
-    block.readKey(rows.at, key);
+  /** The current record, and those after it in its block. */
+  int leftInBlock() {
+    return rows.left;
   }
 
-  boolean isDead() {
-    return leaf.isDead(blocks.at, rows.at);
+  /** How many of those come before a key, as the current one must. Few take few comparisons. */
+  int countBefore(Cells rival) {
+    int before = 0;
+    int notBefore = 1;
+    while (notBefore < rows.left && isBefore(notBefore, rival)) {
+      before = notBefore;
+      notBefore *= 2;
+    }
+    notBefore = Math.min(notBefore, rows.left);
+    while (notBefore - before > 1) {
+      int middle = (before + notBefore) >>> 1;
+      if (isBefore(middle, rival)) {
+        before = middle;
+      } else {
+        notBefore = middle;
+      }
+    }
+    return notBefore;
+  }
+
+  void pass(int count) {
+    rows.take(count);
+    passedRows += count;
+  }
+
+  /** Reads the key of the record that is this far past the current one. */
+  Cells loadKey(int ahead) {
+    block.readKey(rows.ahead(ahead), key);
+    return key;
+  }
+
+  boolean mayHaveDead() {
+    return leaf.hasDead();
+  }
+
+  boolean isDead(int ahead) {
+    return leaf.isDead(child, rows.ahead(ahead));
   }
 
   Row decode() {
     try {
-      return decoder.decode(block, rows.at, isDead());
+      return decoder.decode(block, rows.next, isDead(0));
     } catch (CisternException e) {
       throw e.at(String.valueOf(file));
     }
   }
 
+  /** Copies some of the next {@code count} records, which are live, and returns how many. */
+  int copyTo(RowBatch batch, int count) {
+    if (columns == null) {
+      columns = decoder.columns(block);
+    }
+    try {
+      // A block unpacks only forwards.
+      return batch.add(columns, rows.next, range.reverse() ? 1 : count);
+    } catch (CisternException e) {
+      throw e.at(String.valueOf(file));
+    }
+  }
+
+  private boolean isBefore(int ahead, Cells rival) {
+    return direction * block.compareKey(rows.ahead(ahead), rival) < 0;
+  }
+
   private boolean nextBlock() {
-    while (!blocks.advance()) {
+    while (blocks.left == 0) {
       if (!nextLeaf()) {
         return false;
       }
     }
-    int offset = leaf.offset(blocks.at);
-    if (offset < windowOffset || leaf.extent(blocks.at).end() > windowOffset + window.length) {
-      int last = blocks.at;
-      while (last + 1 < blocks.end && leaf.extent(last + 1).end() - offset <= readBytes) {
-        last++;
-      }
-      window = file.read(offset, leaf.extent(last).end() - offset);
-      windowOffset = offset;
-      readBytes = file.isMapped() ? 0 : Math.min(4 * readBytes, mostReadBytes);
+    child = blocks.take(1);
+    int offset = leaf.offset(child);
+    if (offset < windowOffset || leaf.extent(child).end() > windowOffset + window.length) {
+      readWindow();
     }
-    block = file.block(leaf, blocks.at, window, offset - windowOffset);
+    block = file.block(leaf, child, window, offset - windowOffset);
+    columns = null;
     enter(rows, block, 0);
     return true;
   }
 
+  /** Reads the block, and some that follow. Few of its own rows may be in the range. */
+  private void readWindow() {
+    // Rows that are hidden or dropped do not count towards a limit, so the walk may go far past it.
+    long wantedRows = passedRows < range.mostRows() ? range.mostRows() - passedRows : passedRows;
+    int last = child;
+    for (int i = 0; i < blocks.left && wantedRows > 0; i++) {
+      if (bytesOf(child, blocks.ahead(i)) > readBytes) {
+        break;
+      }
+      last = blocks.ahead(i);
+      wantedRows -= leaf.count(last);
+    }
+    windowOffset = leaf.offset(Math.min(child, last));
+    window = file.read(windowOffset, bytesOf(child, last));
+    readBytes = file.isMapped() ? 0 : Math.min(4 * readBytes, mostReadBytes);
+  }
+
+  /** The length of two of the leaf's blocks, with all between them. */
+  private int bytesOf(int one, int other) {
+    return leaf.extent(Math.max(one, other)).end() - leaf.offset(Math.min(one, other));
+  }
+
   private boolean nextLeaf() {
-    while (!leaves.advance()) {
-      if (!files.hasNext()) {
+    while (leaves.left == 0) {
+      if (files.left == 0) {
         return false;
       }
-      file = files.next();
+      file = lane.get(files.take(1));
       window = new byte[0];
       enter(leaves, file.root().lastKeys(), 1);
     }
-    leaf = file.leaf(leaves.at).node();
+    leaf = file.leaf(leaves.take(1)).node();
     if (filterHash == null || leaf.mayHave(filterHash)) {
       enter(blocks, leaf.lastKeys(), 1);
     }
@@ -131,9 +239,9 @@ final class Cursor {
   }
 
   /** The child whose last key is the first beyond the range may still start within it. */
-  private void enter(Span span, Block keys, int beyond) {
-    span.at = keys.search(range.start().prefix(), range.start().after()) - 1;
-    span.end =
-        Math.min(keys.search(range.end().prefix(), range.end().after()) + beyond, keys.rows());
+  private void enter(Places places, Block sorted, int beyond) {
+    int from = sorted.search(range.start().prefix(), range.start().after());
+    int to = sorted.search(range.end().prefix(), range.end().after()) + beyond;
+    places.set(from, Math.min(to, sorted.rows()));
   }
 }

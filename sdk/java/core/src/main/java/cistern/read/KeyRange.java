@@ -12,7 +12,11 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link Query} in stored form. */
-record KeyRange(Bound start, Bound end, List<Limit> limits) implements Serializable {
+record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, long mostRows)
+    implements Serializable {
+  static final KeyRange EVERYTHING =
+      new KeyRange(Bound.FIRST, Bound.LAST, List.of(), false, Query.NO_LIMIT);
+
   /** A key column's bounds, which are at its own position in the cells, and null if open. */
   record Limit(int column, Cells least, Cells greatest) implements Serializable {
     boolean overlaps(Keys keys, Cells low, Cells high) {
@@ -25,7 +29,9 @@ record KeyRange(Bound start, Bound end, List<Limit> limits) implements Serializa
     return new KeyRange(
         new Bound(keys.parse(query.start.values()), query.start.after()),
         new Bound(keys.parse(query.end.values()), query.end.after()),
-        query.betweens.stream().map(between -> limit(between, keys)).toList());
+        query.betweens.stream().map(between -> limit(between, keys)).toList(),
+        query.reverse,
+        query.limit);
   }
 
   private static Limit limit(Query.Between between, Keys keys) {
@@ -44,9 +50,24 @@ record KeyRange(Bound start, Bound end, List<Limit> limits) implements Serializa
     return !start.precedes(keys, end);
   }
 
+  boolean isLimited() {
+    return mostRows != Query.NO_LIMIT;
+  }
+
+  /** Refuses a range whose rows depend on its being read whole, by one scan. */
+  void requireDivisible() {
+    if (reverse || isLimited()) {
+      throw invalid("a query with a limit, or in reverse, cannot be divided: scan it instead");
+    }
+  }
+
   KeyRange within(Keys keys, Bound from, Bound to) {
     return new KeyRange(
-        start.precedes(keys, from) ? from : start, to.precedes(keys, end) ? to : end, limits);
+        start.precedes(keys, from) ? from : start,
+        to.precedes(keys, end) ? to : end,
+        limits,
+        reverse,
+        mostRows);
   }
 
   /** The one partition key that all its keys have, if there is one. */
@@ -81,6 +102,17 @@ record KeyRange(Bound start, Bound end, List<Limit> limits) implements Serializa
     }
     return spans(keys, low, high)
         && limits.stream().allMatch(limit -> limit.overlaps(keys, low, high));
+  }
+
+  /** A key that none of the range's comes before, in its order, from a file that it touches on. */
+  Cells floor(Keys keys, DataFile file) {
+    Cells edge = reverse ? file.last() : file.first();
+    Cells corner = keys.prefix(reverse ? file.greatest() : file.least(), keys.size());
+    for (int i = fixedColumns(keys) - 1; i >= 0; i--) {
+      keys.copyColumn(start.prefix(), corner, i);
+    }
+    int order = keys.compare(corner, edge);
+    return (reverse ? order < 0 : order > 0) ? corner : edge;
   }
 
   private boolean spans(Keys keys, Cells first, Cells last) {

@@ -8,13 +8,18 @@ import java.util.PriorityQueue;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Merges lanes into rows in key order: of the records with one key, only the newest counts. */
+/**
+ * Merges lanes in a range's order: of the records with one key, only the newest counts. It yields
+ * <b>spans</b>: neighbouring rows of one block, which come before those of any other lane.
+ */
 final class Merge {
   /** A lane holds a leaf and a block, so those whose keys are far off are left unopened. */
   private static final int FIRST_LANES = 64;
 
-  private final View view;
+  private final boolean yieldsDead;
+  private final boolean isLimited;
   private final @Nullable Predicate<Cells> keeps;
+  private final Comparator<Cells> keyOrder;
   private final Comparator<Cursor> order;
   private final PriorityQueue<Cursor> waiting;
 
@@ -23,84 +28,135 @@ final class Merge {
 
   private int opened;
 
-  /** The cursor whose record was taken last. It stays out of the heap for as long as it leads. */
+  /** The cursor that has the span. It stays out of the heap for as long as it leads. */
   private @Nullable Cursor leader;
 
+  /** How many of the leader's records are known to come before any other cursor's. */
+  private int lead;
+
+  /** How many of those, from the first, are known to be wanted. */
+  private int span;
+
   /** {@code keeps}, if there is one, chooses among the keys. */
-  Merge(View view, List<Cursor> cursors, @Nullable Predicate<Cells> keeps) {
-    this.view = view;
+  Merge(View view, KeyRange range, List<Cursor> cursors, @Nullable Predicate<Cells> keeps) {
     this.keeps = keeps;
+    yieldsDead = view.yieldsDead;
+    isLimited = range.isLimited();
+    keyOrder = range.reverse() ? (a, b) -> view.keys.compare(b, a) : view.keys::compare;
     order =
         (a, b) -> {
-          int byKey = view.keys.compare(a.key, b.key);
+          int byKey = keyOrder.compare(a.key, b.key);
           return byKey != 0 ? byKey : b.layer - a.layer;
         };
     waiting = new PriorityQueue<>(order);
     this.cursors =
-        cursors.size() <= FIRST_LANES
+        cursors.size() <= FIRST_LANES && !isLimited
             ? cursors
-            : cursors.stream().sorted((a, b) -> view.keys.compare(a.floor, b.floor)).toList();
+            : cursors.stream().sorted(Comparator.comparing(c -> c.floor, keyOrder)).toList();
   }
 
-  /** Null after the last. */
-  @Nullable Row next() {
-    while (true) {
-      Cursor newest = nextKey();
-      if (newest == null) {
-        return null;
+  /** How many rows the span has, from the {@link #leader}'s current one. It is 0 after the last. */
+  int span() {
+    while (span == 0 && (lead > 0 || chooseLeader())) {
+      boolean wanted = isWanted(0);
+      int alike = keeps == null && (yieldsDead || !leader.mayHaveDead()) ? lead : 1;
+      while (alike < lead && isWanted(alike) == wanted) {
+        alike++;
       }
-      if ((view.yieldsDead || !newest.isDead()) && (keeps == null || keeps.test(newest.key))) {
-        return newest.decode();
+      span = alike;
+      if (!wanted) {
+        pass(alike);
       }
     }
+    return span;
   }
 
-  private @Nullable Cursor nextKey() {
-    if (leader == null || !leader.advance()) {
+  Cursor leader() {
+    return leader;
+  }
+
+  /** Moves past the first rows of the span. It reads nothing. */
+  void pass(int rows) {
+    leader.pass(rows);
+    lead -= rows;
+    span -= rows;
+  }
+
+  private boolean isWanted(int ahead) {
+    return (yieldsDead || !leader.isDead(ahead))
+        && (keeps == null || keeps.test(leader.loadKey(ahead)));
+  }
+
+  private boolean chooseLeader() {
+    if (leader == null || !leader.hasRecord()) {
       leader = waiting.poll();
-    } else if (!waiting.isEmpty() || keeps != null || opened < cursors.size()) {
-      leader.loadKey();
+    } else if (!waiting.isEmpty() || opened < cursors.size()) {
+      leader.loadKey(0);
       if (!waiting.isEmpty() && order.compare(leader, waiting.peek()) > 0) {
         waiting.add(leader);
         leader = waiting.poll();
       }
     }
-    while (isNextLaneDue()) {
-      if (leader != null) {
-        waiting.add(leader);
-      }
+    while (opened < cursors.size() && (leader == null || isDue(opened, leader.key))) {
       openMoreLanes();
-      leader = waiting.poll();
     }
-    while (!waiting.isEmpty() && view.keys.compare(waiting.peek().key, leader.key) == 0) {
+    if (leader == null) {
+      return false;
+    }
+    while (!waiting.isEmpty() && keyOrder.compare(waiting.peek().key, leader.key) == 0) {
       Cursor hidden = waiting.poll();
-      if (hidden.advance()) {
+      hidden.pass(1);
+      if (hidden.hasRecord()) {
         enqueue(hidden);
       }
     }
-    return leader;
+    Cells rival = waiting.isEmpty() ? null : waiting.peek().key;
+    if (opened < cursors.size() && (rival == null || isDue(opened, rival))) {
+      rival = cursors.get(opened).floor;
+    }
+    lead = rival == null ? leader.leftInBlock() : leader.countBefore(rival);
+    return true;
   }
 
-  private boolean isNextLaneDue() {
-    return opened < cursors.size()
-        && (leader == null || view.keys.compare(cursors.get(opened).floor, leader.key) <= 0);
+  /** Whether an unopened lane may have a key that comes no later than this one. */
+  private boolean isDue(int lane, Cells key) {
+    return keyOrder.compare(cursors.get(lane).floor, key) <= 0;
   }
 
-  /** Doubles those that are open, so that a long scan seldom waits. */
   private void openMoreLanes() {
-    int end = Math.min(cursors.size(), Math.max(FIRST_LANES, 2 * opened));
-    List<Cursor> more = cursors.subList(opened, end);
-    List<Boolean> started = Parallel.map(more, Cursor::advance);
+    List<Cursor> more = cursors.subList(opened, lanesToHaveOpen());
+    List<Boolean> started = Parallel.map(more, Cursor::hasRecord);
     for (int i = 0; i < more.size(); i++) {
       if (started.get(i)) {
         enqueue(more.get(i));
       }
     }
-    opened = end;
+    opened += more.size();
+    if (leader != null) {
+      waiting.add(leader);
+    }
+    leader = waiting.poll();
+  }
+
+  /**
+   * Twice as many as now, so that a long scan seldom waits. Under a limit, the first lanes are
+   * opened only when they are due.
+   */
+  private int lanesToHaveOpen() {
+    int most = Math.min(cursors.size(), Math.max(FIRST_LANES, 2 * opened));
+    if (!isLimited || opened >= FIRST_LANES) {
+      return most;
+    }
+    Cells next = leader == null ? cursors.get(opened).floor : leader.key;
+    int end = opened + 1;
+    while (end < most && (isDue(end, next) || cursors.get(end).mayBeFirst())) {
+      end++;
+    }
+    return end;
   }
 
   private void enqueue(Cursor cursor) {
-    cursor.loadKey();
+    cursor.loadKey(0);
     waiting.add(cursor);
   }
 }

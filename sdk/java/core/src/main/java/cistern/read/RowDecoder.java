@@ -6,6 +6,7 @@ import cistern.Column;
 import cistern.cell.Cells;
 import cistern.internal.Domain;
 import cistern.internal.format.Block;
+import cistern.internal.format.BlockColumn;
 import cistern.internal.format.Shape;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,15 @@ final class RowDecoder {
       }
     }
     return new Row(projection, cells, dead);
+  }
+
+  /** The projected columns of a block that is on the heap, with null for any that it lacks. */
+  @Nullable BlockColumn[] columns(Block block) {
+    @Nullable BlockColumn[] columns = new BlockColumn[stored.length];
+    for (int i = 0; i < stored.length; i++) {
+      columns[i] = stored[i] < 0 ? null : new BlockColumn(block, stored[i]);
+    }
+    return columns;
   }
 
   private void require(boolean ofItsType, int position) {

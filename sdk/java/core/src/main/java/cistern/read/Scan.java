@@ -1,6 +1,7 @@
 package cistern.read;
 
 import static cistern.CisternException.Reason.CLOSED;
+import static cistern.internal.Errors.invalid;
 
 import cistern.cell.Cells;
 import cistern.internal.Errors;
@@ -13,8 +14,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rows, read as they are asked for, by one thread. It has one iterator, which ends with an
- * exception if anything cannot be read.
+ * Rows, read as they are asked for, by one thread: one at a time from its one iterator, or in
+ * batches. It ends with an exception if anything cannot be read.
  */
 public final class Scan implements Iterable<Row>, AutoCloseable {
   private static final int READ_AHEAD_BYTES = 16 << 20;
@@ -29,7 +30,10 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
   private @Nullable KeyRange range;
   private Iterator<List<Lane>> merges = Collections.emptyIterator();
   private @Nullable Merge merge;
-  private @Nullable Row next;
+
+  /** How many more rows the range's limit allows. */
+  private long allowed;
+
   private boolean open = true;
 
   /** {@code share}, if there is one, chooses among the keys. */
@@ -45,16 +49,10 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
     return new Iterator<>() {
       @Override
       public boolean hasNext() {
-        if (!open) {
-          throw Errors.of(CLOSED, "the scan has failed or been closed");
-        }
-        if (next == null) {
-          // After a failure the cursors have lost their places, and must not seem to have ended.
-          open = false;
-          next = read();
-          open = true;
-        }
-        return next != null;
+        begin();
+        boolean found = span() > 0;
+        open = true;
+        return found;
       }
 
       @Override
@@ -62,11 +60,38 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
         if (!hasNext()) {
           throw new NoSuchElementException();
         }
-        Row row = next;
-        next = null;
+        begin();
+        Row row = merge.leader().decode();
+        pass(1);
+        open = true;
         return row;
       }
     };
+  }
+
+  /**
+   * Replaces a batch's rows by the next ones, and returns false if there are none. It is several
+   * times as fast as the iterator. The batch must have the scan's columns.
+   */
+  public boolean next(RowBatch batch) {
+    if (!batch.columns().equals(view.projection.columns)) {
+      throw invalid(
+          "the scan has the columns %s, but the batch %s",
+          view.projection.columns, batch.columns());
+    } else if (view.yieldsDead) {
+      throw invalid("a batch cannot have dead keys: read records one at a time");
+    }
+    begin();
+    batch.clear();
+    while (!batch.isFull()) {
+      int span = span();
+      if (span == 0) {
+        break;
+      }
+      pass(merge.leader().copyTo(batch, span));
+    }
+    open = true;
+    return batch.rows() > 0;
   }
 
   @Override
@@ -75,22 +100,37 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
     merge = null;
   }
 
-  private @Nullable Row read() {
+  /** After a failure the cursors have lost their places, so only a step that succeeds reopens. */
+  private void begin() {
+    if (!open) {
+      throw Errors.of(CLOSED, "the scan has failed or been closed");
+    }
+    open = false;
+  }
+
+  /** How many of the next rows are neighbours in the merge's leader. It is 0 after the last. */
+  private int span() {
     while (true) {
-      Row row = merge == null ? null : merge.next();
-      if (row != null) {
-        return row;
+      int span = merge == null || allowed == 0 ? 0 : merge.span();
+      if (span > 0) {
+        return (int) Math.min(span, allowed);
       }
       merge = null;
       if (merges.hasNext()) {
         merge = start(merges.next(), range);
       } else if (ranges.hasNext()) {
         range = ranges.next();
+        allowed = range.mostRows();
         merges = plan(range).iterator();
       } else {
-        return null;
+        return 0;
       }
     }
+  }
+
+  private void pass(int rows) {
+    merge.pass(rows);
+    allowed -= rows;
   }
 
   /** The lanes of one layer share no key, so they are merged only to put them in order. */
@@ -114,6 +154,7 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
     }
     return new Merge(
         view,
+        range,
         lanes.stream()
             .map(
                 lane ->

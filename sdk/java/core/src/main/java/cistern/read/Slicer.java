@@ -21,8 +21,6 @@ final class Slicer {
   /** How many times their size the layers may be read. */
   private static final int MOST_READS = 2;
 
-  private static final KeyRange EVERYTHING = new KeyRange(Bound.FIRST, Bound.LAST, List.of());
-
   /** The last key of a leaf, and the bytes of the leaf's blocks that are for the lane being cut. */
   private record Mark(Cells key, long bytes) {}
 
@@ -48,7 +46,7 @@ final class Slicer {
     List<Integer> lanes = IntStream.range(0, layout.partitions()).boxed().toList();
     return new Slices(
         layout,
-        Parallel.map(lanes, lane -> slice(lane, EVERYTHING)).stream()
+        Parallel.map(lanes, lane -> slice(lane, KeyRange.EVERYTHING)).stream()
             .flatMap(List::stream)
             .toList());
   }
@@ -91,6 +89,7 @@ final class Slicer {
   }
 
   List<Slices.Slice> slice(int lane, KeyRange range) {
+    range.requireDivisible();
     long left = 0;
     for (OpenLayer open : view.layers) {
       // Rounded up, so that only a lane with no files comes to nothing.

@@ -59,6 +59,7 @@ final class Splitter {
   }
 
   static List<Split> split(Schema schema, View view, List<KeyRange> ranges, long targetBytes) {
+    ranges.forEach(KeyRange::requireDivisible);
     Splitter splitter = new Splitter(schema, view, ranges, targetBytes);
     splitter.groupLanes();
     return splitter.splits;

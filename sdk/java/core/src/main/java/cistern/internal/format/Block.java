@@ -28,8 +28,8 @@ public final class Block {
   private static final int LINE_BYTES = 64;
   private static final int MOST_WARMED_BYTES = 16 * LINE_BYTES;
 
-  private final ByteBuffer bytes;
-  private final int start;
+  final ByteBuffer bytes;
+  final int start;
   private final int rows;
 
   /** Never read. It keeps the compiler from dropping the reads of {@link #warm}. */
@@ -110,6 +110,15 @@ public final class Block {
         key.setString(column, string(column, row));
       }
     }
+  }
+
+  /** Compares a row's key with a whole key. */
+  public int compareKey(int row, Cells key) {
+    int order = 0;
+    for (int column = 0; column < key.size() && order == 0; column++) {
+      order = compare(column, entryOf(column, row), key);
+    }
+    return order;
   }
 
   /** The first row whose key is not below the prefix, or is above it if {@code after}. */
@@ -244,7 +253,7 @@ public final class Block {
     return head;
   }
 
-  private int entryOf(int column, int row) {
+  int entryOf(int column, int row) {
     int high = entries(column);
     if (high == rows) {
       return row;
@@ -270,17 +279,17 @@ public final class Block {
     return bytes.getChar(runEnds(column) + 2 * (entry - 1));
   }
 
-  long integerEntry(int column, int entry) {
+  private long integerEntry(int column, int entry) {
     int width = u8(column, WIDTH);
     return i64(column, BASE)
         + i64(column, STEP) * (width == 0 ? entry : code(codes(column), width, entry));
   }
 
-  long stringStart(int column, int entry) {
+  private long stringStart(int column, int entry) {
     return encoding(column) == DICTIONARY ? listed(column, entry, 0) : offset(column, entry);
   }
 
-  long stringEnd(int column, int entry) {
+  private long stringEnd(int column, int entry) {
     return encoding(column) == DICTIONARY ? listed(column, entry, 4) : offset(column, entry + 1);
   }
 

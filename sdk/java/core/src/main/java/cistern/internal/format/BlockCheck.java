@@ -87,15 +87,33 @@ final class BlockCheck {
           column, "step", block.u8(column, Block.WIDTH) == 0 || block.i64(column, Block.STEP) != 0);
       return;
     }
-    for (int entry = 0, entries = block.entries(column); entry < entries; entry++) {
-      if (encoding == Block.DICTIONARY) {
-        long listed = block.integerEntry(column, entry);
-        require(column, "dictionary code", listed >= 0 && listed <= bytes.limit() - 8);
-      }
-      long from = block.stringStart(column, entry);
-      long to = block.stringEnd(column, entry);
-      require(column, "string offset", 0 <= from && from <= to && to <= bytes.limit());
+    BlockColumn strings = new BlockColumn(block, column);
+    if (encoding == Block.DICTIONARY) {
+      dictionary(column, strings);
+    } else {
+      offsets(column, strings);
     }
+  }
+
+  private void dictionary(int column, BlockColumn strings) {
+    int limit = bytes.limit();
+    for (int entry = 0, entries = block.entries(column); entry < entries; entry++) {
+      long listed = strings.integer(entry);
+      require(column, "dictionary code", listed >= 0 && listed <= limit - 8);
+      int from = strings.u32((int) listed);
+      int to = strings.u32((int) listed + Integer.BYTES);
+      require(column, "string offset", 0 <= from && from <= to && to <= limit);
+    }
+  }
+
+  private void offsets(int column, BlockColumn strings) {
+    long previous = 0;
+    for (int entry = 0, entries = block.entries(column); entry <= entries; entry++) {
+      long offset = strings.offset(entry);
+      require(column, "string offset", previous <= offset);
+      previous = offset;
+    }
+    require(column, "string offset", previous <= bytes.limit());
   }
 
   private boolean hasNulls(int column) {

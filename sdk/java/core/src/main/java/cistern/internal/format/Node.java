@@ -77,6 +77,10 @@ public final class Node {
     return Filter.mayHave(bytes.array(), lines, hash);
   }
 
+  public boolean hasDead() {
+    return dead != null;
+  }
+
   public boolean isDead(int child, int row) {
     return dead != null && dead.contains(child << 16 | row);
   }
