@@ -6,7 +6,6 @@ import cistern.read.Row;
 import cistern.read.Snapshot;
 import cistern.read.Split;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -16,6 +15,8 @@ import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.vectorized.ColumnVector;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /** Plans the tasks that read one version. They are sized by Spark's settings for files. */
 final class ScanJob {
@@ -23,6 +24,7 @@ final class ScanJob {
   private static final int SHUFFLE_COST = 8;
 
   private static final long ROWS_PER_COUNTING_TASK = 1 << 24;
+  private static final long ROWS_PER_EMPTY_BATCH = 4096;
 
   private final JavaSparkContext context;
   private final SQLConf conf;
@@ -38,8 +40,16 @@ final class ScanJob {
     this.failures = TaskFailures.of(spark);
   }
 
-  /** The queries narrow only the columns that are asked for. */
+  /** The rows of {@link #batches}. Each is lent until {@code hasNext} is called again. */
   JavaRDD<InternalRow> rows(List<Column> columns, List<Query> queries) {
+    return batches(columns, queries).flatMap(ColumnarBatch::rowIterator);
+  }
+
+  /**
+   * The queries narrow only the columns that are asked for. Each batch is lent until {@code
+   * hasNext} is called again.
+   */
+  JavaRDD<ColumnarBatch> batches(List<Column> columns, List<Query> queries) {
     if (columns.isEmpty() && table.layers() == 1) {
       return emptyRows(table.rows());
     }
@@ -61,15 +71,23 @@ final class ScanJob {
             .merge(layers.stream().map(layer -> this.<Row>read(layer, rows -> rows)).toList());
       }
     }
-    return read(splits, rows -> decoder.decode(rows, Row::cells));
+    return read(splits, reader -> decoder.batches(reader::next));
   }
 
   /**
    * All that {@code count(*)} needs. One layer hides no rows, so its range index has their number.
    */
-  private JavaRDD<InternalRow> emptyRows(long count) {
+  private JavaRDD<ColumnarBatch> emptyRows(long count) {
     int tasks = (int) (1 + count / ROWS_PER_COUNTING_TASK);
-    return context.sc().range(0, count, 1, tasks).toJavaRDD().map(i -> InternalRow.empty());
+    return context
+        .sc()
+        .range(0, count, ROWS_PER_EMPTY_BATCH, tasks)
+        .toJavaRDD()
+        .map(
+            first ->
+                new ColumnarBatch(
+                    new ColumnVector[0],
+                    (int) Math.min(ROWS_PER_EMPTY_BATCH, count - (Long) first)));
   }
 
   private static Snapshot select(Snapshot snapshot, List<Column> columns) {
@@ -77,7 +95,7 @@ final class ScanJob {
   }
 
   /** A task converts its own rows, since each step of an RDD would put more iterators between. */
-  private <T> JavaRDD<T> read(List<Split> splits, FlatMapFunction<Iterator<Row>, T> convert) {
+  private <T> JavaRDD<T> read(List<Split> splits, FlatMapFunction<SplitReader, T> convert) {
     List<byte[]> tasks = new ArrayList<>();
     List<Split> task = new ArrayList<>();
     long bytes = 0;

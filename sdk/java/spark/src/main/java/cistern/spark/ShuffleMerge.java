@@ -5,6 +5,7 @@ import cistern.cell.Cells;
 import cistern.cell.ItemReader;
 import cistern.cell.ItemWriter;
 import cistern.read.Row;
+import cistern.read.RowBatch;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -15,7 +16,7 @@ import java.util.stream.IntStream;
 import org.apache.spark.Partitioner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
-import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,7 @@ record ShuffleMerge(List<Column> columns, int keySize, RowDecoder decoder, TaskF
   private static final int DEAD = 1;
 
   /** Takes each layer's records, oldest layer first. */
-  JavaRDD<InternalRow> merge(List<JavaRDD<Row>> layers) {
+  JavaRDD<ColumnarBatch> merge(List<JavaRDD<Row>> layers) {
     JavaPairRDD<byte[], byte[]> records =
         IntStream.range(0, layers.size())
             .mapToObj(i -> aged(layers.get(i), layers.size() - i))
@@ -44,8 +45,19 @@ record ShuffleMerge(List<Column> columns, int keySize, RowDecoder decoder, TaskF
     ByKey byKey = new ByKey(records.getNumPartitions());
     return records
         .repartitionAndSortWithinPartitions(byKey, byKey)
-        .mapPartitions(
-            sorted -> failures.guard(() -> decoder.decode(new Newest(sorted), this::unpack)));
+        .mapPartitions(sorted -> failures.guard(() -> batches(new Newest(sorted))));
+  }
+
+  private Iterator<ColumnarBatch> batches(Iterator<byte[]> rows) {
+    return decoder.batches(batch -> refill(batch, rows));
+  }
+
+  private boolean refill(RowBatch batch, Iterator<byte[]> rows) {
+    batch.clear();
+    while (!batch.isFull() && rows.hasNext()) {
+      batch.add(unpack(rows.next()));
+    }
+    return batch.rows() > 0;
   }
 
   private JavaPairRDD<byte[], byte[]> aged(JavaRDD<Row> layer, int age) {

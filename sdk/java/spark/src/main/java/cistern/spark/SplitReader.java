@@ -2,6 +2,7 @@ package cistern.spark;
 
 import cistern.Store;
 import cistern.read.Row;
+import cistern.read.RowBatch;
 import cistern.read.Scan;
 import cistern.read.Split;
 import java.util.Collections;
@@ -13,7 +14,7 @@ import org.apache.spark.executor.InputMetrics;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one task's splits in turn, and counts the rows in its metrics. */
+/** Reads one task's splits in turn, by rows or by batches, and counts the rows in its metrics. */
 final class SplitReader implements Iterator<Row> {
   private final TaskContext task = TaskContext.get();
   private final InputMetrics metrics = task.taskMetrics().inputMetrics();
@@ -32,12 +33,9 @@ final class SplitReader implements Iterator<Row> {
   public boolean hasNext() {
     task.killTaskIfInterrupted();
     while (!rows.hasNext()) {
-      closeScan();
-      if (!splits.hasNext()) {
+      if (!openNextSplit()) {
         return false;
       }
-      scan = splits.next().open(store);
-      rows = scan.iterator();
     }
     return true;
   }
@@ -49,6 +47,28 @@ final class SplitReader implements Iterator<Row> {
     }
     metrics.incRecordsRead(1);
     return rows.next();
+  }
+
+  /** Replaces a batch's rows by the next ones, and returns false if there are none. */
+  boolean next(RowBatch batch) {
+    task.killTaskIfInterrupted();
+    while (scan == null || !scan.next(batch)) {
+      if (!openNextSplit()) {
+        return false;
+      }
+    }
+    metrics.incRecordsRead(batch.rows());
+    return true;
+  }
+
+  private boolean openNextSplit() {
+    closeScan();
+    if (!splits.hasNext()) {
+      return false;
+    }
+    scan = splits.next().open(store);
+    rows = scan.iterator();
+    return true;
   }
 
   private void closeScan() {
