@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"time"
 )
 
 func main() {
@@ -54,7 +55,6 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 
 	// A case that lacks a program is skipped, unless it was asked for by name or this is CI.
 	maySkip := flags.NArg() == 0 && os.Getenv("CI") == ""
-	// A run takes many minutes, so what came before a failure is still reported.
 	results, err := b.runCases(chosen, maySkip)
 	if *chart != "" {
 		err = errors.Join(err, os.WriteFile(*chart, drawChart(results), 0o666))
@@ -65,21 +65,28 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	return errors.Join(err, printTable(stdout, results))
 }
 
-func (b *bench) runCases(chosen []benchCase, maySkip bool) (results []result, _ error) {
+// runCases goes on past a case that fails, since a run takes many minutes.
+func (b *bench) runCases(chosen []benchCase, maySkip bool) (results []result, failures error) {
+	start := time.Now()
 	for _, c := range chosen {
-		fmt.Fprintln(b.log, "running", c.name)
+		if b.ctx.Err() != nil {
+			return results, errors.Join(failures, b.ctx.Err())
+		}
+		fmt.Fprintf(b.log, "running %s (%.0f s in)\n", c.name, time.Since(start).Seconds())
 		r, err := c.run(b)
 		if errors.Is(err, errUnavailable) && maySkip {
 			fmt.Fprintf(b.log, "skipped %s: %v\n", c.name, err)
 			continue
 		}
 		if err != nil {
-			return results, fmt.Errorf("%s: %w", c.name, err)
+			fmt.Fprintf(b.log, "failed %s: %v\n", c.name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.name, err), b.unload())
+			continue
 		}
 		r.name = c.name
 		results = append(results, r)
 	}
-	return results, nil
+	return results, failures
 }
 
 func choose(names []string) ([]benchCase, error) {

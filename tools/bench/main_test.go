@@ -50,6 +50,16 @@ func TestADifferentAnswerFailsTheRace(t *testing.T) {
 	require.ErrorContains(t, err, "cistern and wrong disagree")
 }
 
+func TestAFailedCaseFailsTheRunButNotTheNextCase(t *testing.T) {
+	b := &bench{ctx: t.Context(), log: io.Discard}
+	results, err := b.runCases([]benchCase{
+		{"broken", func(*bench) (result, error) { return result{}, io.ErrUnexpectedEOF }},
+		{"sound", func(*bench) (result, error) { return result{}, nil }},
+	}, true)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	require.Equal(t, []result{{name: "sound"}}, results)
+}
+
 func TestUnknownCase(t *testing.T) {
 	require.ErrorContains(t, run(t.Context(), []string{"get-ints"}, io.Discard, io.Discard), `no case "get-ints"`)
 }
