@@ -82,8 +82,8 @@ test-python: build python ## the Python package's tests; docs/testing.md lists w
 	cd sdk/python && $(PYTHON) -m pytest -q
 	cd examples/features && $(PYTHON) -m pytest -q
 
-test-java: ## the Java core's tests; it needs Java 17 and Maven
-	cd sdk/java && $(MVN) -pl core test
+test-java: build ## the tests of the Java core and its S3 store; it needs Java 17, Maven and minio
+	cd sdk/java && $(MVN) -pl s3 -am test
 
 # SPARK=3.5 picks the older line, TAGS=smoke a few tests that need no PySpark or Kafka, and ONLY=RaceTest one class.
 test-spark: build $(if $(filter smoke,$(TAGS)),,pyspark kafka) ## the shaded jar's tests, and not the core's; it needs minio too

@@ -15,6 +15,8 @@
 
   <modules>
     <module>core</module>
+    <module>testing</module>
+    <module>s3</module>
     <module>spark</module>
     <module>../../tools/bench/jvm</module>
     <module>../../tools/kafka</module>
@@ -22,6 +24,7 @@
   </modules>
 
   <properties>
+    <aws.version>2.59.7</aws.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
@@ -35,6 +38,11 @@
         <version>5.14.4</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>org.assertj</groupId>
+        <artifactId>assertj-core</artifactId>
+        <version>3.27.7</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -54,7 +62,6 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

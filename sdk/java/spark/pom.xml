@@ -12,7 +12,6 @@
   <description>One shaded jar that writes and reads Cistern tables from Spark 3.5 and 4.</description>
 
   <properties>
-    <aws.version>2.59.7</aws.version>
     <oldest.spark>3.5.10</oldest.spark>
     <repository.root>${project.basedir}/../../..</repository.root>
     <!-- What the tests run on. The profile below picks the older line. -->
@@ -52,21 +51,26 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>software.amazon.awssdk</groupId>
-      <artifactId>s3</artifactId>
-      <version>${aws.version}</version>
+      <groupId>${project.groupId}</groupId>
+      <artifactId>cistern-s3</artifactId>
+      <version>${project.version}</version>
+      <!-- The client here only commits, with S3A's credentials, so it needs no pool and no further sources of them. -->
       <exclusions>
-        <exclusion>
-          <groupId>software.amazon.awssdk</groupId>
-          <artifactId>apache-client</artifactId>
-        </exclusion>
         <exclusion>
           <groupId>software.amazon.awssdk</groupId>
           <artifactId>apache5-client</artifactId>
         </exclusion>
         <exclusion>
           <groupId>software.amazon.awssdk</groupId>
-          <artifactId>netty-nio-client</artifactId>
+          <artifactId>sso</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>software.amazon.awssdk</groupId>
+          <artifactId>ssooidc</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>software.amazon.awssdk</groupId>
+          <artifactId>sts</artifactId>
         </exclusion>
       </exclusions>
     </dependency>
@@ -86,6 +90,12 @@
       <artifactId>spark-sql_2.12</artifactId>
       <version>${oldest.spark}</version>
       <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>${project.groupId}</groupId>
+      <artifactId>cistern-testing</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 
@@ -131,6 +141,11 @@
             </includes>
           </artifactSet>
           <relocations>
+            <!-- These name the SDK's moved classes, so they must not stand in for cistern-s3's on one class path. -->
+            <relocation>
+              <pattern>cistern.s3.internal</pattern>
+              <shadedPattern>cistern.shaded.s3</shadedPattern>
+            </relocation>
             <relocation>
               <pattern>com.github.benmanes.caffeine</pattern>
               <shadedPattern>cistern.shaded.caffeine</shadedPattern>
@@ -159,6 +174,12 @@
           </relocations>
           <!-- The SDK's jars all have the same LICENSE.txt and NOTICE.txt, and one copy is kept. -->
           <filters>
+            <filter>
+              <artifact>${project.groupId}:cistern-s3</artifact>
+              <includes>
+                <include>cistern/s3/internal/**</include>
+              </includes>
+            </filter>
             <filter>
               <artifact>*:*</artifact>
               <excludes>

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * A table in any Hadoop file system, none of which can swap the pointer by itself. Each read has a
  * stream of its own, so threads do not wait for one another, and nothing stays open.
  */
-sealed class FileSystemStore implements Store permits S3Store {
+sealed class FileSystemStore implements Store permits S3FileSystemStore {
   private static final String READ_POLICY = "fs.option.openfile.read.policy";
   private static final String CANNOT_SWAP =
       "a commit needs a local directory, or S3 through S3A, EMRFS or Databricks";

@@ -2,6 +2,9 @@ package cistern.hadoop;
 
 import cistern.CisternException.Reason;
 import cistern.internal.Errors;
+import cistern.s3.internal.Encryption;
+import cistern.s3.internal.Retries;
+import cistern.s3.internal.S3Objects;
 import java.io.IOException;
 import java.net.URI;
 import java.util.LinkedHashMap;
@@ -103,7 +106,7 @@ final class S3a {
   }
 
   Encryption encryption() throws IOException {
-    return Encryption.of(Reflection.call(files, "getEncryptionSecrets"));
+    return S3aEncryption.ofSecrets(Reflection.call(files, "getEncryptionSecrets"));
   }
 
   /** The instance that differs from this in some settings, named without "fs.s3a.". */
@@ -122,7 +125,8 @@ final class S3a {
               settings.newClient(new BorrowedCredentials(providers)),
               bucket.getHost(),
               settings.acl(),
-              encryption());
+              encryption(),
+              Retries.BY_CLIENT);
     }
     return objects;
   }

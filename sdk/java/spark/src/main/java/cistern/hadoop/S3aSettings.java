@@ -1,5 +1,6 @@
 package cistern.hadoop;
 
+import cistern.s3.internal.Clients;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
@@ -18,8 +19,6 @@ import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.awscore.retry.AwsRetryStrategy;
 import software.amazon.awssdk.awscore.util.AwsHostNameUtils;
-import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
-import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
 import software.amazon.awssdk.core.client.config.ClientOverrideConfiguration;
 import software.amazon.awssdk.http.urlconnection.ProxyConfiguration;
 import software.amazon.awssdk.http.urlconnection.UrlConnectionHttpClient;
@@ -98,21 +97,13 @@ final class S3aSettings {
   S3Client newClient(AwsCredentialsProvider credentials) throws IOException {
     try {
       S3ClientBuilder client =
-          S3Client.builder()
+          Clients.builder()
               .credentialsProvider(credentials)
               .httpClientBuilder(transport())
               .overrideConfiguration(requests())
               .forcePathStyle(flag("path.style.access", false))
               .fipsEnabled(flag("endpoint.fips", false))
-              .crossRegionAccessEnabled(flag("cross.region.access.enabled", true))
-              // Not every server understands the SDK's own checksums, or its chunks.
-              .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
-              .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
-              .serviceConfiguration(
-                  s3 ->
-                      s3.chunkedEncodingEnabled(false)
-                          // If a server answers it early, the JDK sends the request again, unseen.
-                          .expectContinueEnabled(false));
+              .crossRegionAccessEnabled(flag("cross.region.access.enabled", true));
       endpoint().ifPresent(client::endpointOverride);
       region().map(Region::of).ifPresent(client::region);
       return client.build();

@@ -4,6 +4,7 @@ import cistern.CisternException.Reason;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
 import cistern.internal.Parallel;
+import cistern.s3.internal.S3Objects;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,7 +18,7 @@ import org.apache.hadoop.fs.FutureDataInputStreamBuilder;
 import org.apache.hadoop.fs.Path;
 
 /** A table on S3 under Apache's S3A, which lends its credentials to the pointer's client. */
-final class S3aStore extends S3Store {
+final class S3aStore extends S3FileSystemStore {
   private static final int SAMPLE_BYTES = 4;
 
   private final S3a s3a;

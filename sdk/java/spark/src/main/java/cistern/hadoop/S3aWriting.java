@@ -3,6 +3,7 @@ package cistern.hadoop;
 import cistern.CisternException.Reason;
 import cistern.Store;
 import cistern.internal.Errors;
+import cistern.s3.internal.Encryption;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.Optional;
@@ -75,7 +76,7 @@ final class S3aWriting {
   private Optional<Encryption> encryptionOf(String name) throws IOException {
     try {
       Object head = Reflection.call(own.files(), "getObjectMetadata", new Path(root, name));
-      return Optional.of(Encryption.ofHead(head));
+      return Optional.of(S3aEncryption.ofHead(head));
     } catch (IOException e) {
       if (e.getCause() instanceof FileNotFoundException) {
         return Optional.empty();

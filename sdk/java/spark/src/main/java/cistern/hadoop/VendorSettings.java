@@ -1,5 +1,8 @@
 package cistern.hadoop;
 
+import cistern.s3.internal.Encryption;
+import cistern.s3.internal.Retries;
+import cistern.s3.internal.S3Objects;
 import java.io.IOException;
 import java.net.URI;
 import java.util.List;
@@ -107,7 +110,8 @@ final class VendorSettings {
         asS3a.newClient(credentials),
         bucket.getHost(),
         asS3a.acl(),
-        new Encryption(algorithm(), translated.getTrimmed(S3A + KEY, ""), ""));
+        new Encryption(algorithm(), translated.getTrimmed(S3A + KEY, ""), ""),
+        Retries.BY_CLIENT);
   }
 
   private Configuration fromDatabricks() {

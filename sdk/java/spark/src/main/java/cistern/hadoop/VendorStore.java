@@ -2,6 +2,8 @@ package cistern.hadoop;
 
 import cistern.CisternException.Reason;
 import cistern.internal.Errors;
+import cistern.s3.internal.Failures;
+import cistern.s3.internal.S3Objects;
 import java.io.IOException;
 import java.util.Optional;
 import org.apache.hadoop.fs.FileSystem;
@@ -9,15 +11,12 @@ import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.core.exception.SdkException;
-import software.amazon.awssdk.services.s3.model.S3Exception;
 
 /**
  * A table on S3 under Databricks' or EMR's own file system. Those lend no credentials, so the
  * client that swaps the pointer is made from the settings that their vendors document.
  */
-final class VendorStore extends S3Store {
-  private static final int FORBIDDEN = 403;
-
+final class VendorStore extends S3FileSystemStore {
   private final VendorSettings settings;
   private @Nullable S3Objects objects;
 
@@ -39,7 +38,7 @@ final class VendorStore extends S3Store {
       super.checkSwap();
     } catch (IOException e) {
       // As under Unity Catalog, whose credentials only the file system has.
-      if (e.getCause() instanceof S3Exception reply && reply.statusCode() == FORBIDDEN) {
+      if (Failures.status(e.getCause()) == Failures.FORBIDDEN) {
         throw onlyStages("the driver's own credentials are refused (" + e.getMessage() + ")");
       }
       throw e;

@@ -1,17 +1,19 @@
 package cistern.hadoop;
 
-import static cistern.hadoop.Stores.ONE;
-import static cistern.hadoop.Stores.TWO;
-import static cistern.hadoop.Stores.assertFails;
-import static cistern.hadoop.Stores.load;
-import static cistern.hadoop.Stores.put;
+import static cistern.testing.StoreCalls.ONE;
+import static cistern.testing.StoreCalls.TWO;
+import static cistern.testing.StoreCalls.assertFails;
+import static cistern.testing.StoreCalls.load;
+import static cistern.testing.StoreCalls.put;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cistern.CisternException.Reason;
 import cistern.Store;
 import cistern.testing.MinIo;
+import cistern.testing.ProxiedTest;
 import cistern.testing.Proxy.Request;
+import cistern.testing.StoreCalls;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
@@ -87,7 +89,7 @@ class EncryptionTest extends ProxiedTest {
 
   @Test
   void writesNothingWithACustomersKey() {
-    String key = Base64.getEncoder().encodeToString(Stores.noise(32));
+    String key = Base64.getEncoder().encodeToString(StoreCalls.noise(32));
     Store store =
         Stores.open(proxy.bucket(), "encryption.algorithm=SSE-C", "encryption.key=" + key);
 

@@ -1,14 +1,15 @@
 package cistern.hadoop;
 
-import static cistern.hadoop.Stores.ONE;
-import static cistern.hadoop.Stores.assertFails;
-import static cistern.hadoop.Stores.put;
+import static cistern.testing.StoreCalls.ONE;
+import static cistern.testing.StoreCalls.assertFails;
+import static cistern.testing.StoreCalls.put;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cistern.CisternException.Reason;
 import cistern.Store;
 import cistern.testing.Bucket;
 import cistern.testing.MinIo;
+import cistern.testing.StoreCalls;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.apache.hadoop.conf.Configuration;
@@ -57,7 +58,7 @@ class HadoopStoreTest {
     Store store = HadoopStore.open("s3://" + bucket.name() + path, mapped);
 
     assertThat(store.swapPointer(null, ONE)).isTrue();
-    assertThat(Stores.load(store, Store.POINTER)).isEqualTo(ONE);
+    assertThat(StoreCalls.load(store, Store.POINTER)).isEqualTo(ONE);
     assertThat(bucket.objects()).containsExactly(Store.POINTER);
   }
 

@@ -11,6 +11,7 @@ import cistern.Commit;
 import cistern.Store;
 import cistern.read.Snapshot;
 import cistern.testing.Cli;
+import cistern.testing.Ids;
 import cistern.write.Part;
 import cistern.write.Write;
 import cistern.write.WriteOptions;

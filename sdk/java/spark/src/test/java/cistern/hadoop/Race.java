@@ -8,6 +8,8 @@ import cistern.Commit;
 import cistern.Store;
 import cistern.read.Snapshot;
 import cistern.testing.Cli;
+import cistern.testing.Ids;
+import cistern.testing.Threads;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;

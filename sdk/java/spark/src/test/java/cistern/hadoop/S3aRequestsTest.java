@@ -1,19 +1,21 @@
 package cistern.hadoop;
 
-import static cistern.hadoop.Stores.ONE;
-import static cistern.hadoop.Stores.TWO;
-import static cistern.hadoop.Stores.load;
-import static cistern.hadoop.Stores.noise;
-import static cistern.hadoop.Stores.put;
-import static cistern.hadoop.Stores.read;
+import static cistern.testing.StoreCalls.ONE;
+import static cistern.testing.StoreCalls.TWO;
+import static cistern.testing.StoreCalls.load;
+import static cistern.testing.StoreCalls.noise;
+import static cistern.testing.StoreCalls.put;
+import static cistern.testing.StoreCalls.read;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import cistern.CisternException.Reason;
 import cistern.Store;
 import cistern.read.Snapshot;
+import cistern.testing.ProxiedTest;
 import cistern.testing.Proxy.Reply;
 import cistern.testing.Proxy.Request;
+import cistern.testing.StoreCalls;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
@@ -55,7 +57,7 @@ class S3aRequestsTest extends ProxiedTest {
           byte[] whole = load(direct, request.uri().getPath().split("/t/", 2)[1]);
           return new Reply(200, Map.of("ETag", List.of("\"1\"")), whole);
         });
-    Stores.assertFails(Reason.UNSUPPORTED, () -> Snapshot.open(store))
+    StoreCalls.assertFails(Reason.UNSUPPORTED, () -> Snapshot.open(store))
         .hasMessageContaining("ignores Range");
 
     proxy.every(request -> true, Request::forward);

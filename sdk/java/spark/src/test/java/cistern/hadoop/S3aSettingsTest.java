@@ -1,10 +1,10 @@
 package cistern.hadoop;
 
-import static cistern.hadoop.Stores.ONE;
-import static cistern.hadoop.Stores.TWO;
-import static cistern.hadoop.Stores.assertFails;
-import static cistern.hadoop.Stores.load;
-import static cistern.hadoop.Stores.put;
+import static cistern.testing.StoreCalls.ONE;
+import static cistern.testing.StoreCalls.TWO;
+import static cistern.testing.StoreCalls.assertFails;
+import static cistern.testing.StoreCalls.load;
+import static cistern.testing.StoreCalls.put;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -13,6 +13,7 @@ import cistern.CisternException.Reason;
 import cistern.Store;
 import cistern.testing.Bucket;
 import cistern.testing.MinIo;
+import cistern.testing.ProxiedTest;
 import cistern.testing.Proxy.Reply;
 import cistern.testing.Proxy.Request;
 import java.io.IOException;

@@ -1,16 +1,19 @@
 package cistern.hadoop;
 
-import static cistern.hadoop.Stores.ONE;
-import static cistern.hadoop.Stores.assertFails;
+import static cistern.testing.StoreCalls.ONE;
+import static cistern.testing.StoreCalls.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cistern.CisternException.Reason;
 import cistern.Store;
 import cistern.read.Snapshot;
 import cistern.testing.Bucket;
+import cistern.testing.Ids;
 import cistern.testing.MinIo;
 import cistern.testing.OpaqueFileSystem;
+import cistern.testing.ProxiedTest;
 import cistern.testing.Proxy.Reply;
+import cistern.testing.StoreCalls;
 import cistern.write.Compaction;
 import cistern.write.Policy;
 import cistern.write.Workers;
@@ -181,7 +184,7 @@ class VendorTest extends ProxiedTest {
     Store store = HadoopStore.open(table, configure(vendor, setting));
 
     assertFails(Reason.UNSUPPORTED, store::checkSwap).hasMessageContaining("could not undo");
-    assertFails(Reason.UNSUPPORTED, () -> Stores.put(store, "x", ONE));
+    assertFails(Reason.UNSUPPORTED, () -> StoreCalls.put(store, "x", ONE));
     assertThat(bucket.objects()).isEmpty();
   }
 

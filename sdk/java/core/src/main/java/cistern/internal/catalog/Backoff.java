@@ -3,7 +3,7 @@ package cistern.internal.catalog;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** The pause before a retry. */
-final class Backoff {
+public final class Backoff {
   private Backoff() {}
 
   /**
@@ -11,7 +11,7 @@ final class Backoff {
    *
    * @return false if the thread is interrupted, as it then stays
    */
-  static boolean pause(long windowMillis) {
+  public static boolean pause(long windowMillis) {
     try {
       Thread.sleep(ThreadLocalRandom.current().nextLong(windowMillis / 2, windowMillis + 1));
       return true;

@@ -1,4 +1,4 @@
-package cistern.hadoop;
+package cistern.testing;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -10,10 +10,11 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
 /** Runs tasks at once, each on a thread of its own. */
-final class Threads {
+public final class Threads {
   private Threads() {}
 
-  static <T> List<T> run(List<Callable<T>> tasks) throws InterruptedException, ExecutionException {
+  public static <T> List<T> run(List<Callable<T>> tasks)
+      throws InterruptedException, ExecutionException {
     ExecutorService threads = Executors.newCachedThreadPool();
     try {
       List<T> results = new ArrayList<>();

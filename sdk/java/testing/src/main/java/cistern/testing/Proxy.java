@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -96,8 +97,24 @@ public final class Proxy implements AutoCloseable {
     }
   }
 
-  /** A whole reply. */
-  public record Reply(int status, Map<String, List<String>> headers, byte[] body) {
+  /** How much of a reply's body is sent. */
+  public enum Delivery {
+    WHOLE,
+    HALF_THEN_HANG_UP,
+    HALF_THEN_STALL
+  }
+
+  /** A reply. */
+  public record Reply(
+      int status, Map<String, List<String>> headers, byte[] body, Delivery delivery) {
+    public Reply(int status, Map<String, List<String>> headers, byte[] body) {
+      this(status, headers, body, Delivery.WHOLE);
+    }
+
+    public Reply with(Delivery other) {
+      return new Reply(status, headers, body, other);
+    }
+
     /** An error as S3 reports it. */
     public static Reply error(int status, String code) {
       String body = "<Error><Code>%s</Code><Message>Injected %<s</Message></Error>".formatted(code);
@@ -163,11 +180,29 @@ public final class Proxy implements AutoCloseable {
       exchange.getResponseHeaders().set("Connection", "close");
     }
     byte[] body = isHead ? new byte[0] : reply.body;
+    if (reply.delivery != Delivery.WHOLE) {
+      exchange.sendResponseHeaders(reply.status, body.length);
+      exchange.getResponseBody().write(body, 0, body.length / 2);
+      exchange.getResponseBody().flush();
+      if (reply.delivery == Delivery.HALF_THEN_STALL) {
+        stall();
+      }
+      throw new IOException("hanging up");
+    }
     try (exchange) {
       exchange.sendResponseHeaders(reply.status, body.length == 0 ? -1 : body.length);
       if (body.length > 0) {
         exchange.getResponseBody().write(body);
       }
+    }
+  }
+
+  /** Holds up a handler until its proxy is closed. */
+  public static void stall() throws IOException {
+    try {
+      new CountDownLatch(1).await();
+    } catch (InterruptedException e) {
+      throw new IOException(e);
     }
   }
 

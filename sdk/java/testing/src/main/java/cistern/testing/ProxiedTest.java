@@ -1,17 +1,14 @@
-package cistern.hadoop;
+package cistern.testing;
 
-import cistern.testing.Bucket;
-import cistern.testing.MinIo;
-import cistern.testing.Proxy;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
 /** Gives each test an empty bucket, and a proxy in front of it. */
-abstract class ProxiedTest {
-  final Bucket bucket = MinIo.newBucket();
-  Proxy proxy;
+public abstract class ProxiedTest {
+  protected final Bucket bucket = MinIo.newBucket();
+  protected Proxy proxy;
 
   @BeforeEach
   void startProxy() throws IOException {
@@ -23,13 +20,13 @@ abstract class ProxiedTest {
     proxy.close();
   }
 
-  void useHttps() throws IOException {
+  protected void useHttps() throws IOException {
     proxy.close();
     proxy = Proxy.https(bucket);
   }
 
   /** The requests since they were last taken, such as "GET x bytes=0-9", for the table "t". */
-  List<String> takeRequests() {
+  protected List<String> takeRequests() {
     return proxy.takeRequests().stream()
         .map(request -> request.toString().replace("/" + bucket.name() + "/t/", ""))
         .toList();

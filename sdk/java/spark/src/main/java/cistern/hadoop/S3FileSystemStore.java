@@ -1,9 +1,6 @@
 package cistern.hadoop;
 
-import cistern.CisternException.Reason;
-import cistern.internal.Errors;
-import cistern.internal.format.Names;
-import java.io.Closeable;
+import cistern.s3.internal.S3Objects;
 import java.io.IOException;
 import java.util.Optional;
 import org.apache.hadoop.fs.FileSystem;
@@ -14,10 +11,10 @@ import org.jspecify.annotations.Nullable;
  * A table on S3: SPEC.md, section 10.9. A file system moves the data, and {@link S3Objects} the
  * pointer.
  */
-abstract sealed class S3Store extends FileSystemStore permits S3aStore, VendorStore {
+abstract sealed class S3FileSystemStore extends FileSystemStore permits S3aStore, VendorStore {
   private volatile boolean probed;
 
-  S3Store(FileSystem files, Path root) {
+  S3FileSystemStore(FileSystem files, Path root) {
     super(files, root);
   }
 
@@ -39,7 +36,7 @@ abstract sealed class S3Store extends FileSystemStore permits S3aStore, VendorSt
     if (obstacle.isPresent()) {
       throw onlyStages("a commit cannot honour " + obstacle.get());
     }
-    probe();
+    objects().probe(this, this::key, this::checkSeen);
     probed = true;
   }
 
@@ -57,25 +54,11 @@ abstract sealed class S3Store extends FileSystemStore permits S3aStore, VendorSt
     return path(name).toUri().getPath().substring(1);
   }
 
-  private void probe() throws IOException {
-    String name = "probe-" + Names.random();
-    S3Objects objects = objects();
-    objects.createEmpty(key(name));
-    Closeable deletion = () -> objects.delete(key(name));
-    try (deletion) {
-      if (!objects.honoursConditions(key(name))) {
-        throw Errors.of(
-            Reason.UNSUPPORTED,
-            "%s: the server ignores If-None-Match or If-Match on a PUT, so commits would overwrite"
-                + " one another",
-            this);
-      }
-      // The two clients could differ, as when only one of them reads AWS_ENDPOINT_URL.
-      if (!exists(name)) {
-        throw onlyStages(
-            "the file system cannot see what a commit would write: set fs.s3a.endpoint");
-      }
-      checkProbe(name);
+  private void checkSeen(String name) throws IOException {
+    // The two clients could differ, as when only one of them reads AWS_ENDPOINT_URL.
+    if (!exists(name)) {
+      throw onlyStages("the file system cannot see what a commit would write: set fs.s3a.endpoint");
     }
+    checkProbe(name);
   }
 }

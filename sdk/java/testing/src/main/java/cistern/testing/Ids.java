@@ -1,4 +1,4 @@
-package cistern.hadoop;
+package cistern.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -23,20 +23,20 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** A table of ids and their squares. */
-final class Ids {
-  static final WriteOptions APPEND = WriteOptions.append(Layout.of(Partitioner.RANGE, 1));
-  static final Schema SCHEMA =
+public final class Ids {
+  public static final WriteOptions APPEND = WriteOptions.append(Layout.of(Partitioner.RANGE, 1));
+  public static final Schema SCHEMA =
       new Schema(
           List.of(Column.of("id", Kind.INT64), Column.of("square", Kind.INT64)), List.of("id"), 1);
 
   private Ids() {}
 
-  static Commit append(Store store, List<Long> ids) {
+  public static Commit append(Store store, List<Long> ids) {
     Write write = Write.begin(store, SCHEMA, APPEND);
     return write.finish(parts(write, store, ids)).orElseThrow();
   }
 
-  static List<Part> parts(Write write, Store store, List<Long> ids) {
+  public static List<Part> parts(Write write, Store store, List<Long> ids) {
     try (PartitionWriter writer = write.plan().open(store, 0)) {
       Cells row = new Cells(2);
       for (long id : ids) {
@@ -48,7 +48,7 @@ final class Ids {
     }
   }
 
-  static List<Long> scan(Snapshot snapshot) {
+  public static List<Long> scan(Snapshot snapshot) {
     List<Long> ids = new ArrayList<>();
     try (snapshot;
         Scan scan = snapshot.scan(Query.all())) {
@@ -61,7 +61,7 @@ final class Ids {
     return ids;
   }
 
-  static String csv(List<Long> ids) {
+  public static String csv(List<Long> ids) {
     return ids.stream()
         .map(id -> id + "," + id * id + "\n")
         .collect(Collectors.joining("", "id,square\n", ""));

@@ -1,4 +1,4 @@
-package cistern.hadoop;
+package cistern.s3.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -18,8 +18,8 @@ import software.amazon.awssdk.services.s3.model.ServerSideEncryption;
  * The encryption that a job asks for, or that a table has: SPEC.md, section 10.9. It is no record,
  * which would print its key.
  */
-final class Encryption {
-  static final Encryption NONE = new Encryption("", "", "");
+public final class Encryption {
+  public static final Encryption NONE = new Encryption("", "", "");
 
   private static final String KMS = "SSE-KMS";
   private static final String DUAL_KMS = "DSSE-KMS";
@@ -37,36 +37,30 @@ final class Encryption {
   /** JSON in Base64. */
   private final String context;
 
-  Encryption(String method, String key, String context) {
+  private final boolean bucketKey;
+
+  /** Takes the method as S3A names it. What is empty is left open. */
+  public Encryption(String method, String key, String context) {
+    this(method, key, context, false);
+  }
+
+  private Encryption(String method, String key, String context, boolean bucketKey) {
     this.method = method;
     this.key = key;
     this.context = context;
+    this.bucketKey = bucketKey;
   }
 
-  /** Reads S3A's EncryptionSecrets, which in older versions have no context. */
-  static Encryption of(Object secrets) throws IOException {
-    String context = "getEncryptionContext";
+  /** What an object has, by the reply to a GET of it. */
+  public static Encryption of(GetObjectResponse reply) {
+    Encryption found =
+        reported(reply.serverSideEncryptionAsString(), reply.ssekmsKeyId(), reply.metadata());
     return new Encryption(
-        Reflection.text(Reflection.call(secrets, "getEncryptionMethod"), "getMethod"),
-        Reflection.text(secrets, "getEncryptionKey"),
-        Reflection.has(secrets, context) ? Reflection.text(secrets, context) : "");
+        found.method, found.key, found.context, Boolean.TRUE.equals(reply.bucketKeyEnabled()));
   }
 
-  /** Reads the reply to a HEAD, as the AWS SDK of either S3A gives it. */
-  static Encryption ofHead(Object head) throws IOException {
-    if (Reflection.has(head, "getSSEAlgorithm")) {
-      return reported(
-          Reflection.text(head, "getSSEAlgorithm"),
-          Reflection.text(head, "getSSEAwsKmsKeyId"),
-          (Map<?, ?>) Reflection.call(head, "getUserMetadata"));
-    }
-    return reported(
-        Reflection.text(head, "serverSideEncryptionAsString"),
-        Reflection.text(head, "ssekmsKeyId"),
-        (Map<?, ?>) Reflection.call(head, "metadata"));
-  }
-
-  private static Encryption reported(
+  /** What an object has, by its mode as S3 spells it, its KMS key and its user metadata. */
+  public static Encryption reported(
       @Nullable String mode, @Nullable String key, Map<?, ?> metadata) {
     // Servers differ in the case that they give the name.
     String context =
@@ -80,12 +74,12 @@ final class Encryption {
   }
 
   /** Whether only a holder of the key could read what is written. */
-  boolean isCustomerKey() {
+  public boolean isCustomerKey() {
     return method.equals("SSE-C");
   }
 
   /** Fills in what this leaves open from what a table has. */
-  Encryption over(Encryption kept) {
+  public Encryption over(Encryption kept) {
     if (method.isEmpty()) {
       return kept;
     }
@@ -93,16 +87,19 @@ final class Encryption {
       return this;
     }
     return new Encryption(
-        method, key.isBlank() ? kept.key : key, context.isBlank() ? kept.context : context);
+        method,
+        key.isBlank() ? kept.key : key,
+        context.isBlank() ? kept.context : context,
+        kept.bucketKey);
   }
 
-  boolean isSameAs(Encryption other) throws IOException {
+  public boolean isSameAs(Encryption other) throws IOException {
     return method.equals(other.method)
         && (!usesKms() || key.equals(other.key) && contextPairs().equals(other.contextPairs()));
   }
 
   /** The settings that ask S3A for this, without the prefix "fs.s3a.". */
-  Map<String, String> settings() throws IOException {
+  public Map<String, String> settings() throws IOException {
     String pairs =
         contextPairs().entrySet().stream()
             .map(pair -> pair.getKey() + "=" + pair.getValue())
@@ -111,7 +108,8 @@ final class Encryption {
         "encryption.algorithm", method, "encryption.key", key, "encryption.context", pairs);
   }
 
-  void applyTo(PutObjectRequest.Builder put) throws IOException {
+  /** Has a PUT ask for this. It may replace the user metadata. */
+  public void applyTo(PutObjectRequest.Builder put) throws IOException {
     switch (method) {
       case "" -> {}
       case "AES256" -> put.serverSideEncryption(ServerSideEncryption.AES256);
@@ -121,26 +119,15 @@ final class Encryption {
     }
   }
 
-  /** Adds to a PUT what this leaves open and the object that it replaces has. */
-  void keep(GetObjectResponse replaced, PutObjectRequest.Builder put) throws IOException {
-    Encryption merged =
-        over(
-            reported(
-                replaced.serverSideEncryptionAsString(),
-                replaced.ssekmsKeyId(),
-                replaced.metadata()));
-    merged.applyTo(put);
-    if (merged.method.equals(KMS) && Boolean.TRUE.equals(replaced.bucketKeyEnabled())) {
-      put.bucketKeyEnabled(true);
-    }
-  }
-
   private boolean usesKms() {
     return method.equals(KMS) || method.equals(DUAL_KMS);
   }
 
   private void applyKms(PutObjectRequest.Builder put, ServerSideEncryption kind) {
     put.serverSideEncryption(kind).ssekmsKeyId(key.isBlank() ? null : key);
+    if (bucketKey && kind == ServerSideEncryption.AWS_KMS) {
+      put.bucketKeyEnabled(true);
+    }
     if (!context.isBlank()) {
       put.ssekmsEncryptionContext(context).metadata(Map.of(CONTEXT_METADATA, context));
     }

@@ -1,11 +1,24 @@
-package cistern.hadoop;
+package cistern.s3.internal;
 
+import static cistern.s3.internal.Failures.CONFLICT;
+import static cistern.s3.internal.Failures.NOT_IMPLEMENTED;
+import static cistern.s3.internal.Failures.PRECONDITION_FAILED;
+import static cistern.s3.internal.Failures.REQUEST_TIMEOUT;
+import static cistern.s3.internal.Failures.TOO_MANY_REQUESTS;
+import static cistern.s3.internal.Failures.status;
+
+import cistern.CisternException.Reason;
+import cistern.Store;
 import cistern.Store.UnchangedException;
+import cistern.internal.Errors;
+import cistern.internal.format.Names;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.awscore.AwsRequestOverrideConfiguration;
 import software.amazon.awssdk.core.ResponseInputStream;
@@ -20,17 +33,11 @@ import software.amazon.awssdk.services.s3.model.GetObjectRequest;
 import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
 import software.amazon.awssdk.services.s3.model.PutObjectRequest;
-import software.amazon.awssdk.services.s3.model.S3Exception;
 import software.amazon.awssdk.utils.Md5Utils;
 
-/** The requests to one bucket that not every S3A can make: SPEC.md, section 10.9. */
-final class S3Objects {
+/** The requests to one bucket that a commit needs: SPEC.md, section 10.9. */
+public final class S3Objects {
   private static final byte[] EMPTY = {};
-  private static final int REQUEST_TIMEOUT = 408;
-  private static final int CONFLICT = 409;
-  private static final int PRECONDITION_FAILED = 412;
-  private static final int TOO_MANY_REQUESTS = 429;
-  private static final int NOT_IMPLEMENTED = 501;
 
   /**
    * A swap is sent again only after a reply that says it changed nothing. After the SDK's usual
@@ -52,39 +59,69 @@ final class S3Objects {
           client.overrideConfiguration(
               client.overrideConfiguration().toBuilder().retryStrategy(WHILE_UNCHANGED).build());
 
-  /** MinIO hangs up after it refuses a PUT, unannounced, which would put the next one in doubt. */
-  private static final AwsRequestOverrideConfiguration LAST_ON_CONNECTION =
-      AwsRequestOverrideConfiguration.builder().putHeader("Connection", "close").build();
-
   private final S3Client client;
   private final String bucket;
   private final @Nullable String acl;
   private final Encryption encryption;
+  private final Retries retries;
 
-  S3Objects(S3Client client, String bucket, @Nullable String acl, Encryption encryption) {
+  /** Looks at the probe's object, by its name in the table, while it exists. */
+  public interface ProbeCheck {
+    void check(String name) throws IOException;
+  }
+
+  public S3Objects(
+      S3Client client,
+      String bucket,
+      @Nullable String acl,
+      Encryption encryption,
+      Retries retries) {
     this.client = client;
     this.bucket = bucket;
     this.acl = acl;
     this.encryption = encryption;
+    this.retries = retries;
   }
 
   /**
-   * Makes an empty object under a new name. A refusal can only be of a retry, and is no failure.
+   * Proves that the server refuses both a second creation of an object, and a wrong ETag for it.
+   *
+   * @param keyOf gives the key of a name in the table
    */
-  void createEmpty(String key) throws IOException {
-    accepts(newPut(key, EMPTY).ifNoneMatch("*").build());
-  }
-
-  /** Whether the server refuses both a second creation of an object, and a wrong ETag for it. */
-  boolean honoursConditions(String key) throws IOException {
-    return !accepts(newPut(key, EMPTY).ifNoneMatch("*").build())
-        && !accepts(newPut(key, EMPTY).ifMatch('"' + "0".repeat(32) + '"').build());
+  public void probe(Store table, UnaryOperator<String> keyOf, ProbeCheck further)
+      throws IOException {
+    String name = "probe-" + Names.random();
+    String key = keyOf.apply(name);
+    // The name is new, so a refusal can only be of a retry, and is no failure.
+    accepts(newPut(key, EMPTY).ifNoneMatch("*"));
+    Closeable deletion = () -> delete(key);
+    try (deletion) {
+      if (accepts(newPut(key, EMPTY).ifNoneMatch("*"))
+          || accepts(newPut(key, EMPTY).ifMatch('"' + "0".repeat(32) + '"'))) {
+        throw Errors.of(
+            Reason.UNSUPPORTED,
+            "%s: the server ignores If-None-Match or If-Match on a PUT, so commits would overwrite"
+                + " one another",
+            table);
+      }
+      further.check(name);
+    }
   }
 
   /** Empty if the object has none, or is absent. */
-  String kmsKeyOf(String key) throws IOException {
+  public String kmsKeyOf(String key) throws IOException {
     try {
-      String kmsKey = client.headObject(request -> request.bucket(bucket).key(key)).ssekmsKeyId();
+      String kmsKey =
+          retries
+              .send(
+                  attempt ->
+                      client.headObject(
+                          request ->
+                              request
+                                  .bucket(bucket)
+                                  .key(key)
+                                  .overrideConfiguration(attempt.overrides())))
+              .ssekmsKeyId();
       return kmsKey == null ? "" : kmsKey;
     } catch (NoSuchKeyException e) {
       return "";
@@ -93,9 +130,13 @@ final class S3Objects {
     }
   }
 
-  void delete(String key) throws IOException {
+  public void delete(String key) throws IOException {
     try {
-      client.deleteObject(request -> request.bucket(bucket).key(key));
+      retries.send(
+          attempt ->
+              client.deleteObject(
+                  request ->
+                      request.bucket(bucket).key(key).overrideConfiguration(attempt.overrides())));
     } catch (NoSuchKeyException e) {
       // Some servers say so.
     } catch (SdkException | UncheckedIOException e) {
@@ -104,10 +145,12 @@ final class S3Objects {
   }
 
   /** As {@link cistern.Store#swapPointer}. */
-  boolean swap(String key, byte @Nullable [] expected, byte[] replacement) throws IOException {
+  public boolean swap(String key, byte @Nullable [] expected, byte[] replacement)
+      throws IOException {
     Optional<PutObjectRequest.Builder> put;
     try {
-      put = onCondition(newPut(key, replacement), key, expected);
+      PutObjectRequest.Builder plain = newPut(key, replacement);
+      put = retries.send(attempt -> onCondition(attempt, plain, key, expected));
     } catch (IOException | SdkException | UncheckedIOException e) {
       throw new UnchangedException(describe("reading", key, e), e);
     }
@@ -118,7 +161,8 @@ final class S3Objects {
       client.putObject(
           put.get()
               .contentType("application/json")
-              .overrideConfiguration(LAST_ON_CONNECTION.toBuilder().addPlugin(SWAP_RETRIES).build())
+              .overrideConfiguration(
+                  lastOnConnection(retries.first()).addPlugin(SWAP_RETRIES).build())
               .build(),
           RequestBody.fromBytes(replacement));
       return true;
@@ -138,26 +182,37 @@ final class S3Objects {
    * also keeps a removed table from being revived, where If-Match would create a missing object.
    */
   private Optional<PutObjectRequest.Builder> onCondition(
-      PutObjectRequest.Builder put, String key, byte @Nullable [] expected) throws IOException {
-    GetObjectRequest.Builder get = GetObjectRequest.builder().bucket(bucket).key(key);
+      Attempt attempt, PutObjectRequest.Builder put, String key, byte @Nullable [] expected)
+      throws IOException {
+    GetObjectRequest.Builder get =
+        GetObjectRequest.builder()
+            .bucket(bucket)
+            .key(key)
+            .overrideConfiguration(attempt.overrides());
     try (ResponseInputStream<GetObjectResponse> object = client.getObject(get.build())) {
-      if (expected == null || !Arrays.equals(expected, object.readNBytes(expected.length + 1))) {
+      if (expected == null
+          || !Arrays.equals(
+              expected, attempt.read(object, body -> body.readNBytes(expected.length + 1)))) {
         return Optional.empty();
       }
       String etag = object.response().eTag();
       if (etag == null || etag.replace("\"", "").isBlank()) {
         throw new IOException("the server sent no ETag");
       }
-      encryption.keep(object.response(), put);
+      encryption.over(Encryption.of(object.response())).applyTo(put);
       return Optional.of(put.ifMatch(etag));
     } catch (NoSuchKeyException e) {
       return expected == null ? Optional.of(put.ifNoneMatch("*")) : Optional.empty();
     }
   }
 
-  private boolean accepts(PutObjectRequest put) throws IOException {
+  private boolean accepts(PutObjectRequest.Builder put) throws IOException {
     try {
-      client.putObject(put, RequestBody.fromBytes(EMPTY));
+      retries.send(
+          attempt ->
+              client.putObject(
+                  put.overrideConfiguration(lastOnConnection(attempt).build()).build(),
+                  RequestBody.fromBytes(EMPTY)));
       return true;
     } catch (SdkException | UncheckedIOException e) {
       if (status(e) == PRECONDITION_FAILED) {
@@ -165,7 +220,7 @@ final class S3Objects {
       }
       String doing =
           status(e) == NOT_IMPLEMENTED ? "commits need conditional PUTs: writing" : "writing";
-      throw new IOException(describe(doing, put.key(), e), e);
+      throw new IOException(describe(doing, put.build().key(), e), e);
     }
   }
 
@@ -175,18 +230,17 @@ final class S3Objects {
             .bucket(bucket)
             .key(key)
             .acl(acl)
-            .contentMD5(Md5Utils.md5AsBase64(body))
-            .overrideConfiguration(LAST_ON_CONNECTION);
+            .contentMD5(Md5Utils.md5AsBase64(body));
     encryption.applyTo(put);
     return put;
   }
 
-  private String describe(String doing, String key, Exception failure) {
-    return doing + " s3://" + bucket + "/" + key + ": " + failure.getMessage();
+  /** MinIO hangs up after it refuses a PUT, unannounced, which would put the next one in doubt. */
+  private static AwsRequestOverrideConfiguration.Builder lastOnConnection(Attempt attempt) {
+    return attempt.overrides().toBuilder().putHeader("Connection", "close");
   }
 
-  /** The status of the reply that a failure reports, or 0 if there was none. */
-  private static int status(Throwable failure) {
-    return failure instanceof S3Exception reply ? reply.statusCode() : 0;
+  private String describe(String doing, String key, Exception failure) {
+    return Failures.describe(doing, "s3://" + bucket + "/" + key, failure);
   }
 }
