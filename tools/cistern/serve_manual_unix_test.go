@@ -42,11 +42,10 @@ func TestServerManual(t *testing.T) {
 		return string(printed)
 	}
 
-	examples := strings.Split(manualBlock(t, "console"), "$ ")[1:]
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		line, want, _ := strings.Cut(example, "\n")
-		assert.Equal(t, want, output(t, "sh", line), line)
+	for _, block := range manualBlocks(t, "server.md", "console") {
+		if !strings.Contains(block, "/reload") { // which needs a configuration file
+			checkConsole(t, block, func(command string) string { return output(t, "sh", command) })
+		}
 	}
 	t.Run("pyarrow", func(t *testing.T) {
 		testenv.NeedPython(t, "pyarrow")

@@ -20,31 +20,22 @@ const anyRedisPort = "--resp=127.0.0.1:0"
 
 var printedRedisPort = regexp.MustCompile(`redis://127\.0\.0\.1:(\d+)`)
 
-// The guide's commands run as they are printed, but on free ports, and with directories for its buckets.
+// The guide's commands run as they are printed, but on free ports.
 func TestRedisGuide(t *testing.T) {
-	testenv.Need(t, "sh", "redis-cli")
+	const page = "guides/redis.md"
+	testenv.Need(t, "bash", "redis-cli")
 	setTokens(t, "", "")
-	command := newScripts(t)
-	output := func(script string) string {
-		printed, err := command("sh", script).CombinedOutput()
-		require.NoError(t, err, "%s", printed)
-		return string(printed)
-	}
-	build, _, found := strings.Cut(manualBlocks(t, "redis.md", "sh")[0], "cistern serve users=users --resp 127.0.0.1:6379")
-	require.True(t, found)
-	output(build + `printf 'country,id,price\nde,42,cheap\n' > prices.csv; cistern build prices.csv --to prices --key country,id`)
-	file := filepath.Join(strings.TrimSpace(output("pwd")), "cistern.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(manualBlocks(t, "redis.md", "yaml")[0], "s3://data/", "")), 0o600))
+	shell := newShell(t)
+	shell(manualBlocks(t, page, "sh")[0])
+	file := filepath.Join(strings.TrimSpace(shell("pwd")), "cistern.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(manualBlocks(t, page, "yaml")[0]), 0o600))
 
 	s := startServing(t, "serve", "--config", file, anyRedisPort)
 	port := s.await(t, printedRedisPort)[1]
 	awaitReady(t, http.DefaultClient, s.url)
-	examples := strings.Split(manualBlocks(t, "redis.md", "console")[0], "$ ")[1:]
-	require.NotEmpty(t, examples)
-	for _, example := range append(examples, "redis-cli -p 6379 GET price/de/42\ncheap\n") {
-		line, want, _ := strings.Cut(example, "\n")
-		assert.Equal(t, want, output(strings.Replace(line, "6379", port, 1)), line)
-	}
+	checkConsole(t, manualBlocks(t, page, "console")[0], func(command string) string {
+		return shell(strings.Replace(command, "6379", port, 1))
+	})
 	assert.Zero(t, s.stop().code)
 }
 
