@@ -3,6 +3,7 @@ package cistern.read;
 import static cistern.internal.Errors.invalid;
 
 import cistern.Column;
+import cistern.Kind;
 import cistern.cell.Cells;
 import cistern.cell.Values;
 import java.math.BigDecimal;
@@ -10,15 +11,24 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A row, which belongs to its caller for ever. Numbers only widen: a getter refuses a column whose
- * every value it could not return exactly. One that returns a primitive also refuses a null.
+ * every value it could not return exactly. One that returns a primitive also refuses a null, and
+ * one that returns an array of them refuses a null element.
  */
 public final class Row {
+  private static final Set<Kind> INTS = EnumSet.range(Kind.INT8, Kind.INT32);
+  private static final Set<Kind> LONGS = EnumSet.range(Kind.INT8, Kind.INT64);
+  private static final Set<Kind> FLOATS = EnumSet.of(Kind.FLOAT32);
+  private static final Set<Kind> DOUBLES = EnumSet.of(Kind.FLOAT32, Kind.FLOAT64);
+
   private final Projection projection;
   private final Cells cells;
   private final boolean dead;
@@ -74,7 +84,11 @@ public final class Row {
   }
 
   public float getFloat(String column) {
-    return present(column, get(column, Float.class));
+    int position = projection.position(column);
+    if (columns().get(position).kind() != Kind.FLOAT32) {
+      throw notA("float", position);
+    }
+    return Float.intBitsToFloat((int) integer(position));
   }
 
   public double getDouble(String column) {
@@ -84,6 +98,26 @@ public final class Row {
       case FLOAT64 -> Double.longBitsToDouble(integer(position));
       default -> throw notA("double", position);
     };
+  }
+
+  /** A new array with a list of int8, int16 or int32. */
+  public int @Nullable [] getInts(String column) {
+    return numbers(column, "int[]", INTS, NumberList::ints);
+  }
+
+  /** A new array with a list of any signed integers. */
+  public long @Nullable [] getLongs(String column) {
+    return numbers(column, "long[]", LONGS, NumberList::longs);
+  }
+
+  /** A new array with a list of float32. */
+  public float @Nullable [] getFloats(String column) {
+    return numbers(column, "float[]", FLOATS, NumberList::floats);
+  }
+
+  /** A new array with a list of float32 or float64. */
+  public double @Nullable [] getDoubles(String column) {
+    return numbers(column, "double[]", DOUBLES, NumberList::doubles);
   }
 
   public @Nullable String getString(String column) {
@@ -132,6 +166,16 @@ public final class Row {
       throw notA(type.getSimpleName(), projection.position(column));
     }
     return type.cast(value);
+  }
+
+  private <T> @Nullable T numbers(
+      String column, String type, Set<Kind> elements, Function<NumberList, T> copy) {
+    int position = projection.position(column);
+    Column list = columns().get(position);
+    if (list.kind() != Kind.LIST || !elements.contains(list.fields().get(0).kind())) {
+      throw notA(type, position);
+    }
+    return cells.isNull(position) ? null : copy.apply(new NumberList(list, cells.string(position)));
   }
 
   private long integer(int position) {
