@@ -9,6 +9,7 @@ import cistern.read.Query;
 import cistern.read.Row;
 import cistern.read.Scan;
 import cistern.read.Snapshot;
+import cistern.read.TableOptions;
 import cistern.write.Part;
 import cistern.write.PartitionWriter;
 import cistern.write.Write;
@@ -17,13 +18,16 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.jspecify.annotations.Nullable;
 
 /** Writes and reads small tables. Most are of an {@code id} and a {@code name}. */
 final class Tables {
@@ -34,6 +38,7 @@ final class Tables {
   static final WriteOptions REBUILD = WriteOptions.rebuild(SMALL_BLOCKS);
   static final WriteOptions APPEND = WriteOptions.append(SMALL_BLOCKS);
   static final WriteOptions DELETE = WriteOptions.delete(SMALL_BLOCKS);
+  static final TableOptions UNPOLLED = TableOptions.defaults().poll(Duration.ZERO);
 
   private Tables() {}
 
@@ -55,6 +60,14 @@ final class Tables {
   /** Rows with ids from {@code from} up to {@code to}, each named by the tag and its id. */
   static List<Cells> names(String tag, long from, long to) {
     return LongStream.range(from, to).mapToObj(id -> cells(NAMES, id, tag + id)).toList();
+  }
+
+  static List<Key> keys(long from, long to) {
+    return LongStream.range(from, to).mapToObj(id -> Key.of(id)).toList();
+  }
+
+  static @Nullable String name(Optional<Row> row) {
+    return row.map(found -> found.getString("name")).orElse(null);
   }
 
   static Commit write(Store store, WriteOptions options, List<Cells> rows) {
