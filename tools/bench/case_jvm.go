@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"errors"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,31 +13,16 @@ func javaGet(b *bench) (_ result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	keyFile := filepath.Join(data.dir, "keys")
-	java, err := startJVM(b, "Gets", data.path("cistern"), keyFile)
+	java, err := startJavaClient(b, "Gets", filepath.Join(data.dir, "keys"), data.path("cistern"))
 	if err != nil {
 		return result{}, err
 	}
-	var sendErr error
-	defer func() { err = errors.Join(err, sendErr, java.Close()) }()
+	defer func() { err = errors.Join(err, java.Close()) }()
 
 	w := newWork[int64](b.scaled(getsPerRound))
-	ours := contender{name: "cistern", run: func() (uint64, error) { return java.call("get") }}
 	inGo := viewer(b, data.table, w, (*blobValue).digest)
 	inGo.name = "go"
-	t := w.trial(uniform(data.keys), appendInt, ours, inGo)
-	draw := t.draw
-	t.draw = func(r *rand.Rand) {
-		draw(r)
-		writeErr := os.WriteFile(keyFile, bytes.Join(w.encoded, nil), 0o666)
-		_, loadErr := java.call("load")
-		sendErr = errors.Join(sendErr, writeErr, loadErr)
-	}
-	// The first race warms the JVM: its compiler, its heap, its pages of the mapping and its checks of blocks.
-	if _, err := b.race(t); err != nil {
-		return result{}, err
-	}
-	return withoutAllocations(b.race(t))
+	return java.race(b, w, data.keys, java.contender("cistern"), inGo)
 }
 
 // spark is a local Spark that has written both formats once, so that its code is compiled.

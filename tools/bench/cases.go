@@ -14,6 +14,8 @@ var cases = []benchCase{
 	{"scan", scan},
 	{"threads", threads},
 	{"java-get", javaGet},
+	{"java-cached-get", javaCachedGet},
+	{"java-cached-batch", javaCachedBatch},
 	{"server-get", serverGet},
 	{"server-batch", serverBatch},
 	{"layered-get", layeredGet},
