@@ -75,6 +75,34 @@ public final class ItemReader {
     return (zigzag >>> 1) ^ -(zigzag & 1);
   }
 
+  /**
+   * Reads a list's integers into an array from {@code at} on, until it is full or the next item is
+   * not marked as present, and returns where they end. The caller must check their type.
+   */
+  public int uncheckedIntegers(Column element, long[] into, int at) {
+    int mark = element.nullable() ? 1 : 0;
+    int filled = element.kind() == Kind.FLOAT32 ? wholeFloats(mark, into, at) : at;
+    while (filled < into.length && hasNext() && (mark == 0 || bytes[position] == 1)) {
+      position += mark;
+      into[filled++] = uncheckedInteger(element);
+    }
+    return filled;
+  }
+
+  /** Embeddings: with items of one size, the bounds are checked once for all. */
+  private int wholeFloats(int mark, long[] into, int at) {
+    int stride = mark + Integer.BYTES;
+    int last = at + Math.min(into.length - at, (end - position) / stride);
+    int item = position;
+    int filled = at;
+    while (filled < last && (mark == 0 || bytes[item] == 1)) {
+      into[filled++] = Integer.toUnsignedLong((int) INTS.get(bytes, item + mark));
+      item += stride;
+    }
+    position = item;
+    return filled;
+  }
+
   /** Returns a copy. */
   public byte[] string(Column field) {
     int start = skipString();

@@ -119,24 +119,18 @@ final class Cursor {
     return rows.left;
   }
 
-  /** How many of those come before a key, as the current one must. Few take few comparisons. */
+  /** How many of those come before a key, as the current one must. */
   int countBefore(Cells rival) {
-    int before = 0;
-    int notBefore = 1;
-    while (notBefore < rows.left && isBefore(notBefore, rival)) {
-      before = notBefore;
-      notBefore *= 2;
+    // Where lanes interleave, most spans have one row, and a search would be wasted.
+    if (rows.left == 1 || direction * block.compareKey(rows.ahead(1), rival) >= 0) {
+      return 1;
     }
-    notBefore = Math.min(notBefore, rows.left);
-    while (notBefore - before > 1) {
-      int middle = (before + notBefore) >>> 1;
-      if (isBefore(middle, rival)) {
-        before = middle;
-      } else {
-        notBefore = middle;
-      }
-    }
-    return notBefore;
+    int count =
+        range.reverse()
+            ? rows.next + 1 - block.search(rival, true)
+            : block.search(rival, false) - rows.next;
+    // Even a block that is out of order must not stall the merge.
+    return Math.max(1, Math.min(count, rows.left));
   }
 
   void pass(int count) {
@@ -177,10 +171,6 @@ final class Cursor {
     } catch (CisternException e) {
       throw e.at(String.valueOf(file));
     }
-  }
-
-  private boolean isBefore(int ahead, Cells rival) {
-    return direction * block.compareKey(rows.ahead(ahead), rival) < 0;
   }
 
   private boolean nextBlock() {

@@ -118,24 +118,21 @@ public final class ItemVectors {
     return new ItemReader(parent.bytes, parent.starts[position], parent.ends[position]);
   }
 
+  /** Lists of numbers are often long, so they have a loop of their own. */
   private void unpackNumbers(int position) {
     ItemReader items = read(position);
     Vector elements = fields[0];
-    // No item is shorter than a byte.
-    elements.reserve(parent.length(position));
     Column element = elements.column();
-    long[] integers = elements.integers;
-    int size = elements.size;
     while (items.hasNext()) {
-      if (items.nextIsNull(element)) {
-        elements.nulls[size] = true;
-        elements.nullCount++;
-        integers[size++] = 0;
-      } else {
-        integers[size++] = items.uncheckedInteger(element);
+      elements.reserve(1);
+      elements.size = items.uncheckedIntegers(element, elements.integers, elements.size);
+      // It stops at a null, and when the array is full.
+      if (items.hasNext()
+          && elements.size < elements.integers.length
+          && items.nextIsNull(element)) {
+        elements.addNulls(1);
       }
     }
-    elements.size = size;
   }
 
   private void unpackEachField(ItemReader items) {

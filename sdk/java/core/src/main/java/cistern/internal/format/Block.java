@@ -142,8 +142,8 @@ public final class Block {
     int low = 0;
     int high = rows;
     for (int column = 0; column < prefix.size() && low < high; column++) {
-      int from = entryOf(column, low);
-      int to = entryOf(column, high - 1) + 1;
+      int from = low == 0 ? 0 : entryOf(column, low);
+      int to = high == rows ? entries(column) : entryOf(column, high - 1) + 1;
       int first = firstEntry(column, from, to, prefix, false);
       int end;
       if (first == to || compare(column, first, prefix) != 0) {
@@ -253,7 +253,7 @@ public final class Block {
     return head;
   }
 
-  int entryOf(int column, int row) {
+  private int entryOf(int column, int row) {
     int high = entries(column);
     if (high == rows) {
       return row;

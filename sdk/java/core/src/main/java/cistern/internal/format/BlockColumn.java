@@ -6,14 +6,17 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * Unpacks many rows of one column at once, from a block that is on the heap. Each method takes
- * {@code count} rows from {@code first}, and writes them to an array from {@code at} on.
+ * Unpacks many rows of one column at once, for one thread, from a block that is on the heap. Each
+ * method takes {@code count} rows from {@code first}, and writes them to an array from {@code at}
+ * on.
  */
 public final class BlockColumn {
   private static final VarHandle INTS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private static final int NO_RUNS = -1;
 
   private final Block block;
   private final int column;
@@ -27,25 +30,32 @@ public final class BlockColumn {
   private final long step;
   private final int width;
   private final long mask;
-  private final boolean hasRuns;
+  private final int runEnds;
   private final boolean hasNulls;
   private final boolean isDictionary;
   private final int prefixLength;
+
+  /** Where the last search for a row's run ended. The next is seldom far off. */
+  private int run;
 
   public BlockColumn(Block block, int column) {
     this.block = block;
     this.column = column;
     array = block.bytes.array();
     origin = block.bytes.arrayOffset() + block.start;
-    codes = block.bytes.arrayOffset() + block.codes(column);
-    base = block.i64(column, Block.BASE);
-    step = block.i64(column, Block.STEP);
-    width = block.u8(column, Block.WIDTH);
+    // Read here, and not by the block: one of wide rows has few of them, and many descriptors.
+    int descriptor = origin + Block.descriptor(column);
+    base = (long) LONGS.get(array, descriptor + Block.BASE);
+    step = (long) LONGS.get(array, descriptor + Block.STEP);
+    codes = origin + (int) INTS.get(array, descriptor + Block.AT);
+    width = array[descriptor + Block.WIDTH];
     mask = width == Long.SIZE ? -1 : (1L << width) - 1;
-    hasRuns = block.entries(column) < block.rows();
-    hasNulls = (block.u8(column, Block.ENCODING) & Block.HAS_NULLS) != 0;
-    isDictionary = block.encoding(column) == Block.DICTIONARY;
-    prefixLength = block.prefixLength(column);
+    int encoding = array[descriptor + Block.ENCODING];
+    hasNulls = (encoding & Block.HAS_NULLS) != 0;
+    isDictionary = (encoding & (Block.HAS_NULLS - 1)) == Block.DICTIONARY;
+    prefixLength = encoding == Block.KEY_STRINGS ? block.prefixLength(column) : 0;
+    boolean hasRuns = u16(descriptor + Block.ENTRIES) < block.rows();
+    runEnds = hasRuns ? block.bytes.arrayOffset() + block.runEnds(column) : NO_RUNS;
   }
 
   /** Lends the array that has the block. */
@@ -80,10 +90,10 @@ public final class BlockColumn {
   }
 
   public void integers(int first, int count, long[] into, int at) {
-    if (hasRuns) {
-      int entry = block.entryOf(column, first);
+    if (runEnds != NO_RUNS) {
+      int entry = runOf(first);
       for (int done = 0; done < count; entry++) {
-        int end = Math.min(count, block.firstRow(column, entry + 1) - first);
+        int end = Math.min(count, endOfRun(entry) - first);
         Arrays.fill(into, at + done, at + end, integer(entry));
         done = end;
       }
@@ -102,10 +112,10 @@ public final class BlockColumn {
 
   /** Finds where each string starts and ends in the {@link #array}. */
   public void strings(int first, int count, int[] starts, int[] ends, int at) {
-    if (hasRuns) {
-      int entry = block.entryOf(column, first);
+    if (runEnds != NO_RUNS) {
+      int entry = runOf(first);
       for (int done = 0; done < count; entry++) {
-        int end = Math.min(count, block.firstRow(column, entry + 1) - first);
+        int end = Math.min(count, endOfRun(entry) - first);
         Arrays.fill(starts, at + done, at + end, origin + (int) offset(entry));
         Arrays.fill(ends, at + done, at + end, origin + (int) offset(entry + 1));
         done = end;
@@ -136,6 +146,24 @@ public final class BlockColumn {
 
   int u32(int offset) {
     return (int) INTS.get(array, origin + offset);
+  }
+
+  private int runOf(int row) {
+    while (endOfRun(run) <= row) {
+      run++;
+    }
+    while (run > 0 && endOfRun(run - 1) > row) {
+      run--;
+    }
+    return run;
+  }
+
+  private int endOfRun(int entry) {
+    return u16(runEnds + 2 * entry);
+  }
+
+  private int u16(int at) {
+    return array[at] & 0xff | (array[at + 1] & 0xff) << 8;
   }
 
   private long codeAt(int bit) {
