@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import cistern.cell.Cells;
 import cistern.cell.Values;
 import cistern.internal.format.Block;
+import cistern.internal.format.BlockColumn;
 import cistern.internal.format.Crc;
 import cistern.internal.format.Extent;
 import cistern.internal.format.Manifest;
@@ -15,6 +16,7 @@ import cistern.internal.format.Node;
 import cistern.internal.format.Pointer;
 import cistern.internal.format.RangeIndex;
 import cistern.internal.format.Shape;
+import cistern.read.RowBatch;
 import cistern.write.WriteOptions;
 import com.code_intelligence.jazzer.junit.FuzzTest;
 import com.code_intelligence.jazzer.mutation.annotation.NotNull;
@@ -132,8 +134,32 @@ class ParserFuzz {
         } else {
           cells.setString(0, block.string(i, row));
         }
+        assertUnpacksAlike(new BlockColumn(block, i), row, column, cells);
         Values.get(cells, 0, column);
+        if (column.kind().isNested()) {
+          RowBatch batch = new RowBatch(List.of(column));
+          batch.add(cells);
+          assertThat(RandomValues.show(Batches.values(batch.vector(0)).get(0)))
+              .isEqualTo(RandomValues.show(Values.get(cells, 0, column)));
+        }
       }
+    }
+  }
+
+  /** A scan's way to read a value agrees with a get's. */
+  private static void assertUnpacksAlike(BlockColumn stored, int row, Column column, Cells cell) {
+    assertThat(stored.nulls(row, 1, new boolean[1], 0) == 1).isEqualTo(cell.isNull(0));
+    if (!cell.isNull(0) && column.storedAsInteger()) {
+      long[] integer = new long[1];
+      stored.integers(row, 1, integer, 0);
+      assertThat(integer[0]).isEqualTo(cell.integer(0));
+    } else if (!cell.isNull(0)) {
+      int[] start = new int[1];
+      int[] end = new int[1];
+      stored.strings(row, 1, start, end, 0);
+      assertThat(Arrays.copyOfRange(stored.array(), start[0], end[0]))
+          .isEqualTo(
+              Arrays.copyOfRange(cell.string(0), stored.prefixLength(), cell.string(0).length));
     }
   }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import cistern.cell.Cells;
 import cistern.read.Query;
 import cistern.read.Row;
+import cistern.read.Scan;
 import cistern.read.Snapshot;
 import cistern.read.Split;
 import cistern.write.Compaction;
@@ -361,12 +362,36 @@ class RandomHistoryTest {
       Store store, Snapshot snapshot, Query query, Predicate<List<Object>> wanted) {
     List<String> expected = expected(wanted);
     assertThat(show(Tables.rows(snapshot.scan(query)))).isEqualTo(expected);
+    assertThat(showBatches(snapshot.scan(query))).isEqualTo(expected);
+    checkOrderAndLimit(snapshot, query, expected);
     assertThat(
             snapshot.splits(List.of(query), values.pick(List.of(500, 6000, 1 << 20))).stream()
                 .flatMap(split -> show(Tables.rows(sent(split, Split.class).open(store))).stream())
                 .sorted()
                 .toList())
         .isEqualTo(expected.stream().sorted().toList());
+  }
+
+  /** Each query of a scan has its own order and limit. */
+  private void checkOrderAndLimit(Snapshot snapshot, Query query, List<String> ascending) {
+    List<String> descending = new ArrayList<>(ascending);
+    Collections.reverse(descending);
+    int limit = values.pick(List.of(1, 2, 10, 100));
+    Query[] queries = {query.reverse().limit(limit), query.limit(limit), query.reverse()};
+    List<String> expected =
+        Stream.of(
+                descending.stream().limit(limit),
+                ascending.stream().limit(limit),
+                descending.stream())
+            .flatMap(rows -> rows)
+            .toList();
+    Scan scan = snapshot.scan(queries);
+    assertThat(random.nextBoolean() ? showBatches(scan) : show(Tables.rows(scan)))
+        .isEqualTo(expected);
+  }
+
+  private List<String> showBatches(Scan scan) {
+    return Batches.rows(scan, schema.columns()).stream().map(RandomValues::show).toList();
   }
 
   /** Laying two runs' records one over the other gives the table. */
