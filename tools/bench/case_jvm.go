@@ -62,6 +62,29 @@ func raceSparkWrites(b *bench, partitioner string) (result, error) {
 
 func sparkRead(b *bench) (result, error) { return raceSpark(b, "read", buildRounds) }
 
+// sparkReadFeatures reads wide rows, each about as large as 20 traversals.
+func sparkReadFeatures(b *bench) (result, error) { return raceSparkReads(b, "features", 20) }
+
+// sparkReadLayers merges four layers as it reads, while Parquet reads the rows that result.
+func sparkReadLayers(b *bench) (result, error) { return raceSparkReads(b, "layers", 1) }
+
+// raceSparkReads writes other data than spark-read's in both formats, and races to read it.
+func raceSparkReads(b *bench, data string, traversalsPerRow int) (result, error) {
+	s, err := loadSpark(b)
+	if err != nil {
+		return result{}, err
+	}
+	t := trial{unit: "row", ops: max(1, s.rows/traversalsPerRow), rounds: buildRounds}
+	for _, format := range []string{"cistern", "parquet"} {
+		if _, err := s.call(format + " " + data); err != nil {
+			return result{}, err
+		}
+		read := func() (uint64, error) { return s.call(format + "-" + data + " read") }
+		t.contenders = append(t.contenders, contender{name: format, run: read})
+	}
+	return withoutAllocations(b.race(t))
+}
+
 // sparkIncremental races rebuilds of two tables, of which one is incremental, as 2% of the rows change each day.
 func sparkIncremental(b *bench) (result, error) {
 	s, err := loadSpark(b)

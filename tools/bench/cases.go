@@ -117,6 +117,8 @@ var cases = []benchCase{
 	{"python-scan", pythonScan},
 	{"spark-write", sparkWrite},
 	{"spark-read", sparkRead},
+	{"spark-read-features", sparkReadFeatures},
+	{"spark-read-layers", sparkReadLayers},
 	{"spark-write-hash", sparkWriteHash},
 	{"spark-incremental", sparkIncremental},
 	{"traversal-query", traversalQuery},
