@@ -50,6 +50,10 @@ record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, lon
     return !start.precedes(keys, end);
   }
 
+  boolean isOneKey(Keys keys) {
+    return fixedColumns(keys) == keys.size() && !isEmpty(keys) && limits.isEmpty() && !isLimited();
+  }
+
   boolean isLimited() {
     return mostRows != Query.NO_LIMIT;
   }

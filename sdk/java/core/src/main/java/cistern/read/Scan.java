@@ -37,7 +37,7 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
   private boolean open = true;
 
   /** {@code share}, if there is one, chooses among the keys. */
-  Scan(View view, List<KeyRange> ranges, @Nullable Predicate<Cells> share, boolean ordered) {
+  Scan(View view, Iterable<KeyRange> ranges, @Nullable Predicate<Cells> share, boolean ordered) {
     this.view = view;
     this.ranges = ranges.iterator();
     this.share = share;

@@ -184,6 +184,11 @@ public final class Snapshot implements AutoCloseable {
     return Splitter.split(schema, openView(), ranges(queries), positive(targetBytes));
   }
 
+  /** What it takes to answer long lists of queries elsewhere, with the selected columns. */
+  public Lookups lookups() {
+    return new Lookups(schema, openView());
+  }
+
   /** Divides everything into shares of about this many bytes, in the order of one layer. */
   public Slices slices(long targetBytes) {
     return new Slicer(schema, openView(), positive(targetBytes)).slice();

@@ -9,7 +9,6 @@ import cistern.internal.key.Keys;
 import cistern.internal.key.SparkHash;
 import java.io.Serializable;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -60,11 +59,9 @@ public final class Split implements Serializable {
   /** Its rows: in key order if it is one of some {@link Slices}, and otherwise in none. */
   public Scan open(Store store) {
     Work share = work.get();
-    Keys keys = new Keys(share.schema);
-    // A mapping lasts until it is collected, and a machine runs thousands of splits.
-    List<OpenLayer> layers =
-        share.layers.stream().map(layer -> new OpenLayer(store, layer, Map.of(), false)).toList();
-
+    Prefetcher prefetcher =
+        new Prefetcher(store, share.schema, share.layers, share.columns, share.yieldsDead);
+    Keys keys = prefetcher.view.keys;
     Predicate<Cells> inLanes =
         key -> {
           int lane = Lanes.laneOf(share.layout, keys, key);
@@ -76,8 +73,8 @@ public final class Split implements Serializable {
                 layer ->
                     SparkHash.commonPeriod(layer.layout(), share.layout) < Lanes.in(share.layout));
     return new Scan(
-        new View(keys, layers, share.columns, share.yieldsDead),
-        share.ranges,
+        prefetcher.view,
+        prefetcher.ahead(share.ranges),
         hasOtherLanes ? inLanes : null,
         share.ordered);
   }
