@@ -1,5 +1,6 @@
 package cistern.spark;
 
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -10,7 +11,7 @@ import java.util.List;
  *
  * @param values as they are stored: each a {@code Long} or a {@code byte[]}
  */
-record Cut(List<Object> values, boolean above) implements Comparable<Cut> {
+record Cut(List<Object> values, boolean above) implements Comparable<Cut>, Serializable {
   static final Cut BOTTOM = new Cut(List.of(), false);
   static final Cut TOP = new Cut(List.of(), true);
 
@@ -54,6 +55,18 @@ record Cut(List<Object> values, boolean above) implements Comparable<Cut> {
       return compare(values.get(shared), other.values.get(shared));
     }
     return Integer.compare(side(shared), other.side(shared));
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Cut cut
+        && above == cut.above
+        && Arrays.deepEquals(values.toArray(), cut.values.toArray());
+  }
+
+  @Override
+  public int hashCode() {
+    return 2 * Arrays.deepHashCode(values.toArray()) + (above ? 1 : 0);
   }
 
   /** Where it lies among the keys that start with its first values: below, within or above. */

@@ -1,5 +1,6 @@
 package cistern.spark;
 
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -7,10 +8,12 @@ import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
 
 /** The keys whose every column lies in an interval of its own. */
-record KeyBox(List<Interval> columns) {
+record KeyBox(List<Interval> columns) implements Serializable {
   /** What lies between two cuts: values of one column, or whole keys. */
-  record Interval(Cut low, Cut high) {
+  record Interval(Cut low, Cut high) implements Serializable {
     static final Interval ALL = new Interval(Cut.BOTTOM, Cut.TOP);
+    static final Interval BELOW_ALL = new Interval(Cut.BOTTOM, Cut.BOTTOM);
+    static final Interval ABOVE_ALL = new Interval(Cut.TOP, Cut.TOP);
 
     static Interval point(Object value) {
       return new Interval(Cut.below(value), Cut.above(value));
@@ -18,6 +21,10 @@ record KeyBox(List<Interval> columns) {
 
     boolean isEmpty() {
       return low.compareTo(high) >= 0;
+    }
+
+    boolean isPoint() {
+      return low.shared(high) > 0;
     }
 
     Interval intersect(Interval other) {
@@ -33,9 +40,9 @@ record KeyBox(List<Interval> columns) {
     return new KeyBox(Collections.nCopies(size, Interval.ALL));
   }
 
-  KeyBox with(int column, Interval interval) {
+  KeyBox narrowed(int column, Interval interval) {
     List<Interval> changed = new ArrayList<>(columns);
-    changed.set(column, interval);
+    changed.set(column, columns.get(column).intersect(interval));
     return new KeyBox(changed);
   }
 
@@ -62,7 +69,7 @@ record KeyBox(List<Interval> columns) {
     List<Object> prefix = new ArrayList<>();
     Interval next = Interval.ALL;
     for (Interval column : columns) {
-      if (column.low.shared(column.high) == 0) {
+      if (!column.isPoint()) {
         next = column;
         break;
       }

@@ -1,7 +1,7 @@
 package cistern.spark;
 
 import cistern.Column;
-import cistern.Kind;
+import cistern.internal.Domain;
 import cistern.spark.KeyBox.Interval;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -11,9 +11,12 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -27,7 +30,10 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.StartsWith;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +47,9 @@ import org.jspecify.annotations.Nullable;
 final class KeyFilter {
   /** An AND multiplies out to at most this many boxes, or to as many as one side has. */
   private static final int MAX_PRODUCT = 10_000;
+
+  private static final List<DataType> INTEGERS =
+      List.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
 
   private final List<Column> key;
   private final List<String> keyNames;
@@ -74,11 +83,29 @@ final class KeyFilter {
     return product;
   }
 
+  boolean narrows(Expression predicate) {
+    return !boxes(predicate).contains(all);
+  }
+
+  /** Which column of the key an expression is, perhaps as a wider integer; or else -1. */
+  int position(Expression subject) {
+    if (subject instanceof Cast cast && widens(cast.child().dataType(), cast.dataType())) {
+      return position(cast.child());
+    }
+    return subject instanceof Attribute column ? names.find(column.name(), keyNames) : -1;
+  }
+
+  private static boolean widens(DataType from, DataType to) {
+    return INTEGERS.contains(from) && INTEGERS.indexOf(from) <= INTEGERS.indexOf(to);
+  }
+
   private List<KeyBox> boxes(Expression predicate) {
     if (predicate instanceof And and) {
       return allOf(List.of(and.left(), and.right()));
     } else if (predicate instanceof Or or) {
-      return Stream.of(or.left(), or.right()).flatMap(side -> boxes(side).stream()).toList();
+      return Expressions.operands(or, Or.class).stream()
+          .flatMap(operand -> boxes(operand).stream())
+          .toList();
     } else if (predicate instanceof BinaryComparison comparison) {
       return compared(comparison);
     } else if (predicate instanceof InSet in) {
@@ -123,41 +150,93 @@ final class KeyFilter {
   }
 
   private List<KeyBox> among(Expression subject, List<? extends @Nullable Object> values) {
+    if (subject.dataType() instanceof StructType type) {
+      return amongTuples(positions(subject, type), type, values);
+    }
     return narrow(
         subject, column -> values.stream().filter(Objects::nonNull).map(v -> at(column, v)));
   }
 
+  private List<KeyBox> amongTuples(
+      int[] positions, StructType type, List<? extends @Nullable Object> tuples) {
+    List<KeyBox> boxes = new ArrayList<>();
+    for (Object tuple : tuples) {
+      if (tuple instanceof InternalRow fields) {
+        KeyBox box = all;
+        for (int i = 0; i < positions.length; i++) {
+          if (positions[i] >= 0) {
+            Object value = fields.get(i, type.fields()[i].dataType());
+            box = box.narrowed(positions[i], at(key.get(positions[i]), value));
+          }
+        }
+        boxes.add(box);
+      }
+    }
+    boxes.removeIf(KeyBox::isEmpty);
+    return boxes;
+  }
+
+  /** The {@link #position} of each field of a struct. Spark casts one to match a list's type. */
+  private int[] positions(Expression struct, StructType type) {
+    int[] positions = new int[type.size()];
+    Arrays.fill(positions, -1);
+    if (struct instanceof CreateNamedStruct) {
+      List<?> fields = Scala.seq(struct, "valExprs");
+      Arrays.setAll(positions, i -> position((Expression) fields.get(i)));
+    } else if (struct instanceof Cast cast && cast.child().dataType() instanceof StructType inner) {
+      int[] within = positions(cast.child(), inner);
+      for (int i = 0; i < positions.length; i++) {
+        DataType from = inner.fields()[i].dataType();
+        DataType to = type.fields()[i].dataType();
+        positions[i] = from.equals(to) || widens(from, to) ? within[i] : -1;
+      }
+    }
+    return positions;
+  }
+
   /** A box for each interval, if the subject is a key column. */
   private List<KeyBox> narrow(Expression subject, Function<Column, Stream<Interval>> intervals) {
-    int position = subject instanceof Attribute column ? names.find(column.name(), keyNames) : -1;
+    int position = position(subject);
     if (position < 0) {
       return List.of(all);
     }
     return intervals
         .apply(key.get(position))
         .filter(interval -> !interval.isEmpty())
-        .map(interval -> all.with(position, interval))
+        .map(interval -> all.narrowed(position, interval))
         .toList();
   }
 
-  /** Where a literal lies among a column's values. */
-  private static Interval at(Column column, Object literal) {
-    if (column.kind() == Kind.UINT64) {
-      BigInteger whole = ((Decimal) literal).toJavaBigInteger();
-      if (whole.signum() < 0) {
-        return new Interval(Cut.BOTTOM, Cut.BOTTOM);
-      }
-      return whole.bitLength() > Long.SIZE
-          ? new Interval(Cut.TOP, Cut.TOP)
-          : Interval.point(whole.longValue() ^ Long.MIN_VALUE);
+  /**
+   * Where one of Spark's values lies among a column's. It is empty if the column cannot hold it.
+   */
+  static Interval at(Column column, @Nullable Object value) {
+    if (value == null) {
+      return Interval.BELOW_ALL;
     }
-    return Interval.point(
-        switch (column.kind()) {
-          case BOOL -> (Boolean) literal ? 1L : 0L;
-          case STRING -> ((UTF8String) literal).getBytes();
-          case BINARY -> (byte[]) literal;
-          default -> ((Number) literal).longValue();
-        });
+    return switch (column.kind()) {
+      case BOOL -> Interval.point((Boolean) value ? 1L : 0L);
+      case STRING -> Interval.point(((UTF8String) value).getBytes());
+      case BINARY -> Interval.point(value);
+      case UINT64 -> atUnsigned(((Decimal) value).toJavaBigInteger());
+      default -> atSigned(Domain.of(column), ((Number) value).longValue());
+    };
+  }
+
+  private static Interval atSigned(Domain domain, long value) {
+    if (domain.has(value)) {
+      return Interval.point(value);
+    }
+    return value < 0 ? Interval.BELOW_ALL : Interval.ABOVE_ALL;
+  }
+
+  private static Interval atUnsigned(BigInteger value) {
+    if (value.signum() < 0) {
+      return Interval.BELOW_ALL;
+    }
+    return value.bitLength() > Long.SIZE
+        ? Interval.ABOVE_ALL
+        : Interval.point(value.longValue() ^ Long.MIN_VALUE);
   }
 
   private static Interval startingWith(byte[] start) {

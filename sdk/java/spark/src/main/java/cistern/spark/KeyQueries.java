@@ -36,6 +36,10 @@ final class KeyQueries {
     return apart.stream().map(stretch -> toQuery(stretch, key)).toList();
   }
 
+  static Query cover(KeyBox box, List<Column> key) {
+    return toQuery(new Stretch(box.range(), box), key);
+  }
+
   private static Query toQuery(Stretch stretch, List<Column> key) {
     Cut low = stretch.range.low();
     Cut high = stretch.range.high();

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /**
@@ -17,6 +18,11 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
  * @param lastMapKeyWins whether a map may repeat a key, which Spark's maps cannot
  */
 record RowDecoder(List<Column> columns, boolean lastMapKeyWins) implements Serializable {
+  static RowDecoder of(List<Column> columns, SQLConf conf) {
+    String policy = conf.getConfString("spark.sql.mapKeyDedupPolicy");
+    return new RowDecoder(columns, policy.equalsIgnoreCase("LAST_WIN"));
+  }
+
   /** {@code refill} replaces a batch's rows, or returns false if there are no more. */
   Iterator<ColumnarBatch> batches(Predicate<RowBatch> refill) {
     return new SparkBatch(columns, lastMapKeyWins).showEach(refill);

@@ -53,10 +53,7 @@ final class ScanJob {
     if (columns.isEmpty() && table.layers() == 1) {
       return emptyRows(table.rows());
     }
-    RowDecoder decoder =
-        new RowDecoder(
-            columns,
-            conf.getConfString("spark.sql.mapKeyDedupPolicy").equalsIgnoreCase("LAST_WIN"));
+    RowDecoder decoder = RowDecoder.of(columns, conf);
     List<Split> splits = select(table, columns).splits(queries, taskBytes());
     // Each split reads its share of every layer, and so all of a layer that is divided otherwise.
     if (table.layers() > 1 && bytes(splits) > SHUFFLE_COST * taskBytes()) {

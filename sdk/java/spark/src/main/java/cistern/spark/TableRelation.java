@@ -4,7 +4,6 @@ import static cistern.internal.Errors.invalid;
 
 import cistern.Column;
 import cistern.internal.catalog.Expectations;
-import cistern.read.Query;
 import cistern.read.Snapshot;
 import java.util.Collections;
 import java.util.List;
@@ -70,6 +69,7 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
       WriteSchema.checkDeclared(declared, options, Names.of(spark));
       schema = declared;
     }
+    Planner.addTo(spark);
   }
 
   @Override
@@ -99,24 +99,10 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
 
   @Override
   public RDD<Row> buildScan(Seq<Attribute> columns, Seq<Expression> predicates) {
-    Optional<Snapshot> version =
-        CurrentQuery.of(spark)
-            .map(query -> running.computeIfAbsent(query, q -> latest()))
-            .orElseGet(this::latest);
-    if (version.isEmpty()) {
-      return RowsRelation.unconverted(
-          JavaSparkContext.fromSparkContext(spark.sparkContext()).emptyRDD());
-    }
-    Snapshot table = version.get();
-    checkEdition(table);
-    Names names = Names.of(spark);
-    DeclaredSchema declared = new DeclaredSchema(table.schema(), names);
-    List<Column> selected =
-        Scala.toList(columns).stream().map(c -> declared.column(schema.apply(c.name()))).toList();
-    List<Column> key = table.schema().keyColumns();
-    List<Query> queries =
-        KeyQueries.cover(new KeyFilter(key, names).allOf(Scala.toList(predicates)), key);
-    return RowsRelation.unconverted(new ScanJob(spark, location, table).rows(selected, queries));
+    return RowsRelation.unconverted(
+        read(Scala.toList(columns), Scala.toList(predicates))
+            .map(TableRead::rows)
+            .orElseGet(() -> JavaSparkContext.fromSparkContext(spark.sparkContext()).emptyRDD()));
   }
 
   /** The same method as Spark 4 declares it, with Scala 2.13's {@code Seq}. */
@@ -124,6 +110,23 @@ final class TableRelation extends BaseRelation implements CatalystScan, Insertab
       scala.collection.immutable.Seq<Attribute> columns,
       scala.collection.immutable.Seq<Expression> predicates) {
     return buildScan((Seq<Attribute>) columns, predicates);
+  }
+
+  /** A read of the running query's version, unless the table has not been written yet. */
+  Optional<TableRead> read(List<Attribute> columns, List<Expression> predicates) {
+    Optional<Snapshot> version =
+        CurrentQuery.of(spark)
+            .map(query -> running.computeIfAbsent(query, q -> latest()))
+            .orElseGet(this::latest);
+    if (version.isEmpty()) {
+      return Optional.empty();
+    }
+    Snapshot table = version.get();
+    checkEdition(table);
+    DeclaredSchema declared = new DeclaredSchema(table.schema(), Names.of(spark));
+    List<Column> selected =
+        columns.stream().map(column -> declared.column(schema.apply(column.name()))).toList();
+    return Optional.of(new TableRead(spark, location, table, selected, predicates));
   }
 
   @Override

@@ -97,6 +97,10 @@ class PushdownTest extends TableTest {
             "150 town > '498' OR town = '000' AND road < 50",
             "400 town IN (%s) AND road BETWEEN 10 AND 29".formatted(towns(20)),
             "20 town < '010' AND road BETWEEN 5 AND 6",
+            "2 (town, road) IN (('001', 2L), ('300', 99L), ('300', 100L), ('none', 1L))",
+            "1 (road, town) = (5L AS road, '250' AS town)",
+            "2000 struct(town, road) IN (%s)".formatted(pairs(2000, "('%03d', %dL)", ", ")),
+            "300 " + pairs(300, "town = '%03d' AND road = %d", " OR "),
             "0 town = '007' AND road > 99")) {
       String[] parts = test.split(" ", 2);
       long count = Long.parseLong(parts[0]);
@@ -129,6 +133,33 @@ class PushdownTest extends TableTest {
     for (String filter : filters) {
       assertThat(rows(load(table).where(filter))).isEqualTo(rows(source.where(filter)));
     }
+  }
+
+  /** Every other road of the first towns. */
+  private static String pairs(int count, String format, String between) {
+    return IntStream.range(0, count)
+        .mapToObj(i -> format.formatted(i / 50, i % 50 * 2))
+        .collect(joining(between));
+  }
+
+  @Test
+  @Tag("smoke")
+  void thePlanShowsWhatIsReadAndHow() {
+    Sparks.overwrite(Sparks.values("a, b, v", "(1, 2, 'x'), (3, 4, 'y')"), table, "key=a,b");
+    String filter = "(a, b) IN ((1L AS a, 2 AS b), (4294967299 AS a, 4 AS b)) AND v != ''";
+    Dataset<Row> columnar = load(table).where(filter);
+    assertThat(rows(columnar)).containsExactly("(1, 2, x)");
+    assertThat(columnar.queryExecution().executedPlan().toString())
+        .containsPattern("CisternScan .*table, version 1, key filters: \\[[^v]* IN [^v]*]");
+    Sparks.with(
+        "spark.cistern.columnar",
+        "false",
+        () -> {
+          Dataset<Row> plain = load(table).where(filter);
+          assertThat(rows(plain)).containsExactly("(1, 2, x)");
+          assertThat(plain.queryExecution().toString()).doesNotContain("CisternScan");
+        });
+    assertThat(Scala.seq(SPARK.experimental(), "extraStrategies")).hasSize(1);
   }
 
   private static String towns(int count) {

@@ -1,0 +1,263 @@
+package cistern.spark;
+
+import static cistern.spark.Sparks.SPARK;
+import static cistern.spark.Sparks.load;
+import static cistern.spark.Sparks.rows;
+import static cistern.spark.Sparks.sql;
+import static cistern.spark.Sparks.values;
+import static java.util.stream.Collectors.joining;
+import static org.apache.commons.lang3.StringUtils.countMatches;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.streaming.StreamingQuery;
+import org.apache.spark.sql.streaming.Trigger;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A lookup join gives the rows that Spark's own join does, and fetches less. */
+@Tag("smoke")
+class LookupJoinTest extends TableTest {
+  private static final String SETTING = "spark.cistern.lookupJoin";
+  private static final String BROADCAST = "spark.sql.autoBroadcastJoinThreshold";
+
+  @BeforeEach
+  void lookUpAlways() {
+    SPARK.conf().set(SETTING, "always");
+  }
+
+  @AfterEach
+  void restoreSettings() {
+    SPARK.conf().unset(SETTING);
+    SPARK.conf().unset(BROADCAST);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"range", "hash"})
+  void everyTypeOfKey(String partitioner) {
+    Random random = new Random(1);
+    List<Keys> types = List.of(Keys.values());
+    StructType schema =
+        new StructType(types.stream().map(t -> t.field(t.name())).toArray(StructField[]::new));
+    List<Row> keys =
+        Stream.generate(() -> RowFactory.create(types.stream().map(t -> t.next(random)).toArray()))
+            .limit(300)
+            .toList();
+    String key = String.join(",", schema.fieldNames());
+    Sparks.overwrite(
+        SPARK.createDataFrame(keys.subList(0, 200), schema).selectExpr("*", "hash(*) v"),
+        table,
+        "key=" + key,
+        "partitionKey=BOOL,INT8",
+        "partitioner=" + partitioner,
+        "partitions=3",
+        "blockSize=1k");
+    load(table).createOrReplaceTempView("t");
+    SPARK.createDataFrame(keys.subList(100, 300), schema).createOrReplaceTempView("o");
+
+    assertThat(compare(1, "SELECT * FROM o JOIN t USING (" + key + ")")).hasSize(100);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"range", "hash"})
+  void everyJoinOverLayers(String partitioner) {
+    Dataset<Row> first = SPARK.range(3000).selectExpr("int(id div 30) a", "id % 30 b", "id v");
+    Sparks.overwrite(
+        first, table, "key=a,b", "partitioner=" + partitioner, "partitions=3", "blockSize=256");
+    Sparks.append(
+        first.where("v % 7 = 0").selectExpr("a", "b + 1 b", "-v v", "string(v) added"),
+        table,
+        "partitions=2",
+        "compact=false");
+    Sparks.append(first.where("v % 5 = 0 OR a = 8"), table, "delete=true", "compact=false");
+    load(table).createOrReplaceTempView("t");
+    // Keys that are repeated, null, absent, and equal to a stored one only if cut to 32 bits.
+    SPARK
+        .range(400)
+        .selectExpr(
+            "IF(id % 31 = 0, NULL, id % 110 - 2 + IF(id % 13 = 0, 4294967296, 0)) x",
+            "int(nullif(id % 22, 9)) y", "id n")
+        .createOrReplaceTempView("o");
+
+    List<String> joins =
+        partitioner.equals("range")
+            ? List.of(
+                "n, v, added FROM o JOIN t ON x = a AND y = b",
+                "n, v, added FROM o LEFT JOIN t ON x = a AND b BETWEEN 3 AND 7 AND v % 3 = n % 2",
+                "n, x, y FROM o SEMI JOIN t ON x = a AND v > 5 * n",
+                "n, w, c FROM (SELECT a k, b, v + 1 w, nvl(added, '') c FROM t WHERE v % 2 = 0)"
+                    + " RIGHT JOIN o ON k <=> x AND b <=> y")
+            : List.of(
+                "n, v, added FROM t JOIN o ON x = a AND y < b",
+                "n, v, added FROM o LEFT JOIN t ON x + 1 = a AND y = b",
+                "n, x, y FROM o ANTI JOIN t ON x = a AND y = b",
+                "n, v, added FROM o JOIN t ON a = 7 AND y = b AND v < (SELECT max(n) - 170 FROM o)");
+    String union =
+        IntStream.range(0, joins.size())
+            .mapToObj(
+                i -> "SELECT %d, string(struct(*)) FROM (SELECT %s)".formatted(i, joins.get(i)))
+            .collect(joining(" UNION ALL "));
+    assertThat(compare(joins.size(), union).stream().map(row -> row.charAt(1)).distinct())
+        .hasSameSizeAs(joins);
+  }
+
+  @Test
+  void everyTypeOfValue() {
+    Sparks.overwrite(sql(Texts.resource("all-types.sql")), table, "key=id");
+    load(table).createOrReplaceTempView("t");
+    assertThat(compare(1, "SELECT * FROM range(5) LEFT JOIN t USING (id)")).hasSize(5);
+  }
+
+  @Test
+  void unsignedKeysMeetSignedValues() {
+    goBuild("id\n0\n7\n18446744073709551615", "--key id --type id=uint64");
+    load(table).createOrReplaceTempView("t");
+    values("x", "(-1L), (7L), (0L)").createOrReplaceTempView("o");
+    assertThat(compare(1, "SELECT x FROM o JOIN t ON x = id")).containsExactly("(0)", "(7)");
+  }
+
+  @Test
+  void whatCannotBeLookedUpIsLeftToSpark() {
+    Sparks.overwrite(values("a, b, v", "('x', 1, 1), ('1', 2, 2)"), table, "key=a,b");
+    load(table).createOrReplaceTempView("t");
+    values("s, n", "('X', 1), ('01', 2)").createOrReplaceTempView("o");
+    List<String> joins =
+        new ArrayList<>(
+            List.of(
+                "o JOIN t ON n = b",
+                "o JOIN t ON s = upper(a)",
+                "o JOIN t ON n = a",
+                "o JOIN t ON s = a OR n = b",
+                "o FULL JOIN t ON s = a",
+                "t LEFT JOIN o ON s = a",
+                "t SEMI JOIN o ON s = a",
+                "o WHERE s NOT IN (SELECT nullif(a, 'x') FROM t)",
+                "o JOIN (SELECT * FROM t WHERE rand() < 2 * v) ON s = a",
+                "o JOIN (SELECT a, rand() FROM t) ON s = a"));
+    if (!SPARK.version().startsWith("3.")) {
+      joins.add("o JOIN t ON s COLLATE UTF8_LCASE = a");
+    }
+    assertThat(joins).allSatisfy(j -> assertThat(lookups(sql("SELECT * FROM " + j))).isZero());
+  }
+
+  @Test
+  void aStreamJoinsAsBeforeAndCountsItsRows() throws Exception {
+    goBuild("value,n\nx,1\ny,2", "--key value");
+    Path input = Files.createDirectory(directory.resolveSibling("input"));
+    Files.writeString(input.resolve("lines"), "x\nz\n");
+    StreamingQuery query =
+        SPARK
+            .readStream()
+            .text(input.toString())
+            .join(load(table), "value")
+            .writeStream()
+            .format("memory")
+            .queryName("enriched")
+            .trigger(Trigger.AvailableNow())
+            .start();
+    query.awaitTermination();
+    assertThat(rows(SPARK.table("enriched"))).containsExactly("(x, 1)");
+    assertThat(query.recentProgress()[0].numInputRows()).isEqualTo(2);
+  }
+
+  @Test
+  void byDefaultFewKeysFetchLittleAndManyFetchTheTableOnce() throws Exception {
+    SPARK.conf().unset(SETTING);
+    Sparks.overwrite(
+        SPARK.range(100_000).selectExpr("id", "sha2(string(id), 256) v"),
+        table,
+        "key=id",
+        "partitions=4",
+        "blockSize=2k");
+    long bytes = info().get("bytes").asLong();
+    Dataset<Row> stored = load(table);
+    Dataset<Row> few = ofUnknownSize(20);
+    assertThat(lookups(few.join(stored, "id"))).as("a table to broadcast").isZero();
+
+    SPARK.conf().set(BROADCAST, "-1");
+    assertThat(lookups(few.hint("merge").join(stored, "id"))).isZero();
+    assertThat(lookups(SPARK.range(50_000).toDF().join(stored, "id"))).isZero();
+    assertThat(lookups(SPARK.range(50).toDF().join(stored, "id"))).isOne();
+    assertThat(bytesToJoin(few, stored, 20)).isBetween(1L, bytes / 20);
+    assertThat(bytesToJoin(ofUnknownSize(90_000), stored, 90_000)).isLessThan(bytes * 11 / 10);
+
+    SPARK.conf().set(SETTING, "sometimes");
+    assertFails(() -> lookups(few.join(stored, "id")), SETTING, "auto, always, never");
+  }
+
+  @Test
+  void sparkReusesOnlyWhatIsTheSame() {
+    Sparks.overwrite(values("id, v, w", "(1, 'a', 'b'), (2, 'c', 'd')"), table, "key=id");
+    load(table).createOrReplaceTempView("old");
+    Sparks.append(values("id, v, w", "(1, 'e', 'f')"), table);
+    load(table).createOrReplaceTempView("new");
+    List<String> reads =
+        List.of("v FROM %s old", "v FROM %s old", "w FROM %s old", "v FROM %s new");
+    for (String other : List.of("", "range(3) NATURAL JOIN")) {
+      Dataset<Row> union =
+          sql(
+              reads.stream()
+                  .map(read -> "(SELECT /*+ REPARTITION(2) */ " + read.formatted(other) + ")")
+                  .collect(joining(" UNION ALL ")));
+      assertThat(String.join("", rows(union))).isEqualTo("(a)(a)(b)(c)(c)(c)(d)(e)");
+      assertThat(union.queryExecution().executedPlan().toString()).contains("ReusedExchange");
+    }
+    Dataset<Row> cached = sql("SELECT v FROM range(2) NATURAL JOIN new").cache();
+    assertThat(rows(cached)).containsExactly("(e)");
+    cached.unpersist();
+  }
+
+  /** Scattered keys, as PySpark's {@code createDataFrame} gives them. */
+  private static Dataset<Row> ofUnknownSize(int count) {
+    List<Long> ids = IntStream.range(0, count).mapToObj(i -> i * 7919L % 100_000).toList();
+    return SPARK.createDataFrame(
+        JavaSparkContext.fromSparkContext(SPARK.sparkContext())
+            .parallelize(new ArrayList<>(ids), 5)
+            .map(id -> RowFactory.create(id)),
+        StructType.fromDDL("id long"));
+  }
+
+  private static long bytesToJoin(Dataset<Row> keys, Dataset<Row> stored, long rows)
+      throws Exception {
+    Dataset<Row> right = keys.join(stored, "id").selectExpr("count_if(v = sha2(string(id), 256))");
+    assertThat(lookups(right)).isOne();
+    return Sparks.tasksOf(() -> assertThat(rows(right)).containsExactly("(" + rows + ")")).stream()
+        .mapToLong(task -> task.inputMetrics().bytesRead())
+        .sum();
+  }
+
+  /** The rows of a query, which must be the same without its lookup joins. */
+  private static List<String> compare(int lookups, String query) {
+    Dataset<Row> lookedUp = sql(query);
+    List<String> rows = rows(lookedUp);
+    assertThat(lookups(lookedUp)).isEqualTo(lookups);
+    SPARK.conf().set(SETTING, "never");
+    Dataset<Row> joined = sql(query);
+    assertThat(rows).isEqualTo(rows(joined));
+    assertThat(lookups(joined)).isZero();
+    return rows;
+  }
+
+  /** Once an adaptive plan has run, those that it ended with. */
+  private static int lookups(Dataset<Row> query) {
+    String plan = query.queryExecution().executedPlan().toString();
+    int initial = plan.indexOf("\n+- == Initial Plan ==");
+    return countMatches(initial < 0 ? plan : plan.substring(0, initial), "CisternLookupJoin");
+  }
+}
