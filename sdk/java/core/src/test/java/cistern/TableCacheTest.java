@@ -21,6 +21,7 @@ import cistern.write.WriteOptions;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -110,13 +111,38 @@ class TableCacheTest {
   }
 
   @Test
+  void shortScansShareTheirReadsAndTheCache() throws Exception {
+    Layout oneLeaf = new Layout(Partitioner.RANGE, 1, Compression.NONE, 2048);
+    write(writer, WriteOptions.rebuild(oneLeaf), names("a", 0, 2000));
+    try (Table table = Table.open(store, UNPOLLED)) {
+      table.get(KEY);
+      store.takeRequests();
+      store.stall();
+      Query query = Query.all().from(1000).to(2000).reverse();
+      List<Thread> scanners =
+          Stream.generate(() -> new Thread(() -> rows(table.scan(query)))).limit(4).toList();
+      for (Thread scanner : scanners) {
+        scanner.start();
+        Tables.awaitWaiting(scanner);
+      }
+      store.resume();
+      for (Thread scanner : scanners) {
+        scanner.join();
+      }
+      assertThat(rows(table.scan(query))).hasSize(1000);
+      assertThat(name(table.get(Key.of(1600)))).isEqualTo("a1600");
+      assertThat(store.takeRequests()).hasSize(1);
+    }
+  }
+
+  @Test
   void aLongScanLeavesHotKeysCached() {
-    write(writer, REBUILD, names(LONG_TAG, 0, 10_000));
-    try (Table table = Table.open(store, UNPOLLED.cacheBytes(400_000))) {
+    write(writer, REBUILD, names(LONG_TAG, 0, 20_000));
+    try (Table table = Table.open(store, UNPOLLED.cacheBytes(2 << 20))) {
       List<Key> hot = keys(5000, 5050);
       table.getMany(hot);
-      table.getMany(hot);
-      assertThat(rows(table.scan(Query.all()))).hasSize(10_000);
+      assertThat(rows(table.scan(Query.all()))).hasSize(20_000);
+      assertThat(table.stats().cachedBytes()).isLessThan(3 << 19);
       store.takeRequests();
       table.getMany(hot);
       assertThat(store.takeRequests()).isEmpty();

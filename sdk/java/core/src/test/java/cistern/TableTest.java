@@ -307,9 +307,7 @@ class TableTest {
       write(writer, APPEND, names("c", 5, 6));
       Thread fresh = new Thread(table::refresh);
       fresh.start();
-      while (fresh.isAlive() && fresh.getState() != Thread.State.WAITING) {
-        Thread.sleep(1);
-      }
+      Tables.awaitWaiting(fresh);
       assertThat(name(table.get(KEY))).isEqualTo("a5");
       mayAnswer.release();
       stale.join();

@@ -113,6 +113,13 @@ final class Tables {
         refusal.getMessage().replaceAll(".*is refused: |\\. If that is meant.*", "").split("; "));
   }
 
+  /** Returns once the thread waits for another, or has ended. */
+  static void awaitWaiting(Thread thread) throws InterruptedException {
+    while (thread.isAlive() && thread.getState() != Thread.State.WAITING) {
+      Thread.sleep(1);
+    }
+  }
+
   static void assertFails(Reason reason, String inMessage, ThrowingCallable call) {
     assertThatExceptionOfType(CisternException.class)
         .isThrownBy(call)

@@ -98,8 +98,13 @@ final class Cache {
     }
 
     @Override
-    public void keepBlock(int leaf, int block, Block kept, int bytes) {
-      keep(new Place(this, leaf, block), new Kept(kept, bytes));
+    public void keepBlock(int leaf, int block, Block kept) {
+      keep(new Place(this, leaf, block), new Kept(kept, kept.length()));
+    }
+
+    @Override
+    public boolean hasBudget() {
+      return true;
     }
 
     private @Nullable Object find(int leaf, int block) {

@@ -5,6 +5,7 @@ import cistern.cell.Cells;
 import cistern.internal.Bytes;
 import cistern.internal.format.Block;
 import cistern.internal.format.BlockColumn;
+import cistern.internal.format.Extent;
 import cistern.internal.format.Filter;
 import cistern.internal.format.Node;
 import cistern.internal.key.Keys;
@@ -17,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Cursor {
   private static final int FIRST_READ_BYTES = 128 << 10;
+
+  /** A cursor is long once it has entered this part of what it may read at once. */
+  private static final int SHORT_PART = 64;
 
   /** Of two records with one key, that of the higher layer stands. */
   final int layer;
@@ -56,6 +60,8 @@ final class Cursor {
   private byte[] window = new byte[0];
   private int windowOffset;
   private int readBytes;
+  private int leafNumber;
+  private long enteredBytes;
   private long passedRows;
 
   /** Some of a lane's files, a node's children or a block's rows. */
@@ -180,14 +186,29 @@ final class Cursor {
       }
     }
     child = blocks.take(1);
-    int offset = leaf.offset(child);
-    if (offset < windowOffset || leaf.extent(child).end() > windowOffset + window.length) {
-      readWindow();
+    Extent extent = leaf.extent(child);
+    block = file.shelvedBlock(leafNumber, child);
+    if (block == null) {
+      if (extent.offset() < windowOffset || extent.end() > windowOffset + window.length) {
+        readWindow();
+      }
+      int at = extent.offset() - windowOffset;
+      block =
+          isShort()
+              ? file.blockToKeep(leafNumber, leaf, child, window, at)
+              : file.block(leaf, child, window, at);
     }
-    block = file.block(leaf, child, window, offset - windowOffset);
+    enteredBytes += block.length();
     columns = null;
     enter(rows, block, 0);
     return true;
+  }
+
+  /**
+   * A short cursor shares its reads and fills the cache, as a get does. One of very many is not.
+   */
+  private boolean isShort() {
+    return mostReadBytes > FIRST_READ_BYTES && enteredBytes < mostReadBytes / SHORT_PART;
   }
 
   /** Reads the block, and some that follow. Few of its own rows may be in the range. */
@@ -203,7 +224,11 @@ final class Cursor {
       wantedRows -= leaf.count(last);
     }
     windowOffset = leaf.offset(Math.min(child, last));
-    window = file.read(windowOffset, bytesOf(child, last));
+    int length = bytesOf(child, last);
+    window =
+        isShort()
+            ? file.load(file.spanPiece(windowOffset, length))
+            : file.read(windowOffset, length);
     readBytes = file.isMapped() ? 0 : Math.min(4 * readBytes, mostReadBytes);
   }
 
@@ -221,7 +246,8 @@ final class Cursor {
       window = new byte[0];
       enter(leaves, file.root().lastKeys(), 1);
     }
-    leaf = file.leaf(leaves.take(1)).node();
+    leafNumber = leaves.take(1);
+    leaf = (isShort() ? file.leaf(leafNumber) : file.leafInPassing(leafNumber)).node();
     if (filterHash == null || leaf.mayHave(filterHash)) {
       enter(blocks, leaf.lastKeys(), 1);
     }

@@ -16,6 +16,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -74,6 +75,15 @@ final class OpenFile {
     return kept != null ? kept : load(leafPiece(number));
   }
 
+  /** For a long scan, whose leaves would push others out of a cache. */
+  Leaf leafInPassing(int number) {
+    if (!top().shelf.hasBudget()) {
+      return leaf(number);
+    }
+    Leaf kept = keptLeaf(number);
+    return kept != null ? kept : readLeaf(number);
+  }
+
   @Nullable Leaf keptLeaf(int number) {
     return top().shelf.leaf(number);
   }
@@ -83,10 +93,17 @@ final class OpenFile {
     Node node = leaf.node;
     return leaf.inPlace[child]
         ? inPlace(node.offset(child), node.count(child), node.front())
-        : top().shelf.block(leaf.number, child);
+        : shelvedBlock(leaf.number, child);
   }
 
-  /** Waits for a leaf or a block. To read a mapped one is quicker than to hand it to a thread. */
+  /** A block on the heap. */
+  @Nullable Block shelvedBlock(int leaf, int child) {
+    return top().shelf.block(leaf, child);
+  }
+
+  /**
+   * Waits for any piece but the root. To read a mapped one is quicker than to hand it to a thread.
+   */
   <T> T load(Piece<T> piece) {
     return isMapped() ? piece.read() : source.loader().load(piece);
   }
@@ -114,7 +131,9 @@ final class OpenFile {
 
       @Override
       Leaf read() {
-        return readLeaf(number);
+        Leaf leaf = readLeaf(number);
+        top().shelf.keepLeaf(number, leaf);
+        return leaf;
       }
     };
   }
@@ -131,7 +150,7 @@ final class OpenFile {
       @Nullable Block kept() {
         return marks != null && marks[child]
             ? inPlace(extent.offset(), rows, front)
-            : top().shelf.block(number, child);
+            : shelvedBlock(number, child);
       }
 
       @Override
@@ -141,11 +160,38 @@ final class OpenFile {
         if (marks != null && !Compressor.isCompressed(stored, 0, stored.length)) {
           marks[child] = true;
         } else {
-          top().shelf.keepBlock(number, child, block, Compressor.plainLength(stored));
+          top().shelf.keepBlock(number, child, block);
         }
         return block;
       }
     };
+  }
+
+  /** The bytes of some neighbouring blocks, which are shared and must not be changed. */
+  Piece<byte[]> spanPiece(int offset, int length) {
+    return new Piece<>(this, offset, length) {
+      @Override
+      byte @Nullable [] kept() {
+        return null;
+      }
+
+      @Override
+      byte[] read() {
+        return OpenFile.this.read(offset, length);
+      }
+    };
+  }
+
+  /** As {@link #block}, but it also puts a copy in the cache, if that would spare later work. */
+  Block blockToKeep(int leafNumber, Node leaf, int child, byte[] bytes, int at) {
+    Shelf shelf = top().shelf;
+    int length = leaf.extent(child).length();
+    if (!shelf.hasBudget() || isMapped() && !Compressor.isCompressed(bytes, at, length)) {
+      return block(leaf, child, bytes, at);
+    }
+    Block block = block(leaf, child, Arrays.copyOfRange(bytes, at, at + length), 0);
+    shelf.keepBlock(leafNumber, child, block);
+    return block;
   }
 
   /** Checks and borrows a block that has been read into {@code bytes}. */
@@ -222,9 +268,7 @@ final class OpenFile {
     if (node.children() != loaded.root.count(number)) {
       throw corrupt("%s: leaf %d does not have the blocks that the root counts", this, number);
     }
-    Leaf leaf = new Leaf(number, node, new boolean[node.children()]);
-    loaded.shelf.keepLeaf(number, leaf);
-    return leaf;
+    return new Leaf(number, node, new boolean[node.children()]);
   }
 
   private Block inPlace(int offset, int rows, int front) {

@@ -2,19 +2,20 @@ package cistern.read;
 
 import org.jspecify.annotations.Nullable;
 
-/** A file's root, or one of its leaves or blocks. Two are equal if they are at the same place. */
+/** A file's root, a leaf, a block or a span of blocks: what one request reads. */
 abstract class Piece<T> {
-  /** The leaf of a root, and the block of a root or a leaf. */
+  /** Stands for a number that a kind of piece does not need. */
   static final int NONE = -1;
 
   private final OpenFile file;
-  private final int leaf;
-  private final int block;
+  private final int first;
+  private final int second;
 
-  Piece(OpenFile file, int leaf, int block) {
+  /** The two numbers tell it from the file's other pieces of the same class. */
+  Piece(OpenFile file, int first, int second) {
     this.file = file;
-    this.leaf = leaf;
-    this.block = block;
+    this.first = first;
+    this.second = second;
   }
 
   /** Null unless it is in memory, and has been checked. */
@@ -32,12 +33,13 @@ abstract class Piece<T> {
   public final boolean equals(Object other) {
     return other instanceof Piece<?> piece
         && file == piece.file
-        && leaf == piece.leaf
-        && block == piece.block;
+        && getClass() == piece.getClass()
+        && first == piece.first
+        && second == piece.second;
   }
 
   @Override
   public final int hashCode() {
-    return file.hashCode() + (leaf << 16) + block;
+    return file.hashCode() + 65_599 * first + second;
   }
 }

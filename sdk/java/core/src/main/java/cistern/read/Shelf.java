@@ -13,8 +13,11 @@ interface Shelf {
 
   void keepLeaf(int leaf, OpenFile.Leaf kept);
 
-  /** {@code bytes} is the length of the array that the block is in. */
-  void keepBlock(int leaf, int block, Block kept, int bytes);
+  /** The block must have an array of its own. */
+  void keepBlock(int leaf, int block, Block kept);
+
+  /** Only a shelf that has a budget keeps blocks, and drops one piece to make room for another. */
+  boolean hasBudget();
 
   /**
    * A plain snapshot's, which has no budget: leaves until the JVM wants the room, and no blocks.
@@ -43,6 +46,11 @@ interface Shelf {
     }
 
     @Override
-    public void keepBlock(int leaf, int block, Block kept, int bytes) {}
+    public void keepBlock(int leaf, int block, Block kept) {}
+
+    @Override
+    public boolean hasBudget() {
+      return false;
+    }
   }
 }

@@ -70,6 +70,11 @@ public final class Block {
     return this;
   }
 
+  /** Its bytes, once inflated. Only a block from {@link #open} knows them. */
+  public int length() {
+    return bytes.limit();
+  }
+
   public int rows() {
     return rows;
   }

@@ -21,13 +21,6 @@ public final class Compressor {
     return length >= HEADER_BYTES && stored[offset] == 0 && stored[offset + 1] == 0;
   }
 
-  /** The length of a block that has been checked, once it is inflated. */
-  public static int plainLength(byte[] stored) {
-    return isCompressed(stored, 0, stored.length)
-        ? ByteBuffer.wrap(stored).order(ByteOrder.LITTLE_ENDIAN).getInt(4)
-        : stored.length;
-  }
-
   /** Replaces a block by its compressed form, if that saves an eighth. */
   static void compress(Bytes block) {
     int size = block.size();
