@@ -1,6 +1,7 @@
 package cistern.s3;
 
 import cistern.Store;
+import cistern.internal.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.ArrayDeque;
@@ -15,7 +16,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.services.s3.model.CompletedPart;
-import software.amazon.awssdk.utils.ThreadFactoryBuilder;
 
 /** Cuts an object into parts, and sends some while it fills the next. A small object is one PUT. */
 final class PartUpload implements Store.Upload {
@@ -24,11 +24,7 @@ final class PartUpload implements Store.Upload {
 
   private static final int PARTS_IN_FLIGHT = 2;
   private static final ExecutorService SENDERS =
-      Executors.newCachedThreadPool(
-          new ThreadFactoryBuilder()
-              .threadNamePrefix("cistern-s3-upload")
-              .daemonThreads(true)
-              .build());
+      Executors.newCachedThreadPool(Threads.daemons("cistern-s3-upload"));
 
   private record InFlight(Future<CompletedPart> reply, byte[] buffer) {}
 

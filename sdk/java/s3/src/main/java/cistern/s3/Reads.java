@@ -16,12 +16,14 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.core.ResponseInputStream;
 import software.amazon.awssdk.core.exception.SdkException;
+import software.amazon.awssdk.core.sync.ResponseTransformer;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.GetObjectRequest;
 import software.amazon.awssdk.services.s3.model.GetObjectResponse;
@@ -31,6 +33,11 @@ import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
 final class Reads {
   private static final Pattern OBJECT_SIZE = Pattern.compile("/(\\d{1,18})$");
   private static final long UNKNOWN = -1;
+
+  /** By default the SDK leaves a timer on the heap for a minute after each GET. */
+  private static final ResponseTransformer<
+          GetObjectResponse, ResponseInputStream<GetObjectResponse>>
+      AS_STREAM = ResponseTransformer.toInputStream(Duration.ZERO);
 
   private final S3Client client;
   private final Location table;
@@ -82,7 +89,7 @@ final class Reads {
       return Retries.READS.send(
           attempt -> {
             ResponseInputStream<GetObjectResponse> reply =
-                client.getObject(get.overrideConfiguration(attempt.overrides()).build());
+                client.getObject(get.overrideConfiguration(attempt.overrides()).build(), AS_STREAM);
             try {
               return reader.read(attempt, reply);
             } catch (IOException | RuntimeException e) {
@@ -92,7 +99,7 @@ final class Reads {
           });
     } catch (NoSuchKeyException e) {
       throw new NoSuchFileException(table.url(name));
-    } catch (SdkException | UncheckedIOException e) {
+    } catch (Attempt.CutException | SdkException | UncheckedIOException e) {
       if (status(e) == RANGE_NOT_SATISFIABLE) {
         throw new EOFException(table.url(name));
       }

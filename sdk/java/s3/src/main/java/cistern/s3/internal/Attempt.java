@@ -18,7 +18,7 @@ public final class Attempt {
   }
 
   /** A body broke off or stalled, which says nothing of the object's length. */
-  static final class CutException extends IOException {
+  public static final class CutException extends IOException {
     private static final long serialVersionUID = 1;
 
     final boolean stalled;

@@ -4,7 +4,9 @@ import cistern.internal.catalog.Backoff;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
+import software.amazon.awssdk.core.exception.SdkClientException;
 import software.amazon.awssdk.core.exception.SdkException;
 
 /**
@@ -49,6 +51,8 @@ public final class Retries {
     for (int attempts = 1; ; attempts++) {
       try {
         return request.send(attempt);
+      } catch (RejectedExecutionException e) {
+        throw SdkClientException.create("the S3 client is closed", e);
       } catch (IOException | SdkException | UncheckedIOException e) {
         boolean late = attempts >= LEAST_ATTEMPTS && System.nanoTime() - deadline >= 0;
         if (retryFor.isZero() || late || !Failures.mayPass(e) || !Backoff.pause(window)) {

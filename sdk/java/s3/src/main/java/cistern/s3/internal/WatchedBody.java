@@ -3,6 +3,7 @@ package cistern.s3.internal;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import cistern.internal.Threads;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -10,7 +11,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicLong;
 import software.amazon.awssdk.core.ResponseInputStream;
-import software.amazon.awssdk.utils.ThreadFactoryBuilder;
 
 /**
  * A reply's body, whose connection is broken if it stalls. The SDK's timeouts end at the headers.
@@ -35,12 +35,7 @@ final class WatchedBody extends FilterInputStream {
 
   private static ScheduledThreadPoolExecutor newTimer() {
     ScheduledThreadPoolExecutor timer =
-        new ScheduledThreadPoolExecutor(
-            1,
-            new ThreadFactoryBuilder()
-                .threadNamePrefix("cistern-s3-timer")
-                .daemonThreads(true)
-                .build());
+        new ScheduledThreadPoolExecutor(1, Threads.daemons("cistern-s3-timer"));
     timer.setRemoveOnCancelPolicy(true);
     timer.setKeepAliveTime(1, MINUTES);
     timer.allowCoreThreadTimeOut(true);
