@@ -82,8 +82,26 @@
     <plugins>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludedGroups>own-jvm</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
+            <id>own-jvm</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>own-jvm</groups>
+            </configuration>
+          </execution>
+        </executions>
         <configuration>
-          <argLine>-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <!-- With no dead ratio, a collection leaves only what is live, which a test measures. -->
+          <argLine>-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MarkSweepDeadRatio=0</argLine>
           <systemPropertyVariables>
             <cistern.root>${project.basedir}/../../..</cistern.root>
             <!-- For the proxy among the fixtures. -->
