@@ -35,7 +35,7 @@ python: ## the Python package, installed in bin/python; it needs pip and a C com
 dist: jar ## a release, under dist: an archive for each of SYSTEMS, the jar, and the Python wheel
 	PYTHON=$(PYTHON) tools/release/dist $(SYSTEMS)
 
-trial: pyspark ## installs and uses the last commit as a new user would
+trial: pyspark ## installs and uses the last commit as a new user would; it needs minio and curl
 	PYTHON=$(PYTHON) tools/release/trial
 
 demo:
