@@ -22,6 +22,9 @@ final class Cursor {
   /** A cursor is long once it has entered this part of what it may read at once. */
   private static final int SHORT_PART = 64;
 
+  /** To compare this many keys in turn costs about what a search does. */
+  private static final int FEW_ROWS = 4;
+
   /** Of two records with one key, that of the higher layer stands. */
   final int layer;
 
@@ -63,6 +66,12 @@ final class Cursor {
   private int leafNumber;
   private long enteredBytes;
   private long passedRows;
+
+  /** The row of the block that {@link #key} is from, or -1. */
+  private int keyRow;
+
+  /** What {@link #countBefore} last found. */
+  private int lastCount;
 
   /** Some of a lane's files, a node's children or a block's rows. */
   private final class Places {
@@ -125,18 +134,28 @@ final class Cursor {
     return rows.left;
   }
 
-  /** How many of those come before a key, as the current one must. */
+  /**
+   * How many of those come before a key, as the current one must. Where lanes interleave, the
+   * answer is small, and the key that ends the count is the next that the merge will need.
+   */
   int countBefore(Cells rival) {
-    // Where lanes interleave, most spans have one row, and a search would be wasted.
-    if (rows.left == 1 || direction * block.compareKey(rows.ahead(1), rival) >= 0) {
-      return 1;
+    int count = 1;
+    if (lastCount < FEW_ROWS) {
+      int most = Math.min(FEW_ROWS, rows.left);
+      while (count < most && direction * keys.compare(loadKey(count), rival) < 0) {
+        count++;
+      }
     }
-    int count =
-        range.reverse()
-            ? rows.next + 1 - block.search(rival, true)
-            : block.search(rival, false) - rows.next;
-    // Even a block that is out of order must not stall the merge.
-    return Math.max(1, Math.min(count, rows.left));
+    if (lastCount >= FEW_ROWS || count == FEW_ROWS) {
+      int found =
+          range.reverse()
+              ? rows.next + 1 - block.search(rival, true)
+              : block.search(rival, false) - rows.next;
+      // Even a block that is out of order must not stall the merge.
+      count = Math.max(1, Math.min(found, rows.left));
+    }
+    lastCount = count;
+    return count;
   }
 
   void pass(int count) {
@@ -146,7 +165,10 @@ final class Cursor {
 
   /** Reads the key of the record that is this far past the current one. */
   Cells loadKey(int ahead) {
-    block.readKey(rows.ahead(ahead), key);
+    if (keyRow != rows.ahead(ahead)) {
+      keyRow = rows.ahead(ahead);
+      block.readKey(keyRow, key);
+    }
     return key;
   }
 
@@ -200,6 +222,7 @@ final class Cursor {
     }
     enteredBytes += block.length();
     columns = null;
+    keyRow = -1;
     enter(rows, block, 0);
     return true;
   }

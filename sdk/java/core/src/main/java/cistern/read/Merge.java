@@ -59,6 +59,9 @@ final class Merge {
   int span() {
     while (span == 0 && (lead > 0 || chooseLeader())) {
       boolean wanted = isWanted(0);
+      if (lead == 0) {
+        lead = measureLead();
+      }
       int alike = keeps == null && (yieldsDead || !leader.mayHaveDead()) ? lead : 1;
       while (alike < lead && isWanted(alike) == wanted) {
         alike++;
@@ -110,12 +113,15 @@ final class Merge {
         enqueue(hidden);
       }
     }
+    return true;
+  }
+
+  private int measureLead() {
     Cells rival = waiting.isEmpty() ? null : waiting.peek().key;
     if (opened < cursors.size() && (rival == null || isDue(opened, rival))) {
       rival = cursors.get(opened).floor;
     }
-    lead = rival == null ? leader.leftInBlock() : leader.countBefore(rival);
-    return true;
+    return rival == null ? leader.leftInBlock() : leader.countBefore(rival);
   }
 
   /** Whether an unopened lane may have a key that comes no later than this one. */

@@ -117,15 +117,6 @@ public final class Block {
     }
   }
 
-  /** Compares a row's key with a whole key. */
-  public int compareKey(int row, Cells key) {
-    int order = 0;
-    for (int column = 0; column < key.size() && order == 0; column++) {
-      order = compare(column, entryOf(column, row), key);
-    }
-    return order;
-  }
-
   /** The first row whose key is not below the prefix, or is above it if {@code after}. */
   public int search(Cells prefix, boolean after) {
     long range = rowsWith(prefix, !after);
