@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
@@ -31,17 +32,38 @@ record RowDecoder(List<Column> columns, boolean lastMapKeyWins) implements Seria
   /** Takes one record for each row. A row, with all that is in it, is lent until the next. */
   <T> Iterator<InternalRow> decode(Iterator<T> records, Function<T, Cells> cellsOf) {
     SparkBatch batch = new SparkBatch(columns, lastMapKeyWins);
+    return asRows(
+        records,
+        record -> {
+          batch.rows.clear();
+          batch.rows.add(cellsOf.apply(record));
+          return batch.show().getRow(0);
+        });
+  }
+
+  /** Makes the rows of batches fit for any use. Each is lent until {@code hasNext} is called. */
+  Iterator<InternalRow> rows(Iterator<InternalRow> ofBatches) {
+    return asRows(ofBatches, row -> row);
+  }
+
+  /**
+   * Nested values are copied out of their vectors. Spark's views of those suit only generated code:
+   * in 3.5 an interpreted expression would take a null field for 0.
+   */
+  private <T> Iterator<InternalRow> asRows(Iterator<T> sources, Function<T, InternalRow> view) {
+    Function<T, InternalRow> rowOf =
+        columns.stream().anyMatch(column -> column.kind().isNested())
+            ? view.andThen(UnsafeProjection.create(SparkTypes.toSpark(columns))::apply)
+            : view;
     return new Iterator<>() {
       @Override
       public boolean hasNext() {
-        return records.hasNext();
+        return sources.hasNext();
       }
 
       @Override
       public InternalRow next() {
-        batch.rows.clear();
-        batch.rows.add(cellsOf.apply(records.next()));
-        return batch.show().getRow(0);
+        return rowOf.apply(sources.next());
       }
     };
   }

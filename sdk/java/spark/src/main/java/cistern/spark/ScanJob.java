@@ -42,7 +42,10 @@ final class ScanJob {
 
   /** The rows of {@link #batches}. Each is lent until {@code hasNext} is called again. */
   JavaRDD<InternalRow> rows(List<Column> columns, List<Query> queries) {
-    return batches(columns, queries).flatMap(ColumnarBatch::rowIterator);
+    RowDecoder decoder = RowDecoder.of(columns, conf);
+    return batches(columns, queries)
+        .flatMap(ColumnarBatch::rowIterator)
+        .mapPartitions(decoder::rows);
   }
 
   /**
