@@ -81,7 +81,7 @@ class TableAsyncTest {
       while (table.getAsync(Key.of(500)).handle((row, failure) -> row).join() == null) {
         Thread.sleep(1);
       }
-      assertThat(store.takeRequests()).as("a block for each call").hasSize(2);
+      assertThat(store.takeRequests()).as("one read for each call").hasSize(2);
     }
   }
 
