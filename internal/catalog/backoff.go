@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"time"
 
+	"github.com/cistern/cistern/internal/ctxwait"
 	"github.com/cistern/cistern/internal/errs"
 )
 
@@ -17,12 +18,7 @@ func pause(ctx context.Context, window time.Duration) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-time.After(window/2 + time.Duration(jitter.Int64())):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return ctxwait.Sleep(ctx, window/2+time.Duration(jitter.Int64()))
 }
 
 const (

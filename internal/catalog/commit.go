@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cistern/cistern/internal/ctxwait"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/schema"
@@ -209,10 +210,5 @@ func Discard(ctx context.Context, st store.Store, paths ...string) {
 
 // Linger returns a context that ends a while after ctx does, for work that is better finished than abandoned.
 func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, cancel) })
-	return lingering, func() {
-		stop()
-		cancel()
-	}
+	return ctxwait.Outlast(ctx, cleanupTimeout)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/ctxwait"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/key"
 	"github.com/cistern/cistern/internal/table"
@@ -80,12 +81,7 @@ func (r route) after(ctx context.Context, s *server, err error) (route, error) {
 	}
 	r.failed = nil
 	r.busy = false
-	select {
-	case <-time.After(pause/2 + rand.N(pause)):
-		return r, nil
-	case <-ctx.Done():
-		return r, ctx.Err()
-	}
+	return r, ctxwait.Sleep(ctx, pause/2+rand.N(pause))
 }
 
 // final marks an error that no other server would mend.

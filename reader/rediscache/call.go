@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/cistern/cistern/internal/ctxwait"
 	"github.com/cistern/cistern/internal/errs"
 )
 
@@ -21,13 +22,14 @@ func (c *Cache) call(ctx context.Context, use use, whole *batch, handle replyHan
 	if err := ctx.Err(); err != nil || len(whole.keys) == 0 {
 		return err
 	}
-	if err := await(ctx, c.routesReady); err != nil {
+	// It waits for the first attempts to connect, so that a process's first calls can hit.
+	if err := ctxwait.Receive(ctx, c.routesReady); err != nil {
 		return err
 	}
 	routes := c.routes.Load()
 	batches, err := routes.split(use, whole)
 	for link := range batches {
-		if err := await(ctx, link.tried); err != nil {
+		if err := ctxwait.Receive(ctx, link.tried); err != nil {
 			return err
 		}
 	}
@@ -52,16 +54,6 @@ func (c *Cache) collect(ctx context.Context, done <-chan *exchange, count int, d
 		}
 	}
 	return err
-}
-
-// await waits for a first attempt to connect, so that a process's first calls can hit.
-func await(ctx context.Context, tried <-chan struct{}) error {
-	select {
-	case <-tried:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // start begins an exchange with each server that is up. Exchanges go on even if the caller gives up, so that the

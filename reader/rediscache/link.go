@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/cistern/cistern/internal/ctxwait"
 )
 
 const (
@@ -54,7 +56,7 @@ func (l *link) maintain(ctx context.Context, s *settings, onDown func()) {
 		if time.Since(start) > steadyAfter {
 			backoff = firstBackoff
 		}
-		if !sleep(ctx, backoff/2+rand.N(backoff/2)) {
+		if ctxwait.Sleep(ctx, backoff/2+rand.N(backoff/2)) != nil {
 			return
 		}
 		backoff = min(2*backoff, maxBackoff)
@@ -76,14 +78,4 @@ func (l *link) serve(ctx context.Context, s *settings, recovering bool) error {
 	l.set(conn, nil)
 	<-conn.ctx.Done()
 	return context.Cause(conn.ctx)
-}
-
-// sleep pauses, and returns false if ctx ends first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/cistern/cistern/internal/ctxwait"
 )
 
 // minRefreshInterval is the least time between two requests for the cluster's layout.
@@ -68,7 +70,7 @@ func (c *Cache) markStale() {
 func (c *Cache) followRoutes() {
 	c.refreshRoutes(nil)
 	close(c.routesReady)
-	for sleep(c.ctx, minRefreshInterval) {
+	for ctxwait.Sleep(c.ctx, minRefreshInterval) == nil {
 		current := c.routes.Load()
 		if !slices.Contains(current.owners[:], nil) {
 			select {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"time"
+
+	"github.com/cistern/cistern/internal/ctxwait"
 )
 
 const (
@@ -89,10 +91,7 @@ func (s *Store) retry(ctx context.Context, p policy, send func(*attempt) error) 
 		case f.stalled:
 			p.stallTimeout *= 2
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(backoff/2 + rand.N(backoff/2)):
-		}
+		_ = ctxwait.Sleep(ctx, backoff/2+rand.N(backoff/2)) // the loop ends with ctx
 		backoff = min(2*backoff, maxBackoff)
 	}
 	if last != nil {
@@ -136,10 +135,5 @@ func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // withGrace returns a context that outlasts ctx by cleanupTimeout, for a request whose reply must be seen once it is sent.
 func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	graced, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, cancel) })
-	return graced, func() {
-		stop()
-		cancel()
-	}
+	return ctxwait.Outlast(ctx, cleanupTimeout)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
+	"github.com/cistern/cistern/internal/ctxwait"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/reader"
 	"github.com/cistern/cistern/reader/rediscache"
@@ -84,7 +85,7 @@ func simulateRedis() (_ *rediscache.Cache, stop func(), _ error) {
 	}
 	ticking, stopClock := context.WithCancel(context.Background())
 	go func() {
-		for pause(ticking, time.Second) {
+		for ctxwait.Sleep(ticking, time.Second) == nil {
 			standIn.FastForward(time.Second) // its entries age only when told to
 		}
 	}()
@@ -99,18 +100,9 @@ func simulateRedis() (_ *rediscache.Cache, stop func(), _ error) {
 type distantStore struct{ store.Store }
 
 func (s distantStore) ReadAt(ctx context.Context, name string, p []byte, off int64) error {
-	if !pause(ctx, 12*time.Millisecond+time.Duration(mathrand.ExpFloat64()*float64(10*time.Millisecond))) {
-		return ctx.Err()
+	latency := 12*time.Millisecond + time.Duration(mathrand.ExpFloat64()*float64(10*time.Millisecond))
+	if err := ctxwait.Sleep(ctx, latency); err != nil {
+		return err
 	}
 	return s.Store.ReadAt(ctx, name, p, off)
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

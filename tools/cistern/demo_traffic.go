@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/cistern/cistern/internal/ctxwait"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 func drive(ctx context.Context, url string, city grid) {
 	client := &http.Client{Transport: &http.Transport{}}
 	defer client.CloseIdleConnections()
-	for pause(ctx, driverPause) {
+	for ctxwait.Sleep(ctx, driverPause) == nil {
 		from := city.busyJunction(time.Now())
 		method := http.MethodPost
 		path := "/tables/trips/scan"

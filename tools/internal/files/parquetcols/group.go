@@ -9,6 +9,7 @@ import (
 
 	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/cell"
+	"github.com/cistern/cistern/internal/ctxwait"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -104,7 +105,7 @@ func (r *Reader) open(g *group, after []chan struct{}) {
 	turns := g.turns()
 	r.running.Go(func() {
 		for _, turn := range after {
-			if wait(r.ctx, turn) != nil {
+			if ctxwait.Receive(r.ctx, turn) != nil {
 				return
 			}
 		}
@@ -151,22 +152,13 @@ func (g *group) turns() []chan struct{} {
 	return turns
 }
 
-func wait(ctx context.Context, turn chan struct{}) error {
-	select {
-	case <-turn:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // nextRows returns a reader of a column's next rows. It keeps the turn until it has given them all.
 func (c *groupColumn) nextRows(ctx context.Context, rows int, areLast bool) arrowconv.Reader {
 	previous := c.turn
 	own := make(chan struct{})
 	c.turn = own
 	return func(dst *cell.Vector, count, limit int) error {
-		if err := wait(ctx, previous); err != nil {
+		if err := ctxwait.Receive(ctx, previous); err != nil {
 			return err
 		}
 		if err := c.read(dst, count, limit); err != nil {
