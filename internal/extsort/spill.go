@@ -2,9 +2,10 @@ package extsort
 
 import (
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cistern/cistern/internal/iox"
 )
 
 // spillFile is a temporary file that runs share. It is made on first use.
@@ -12,22 +13,15 @@ type spillFile struct {
 	dir  string
 	size atomic.Int64
 	once sync.Once
-	file *os.File
+	file *iox.TempFile
 	err  error
-	// named says that the file could not be removed while open, as on Windows, so close must remove it.
-	named bool
 }
 
 // reserve returns the offset of some space at the file's end.
 func (f *spillFile) reserve(size int64) int64 { return f.size.Add(size) - size }
 
 func (f *spillFile) writeAt(data []byte, offset int64) error {
-	f.once.Do(func() {
-		// With no name, the file cannot outlive even a killed process.
-		if f.file, f.err = os.CreateTemp(f.dir, "cistern-sort-"); f.err == nil {
-			f.named = os.Remove(f.file.Name()) != nil
-		}
-	})
+	f.once.Do(func() { f.file, f.err = iox.CreateTemp(f.dir, "cistern-sort-") })
 	err := f.err
 	if err == nil {
 		_, err = f.file.WriteAt(data, offset)
@@ -50,8 +44,5 @@ func (f *spillFile) close() {
 		return
 	}
 	_ = f.file.Close() // its contents no longer matter
-	if f.named {
-		_ = os.Remove(f.file.Name())
-	}
 	f.file = nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cistern/cistern/internal/catalog"
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/folders"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
@@ -80,7 +81,7 @@ func (b *build) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkTempDir(b.writer.TempDir); err != nil {
+	if err := iox.CheckTempDir("--temp-dir", b.writer.TempDir); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(paths, isOtherURL); at >= 0 {

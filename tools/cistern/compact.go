@@ -9,6 +9,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	sdk "github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
@@ -50,7 +51,7 @@ It is safe beside appends, deletes and readers. The old files stay until 'cister
 func compact(ctx context.Context, c *console, name string, options admin.CompactOptions, asJSON bool) error {
 	st, err := sdk.Store(ctx, name)
 	if err == nil {
-		err = checkTempDir(options.TempDir)
+		err = iox.CheckTempDir("--temp-dir", options.TempDir)
 	}
 	if err != nil {
 		return err

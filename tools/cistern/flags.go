@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,14 +81,6 @@ func addJSONFlag(cmd *cobra.Command) *bool {
 func addTempDirFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "temp-dir", "", "put temporary files in `DIR` (default the system's)")
 	completeFlag(cmd, "temp-dir", completeFolders)
-}
-
-// checkTempDir checks --temp-dir early, since the work would otherwise fail only at its first spill.
-func checkTempDir(dir string) error {
-	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
-		return errs.Invalid("--temp-dir %s is not a directory", dir)
-	}
-	return nil
 }
 
 // addChoice adds a flag for an enumeration, in which names[i] is the value first+i. The names replace %s in usage.

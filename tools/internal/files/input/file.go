@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/tools/internal/files/readahead"
 )
 
@@ -30,8 +30,7 @@ type file struct {
 	size     int64
 	stored   storage // nil if it is spooled
 	codec    *codec  // nil if it is not compressed
-	spool    *os.File
-	linked   bool // the spool still has a name
+	spool    *iox.TempFile
 	settings *settings
 }
 
@@ -111,10 +110,8 @@ func (f *file) spoolFrom(ctx context.Context, r io.Reader) error {
 }
 
 func (f *file) startSpool() (err error) {
-	if f.spool, err = os.CreateTemp(f.settings.TempDir, "cistern-input-*"); err == nil {
-		// Where an open file can be unlinked, not even a kill leaves it behind.
+	if f.spool, err = iox.CreateTemp(f.settings.TempDir, "cistern-input-*"); err == nil {
 		f.size = 0
-		f.linked = os.Remove(f.spool.Name()) != nil
 	}
 	return err
 }
@@ -124,9 +121,6 @@ func (f *file) dropSpool() error {
 		return nil
 	}
 	err := f.spool.Close()
-	if f.linked {
-		err = errors.Join(err, os.Remove(f.spool.Name()))
-	}
 	f.spool = nil
 	return err
 }

@@ -2,9 +2,9 @@ package reads
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/cistern/cistern/internal/format"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/internal/wire"
 )
 
@@ -13,9 +13,7 @@ const leastSpoolShare = 256
 
 // spool is a reply in a temporary file. As a destination it never begins, since no client sees it until it is whole.
 type spool struct {
-	file *os.File
-	// named says that the file could not be removed while open, as on Windows.
-	named    bool
+	file     *iox.TempFile
 	size     int64
 	checksum uint32
 
@@ -24,12 +22,11 @@ type spool struct {
 }
 
 func newSpool(room *downloads, limit int64) (*spool, error) {
-	file, err := os.CreateTemp("", "cistern-scan-")
+	file, err := iox.CreateTemp("", "cistern-scan-")
 	if err != nil {
 		return nil, errCannotSpool(err)
 	}
-	// With no name, the file cannot outlive even a killed process.
-	return &spool{file: file, named: os.Remove(file.Name()) != nil, room: room, limit: limit}, nil
+	return &spool{file: file, room: room, limit: limit}, nil
 }
 
 // errCannotSpool does not wrap its cause, which could be taken for a fault of the table.
@@ -68,8 +65,5 @@ func (s *spool) etag() string { return fmt.Sprintf(`"%x-%08x"`, s.size, s.checks
 // close returns how many bytes it has counted.
 func (s *spool) close() int64 {
 	_ = s.file.Close() // its contents no longer matter
-	if s.named {
-		_ = os.Remove(s.file.Name())
-	}
 	return s.counted
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cistern/cistern/admin"
 	"github.com/cistern/cistern/internal/catalog"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/sdk/go/cistern"
 	"github.com/cistern/cistern/store"
 )
@@ -104,7 +105,7 @@ type compactOptions struct {
 
 func compact(ctx context.Context, r *request) error {
 	return onTable(ctx, r, func(st store.Store, o *compactOptions) (any, error) {
-		if err := checkTempDir(o.TempDir); err != nil {
+		if err := iox.CheckTempDir("temp_dir", o.TempDir); err != nil {
 			return nil, err
 		}
 		return admin.Compact(ctx, st, &admin.CompactOptions{Full: o.Full, Memory: int64(o.Memory), TempDir: o.TempDir, OnProgress: r.progress.set})

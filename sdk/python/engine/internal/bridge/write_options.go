@@ -2,9 +2,9 @@ package bridge
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/cistern/cistern/internal/errs"
+	"github.com/cistern/cistern/internal/iox"
 	"github.com/cistern/cistern/schema"
 	"github.com/cistern/cistern/writer"
 )
@@ -61,13 +61,5 @@ func (o *writeOptions) forWriter() (writer.Options, error) {
 		Base:         o.Base,
 		NoPublish:    !o.Publish,
 		Force:        o.Force,
-	}, cmp.Or(err, checkTempDir(o.TempDir))
-}
-
-// checkTempDir fails early, where the work would fail only at its first spill.
-func checkTempDir(dir string) error {
-	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
-		return errs.Invalid("temp_dir %s is not a directory", dir)
-	}
-	return nil
+	}, cmp.Or(err, iox.CheckTempDir("temp_dir", o.TempDir))
 }
