@@ -52,16 +52,26 @@ func checkUTF8(value []byte) error {
 }
 
 func formatUUID() Converter[[]byte] {
-	text := []byte("00000000-0000-0000-0000-000000000000")
+	text := new(uuidText)
 	return func(value []byte, c *cell.Cell) error {
-		hex.Encode(text, value[:4])
-		hex.Encode(text[9:], value[4:6])
-		hex.Encode(text[14:], value[6:8])
-		hex.Encode(text[19:], value[8:10])
-		hex.Encode(text[24:], value[10:uuidBytes])
-		*c = cell.Cell{Bytes: text}
+		*c = cell.Cell{Bytes: text.spell(value)}
 		return nil
 	}
+}
+
+// SpellUUID returns the text that a write makes of a UUID's 16 bytes.
+func SpellUUID(id []byte) []byte { return new(uuidText).spell(id) }
+
+type uuidText [36]byte
+
+func (t *uuidText) spell(id []byte) []byte {
+	copy(t[:], "00000000-0000-0000-0000-000000000000")
+	hex.Encode(t[:], id[:4])
+	hex.Encode(t[9:], id[4:6])
+	hex.Encode(t[14:], id[6:8])
+	hex.Encode(t[19:], id[8:10])
+	hex.Encode(t[24:], id[10:uuidBytes])
+	return t[:]
 }
 
 // FromCount converts times of day, durations or timestamps to t.

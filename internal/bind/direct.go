@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"reflect"
 
+	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/schema"
 )
 
@@ -37,9 +38,9 @@ var directSigned = map[reflect.Kind]direct{
 func directFor(t reflect.Type, kind schema.Kind) direct {
 	isText := kind == schema.String || kind == schema.Binary
 	switch goKind := t.Kind(); {
-	case goKind == reflect.Int && isSigned(kind) && bits.UintSize == 64:
+	case goKind == reflect.Int && cell.IsSigned(kind) && bits.UintSize == 64:
 		return directInt
-	case isSigned(kind):
+	case cell.IsSigned(kind):
 		return directSigned[goKind]
 	case goKind == reflect.Bool && kind == schema.Bool:
 		return directBool

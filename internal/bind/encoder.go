@@ -92,7 +92,7 @@ func NewKeyEncoder[K any](s *format.Schema) (Encoder[K], error) {
 		if err != nil || f.typ.Kind() == reflect.Float32 || f.typ.Kind() == reflect.Float64 {
 			return nil, errs.Invalid("a %s cannot hold the key column %q of type %s", f.typ, columns[i].Name, columns[i].Type)
 		}
-		if isSigned(columns[i].Type.Kind) {
+		if cell.IsSigned(columns[i].Type.Kind) {
 			columns[i].Type = widestSigned.Type
 		}
 	}
@@ -118,9 +118,9 @@ func Operands(dst cell.Row, values []any, columns []schema.Column) (err error) {
 		c.Bytes = nil
 		c.Null = false
 		// The usual types need no reflection.
-		if v, ok := value.(int64); ok && isSigned(kind) {
+		if v, ok := value.(int64); ok && cell.IsSigned(kind) {
 			c.Int = v
-		} else if v, ok := value.(int); ok && isSigned(kind) {
+		} else if v, ok := value.(int); ok && cell.IsSigned(kind) {
 			c.Int = int64(v)
 		} else if v, ok := value.(time.Time); ok && isTemporal(kind) {
 			var converted cell.Cell
@@ -147,7 +147,7 @@ func fieldEncoder[T any](fields []field, columns []schema.Column) Encoder[T] {
 	sources := make([]source, len(fields))
 	for i, f := range fields {
 		sources[i] = source{field: raw.FieldOf(reflect.TypeFor[T](), f.index), column: &columns[i]}
-		if kind := columns[i].Type.Kind; !isSigned(kind) || storedKinds[f.typ.Kind()] <= kind {
+		if kind := columns[i].Type.Kind; !cell.IsSigned(kind) || storedKinds[f.typ.Kind()] <= kind {
 			sources[i].direct = directFor(f.typ, kind)
 		}
 	}

@@ -51,7 +51,7 @@ func newValueSetter(goType reflect.Type, t *schema.Type) (setter, error) {
 			v.Set(reflect.New(goType.Elem()))
 			return set(v.Elem(), c)
 		}, err
-	case isSigned(t.Kind) && isSigned(storedKinds[kind]) && storedKinds[kind] >= t.Kind:
+	case cell.IsSigned(t.Kind) && cell.IsSigned(storedKinds[kind]) && storedKinds[kind] >= t.Kind:
 		return setInteger, nil
 	case isBytes(goType) && (t.Kind == schema.String || t.Kind == schema.Binary):
 		return setBytes, nil

@@ -32,7 +32,7 @@ func Operand(value any, column *schema.Column) (cell.Cell, error) {
 	if foreign, ok := value.(Foreign); ok {
 		return foreign.Operand(column)
 	}
-	if isSigned(column.Type.Kind) {
+	if cell.IsSigned(column.Type.Kind) {
 		column = &widestSigned
 	}
 	c, err := Cell(value, column)
@@ -43,8 +43,6 @@ func Operand(value any, column *schema.Column) (cell.Cell, error) {
 }
 
 var widestSigned = schema.Column{Type: schema.Type{Kind: schema.Int64}}
-
-func isSigned(kind schema.Kind) bool { return kind >= schema.Int8 && kind <= schema.Int64 }
 
 func isTemporal(kind schema.Kind) bool { return kind >= schema.Date && kind <= schema.TimestampNTZ }
 
@@ -108,7 +106,7 @@ func numberCell(v reflect.Value, t *schema.Type) (c cell.Cell, err error) {
 	switch {
 	case t.Kind == schema.Decimal && v.CanInt():
 		return cell.ParseDecimal(fmt.Sprintf("%d", v.Int()), t)
-	case !isSigned(t.Kind) && t.Kind != schema.Uint64 && t.Kind != schema.Float32 && t.Kind != schema.Float64:
+	case !cell.IsSigned(t.Kind) && t.Kind != schema.Uint64 && t.Kind != schema.Float32 && t.Kind != schema.Float64:
 		return c, mismatch(v, t)
 	case v.CanFloat():
 		c, fits = floatCell(v.Float(), t.Kind)

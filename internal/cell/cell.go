@@ -38,6 +38,9 @@ func IsBytes(t *schema.Type) bool {
 	return t.Kind == schema.String || t.Kind == schema.Binary || t.Kind.Nested() || t.Precision > narrowPrecision
 }
 
+// IsSigned reports whether a kind is a signed integer.
+func IsSigned(kind schema.Kind) bool { return kind >= schema.Int8 && kind <= schema.Int64 }
+
 // OfBool returns the cell of a bool.
 func OfBool(v bool) Cell {
 	if v {

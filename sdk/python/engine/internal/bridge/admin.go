@@ -46,9 +46,7 @@ func deleteRows(ctx context.Context, r *request) error {
 		if err := current.CheckExpected(o.Expect); err != nil {
 			return nil, err
 		}
-		commit := current.Commit()
-		commit.Unchanged = true
-		commit.Written = 0
+		commit := current.AsFound().Commit()
 		if len(queries) > 0 {
 			commit.Written, err = admin.DryDelete(ctx, st, queries...)
 		}

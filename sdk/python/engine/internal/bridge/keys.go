@@ -43,7 +43,7 @@ func (k *keyList) readMany(r *request, columns []schema.Column) error {
 	}
 	a := r.arguments // a read may be made again
 	k.resize(a.count(), len(columns))
-	isInteger := len(columns) == 1 && isSigned(columns[0].Type.Kind)
+	isInteger := len(columns) == 1 && cell.IsSigned(columns[0].Type.Kind)
 	for i, key := range k.rows {
 		if isInteger { // the usual key needs none of the rules
 			if number, rest, err := msgp.ReadInt64Bytes(a.rest); err == nil {

@@ -1,12 +1,11 @@
 package bridge
 
 import (
-	"encoding/hex"
 	"strconv"
-	"strings"
 
 	"github.com/tinylib/msgp/msgp"
 
+	"github.com/cistern/cistern/internal/arrowconv"
 	"github.com/cistern/cistern/internal/bind"
 	"github.com/cistern/cistern/internal/cell"
 	"github.com/cistern/cistern/internal/errs"
@@ -123,21 +122,21 @@ func (v value) Operand(column *schema.Column) (cell.Cell, error) {
 	kind := column.Type.Kind
 	isFloat := kind == schema.Float32 || kind == schema.Float64
 	switch {
-	case v.typ == anInt && isSigned(kind),
+	case v.typ == anInt && cell.IsSigned(kind),
 		v.typ == aBool && kind == schema.Bool,
 		v.typ == aDate && kind == schema.Date,
 		v.typ == anAwareTime && kind == schema.Timestamp,
 		v.typ == aNaiveTime && kind == schema.TimestampNTZ:
 		return cell.Cell{Int: v.number}, nil
 	case v.typ == aUUID && kind == schema.String:
-		return cell.Cell{Bytes: spellUUID(v.bytes)}, nil
+		return cell.Cell{Bytes: arrowconv.SpellUUID(v.bytes)}, nil
 	case (v.typ == aStr || v.typ == aBytes || v.typ == aUUID) && (kind == schema.String || kind == schema.Binary):
 		return cell.Cell{Bytes: v.bytes}, nil
 	case v.typ == anInt && (kind == schema.Uint64 || kind == schema.Decimal || isFloat):
 		return bind.Operand(v.number, column)
 	case v.typ == aLargeInt && kind == schema.Decimal:
 		return cell.ParseDecimal(strconv.FormatUint(uint64(v.number), 10), &column.Type)
-	case v.typ == aLargeInt && (isSigned(kind) || kind == schema.Uint64 || isFloat):
+	case v.typ == aLargeInt && (cell.IsSigned(kind) || kind == schema.Uint64 || isFloat):
 		return bind.Operand(uint64(v.number), column)
 	case v.typ == aFloat && isFloat:
 		return bind.Operand(cell.Float64(v.number), column)
@@ -147,8 +146,6 @@ func (v value) Operand(column *schema.Column) (cell.Cell, error) {
 		return cell.Cell{}, errs.Invalid("%s is not a value of type %s%s", typeNames[v.typ], column.Type, v.advice(kind))
 	}
 }
-
-func isSigned(kind schema.Kind) bool { return kind >= schema.Int8 && kind <= schema.Int64 }
 
 func (v value) advice(kind schema.Kind) string {
 	switch {
@@ -163,12 +160,6 @@ func (v value) advice(kind schema.Kind) string {
 	default:
 		return ""
 	}
-}
-
-// spellUUID gives the text that a write makes of Arrow's UUID.
-func spellUUID(id []byte) []byte {
-	digits := hex.EncodeToString(id)
-	return []byte(strings.Join([]string{digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]}, "-"))
 }
 
 // valueOf lends a cell of a column that came in Arrow.
