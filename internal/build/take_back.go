@@ -61,11 +61,8 @@ type streamedFile struct {
 }
 
 func (f streamedFile) readNode(at format.Extent, isLeaf bool) (format.Node, error) {
-	data := make([]byte, at.Length)
-	if err := catalog.ReadAt(f.ctx, f.builder.store, f.path, data, int64(at.Offset)); err != nil {
-		return format.Node{}, err
-	}
-	if err := at.Check(data); err != nil {
+	data, err := catalog.ReadExtent(f.ctx, f.builder.store, f.path, at)
+	if err != nil {
 		return format.Node{}, err
 	}
 	return format.ParseNode(data, at.Offset, f.builder.schema.Key, isLeaf)

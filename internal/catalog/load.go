@@ -60,6 +60,18 @@ func ReadAt(ctx context.Context, st store.Store, path string, p []byte, offset i
 	return Explain(path, st.ReadAt(ctx, path, p, offset))
 }
 
+// ReadExtent reads a piece of a data file, and checks it.
+func ReadExtent(ctx context.Context, st store.Store, path string, e format.Extent) ([]byte, error) {
+	data := make([]byte, e.Length)
+	if err := ReadAt(ctx, st, path, data, int64(e.Offset)); err != nil {
+		return nil, err
+	}
+	if err := e.Check(data); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
 // Explain turns a missing or short object, which the table refers to, into ErrCorrupt. Other errors pass through.
 func Explain(path string, err error) error {
 	switch {

@@ -103,11 +103,8 @@ func (w *walk) readLeaf(ctx context.Context, l *leaf, child format.Child) (err e
 }
 
 func (w *walk) readNode(ctx context.Context, f *file, e format.Extent, isLeaf bool) (format.Node, error) {
-	data := make([]byte, e.Length)
-	if err := catalog.ReadAt(ctx, w.store, f.path, data, int64(e.Offset)); err != nil {
-		return format.Node{}, err
-	}
-	if err := e.Check(data); err != nil {
+	data, err := catalog.ReadExtent(ctx, w.store, f.path, e)
+	if err != nil {
 		return format.Node{}, err
 	}
 	if !isLeaf && len(f.RootCopy) > 0 && !bytes.Equal(f.RootCopy, data) {
