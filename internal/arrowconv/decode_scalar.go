@@ -63,7 +63,7 @@ func (d Decoder) scalarReader(values arrow.Array, t *schema.Type) valueReader {
 		return decimal256Reader(values, t)
 	}
 	if value := bytesOf(values); value != nil {
-		return converting(FromBytes(values.DataType(), t), value)
+		return converting(bytesConverter(values.DataType(), t), value)
 	}
 	return func(int, *cell.Cell) error { return fmt.Errorf("no column type holds Arrow's %s", values.DataType()) }
 }
@@ -88,7 +88,7 @@ func converting[T any](convert Converter[T], value func(i int) T) valueReader {
 }
 
 func (d Decoder) fromCount(values arrow.Array, t *schema.Type) Converter[int64] {
-	return FromCount(values.DataType().(arrow.TemporalWithUnit), t, d.DropNanos)
+	return countConverter(values.DataType().(arrow.TemporalWithUnit), t, d.DropNanos)
 }
 
 func countReader[T ~int32 | ~int64](values []T, convert Converter[int64]) valueReader {

@@ -67,13 +67,13 @@ func (read Reader) Ints(shortcut Shortcut, convert Converter[int64]) Reader {
 	}
 }
 
-// EachInt converts integers, one at a time, to any type whose values are small.
-func (read Reader) EachInt(convert Converter[int64]) Reader {
+// eachInt converts integers, one at a time, to any type whose values are small.
+func (read Reader) eachInt(convert Converter[int64]) Reader {
 	stored := new(cell.Vector)
 	return read.each(stored, func(i int, c *cell.Cell) error { return convert(stored.Ints[i], c) })
 }
 
-// EachBytes is EachInt for byte strings.
+// EachBytes is eachInt for byte strings.
 func (read Reader) EachBytes(convert Converter[[]byte]) Reader {
 	stored := &cell.Vector{Offsets: []int32{0}}
 	return read.each(stored, func(i int, c *cell.Cell) error { return convert(stored.Bytes(i), c) })
@@ -96,13 +96,13 @@ func (read Reader) each(stored *cell.Vector, convert valueReader) Reader {
 	}
 }
 
-// Bytes is FromBytes for all of a reader's values.
+// Bytes is bytesConverter for all of a reader's values.
 func (read Reader) Bytes(dt arrow.DataType, t *schema.Type) Reader {
 	switch {
 	case t.Kind != schema.String:
 		return read
 	case dt.ID() == arrow.FIXED_SIZE_BINARY:
-		return read.EachBytes(FromBytes(dt, t))
+		return read.EachBytes(bytesConverter(dt, t))
 	}
 	return func(dst *cell.Vector, count, limit int) error {
 		first := dst.Len()
@@ -130,20 +130,20 @@ func areUTF8(data []byte, offsets []int32) bool {
 	return utf8.Valid(data[offsets[0]:])
 }
 
-// Counts is FromCount for all of a reader's values.
+// Counts is countConverter for all of a reader's values.
 func (read Reader) Counts(dt arrow.TemporalWithUnit, t *schema.Type, dropNanos bool) Reader {
-	convert := FromCount(dt, t, dropNanos)
+	convert := countConverter(dt, t, dropNanos)
 	switch {
 	case t.Kind == schema.Int64:
 		return read
 	case dt.ID() != arrow.TIMESTAMP:
-		return read.EachInt(convert)
+		return read.eachInt(convert)
 	case dt.TimeUnit() == arrow.Microsecond:
 		return read
 	case dt.TimeUnit() == arrow.Nanosecond:
 		return read.Ints(nanosToMicros(dropNanos), convert)
 	}
-	return read.Ints(times(int64(dt.TimeUnit().Multiplier()/time.Microsecond)), convert)
+	return read.Ints(multiplyBy(int64(dt.TimeUnit().Multiplier()/time.Microsecond)), convert)
 }
 
 func nanosToMicros(dropNanos bool) Shortcut {
@@ -158,7 +158,7 @@ func nanosToMicros(dropNanos bool) Shortcut {
 	}
 }
 
-func times(factor int64) Shortcut {
+func multiplyBy(factor int64) Shortcut {
 	fitting := Within(math.MinInt64/factor, math.MaxInt64/factor)
 	return func(values []int64) int {
 		fit := fitting(values)
@@ -174,7 +174,7 @@ func (read Reader) Decimals(t *schema.Type) Reader {
 	fromDecimal := FromDecimal(t)
 	convert := func(unscaled int64, c *cell.Cell) error { return fromDecimal(decimal128.FromI64(unscaled), c) }
 	if cell.IsBytes(t) {
-		return read.EachInt(convert)
+		return read.eachInt(convert)
 	}
 	most := int64(decimal128.GetScaleMultiplier(t.Precision).LowBits()) - 1
 	return read.Ints(Within(-most, most), convert)

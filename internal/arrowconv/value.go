@@ -27,8 +27,8 @@ type Converter[T any] func(value T, c *cell.Cell) error
 // ErrNotUTF8 matches the error for a string that is not valid text.
 var ErrNotUTF8 = errors.New("is not UTF-8 text")
 
-// FromBytes converts values of dt, which is some kind of string or binary, to t.
-func FromBytes(dt arrow.DataType, t *schema.Type) Converter[[]byte] {
+// bytesConverter converts values of dt, which is some kind of string or binary, to t.
+func bytesConverter(dt arrow.DataType, t *schema.Type) Converter[[]byte] {
 	switch {
 	case t.Kind != schema.String:
 		return func(value []byte, c *cell.Cell) error {
@@ -74,8 +74,8 @@ func (t *uuidText) spell(id []byte) []byte {
 	return t[:]
 }
 
-// FromCount converts times of day, durations or timestamps to t.
-func FromCount(dt arrow.TemporalWithUnit, t *schema.Type, dropNanos bool) Converter[int64] {
+// countConverter converts times of day, durations or timestamps to t.
+func countConverter(dt arrow.TemporalWithUnit, t *schema.Type, dropNanos bool) Converter[int64] {
 	switch {
 	case t.Kind == schema.Int64:
 		return func(count int64, c *cell.Cell) error {

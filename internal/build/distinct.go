@@ -40,8 +40,8 @@ func (l *layout) distinctRows(kept []uint32, rows cell.Columns, keep Keep) ([]ui
 	return kept, nil
 }
 
-// only returns some of the rows, in their own memory or in that of spare, and whichever memory is left over.
-func only(rows cell.Columns, kept []uint32, spare cell.Columns, usualSize int) (_, leftOver cell.Columns) {
+// keepRows returns some of the rows, in their own memory or in that of spare, and whichever memory is left over.
+func keepRows(rows cell.Columns, kept []uint32, spare cell.Columns, usualSize int) (_, leftOver cell.Columns) {
 	if len(kept) == 0 || int(kept[len(kept)-1]) == len(kept)-1 {
 		rows.Truncate(len(kept))
 		return rows, spare

@@ -63,7 +63,7 @@ func (w *layerWriter) write(ctx context.Context, rows cell.Columns, more bool) (
 		last := w.kept[len(w.kept)-1]
 		w.kept = slices.DeleteFunc(w.kept, func(row uint32) bool { return w.isDead(rows, int(row)) && (row != last || !more) })
 	}
-	rows, w.scratch = only(rows, w.kept, w.scratch, w.chunkBytes)
+	rows, w.scratch = keepRows(rows, w.kept, w.scratch, w.chunkBytes)
 	if more && (rows.Len() == 1 || rows.Size() < w.chunkBytes/2) {
 		return rows, ctx.Err()
 	}

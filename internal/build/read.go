@@ -79,7 +79,7 @@ func (r *Range) Next(ctx context.Context) (_ cell.Columns, err error) {
 			r.last.Gather(r.rows, r.kept[len(r.kept)-1:])
 			r.kept = r.kept[:len(r.kept)-1]
 		}
-		r.rows, r.spare = only(r.rows, r.kept, r.spare, readBytes)
+		r.rows, r.spare = keepRows(r.rows, r.kept, r.spare, readBytes)
 		if r.rows.Len() > 0 {
 			return r.rows[:r.tag], nil
 		}

@@ -21,8 +21,8 @@ func (v Version) Follows(earlier Version) bool {
 	return earlier.Manifest != nil && v.TableID == earlier.TableID && (v.Version > earlier.Version || v.Ref == earlier.Ref)
 }
 
-// SameRun reports whether v is a version of another's table, with no rebuild or rollback between the two.
-func (v Version) SameRun(other Version) bool {
+// sameRun reports whether v is a version of another's table, with no rebuild or rollback between the two.
+func (v Version) sameRun(other Version) bool {
 	return v.Manifest != nil && v.TableID == other.TableID && v.ResetVersion == other.ResetVersion
 }
 

@@ -54,7 +54,7 @@ func (a Agreement) Lags(table int) bool {
 // ErrNoEdition says that a group's tables have no edition in common.
 var ErrNoEdition = errors.New("the group has no edition to serve")
 
-// Load reads each table's current version, and returns what Agree does for them.
+// Load reads each table's current version, and returns what agree does for them.
 func (g *Group) Load(ctx context.Context) (Agreement, error) {
 	return g.LoadWithIndexes(ctx, func(int, string) bool { return true })
 }
@@ -67,8 +67,8 @@ func (g *Group) LoadWithIndexes(ctx context.Context, skip func(table int, path s
 			return Agreement{}, err
 		}
 		hasMoved := !slices.EqualFunc(g.chains, current, func(c chain, v Version) bool { return c.current.Ref == v.Ref })
-		wasReset := !slices.EqualFunc(g.chains, current, func(c chain, v Version) bool { return c.current.SameRun(v) })
-		agreement, err := g.Agree(ctx, current)
+		wasReset := !slices.EqualFunc(g.chains, current, func(c chain, v Version) bool { return c.current.sameRun(v) })
+		agreement, err := g.agree(ctx, current)
 		// The pointers are not read at one instant. A collector may have deleted a manifest since one was, or have
 		// expired an edition that the tables left between the first read and the last.
 		isInDoubt := errors.Is(err, fs.ErrNotExist) && hasMoved || errors.Is(err, ErrNoEdition) && wasReset
@@ -109,9 +109,9 @@ func (m Member) about(err error) error {
 	return fmt.Errorf("table %s: %w", m.Name, err)
 }
 
-// Agree returns what the group serves while its tables are at some versions. It reads nothing if those have one edition.
+// agree returns what the group serves while its tables are at some versions. It reads nothing if those have one edition.
 // With ErrNoEdition, which names the tables at fault, Current and Lacks are still set.
-func (g *Group) Agree(ctx context.Context, current []Version) (Agreement, error) {
+func (g *Group) agree(ctx context.Context, current []Version) (Agreement, error) {
 	for i := range g.chains {
 		g.chains[i].moveTo(current[i])
 	}

@@ -25,9 +25,9 @@ var powersOfTen = func() (powers [schema.MaxPrecision + 1]*big.Int) {
 	return powers
 }()
 
-// OfDecimal returns the cell of the decimal whose unscaled value is the 128-bit integer high:low.
+// ofDecimal returns the cell of the decimal whose unscaled value is the 128-bit integer high:low.
 // The caller has checked that it fits the precision. A wide cell owns its bytes.
-func OfDecimal(high int64, low uint64, t *schema.Type) Cell {
+func ofDecimal(high int64, low uint64, t *schema.Type) Cell {
 	if t.Precision <= narrowPrecision {
 		return Cell{Int: int64(low)}
 	}
@@ -44,7 +44,7 @@ func ParseDecimal(text string, t *schema.Type) (Cell, error) {
 	zeros := exponent + t.Scale
 	switch {
 	case digits == "":
-		return OfDecimal(0, 0, t), nil
+		return ofDecimal(0, 0, t), nil
 	case zeros < 0:
 		return Cell{}, errs.Invalid("%s has more digits after the point than %s holds", text, t)
 	case len(digits)+zeros > t.Precision:
@@ -62,7 +62,7 @@ func ParseDecimal(text string, t *schema.Type) (Cell, error) {
 			high++
 		}
 	}
-	return OfDecimal(high, low, t), nil
+	return ofDecimal(high, low, t), nil
 }
 
 // splitDecimal returns text as digits, with no zero at either end, times a power of ten.

@@ -4,8 +4,8 @@ package format
 // zeros.
 const Magic = "CISTERN\n"
 
-// FooterBytes is the length of a data file's footer.
-const FooterBytes = 16 + len(Magic)
+// footerBytes is the length of a data file's footer.
+const footerBytes = 16 + len(Magic)
 
 // Footer returns the footer of a data file with that root.
 func Footer(root Extent) (footer []byte) {

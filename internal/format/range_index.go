@@ -254,7 +254,7 @@ func (x *RangeIndex) checkFile(i int, cells cell.Row) error {
 		return errors.New("not a data file's name")
 	case f.Size > maxFileBytes || f.Rows < 1 || f.Rows > MaxFileRows || f.Dead > f.Rows:
 		return fmt.Errorf("%d bytes and %d rows, %d of them dead, are outside the limits", f.Size, f.Rows, f.Dead)
-	case f.Root.End()+int64(FooterBytes) != int64(f.Size) || f.Root.Length > maxRawBlockBytes:
+	case f.Root.End()+int64(footerBytes) != int64(f.Size) || f.Root.Length > maxRawBlockBytes:
 		return errors.New("its root does not end at its footer")
 	case !key.Decode(cells, f.Least, x.Schema.Key) || !key.Decode(cells, f.Greatest, x.Schema.Key):
 		return errors.New("malformed least or greatest values")

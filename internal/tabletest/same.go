@@ -47,12 +47,12 @@ func sameEntry(a, b schema.MapEntry) bool { return Same(a.Key, b.Key) && Same(a.
 func RequireSameRows(t testing.TB, want, got [][]any, message ...any) {
 	t.Helper()
 	if !slices.EqualFunc(want, got, sameValues) {
-		require.Equal(t, Spelled(want), Spelled(got), message...)
+		require.Equal(t, spelledRows(want), spelledRows(got), message...)
 	}
 }
 
-// Spelled spells rows so that NaN equals itself and the zeros differ.
-func Spelled(rows [][]any) []string {
+// spelledRows spells rows so that NaN equals itself and the zeros differ.
+func spelledRows(rows [][]any) []string {
 	lines := make([]string, len(rows))
 	for i, row := range rows {
 		lines[i] = fmt.Sprintf("%#v", row)

@@ -83,8 +83,8 @@ func (s *Source) closeDisk() {
 	s.disk.Close()
 }
 
-// OnDisk reports whether the disk tier probably has the piece. It makes no system call.
-func (p Place) OnDisk() bool {
+// isOnDisk reports whether the disk tier probably has the piece. It makes no system call.
+func (p Place) isOnDisk() bool {
 	disk := p.File.Layer.disk.Load()
 	return disk != nil && disk.Has(p.diskKey())
 }

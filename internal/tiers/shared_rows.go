@@ -56,7 +56,7 @@ func (l *Layer) parseSharedRow(value, encoded []byte) Answer {
 // HasSharedRows reports whether a lookup, which would otherwise fetch a piece, should first ask the shared cache for its row.
 func (p Place) HasSharedRows() bool {
 	l := p.File.Layer
-	if !l.isShared() || p.IsBlock() && (!p.Parent.IsSparse(p.Position, 1) || p.OnDisk()) {
+	if !l.isShared() || p.IsBlock() && (!p.Parent.IsSparse(p.Position, 1) || p.isOnDisk()) {
 		return false
 	}
 	return l.sharedBlocksInARow.Load() < blocksInARow || l.Source.Cache.Pattern() == ScatteredKeys

@@ -24,8 +24,8 @@ func (d *demo) read(ctx context.Context) (err error) {
 		read         func(context.Context, []roadKey, []road) ([]road, error)
 		want         func(roadKey) []roadKey
 	}{
-		{"get", "a road, from %s calls", d.getEach, itself},
-		{"batch get", "a road, from %s keys in batches", d.getBatches, itself},
+		{"get", "a road, from %s calls", d.getEach, keyAlone},
+		{"batch get", "a road, from %s keys in batches", d.getBatches, keyAlone},
 		{"prefix scan", "a junction's roads, from %s scans", d.scanJunctions, func(k roadKey) []roadKey { return d.city.exits(k.From) }},
 		{"miss", "a road that is not there, from %s calls", d.getAbsent, func(roadKey) []roadKey { return nil }},
 	} {
@@ -46,7 +46,7 @@ func (d *demo) read(ctx context.Context) (err error) {
 	return nil
 }
 
-func itself(key roadKey) []roadKey { return []roadKey{key} }
+func keyAlone(key roadKey) []roadKey { return []roadKey{key} }
 
 func (d *demo) getEach(ctx context.Context, keys []roadKey, got []road) ([]road, error) {
 	for _, key := range keys {

@@ -23,7 +23,7 @@ Make the retention longer than any build, and than any reader stays on one versi
 current rows are kept: builds under way are refused, and nothing is left to roll back to.
 
 Name every table of a group at once. Each then also keeps what the group has served within the
-retention, and a hold on one keeps everything in all. A table with editions is refused by itself,
+retention, and a hold on one keeps everything in all. A table with editions is refused by keyAlone,
 unless you give --no-group.`,
 		Example: `  cistern gc roads --dry-run
   cistern gc roads --retain 30d
@@ -40,7 +40,7 @@ unless you give --no-group.`,
 	})
 	completeChoices(cmd, "retain", "1d", "7d", "30d")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "change nothing, and list what would be deleted")
-	cmd.Flags().BoolVar(&options.NoGroup, "no-group", false, "collect a table with editions by itself, since no reader serves it in a group")
+	cmd.Flags().BoolVar(&options.NoGroup, "no-group", false, "collect a table with editions by keyAlone, since no reader serves it in a group")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 {

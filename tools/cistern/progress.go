@@ -84,7 +84,7 @@ func (ph *phase) show(terminal io.Writer) {
 		style = mpb.SpinnerStyle().PositionLeft()
 	}
 	ph.display = mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(40))
-	// A bar made with no total never completes by itself, so it stays until erase.
+	// A bar made with no total never completes by keyAlone, so it stays until erase.
 	ph.bar = ph.display.New(0, style,
 		mpb.PrependDecorators(decor.Name(fmt.Sprintf("%-10s", ph.name))), mpb.AppendDecorators(decor.Any(ph.caption)))
 	ph.advance(ph.done, ph.total)

@@ -12,12 +12,7 @@ import (
 )
 
 // ParseJSON reads one JSON value, which may be null. A scalar may also be a string that Parse takes.
-// A map is an object, or a list of {"key", "value"}. The result owns its bytes.
-func (sp Spelling) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
-	return (&Parser{Spelling: sp}).ParseJSON(raw, t)
-}
-
-// ParseJSON is like Spelling.ParseJSON, but its cell is lent.
+// A map is an object, or a list of {"key", "value"}. The cell is lent.
 func (p *Parser) ParseJSON(raw []byte, t *schema.Type) (cell.Cell, error) {
 	scanner := NewJSONScanner(raw)
 	c, err := p.readJSON(&scanner, t)

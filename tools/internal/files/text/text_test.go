@@ -140,6 +140,7 @@ func TestParseRefuses(t *testing.T) {
 }
 
 func TestParseJSON(t *testing.T) {
+	parser := text.Parser{Spelling: unaided}
 	for _, c := range []struct{ typ, raw, want string }{
 		{"int64", "null", "<nil>"},
 		{"int64", " 9007199254740993 ", "9007199254740993"},
@@ -151,12 +152,12 @@ func TestParseJSON(t *testing.T) {
 		{"list<bool>", `"[true]"`, "[true]"},
 	} {
 		typ := typeOf(t, c.typ)
-		got, err := unaided.ParseJSON([]byte(c.raw), typ)
+		got, err := parser.ParseJSON([]byte(c.raw), typ)
 		require.NoError(t, err, c.raw)
 		assert.Equal(t, c.want, show(got, typ))
 	}
 	for _, raw := range []string{"", "1 2", "20240101", "true", `"\ud800"`} {
-		_, err := unaided.ParseJSON([]byte(raw), typeOf(t, "date"))
+		_, err := parser.ParseJSON([]byte(raw), typeOf(t, "date"))
 		require.ErrorIs(t, err, errs.ErrInvalid, raw)
 	}
 }

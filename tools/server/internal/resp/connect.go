@@ -86,10 +86,10 @@ func (g *greeting) parse(args [][]byte) (err error) {
 	}
 	for options := args[1:]; len(options) > 0; {
 		switch {
-		case is(options[0], "auth") && len(options) >= 3:
+		case isWord(options[0], "auth") && len(options) >= 3:
 			g.password = &options[2]
 			options = options[3:]
-		case is(options[0], "setname") && len(options) >= 2:
+		case isWord(options[0], "setname") && len(options) >= 2:
 			if err := checkName(options[1]); err != nil {
 				return err
 			}
@@ -191,18 +191,18 @@ func (s *session) setOption(verb string, args [][]byte) error {
 		}
 		return err
 	case "setinfo":
-		if !is(args[0], "lib-name") && !is(args[0], "lib-ver") {
+		if !isWord(args[0], "lib-name") && !isWord(args[0], "lib-ver") {
 			return errs.Invalid("Unrecognized option '%.128s'", args[0])
 		}
 		return nil
 	case "no-evict", "no-touch":
-		if !is(args[0], "on") && !is(args[0], "off") {
+		if !isWord(args[0], "on") && !isWord(args[0], "off") {
 			return errSyntax
 		}
 		return nil
 	case "tracking":
 		// With OPTIN, which rueidis asks for by default, nothing is cached until CLIENT CACHING has succeeded.
-		if len(args) == 1 && is(args[0], "off") || len(args) == 2 && is(args[0], "on") && is(args[1], "optin") {
+		if len(args) == 1 && isWord(args[0], "off") || len(args) == 2 && isWord(args[0], "on") && isWord(args[1], "optin") {
 			return nil
 		}
 		return errTracking

@@ -19,7 +19,7 @@ func (b *batch) info(c *call) error {
 	var chosen []string
 	for _, section := range sections {
 		asksFor := func(arg []byte) bool {
-			return is(arg, section.name) || is(arg, "all") || is(arg, "default") || is(arg, "everything")
+			return isWord(arg, section.name) || isWord(arg, "all") || isWord(arg, "default") || isWord(arg, "everything")
 		}
 		if len(c.args) == 0 || slices.ContainsFunc(c.args, asksFor) {
 			chosen = append(chosen, "# "+section.name+lineEnd+section.lines)
@@ -36,15 +36,15 @@ func (b *batch) describeCommands(c *call) error {
 	verb := c.args[0]
 	names := c.args[1:]
 	switch {
-	case is(verb, "info"):
+	case isWord(verb, "info"):
 		return b.describeEach(commandsNamed(names))
-	case is(verb, "docs"):
+	case isWord(verb, "docs"):
 		return b.documentEach(commandsNamed(names))
-	case !is(verb, "count") && !is(verb, "list"):
+	case !isWord(verb, "count") && !isWord(verb, "list"):
 		return errUnknownSubcommand(verb)
 	case len(names) > 0:
 		return errSyntax
-	case is(verb, "count"):
+	case isWord(verb, "count"):
 		b.out.integer(len(commands))
 	default:
 		b.out.array(len(commands))

@@ -132,8 +132,8 @@ func readLength(input []byte, start int) (length int64, next int, ok bool) {
 	}
 }
 
-// is reports whether an argument is a word, in any case.
-func is(arg []byte, word string) bool {
+// isWord reports whether an argument is a word, in any case.
+func isWord(arg []byte, word string) bool {
 	return len(arg) == len(word) && bytes.EqualFold(arg, []byte(word))
 }
 

@@ -58,7 +58,7 @@ func (p *parser) inline(input []byte, args [][]byte) (_ [][]byte, size int, err 
 func isHTTP(line []byte) bool {
 	last := line[bytes.LastIndexByte(line, ' ')+1:]
 	isVersion := len(last) == len("HTTP/1.1") && bytes.HasPrefix(last, []byte("HTTP/"))
-	return isVersion || is(line[:min(len(line), len("host:"))], "host:")
+	return isVersion || isWord(line[:min(len(line), len("host:"))], "host:")
 }
 
 // cutWord takes the first word from a line that starts with one.
