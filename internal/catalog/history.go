@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
@@ -16,23 +14,6 @@ import (
 
 // parallelReads is how many small objects are read at once, to overlap a remote store's round trips.
 const parallelReads = 32
-
-// readEach calls read for several items at once, and returns the results in the items' order.
-func readEach[I, T any](ctx context.Context, items []I, read func(context.Context, I) (T, error)) ([]T, error) {
-	results := make([]T, len(items))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, item := range items {
-		group.Go(func() (err error) {
-			results[i], err = read(ctx, item)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return results, nil
-}
 
 // Ancestor reads an earlier version that v retains, or returns v itself.
 func (v Version) Ancestor(ctx context.Context, st store.Store, number int64) (_ Version, err error) {

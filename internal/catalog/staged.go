@@ -3,6 +3,8 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/cistern/cistern/internal/errs"
@@ -65,4 +67,41 @@ func LoadWrites(ctx context.Context, st store.Store, writeIDs []string) ([]Versi
 		return write, err
 	})
 	return slices.DeleteFunc(writes, func(write Version) bool { return write.Manifest == nil }), err
+}
+
+// Staged returns the Version that represents a finished write.
+func Staged(index *format.RangeIndex, ref format.Ref) Version {
+	layer := LayerOf(index, ref)
+	manifest := &format.Manifest{Header: index.Header, Layers: []format.Layer{layer}}
+	if index.Operation == schema.Append || index.Operation == schema.Delete {
+		manifest.Written = layer.Rows + layer.Dead
+	}
+	if index.Overlay != nil {
+		manifest.Layers = index.Overlay.Layers()
+	}
+	return Version{Manifest: manifest, Unpublishable: index.Unpublishable, Expected: index.Expected, Overlay: index.Overlay}
+}
+
+// LoadWrite reads a finished write by its id, as if it were staged.
+func LoadWrite(ctx context.Context, st store.Store, writeID string) (Version, error) {
+	if format.WriteBase(writeID) < 0 {
+		return Version{}, errs.Invalid("%q is not a write id", writeID)
+	}
+	path := format.RangeIndexPath(writeID)
+	data, _, err := st.Load(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Version{}, fmt.Errorf("%w: no finished write has the id %s", errs.ErrNoVersion, writeID)
+	}
+	if err != nil {
+		return Version{}, err
+	}
+	index, err := format.DecodeRangeIndex(data)
+	if err != nil {
+		return Version{}, fmt.Errorf("%s: %w", path, err)
+	}
+	//fault:staged-write-id
+	if index.WriteID != writeID {
+		return Version{}, errs.Corrupt("%s belongs to the write %s", path, index.WriteID)
+	}
+	return Staged(index, format.RefTo(path, data)), nil
 }

@@ -4,11 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/cistern/cistern/internal/errs"
 	"github.com/cistern/cistern/internal/format"
 	"github.com/cistern/cistern/store"
 )
+
+// Resolve reads the version with a number or with "edition=NAME", the write with an id, or for "" the current version.
+func Resolve(ctx context.Context, st store.Store, name string) (Version, error) {
+	if format.WriteBase(name) >= 0 {
+		return LoadWrite(ctx, st, name)
+	}
+	if name == "" {
+		return Current(ctx, st)
+	}
+	if edition, ok := strings.CutPrefix(name, EditionPrefix); ok {
+		return ReadCurrent(ctx, st, func(current Version) (Version, error) { return current.OfEdition(ctx, st, edition) })
+	}
+	number, err := strconv.ParseInt(name, 10, 64)
+	if err != nil {
+		return Version{}, errs.Invalid("version %q is not a number, a write id or edition=NAME", name)
+	}
+	return ReadCurrent(ctx, st, func(current Version) (Version, error) { return current.Ancestor(ctx, st, number) })
+}
 
 // ResolveAsListed is Resolve for a name copied from a list of commits and staged writes. The id of a committed write
 // gives the version that committed it, and the id of a staged write gives the write.
