@@ -78,33 +78,6 @@ func (p Place) fetch(ctx context.Context, reads *Reads) (*Piece, error) {
 	return a.Piece, err
 }
 
-func (r *Reads) await(ctx context.Context, arrivals <-chan Arrival) (a Arrival, _ error) {
-	select {
-	case a = <-arrivals:
-		return a, r.Count(a)
-	case <-ctx.Done():
-		return a, ctx.Err()
-	}
-}
-
-// Count notes an arrival, and returns its error.
-func (r *Reads) Count(a Arrival) error {
-	if a.err != nil || a.Tier == Memory {
-		return a.err
-	}
-	r.Waited = true
-	r.Bytes += int64(a.Piece.Extent().Length)
-	switch a.Tier {
-	case Disk:
-		r.DiskHits++
-	case Shared:
-		r.SharedHits++
-	default:
-		r.Requests++
-	}
-	return nil
-}
-
 // Request sets pieces on their way, unless they already are. ctx bounds only the wait for room to do so.
 func (l *Layer) Request(ctx context.Context, wants []Want) error {
 	var weight int64
