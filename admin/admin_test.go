@@ -136,3 +136,13 @@ func TestACopiedTableWorks(t *testing.T) {
 	commit(t, copied, "two")
 	assert.Equal(t, "one", textAt(t, copied, "1"))
 }
+
+// slowed makes a store wait before each call of some methods or, with none named, before every call.
+func slowed(st store.Store, delay time.Duration, methods ...string) store.Store {
+	return &tabletest.Spy{Store: st, Intercept: func(call tabletest.Call, apply func() error) error {
+		if len(methods) == 0 || slices.Contains(methods, call.Method) {
+			time.Sleep(delay)
+		}
+		return apply()
+	}}
+}

@@ -204,12 +204,7 @@ func TestSmallHashedPartitionsAreMergedInFewRoundTrips(t *testing.T) {
 	tabletest.Write(t, dir, options, large(1000)...)
 	synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
 		began := time.Now()
-		compact(t, &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
-			if call.Method == "ReadAt" {
-				time.Sleep(roundTrip)
-			}
-			return apply()
-		}}, true)
+		compact(t, slowed(dir, roundTrip, "ReadAt"), true)
 		assert.Less(t, int(time.Since(began)/roundTrip), 30)
 	})
 	assert.Equal(t, large(1000), tabletest.ReadAll[item](t, dir, ""))
@@ -248,12 +243,7 @@ func TestACompactionWaitsForNoLeafInTurn(t *testing.T) {
 	require.Greater(t, len(tabletest.Inspect(t, dir).Files[0].Leaves), 2)
 	synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
 		began := time.Now()
-		compact(t, &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
-			if call.Method == "ReadAt" {
-				time.Sleep(roundTrip)
-			}
-			return apply()
-		}}, true)
+		compact(t, slowed(dir, roundTrip, "ReadAt"), true)
 		assert.Less(t, int(time.Since(began)/roundTrip), 20)
 	})
 }

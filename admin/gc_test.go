@@ -182,10 +182,7 @@ func TestManyVersionsTakeFewRoundTrips(t *testing.T) {
 		stage(t, dir, 4, "staged")
 	}
 	synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
-		remote := &tabletest.Spy{Store: dir, Intercept: func(_ tabletest.Call, apply func() error) error {
-			time.Sleep(roundTrip)
-			return apply()
-		}}
+		remote := slowed(dir, roundTrip)
 		roundTrips := func(fn func()) int {
 			began := time.Now()
 			fn()

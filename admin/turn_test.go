@@ -23,14 +23,6 @@ import (
 	"github.com/cistern/cistern/writer"
 )
 
-// away returns a store on which each call takes some virtual time.
-func away(st store.Store, delay time.Duration) store.Store {
-	return &tabletest.Spy{Store: st, Intercept: func(_ tabletest.Call, apply func() error) error {
-		time.Sleep(delay)
-		return apply()
-	}}
-}
-
 // keepAppending has some writers append without a pause, until the test ends.
 func keepAppending(t *testing.T, st store.Store, writers int, noCompact bool) {
 	var group sync.WaitGroup
@@ -91,13 +83,13 @@ func TestAFarCommitLandsSoonBesideBusyWritersAndSaysThatItWaits(t *testing.T) {
 				for layers := 2; c.isFull && layers < schema.MaxLayers; layers++ {
 					tabletest.Write(t, dir, tabletest.Appending(), tabletest.Item{ID: 3})
 				}
-				keepAppending(t, away(dir, 15*time.Millisecond), c.writers, c.isFull)
+				keepAppending(t, slowed(dir, 15*time.Millisecond), c.writers, c.isFull)
 				time.Sleep(time.Second)
 
 				var waits []writer.Wait
 				ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
 				defer cancel()
-				commit, err := c.run(writer.OnWait(ctx, func(w writer.Wait) { waits = append(waits, w) }), away(dir, 100*time.Millisecond))
+				commit, err := c.run(writer.OnWait(ctx, func(w writer.Wait) { waits = append(waits, w) }), slowed(dir, 100*time.Millisecond))
 				require.NoError(t, errors.Join(err, ctx.Err()))
 				assert.Equal(t, c.operation, commit.Operation)
 				require.NotEmpty(t, waits)
@@ -208,7 +200,7 @@ func TestACommitWithNoRivalTakesFourRoundTrips(t *testing.T) {
 		dir := tabletest.Dir(t)
 		commit(t, dir, "first")
 		began := time.Now()
-		setHold(t, away(dir, time.Second), true)
+		setHold(t, slowed(dir, time.Second), true)
 		assert.Equal(t, 4*time.Second, time.Since(began), "the pointer, the manifest, the new manifest and the swap")
 	})
 }

@@ -132,10 +132,7 @@ func TestVerifyOverlapsItsRoundTrips(t *testing.T) {
 		tabletest.Write(t, dir, test.options, test.items...)
 		synctest.Test(t, func(t *testing.T) { // its clock moves only by these sleeps
 			began := time.Now()
-			require.NoError(t, admin.Verify(t.Context(), &tabletest.Spy{Store: dir, Intercept: func(_ tabletest.Call, apply func() error) error {
-				time.Sleep(roundTrip)
-				return apply()
-			}}, ""))
+			require.NoError(t, admin.Verify(t.Context(), slowed(dir, roundTrip), ""))
 			assert.LessOrEqual(t, int(time.Since(began)/roundTrip), test.most, name)
 		})
 	}

@@ -26,7 +26,7 @@ type changeReply struct {
 
 func (s *running) change(t testing.TB, route, body string) reply {
 	t.Helper()
-	return s.call(t, "POST /tables/items/"+route, body, "Authorization", "Bearer "+adminToken)
+	return s.post(t, "items/"+route, body)
 }
 
 // inspect decodes a route that must succeed.

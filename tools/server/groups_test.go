@@ -48,7 +48,7 @@ func (s *running) group(t *testing.T) groupReply {
 	return groups[0]
 }
 
-func (s *running) post(t *testing.T, route, body string) reply {
+func (s *running) post(t testing.TB, route, body string) reply {
 	t.Helper()
 	return s.call(t, "POST /tables/"+route, body, "Authorization", "Bearer "+adminToken)
 }
