@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from cistern import _engine, _keys, _query, _records, _values
+from cistern import _engine, _ipc, _keys, _query, _records, _values
 from cistern._closing import Closing
 from cistern._errors import ClosedError, Error, InvalidError
 from cistern._keys import Key, Keys
@@ -58,7 +58,7 @@ class Reader(Closing):
         """
         listed, batch = _keys.split(keys)
         request = ("get_many", *self._address, names_of(columns), listed)
-        return _engine.table_of(self._call(request, _engine.as_buffer, batch))
+        return _ipc.table_of(self._call(request, _engine.as_buffer, batch))
 
     def get_matrix(
         self,

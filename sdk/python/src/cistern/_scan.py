@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cistern import _engine
+from cistern import _engine, _ipc
 from cistern._closing import Closing
 from cistern._errors import ClosedError
 
@@ -19,7 +19,7 @@ class Scan(Closing):
 
     def __init__(self, handle: _engine.Handle, reply: pa.Buffer) -> None:
         is_whole = reply[-1]
-        self._rows = _engine.table_of(reply[:-1])
+        self._rows = _ipc.table_of(reply[:-1])
         self._handle = None if is_whole else handle
         self._closed = False
         if is_whole:
