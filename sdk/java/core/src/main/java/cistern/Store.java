@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * The objects of one table, by their relative, slash-separated names. It is safe for any number of
  * threads, and its {@code toString} says where the table is.
  *
+ * <p>A store needs no closing. For S3, see {@code cistern.s3.S3Store}, in the module cistern-s3.
+ *
  * <p>An absent object is a {@link java.nio.file.NoSuchFileException}, and nothing else may be.
  */
 public interface Store {

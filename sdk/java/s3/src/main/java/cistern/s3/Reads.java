@@ -4,7 +4,6 @@ import static cistern.s3.internal.Failures.FORBIDDEN;
 import static cistern.s3.internal.Failures.RANGE_NOT_SATISFIABLE;
 import static cistern.s3.internal.Failures.status;
 
-import cistern.CisternException.Reason;
 import cistern.internal.Errors;
 import cistern.internal.Limits;
 import cistern.s3.internal.Attempt;
@@ -121,10 +120,7 @@ final class Reads {
       if (sent != UNKNOWN && sent < offset + length) {
         throw new EOFException(table.url(name));
       }
-      throw Errors.of(
-          Reason.UNSUPPORTED,
-          "%s: the server, or a proxy before it, ignores Range on a GET, so no block can be read",
-          table);
+      throw Failures.ignoresRange(table);
     }
     String asked = span(offset, length);
     if (range.startsWith("bytes " + asked + "/") && (sent == length || sent == UNKNOWN)) {

@@ -74,6 +74,16 @@ class ReadFaultsTest extends ProxiedTest {
     assertThat(takeRequests()).hasSizeGreaterThanOrEqualTo(4);
   }
 
+  /** A TLS socket can make whoever closes it wait for its reader. */
+  @Test
+  @Timeout(29)
+  void breaksAStalledBodyUnderTls() throws IOException {
+    useHttps();
+    proxy.next(GET, request -> request.forward().with(Delivery.HALF_THEN_STALL));
+
+    assertThat(load(Stores.open(proxy.bucket()), "x")).isEqualTo(BYTES);
+  }
+
   @Test
   void aBodyThatAlwaysBreaksOffIsNotAShortObject() {
     proxy.every(GET, request -> request.forward().with(Delivery.HALF_THEN_HANG_UP));

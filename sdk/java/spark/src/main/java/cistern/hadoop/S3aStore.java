@@ -1,9 +1,8 @@
 package cistern.hadoop;
 
-import cistern.CisternException.Reason;
-import cistern.internal.Errors;
 import cistern.internal.Limits;
 import cistern.internal.Parallel;
+import cistern.s3.internal.Failures;
 import cistern.s3.internal.S3Objects;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -109,10 +108,7 @@ final class S3aStore extends S3FileSystemStore {
   /** S3A takes any reply for the bytes that it asked for, and then downloads the rest of it. */
   private void checkSample(byte[] sample, byte[] whole) {
     if (!Arrays.equals(sample, Arrays.copyOfRange(whole, SAMPLE_BYTES, 2 * SAMPLE_BYTES))) {
-      throw Errors.of(
-          Reason.UNSUPPORTED,
-          "%s: the server, or a proxy before it, ignores Range on a GET, so no block can be read",
-          this);
+      throw Failures.ignoresRange(this);
     }
     s3a.servesRanges = true;
   }

@@ -1,5 +1,8 @@
 package cistern.s3.internal;
 
+import cistern.CisternException;
+import cistern.CisternException.Reason;
+import cistern.internal.Errors;
 import java.io.IOException;
 import java.security.cert.CertificateException;
 import java.util.Set;
@@ -34,6 +37,13 @@ public final class Failures {
 
   public static String describe(String doing, String url, Exception failure) {
     return doing + " " + url + ": " + failure.getMessage();
+  }
+
+  public static CisternException ignoresRange(Object table) {
+    return Errors.of(
+        Reason.UNSUPPORTED,
+        "%s: the server, or a proxy before it, ignores Range on a GET, so no block can be read",
+        table);
   }
 
   static boolean isStall(Exception failure) {
