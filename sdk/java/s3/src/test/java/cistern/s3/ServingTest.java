@@ -71,6 +71,12 @@ class ServingTest {
     try (Table warmUp = Table.open(store, options)) {
       readEveryBlock(warmUp);
     }
+    // Until they end, its threads may still hold blocks.
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getName().equals("cistern-fetch")) {
+        thread.join();
+      }
+    }
     long heapBefore = liveHeap();
 
     try (Table table = Table.open(store, options)) {
