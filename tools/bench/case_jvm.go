@@ -30,9 +30,17 @@ type spark struct {
 	*coprocess
 	dir  string
 	rows int
+
+	tables *sparkTables // nil until a case needs them
 }
 
-func (s *spark) Close() error { return errors.Join(s.coprocess.Close(), os.RemoveAll(s.dir)) }
+func (s *spark) Close() error {
+	err := s.coprocess.Close()
+	if s.tables != nil {
+		err = errors.Join(err, s.tables.Close())
+	}
+	return errors.Join(err, os.RemoveAll(s.dir))
+}
 
 func loadSpark(b *bench) (*spark, error) {
 	return load(b, "Spark", func() (s *spark, err error) {

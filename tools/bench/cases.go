@@ -121,6 +121,8 @@ var cases = []benchCase{
 	{"spark-read-layers", sparkReadLayers},
 	{"spark-write-hash", sparkWriteHash},
 	{"spark-incremental", sparkIncremental},
+	{"spark-lookup", sparkLookup},
+	{"spark-lookup-bytes", sparkLookupBytes},
 	{"traversal-query", traversalQuery},
 	{"traversal-area", traversalArea},
 	{"layered-window", layeredWindow},

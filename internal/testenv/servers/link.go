@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/edsrzf/mmap-go"
@@ -28,6 +29,7 @@ type Link struct {
 	bytesPerSecond int64
 	stop           context.CancelFunc
 	group          sync.WaitGroup
+	replied        atomic.Int64
 }
 
 // StartLink forwards to a host:port. It adds delay to each round trip, and caps each direction of each connection
@@ -57,6 +59,9 @@ func (l *Link) Stop() {
 	l.stop()
 	l.group.Wait()
 }
+
+// Replied returns how many bytes the server has sent.
+func (l *Link) Replied() int64 { return l.replied.Load() }
 
 type packet struct {
 	data []byte
@@ -95,6 +100,7 @@ func (l *Link) serve(ctx context.Context, client net.Conn) {
 		}
 	})
 	l.drain(server, func(data []byte) error {
+		l.replied.Add(int64(len(data)))
 		_, err := client.Write(data)
 		return err
 	})

@@ -19,6 +19,11 @@
       <version>4.3.0</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <version>3.5.0</version>
+    </dependency>
+    <dependency>
       <groupId>${project.groupId}</groupId>
       <artifactId>cistern-spark</artifactId>
       <version>${project.version}</version>

@@ -21,7 +21,7 @@ import org.apache.spark.sql.SparkSession;
  * a format, or a table of which 2% changes at each write: {@code incremental} or {@code plain}.
  *
  * <p>The jobs {@code features} and {@code layers} write other data in a format, to be read back as
- * the output {@code FORMAT-JOB}.
+ * the output {@code FORMAT-JOB}. What follows {@code lookup} is a command of {@link SparkLookups}.
  */
 public final class SparkJobs {
   private static final int PARTITIONS = 8;
@@ -54,7 +54,15 @@ public final class SparkJobs {
   public static void main(String[] args) throws IOException {
     SparkJobs jobs = new SparkJobs(Path.of(args[0]), Long.parseLong(args[1]));
     try {
-      Commands.serve(command -> jobs.run(command.split(" ")[0], command.split(" ")[1]));
+      SparkLookups lookups =
+          new SparkLookups(jobs.spark, jobs.directory.resolve("lookup"), jobs.rows);
+      Commands.serve(
+          command -> {
+            List<String> words = List.of(command.split(" "));
+            return words.get(0).equals("lookup")
+                ? lookups.run(words.subList(1, words.size()))
+                : jobs.run(words.get(0), words.get(1));
+          });
     } finally {
       jobs.spark.stop();
     }
