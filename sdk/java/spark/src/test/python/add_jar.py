@@ -33,6 +33,14 @@ def ids(table: str) -> list[int]:
     return sorted(row.id for row in spark.read.format("cistern").load(table).collect())
 
 
+def looked_up(table: str, keys: list[int]) -> list[int]:
+    spark.conf.set("spark.cistern.lookupJoin", "always")
+    wanted = spark.createDataFrame([(key,) for key in keys], "id long")
+    joined = wanted.join(spark.read.format("cistern").load(table), ["id"])
+    assert "CisternLookupJoin" in joined._jdf.queryExecution().toString()
+    return sorted(row.id for row in joined.collect())
+
+
 def stream(table: str, checkpoint: str) -> None:
     source = spark.readStream.schema("id long").json(os.path.abspath("feed"))
     writer = source.writeStream.format("cistern").trigger(availableNow=True)
@@ -58,6 +66,7 @@ def every_job_works(table: str) -> None:
     # Only a job can count the rows of two layers.
     failure(lambda: save(spark.range(60), table, "overwrite"), "is refused")
     save(spark.range(10), table, "append", delete=True)
+    assert looked_up(table, [5, 50, 150, 500]) == [50, 150]
     stream(table, "checkpoint")
     compact(table)
     assert ids(table) == list(range(10, 201))
