@@ -9,7 +9,11 @@ import (
 	"path/filepath"
 )
 
-const joinedKeys = 1000
+const (
+	joinedKeys = 1000
+	// The JVM compiles the code for a request only after tens of thousands. That for Parquet's rows takes one scan.
+	warmingJoins = 30
+)
 
 // sparkTables is one set of rows on MinIO, as a table and as sorted Parquet.
 type sparkTables struct {
@@ -57,6 +61,11 @@ func sparkLookup(b *bench) (result, error) {
 	s, err := loadSparkTables(b)
 	if err != nil {
 		return result{}, err
+	}
+	for seed := range int64(warmingJoins * b.scale) {
+		if _, err := s.join(b, "cistern", seed); err != nil {
+			return result{}, err
+		}
 	}
 	var seed int64
 	t := trial{unit: "key", ops: b.scaled(joinedKeys), rounds: buildRounds, draw: func(r *rand.Rand) { seed = r.Int64() }}
