@@ -30,7 +30,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -135,14 +137,22 @@ class ParserFuzz {
           cells.setString(0, block.string(i, row));
         }
         assertUnpacksAlike(new BlockColumn(block, i), row, column, cells);
-        Values.get(cells, 0, column);
         if (column.kind().isNested()) {
           RowBatch batch = new RowBatch(List.of(column));
           batch.add(cells);
-          assertThat(RandomValues.show(Batches.values(batch.vector(0)).get(0)))
-              .isEqualTo(RandomValues.show(Values.get(cells, 0, column)));
+          assertThat(outcome(() -> Batches.values(batch.vector(0)).get(0)))
+              .isEqualTo(outcome(() -> Values.get(cells, 0, column)));
         }
+        Values.get(cells, 0, column);
       }
+    }
+  }
+
+  private static Object outcome(Supplier<@Nullable Object> read) {
+    try {
+      return RandomValues.show(read.get());
+    } catch (CisternException e) {
+      return e.reason();
     }
   }
 

@@ -1,12 +1,15 @@
 package cistern;
 
+import static cistern.CisternException.Reason.CORRUPT;
 import static cistern.CisternException.Reason.INVALID;
 import static cistern.Tables.NAMES;
 import static cistern.Tables.assertFails;
 import static cistern.Tables.names;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import cistern.cell.Cells;
+import cistern.internal.format.RangeIndex;
 import cistern.read.ItemVectors;
 import cistern.read.Query;
 import cistern.read.RowBatch;
@@ -14,6 +17,7 @@ import cistern.read.Scan;
 import cistern.read.Snapshot;
 import cistern.write.WriteOptions;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,6 +29,8 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What limits and batches cost, and what they refuse. {@link RandomHistoryTest} has their rows. */
@@ -97,6 +103,53 @@ class ScanTest {
         INVALID,
         "dead keys",
         () -> table.records(0, 1).scan(Query.all()).next(new RowBatch(table.schema().columns())));
+  }
+
+  /** The index is rewritten to give the column a type that its checksummed blocks do not fit. */
+  @ParameterizedTest
+  @MethodSource("misfits")
+  void aBatchRefusesAValueThatIsNotOfItsType(Column written, Object value, Column claimed)
+      throws IOException {
+    Column id = Column.of("id", Kind.INT64);
+    Schema schema = new Schema(List.of(id, written), List.of("id"), 1);
+    Store store = Store.directory(directory);
+    Commit commit =
+        Tables.write(store, schema, Tables.REBUILD, List.of(Tables.cells(schema, 1, value)));
+    Path path = Tables.files(directory, ".index").get(0);
+    RangeIndex index = RangeIndex.decode(Files.readAllBytes(path));
+    Schema forged = new Schema(List.of(id, claimed), List.of("id"), 1);
+    Files.write(
+        path,
+        new RangeIndex(
+                index.writerFeatures(),
+                index.tableId(),
+                index.write(),
+                forged,
+                index.layout(),
+                index.bounds(),
+                index.files(),
+                index.unpublishable(),
+                index.valueCounts(),
+                index.expected(),
+                index.overlay(),
+                index.rootCopies())
+            .encode());
+
+    Snapshot table = Snapshot.open(store, commit.writeId());
+    assertFails(
+        CORRUPT,
+        "not of its type",
+        () -> Batches.rows(table.scan(Query.all()), table.schema().columns()));
+  }
+
+  static List<Arguments> misfits() {
+    Column wide = Column.of("v", Kind.INT64);
+    Column narrow = Column.of("v", Kind.INT8);
+    return List.of(
+        arguments(wide, 128, narrow),
+        arguments(wide, -1, Column.of("v", Kind.FLOAT32)),
+        arguments(Column.of("v", Kind.STRING), "short", Column.decimal("v", 30, 0)),
+        arguments(Column.list("v", wide), List.of(1, 128), Column.list("v", narrow)));
   }
 
   /** A dictionary lets one small block stand for many long strings. */
