@@ -20,6 +20,13 @@ public final class Vector {
   /** Arrays that a huge row has made longer than this are not kept for the next. */
   private static final int MOST_KEPT = 4 << 20;
 
+  /** A stretch of a block's array that has been copied, and how far it moved. */
+  private record Copied(byte[] block, int low, int high, int shift) {
+    boolean has(byte[] array, int from, int to) {
+      return array == block && low <= from && to <= high;
+    }
+  }
+
   private final Column column;
 
   /** Null for a column of strings. */
@@ -35,6 +42,12 @@ public final class Vector {
   byte[] bytes;
 
   private int usedBytes;
+
+  /** How many more bytes the strings would take if none were shared. */
+  private long sharedBytes;
+
+  /** The last dictionary. A merge comes back to its block after each row of another layer. */
+  private @Nullable Copied dictionary;
 
   Vector(Column column) {
     this.column = column;
@@ -65,6 +78,11 @@ public final class Vector {
   /** Lends the array that has all the strings. Equal ones may share their bytes. */
   public byte[] bytes() {
     return bytes;
+  }
+
+  /** Whether most strings share their bytes with an earlier one, and so have the same start. */
+  public boolean isRepetitive() {
+    return sharedBytes > usedBytes;
   }
 
   /** Where a string starts in {@link #bytes}. */
@@ -107,6 +125,8 @@ public final class Vector {
     size = 0;
     nullCount = 0;
     usedBytes = 0;
+    sharedBytes = 0;
+    dictionary = null;
   }
 
   /** Keeps only the first values. */
@@ -228,10 +248,19 @@ public final class Vector {
       high = Math.max(high, ends[i]);
       length += ends[i] - starts[i];
     }
-    if (high - low > length) {
+    int shift;
+    if (dictionary != null && dictionary.has(block, low, high)) {
+      shift = dictionary.shift;
+      sharedBytes += length;
+    } else if (high - low <= length) {
+      shift = copy(block, low, high - low) - low;
+      if (high - low < length) {
+        dictionary = new Copied(block, low, high, shift);
+        sharedBytes += length - (high - low);
+      }
+    } else {
       return false;
     }
-    int shift = copy(block, low, high - low) - low;
     for (int i = from; i < size; i++) {
       starts[i] += shift;
       ends[i] += shift;

@@ -12,12 +12,15 @@ import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarArray;
 import org.apache.spark.sql.vectorized.ColumnarMap;
+import org.apache.spark.unsafe.Platform;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.jspecify.annotations.Nullable;
 
 /** Shows Spark a vector's values in place. It is the one conversion of stored values to Spark's. */
 final class SparkVector extends ColumnVector {
   private static final BigDecimal TWO_TO_63 = BigDecimal.valueOf(Long.MIN_VALUE).negate();
+
+  private static final int RECENT_TEXTS = 256;
 
   private final Vector values;
   private final Column column;
@@ -26,6 +29,11 @@ final class SparkVector extends ColumnVector {
   private final @Nullable ItemVectors items;
 
   private final SparkVector[] fields;
+
+  /**
+   * Texts of this batch, by their start, if it repeats them: they are costly to make in Spark 4.
+   */
+  private @Nullable UTF8String @Nullable [] recent;
 
   SparkVector(Vector values) {
     super(SparkTypes.toSpark(values.column()));
@@ -39,13 +47,14 @@ final class SparkVector extends ColumnVector {
   }
 
   /**
-   * Unpacks any nested values, once the vector has been filled.
+   * Makes ready, once the vector has been filled, by unpacking any nested values.
    *
    * @param top the table's column that it is, or is within
    * @param lastMapKeyWins whether a map may repeat a key, which Spark's maps cannot
    */
   void unpack(String top, boolean lastMapKeyWins) {
     if (items == null) {
+      recent = values.isRepetitive() ? new UTF8String[RECENT_TEXTS] : null;
       return;
     }
     items.unpack();
@@ -135,9 +144,23 @@ final class SparkVector extends ColumnVector {
 
   @Override
   public @Nullable UTF8String getUTF8String(int row) {
-    return isNullAt(row)
-        ? null
-        : UTF8String.fromBytes(values.bytes(), values.start(row), values.length(row));
+    if (isNullAt(row)) {
+      return null;
+    }
+    int start = values.start(row);
+    int length = values.length(row);
+    if (recent == null) {
+      return UTF8String.fromBytes(values.bytes(), start, length);
+    }
+    int slot = start & (RECENT_TEXTS - 1);
+    UTF8String text = recent[slot];
+    if (text == null
+        || text.getBaseOffset() != Platform.BYTE_ARRAY_OFFSET + start
+        || text.numBytes() != length) {
+      text = UTF8String.fromBytes(values.bytes(), start, length);
+      recent[slot] = text;
+    }
+    return text;
   }
 
   @Override

@@ -268,7 +268,7 @@ public final class Block {
   }
 
   /** The entry may be one past the last. */
-  int firstRow(int column, int entry) {
+  private int firstRow(int column, int entry) {
     if (entry == 0 || entries(column) == rows) {
       return entry;
     }

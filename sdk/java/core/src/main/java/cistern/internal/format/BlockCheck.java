@@ -73,11 +73,19 @@ final class BlockCheck {
     }
     require(column, "offset", first >= headerEnd());
     if (entries < block.rows()) {
-      for (int entry = 0; entry < entries; entry++) {
-        require(column, "run", block.firstRow(column, entry) < block.firstRow(column, entry + 1));
-      }
-      require(column, "last run", block.firstRow(column, entries) == block.rows());
+      runs(column, entries);
     }
+  }
+
+  private void runs(int column, int entries) {
+    BlockColumn runs = new BlockColumn(block, column);
+    int previous = 0;
+    for (int entry = 0; entry < entries; entry++) {
+      int end = runs.endOfRun(entry);
+      require(column, "run", previous < end);
+      previous = end;
+    }
+    require(column, "last run", previous == block.rows());
   }
 
   private void entries(int column) {

@@ -158,7 +158,7 @@ public final class BlockColumn {
     return run;
   }
 
-  private int endOfRun(int entry) {
+  int endOfRun(int entry) {
     return u16(runEnds + 2 * entry);
   }
 
