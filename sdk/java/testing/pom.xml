@@ -29,12 +29,5 @@
       <artifactId>assertj-core</artifactId>
       <scope>provided</scope>
     </dependency>
-    <dependency>
-      <!-- For Bucket.configuration, which only the Spark adapter's tests call. -->
-      <groupId>org.apache.hadoop</groupId>
-      <artifactId>hadoop-client-api</artifactId>
-      <version>3.3.4</version>
-      <scope>provided</scope>
-    </dependency>
   </dependencies>
 </project>

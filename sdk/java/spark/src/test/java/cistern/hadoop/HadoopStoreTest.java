@@ -42,7 +42,7 @@ class HadoopStoreTest {
         .isEqualTo("file:" + Path.of("a/b").toAbsolutePath());
 
     Bucket bucket = MinIo.newBucket();
-    Configuration onS3 = bucket.configuration();
+    Configuration onS3 = Stores.configure(bucket);
     onS3.set("fs.defaultFS", bucket.url(""));
     put(HadoopStore.open("/a/b", onS3), "x", ONE);
     assertThat(bucket.objects()).containsExactly("a/b/x");
@@ -53,7 +53,7 @@ class HadoopStoreTest {
   @ValueSource(strings = {"", "/"})
   void aTableMayBeAWholeBucketAndS3MayMeanS3a(String path) throws IOException {
     Bucket bucket = MinIo.newBucket();
-    Configuration mapped = bucket.configuration();
+    Configuration mapped = Stores.configure(bucket);
     mapped.set("fs.s3.impl", "org.apache.hadoop.fs.s3a.S3AFileSystem");
     Store store = HadoopStore.open("s3://" + bucket.name() + path, mapped);
 

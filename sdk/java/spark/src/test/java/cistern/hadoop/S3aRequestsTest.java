@@ -149,7 +149,7 @@ class S3aRequestsTest extends ProxiedTest {
 
   @Test
   void onlyAMissingKeyIsAbsent() {
-    Store inNoBucket = HadoopStore.open("s3a://no-such-bucket/t", bucket.configuration());
+    Store inNoBucket = HadoopStore.open("s3a://no-such-bucket/t", Stores.configure(bucket));
     proxy.every(request -> true, request -> Reply.error(403, "AccessDenied"));
 
     for (Store store : List.of(inNoBucket, Stores.open(proxy.bucket()))) {

@@ -29,7 +29,7 @@ class StoreContractTest {
     @Override
     public Store open(String table) {
       Bucket bucket = MinIo.newBucket();
-      return HadoopStore.open(bucket.url(table), bucket.configuration());
+      return HadoopStore.open(bucket.url(table), Stores.configure(bucket));
     }
   }
 

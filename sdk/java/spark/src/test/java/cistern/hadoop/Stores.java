@@ -5,7 +5,7 @@ import cistern.testing.Bucket;
 import org.apache.hadoop.conf.Configuration;
 
 /** Opens stores through S3A. */
-final class Stores {
+public final class Stores {
   private Stores() {}
 
   /** The bucket's table "t", with changes to its settings: see {@link #configure}. */
@@ -14,8 +14,9 @@ final class Stores {
   }
 
   /** Each change is NAME=VALUE, or NAME to unset it, without the prefix "fs.s3a.". */
-  static Configuration configure(Bucket bucket, String... changes) {
-    Configuration conf = bucket.configuration();
+  public static Configuration configure(Bucket bucket, String... changes) {
+    Configuration conf = new Configuration();
+    bucket.settings().forEach(conf::set);
     for (String change : changes) {
       String[] parts = ("fs.s3a." + change).split("=", 2);
       if (parts.length == 1) {

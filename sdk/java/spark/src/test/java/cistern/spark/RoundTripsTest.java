@@ -13,6 +13,7 @@ import cistern.Schema;
 import cistern.Store;
 import cistern.cell.Cells;
 import cistern.hadoop.HadoopStore;
+import cistern.hadoop.Stores;
 import cistern.read.Snapshot;
 import cistern.testing.Bucket;
 import cistern.testing.MinIo;
@@ -49,7 +50,7 @@ class RoundTripsTest {
 
   @Test
   void writtenByTheJavaCore() throws IOException {
-    Store store = HadoopStore.open(table, bucket.configuration());
+    Store store = HadoopStore.open(table, Stores.configure(bucket));
     Schema schema = new Schema(List.of(Column.of("id", Kind.INT64)), List.of("id"), 1);
     checkEachLayer(
         ids -> {
@@ -96,7 +97,7 @@ class RoundTripsTest {
     checkReader(
         layers,
         via -> {
-          try (Snapshot snapshot = Snapshot.open(HadoopStore.open(table, via.configuration()))) {
+          try (Snapshot snapshot = Snapshot.open(HadoopStore.open(table, Stores.configure(via)))) {
             assertThat(snapshot.get(Key.of(KEY))).isPresent();
           }
         });

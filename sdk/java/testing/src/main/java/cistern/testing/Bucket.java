@@ -8,7 +8,6 @@ import java.net.http.HttpHeaders;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
-import org.apache.hadoop.conf.Configuration;
 
 /** A bucket in {@link MinIo}, and the ways to reach it. */
 public record Bucket(
@@ -44,13 +43,6 @@ public record Bucket(
         "1",
         "fs.s3a.retry.interval",
         "10ms");
-  }
-
-  /** A new configuration with the {@link #settings}. */
-  public Configuration configuration() {
-    Configuration configuration = new Configuration();
-    settings().forEach(configuration::set);
-    return configuration;
   }
 
   /** The command line, pointed at this bucket's server. */
