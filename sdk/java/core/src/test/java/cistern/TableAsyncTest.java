@@ -26,6 +26,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -35,6 +36,15 @@ import org.junit.jupiter.api.io.TempDir;
 @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class TableAsyncTest {
   private static final Key KEY = Key.of(5);
+
+  /** A thread that has set it can make no other, as in a container that is at its limit. */
+  private static final ThreadLocal<Boolean> NO_THREADS =
+      new InheritableThreadLocal<>() {
+        @Override
+        protected Boolean childValue(Boolean parent) {
+          throw new OutOfMemoryError("unable to create native thread");
+        }
+      };
 
   private CountingStore store;
 
@@ -186,6 +196,42 @@ class TableAsyncTest {
     table.close();
     for (CompletableFuture<?> call : List.of(running, queued, table.getAsync(KEY))) {
       assertFailed(CLOSED, "table", call);
+    }
+  }
+
+  @Test
+  void aFailureOnAnotherThreadShowsItsCaller() {
+    try (Table table = Table.open(store, UNPOLLED)) {
+      store.fails = true;
+      for (ThrowingCallable call :
+          List.<ThrowingCallable>of(() -> table.get(KEY), table::refresh)) {
+        assertThat(catchThrowable(call))
+            .hasStackTraceContaining("aFailureOnAnotherThreadShowsItsCaller")
+            .hasRootCauseMessage("the store is down");
+      }
+    }
+  }
+
+  @Test
+  void aThreadThatCannotStartFailsOneCallAndNoMore() {
+    try (Table table = Table.open(store, UNPOLLED.fetchThreads(1).waitingKeys(1))) {
+      NO_THREADS.set(true);
+      try {
+        assertThat(catchThrowable(table::refresh)).isInstanceOf(OutOfMemoryError.class);
+        assertThat(catchThrowable(() -> table.get(KEY))).isInstanceOf(OutOfMemoryError.class);
+        assertThat(catchThrowable(table.getAsync(KEY)::join))
+            .hasCauseInstanceOf(OutOfMemoryError.class);
+      } finally {
+        NO_THREADS.remove();
+      }
+      table.refresh();
+      assertThat(name(table.getAsync(KEY).join())).isEqualTo("a5");
+
+      store.stall();
+      CompletableFuture<?> waiting = table.getAsync(Key.of(1000));
+      assertFailed(BUSY, "allows 1", table.getAsync(Key.of(2000)));
+      store.resume();
+      waiting.join();
     }
   }
 

@@ -14,6 +14,7 @@ import static cistern.Tables.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import cistern.read.Query;
+import cistern.read.Row;
 import cistern.read.Snapshot;
 import cistern.read.Table;
 import cistern.read.TableStats;
@@ -146,6 +147,33 @@ class TableCacheTest {
       store.takeRequests();
       table.getMany(hot);
       assertThat(store.takeRequests()).isEmpty();
+    }
+  }
+
+  @Test
+  void aRowLargerThanTheBudgetIsServedAndLeavesHotKeysCached() {
+    String large = "x".repeat(2 << 20);
+    write(writer, REBUILD, names("a", 0, 1000));
+    write(writer, APPEND, names(large, 2000, 2001));
+    try (Table table = Table.open(store, UNPOLLED.cacheBytes(1 << 20))) {
+      table.getMany(keys(0, 1000));
+      for (int i = 0; i < 3; i++) {
+        assertThat(name(table.getAsync(Key.of(2000)).join())).isEqualTo(large + 2000);
+      }
+      assertThat(table.getManyAsync(keys(0, 1000))).isCompleted();
+    }
+  }
+
+  @Test
+  void toChangeARowLeavesTheCacheAsItWas() {
+    write(writer, REBUILD, names("a", 0, 1000));
+    try (Table table = Table.open(store, UNPOLLED)) {
+      for (int i = 0; i < 3; i++) {
+        Row row = table.get(KEY).orElseThrow();
+        assertThat(row).hasToString("{id=5, name=a5}");
+        row.getBytes("name")[0] = 'z';
+        row.cells().setInteger(0, 6);
+      }
     }
   }
 

@@ -36,6 +36,9 @@ public final class Threads {
     } catch (CompletionException e) {
       if (e.getCause() instanceof Error error) {
         throw error;
+      } else if (e.getCause() instanceof CisternException shared) {
+        // Other callers may have the same exception, and its stack is that of another thread.
+        throw new CisternException(shared.reason(), shared.getMessage(), shared);
       }
       throw e.getCause() instanceof RuntimeException cause ? cause : e;
     }

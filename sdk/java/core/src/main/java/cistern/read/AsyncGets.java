@@ -8,11 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.ForkJoinWorkerThread;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -21,28 +17,11 @@ import org.jspecify.annotations.Nullable;
  * that does nothing else, so a callback that blocks holds up no fetch.
  */
 final class AsyncGets {
-  private static final int CALLBACK_THREADS =
-      Math.max(8, Runtime.getRuntime().availableProcessors());
-
-  /** The pool adds a thread for each callback that joins a future. Past this, the join throws. */
-  private static final int SPARE_THREADS = 256;
-
   private final Follower follower;
   private final Fetcher fetcher;
   private final int mostWaitingKeys;
   private final Semaphore vacancies;
-  private final ForkJoinPool callbacks =
-      new ForkJoinPool(
-          CALLBACK_THREADS,
-          AsyncGets::callbackThread,
-          null,
-          true,
-          0,
-          CALLBACK_THREADS + SPARE_THREADS,
-          1,
-          null,
-          1,
-          TimeUnit.MINUTES);
+  private final Callbacks callbacks = new Callbacks();
 
   AsyncGets(Follower follower, Fetcher fetcher, int mostWaitingKeys) {
     this.follower = follower;
@@ -70,12 +49,6 @@ final class AsyncGets {
 
   void close() {
     callbacks.shutdown();
-  }
-
-  private static ForkJoinWorkerThread callbackThread(ForkJoinPool pool) {
-    ForkJoinWorkerThread thread = new ForkJoinWorkerThread(pool) {};
-    thread.setName("cistern-callback");
-    return thread;
   }
 
   /** A get that has had to wait. It counts against the bound until its work has ended. */
@@ -137,16 +110,11 @@ final class AsyncGets {
     }
 
     private void end(Runnable complete) {
-      Runnable last =
+      callbacks.run(
           () -> {
             vacancies.release(weight);
             complete.run();
-          };
-      try {
-        callbacks.execute(last);
-      } catch (RejectedExecutionException closed) {
-        last.run();
-      }
+          });
     }
   }
 }

@@ -105,25 +105,28 @@ final class Fetcher implements Loader {
     try {
       pool.execute(() -> read(piece, fetch));
     } catch (RejectedExecutionException closed) {
-      fetch.completeExceptionally(Errors.tableClosed());
-      underWay.remove(piece);
+      fail(piece, fetch, Errors.tableClosed());
+    } catch (Throwable noThread) {
+      fail(piece, fetch, noThread);
     }
     return fetch;
   }
 
-  /** The fetch is forgotten before it ends, so that whoever sees it fail can start another. */
   private <T> void read(Piece<T> piece, CompletableFuture<T> fetch) {
-    T loaded;
     try {
       // Another fetch may have ended since the caller looked.
-      loaded = piece.keptOrRead();
+      T loaded = piece.keptOrRead();
+      underWay.remove(piece, fetch);
+      fetch.complete(loaded);
     } catch (Throwable e) {
-      underWay.remove(piece);
-      fetch.completeExceptionally(e);
-      return;
+      fail(piece, fetch, e);
     }
-    underWay.remove(piece);
-    fetch.complete(loaded);
+  }
+
+  /** The fetch is forgotten before it ends, so that whoever sees it fail can start another. */
+  private void fail(Piece<?> piece, CompletableFuture<?> fetch, Throwable cause) {
+    underWay.remove(piece, fetch);
+    fetch.completeExceptionally(cause);
   }
 
   /** Meets a batch's wants in rounds. In a round, each lane waits for one piece at a time. */
@@ -154,12 +157,17 @@ final class Fetcher implements Loader {
     }
 
     private void runLane() {
-      for (Batch.Want<?> want = nextWant(); want != null; want = nextWant()) {
-        CompletableFuture<@Nullable Void> met = meet(want);
-        if (!met.isDone()) {
-          met.thenRun(this::runLane);
-          return;
+      try {
+        for (Batch.Want<?> want = nextWant(); want != null; want = nextWant()) {
+          CompletableFuture<@Nullable Void> met = meet(want);
+          if (!met.isDone()) {
+            met.thenRun(this::runLane);
+            return;
+          }
         }
+      } catch (Throwable e) {
+        // The future that runs this lane would swallow it, and the round would never end.
+        failure = e;
       }
       if (busyLanes.decrementAndGet() == 0) {
         endRound();

@@ -54,7 +54,7 @@ final class Follower {
     current = open(followed);
     if (!options.poll.isZero()) {
       long nanos = TimeUnit.NANOSECONDS.convert(options.poll);
-      thread.scheduleWithFixedDelay(this::refresh, nanos, nanos, TimeUnit.NANOSECONDS);
+      thread.scheduleWithFixedDelay(this::look, nanos, nanos, TimeUnit.NANOSECONDS);
     }
   }
 
@@ -73,8 +73,9 @@ final class Follower {
     } else if (followed == null) {
       return CompletableFuture.completedFuture(null);
     } else if (queued == null) {
+      // In this order, so that nobody is left waiting if the thread cannot start.
+      thread.execute(this::look);
       queued = new CompletableFuture<>();
-      thread.execute(this::runQueued);
     }
     return queued;
   }
@@ -116,15 +117,15 @@ final class Follower {
       return;
     }
     // Nothing changes these two once there is no current version.
-    failAsClosed(running);
-    failAsClosed(queued);
+    fail(running, Errors.tableClosed());
+    fail(queued, Errors.tableClosed());
     thread.shutdownNow();
     last.release();
   }
 
-  private static void failAsClosed(@Nullable CompletableFuture<@Nullable Void> refresh) {
+  private static void fail(@Nullable CompletableFuture<@Nullable Void> refresh, Throwable cause) {
     if (refresh != null) {
-      refresh.completeExceptionally(Errors.tableClosed());
+      refresh.completeExceptionally(cause);
     }
   }
 
@@ -137,7 +138,8 @@ final class Follower {
     return false;
   }
 
-  private void runQueued() {
+  /** Reads the pointer for a poll, and for any who have asked. To throw would end the polls. */
+  private void look() {
     CompletableFuture<@Nullable Void> refresh;
     Catalog.Layers before;
     boolean failedLast;
@@ -156,10 +158,12 @@ final class Follower {
       // A version that is refused comes up at every poll, and its range indexes may be large. So
       // after a failure they are not read until the manifest has passed.
       serve(new Catalog(store).currentLayers(before, !failedLast), began);
-      refresh.complete(null);
+      if (refresh != null) {
+        refresh.complete(null);
+      }
     } catch (Throwable e) {
       noteFailure(e);
-      refresh.completeExceptionally(e);
+      fail(refresh, e);
     }
   }
 
