@@ -19,7 +19,12 @@ public final class Cells implements Serializable {
   private boolean @Nullable [] nulls;
 
   public Cells(int size) {
-    integers = new long[size];
+    this(new long[size]);
+  }
+
+  /** Starts with these integers. It keeps the array, and does not copy it. */
+  public Cells(long[] integers) {
+    this.integers = integers;
   }
 
   public int size() {
@@ -62,8 +67,7 @@ public final class Cells implements Serializable {
 
   /** New cells with the same values, which share the strings' arrays. */
   public Cells copy() {
-    Cells copy = new Cells(integers.length);
-    System.arraycopy(integers, 0, copy.integers, 0, integers.length);
+    Cells copy = new Cells(integers.clone());
     copy.strings = strings == null ? null : strings.clone();
     copy.nulls = nulls == null ? null : nulls.clone();
     return copy;

@@ -12,8 +12,13 @@ public final class Utf8 {
 
   /** Refuses half a surrogate pair, naming the text as {@code what}. */
   public static byte[] encode(String text, String what) {
-    if (text.codePoints().anyMatch(c -> Character.getType(c) == Character.SURROGATE)) {
-      throw Errors.invalid("%s has half of a surrogate pair, which UTF-8 cannot hold", what);
+    int at = 0;
+    while (at < text.length()) {
+      int point = text.codePointAt(at);
+      if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
+        throw Errors.invalid("%s has half of a surrogate pair, which UTF-8 cannot hold", what);
+      }
+      at += Character.charCount(point);
     }
     return text.getBytes(UTF_8);
   }

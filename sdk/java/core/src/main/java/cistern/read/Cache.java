@@ -10,13 +10,27 @@ final class Cache {
   /** The objects around a piece's array, and Caffeine's entry for it, with 64-bit references. */
   private static final int ENTRY_BYTES = 384;
 
-  private record Place(FileShelf shelf, int leaf, int block) {}
+  private static final int MIXER = 0x9e3779b9;
 
-  private record Kept(Object piece, int bytes) {}
+  private record Place(FileShelf shelf, int leaf, int block) {
+    /** A record's own multiplies by 31, so the blocks of neighbouring leaves would collide. */
+    @Override
+    public int hashCode() {
+      return (shelf.hashCode() + (leaf << 16) + block) * MIXER;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Place place
+          && shelf == place.shelf
+          && leaf == place.leaf
+          && block == place.block;
+    }
+  }
 
   private final long budget;
-  private final com.github.benmanes.caffeine.cache.Cache<Place, Kept> pieces;
-  private final Policy.Eviction<Place, Kept> eviction;
+  private final com.github.benmanes.caffeine.cache.Cache<Place, Object> pieces;
+  private final Policy.Eviction<Place, Object> eviction;
   private long reserved;
 
   Cache(long budget) {
@@ -25,7 +39,7 @@ final class Cache {
         Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumWeight(budget)
-            .weigher((Place place, Kept kept) -> kept.bytes + ENTRY_BYTES)
+            .weigher((Place place, Object piece) -> heapBytes(piece) + ENTRY_BYTES)
             .build();
     eviction = pieces.policy().eviction().orElseThrow();
   }
@@ -38,6 +52,10 @@ final class Cache {
 
   synchronized long bytes() {
     return reserved + eviction.weightedSize().orElseThrow();
+  }
+
+  private static int heapBytes(Object piece) {
+    return piece instanceof Block block ? block.length() : ((OpenFile.Leaf) piece).heapBytes();
   }
 
   /** However many files a table has, half of the budget is left for its pieces. */
@@ -94,12 +112,12 @@ final class Cache {
 
     @Override
     public void keepLeaf(int leaf, OpenFile.Leaf kept) {
-      keep(new Place(this, leaf, Piece.NONE), new Kept(kept, kept.heapBytes()));
+      keep(new Place(this, leaf, Piece.NONE), kept);
     }
 
     @Override
     public void keepBlock(int leaf, int block, Block kept) {
-      keep(new Place(this, leaf, block), new Kept(kept, kept.length()));
+      keep(new Place(this, leaf, block), kept);
     }
 
     @Override
@@ -108,11 +126,10 @@ final class Cache {
     }
 
     private @Nullable Object find(int leaf, int block) {
-      Kept kept = pieces.getIfPresent(new Place(this, leaf, block));
-      return kept == null ? null : kept.piece;
+      return pieces.getIfPresent(new Place(this, leaf, block));
     }
 
-    private void keep(Place place, Kept kept) {
+    private void keep(Place place, Object kept) {
       if (room.vacated) {
         return;
       }

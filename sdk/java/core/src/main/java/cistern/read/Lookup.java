@@ -57,11 +57,13 @@ final class Lookup {
       }
       int child = file.childFor(leaf.node(), key);
       // The oldest layer has most keys. To ask its filter would cost each a wait for memory.
-      boolean trusted = layer == 0 && leaf.inPlace()[child];
-      if (!trusted && !leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
-        continue;
+      Block block = layer == 0 ? file.keptBlock(leaf, child) : null;
+      if (block == null) {
+        if (!leaf.node().mayHave(Filter.hash(view.keys, key, new Bytes()))) {
+          continue;
+        }
+        block = file.keptBlock(leaf, child);
       }
-      Block block = file.keptBlock(leaf, child);
       if (block == null) {
         if (!mayWait) {
           return null;

@@ -28,6 +28,10 @@ final class NumberList {
     int stride = checkedStride(Float.BYTES);
     ByteBuffer in = ByteBuffer.wrap(stored).order(ByteOrder.LITTLE_ENDIAN);
     float[] values = new float[stored.length / stride];
+    if (markBytes == 0) {
+      in.asFloatBuffer().get(values);
+      return values;
+    }
     for (int i = 0; i < values.length; i++) {
       values[i] = in.getFloat(i * stride + markBytes);
     }

@@ -3,25 +3,47 @@ package cistern.read;
 import static cistern.internal.Errors.invalid;
 
 import cistern.Column;
-import java.util.HashMap;
+import cistern.Kind;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The columns that rows are read with. */
 final class Projection {
   final List<Column> columns;
-  private final Map<String, Integer> positions = new HashMap<>();
+  final Kind[] kinds;
+
+  // A table with open addressing. A wide row's getters spend most of their time in a HashMap.
+  private final @Nullable String[] names;
+  private final int[] positions;
 
   Projection(List<Column> columns) {
     this.columns = columns;
-    for (int i = 0; i < columns.size(); i++) {
-      positions.putIfAbsent(columns.get(i).name(), i);
+    kinds = columns.stream().map(Column::kind).toArray(Kind[]::new);
+    names = new String[8 * Integer.highestOneBit(columns.size() + 1)];
+    positions = new int[names.length];
+    Arrays.fill(positions, -1);
+    // Backwards, so that a name which is there twice has its first position.
+    for (int i = columns.size() - 1; i >= 0; i--) {
+      int slot = slotOf(columns.get(i).name());
+      names[slot] = columns.get(i).name();
+      positions[slot] = i;
     }
   }
 
   /** The column's position, or -1. */
   int find(String name) {
-    return positions.getOrDefault(name, -1);
+    return positions[slotOf(name)];
+  }
+
+  /** The slot that has the name, or the empty one where it would be. */
+  private int slotOf(String name) {
+    int mask = names.length - 1;
+    int slot = name.hashCode() & mask;
+    while (names[slot] != null && !name.equals(names[slot])) {
+      slot = (slot + 1) & mask;
+    }
+    return slot;
   }
 
   int position(String name) {

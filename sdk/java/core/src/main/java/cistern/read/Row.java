@@ -64,12 +64,12 @@ public final class Row {
   }
 
   public boolean getBoolean(String column) {
-    return present(column, get(column, Boolean.class));
+    return present(column, get(column, Kind.BOOL, Boolean.class));
   }
 
   public int getInt(String column) {
     int position = projection.position(column);
-    return switch (columns().get(position).kind()) {
+    return switch (projection.kinds[position]) {
       case INT8, INT16, INT32 -> (int) integer(position);
       default -> throw notA("int", position);
     };
@@ -77,7 +77,7 @@ public final class Row {
 
   public long getLong(String column) {
     int position = projection.position(column);
-    return switch (columns().get(position).kind()) {
+    return switch (projection.kinds[position]) {
       case INT8, INT16, INT32, INT64 -> integer(position);
       default -> throw notA("long", position);
     };
@@ -85,7 +85,7 @@ public final class Row {
 
   public float getFloat(String column) {
     int position = projection.position(column);
-    if (columns().get(position).kind() != Kind.FLOAT32) {
+    if (projection.kinds[position] != Kind.FLOAT32) {
       throw notA("float", position);
     }
     return Float.intBitsToFloat((int) integer(position));
@@ -93,7 +93,7 @@ public final class Row {
 
   public double getDouble(String column) {
     int position = projection.position(column);
-    return switch (columns().get(position).kind()) {
+    return switch (projection.kinds[position]) {
       case FLOAT32 -> Float.intBitsToFloat((int) integer(position));
       case FLOAT64 -> Double.longBitsToDouble(integer(position));
       default -> throw notA("double", position);
@@ -121,32 +121,32 @@ public final class Row {
   }
 
   public @Nullable String getString(String column) {
-    return get(column, String.class);
+    return get(column, Kind.STRING, String.class);
   }
 
   /** The row's own array, for a binary column or, exactly as it is stored, for a string. */
   public byte @Nullable [] getBytes(String column) {
     int position = projection.position(column);
-    return switch (columns().get(position).kind()) {
+    return switch (projection.kinds[position]) {
       case STRING, BINARY -> cells.isNull(position) ? null : cells.string(position);
       default -> throw notA("byte[]", position);
     };
   }
 
   public @Nullable BigDecimal getDecimal(String column) {
-    return get(column, BigDecimal.class);
+    return get(column, Kind.DECIMAL, BigDecimal.class);
   }
 
   public @Nullable LocalDate getDate(String column) {
-    return get(column, LocalDate.class);
+    return get(column, Kind.DATE, LocalDate.class);
   }
 
   public @Nullable Instant getInstant(String column) {
-    return get(column, Instant.class);
+    return get(column, Kind.TIMESTAMP, Instant.class);
   }
 
   public @Nullable LocalDateTime getLocalDateTime(String column) {
-    return get(column, LocalDateTime.class);
+    return get(column, Kind.TIMESTAMP_NTZ, LocalDateTime.class);
   }
 
   @Override
@@ -160,12 +160,12 @@ public final class Row {
     return text.toString();
   }
 
-  private <T> @Nullable T get(String column, Class<T> type) {
-    Object value = get(column);
-    if (value != null && !type.isInstance(value)) {
-      throw notA(type.getSimpleName(), projection.position(column));
+  private <T> @Nullable T get(String column, Kind kind, Class<T> type) {
+    int position = projection.position(column);
+    if (projection.kinds[position] != kind) {
+      throw notA(type.getSimpleName(), position);
     }
-    return type.cast(value);
+    return type.cast(Values.get(cells, position, columns().get(position)));
   }
 
   private <T> @Nullable T numbers(
