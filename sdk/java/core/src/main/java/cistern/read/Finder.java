@@ -24,11 +24,12 @@ public final class Finder {
   }
 
   /** The rows of each query in turn. */
-  public Iterator<Match> find(List<Query> queries) {
+  public Matches find(List<Query> queries) {
     return new Matches(queries.stream().map(query -> KeyRange.of(query, view.keys)).toList());
   }
 
-  private final class Matches implements Iterator<Match> {
+  /** Fetches as it goes. */
+  public final class Matches implements Iterator<Match> {
     private final List<KeyRange> ranges;
     private int current = -1;
     private Iterator<Row> rows = Collections.emptyIterator();
@@ -64,6 +65,11 @@ public final class Finder {
         throw new NoSuchElementException();
       }
       return new Match(current, rows.next());
+    }
+
+    /** Passes over the other rows of the query whose row was just taken. */
+    public void skipQuery() {
+      rows = Collections.emptyIterator();
     }
 
     /** A batch of gets opens a block once for all its keys, and scans would once for each. */

@@ -22,10 +22,15 @@ final class JoinCosts {
 
   private JoinCosts() {}
 
-  static boolean favourSpark(Join join, LogicalPlan tableSide, LogicalPlan other, Snapshot table) {
+  static boolean favourSpark(Join join, LogicalPlan tableSide, LogicalPlan other, TableRead read) {
+    Snapshot table = read.table;
     // Once a side has begun to run, the hints may be Spark's own.
     boolean hinted = !join.hint().equals(JoinHint.NONE()) && !(other instanceof LogicalQueryStage);
+    // Only an adaptive plan can split a task that gets too many rows.
+    boolean maySwampATask =
+        !SQLConf.get().adaptiveExecutionEnabled() && bytes(other) > table.bytes() / tasks(read);
     return hinted
+        || maySwampATask
         || bytes(tableSide) <= SQLConf.get().autoBroadcastJoinThreshold()
         || knownRows(other) * BYTES_PER_KEY > table.bytes();
   }

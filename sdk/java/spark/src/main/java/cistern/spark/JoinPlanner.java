@@ -9,6 +9,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -17,7 +19,15 @@ import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
+import org.apache.spark.sql.catalyst.plans.Cross$;
+import org.apache.spark.sql.catalyst.plans.Inner$;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.catalyst.plans.LeftAnti$;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -29,15 +39,18 @@ import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
  * only choose what is fetched: Spark's own condition still decides each match.
  */
 final class JoinPlanner {
-  private static final Map<String, Type> WITH_TABLE_ON_RIGHT =
+  private static final Map<JoinType, Type> WITH_TABLE_ON_RIGHT =
       Map.of(
-          "INNER", Type.INNER,
-          "CROSS", Type.INNER,
-          "LEFT OUTER", Type.OUTER,
-          "LEFT SEMI", Type.SEMI,
-          "LEFT ANTI", Type.ANTI);
-  private static final Map<String, Type> WITH_TABLE_ON_LEFT =
-      Map.of("INNER", Type.INNER, "CROSS", Type.INNER, "RIGHT OUTER", Type.OUTER);
+          Inner$.MODULE$, Type.INNER,
+          Cross$.MODULE$, Type.INNER,
+          LeftOuter$.MODULE$, Type.OUTER,
+          LeftSemi$.MODULE$, Type.SEMI,
+          LeftAnti$.MODULE$, Type.ANTI);
+  private static final Map<JoinType, Type> WITH_TABLE_ON_LEFT =
+      Map.of(
+          Inner$.MODULE$, Type.INNER,
+          Cross$.MODULE$, Type.INNER,
+          RightOuter$.MODULE$, Type.OUTER);
 
   /** An equality in the condition, between something of each side. */
   private record Equality(Expression ofTable, Expression ofOther) {}
@@ -71,7 +84,7 @@ final class JoinPlanner {
   }
 
   private Optional<SparkPlan> plan(Function<LogicalPlan, SparkPlan> planLater) {
-    Type type = (tableFirst ? WITH_TABLE_ON_LEFT : WITH_TABLE_ON_RIGHT).get(join.joinType().sql());
+    Type type = (tableFirst ? WITH_TABLE_ON_LEFT : WITH_TABLE_ON_RIGHT).get(join.joinType());
     Selection selection = withoutRuntimeFilters(Selection.of(tableSide));
     boolean broadcastBegun =
         other instanceof LogicalQueryStage stage
@@ -93,7 +106,7 @@ final class JoinPlanner {
     if (allowed.isEmpty()) {
       return Optional.empty();
     }
-    List<Equality> equalities = equalities();
+    List<Equality> equalities = terms().stream().flatMap(term -> equality(term).stream()).toList();
     Map<Integer, Expression> byPosition = new HashMap<>();
     for (Equality equality : equalities) {
       int position = read.filter.position(selection.inSource(equality.ofTable));
@@ -117,7 +130,7 @@ final class JoinPlanner {
     // Spark hashes on every equality, whereas each row of a prefix would meet each with that key.
     boolean comparesMore = prefix < schema.key().size() && equalities.size() > positions.size();
     if (Settings.lookupJoin() == Settings.Lookups.AUTO
-        && (comparesMore || JoinCosts.favourSpark(join, tableSide, other, read.table))) {
+        && (comparesMore || JoinCosts.favourSpark(join, tableSide, other, read))) {
       return Optional.empty();
     }
 
@@ -145,14 +158,17 @@ final class JoinPlanner {
         Scala.output(tableSide).stream()
             .map(name -> spec.type() == Type.OUTER ? name.withNullability(true) : name)
             .toList();
+    // Spark's order, so that a term which can fail meets no row that Spark would have spared it.
+    Expression filter = allOf(selection.filters(), JoinPlanner::isNullCheck);
+    Expression condition = allOf(terms(), term -> equality(term).isPresent());
     LookupJoin node =
         new LookupJoin(
             child,
             Scala.toSeq(values),
-            Expressions.bind(Expressions.allOf(selection.filters()), columns, 0),
+            Expressions.bind(filter, columns, 0),
             Scala.toSeq(results),
             Scala.toSeq(names),
-            Expressions.bind(join.condition().get(), names, 0),
+            Expressions.bind(condition, names, 0),
             spec);
     // If these do not link, it is not yet too late to leave the join to Spark.
     node.requiredChildDistribution();
@@ -160,20 +176,31 @@ final class JoinPlanner {
     return node;
   }
 
+  private static Expression allOf(List<Expression> terms, Predicate<Expression> first) {
+    return Expressions.allOf(
+        Stream.concat(terms.stream().filter(first), terms.stream().filter(first.negate()))
+            .toList());
+  }
+
+  private static boolean isNullCheck(Expression term) {
+    return term instanceof IsNotNull test && test.child() instanceof Attribute;
+  }
+
+  private List<Expression> terms() {
+    return Expressions.operands(join.condition().get(), And.class);
+  }
+
   /** A key is never null, so for one {@code <=>} matches what {@code =} does. */
-  private List<Equality> equalities() {
-    List<Equality> equalities = new ArrayList<>();
-    for (Expression term : Expressions.operands(join.condition().get(), And.class)) {
-      if (term instanceof EqualTo || term instanceof EqualNullSafe) {
-        BinaryComparison test = (BinaryComparison) term;
-        if (isOf(tableSide, test.left()) && isOf(other, test.right())) {
-          equalities.add(new Equality(test.left(), test.right()));
-        } else if (isOf(tableSide, test.right()) && isOf(other, test.left())) {
-          equalities.add(new Equality(test.right(), test.left()));
-        }
+  private Optional<Equality> equality(Expression term) {
+    if (term instanceof EqualTo || term instanceof EqualNullSafe) {
+      BinaryComparison test = (BinaryComparison) term;
+      if (isOf(tableSide, test.left()) && isOf(other, test.right())) {
+        return Optional.of(new Equality(test.left(), test.right()));
+      } else if (isOf(tableSide, test.right()) && isOf(other, test.left())) {
+        return Optional.of(new Equality(test.right(), test.left()));
       }
     }
-    return equalities;
+    return Optional.empty();
   }
 
   private static boolean isOf(LogicalPlan side, Expression expression) {

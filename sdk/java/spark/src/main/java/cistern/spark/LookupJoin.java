@@ -148,7 +148,7 @@ public final class LookupJoin extends PlanNode {
             columns().stream().map(column -> Expressions.bind(column, joined, 0)).toList(),
             outputRows());
     TaskFailures failures = TaskFailures.of(read.spark);
-    return child
+    return EvenShuffle.of(child, read)
         .execute()
         .toJavaRDD()
         .mapPartitions(rows -> failures.guard(() -> task.join(rows)))

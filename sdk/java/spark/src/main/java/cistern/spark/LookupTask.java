@@ -97,6 +97,7 @@ record LookupTask(
 
     private final List<InternalRow> batch = new ArrayList<>();
     private final BitSet matched = new BitSet();
+    private Finder.Matches matches;
     private Iterator<InternalRow> found = Collections.emptyIterator();
 
     /** The batch's rows that the table's current row has yet to meet. */
@@ -113,6 +114,7 @@ record LookupTask(
       this.task = task;
       this.others = others;
       finder = task.lookups.open(task.location.store());
+      matches = finder.find(List.of());
       keyOf = projection(task.keyValues);
       filter = predicate(task.filter);
       resultsOf = projection(task.results);
@@ -125,7 +127,8 @@ record LookupTask(
     public boolean hasNext() {
       while (next == null) {
         if (candidate < candidatesEnd) {
-          meet(candidate++);
+          meet(candidate);
+          candidate = unsettledFrom(candidate + 1);
         } else if (found.hasNext()) {
           take(found.next());
         } else if (swept < batch.size()) {
@@ -153,7 +156,9 @@ record LookupTask(
     private void take(InternalRow tableRow) {
       context.killTaskIfInterrupted();
       context.taskMetrics().inputMetrics().incRecordsRead(1);
-      if (filter.eval(tableRow)) {
+      if (candidate >= candidatesEnd) {
+        matches.skipQuery();
+      } else if (filter.eval(tableRow)) {
         pair.withLeft(resultsOf.apply(tableRow));
       } else {
         candidate = candidatesEnd;
@@ -161,11 +166,15 @@ record LookupTask(
     }
 
     private void meet(int other) {
-      boolean settled = matched.get(other) && !task.type.hasTableColumns();
-      if (!settled && condition.eval(pair.withRight(batch.get(other)))) {
+      if (condition.eval(pair.withRight(batch.get(other)))) {
         matched.set(other);
         next = task.type == Type.ANTI ? null : pair;
       }
+    }
+
+    /** A semi or anti join has done with a row at its first match. */
+    private int unsettledFrom(int other) {
+      return task.type.hasTableColumns() ? other : matched.nextClearBit(other);
     }
 
     private void sweep(int other) {
@@ -201,11 +210,12 @@ record LookupTask(
           groups.get(groups.size() - 1).end = batch.size();
         }
       }
+      matches = finder.find(queries);
       found =
           task.decoder.decode(
-              finder.find(queries),
+              matches,
               match -> {
-                candidate = groups.get(match.query()).start;
+                candidate = unsettledFrom(groups.get(match.query()).start);
                 candidatesEnd = groups.get(match.query()).end;
                 return match.row().cells();
               });

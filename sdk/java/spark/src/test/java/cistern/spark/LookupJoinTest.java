@@ -17,9 +17,15 @@ import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SQLContext;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.sources.BaseRelation;
+import org.apache.spark.sql.sources.TableScan;
 import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.StructField;
@@ -36,6 +42,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LookupJoinTest extends TableTest {
   private static final String SETTING = "spark.cistern.lookupJoin";
   private static final String BROADCAST = "spark.sql.autoBroadcastJoinThreshold";
+  private static final String ANSI = "spark.sql.ansi.enabled";
 
   @BeforeEach
   void lookUpAlways() {
@@ -46,6 +53,7 @@ class LookupJoinTest extends TableTest {
   void restoreSettings() {
     SPARK.conf().unset(SETTING);
     SPARK.conf().unset(BROADCAST);
+    SPARK.conf().unset(ANSI);
   }
 
   @ParameterizedTest
@@ -133,6 +141,56 @@ class LookupJoinTest extends TableTest {
   }
 
   @Test
+  void aTermThatCanFailMeetsOnlyTheRowsThatSparkGivesIt() {
+    goBuild("id,v\n1,1\n2,3\n3,", "--key id");
+    load(table).createOrReplaceTempView("t");
+    values("x, y", "(1L, 1L), (2L, 2L), (3L, 3L)").createOrReplaceTempView("o");
+    SPARK.conf().set(ANSI, true);
+    String notNull = "SELECT * FROM t WHERE 1 / nvl(v, 0) > 0 AND v IS NOT NULL";
+    assertThat(
+            compare(
+                1,
+                "SELECT x FROM o JOIN ("
+                    + notNull
+                    + ") ON 1 / (v - y) > 0 AND x = id AND y + 1 = v"))
+        .containsExactly("(2)");
+  }
+
+  @Test
+  void aSemiJoinStopsAtAKeysFirstMatch() throws Exception {
+    Sparks.overwrite(SPARK.range(1000).selectExpr("id % 2 a", "id b"), table, "key=a,b");
+    Dataset<Row> found = values("a", "(0L), (0L), (1L), (2L)").join(load(table), "a", "semi");
+    List<TaskMetrics> tasks =
+        Sparks.tasksOf(() -> assertThat(rows(found)).containsExactly("(0)", "(0)", "(1)"));
+    assertThat(tasks.stream().mapToLong(task -> task.inputMetrics().recordsRead()).sum())
+        .isBetween(2L, 10L);
+  }
+
+  @Test
+  void manyRowsForOneFileAreSharedAmongTasks() throws Exception {
+    goBuild("id\n1\n2", "--key id");
+    Dataset<Row> hot =
+        SPARK.range(0, 40_000, 1, 4).selectExpr("IF(id < 0, 2L, 1L) id", "hash(id) n");
+    Dataset<Row> joined = hot.join(load(table), "id").selectExpr("count(*)", "sum(n)");
+    List<String> expected = rows(hot.selectExpr("count(*)", "sum(n)"));
+    List<TaskMetrics> tasks = Sparks.tasksOf(() -> assertThat(rows(joined)).isEqualTo(expected));
+    assertThat(lookups(joined)).isOne();
+    assertThat(tasks).allMatch(task -> task.shuffleReadMetrics().recordsRead() <= 30_000);
+  }
+
+  @Test
+  void aReleaseThatDoesNotLinkGetsRowsAndSparksJoin() {
+    goBuild("id\n1\n2", "--key id");
+    SparkSession session = SPARK.newSession();
+    session.conf().set(SETTING, "always");
+    Dataset<Row> stored = session.read().format("cistern").load(table);
+    Dataset<Row> joined = stored.join(session.baseRelationToDataFrame(new Unlinked(session)), "id");
+    assertThat(rows(joined)).containsExactly("(2)");
+    assertThat(joined.queryExecution().executedPlan().toString())
+        .doesNotContain("CisternScan", "CisternLookupJoin");
+  }
+
+  @Test
   void whatCannotBeLookedUpIsLeftToSpark() {
     Sparks.overwrite(values("a, b, v", "('x', 1, 1), ('1', 2, 2)"), table, "key=a,b");
     load(table).createOrReplaceTempView("t");
@@ -148,6 +206,8 @@ class LookupJoinTest extends TableTest {
                 "t LEFT JOIN o ON s = a",
                 "t SEMI JOIN o ON s = a",
                 "o WHERE s NOT IN (SELECT nullif(a, 'x') FROM t)",
+                "o WHERE n = 1 OR EXISTS (SELECT 1 FROM t WHERE s = a)",
+                "o WHERE n = 1 OR n IN (SELECT id FROM range(5))",
                 "o JOIN (SELECT * FROM t WHERE rand() < 2 * v) ON s = a",
                 "o JOIN (SELECT a, rand() FROM t) ON s = a"));
     if (!SPARK.version().startsWith("3.")) {
@@ -180,22 +240,29 @@ class LookupJoinTest extends TableTest {
   void byDefaultFewKeysFetchLittleAndManyFetchTheTableOnce() throws Exception {
     SPARK.conf().unset(SETTING);
     Sparks.overwrite(
-        SPARK.range(100_000).selectExpr("id", "sha2(string(id), 256) v"),
+        SPARK.range(50_000).selectExpr("id", "sha2(string(id), 256) v"),
         table,
         "key=id",
         "partitions=4",
         "blockSize=2k");
     long bytes = info().get("bytes").asLong();
     Dataset<Row> stored = load(table);
-    Dataset<Row> few = ofUnknownSize(20);
+    Dataset<Row> few = ofUnknownSize(10);
     assertThat(lookups(few.join(stored, "id"))).as("a table to broadcast").isZero();
 
     SPARK.conf().set(BROADCAST, "-1");
     assertThat(lookups(few.hint("merge").join(stored, "id"))).isZero();
-    assertThat(lookups(SPARK.range(50_000).toDF().join(stored, "id"))).isZero();
+    assertThat(lookups(SPARK.range(25_000).toDF().join(stored, "id"))).isZero();
     assertThat(lookups(SPARK.range(50).toDF().join(stored, "id"))).isOne();
-    assertThat(bytesToJoin(few, stored, 20)).isBetween(1L, bytes / 20);
-    assertThat(bytesToJoin(ofUnknownSize(90_000), stored, 90_000)).isLessThan(bytes * 11 / 10);
+    Sparks.with(
+        "spark.sql.adaptive.enabled",
+        "false",
+        () -> {
+          assertThat(lookups(few.join(stored, "id"))).isZero();
+          assertThat(lookups(SPARK.range(50).toDF().join(stored, "id"))).isOne();
+        });
+    assertThat(bytesToJoin(few, stored, 10)).isBetween(1L, bytes / 20);
+    assertThat(bytesToJoin(ofUnknownSize(45_000), stored, 45_000)).isLessThan(bytes * 11 / 10);
 
     SPARK.conf().set(SETTING, "sometimes");
     assertFails(() -> lookups(few.join(stored, "id")), SETTING, "auto, always, never");
@@ -223,9 +290,44 @@ class LookupJoinTest extends TableTest {
     cached.unpersist();
   }
 
+  /** One row, whose size the planner fails to get as it would if a method of Spark's had gone. */
+  private static final class Unlinked extends BaseRelation implements TableScan {
+    private final SparkSession session;
+
+    Unlinked(SparkSession session) {
+      this.session = session;
+    }
+
+    @Override
+    public SQLContext sqlContext() {
+      return session.sqlContext();
+    }
+
+    @Override
+    public StructType schema() {
+      return StructType.fromDDL("id long");
+    }
+
+    @Override
+    public long sizeInBytes() {
+      if (Stream.of(new Throwable().getStackTrace())
+          .anyMatch(frame -> frame.getClassName().equals(Planner.class.getName()))) {
+        throw new NoSuchMethodError("sizeInBytes");
+      }
+      return 1;
+    }
+
+    @Override
+    public RDD<Row> buildScan() {
+      return JavaSparkContext.fromSparkContext(session.sparkContext())
+          .parallelize(List.of(RowFactory.create(2L)), 1)
+          .rdd();
+    }
+  }
+
   /** Scattered keys, as PySpark's {@code createDataFrame} gives them. */
   private static Dataset<Row> ofUnknownSize(int count) {
-    List<Long> ids = IntStream.range(0, count).mapToObj(i -> i * 7919L % 100_000).toList();
+    List<Long> ids = IntStream.range(0, count).mapToObj(i -> i * 7919L % 50_000).toList();
     return SPARK.createDataFrame(
         JavaSparkContext.fromSparkContext(SPARK.sparkContext())
             .parallelize(new ArrayList<>(ids), 5)
