@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 final class Batches {
   private Batches() {}
 
-  static List<List<@Nullable Object>> rows(Scan scan, List<Column> columns) {
+  static List<List<@Nullable Object>> rows(Scan scan) {
+    List<Column> columns = scan.columns();
     List<List<@Nullable Object>> rows = new ArrayList<>();
     RowBatch batch = new RowBatch(columns);
     try (scan) {

@@ -391,7 +391,7 @@ class RandomHistoryTest {
   }
 
   private List<String> showBatches(Scan scan) {
-    return Batches.rows(scan, schema.columns()).stream().map(RandomValues::show).toList();
+    return Batches.rows(scan).stream().map(RandomValues::show).toList();
   }
 
   /** Laying two runs' records one over the other gives the table. */

@@ -5,6 +5,7 @@ import static cistern.CisternException.Reason.INVALID;
 import static cistern.Tables.NAMES;
 import static cistern.Tables.assertFails;
 import static cistern.Tables.names;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
@@ -136,10 +137,7 @@ class ScanTest {
             .encode());
 
     Snapshot table = Snapshot.open(store, commit.writeId());
-    assertFails(
-        CORRUPT,
-        "not of its type",
-        () -> Batches.rows(table.scan(Query.all()), table.schema().columns()));
+    assertFails(CORRUPT, "not of its type", () -> Batches.rows(table.scan(Query.all())));
   }
 
   static List<Arguments> misfits() {
@@ -150,6 +148,17 @@ class ScanTest {
         arguments(wide, -1, Column.of("v", Kind.FLOAT32)),
         arguments(Column.of("v", Kind.STRING), "short", Column.decimal("v", 30, 0)),
         arguments(Column.list("v", wide), List.of(1, 128), Column.list("v", narrow)));
+  }
+
+  @Test
+  void damageToAColumnThatIsNotReadStillFailsItsBlock() throws IOException {
+    Store store = Store.directory(directory);
+    Tables.write(store, Tables.REBUILD, names("intact", 0, 1));
+    Path file = Tables.files(directory, ".cst").get(0);
+    Files.writeString(
+        file, Files.readString(file, ISO_8859_1).replace("intact", "broken"), ISO_8859_1);
+    Snapshot ids = Snapshot.open(store).select(List.of("id"));
+    assertFails(CORRUPT, "checksum", () -> Batches.rows(ids.scan(Query.all())));
   }
 
   /** A dictionary lets one small block stand for many long strings. */

@@ -12,13 +12,13 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link Query} in stored form. */
-record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, long mostRows)
+record KeyRange(Bound start, Bound end, List<Between> betweens, boolean reverse, long mostRows)
     implements Serializable {
   static final KeyRange EVERYTHING =
       new KeyRange(Bound.FIRST, Bound.LAST, List.of(), false, Query.NO_LIMIT);
 
   /** A key column's bounds, which are at its own position in the cells, and null if open. */
-  record Limit(int column, Cells least, Cells greatest) implements Serializable {
+  record Between(int column, Cells least, Cells greatest) implements Serializable {
     boolean overlaps(Keys keys, Cells low, Cells high) {
       return (least.isNull(column) || keys.compareColumn(least, high, column) <= 0)
           && (greatest.isNull(column) || keys.compareColumn(low, greatest, column) <= 0);
@@ -29,21 +29,21 @@ record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, lon
     return new KeyRange(
         new Bound(keys.parse(query.start.values()), query.start.after()),
         new Bound(keys.parse(query.end.values()), query.end.after()),
-        query.betweens.stream().map(between -> limit(between, keys)).toList(),
+        query.betweens.stream().map(between -> stored(between, keys)).toList(),
         query.reverse,
         query.limit);
   }
 
-  private static Limit limit(Query.Between between, Keys keys) {
+  private static Between stored(Query.Between between, Keys keys) {
     int column =
         IntStream.range(0, keys.size())
             .filter(i -> keys.column(i).name().equals(between.column()))
             .findFirst()
             .orElseThrow(() -> invalid("\"%s\" is not a column of the key", between.column()));
-    Limit limit = new Limit(column, new Cells(column + 1), new Cells(column + 1));
-    Values.set(limit.least, column, keys.column(column), between.least());
-    Values.set(limit.greatest, column, keys.column(column), between.greatest());
-    return limit;
+    Between stored = new Between(column, new Cells(column + 1), new Cells(column + 1));
+    Values.set(stored.least, column, keys.column(column), between.least());
+    Values.set(stored.greatest, column, keys.column(column), between.greatest());
+    return stored;
   }
 
   boolean isEmpty(Keys keys) {
@@ -51,7 +51,10 @@ record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, lon
   }
 
   boolean isOneKey(Keys keys) {
-    return fixedColumns(keys) == keys.size() && !isEmpty(keys) && limits.isEmpty() && !isLimited();
+    return fixedColumns(keys) == keys.size()
+        && !isEmpty(keys)
+        && betweens.isEmpty()
+        && !isLimited();
   }
 
   boolean isLimited() {
@@ -69,7 +72,7 @@ record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, lon
     return new KeyRange(
         start.precedes(keys, from) ? from : start,
         to.precedes(keys, end) ? to : end,
-        limits,
+        betweens,
         reverse,
         mostRows);
   }
@@ -79,9 +82,9 @@ record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, lon
     return fixedColumns(keys) >= keys.partitionKey() ? start.prefix() : null;
   }
 
-  boolean limitsAllow(Keys keys, Cells key) {
-    for (Limit limit : limits) {
-      if (!limit.overlaps(keys, key, key)) {
+  boolean betweensAllow(Keys keys, Cells key) {
+    for (Between between : betweens) {
+      if (!between.overlaps(keys, key, key)) {
         return false;
       }
     }
@@ -105,7 +108,7 @@ record KeyRange(Bound start, Bound end, List<Limit> limits, boolean reverse, lon
       keys.copyColumn(start.prefix(), high, i);
     }
     return spans(keys, low, high)
-        && limits.stream().allMatch(limit -> limit.overlaps(keys, low, high));
+        && betweens.stream().allMatch(between -> between.overlaps(keys, low, high));
   }
 
   /** A key that none of the range's comes before, in its order, from a file that it touches on. */

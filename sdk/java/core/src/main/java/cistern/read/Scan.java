@@ -3,6 +3,7 @@ package cistern.read;
 import static cistern.CisternException.Reason.CLOSED;
 import static cistern.internal.Errors.invalid;
 
+import cistern.Column;
 import cistern.cell.Cells;
 import cistern.internal.Errors;
 import java.util.ArrayList;
@@ -69,15 +70,18 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
     };
   }
 
+  /** The columns of its rows, and so of a batch for it. */
+  public List<Column> columns() {
+    return view.projection.columns;
+  }
+
   /**
    * Replaces a batch's rows by the next ones, and returns false if there are none. It is several
    * times as fast as the iterator. The batch must have the scan's columns.
    */
   public boolean next(RowBatch batch) {
-    if (!batch.columns().equals(view.projection.columns)) {
-      throw invalid(
-          "the scan has the columns %s, but the batch %s",
-          view.projection.columns, batch.columns());
+    if (!batch.columns().equals(columns())) {
+      throw invalid("the scan has the columns %s, but the batch %s", columns(), batch.columns());
     } else if (view.yieldsDead) {
       throw invalid("a batch cannot have dead keys: read records one at a time");
     }
@@ -148,9 +152,9 @@ public final class Scan implements Iterable<Row>, AutoCloseable {
 
   private Merge start(List<Lane> lanes, KeyRange range) {
     Predicate<Cells> keeps = share;
-    if (!range.limits().isEmpty()) {
-      Predicate<Cells> allowed = key -> range.limitsAllow(view.keys, key);
-      keeps = share == null ? allowed : share.and(allowed);
+    if (!range.betweens().isEmpty()) {
+      Predicate<Cells> between = key -> range.betweensAllow(view.keys, key);
+      keeps = share == null ? between : share.and(between);
     }
     return new Merge(
         view,
