@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A table in a local directory: SPEC.md, section 10.8. */
 final class DirectoryStore implements Store {
+  /** The JVM reads through a native buffer as long as the read, which each thread then keeps. */
+  private static final int READ_BYTES = 128 << 10;
+
   /**
    * Closing any descriptor of a file drops all the process's locks on it, so threads must take
    * turns. A string literal is one object even for copies of this class in other class loaders.
@@ -41,9 +44,14 @@ final class DirectoryStore implements Store {
   @Override
   public void read(String name, long offset, byte[] into) throws IOException {
     try (FileChannel file = FileChannel.open(root.resolve(name))) {
-      if (Channels.newInputStream(file.position(offset)).readNBytes(into, 0, into.length)
-          < into.length) {
-        throw new EOFException(name);
+      int filled = 0;
+      while (filled < into.length) {
+        int length = Math.min(READ_BYTES, into.length - filled);
+        int read = file.read(ByteBuffer.wrap(into, filled, length), offset + filled);
+        if (read < 0) {
+          throw new EOFException(name);
+        }
+        filled += read;
       }
     }
   }

@@ -217,8 +217,8 @@ final class Cursor {
       int at = extent.offset() - windowOffset;
       block =
           isShort()
-              ? file.blockToKeep(leafNumber, leaf, child, window, at)
-              : file.block(leaf, child, window, at);
+              ? file.blockToKeep(leafNumber, leaf, child, window, at, decoder.columnsRead)
+              : file.block(leaf, child, window, at, decoder.columnsRead);
     }
     enteredBytes += block.length();
     columns = null;

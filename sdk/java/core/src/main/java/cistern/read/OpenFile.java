@@ -156,7 +156,7 @@ final class OpenFile {
       @Override
       Block read() {
         byte[] stored = OpenFile.this.read(extent.offset(), extent.length());
-        Block block = checkBlock(extent, rows, stored, 0);
+        Block block = checkBlock(extent, rows, stored, 0, shape.everyColumn());
         if (marks != null && !Compressor.isCompressed(stored, 0, stored.length)) {
           marks[child] = true;
         } else {
@@ -183,20 +183,24 @@ final class OpenFile {
   }
 
   /** As {@link #block}, but it also puts a copy in the cache, if that would spare later work. */
-  Block blockToKeep(int leafNumber, Node leaf, int child, byte[] bytes, int at) {
+  Block blockToKeep(int leafNumber, Node leaf, int child, byte[] bytes, int at, int[] columns) {
     Shelf shelf = top().shelf;
     int length = leaf.extent(child).length();
     if (!shelf.hasBudget() || isMapped() && !Compressor.isCompressed(bytes, at, length)) {
-      return block(leaf, child, bytes, at);
+      return block(leaf, child, bytes, at, columns);
     }
-    Block block = block(leaf, child, Arrays.copyOfRange(bytes, at, at + length), 0);
+    byte[] copy = Arrays.copyOfRange(bytes, at, at + length);
+    Block block = block(leaf, child, copy, 0, shape.everyColumn());
     shelf.keepBlock(leafNumber, child, block);
     return block;
   }
 
-  /** Checks and borrows a block that has been read into {@code bytes}. */
-  Block block(Node leaf, int child, byte[] bytes, int at) {
-    return checkBlock(leaf.extent(child), leaf.count(child), bytes, at);
+  /**
+   * Checks and borrows a block that has been read into {@code bytes}. Only these of its columns may
+   * be read, though the checksum is of them all.
+   */
+  Block block(Node leaf, int child, byte[] bytes, int at, int[] columns) {
+    return checkBlock(leaf.extent(child), leaf.count(child), bytes, at, columns);
   }
 
   /** The rest of the last page of a file that is cut reads as zeros, with no fault. */
@@ -275,8 +279,9 @@ final class OpenFile {
     return new Block(top().mapped, offset, rows).warm(front);
   }
 
-  private Block checkBlock(Extent extent, int rows, byte[] bytes, int at) {
-    return checked(extent, bytes, at, () -> Block.open(bytes, at, extent.length(), shape, rows));
+  private Block checkBlock(Extent extent, int rows, byte[] bytes, int at, int[] columns) {
+    return checked(
+        extent, bytes, at, () -> Block.open(bytes, at, extent.length(), shape, rows, columns));
   }
 
   private Node node(@Nullable ByteBuffer mapped, Extent extent, boolean leaf) {

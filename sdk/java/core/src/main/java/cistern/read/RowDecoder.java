@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Copies the projected columns out of one layer's blocks, matching them by name. */
 final class RowDecoder {
+  /** The places in the layer's blocks of the key's columns and the projected ones. */
+  final int[] columnsRead;
+
   private final Projection projection;
   private final int keySize;
 
@@ -35,6 +38,10 @@ final class RowDecoder {
     keySize = shape.keySize();
     Projection own = new Projection(shape.columns());
     stored = projection.columns.stream().mapToInt(column -> own.find(column.name())).toArray();
+    columnsRead =
+        IntStream.concat(
+                IntStream.range(0, keySize), IntStream.of(stored).filter(place -> place >= keySize))
+            .toArray();
     domains =
         projection.columns.stream()
             .map(column -> column.storedAsInteger() ? Domain.of(column) : null)

@@ -44,12 +44,19 @@ public final class Block {
 
   /** Checks a stored block, which it inflates if need be and otherwise borrows. */
   public static Block open(byte[] array, int offset, int length, Shape shape, int rows) {
+    return open(array, offset, length, shape, rows, shape.everyColumn());
+  }
+
+  /** The same, for one who reads no other columns than these, which must include the key's. */
+  public static Block open(
+      byte[] array, int offset, int length, Shape shape, int rows, int[] columns) {
     ByteBuffer stored =
         ByteBuffer.wrap(array, offset, length).slice().order(ByteOrder.LITTLE_ENDIAN);
     return BlockCheck.check(
         Compressor.isCompressed(array, offset, length) ? Compressor.inflate(stored) : stored,
         shape,
-        rows);
+        rows,
+        columns);
   }
 
   static int descriptor(int column) {

@@ -5,7 +5,7 @@ import static cistern.internal.Errors.corrupt;
 import cistern.Column;
 import java.nio.ByteBuffer;
 
-/** Checks, once, that no read of a block can lead outside it. */
+/** Checks, once, that no read of some columns of a block can lead outside it. */
 final class BlockCheck {
   private final ByteBuffer bytes;
   private final Shape shape;
@@ -18,7 +18,7 @@ final class BlockCheck {
   }
 
   /** The little-endian buffer is exactly the block, and is not compressed. */
-  static Block check(ByteBuffer bytes, Shape shape, int rows) {
+  static Block check(ByteBuffer bytes, Shape shape, int rows, int[] toRead) {
     int columns = shape.columns().size();
     if (bytes.limit() < shape.overhead()
         || bytes.getChar(0) != rows
@@ -27,7 +27,7 @@ final class BlockCheck {
           "a block does not have the %d rows of %d columns that it should", rows, columns);
     }
     BlockCheck check = new BlockCheck(bytes, shape, rows);
-    for (int column = 0; column < columns; column++) {
+    for (int column : toRead) {
       check.descriptor(column);
       check.arrays(column);
       check.entries(column);

@@ -41,7 +41,7 @@ public final class Node {
       throw corrupt("an index has a bad trailer");
     }
     checkChildren(offset);
-    lastKeys = BlockCheck.check(part(keysAt, deadAt), keyShape, children);
+    lastKeys = BlockCheck.check(part(keysAt, deadAt), keyShape, children, keyShape.everyColumn());
     dead = deadBytes == 0 ? null : parseDead(part(deadAt, trailer));
   }
 

@@ -3,6 +3,7 @@ package cistern.internal.format;
 import cistern.Column;
 import cistern.Schema;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,6 +20,12 @@ public record Shape(List<Column> columns, int keySize) {
   /** The shape of the block within a root or a leaf. */
   public Shape keyOnly() {
     return new Shape(columns.subList(0, keySize), keySize);
+  }
+
+  public int[] everyColumn() {
+    int[] positions = new int[columns.size()];
+    Arrays.setAll(positions, position -> position);
+    return positions;
   }
 
   /** The bytes of a block that are there whatever its rows. */
