@@ -10,6 +10,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ReturnAnswer;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -48,7 +49,9 @@ final class Planner extends SparkStrategy {
   public Seq<SparkPlan> apply(LogicalPlan plan) {
     Optional<SparkPlan> planned = Optional.empty();
     try {
-      if (fits) {
+      if (fits && plan instanceof ReturnAnswer) {
+        NestedUses.judge(plan);
+      } else if (fits) {
         planned = plan instanceof Join join ? JoinPlanner.plan(join, this::planLater) : scan(plan);
       }
     } catch (LinkageError e) {
@@ -60,7 +63,7 @@ final class Planner extends SparkStrategy {
 
   private static Optional<SparkPlan> scan(LogicalPlan plan) {
     Selection selection = Selection.of(plan);
-    if (!selection.isOfTable() || !Settings.columnar()) {
+    if (!selection.isOfTable() || !Settings.columnar() || !NestedUses.allowBatches(selection)) {
       return Optional.empty();
     }
     return selection.read().map(read -> scan(selection, read));

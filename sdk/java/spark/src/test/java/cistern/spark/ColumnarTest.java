@@ -5,9 +5,11 @@ import static cistern.spark.Sparks.append;
 import static cistern.spark.Sparks.load;
 import static cistern.spark.Sparks.overwrite;
 import static cistern.spark.Sparks.rows;
+import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -76,14 +78,34 @@ class ColumnarTest extends TableTest {
                         "added",
                         "pair.inside.s",
                         "pairs.i",
-                        "sort_array(floats)",
+                        "floats",
                         "lookup[string(id)]",
                         "hash(pair, lists)",
-                        "explode(pairs)"),
-            // Spark interprets this one.
-            all -> all.where("exists(pairs, p -> p IS NOT NULL AND p.i IS NULL)").select("id"));
+                        "explode(pairs)"));
     for (UnaryOperator<Dataset<Row>> query : queries) {
       assertBothWays(() -> query.apply(load(table)), rows(query.apply(expected)));
+    }
+  }
+
+  @Test
+  void aNullItemStaysNullWhateverReadsIt() {
+    Dataset<Row> items =
+        SPARK
+            .range(0, 4, 1, 1)
+            .withColumn("n", expr("nullif(id % 2, 0)"))
+            .selectExpr("id", "struct(n, array(n, 7) AS numbers) AS pair");
+    overwrite(items, table, "key=id", "partitions=1");
+    List<String> uses = new ArrayList<>(List.of("exists(pair.numbers, x -> x IS NULL)"));
+    if (SPARK.catalog().functionExists("to_xml")) {
+      uses.add("to_xml(pair)");
+    }
+    for (String use : uses) {
+      // The join puts the use out of the scan's sight, but in the same generated code.
+      UnaryOperator<Dataset<Row>> query =
+          all -> all.join(broadcast(SPARK.range(3)), "id").selectExpr("id", use);
+      Dataset<Row> answer = query.apply(load(table));
+      assertThat(rows(answer)).isEqualTo(rows(query.apply(items)));
+      assertThat(answer.queryExecution().executedPlan().toString()).doesNotContain("CisternScan");
     }
   }
 
