@@ -130,6 +130,19 @@ final class SparkTypes {
     return nullable ? column : column.notNull();
   }
 
+  /** The types of the fields that a column of this type has. */
+  static List<DataType> fieldTypes(DataType declared) {
+    DataType type = plain(declared);
+    if (type instanceof ArrayType array) {
+      return List.of(array.elementType());
+    } else if (type instanceof MapType map) {
+      return List.of(map.keyType(), map.valueType());
+    } else if (type instanceof StructType struct) {
+      return Arrays.stream(struct.fields()).map(StructField::dataType).toList();
+    }
+    return List.of();
+  }
+
   /** The kind of a type that is neither a decimal nor nested. */
   static Optional<Kind> scalarKind(DataType type) {
     return SCALARS.keySet().stream().filter(kind -> SCALARS.get(kind).equals(type)).findFirst();

@@ -9,8 +9,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.UserDefinedType;
 
 /** Chooses the schema of a new layer, from the input's columns, the options and the table's. */
 final class WriteSchema {
@@ -59,7 +61,7 @@ final class WriteSchema {
     }
     List<Column> given = List.of(input.fields()).stream().map(SparkTypes::toColumn).toList();
     List<Column> old = replaced.map(Schema::columns).orElse(List.of());
-    return new Schema(inherit(given, old, keepNotNull), key, partitionKey);
+    return new Schema(inherit(given, input, old, keepNotNull), key, partitionKey);
   }
 
   /** The table's columns that the input has, and then the input's new ones. */
@@ -80,7 +82,7 @@ final class WriteSchema {
         refuseNearMiss(field.name(), known);
         Column added =
             SparkTypes.toColumn(field.copy(field.name(), field.dataType(), true, field.metadata()));
-        columns.add(inherit(added, Optional.empty(), options.keepNotNull));
+        columns.add(inherit(added, field.dataType(), Optional.empty(), options.keepNotNull));
       }
     }
     return new Schema(columns, table.key(), table.partitionKey());
@@ -165,19 +167,24 @@ final class WriteSchema {
         && IntStream.range(0, a.size()).allMatch(i -> names.same(a.get(i), b.get(i)));
   }
 
-  private List<Column> inherit(List<Column> given, List<Column> old, boolean keepNotNull) {
-    return given.stream()
-        .map(
-            column ->
-                inherit(
-                    column,
-                    old.stream().filter(o -> names.same(o.name(), column.name())).findFirst(),
-                    keepNotNull))
-        .toList();
+  /** {@code given} are the fields of {@code parent}. */
+  private List<Column> inherit(
+      List<Column> given, DataType parent, List<Column> old, boolean keepNotNull) {
+    List<DataType> types = SparkTypes.fieldTypes(parent);
+    // A user-defined type cannot be read from fields that may have nulls where its own do not.
+    boolean keep = keepNotNull || parent instanceof UserDefinedType;
+    List<Column> columns = new ArrayList<>();
+    for (int i = 0; i < given.size(); i++) {
+      Column column = given.get(i);
+      Optional<Column> same =
+          old.stream().filter(o -> names.same(o.name(), column.name())).findFirst();
+      columns.add(inherit(column, types.get(i), same, keep));
+    }
+    return columns;
   }
 
   // Spark infers "not null" from such accidents as a literal, so alone it is no rule for a table.
-  private Column inherit(Column given, Optional<Column> old, boolean keepNotNull) {
+  private Column inherit(Column given, DataType type, Optional<Column> old, boolean keepNotNull) {
     boolean nullable = given.nullable() || !keepNotNull && old.map(Column::nullable).orElse(true);
     if (old.isPresent()
         && old.get().kind() == Kind.UINT64
@@ -186,8 +193,7 @@ final class WriteSchema {
     }
     names.requireDistinct(namesOf(given.fields()), "the struct \"" + given.name() + "\"");
     List<Column> fields =
-        new ArrayList<>(
-            inherit(given.fields(), old.map(Column::fields).orElse(List.of()), keepNotNull));
+        inherit(given.fields(), type, old.map(Column::fields).orElse(List.of()), keepNotNull);
     if (given.kind() == Kind.MAP) {
       fields.set(0, fields.get(0).notNull());
     }

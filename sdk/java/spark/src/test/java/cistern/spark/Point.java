@@ -22,13 +22,13 @@ public record Point(double x, double y) implements Serializable {
         new StructType().add("id", DataTypes.IntegerType).add("point", new Type()));
   }
 
-  /** Holds a point as an array. */
+  /** Holds a point as an array that has no nulls, as Spark ML does a vector. */
   public static final class Type extends UserDefinedType<Point> {
     private static final long serialVersionUID = 1;
 
     @Override
     public DataType sqlType() {
-      return DataTypes.createArrayType(DataTypes.DoubleType);
+      return DataTypes.createArrayType(DataTypes.DoubleType, false);
     }
 
     @Override
