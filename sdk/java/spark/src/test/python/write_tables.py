@@ -1,6 +1,11 @@
-"""Writes a CSV file and a query, each by hash and by range, and prints a staged write's id."""
+"""Writes a CSV file and a query, each by hash and by range, and prints a staged write's id.
 
+Then it runs the manual's examples, which spares them a session of their own.
+"""
+
+import re
 import sys
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -10,7 +15,7 @@ LINKS = """link_id long, name string, osm_way_id long, from_node_id int, to_node
     allowed_uses string, toll string, notes string"""
 
 
-def main(root: str, links_csv: str, query: str) -> None:
+def main(root: str, links_csv: str, query: str, manual: str) -> None:
     spark = SparkSession.builder.getOrCreate()
     links = spark.read.csv(links_csv, LINKS, header=True, escape='"', mode="FAILFAST")
     types = spark.sql(query)
@@ -24,6 +29,9 @@ def main(root: str, links_csv: str, query: str) -> None:
     first = spark.read.format("cistern").load(table).where("link_id < 10")
     first.write.format("cistern").options(delete=True, publish=False).mode("append").save(table)
     print(spark.conf.get("spark.cistern.writeId"))
+
+    examples = re.findall(r"```python\n(.*?)```", Path(manual).read_text("utf-8"), re.DOTALL)
+    exec("\n".join(examples), {"spark": spark})
 
 
 if __name__ == "__main__":

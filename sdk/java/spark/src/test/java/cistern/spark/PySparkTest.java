@@ -45,9 +45,12 @@ class PySparkTest {
             "write_tables.py",
             bucket.url("maps"),
             "" + csv,
-            query)) {
+            query,
+            System.getProperty("cistern.root") + "/docs/spark.md")) {
       staged = job.finish().lines().filter(l -> l.matches("1-\\w{32}")).findFirst().orElseThrow();
     }
+
+    assertThat(Cli.local().run("scan", scratch.resolve("roads").toString())).contains("Mill Race");
 
     List<Record> links = parse(csv);
     for (String partitioner : List.of("hash", "range")) {
