@@ -35,6 +35,11 @@ final class JoinCosts {
         || knownRows(other) * BYTES_PER_KEY > table.bytes();
   }
 
+  /** One task reads all the rows of a prefix, whereas a scan would share them out. */
+  static boolean hasHugePrefix(TableRead read, int length) {
+    return read.table.lookups().largestPrefix(length) > SQLConf.get().filesMaxPartitionBytes();
+  }
+
   /** Each task waits for a few round trips, however few its keys, so small tasks would be slow. */
   static int tasks(TableRead read) {
     long bySize =

@@ -130,7 +130,9 @@ final class JoinPlanner {
     // Spark hashes on every equality, whereas each row of a prefix would meet each with that key.
     boolean comparesMore = prefix < schema.key().size() && equalities.size() > positions.size();
     if (Settings.lookupJoin() == Settings.Lookups.AUTO
-        && (comparesMore || JoinCosts.favourSpark(join, tableSide, other, read))) {
+        && (comparesMore
+            || JoinCosts.favourSpark(join, tableSide, other, read)
+            || JoinCosts.hasHugePrefix(read, prefix))) {
       return Optional.empty();
     }
 

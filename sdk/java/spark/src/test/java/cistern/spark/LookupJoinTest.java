@@ -167,6 +167,22 @@ class LookupJoinTest extends TableTest {
   }
 
   @Test
+  void byDefaultAPrefixThatIsTooMuchForOneTaskIsScanned() {
+    SPARK.conf().unset(SETTING);
+    SPARK.conf().set(BROADCAST, "-1");
+    Sparks.overwrite(SPARK.range(1000).selectExpr("0L id", "id b"), table, "key=id,b");
+    Dataset<Row> few = ofUnknownSize(1);
+    assertThat(lookups(few.join(load(table), "id"))).isOne();
+    Sparks.with(
+        "spark.sql.files.maxPartitionBytes",
+        "100",
+        () -> {
+          assertThat(lookups(few.join(load(table), "id"))).isZero();
+          assertThat(lookups(few.toDF("b").join(load(table).where("id = 0"), "b"))).isOne();
+        });
+  }
+
+  @Test
   void manyRowsForOneFileAreSharedAmongTasks() throws Exception {
     goBuild("id\n1\n2", "--key id");
     Dataset<Row> hot =
