@@ -15,7 +15,6 @@ import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
-import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -85,7 +84,8 @@ final class JoinPlanner {
 
   private Optional<SparkPlan> plan(Function<LogicalPlan, SparkPlan> planLater) {
     Type type = (tableFirst ? WITH_TABLE_ON_LEFT : WITH_TABLE_ON_RIGHT).get(join.joinType());
-    Selection selection = withoutRuntimeFilters(Selection.of(tableSide));
+    // Even a runtime filter stays: a later adaptive plan can use only the first one's subqueries.
+    Selection selection = Selection.of(tableSide);
     boolean broadcastBegun =
         other instanceof LogicalQueryStage stage
             && stage.physicalPlan() instanceof BroadcastQueryStageExec;
@@ -209,14 +209,5 @@ final class JoinPlanner {
     return !expression.references().isEmpty()
         && expression.references().subsetOf(side.outputSet())
         && !SubqueryExpression.hasSubquery(expression);
-  }
-
-  /** Spark adds these to spare a shuffle, at the price of computing the other side twice. */
-  private static Selection withoutRuntimeFilters(Selection selection) {
-    List<Expression> filters = new ArrayList<>(selection.filters());
-    filters.removeIf(
-        filter ->
-            filter instanceof BloomFilterMightContain && SubqueryExpression.hasSubquery(filter));
-    return new Selection(selection.results(), filters, selection.source());
   }
 }

@@ -183,6 +183,21 @@ class LookupJoinTest extends TableTest {
   }
 
   @Test
+  void aJoinWithARuntimeFilterCanBePlannedAgain() {
+    SPARK.conf().unset(SETTING);
+    SPARK.conf().set(BROADCAST, "-1");
+    goBuild("id\n1\n2\n5", "--key id");
+    Dataset<Row> keys = SPARK.range(100).where("id % 4 = 0").selectExpr("id + 1 id");
+    Dataset<Row> joined = keys.join(load(table), "id");
+    Sparks.with(
+        "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold",
+        "0",
+        () -> assertThat(rows(joined)).containsExactly("(1)", "(5)"));
+    assertThat(joined.queryExecution().optimizedPlan().toString()).contains("might_contain");
+    assertThat(lookups(joined)).isOne();
+  }
+
+  @Test
   void manyRowsForOneFileAreSharedAmongTasks() throws Exception {
     goBuild("id\n1\n2", "--key id");
     Dataset<Row> hot =
