@@ -31,7 +31,7 @@ def main(root: str, links_csv: str, query: str, manual: str) -> None:
     print(spark.conf.get("spark.cistern.writeId"))
 
     examples = re.findall(r"```python\n(.*?)```", Path(manual).read_text("utf-8"), re.DOTALL)
-    exec("\n".join(examples), {"spark": spark})
+    exec("\n".join(examples), {"spark": spark})  # noqa: S102
 
 
 if __name__ == "__main__":
