@@ -219,6 +219,7 @@ func TestCollectionAgainstAWriteInFlight(t *testing.T) {
 				spy := &tabletest.Spy{Store: dir, Intercept: func(call tabletest.Call, apply func() error) error {
 					if call.Number == step {
 						struck = true
+						synctest.Wait() // a call that runs beside this one must not see the hold
 						setHold(t, dir, true)
 						setHold(t, dir, false)
 						time.Sleep(day)
