@@ -29,12 +29,19 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.util.TaskCompletionListener;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
-/** Whatever befalls a job, the table has exactly the right rows or is unchanged. */
+/**
+ * Whatever befalls a job, the table has exactly the right rows or is unchanged.
+ *
+ * <p>It runs last. After a lost shuffle, local Spark cannot register its block manager again: large
+ * results are then lost, and ten minutes of failed heartbeats end the JVM.
+ */
+@Order(Integer.MAX_VALUE)
 class FaultTest extends TableTest {
   private static final int ROWS = 3000;
   private static final int PARTITIONS = 5;
