@@ -185,7 +185,7 @@ fuzz: ## each fuzz target in turn, for FUZZTIME
 	done
 
 fuzz-java: ## the Java core's parsers, for FUZZTIME
-	cd sdk/java && JAZZER_FUZZ=1 $(MVN) -q -pl core test -Dtest=ParserFuzz -Djazzer.max_duration=$(FUZZTIME)
+	cd sdk/java && JAZZER_FUZZ=1 $(MVN) -q -pl core test -Dtest=ParserFuzz -DargLine= -Djazzer.max_duration=$(FUZZTIME)
 
 bench: ## with CSTORES=1 also against LMDB and tinycdb, which need a C compiler, liblmdb-dev and libcdb-dev
 	$(GO) -C tools/bench run $(BENCH_TAGS) . $(CASES)

@@ -11,6 +11,11 @@
   <name>Cistern core</name>
   <description>Writes, commits and reads Cistern tables, with no Spark or Hadoop.</description>
 
+  <properties>
+    <!-- The tests are too short to repay the optimising compiler. With no dead ratio, a collection leaves only what is live, which one measures. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MarkSweepDeadRatio=0</argLine>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>com.google.flatbuffers</groupId>
