@@ -18,7 +18,7 @@ PYSPARK_3.5 = 3.5.10
 export CISTERN_PYSPARK ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cistern/pyspark-$(PYSPARK_$(SPARK))
 
 .PHONY: build jar demo test test-race test-spark pyspark conformance vectors golden lint lint-ui fuzz bench bench-jvm generate clean
-.PHONY: test-packages test-portable test-bench python test-python example-features conformance-java conformance-python redis-clients
+.PHONY: test-packages test-portable test-without-race test-bench python test-python example-features conformance-java conformance-python redis-clients
 .PHONY: dist trial test-examples test-java lint-java lint-python cross-check fuzz-java
 
 build: ## the command line, as bin/cistern
@@ -64,6 +64,10 @@ test-packages:
 # The read path again, with the portable twins of the unsafe code and assembly.
 test-portable:
 	$(GO) test -tags portable ./reader ./tools/internal/readtest ./internal/format
+
+# What the race detector leaves out: the counts of allocations, and most seeds of the costly tests.
+test-without-race:
+	$(GO) test ./reader ./tools/internal/readtest ./tools/internal/files/output
 
 test-bench:
 	$(GO) -C tools/bench test $(BENCH_TAGS) ./...

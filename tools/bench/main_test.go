@@ -15,6 +15,7 @@ import (
 
 // At a tiny size the figures mean nothing, but every contender must still give the same answers.
 func TestContendersAgree(t *testing.T) {
+	t.Setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") // its JVMs do too little to repay the optimising compiler
 	var stdout, stderr bytes.Buffer
 	chart := filepath.Join(t.TempDir(), "chart.svg")
 	err := run(t.Context(), []string{"--json", "--scale=0.002", "--rounds=2", "--dir", t.TempDir(), "--chart", chart}, &stdout, &stderr)
