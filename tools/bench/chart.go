@@ -15,8 +15,8 @@ var peerColours = map[string]string{
 // drawChart draws a bar for each comparison with another product, on a logarithmic axis from parity.
 func drawChart(results []result) []byte {
 	const (
-		width, top, rowHeight = 720, 56, 17
-		parity, perDoubling   = 360, 72.0
+		width, top, rowHeight = 800, 56, 17
+		parity, perDoubling   = 432, 72.0
 		reach                 = 4.2 // doublings
 	)
 	x := func(ratio float64) float64 { return parity + perDoubling*max(-2, min(math.Log2(ratio), reach)) }
@@ -34,7 +34,7 @@ func drawChart(results []result) []byte {
 				fmt.Fprintf(&bars, "<text x='12' y='%d' font-weight='bold'>%s</text>\n", y+11, label)
 				label = ""
 			}
-			fmt.Fprintf(&bars, "<text x='124' y='%d' fill='%s'>%s</text>", y+11, colour, c.Peer)
+			fmt.Fprintf(&bars, "<text x='196' y='%d' fill='%s'>%s</text>", y+11, colour, c.Peer)
 			fmt.Fprintf(&bars, "<rect x='%.0f' y='%d' width='%.0f' height='13' fill='%s'/>",
 				min(parity, x(c.Ratio)), y, math.Abs(x(c.Ratio)-parity), colour)
 			decimals := 2
