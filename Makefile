@@ -65,9 +65,9 @@ test-packages:
 test-portable:
 	$(GO) test -tags portable ./reader ./tools/internal/readtest ./internal/format
 
-# What the race detector leaves out: the counts of allocations, and most seeds of the costly tests.
+# What the race detector leaves out: some counts of allocations, and most of the work of the costliest tests.
 test-without-race:
-	$(GO) test ./reader ./tools/internal/readtest ./tools/internal/files/output
+	$(GO) test ./reader ./tools/internal/readtest ./tools/internal/files/output ./tools/server
 
 test-bench:
 	$(GO) -C tools/bench test $(BENCH_TAGS) ./...

@@ -185,8 +185,7 @@ func TestALargeNestedRowStaysWithinTheBudget(t *testing.T) {
 		ID     int64 `cistern:"id"`
 		Points []point
 	}
-	const shrunk = 8                     // the row and the budget alike, for speed
-	const points = 15 << 20 / 4 / shrunk // each is stored in 4 bytes
+	points := int(tabletest.Work(15 << 20 / 4)) // each is stored in 4 bytes
 	tabletest.Write(t, dir, tabletest.ByID(), track{Points: make([]point, points)})
 	s := start(t, serving(dir))
 	for target, body := range map[string]string{"GET /tables/items/get?key=0": "", "POST /tables/items/get": `{"keys": [0]}`, "POST /tables/items/scan": ""} {
@@ -200,7 +199,7 @@ func TestALargeNestedRowStaysWithinTheBudget(t *testing.T) {
 			assert.Greater(t, reply.bytes, 16*points)
 			allocated := after.TotalAlloc - before.TotalAlloc
 			t.Logf("%s as %s: %d MiB sent, %d MiB allocated", target, accept, reply.bytes>>20, allocated>>20)
-			assert.Less(t, allocated, uint64(server.DefaultMaxReadBytes/shrunk), "%s as %s, with all its garbage", target, accept)
+			assert.Less(t, allocated, tabletest.Work(server.DefaultMaxReadBytes), "%s as %s, with all its garbage", target, accept)
 		}
 	}
 }

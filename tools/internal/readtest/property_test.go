@@ -16,7 +16,7 @@ import (
 	"github.com/cistern/cistern/writer"
 )
 
-var seeds = flag.Uint64("seeds", tabletest.Seeds(100), "how many random tables to compare with the model")
+var seeds = flag.Uint64("seeds", tabletest.Work(100), "how many random tables to compare with the model")
 
 // overEverySource runs a test on a mapped table, with ranged reads, and through a server.
 func overEverySource(t *testing.T, dir store.Dir, test func(*testing.T, store.Store)) {

@@ -228,7 +228,7 @@ func write(t *testing.T, r *rand.Rand, opts output.Options, rows [][]any) []byte
 }
 
 func TestTextAgreesWithTheModel(t *testing.T) {
-	for seed := range tabletest.Seeds(60) {
+	for seed := range tabletest.Work(60) {
 		r, columns, rows, present := randomOutput(seed)
 		for _, c := range []struct {
 			format string

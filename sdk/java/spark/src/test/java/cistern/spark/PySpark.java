@@ -24,10 +24,7 @@ final class PySpark implements AutoCloseable {
       Pattern.compile(
           ".*/(hadoop-aws|aws-java-sdk-bundle|bundle|analyticsaccelerator-s3)-[^/]*|.*/bin/kafka/.*");
 
-  /** The tests' own JVM verifies the jar's classes. */
-  private static final String QUICK_JVM =
-      "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-          + " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
+  private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
   private final Process process;
   private final Path output;
