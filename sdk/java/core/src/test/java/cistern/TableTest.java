@@ -46,6 +46,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.Function;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -136,7 +137,9 @@ class TableTest {
     TableOptions options = TableOptions.defaults().poll(Duration.ofMillis(5)).cacheBytes(4000);
     try (Table table = Table.open(new WatchedStore(directory), options)) {
       List<CompletableFuture<Void>> readers = new ArrayList<>();
-      for (int i = 0; i < 4; i++) {
+      AtomicIntegerArray lastSeen = new AtomicIntegerArray(4);
+      for (int i = 0; i < lastSeen.length(); i++) {
+        int reader = i;
         boolean async = i % 2 == 0;
         Runnable read =
             () -> {
@@ -147,6 +150,7 @@ class TableTest {
                 assertThat(rows)
                     .map(Tables::name)
                     .containsExactly(tag + "0", tag + "400", tag + "999");
+                lastSeen.set(reader, tag);
               }
             };
         readers.add(CompletableFuture.runAsync(read, work -> new Thread(work).start()));
@@ -154,6 +158,12 @@ class TableTest {
       try {
         for (char tag = 'b'; tag <= 'k'; tag++) {
           replaceAndCollect(String.valueOf(tag));
+          // A call gives up at its eighth version, so no reader may fall that far behind.
+          for (int i = 0; i < readers.size(); i++) {
+            while (lastSeen.get(i) < tag - 3 && !readers.get(i).isDone()) {
+              Thread.sleep(1);
+            }
+          }
         }
       } finally {
         done.set(true);
