@@ -85,7 +85,11 @@ func TestWarmingTakesTheHottestFirstAndHalfTheCache(t *testing.T) {
 	withRebuilt(t, smallBlocks(1), smallBlocks(1), func(t *testing.T, r *rebuilt) {
 		const budget = 1 << 20
 		table, rows := r.open(reader.Options{Cache: reader.NewCache(budget)})
-		getMany(t, rows, r.first[:10_000])
+		var lukewarm []tabletest.Item // one of a block: more would make the block as hot as a block can be
+		for i := 0; i < 18_000; i += 20 {
+			lukewarm = append(lukewarm, r.first[i])
+		}
+		getMany(t, rows, lukewarm)
 		for range 5 {
 			requireItem(t, rows, r.first[19_000])
 		}
